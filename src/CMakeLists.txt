@@ -1,0 +1,75 @@
+# What runs inside other people's processes. It uses no shared library but the C library.
+opline_library(base SOURCES base/byte_stream.cc base/files.cc base/message_socket.cc)
+opline_library(format
+  SOURCES format/container.cc format/events.cc format/reader.cc format/writer.cc
+  USES opline_base ${ZSTD_LIBRARY} ${XXHASH_LIBRARY})
+opline_library(wire
+  SOURCES wire/onnx/external_data.cc wire/onnx/skeleton.cc wire/onnx/unique_names.cc
+          wire/onnxruntime/event_reader.cc wire/onnxruntime/trace.cc
+  USES opline_base)
+opline_library(rings
+  SOURCES recorder/clock.cc recorder/drain.cc recorder/ring.cc
+  USES opline_format)
+
+add_library(opline SHARED recorder/api.cc recorder/process.cc)
+target_include_directories(opline PUBLIC "${PROJECT_SOURCE_DIR}/include")
+target_link_libraries(opline PRIVATE opline_rings Threads::Threads)
+set_target_properties(opline PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
+# nodelete: threads that exit and forks call back into it, however late.
+target_link_options(opline PRIVATE LINKER:-z,nodelete
+                    "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/recorder/exports.map")
+if(NOT OPLINE_SANITIZERS)
+  target_link_options(opline PRIVATE -static-libstdc++ -static-libgcc)
+endif()
+
+opline_library(hook_onnxruntime
+  SOURCES hooks/onnxruntime/api.cc hooks/onnxruntime/describe.cc hooks/onnxruntime/dispatch_hook.cc
+          hooks/onnxruntime/self_check.cc hooks/onnxruntime/session.cc
+          hooks/onnxruntime/virtual_table.cc
+  USES opline opline_wire ${CMAKE_DL_LIBS})
+
+add_executable(opline-onnxruntime runners/onnxruntime/main.cc runners/onnxruntime/profiled_model.cc)
+target_link_libraries(opline-onnxruntime PRIVATE opline_hook_onnxruntime)
+set_target_properties(opline-onnxruntime PROPERTIES
+                      RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/libexec/opline")
+
+# What runs only in the opline command.
+opline_library(text SOURCES base/text.cc USES fmt::fmt ${UTF8PROC_LIBRARY})
+opline_library(profile SOURCES profile/graph.cc profile/timeline_builder.cc USES opline_base)
+opline_library(models
+  SOURCES models/onnx/reader.cc models/onnx/shapes.cc models/onnx/values.cc
+  USES opline_profile opline_wire)
+opline_library(link
+  SOURCES link/claims.cc link/dataflow.cc link/link.cc link/names.cc link/operators.cc
+          link/pairing.cc link/removed.cc link/step_nodes.cc
+  USES opline_models fmt::fmt)
+opline_library(importers
+  SOURCES importers/load.cc
+          importers/onnxruntime/importer.cc
+          importers/opline/catalog.cc importers/opline/importer.cc
+  USES opline_format opline_link)
+opline_library(analysis
+  SOURCES analysis/accounting.cc analysis/overhead.cc analysis/report.cc analysis/row_keys.cc
+          analysis/row_order.cc analysis/rows.cc analysis/selection.cc analysis/statistics.cc
+  USES opline_profile fmt::fmt ${RE2_LIBRARY})
+opline_library(exporters
+  SOURCES exporters/registry.cc exporters/words.cc
+          exporters/csv/csv.cc
+          exporters/json/json.cc
+          exporters/markdown/markdown.cc
+          exporters/table/table.cc
+  USES opline_analysis opline_text)
+opline_library(collector
+  SOURCES collector/child.cc collector/collector.cc collector/find_runtime.cc collector/machine.cc
+          collector/record_program.cc collector/recording_file.cc collector/run_model.cc
+          collector/runner_process.cc collector/schedule.cc collector/signals.cc
+          collector/inputs/elements.cc collector/inputs/inputs.cc collector/inputs/made_up.cc
+          collector/inputs/npy.cc
+  USES opline_analysis opline_models opline_rings)
+target_compile_definitions(opline_collector PUBLIC OPLINE_VERSION="${PROJECT_VERSION}")
+
+add_executable(opline_cli cli/console.cc cli/doctor.cc cli/main.cc cli/progress_bar.cc cli/record.cc
+                          cli/report.cc cli/run.cc cli/view.cc)
+target_link_libraries(opline_cli PRIVATE opline_collector opline_exporters opline_importers)
+set_target_properties(opline_cli PROPERTIES OUTPUT_NAME opline)
+add_dependencies(opline_cli opline-onnxruntime)

@@ -1,0 +1,97 @@
+#include "analysis/report.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "analysis/row_order.h"
+#include "base/strings.h"
+
+namespace opline {
+namespace {
+
+std::string WhereItStopped(const Profile& profile, StepId id) {
+  const Step& step = profile.steps[id];
+  std::string text = fmt::format("the program stopped inside step '{}'", step.name);
+  if (step.kind != StepKind::kLayer) return text;
+  const Graph& graph = profile.models[step.model].graph;
+  const NodeId layer = step.layers.front();
+  return text + fmt::format(" (layer '{}', {}, index {})", graph.DisplayName(layer),
+                            graph.nodes[layer].type, graph.nodes[layer].index);
+}
+
+std::size_t CountStepsOutsideRuns(const Report& report) {
+  const Spans& spans = report.profile.spans;
+  std::size_t count = 0;
+  for (std::size_t i = 0; i < spans.size(); ++i) {
+    if (spans.run[i] != kNoRun) continue;
+    if (report.profile.steps[spans.step[i]].model == report.selection.model) ++count;
+  }
+  return count;
+}
+
+void WarnOfDevices(const std::vector<Row>& rows, Report& report) {
+  std::set<std::string> backends;
+  for (const Row& row : rows) {
+    for (const StepId id : row.steps) {
+      const Step& step = report.profile.steps[id];
+      if (step.launch_only) backends.insert(step.backend);
+    }
+  }
+  if (backends.empty()) return;
+  report.warnings.push_back(fmt::format(
+      "times on {} are launch only: they show queueing work, not the device running it{}",
+      Join(backends, " and "),
+      report.accounting.wait > Nanos(0) ? ". Steps that block on it are counted as waiting" : ""));
+}
+
+void AddWarnings(const std::vector<Row>& rows, Report& report) {
+  const Profile& profile = report.profile;
+  std::vector<std::string>& warnings = report.warnings;
+  for (const StepId id : profile.open_steps) warnings.push_back(WhereItStopped(profile, id));
+  warnings.insert(warnings.end(), profile.warnings.begin(), profile.warnings.end());
+  warnings.insert(warnings.end(), report.model.warnings.begin(), report.model.warnings.end());
+  WarnOfDevices(rows, report);
+  if (!report.selection.has_runs) return;
+  if (const std::size_t loose = CountStepsOutsideRuns(report); loose > 0) {
+    warnings.push_back(Count(loose, "step") + " outside any whole run left out");
+  }
+  if (report.selection.runs.empty() && report.selection.warmup > 0) {
+    warnings.emplace_back("only warm-up runs finished; 'opline report --warmup 0' counts them");
+  }
+}
+
+Report BuildReport(const Profile& profile, Selection selection, const ReportOptions& options) {
+  static const Model kNoModel;
+  Report report{.profile = profile,
+                .model = selection.model ? profile.models[*selection.model] : kNoModel,
+                .selection = std::move(selection),
+                .models = SummarizeModels(profile, options.selection.warmup),
+                .by = options.by};
+  std::vector<double> latencies;
+  for (const RunId run : report.selection.runs) {
+    latencies.push_back(static_cast<double>(profile.runs[run].duration.count()));
+  }
+  report.wall = Summarize(std::move(latencies));
+  report.accounting = Account(profile, report.selection);
+  if (profile.overhead) report.overhead = MeasureOverhead(*profile.overhead);
+  std::vector<Row> rows = BuildRows(profile, report.selection, options.by, options.depth);
+  AddWarnings(rows, report);
+  ArrangeRows(std::move(rows), options, report);
+  return report;
+}
+
+}  // namespace
+
+Result<std::vector<Report>> BuildReports(const Profile& profile, const ReportOptions& options) {
+  OPLINE_TRY(CheckOptions(options));
+  OPLINE_LET(selections, Select(profile, options.selection, options.for_people));
+  std::vector<Report> reports;
+  for (Selection& selection : selections) {
+    reports.push_back(BuildReport(profile, std::move(selection), options));
+  }
+  return reports;
+}
+
+}  // namespace opline

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analysis/accounting.h"
+#include "analysis/overhead.h"
+#include "analysis/rows.h"
+#include "analysis/selection.h"
+#include "base/result.h"
+
+namespace opline {
+
+enum class SortKey { kTotal, kMedian, kMax, kCalls, kName, kIndex };
+
+struct ReportOptions {
+  SelectionOptions selection;
+  Grouping by = Grouping::kLayer;
+  int depth = 0;
+  SortKey sort = SortKey::kTotal;
+  std::optional<std::string> filter;  // An RE2 pattern, searched for in names and types.
+  std::size_t top = 0;                // 0 keeps every row.
+  // For reading rather than parsing: a report for each model and phase, and modules in tree order.
+  bool for_people = false;
+};
+
+// All that the exporters show. It refers to its profile.
+struct Report {
+  const Profile& profile;
+  const Model& model;
+  Selection selection;
+  std::vector<ModelSummary> models;
+  Grouping by = Grouping::kLayer;
+  std::optional<Stats> wall;
+  Accounting accounting;
+  std::optional<Overhead> overhead;
+  std::vector<Row> rows;
+  std::size_t hidden_rows = 0;  // By the filter or the limit.
+  Nanos hidden_time{};
+  std::vector<std::string> warnings;
+};
+
+// Fails on options that no profile could satisfy, so that they can be refused before a long run.
+Status CheckOptions(const ReportOptions& options);
+Result<std::vector<Report>> BuildReports(const Profile& profile, const ReportOptions& options);
+
+}  // namespace opline

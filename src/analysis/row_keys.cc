@@ -1,0 +1,93 @@
+#include "analysis/row_keys.h"
+
+#include <fmt/core.h>
+
+#include "analysis/accounting.h"
+#include "base/strings.h"
+
+namespace opline {
+namespace {
+
+constexpr std::size_t kMaxModuleDepth = 64;
+
+Row LayerRow(const Graph& graph, const Step& step, StepKind kind) {
+  Row row{.name = step.name, .type = step.type, .kind = kind};
+  if (kind == StepKind::kUnmapped) {
+    row.id = "unmapped:" + step.name;
+  } else if (kind == StepKind::kLayer) {
+    row.id = graph.Place(step.layers.front());
+    row.name = graph.DisplayName(step.layers.front());
+    row.type = graph.nodes[step.layers.front()].type;
+  } else if (step.layers.empty()) {
+    row.name = step.type.empty() ? step.name : step.type;
+    row.id = "inserted:" + row.name;
+  } else {
+    // Not by the step's name, which the runtime makes up anew with every load.
+    const std::string& what = step.type.empty() ? step.name : step.type;
+    row.serves = graph.Place(step.layers.front());
+    row.id = fmt::format("inserted:{}:{}", what, graph.Place(step.layers.front()));
+    row.name = fmt::format("{} for {}", what, graph.DisplayName(step.layers.front()));
+  }
+  return row;
+}
+
+// "/encoder/layer.0/MatMul" lies in "/encoder" and in "/encoder/layer.0". Without a slash, dots
+// part the name, as in PyTorch's own "encoder.layer.0.dense".
+std::vector<Row> ModuleRows(std::string_view name, int depth) {
+  const char separator = Contains(name, "/") ? '/' : '.';
+  const std::size_t limit = depth > 0 ? static_cast<std::size_t>(depth) : kMaxModuleDepth;
+  std::vector<Row> rows;
+  std::optional<std::string> parent;
+  for (std::size_t begin = 0, end = 0;
+       rows.size() < limit && (end = name.find(separator, begin)) != std::string_view::npos;
+       begin = end + 1) {
+    if (end == begin) continue;
+    const std::string path(name.substr(0, end));
+    rows.push_back({.id = "module:" + path, .name = path});
+    rows.back().subtree = {parent, path.substr(begin), static_cast<int>(rows.size())};
+    parent = rows.back().id;
+  }
+  return rows;
+}
+
+Row LooseModuleRow(const std::string& name) {
+  return {.id = "module:" + name, .name = name, .subtree = Subtree{.label = name, .depth = 1}};
+}
+
+}  // namespace
+
+std::vector<Row> RowsOfStep(const Profile& profile, const Selection& selection, StepId id,
+                            Grouping grouping, int depth) {
+  const Step& step = profile.steps[id];
+  const Graph& graph = profile.models[step.model].graph;
+  const StepKind kind = KindIn(selection, step);
+  Row row = LayerRow(graph, step, kind);
+  switch (grouping) {
+    case Grouping::kLayer:
+      return {row};
+    case Grouping::kStep:
+      return {{.id = fmt::format("step:{}:{}:{}", row.id, step.type, step.name),
+               .name = step.name,
+               .type = step.type,
+               .kind = kind,
+               .serves = row.serves}};
+    case Grouping::kType: {
+      std::string name = row.type.empty() ? "(unknown)" : row.type;
+      if (kind == StepKind::kInserted) name += " (inserted)";
+      return {{.id = "type:" + name, .name = name, .type = row.type}};
+    }
+    case Grouping::kBackend:
+      return {{.id = "backend:" + step.backend,
+               .name = step.backend.empty() ? "(unknown)" : step.backend}};
+    case Grouping::kModule:
+      break;
+  }
+  // An inserted step counts in the module of the layer that it serves.
+  const bool has_layer = kind != StepKind::kUnmapped && !step.layers.empty();
+  std::vector<Row> rows =
+      ModuleRows(has_layer ? graph.nodes[step.layers.front()].name : step.name, depth);
+  if (rows.empty()) rows.push_back(LooseModuleRow("(top level)"));
+  return rows;
+}
+
+}  // namespace opline

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "analysis/rows.h"
+
+namespace opline {
+
+// The row that a step goes to, without its times. Steps with equal ids share a row.
+// For modules: every row from the root of the tree down to that one.
+std::vector<Row> RowsOfStep(const Profile& profile, const Selection& selection, StepId id,
+                            Grouping grouping, int depth);
+
+}  // namespace opline

@@ -1,0 +1,97 @@
+#include "analysis/row_order.h"
+
+#include <fmt/core.h>
+#include <re2/re2.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+namespace opline {
+namespace {
+
+bool Matches(const RE2& pattern, const Row& row, const Graph& graph) {
+  if (RE2::PartialMatch(row.name, pattern) || RE2::PartialMatch(row.type, pattern)) return true;
+  return row.kind && std::any_of(row.layers.begin(), row.layers.end(), [&](NodeId layer) {
+           return RE2::PartialMatch(graph.nodes[layer].name, pattern);
+         });
+}
+
+// In a tree, a module is ranked by all that lies below it.
+void Sort(std::vector<Row>& rows, SortKey key, const Graph& graph, bool as_tree) {
+  const auto size = [&](const Row& row) {
+    const bool whole = as_tree && row.subtree;
+    const Stats stats = (whole ? row.subtree->per_run : row.per_run).value_or(Stats());
+    if (key == SortKey::kMedian) return stats.median;
+    if (key == SortKey::kMax) return stats.max;
+    if (key == SortKey::kCalls) return static_cast<double>(row.calls);
+    return static_cast<double>((whole ? row.subtree->total : row.total()).count());
+  };
+  std::stable_sort(rows.begin(), rows.end(), [&](const Row& a, const Row& b) {
+    if (key == SortKey::kName) return a.name < b.name;
+    if (key != SortKey::kIndex) return size(a) > size(b);
+    if (a.subtree || a.layers.empty()) return false;
+    return b.layers.empty() || graph.Before(a.layers.front(), b.layers.front());
+  });
+}
+
+using Children = std::map<std::optional<std::string>, std::vector<Row>>;
+
+void AppendSubtrees(const std::optional<std::string>& parent, Children& children,
+                    std::vector<Row>& rows) {
+  for (Row& row : children[parent]) {
+    const std::string id = row.id;
+    rows.push_back(std::move(row));
+    AppendSubtrees(id, children, rows);
+  }
+}
+
+// The chosen rows with their ancestors, each module followed by those inside it.
+std::vector<Row> AsTree(std::vector<Row> all, const std::vector<Row>& chosen) {
+  std::map<std::string, std::optional<std::string>> parents;
+  for (const Row& row : all) parents[row.id] = row.subtree ? row.subtree->parent : std::nullopt;
+  std::set<std::string> shown;
+  for (const Row& row : chosen) {
+    for (std::optional id = row.id; id && shown.insert(*id).second;) id = parents[*id];
+  }
+  Children children;
+  for (Row& row : all) {
+    if (shown.contains(row.id)) children[parents[row.id]].push_back(std::move(row));
+  }
+  std::vector<Row> rows;
+  AppendSubtrees(std::nullopt, children, rows);
+  return rows;
+}
+
+}  // namespace
+
+Status CheckOptions(const ReportOptions& options) {
+  if (options.depth > 0 && options.by != Grouping::kModule) {
+    return Error{"--depth cuts the tree of modules", "add --by module"};
+  }
+  const RE2 pattern(options.filter.value_or(""), RE2::Quiet);
+  if (pattern.ok()) return {};
+  return Error{fmt::format("--filter '{}' is not a regular expression: {}", pattern.pattern(),
+                           pattern.error()),
+               "put a backslash before each of ( ) [ ] * + ? that should match itself"};
+}
+
+void ArrangeRows(std::vector<Row> rows, const ReportOptions& options, Report& report) {
+  const Graph& graph = report.model.graph;
+  const bool as_tree = options.for_people && options.by == Grouping::kModule;
+  Sort(rows, options.sort, graph, as_tree);
+  report.hidden_rows = rows.size();
+  for (const Row& row : rows) report.hidden_time += row.total();
+  std::vector<Row> all = as_tree ? rows : std::vector<Row>();
+
+  if (options.filter) {
+    const RE2 pattern(*options.filter, RE2::Quiet);
+    std::erase_if(rows, [&](const Row& row) { return !Matches(pattern, row, graph); });
+  }
+  if (options.top > 0 && rows.size() > options.top) rows.resize(options.top);
+  report.rows = as_tree ? AsTree(std::move(all), rows) : std::move(rows);
+  report.hidden_rows -= report.rows.size();
+  for (const Row& row : report.rows) report.hidden_time -= row.total();
+}
+
+}  // namespace opline

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analysis/selection.h"
+#include "analysis/statistics.h"
+#include "profile/profile.h"
+
+namespace opline {
+
+enum class Grouping { kLayer, kStep, kType, kModule, kBackend };
+
+// A module's place in the tree, and the totals of everything below it.
+struct Subtree {
+  std::optional<std::string> parent;
+  std::string label;  // The last part of its name.
+  int depth = 0;
+  Nanos total{};
+  std::optional<Stats> per_run;
+};
+
+// Each step is in exactly one row, so the rows' times add up in every grouping.
+struct Row {
+  std::string id;
+  std::string name;
+  std::string type;
+  std::string backend;
+  std::optional<StepKind> kind;
+  std::optional<Link> link;
+  std::vector<NodeId> layers;  // In a layer's or a step's row, the main one comes first.
+  std::vector<StepId> steps;
+  std::optional<std::string> serves;
+  bool launch_only = false;
+  std::uint64_t calls = 0;
+  Nanos host{};
+  Nanos wait{};
+  Nanos inclusive{};
+  std::optional<Stats> per_run;
+  std::optional<Subtree> subtree;
+
+  // What ranks the row. Waiting never does.
+  Nanos total() const { return host; }
+};
+
+// In order of first execution. `depth` cuts the module tree; 0 leaves it whole.
+std::vector<Row> BuildRows(const Profile& profile, const Selection& selection, Grouping grouping,
+                           int depth);
+
+}  // namespace opline

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/result.h"
+#include "profile/profile.h"
+
+namespace opline {
+
+struct SelectionOptions {
+  std::optional<std::string> model;
+  std::optional<std::string> phase;
+  std::optional<std::size_t> warmup;  // Overrides the marks in the profile.
+};
+
+struct ModelSummary {
+  ModelId id{};
+  std::size_t runs = 0;  // Without warm-up.
+  std::vector<PhaseId> phases;
+  Nanos time{};
+};
+
+// The part of a profile that one report describes.
+struct Selection {
+  static constexpr std::uint32_t kNotCounted = UINT32_MAX;
+
+  std::optional<ModelId> model;  // Empty if the profile has none.
+  std::optional<PhaseId> phase;  // Empty for all of them.
+  bool has_runs = false;         // If not, every step of the model counts.
+  std::vector<RunId> runs;
+  std::size_t warmup = 0;
+  IdVector<RunId, std::uint32_t> positions;  // In `runs`.
+
+  // The position of the span's run, 0 where there are no runs, or kNotCounted.
+  std::uint32_t Position(const Profile& profile, std::size_t span) const {
+    const RunId run = profile.spans.run[span];
+    if (run != kNoRun) return positions[run];
+    return !has_runs && profile.steps[profile.spans.step[span]].model == model ? 0 : kNotCounted;
+  }
+};
+
+// The models that did anything, the costliest first.
+std::vector<ModelSummary> SummarizeModels(const Profile& profile,
+                                          std::optional<std::size_t> warmup);
+
+// Every model and phase that the options allow, the costliest model first. There is at least one.
+// Unless `apart`, there is just one, with all allowed phases of the costliest model.
+Result<std::vector<Selection>> Select(const Profile& profile, const SelectionOptions& options,
+                                      bool apart);
+
+}  // namespace opline

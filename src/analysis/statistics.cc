@@ -1,0 +1,44 @@
+#include "analysis/statistics.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+namespace opline {
+
+std::optional<Stats> Summarize(std::vector<double> samples, std::size_t zeros) {
+  const std::size_t count = samples.size() + zeros;
+  if (count == 0) return std::nullopt;
+  std::sort(samples.begin(), samples.end());
+  const auto at = [&](std::size_t rank) { return rank < zeros ? 0 : samples[rank - zeros]; };
+  const auto percentile = [&](double fraction) {
+    const double position = fraction * static_cast<double>(count - 1);
+    const auto below = static_cast<std::size_t>(position);
+    return std::lerp(at(below), at(std::min(below + 1, count - 1)),
+                     position - std::floor(position));
+  };
+  Stats stats{
+      .mean = std::accumulate(samples.begin(), samples.end(), 0.0) / static_cast<double>(count),
+      .median = percentile(0.5),
+      .min = at(0),
+      .max = at(count - 1),
+      .p90 = percentile(0.9),
+      .p99 = percentile(0.99)};
+  double squares = static_cast<double>(zeros) * stats.mean * stats.mean;
+  for (const double sample : samples) squares += (sample - stats.mean) * (sample - stats.mean);
+  if (count > 1) stats.stddev = std::sqrt(squares / static_cast<double>(count - 1));
+  return stats;
+}
+
+std::optional<Interval> MedianInterval(std::vector<double> samples) {
+  if (samples.size() < 6) return std::nullopt;
+  std::sort(samples.begin(), samples.end());
+  // The number of samples below the median is binomial. Its normal approximation, with the
+  // continuity correction, says how many to cut from each end.
+  const auto count = static_cast<double>(samples.size());
+  const auto cut =
+      static_cast<std::size_t>(std::max((count - 1.96 * std::sqrt(count) - 1) / 2, 0.0));
+  return Interval{samples[cut], samples[samples.size() - 1 - cut]};
+}
+
+}  // namespace opline

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+namespace opline {
+
+struct Stats {
+  double mean = 0;
+  double median = 0;
+  double min = 0;
+  double max = 0;
+  double p90 = 0;
+  double p99 = 0;
+  std::optional<double> stddev;  // Of the sample, so a single value has none.
+};
+
+struct Interval {
+  double low;
+  double high;
+};
+
+// Describes non-negative `samples` together with a number of zeros. Empty if there is nothing.
+// Percentiles interpolate between neighbours, as NumPy's do.
+std::optional<Stats> Summarize(std::vector<double> samples, std::size_t zeros = 0);
+
+// A 95% confidence interval for the median, from order statistics, so for any distribution.
+// Empty below six samples, where no such interval exists.
+std::optional<Interval> MedianInterval(std::vector<double> samples);
+
+}  // namespace opline

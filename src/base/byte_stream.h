@@ -1,0 +1,37 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "base/files.h"
+#include "base/result.h"
+
+namespace opline {
+
+// A forward-only view of a file or pipe, holding only what its reader has asked to see.
+class ByteStream {
+ public:
+  static Result<ByteStream> Open(const std::string& path);
+  static ByteStream FromFd(UniqueFd fd);
+  static ByteStream FromBytes(std::string bytes);
+
+  // Everything buffered: at least `count` bytes unless the input ends first.
+  // The view is valid until the next call of Peek.
+  std::string_view Peek(std::size_t count);
+  void Skip(std::size_t count) {
+    start_ += count;
+    offset_ += count;
+  }
+  std::size_t offset() const { return offset_; }
+  // A read error ends the stream early; this tells it from the real end.
+  const Status& status() const { return status_; }
+
+ private:
+  UniqueFd fd_;
+  std::string buffer_;
+  std::size_t start_ = 0;
+  std::size_t offset_ = 0;
+  Status status_;
+};
+
+}  // namespace opline

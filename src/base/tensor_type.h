@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace opline {
+
+// A negative extent is unknown.
+using Shape = std::vector<std::int64_t>;
+inline constexpr std::int64_t kUnknownExtent = -1;
+
+struct TensorType {
+  std::string data_type;       // As NumPy spells it ("float32"); empty when unknown.
+  std::optional<Shape> shape;  // Empty when even the rank is unknown.
+
+  bool operator==(const TensorType&) const = default;
+  static void Fields(auto& self, auto field) { field(1, self.data_type), field(2, self.shape); }
+};
+
+// Empty when an extent is unknown or the product overflows.
+inline std::optional<std::int64_t> ElementCount(const Shape& shape) {
+  std::int64_t count = 1;
+  for (const std::int64_t extent : shape) {
+    if (extent < 0 || __builtin_mul_overflow(count, extent, &count)) return std::nullopt;
+  }
+  return count;
+}
+
+// "1x3x?x?", or "scalar".
+inline std::string ShapeText(const Shape& shape) {
+  std::string text;
+  for (const std::int64_t extent : shape) {
+    text += text.empty() ? "" : "x";
+    text += extent < 0 ? "?" : std::to_string(extent);
+  }
+  return shape.empty() ? "scalar" : text;
+}
+
+}  // namespace opline

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+// Names come from users' files and may hold anything.
+namespace opline {
+
+// Replaces bytes that are not UTF-8 with U+FFFD.
+std::string ValidUtf8(std::string_view text);
+// As ValidUtf8, and spells out the characters that would steer a terminal or reorder a line.
+std::string Printable(std::string_view text);
+
+// These take printable text, and count terminal columns.
+std::size_t DisplayWidth(std::string_view text);
+std::string ShortenMiddle(std::string_view text, std::size_t width);
+
+}  // namespace opline

@@ -1,0 +1,62 @@
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include "base/strings.h"
+#include "base/text.h"
+#include "cli/console.h"
+#include "cli/verbs.h"
+#include "collector/runner_process.h"
+#include "recorder/ring.h"
+
+namespace opline::cli {
+namespace {
+
+void Line(std::string_view subject, bool works, std::string_view detail,
+          std::string_view remedy = "") {
+  std::string state = works ? "ok" : "no";
+  if (DetectScreen(STDOUT_FILENO).colour)
+    state = fmt::format("\x1b[{}m{}\x1b[0m", works ? 32 : 33, state);
+  fmt::print("{:<15} {}  {}\n", subject, state, Printable(detail));
+  if (!remedy.empty()) fmt::print("{:<19} {}\n", "", Printable(remedy));
+}
+
+void CheckRecorder() {
+  const recorder::ClockKind clock = recorder::ChooseClock();
+  const bool is_counter = clock == recorder::ClockKind::kCpuCounter;
+  Line("Clock", true, recorder::ClockName(clock),
+       is_counter
+           ? ""
+           : "the CPU's counter is unreliable here or declined, so timing costs a little more");
+  UniqueFd fd;
+  const auto ring = recorder::Ring::Create(recorder::kDefaultRingRecords, clock, fd);
+  Line("Shared memory", static_cast<bool>(ring),
+       ring ? "events survive a crash" : ring.error().what,
+       ring ? "" : "allow memfd_create in this sandbox");
+}
+
+Status CheckOnnxRuntime(const std::string& given) {
+  OPLINE_LET(library, FindOnnxRuntime(given));
+  OPLINE_LET(runner, RunnerProcess::Start(library, nullptr));
+  Line("ONNX Runtime", true,
+       fmt::format("{}, found through {}", runner->runtime().runtime_version, library.found_by),
+       library.path);
+  Line("  backends", true, AsciiLower(Join(runner->runtime().backends, ", ")));
+  const std::optional<std::string> problem = runner->CheckHook();
+  Line("  dispatch hook", !problem, problem.value_or("agrees with the built-in profiler"),
+       problem ? "the built-in profiler will be used; Microsoft's wheel from PyPI has the hook"
+               : "");
+  return {};
+}
+
+}  // namespace
+
+int Doctor(const std::string& runtime_library) {
+  fmt::print("opline {}\n", OPLINE_VERSION);
+  CheckRecorder();
+  if (const Status found = CheckOnnxRuntime(runtime_library); !found) {
+    Line("ONNX Runtime", false, found.error().what, found.error().hint);
+  }
+  return kSuccess;
+}
+
+}  // namespace opline::cli

@@ -1,0 +1,28 @@
+#include <unistd.h>
+
+#include "cli/console.h"
+#include "cli/verbs.h"
+
+namespace opline::cli {
+namespace {
+
+Status LoadAndPrint(const ReportArguments& arguments) {
+  OPLINE_TRY(CheckOptions(arguments.view.report));
+  OPLINE_LET(input, ByteStream::Open(arguments.file));
+  OPLINE_LET(profile, LoadProfile(input, arguments.file, arguments.model_files));
+  OPLINE_TRY(PrintReport(profile, arguments.view, STDOUT_FILENO));
+  if (profile.format == "onnxruntime" && arguments.model_files.optimized.empty() &&
+      isatty(STDERR_FILENO) == 1) {
+    Say("to see the model's own layers, give --model and --optimized-model, or use 'opline run'");
+  }
+  return {};
+}
+
+}  // namespace
+
+int ReportFile(const ReportArguments& arguments) {
+  const Status status = LoadAndPrint(arguments);
+  return status ? kSuccess : Fail(status.error());
+}
+
+}  // namespace opline::cli

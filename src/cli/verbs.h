@@ -1,0 +1,37 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cli/view.h"
+#include "collector/run_model.h"
+#include "importers/load.h"
+
+// Each verb returns the exit status.
+namespace opline::cli {
+
+struct RunArguments {
+  RunOptions run;
+  std::optional<std::string> output;
+  View view;
+};
+int Run(const RunArguments& arguments);
+
+struct RecordArguments {
+  std::vector<std::string> command;
+  std::optional<std::string> output;
+  View view;
+};
+int Record(const RecordArguments& arguments);
+
+struct ReportArguments {
+  std::string file;
+  ModelFiles model_files;
+  View view;
+};
+int ReportFile(const ReportArguments& arguments);
+
+int Doctor(const std::string& runtime_library);
+
+}  // namespace opline::cli

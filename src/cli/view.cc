@@ -1,0 +1,46 @@
+#include "cli/view.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <set>
+
+#include "base/files.h"
+#include "cli/console.h"
+#include "exporters/exporter.h"
+
+namespace opline::cli {
+namespace {
+
+constexpr std::size_t kDefaultTop = 25;
+
+bool AlsoGoesToStandardError(int fd) {
+  struct stat ours {};
+  struct stat errors {};
+  return fstat(fd, &ours) == 0 && fstat(STDERR_FILENO, &errors) == 0 &&
+         ours.st_dev == errors.st_dev && ours.st_ino == errors.st_ino;
+}
+
+}  // namespace
+
+Status PrintReport(const Profile& profile, const View& view, int fd) {
+  const Exporter& exporter = FindExporter(view.format);
+  ReportOptions options = view.report;
+  options.for_people = exporter.for_people;
+  options.top = view.top.value_or(exporter.for_people ? kDefaultTop : 0);
+  OPLINE_LET(reports, BuildReports(profile, options));
+  if (const Status written = WriteAll(fd, exporter.write(reports, DetectScreen(fd))); !written) {
+    return Error{"cannot write the report: " + written.error().what, "check where it is sent"};
+  }
+  // The report has them too, and nobody needs to read them twice.
+  if (exporter.for_people && AlsoGoesToStandardError(fd)) return {};
+  std::set<std::string> said;
+  for (const Report& report : reports) {
+    for (const std::string& warning : report.warnings) {
+      if (said.insert(warning).second) Warn(warning);
+    }
+  }
+  return {};
+}
+
+}  // namespace opline::cli

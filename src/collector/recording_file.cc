@@ -1,0 +1,84 @@
+#include "collector/recording_file.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdlib>
+
+namespace opline {
+namespace {
+
+namespace fs = std::filesystem;
+
+Error CannotWrite(const fs::path& path, const std::string& cause) {
+  return {fmt::format("cannot write '{}': {}", path.string(), cause),
+          "give -o a file in a directory that exists and is writable"};
+}
+
+}  // namespace
+
+Result<RecordingFile> RecordingFile::Create(const std::optional<std::string>& path) {
+  RecordingFile file;
+  if (!path || *path == "/dev/null") {
+    OPLINE_LET(directory, TempDir::Create());
+    std::string name = directory.path() / "XXXXXX";
+    file.fd_ = UniqueFd(mkostemp(name.data(), O_CLOEXEC));
+    if (!file.fd_) return CannotWrite(name, ErrnoText(errno));
+    return file;
+  }
+  std::error_code error;
+  file.path_ = fs::weakly_canonical(*path, error);  // A symbolic link is written through.
+  if (error) return CannotWrite(*path, error.message());
+  if (file.path_.empty() || (file.would_replace() && !fs::is_regular_file(file.path_, error))) {
+    return CannotWrite(*path, "it is not a regular file");
+  }
+  if (file.would_replace() && access(file.path_.c_str(), W_OK) != 0) {
+    return CannotWrite(*path, ErrnoText(errno));
+  }
+  std::string name = file.path_.parent_path() / ".opline-XXXXXX";
+  file.fd_ = UniqueFd(mkostemp(name.data(), O_CLOEXEC));
+  if (!file.fd_) return CannotWrite(*path, ErrnoText(errno));
+  file.temporary_ = name;
+  return file;
+}
+
+RecordingFile::RecordingFile(RecordingFile&& other) noexcept
+    : fd_(std::move(other.fd_)),
+      path_(std::move(other.path_)),
+      temporary_(std::exchange(other.temporary_, {})),
+      kept_(std::exchange(other.kept_, false)) {}
+
+RecordingFile::~RecordingFile() {
+  if (!temporary_.empty()) unlink(temporary_.c_str());
+  if (!kept_) return;
+  // Private while it was written, it now becomes a file like any other of the user's.
+  const mode_t mask = umask(0);
+  umask(mask);
+  fchmod(fd_.get(), 0666 & ~mask);
+}
+
+bool RecordingFile::would_replace() const {
+  std::error_code ignored;
+  return !kept_ && fs::exists(path_, ignored);
+}
+
+Status RecordingFile::Keep() {
+  if (temporary_.empty()) return {};
+  // On failure it stays under its temporary name, rather than be lost.
+  const std::string temporary = std::exchange(temporary_, {});
+  if (rename(temporary.c_str(), path_.c_str()) != 0) {
+    return Error{CannotWrite(path_, ErrnoText(errno)).what, "the recording is in " + temporary};
+  }
+  kept_ = true;
+  return {};
+}
+
+ByteStream RecordingFile::ReadBack() const {
+  lseek(fd_.get(), 0, SEEK_SET);
+  return ByteStream::FromFd(UniqueFd(fcntl(fd_.get(), F_DUPFD_CLOEXEC, 0)));
+}
+
+}  // namespace opline

@@ -1,0 +1,72 @@
+#include "exporters/csv/csv.h"
+
+#include <cmath>
+
+#include "base/strings.h"
+#include "base/text.h"
+#include "exporters/words.h"
+
+namespace opline {
+namespace {
+
+std::string Text(std::string_view raw) {
+  std::string text = Printable(raw);
+  // A spreadsheet would run a cell that starts like a formula.
+  const std::size_t first = text.find_first_not_of(' ');
+  if (first != std::string::npos && Contains("=+-@", {&text[first], 1})) text.insert(0, "'");
+  // Semicolons part cells in some locales.
+  if (text.find_first_of(",;\"") == std::string::npos) return text;
+  std::string quoted = "\"";
+  for (const char c : text) quoted.append(c == '"' ? 2 : 1, c);
+  return quoted + "\"";
+}
+
+std::string Number(std::optional<double> value) {
+  return value ? std::to_string(std::llround(*value)) : "";
+}
+
+std::string Line(const Row& row, const Graph& graph) {
+  const bool has_layer = row.kind == StepKind::kLayer;
+  const Node* main = has_layer ? &graph.nodes[row.layers.front()] : nullptr;
+  std::vector<std::string> members;
+  for (std::size_t i = 0; has_layer && i < row.layers.size(); ++i) {
+    members.push_back(graph.DisplayName(row.layers[i]));
+  }
+  std::vector<std::string> cells = {
+      Text(row.id),
+      Text(row.name),
+      Text(row.type),
+      Text(row.backend),
+      std::string(row.kind ? KindName(*row.kind) : ""),
+      std::string(row.link ? LinkName(*row.link) : ""),
+      main != nullptr ? std::to_string(static_cast<std::uint32_t>(main->subgraph)) : "",
+      main != nullptr ? std::to_string(main->index) : "",
+      Text(Join(members, " + ")),
+      Text(row.serves.value_or("")),
+      row.launch_only ? "true" : "false",
+      std::to_string(row.calls),
+      std::to_string(row.total().count()),
+      std::to_string(row.host.count()),
+      std::to_string(row.wait.count()),
+      "",
+      std::to_string(row.inclusive.count())};
+  for (const auto member :
+       {&Stats::mean, &Stats::median, &Stats::min, &Stats::max, &Stats::p90, &Stats::p99}) {
+    cells.push_back(row.per_run ? Number((*row.per_run).*member) : "");
+  }
+  cells.push_back(row.per_run ? Number(row.per_run->stddev) : "");
+  return Join(cells, ",") + "\n";
+}
+
+}  // namespace
+
+std::string WriteCsv(std::span<const Report> reports, const Screen& /*screen*/) {
+  std::string out =
+      "id,name,type,backend,kind,link,subgraph,index,layers,serves,launch_only,calls,total_ns,"
+      "host_ns,wait_ns,device_ns,inclusive_ns,mean_ns,median_ns,min_ns,max_ns,p90_ns,p99_ns,"
+      "stddev_ns\n";
+  for (const Row& row : reports.front().rows) out += Line(row, reports.front().model.graph);
+  return out;
+}
+
+}  // namespace opline

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "analysis/report.h"
+
+namespace opline {
+
+// Where the text is going.
+struct Screen {
+  std::optional<std::size_t> columns;  // Empty for a file or pipe, where nothing is shortened.
+  bool colour = false;
+};
+
+struct Exporter {
+  std::string_view name;
+  // It is read by people: it shows every model and phase, and by default only the largest rows.
+  bool for_people;
+  std::string (*write)(std::span<const Report> reports, const Screen& screen);
+};
+
+std::span<const Exporter> Exporters();
+// The name must be one of theirs.
+const Exporter& FindExporter(std::string_view name);
+
+}  // namespace opline

@@ -1,0 +1,194 @@
+#include "exporters/json/json.h"
+
+#include <fmt/core.h>
+
+#include "base/strings.h"
+#include "exporters/json/json_writer.h"
+#include "exporters/words.h"
+
+namespace opline {
+namespace {
+
+class ReportWriter {
+ public:
+  explicit ReportWriter(const Report& report) : report_(report), graph_(report.model.graph) {}
+
+  std::string Write() && {
+    json_.Object([&] {
+      json_.Field("schema", "opline.report/1");
+      json_.Key("source").Object([&] { Source(); });
+      json_.Key("models").Objects(report_.models, [&](const auto& model) { ModelFields(model); });
+      json_.Field("complete", report_.profile.complete);
+      json_.Key("runs").Object([&] { Runs(); });
+      json_.Key("accounting").Object([&] { AccountingFields(); });
+      OverheadField();
+      json_.Key("rows").Objects(report_.rows, [&](const Row& row) { RowFields(row); });
+      json_.Key("removed").Objects(report_.model.removed, [&](const RemovedLayer& removed) {
+        LayerIdentity(graph_.nodes[removed.layer]);
+        json_.Field("reason", removed.reason);
+      });
+      json_.Field("counters", std::vector<int>());
+      json_.Field("findings", std::vector<int>());
+      json_.Field("warnings", report_.warnings);
+    });
+    return json_.Finish();
+  }
+
+ private:
+  void Source() {
+    json_.Field("format", report_.profile.format);
+    json_.KnownText("runtime", report_.model.runtime);
+    json_.KnownText("runtime_version", report_.model.runtime_version);
+    Properties properties = report_.model.properties;
+    properties.insert(report_.profile.properties.begin(), report_.profile.properties.end());
+    json_.Key("properties").Object([&] {
+      for (const auto& [key, value] : properties) json_.Field(key, value);
+    });
+  }
+
+  void ModelFields(const ModelSummary& model) {
+    std::vector<std::string> phases;
+    for (const PhaseId phase : model.phases) {
+      if (phase != kNoPhase) phases.push_back(report_.profile.phases[phase]);
+    }
+    json_.Field("name", report_.profile.models[model.id].name);
+    json_.Field("runs", model.runs);
+    json_.Field("phases", phases);
+    json_.Field("selected", model.id == report_.selection.model);
+  }
+
+  void Time(std::string_view key, std::optional<double> nanoseconds) {
+    json_.Field(key, nanoseconds ? std::optional(std::llround(*nanoseconds)) : std::nullopt);
+  }
+
+  void StatsField(std::string_view key, const std::optional<Stats>& stats) {
+    const auto part = [&](double Stats::*member) {
+      return stats ? std::optional((*stats).*member) : std::nullopt;
+    };
+    json_.Key(key).Object([&] {
+      Time("mean_ns", part(&Stats::mean));
+      Time("median_ns", part(&Stats::median));
+      Time("min_ns", part(&Stats::min));
+      Time("max_ns", part(&Stats::max));
+      Time("stddev_ns", stats ? stats->stddev : std::nullopt);
+      Time("p90_ns", part(&Stats::p90));
+      Time("p99_ns", part(&Stats::p99));
+    });
+  }
+
+  void Runs() {
+    const Selection& selection = report_.selection;
+    json_.Field("count", selection.has_runs ? std::optional(selection.runs.size()) : std::nullopt);
+    json_.Field("warmup", selection.warmup);
+    StatsField("wall", report_.wall);
+  }
+
+  void AccountingFields() {
+    const Accounting& account = report_.accounting;
+    json_.Field("wall_ns", account.wall);
+    json_.Field("layers_ns", account.layers);
+    json_.Field("inserted_ns", account.inserted);
+    json_.Field("unmapped_ns", account.unmapped);
+    json_.Field("wait_ns", account.wait);
+    json_.Field("outside_steps_ns", account.outside_steps);
+    json_.Field("overlap_ns", account.overlap);
+    json_.Field("device_ns", std::nullopt);
+  }
+
+  void OverheadField() {
+    if (!report_.overhead) return json_.Field("overhead", std::nullopt);
+    const Overhead& overhead = *report_.overhead;
+    json_.Key("overhead").Object([&] {
+      const std::optional<Interval>& interval = overhead.interval;
+      json_.Field("ratio", overhead.ratio);
+      json_.Field("interval", interval ? std::optional(std::vector{interval->low, interval->high})
+                                       : std::nullopt);
+      Time("profiled_ns", overhead.profiled_ns);
+      Time("unprofiled_ns", overhead.unprofiled_ns);
+      json_.Field("samples", overhead.samples);
+      json_.Field("interleaved", overhead.interleaved);
+    });
+  }
+
+  void RowFields(const Row& row) {
+    json_.Field("id", row.id);
+    json_.Field("name", row.name);
+    json_.KnownText("type", row.type);
+    json_.KnownText("backend", row.backend);
+    json_.KnownText("kind", row.kind ? KindName(*row.kind) : "");
+    json_.KnownText("link", row.link ? LinkName(*row.link) : "");
+    json_.Key("layers").Objects(row.layers, [&](NodeId id) { LayerFields(graph_.nodes[id]); });
+    json_.Key("steps").Objects(row.steps, [&](StepId id) {
+      json_.Field("name", report_.profile.steps[id].name);
+      json_.KnownText("type", report_.profile.steps[id].type);
+    });
+    json_.Field("serves", row.serves);
+    if (row.subtree) json_.Field("parent", row.subtree->parent);
+    json_.Field("launch_only", row.launch_only);
+    json_.Field("calls", row.calls);
+    json_.Field("total_ns", row.total());
+    json_.Field("host_ns", row.host);
+    json_.Field("wait_ns", row.wait);
+    json_.Field("device_ns", std::nullopt);
+    json_.Field("inclusive_ns", row.inclusive);
+    StatsField("per_run", row.per_run);
+    json_.Key("counters").Object([] {});
+    json_.Field("flops", std::nullopt);
+    json_.Field("bytes", std::nullopt);
+  }
+
+  void LayerIdentity(const Node& layer) {
+    json_.Field("subgraph", static_cast<std::uint32_t>(layer.subgraph));
+    json_.Field("index", layer.index);
+    json_.Field("name", layer.name);
+    json_.Field("type", layer.type);
+  }
+
+  void LayerFields(const Node& layer) {
+    LayerIdentity(layer);
+    json_.Key("attributes").Object([&] {
+      for (const auto& [name, value] : layer.attributes) {
+        json_.Key(name);
+        std::visit([&](const auto& held) { AttributeValueOf(held); }, value);
+      }
+    });
+    const auto tensor = [&](TensorId id) { TensorFields(graph_.tensors[id]); };
+    json_.Key("inputs").Objects(layer.inputs, tensor);
+    json_.Key("outputs").Objects(layer.outputs, tensor);
+  }
+
+  void TensorFields(const Tensor& tensor) {
+    json_.Field("name", tensor.name);
+    json_.KnownText("dtype", tensor.type.data_type);
+    if (!tensor.type.shape) return json_.Field("shape", std::nullopt);
+    json_.Key("shape").Array(*tensor.type.shape, [&](std::int64_t extent) {
+      json_.Value(extent < 0 ? std::nullopt : std::optional(extent));
+    });
+  }
+
+  // ONNX stores single precision: 1e-05 should not read 9.999999747378752e-06.
+  static double AsWritten(double value) {
+    return ParseNumber<double>(fmt::format("{}", static_cast<float>(value))).value_or(value);
+  }
+  void AttributeValueOf(const auto& value) { json_.Value(value); }
+  void AttributeValueOf(std::monostate) { json_.Value(std::nullopt); }
+  void AttributeValueOf(double value) { json_.Value(AsWritten(value)); }
+  void AttributeValueOf(const std::vector<double>& values) {
+    json_.Array(values, [&](double value) { AttributeValueOf(value); });
+  }
+  void AttributeValueOf(TensorId id) {
+    json_.Object([&] { TensorFields(graph_.tensors[id]); });
+  }
+
+  const Report& report_;
+  const Graph& graph_;
+  JsonWriter json_;
+};
+
+}  // namespace
+
+std::string WriteJson(std::span<const Report> reports, const Screen& /*screen*/) {
+  return ReportWriter(reports.front()).Write();
+}
+
+}  // namespace opline

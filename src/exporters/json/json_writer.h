@@ -1,0 +1,74 @@
+#pragma once
+
+#include <rapidjson/prettywriter.h>
+#include <rapidjson/stringbuffer.h>
+
+#include <cmath>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/text.h"
+#include "base/units.h"
+
+namespace opline {
+
+// RapidJSON's writer for our types. What is unknown or not finite becomes null.
+class JsonWriter {
+ public:
+  JsonWriter() {
+    writer_.SetIndent(' ', 2);
+    writer_.SetFormatOptions(rapidjson::kFormatSingleLineArray);
+  }
+  std::string Finish() const { return std::string(buffer_.GetString(), buffer_.GetSize()) + "\n"; }
+
+  void Value(std::nullopt_t) { writer_.Null(); }
+  void Value(bool value) { writer_.Bool(value); }
+  void Value(std::integral auto value) { writer_.Int64(static_cast<std::int64_t>(value)); }
+  void Value(double value) { std::isfinite(value) ? writer_.Double(value) : writer_.Null(); }
+  void Value(Nanos value) { Value(value.count()); }
+  void Value(const char* text) { Value(std::string_view(text)); }
+  void Value(std::string_view text) {
+    const std::string valid = ValidUtf8(text);
+    writer_.String(valid.data(), static_cast<rapidjson::SizeType>(valid.size()));
+  }
+  template <typename T>
+  void Value(const std::optional<T>& value) {
+    value ? Value(*value) : Value(std::nullopt);
+  }
+  template <typename T>
+  void Value(const std::vector<T>& values) {
+    Array(values, [&](const T& value) { Value(value); });
+  }
+
+  JsonWriter& Key(std::string_view key) {
+    Value(key);
+    return *this;
+  }
+  void Field(std::string_view key, const auto& value) { Key(key).Value(value); }
+  // An empty text is an unknown one.
+  void KnownText(std::string_view key, std::string_view text) {
+    text.empty() ? Field(key, std::nullopt) : Field(key, text);
+  }
+
+  void Object(const auto& write_fields) {
+    writer_.StartObject();
+    write_fields();
+    writer_.EndObject();
+  }
+  void Array(const auto& items, const auto& write_item) {
+    writer_.StartArray();
+    for (const auto& item : items) write_item(item);
+    writer_.EndArray();
+  }
+  void Objects(const auto& items, const auto& write_fields) {
+    Array(items, [&](const auto& item) { Object([&] { write_fields(item); }); });
+  }
+
+ private:
+  rapidjson::StringBuffer buffer_;
+  rapidjson::PrettyWriter<rapidjson::StringBuffer> writer_{buffer_};
+};
+
+}  // namespace opline

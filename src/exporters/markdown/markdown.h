@@ -1,0 +1,9 @@
+#pragma once
+
+#include "exporters/exporter.h"
+
+namespace opline {
+
+std::string WriteMarkdown(std::span<const Report> reports, const Screen& screen);
+
+}  // namespace opline

@@ -1,0 +1,29 @@
+#include <algorithm>
+#include <array>
+
+#include "exporters/csv/csv.h"
+#include "exporters/exporter.h"
+#include "exporters/json/json.h"
+#include "exporters/markdown/markdown.h"
+#include "exporters/table/table.h"
+
+namespace opline {
+namespace {
+
+constexpr std::array kExporters = {
+    Exporter{.name = "table", .for_people = true, .write = WriteTable},
+    Exporter{.name = "json", .for_people = false, .write = WriteJson},
+    Exporter{.name = "csv", .for_people = false, .write = WriteCsv},
+    Exporter{.name = "markdown", .for_people = true, .write = WriteMarkdown},
+};
+
+}  // namespace
+
+std::span<const Exporter> Exporters() { return kExporters; }
+
+const Exporter& FindExporter(std::string_view name) {
+  return *std::find_if(kExporters.begin(), kExporters.end() - 1,
+                       [&](const Exporter& exporter) { return exporter.name == name; });
+}
+
+}  // namespace opline

@@ -1,0 +1,140 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/tensor_type.h"
+
+// Everything in a recording that is not an event. Field numbers are part of the file format.
+// Ids are those that the SDK handed out, and mean something only within their source.
+namespace opline::format {
+
+struct KeyValue {
+  std::string key;
+  std::string value;
+  static void Fields(auto& self, auto field) { field(1, self.key), field(2, self.value); }
+};
+
+struct TensorInfo {
+  std::string name;
+  TensorType type;
+  static void Fields(auto& self, auto field) { field(1, self.name), field(2, self.type); }
+};
+
+struct ModelInfo {
+  std::uint32_t id = 0;
+  std::string name;
+  std::string runtime;
+  std::string runtime_version;
+  static void Fields(auto& self, auto field) {
+    field(1, self.id), field(2, self.name), field(3, self.runtime), field(4, self.runtime_version);
+  }
+};
+
+struct LayerInfo {
+  std::uint32_t id = 0;
+  std::uint32_t model = 0;
+  std::uint32_t subgraph = 0;
+  std::uint32_t index = 0;
+  std::string name;
+  std::string type;
+  std::vector<KeyValue> attributes;
+  std::vector<TensorInfo> inputs;
+  std::vector<TensorInfo> outputs;
+  static void Fields(auto& self, auto field) {
+    field(1, self.id), field(2, self.model), field(3, self.subgraph), field(4, self.index);
+    field(5, self.name), field(6, self.type), field(7, self.attributes);
+    field(8, self.inputs), field(9, self.outputs);
+  }
+};
+
+inline constexpr std::uint32_t kStepInserted = 1;
+inline constexpr std::uint32_t kStepLaunchOnly = 2;
+inline constexpr std::uint32_t kStepWaits = 4;
+
+// A later description with the same id replaces an earlier one.
+struct StepInfo {
+  std::uint32_t id = 0;
+  std::uint32_t model = 0;
+  std::string name;
+  std::string type;
+  std::string backend;
+  std::uint32_t flags = 0;
+  std::vector<std::uint32_t> layers;
+  std::vector<TensorInfo> inputs;
+  std::vector<TensorInfo> outputs;
+  static void Fields(auto& self, auto field) {
+    field(1, self.id), field(2, self.model), field(3, self.name), field(4, self.type);
+    field(5, self.backend), field(6, self.flags), field(7, self.layers);
+    field(8, self.inputs), field(9, self.outputs);
+  }
+};
+
+enum class GraphRole : std::uint32_t { kOriginal = 0, kExecuted = 1 };
+
+// A model file without its weights.
+struct GraphFile {
+  std::uint32_t model = 0;
+  GraphRole role = GraphRole::kOriginal;
+  std::string format;
+  std::string bytes;
+  static void Fields(auto& self, auto field) {
+    field(1, self.model), field(2, self.role), field(3, self.format), field(4, self.bytes);
+  }
+};
+
+// Model 0 stands for the whole recording, here and in a warning.
+struct Property {
+  std::uint32_t model = 0;
+  std::string key;
+  std::string value;
+  static void Fields(auto& self, auto field) {
+    field(1, self.model), field(2, self.key), field(3, self.value);
+  }
+};
+
+struct Warning {
+  std::uint32_t model = 0;
+  std::string message;
+  bool data_lost = false;
+  static void Fields(auto& self, auto field) {
+    field(1, self.model), field(2, self.message), field(3, self.data_lost);
+  }
+};
+
+struct PhaseInfo {
+  std::uint32_t id = 0;
+  std::string name;
+  static void Fields(auto& self, auto field) { field(1, self.id), field(2, self.name); }
+};
+
+// Latencies that a runner took with the monotonic clock, with and without profiling.
+struct OverheadSamples {
+  std::vector<std::int64_t> profiled_ns;
+  std::vector<std::int64_t> unprofiled_ns;
+  bool paired = false;  // Equal positions ran back to back.
+  static void Fields(auto& self, auto field) {
+    field(1, self.profiled_ns), field(2, self.unprofiled_ns), field(3, self.paired);
+  }
+};
+
+// The payload of a descriptions chunk. Two encodings, joined, are the encoding of both.
+struct Descriptions {
+  std::vector<ModelInfo> models;
+  std::vector<LayerInfo> layers;
+  std::vector<StepInfo> steps;
+  std::vector<GraphFile> graphs;
+  std::vector<Property> properties;
+  std::vector<Warning> warnings;
+  std::vector<PhaseInfo> phases;
+  std::optional<OverheadSamples> overhead;
+  static void Fields(auto& self, auto field) {
+    field(1, self.models), field(2, self.layers), field(3, self.steps), field(4, self.graphs);
+    field(5, self.properties), field(6, self.warnings), field(7, self.phases);
+    field(8, self.overhead);
+  }
+};
+
+}  // namespace opline::format

@@ -1,0 +1,99 @@
+#include "format/reader.h"
+
+#include <zstd.h>
+
+#include <algorithm>
+#include <cstring>
+#include <optional>
+#include <string>
+#include <unordered_set>
+
+namespace opline::format {
+namespace {
+
+Status ReadFileHeader(ByteStream& input) {
+  const std::string_view bytes = input.Peek(sizeof(FileHeader));
+  if (bytes.size() < sizeof(FileHeader)) {
+    input.Skip(bytes.size());
+    return {};
+  }
+  FileHeader header{};
+  std::memcpy(&header, bytes.data(), sizeof(header));
+  if (header.major_version != kMajorVersion) {
+    return Error{"the recording has format version " + std::to_string(header.major_version) +
+                     ", and this opline reads version " + std::to_string(kMajorVersion),
+                 "open it with a newer opline"};
+  }
+  input.Skip(sizeof(header));
+  return {};
+}
+
+// The header at the stream's position, if it is whole and sound.
+std::optional<ChunkHeader> PeekHeader(ByteStream& input) {
+  const std::string_view bytes = input.Peek(sizeof(ChunkHeader));
+  if (bytes.size() < sizeof(ChunkHeader) || !bytes.starts_with(kSyncMarker)) return std::nullopt;
+  ChunkHeader header{};
+  std::memcpy(&header, bytes.data(), sizeof(header));
+  const bool sound = header.header_checksum == HeaderChecksum(header) &&
+                     header.raw_size <= kMaxChunkBytes &&
+                     header.stored_size <= ZSTD_compressBound(kMaxChunkBytes);
+  return sound ? std::optional(header) : std::nullopt;
+}
+
+void SkipToNextMarker(ByteStream& input) {
+  input.Skip(1);
+  while (true) {
+    const std::string_view bytes = input.Peek(kSyncMarker.size());
+    if (bytes.size() < kSyncMarker.size()) return input.Skip(bytes.size());
+    const std::size_t found = bytes.find(kSyncMarker);
+    if (found != std::string_view::npos) return input.Skip(found);
+    input.Skip(bytes.size() - kSyncMarker.size() + 1);
+  }
+}
+
+bool Unpack(const ChunkHeader& header, std::string_view stored, std::string& payload) {
+  if (stored.size() != header.stored_size || Checksum(stored) != header.payload_checksum) {
+    return false;
+  }
+  payload.resize(header.raw_size);
+  return ZSTD_decompress(payload.data(), payload.size(), stored.data(), stored.size()) ==
+         payload.size();
+}
+
+}  // namespace
+
+bool IsRecording(std::string_view first_bytes) {
+  return !first_bytes.empty() && kMagic.starts_with(first_bytes.substr(0, kMagic.size()));
+}
+
+Result<Damage> ReadChunks(ByteStream& input, const std::function<void(const Chunk&)>& on_chunk) {
+  OPLINE_TRY(ReadFileHeader(input));
+  Damage damage{.cut_off = true};
+  std::unordered_set<std::uint32_t> serials;
+  std::size_t chunks_written = 0;
+  bool after_bad_bytes = false;
+  std::string payload;
+  while (!input.Peek(1).empty()) {
+    const std::optional<ChunkHeader> header = PeekHeader(input);
+    const std::size_t size = header ? sizeof(ChunkHeader) + header->stored_size : 0;
+    if (!header ||
+        !Unpack(*header, input.Peek(size).substr(sizeof(ChunkHeader), header->stored_size),
+                payload)) {
+      after_bad_bytes = true;
+      SkipToNextMarker(input);
+      continue;
+    }
+    input.Skip(size);
+    // Bad bytes with nothing sound after them are the cut-off end, not damage.
+    if (std::exchange(after_bad_bytes, false)) ++damage.bad_spots;
+    if (!serials.insert(header->serial).second) continue;
+    chunks_written = std::max(chunks_written, std::size_t{header->serial} + 1);
+    if (header->kind == ChunkKind::kEnd) damage.cut_off = false;
+    on_chunk({header->kind, header->source, header->serial, payload});
+  }
+  OPLINE_TRY(input.status());
+  damage.lost_chunks = chunks_written - serials.size();
+  return damage;
+}
+
+}  // namespace opline::format

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "base/result.h"
+#include "format/container.h"
+
+struct ZSTD_CCtx_s;
+
+namespace opline::format {
+
+// Appends chunks to a file that it does not own. After a failed write it writes nothing more, which
+// leaves a recording that is merely cut off.
+class Writer {
+ public:
+  explicit Writer(int fd);
+
+  void Write(ChunkKind kind, SourceId source, std::string_view payload);
+  // Marks the recording as whole.
+  void Finish() { Write(ChunkKind::kEnd, kCollectorSource, {}); }
+  const Status& status() const { return status_; }
+
+ private:
+  void Append(std::string_view bytes);
+
+  int fd_;
+  std::unique_ptr<ZSTD_CCtx_s, std::size_t (*)(ZSTD_CCtx_s*)> compressor_;
+  std::uint32_t next_serial_ = 0;
+  std::string second_copy_;
+  Status status_;
+};
+
+}  // namespace opline::format

@@ -1,0 +1,73 @@
+#include "hooks/onnxruntime/self_check.h"
+
+#include <array>
+
+#include "base/files.h"
+#include "hooks/onnxruntime/session.h"
+#include "wire/onnx/schema.h"
+
+namespace opline::ort {
+namespace {
+
+constexpr std::int64_t kProbeElements = 1 << 15;  // Enough for a step to take measurable time.
+constexpr std::array kProbeOperators = {"Neg", "Exp", "Sqrt"};
+
+void AddFloatValue(protozero::pbf_writer& graph, std::uint32_t tag, const char* name) {
+  protozero::pbf_writer value(graph, tag);
+  value.add_string(onnx::value_info::kName, name);
+  protozero::pbf_writer type(value, onnx::value_info::kType);
+  protozero::pbf_writer(type, onnx::type::kTensor)
+      .add_int32(onnx::tensor_type::kElementType, onnx::DataTypeCode("float32"));
+}
+
+std::string ProbeModel() {
+  std::string bytes;
+  protozero::pbf_writer model(bytes);
+  model.add_int64(onnx::model::kIrVersion, 7);
+  protozero::pbf_writer(model, onnx::model::kOpset).add_int64(onnx::opset::kVersion, 13);
+  {
+    protozero::pbf_writer graph(model, onnx::model::kGraph);
+    graph.add_string(onnx::graph::kName, "probe");
+    const char* input = "x";
+    for (const char* type : kProbeOperators) {
+      protozero::pbf_writer node(graph, onnx::graph::kNode);
+      node.add_string(onnx::node::kInput, std::exchange(input, type));
+      node.add_string(onnx::node::kOutput, type);
+      node.add_string(onnx::node::kName, std::string("probe ") + type);
+      node.add_string(onnx::node::kOpType, type);
+    }
+    AddFloatValue(graph, onnx::graph::kInput, "x");
+    AddFloatValue(graph, onnx::graph::kOutput, input);
+  }
+  return bytes;
+}
+
+}  // namespace
+
+Result<CheckedHook> FindAndCheckHook(const Api& api) {
+  OPLINE_LET(hook, DispatchHook::Find(api));
+  OPLINE_LET(scratch, TempDir::Create());
+  const std::string model = ProbeModel();
+  OPLINE_LET(session, Session::Create(api, {.model_bytes = model,
+                                            .threads = 1,
+                                            .profile_prefix = scratch.path() / "probe"}));
+  OPLINE_TRY(session.AddInput("x", "float32", {kProbeElements},
+                              std::string(kProbeElements * sizeof(float), '\0')));
+  WatchedSession watched;
+  const DispatchHook::Watch watch(watched);
+  OPLINE_TRY(hook.Set(DispatchHook::Mode::kTimeAndNote));
+  const Status ran = session.Run();
+  session.DropOutputs();
+  OPLINE_TRY(hook.Set(DispatchHook::Mode::kOff));
+  OPLINE_TRY(ran);
+  OPLINE_LET(trace, session.EndProfiling());
+  OPLINE_LET(spans, MatchLaunches(watched.launches, trace));
+  if (spans.size() != kProbeOperators.size()) return Error{"the built-in profiler showed no steps"};
+  bool have_names = true;
+  for (std::size_t i = 0; i < spans.size(); ++i) {
+    have_names = have_names && watched.launches[i].inline_name == trace.nodes[spans[i].node].name;
+  }
+  return CheckedHook{hook, have_names};
+}
+
+}  // namespace opline::ort

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+
+#include "base/byte_stream.h"
+#include "base/result.h"
+#include "profile/profile.h"
+
+namespace opline {
+
+// The model behind a profile that does not hold it. Empty paths are not given.
+struct ModelFiles {
+  std::string original;
+  std::string optimized;
+};
+
+// Reads any supported format, recognised by content, and links its steps to layers.
+// `name` is what errors call the input.
+Result<Profile> LoadProfile(ByteStream& input, const std::string& name,
+                            const ModelFiles& files = {});
+
+}  // namespace opline

@@ -1,0 +1,166 @@
+#include "importers/opline/catalog.h"
+
+#include <fmt/core.h>
+
+#include "base/strings.h"
+#include "models/onnx/reader.h"
+
+namespace opline {
+namespace {
+
+std::uint64_t Key(format::SourceId source, std::uint32_t id) {
+  return std::uint64_t{source} << 32 | id;
+}
+
+std::vector<TensorType> Types(const std::vector<format::TensorInfo>& tensors) {
+  std::vector<TensorType> types;
+  types.reserve(tensors.size());
+  for (const format::TensorInfo& tensor : tensors) types.push_back(tensor.type);
+  return types;
+}
+
+std::vector<Nanos> Durations(const std::vector<std::int64_t>& nanoseconds) {
+  return {nanoseconds.begin(), nanoseconds.end()};
+}
+
+}  // namespace
+
+ModelId Catalog::FindModel(format::SourceId source, std::uint32_t id) {
+  const auto [entry, is_new] = models_.try_emplace(Key(source, id));
+  if (is_new) entry->second = profile_.models.Add({.name = "(no model)", .links_given = true});
+  return entry->second;
+}
+
+StepId Catalog::FindStep(format::SourceId source, std::uint32_t id) {
+  const auto [entry, is_new] = steps_.try_emplace(Key(source, id));
+  if (is_new) entry->second = profile_.steps.Add({.name = fmt::format("step {}", id)});
+  return entry->second;
+}
+
+PhaseId Catalog::FindPhase(format::SourceId source, std::uint32_t id) {
+  if (id == 0) return kNoPhase;
+  const auto [entry, is_new] = phases_.try_emplace(Key(source, id));
+  if (is_new) entry->second = profile_.phases.Add(fmt::format("phase {}", id));
+  return entry->second;
+}
+
+void Catalog::Add(format::SourceId source, std::uint32_t serial,
+                  format::Descriptions descriptions) {
+  by_serial_[serial] = {source, std::move(descriptions)};
+}
+
+void Catalog::Finish() {
+  for (const auto& [serial, batch] : by_serial_) Apply(batch.first, batch.second);
+  std::size_t undescribed = 0;
+  for (const auto& [key, id] : std::map(steps_.begin(), steps_.end())) {
+    const auto source = static_cast<format::SourceId>(key >> 32);
+    if (const auto info = step_infos_.find(key); info != step_infos_.end()) {
+      DescribeStep(source, *info->second, profile_.steps[id]);
+    } else {
+      profile_.steps[id].model = FindModel(source, 0);
+      ++undescribed;
+    }
+  }
+  if (undescribed > 0) {
+    profile_.warnings.push_back(Count(undescribed, "step") +
+                                " ran under an id that was never described");
+  }
+  MergeEqualPhases();
+}
+
+void Catalog::Apply(format::SourceId source, const format::Descriptions& descriptions) {
+  const auto model = [&](std::uint32_t id) -> Model& {
+    const ModelId found = FindModel(source, id);
+    return profile_.models[found];
+  };
+  for (const format::ModelInfo& info : descriptions.models) {
+    model(info.id).name = info.name;
+    model(info.id).runtime = info.runtime;
+    model(info.id).runtime_version = info.runtime_version;
+  }
+  for (const format::GraphFile& file : descriptions.graphs) AddGraph(model(file.model), file);
+  for (const format::LayerInfo& info : descriptions.layers) AddLayer(source, info);
+  for (const format::StepInfo& info : descriptions.steps) step_infos_[Key(source, info.id)] = &info;
+  for (const format::PhaseInfo& info : descriptions.phases) {
+    const PhaseId phase = FindPhase(source, info.id);
+    if (phase != kNoPhase) profile_.phases[phase] = info.name;
+  }
+  for (const auto& [id, key, value] : descriptions.properties) {
+    (id == 0 ? profile_.properties : model(id).properties)[key] = value;
+  }
+  for (const auto& [id, message, data_lost] : descriptions.warnings) {
+    (id == 0 ? profile_.warnings : model(id).warnings).push_back(message);
+    if (data_lost) profile_.complete = false;
+  }
+  if (const auto& samples = descriptions.overhead) {
+    profile_.overhead = {Durations(samples->profiled_ns), Durations(samples->unprofiled_ns),
+                         samples->paired};
+  }
+}
+
+void Catalog::AddGraph(Model& model, const format::GraphFile& file) {
+  Result<Graph> graph = Error{"its format is '" + file.format + "', and opline reads 'onnx'"};
+  if (file.format == "onnx") graph = onnx::ReadGraph(file.bytes);
+  if (!graph) {
+    model.warnings.push_back("an attached graph was ignored: " + graph.error().what);
+  } else if (file.role == format::GraphRole::kExecuted) {
+    model.executed = std::move(*graph);
+  } else if (model.graph.nodes.empty()) {
+    model.graph = std::move(*graph);
+    model.links_given = false;
+  }
+}
+
+void Catalog::AddLayer(format::SourceId source, const format::LayerInfo& info) {
+  // Subgraphs are stored densely, so an absurd number must not decide an allocation.
+  constexpr std::uint32_t kMaxSubgraph = 1 << 16;
+  const ModelId model = FindModel(source, info.model);
+  if (!profile_.models[model].links_given) return;
+  Graph& graph = profile_.models[model].graph;
+  const SubgraphId subgraph{std::min(info.subgraph, kMaxSubgraph)};
+  while (graph.subgraphs.size() <= static_cast<std::size_t>(subgraph)) graph.subgraphs.Add({});
+
+  const auto tensor = [&](const format::TensorInfo& given) {
+    const auto [entry, is_new] = tensors_.try_emplace({model, given.name});
+    if (is_new || given.name.empty() || graph.tensors[entry->second].type != given.type) {
+      entry->second = graph.tensors.Add({.name = given.name, .type = given.type});
+    }
+    return entry->second;
+  };
+  Node node{.name = info.name, .type = info.type, .subgraph = subgraph, .index = info.index};
+  for (const auto& [name, value] : info.attributes) node.attributes.push_back({name, value});
+  for (const format::TensorInfo& input : info.inputs) node.inputs.push_back(tensor(input));
+  for (const format::TensorInfo& output : info.outputs) node.outputs.push_back(tensor(output));
+  const NodeId id = graph.nodes.Add(std::move(node));
+  for (const TensorId output : graph.nodes[id].outputs) graph.tensors[output].producer = id;
+  graph.subgraphs[subgraph].nodes.push_back(id);
+  layers_[Key(source, info.id)] = {model, id};
+}
+
+void Catalog::DescribeStep(format::SourceId source, const format::StepInfo& info, Step& step) {
+  step.model = FindModel(source, info.model);
+  step.name = info.name;
+  step.type = info.type;
+  step.backend = info.backend;
+  step.launch_only = (info.flags & format::kStepLaunchOnly) != 0;
+  step.waits = (info.flags & format::kStepWaits) != 0;
+  step.inputs = Types(info.inputs);
+  step.outputs = Types(info.outputs);
+  for (const std::uint32_t id : info.layers) {
+    const auto layer = layers_.find(Key(source, id));
+    if (layer == layers_.end() || layer->second.first != step.model) continue;
+    step.layers.push_back(layer->second.second);
+  }
+  if (!step.layers.empty()) step.kind = StepKind::kLayer;
+  if ((info.flags & format::kStepInserted) != 0) step.kind = StepKind::kInserted;
+}
+
+// Each process numbers its phases itself.
+void Catalog::MergeEqualPhases() {
+  std::map<std::string, PhaseId> first;
+  for (Run& run : profile_.runs) {
+    run.phase = first.try_emplace(profile_.phases[run.phase], run.phase).first->second;
+  }
+}
+
+}  // namespace opline

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <unordered_map>
+#include <vector>
+
+#include "format/container.h"
+#include "format/descriptions.h"
+#include "profile/profile.h"
+
+namespace opline {
+
+// Gives each source's own ids their place in the profile, and fills in their descriptions.
+// Events may name an id before its description has been read, or although it was lost.
+class Catalog {
+ public:
+  explicit Catalog(Profile& profile) : profile_(profile) {}
+
+  ModelId FindModel(format::SourceId source, std::uint32_t id);
+  StepId FindStep(format::SourceId source, std::uint32_t id);
+  PhaseId FindPhase(format::SourceId source, std::uint32_t id);
+
+  void Add(format::SourceId source, std::uint32_t serial, format::Descriptions descriptions);
+  // Applies the descriptions in the order in which they were written.
+  void Finish();
+
+ private:
+  void Apply(format::SourceId source, const format::Descriptions& descriptions);
+  void AddGraph(Model& model, const format::GraphFile& file);
+  void AddLayer(format::SourceId source, const format::LayerInfo& info);
+  void DescribeStep(format::SourceId source, const format::StepInfo& info, Step& step);
+  void MergeEqualPhases();
+
+  Profile& profile_;
+  std::map<std::uint32_t, std::pair<format::SourceId, format::Descriptions>> by_serial_;
+  // Keyed by source and id.
+  std::unordered_map<std::uint64_t, ModelId> models_;
+  std::unordered_map<std::uint64_t, StepId> steps_;
+  std::unordered_map<std::uint64_t, PhaseId> phases_;
+  std::unordered_map<std::uint64_t, std::pair<ModelId, NodeId>> layers_;
+  std::unordered_map<std::uint64_t, const format::StepInfo*> step_infos_;
+  std::map<std::pair<ModelId, std::string>, TensorId> tensors_;
+};
+
+}  // namespace opline

@@ -1,0 +1,205 @@
+#include "link/link.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "base/strings.h"
+#include "link/claims.h"
+#include "link/names.h"
+#include "link/operators.h"
+#include "link/removed.h"
+#include "link/step_nodes.h"
+#include "models/onnx/shapes.h"
+
+namespace opline::link {
+namespace {
+
+// Adds the function calls that the layers lie in. Those never rank first, as they do no work.
+void OrderLayers(const Graph& graph, Step& step) {
+  std::vector<NodeId>& layers = step.layers;
+  if (layers.empty()) return;
+  const auto before = [&](NodeId a, NodeId b) { return graph.Before(a, b); };
+  std::sort(layers.begin(), layers.end(), before);
+  const NodeId main = *std::min_element(layers.begin(), layers.end(), [&](NodeId a, NodeId b) {
+    return Priority(graph.nodes[a].type) < Priority(graph.nodes[b].type);
+  });
+  std::set<NodeId, decltype(before)> others(layers.begin(), layers.end(), before);
+  for (NodeId id : layers) {
+    while (const auto parent = graph.subgraphs[graph.nodes[id].subgraph].parent) {
+      if (graph.IsCall(*parent)) others.insert(*parent);
+      id = *parent;
+    }
+  }
+  others.erase(main);
+  layers = {main};
+  if (step.kind == StepKind::kLayer) layers.insert(layers.end(), others.begin(), others.end());
+}
+
+std::set<std::string_view> Names(const Graph& graph, const std::vector<TensorId>& tensors) {
+  std::set<std::string_view> names;
+  for (const TensorId id : tensors) {
+    if (!graph.tensors[id].is_initializer) names.insert(graph.tensors[id].name);
+  }
+  return names;
+}
+
+// The optimized graph of an old model can list more: weights that were folded stay as inputs.
+bool KeepsSignature(const Graph& original, const Graph& executed) {
+  const auto kept = [&](std::vector<TensorId> Subgraph::*side) {
+    std::set<std::string_view> missing = Names(original, original.subgraphs[kMainGraph].*side);
+    for (const TensorId id : executed.subgraphs[kMainGraph].*side) {
+      missing.erase(executed.tensors[id].name);
+    }
+    return missing.empty();
+  };
+  return kept(&Subgraph::inputs) && kept(&Subgraph::outputs);
+}
+
+class ModelLinker {
+ public:
+  ModelLinker(Profile& profile, Model& model, std::vector<StepId> steps)
+      : profile_(profile), model_(model), steps_(std::move(steps)) {}
+
+  Status Link() {
+    if (model_.links_given) {
+      for (const StepId id : steps_) OrderLayers(model_.graph, profile_.steps[id]);
+    } else if (model_.graph.nodes.empty() && !model_.executed) {
+      return {};
+    } else if (!model_.executed) {
+      LinkByNames();
+    } else if (KeepsSignature(model_.graph, *model_.executed)) {
+      LinkByDataflow(*model_.executed);
+    } else {
+      return Error{"the optimized model has other inputs or outputs than the model",
+                   "pass the file that the profiled InferenceSession saved from this very model"};
+    }
+    return {};
+  }
+
+ private:
+  void LinkByNames() {
+    const NameIndex names(model_.graph);
+    for (const StepId id : steps_) {
+      Step& step = profile_.steps[id];
+      const std::optional<NodeId> layer = names.FindNode(step.name, step.type, kMainGraph);
+      step.link = Link::kInferred;
+      if (layer && (!IsLayout(step.type) || IsLayout(model_.graph.nodes[*layer].type))) {
+        step.kind = StepKind::kLayer;
+        step.layers = {*layer};
+      } else if (step.type.starts_with("Reorder") || step.type.starts_with("Memcpy")) {
+        step.kind = StepKind::kInserted;
+      }
+    }
+    onnx::InferTypes(model_.graph);
+    model_.warnings.emplace_back(
+        "without the optimized graph, steps are linked by their names alone: a row may stand for "
+        "more layers than it lists");
+  }
+
+  void LinkByDataflow(const Graph& executed) {
+    const GraphPair graphs(model_.graph, executed);
+    const Pairing pairing = PairGraphs(graphs);
+    const Claims claims = ClaimLayers(graphs, pairing);
+    const auto nodes = FindStepNodes(profile_, steps_, executed);
+    for (const TensorId id : executed.tensors.ids()) {
+      if (executed.tensors[id].is_initializer) Observe(pairing, id, executed.tensors[id].type);
+    }
+    IdVector<NodeId, bool> ran(model_.graph.nodes.size(), false);
+    std::size_t unknown = 0;
+    std::size_t left_to_parent = 0;
+    for (const StepId id : steps_) {
+      Step& step = profile_.steps[id];
+      const auto node = nodes.find(id);
+      const Claim claim = node == nodes.end() ? Claim() : claims.nodes[node->second];
+      step.kind = claim.kind;
+      step.link = claim.link;
+      step.layers = claim.layers;
+      if (node != nodes.end()) {
+        if (step.type.empty()) step.type = executed.nodes[node->second].type;
+        ObserveStep(executed, pairing, executed.nodes[node->second], step);
+      } else if (step.parent && profile_.steps[*step.parent].kind == StepKind::kLayer) {
+        step.kind = StepKind::kLayer;
+        step.layers = {profile_.steps[*step.parent].layers.front()};
+        ++left_to_parent;
+      } else {
+        ++unknown;
+      }
+      OrderLayers(model_.graph, step);
+      if (step.kind != StepKind::kLayer) continue;
+      for (const NodeId layer : step.layers) ran[layer] = true;
+    }
+    model_.removed = ListRemoved(graphs, claims, ran);
+    onnx::InferTypes(model_.graph);
+    Warn(unknown, left_to_parent);
+  }
+
+  void Warn(std::size_t unknown, std::size_t left_to_parent) {
+    if (unknown > 0) {
+      model_.warnings.push_back(fmt::format(
+          "the optimized graph lacks {}: it must come from the InferenceSession that was profiled, "
+          "as generated names change with every load",
+          Count(unknown, "step")));
+    }
+    if (left_to_parent > 0) {
+      model_.warnings.push_back(fmt::format(
+          "{} inside control flow could not be told apart, and went to the row of the If or Loop",
+          Count(left_to_parent, "step")));
+    }
+    const auto untraced = [](const RemovedLayer& layer) { return layer.reason == kUntraced; };
+    const auto& removed = model_.removed;
+    if (const auto count = std::count_if(removed.begin(), removed.end(), untraced); count > 0) {
+      const NodeId first = std::find_if(removed.begin(), removed.end(), untraced)->layer;
+      model_.warnings.push_back(fmt::format(
+          "{} could not be traced to any step, such as '{}'; a neighbour's row may hold "
+          "the time",
+          Count(count, "layer"), model_.graph.DisplayName(first)));
+    }
+  }
+
+  // Shapes seen at run time settle symbolic extents, but only where the layout is the model's own.
+  void Observe(const Pairing& pairing, TensorId executed, const TensorType& seen) {
+    const std::optional<TensorId> pair = pairing.tensors[executed];
+    if (!pair || !pairing.unchanged[executed] || !seen.shape) return;
+    Tensor& tensor = model_.graph.tensors[*pair];
+    // An optimizer may rewrite a weight and keep its name.
+    if (tensor.is_initializer || tensor.values) return;
+    tensor.type.shape = seen.shape;
+    if (tensor.type.data_type.empty()) tensor.type.data_type = seen.data_type;
+  }
+
+  void ObserveStep(const Graph& executed, const Pairing& pairing, const Node& node,
+                   const Step& step) {
+    const auto observe = [&](std::vector<TensorId> tensors, const std::vector<TensorType>& seen) {
+      std::erase(tensors, kNoTensor);
+      // Prepacked weights are missing without a trace, so positions hold only up to the first.
+      for (std::size_t i = 0; i < std::min(tensors.size(), seen.size()); ++i) {
+        const Tensor& tensor = executed.tensors[tensors[i]];
+        if (tensors.size() != seen.size() && (tensor.is_initializer || i > 0)) break;
+        if (!tensor.is_initializer) Observe(pairing, tensors[i], seen[i]);
+      }
+    };
+    observe(node.inputs, step.inputs);
+    if (node.bodies.empty() || node.outputs.size() == step.outputs.size()) {
+      observe(node.outputs, step.outputs);
+    }
+  }
+
+  Profile& profile_;
+  Model& model_;
+  std::vector<StepId> steps_;
+};
+
+}  // namespace
+
+Status LinkSteps(Profile& profile) {
+  IdVector<ModelId, std::vector<StepId>> steps(profile.models.size());
+  for (const StepId id : profile.steps.ids()) steps[profile.steps[id].model].push_back(id);
+  for (const ModelId id : profile.models.ids()) {
+    OPLINE_TRY(ModelLinker(profile, profile.models[id], std::move(steps[id])).Link());
+  }
+  return {};
+}
+
+}  // namespace opline::link

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "base/result.h"
+#include "profile/profile.h"
+
+namespace opline::link {
+
+// Ties each step to its layers, puts the main one first, and lists the layers that are in no step.
+// It fails if a model's executed graph is plainly not made from its original one.
+Status LinkSteps(Profile& profile);
+
+}  // namespace opline::link

@@ -1,0 +1,129 @@
+#include "link/names.h"
+
+#include <algorithm>
+
+#include "base/strings.h"
+
+namespace opline::link {
+namespace {
+
+constexpr std::size_t kNone = std::string_view::npos;
+
+struct Undressed {
+  std::string_view name;
+  std::string_view branch;  // Of the innermost inlined If, if any.
+};
+
+Undressed RemovePrefixes(std::string_view name) {
+  std::string_view branch;
+  for (std::size_t before = kNone; std::exchange(before, name.size()) != name.size();) {
+    RemovePrefix(name, "fused ");
+    RemovePrefix(name, "InsertedPrecisionFreeCast_");
+    RemovePrefix(name, "InsertedCast_");
+    if (RemovePrefix(name, "_if_then_branch_")) branch = "then_branch";
+    if (RemovePrefix(name, "_if_else_branch_")) branch = "else_branch";
+  }
+  return {name, branch};
+}
+
+// "_token_12" makes a generated name unique.
+std::string_view RemoveToken(std::string_view name) {
+  const std::size_t token = name.rfind("_token_");
+  const bool found = token != kNone && ParseNumber<unsigned>(name.substr(token + 7));
+  return found ? name.substr(0, token) : name;
+}
+
+bool InCall(const Graph& graph, SubgraphId id) {
+  while (const auto parent = graph.subgraphs[id].parent) {
+    if (graph.subgraphs[id].is_call) return true;
+    id = graph.nodes[*parent].subgraph;
+  }
+  return false;
+}
+
+}  // namespace
+
+NameIndex::NameIndex(const Graph& original) : graph_(original) {
+  for (const TensorId id : graph_.tensors.ids()) {
+    const Tensor& tensor = graph_.tensors[id];
+    if (tensor.name.empty() || InCall(graph_, tensor.subgraph)) continue;
+    tensors_[tensor.name].emplace_back(id, tensor.subgraph);
+  }
+  for (const NodeId id : graph_.nodes.ids()) {
+    const Node& node = graph_.nodes[id];
+    if (node.runtime_name.empty() || InCall(graph_, node.subgraph)) continue;
+    nodes_[node.runtime_name].emplace_back(id, node.subgraph);
+  }
+}
+
+std::optional<int> NameIndex::Depth(SubgraphId subgraph, SubgraphId scope,
+                                    std::string_view branch) const {
+  if (!branch.empty() && graph_.subgraphs[subgraph].role != branch) return std::nullopt;
+  int depth = 0;
+  for (; subgraph != scope; ++depth) {
+    const auto parent = graph_.subgraphs[subgraph].parent;
+    if (!parent) return std::nullopt;
+    subgraph = graph_.nodes[*parent].subgraph;
+  }
+  return depth;
+}
+
+template <typename Id>
+std::optional<Id> NameIndex::Find(const Index<Id>& index, std::string_view name, SubgraphId scope,
+                                  std::string_view branch) const {
+  const auto entry = index.find(name);
+  if (entry == index.end()) return std::nullopt;
+  std::optional<Id> best;
+  int best_depth = INT32_MAX;
+  for (const auto& [id, subgraph] : entry->second) {
+    const std::optional<int> depth = Depth(subgraph, scope, branch);
+    if (!depth || *depth > best_depth) continue;
+    best = *depth < best_depth ? std::optional(id) : std::nullopt;
+    best_depth = *depth;
+  }
+  return best;
+}
+
+std::optional<TensorId> NameIndex::FindTensor(std::string_view name, SubgraphId scope) const {
+  if (const auto same = Find(tensors_, name, scope, "")) return same;
+  const Undressed plain = RemovePrefixes(name);
+  return Find(tensors_, plain.name, scope, plain.branch);
+}
+
+std::optional<NodeId> NameIndex::FindNode(std::string_view name, std::string_view type,
+                                          SubgraphId scope) const {
+  if (const auto same = Find(nodes_, name, scope, "")) return same;
+  auto [rest, branch] = RemovePrefixes(name);
+  // A node in the blocked layout is named after its output, not after a node.
+  if (std::string_view output = RemoveToken(rest); RemoveSuffix(output, "_nchwc")) {
+    auto tensor = Find(tensors_, output, scope, branch);
+    if (!tensor && (RemoveSuffix(output, "_bn") || RemoveSuffix(output, "_mul"))) {
+      tensor = Find(tensors_, output, scope, branch);
+    }
+    if (tensor) return graph_.tensors[*tensor].producer;
+  }
+  // Otherwise a rewrite appends to a member's name, or makes a name from the new type alone.
+  while (!rest.empty() && rest != type) {
+    if (const auto member = Find(nodes_, rest, scope, branch)) return member;
+    const std::size_t cut = rest.find_last_of("_/");
+    rest = rest.substr(0, cut == kNone ? 0 : cut);
+  }
+  return std::nullopt;
+}
+
+bool IsInlinedName(std::string_view name) { return Contains(name, "_inlfunc_"); }
+
+bool IsInlinedFrom(std::string_view name, std::string_view local) {
+  if (local.empty() || !IsInlinedName(name)) return false;
+  for (std::size_t at = name.find(local); at != kNone; at = name.find(local, at + 1)) {
+    const std::string_view after = RemoveToken(name.substr(at + local.size()));
+    if (at > 0 && name[at - 1] == '_' &&
+        (after.empty() || (after.starts_with('/') && Contains(after, "Fusion")) ||
+         IsOneOf(after, {"_nchwc", "_bn_nchwc", "_mul_nchwc", "_new_reshape"}))) {
+      return true;
+    }
+  }
+  return false;
+}
+
+}  // namespace opline::link

@@ -1,0 +1,103 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "base/id_vector.h"
+#include "base/tensor_type.h"
+
+namespace opline {
+
+enum class NodeId : std::uint32_t {};
+enum class TensorId : std::uint32_t {};
+enum class SubgraphId : std::uint32_t {};
+
+// Stands in for an optional input or output that was left out.
+inline constexpr TensorId kNoTensor{0};
+inline constexpr SubgraphId kMainGraph{0};
+
+struct Tensor {
+  std::string name;
+  TensorType type;
+  std::vector<std::string> extent_names;  // Of symbolic extents; empty, or one for each axis.
+  SubgraphId subgraph = kMainGraph;
+  std::optional<NodeId> producer;
+  bool is_initializer = false;
+  std::optional<std::vector<double>> values;  // Known only for very small constants.
+};
+
+// std::monostate is a value too large to keep.
+using AttributeValue =
+    std::variant<std::monostate, std::int64_t, double, std::string, std::vector<std::int64_t>,
+                 std::vector<double>, std::vector<std::string>, TensorId>;
+
+struct Attribute {
+  std::string name;
+  AttributeValue value;
+  bool operator==(const Attribute&) const = default;
+};
+
+// In the model as written, a node is a layer.
+struct Node {
+  std::string name;          // As written: it may be empty or shared.
+  std::string runtime_name;  // As the runtime was given it.
+  std::string type;
+  std::string domain;
+  SubgraphId subgraph = kMainGraph;
+  std::uint32_t index = 0;
+  std::vector<Attribute> attributes;
+  std::vector<TensorId> inputs;
+  std::vector<TensorId> outputs;
+  std::vector<SubgraphId> bodies;
+
+  // Null if the attribute is absent or of another type.
+  template <typename T>
+  const T* Find(std::string_view attribute_name) const {
+    for (const Attribute& attribute : attributes) {
+      if (attribute.name == attribute_name) return std::get_if<T>(&attribute.value);
+    }
+    return nullptr;
+  }
+  template <typename T>
+  T Get(std::string_view attribute_name, T otherwise) const {
+    const T* value = Find<T>(attribute_name);
+    return value != nullptr ? *value : otherwise;
+  }
+  TensorId Input(std::size_t i) const { return i < inputs.size() ? inputs[i] : kNoTensor; }
+  TensorId Output(std::size_t i) const { return i < outputs.size() ? outputs[i] : kNoTensor; }
+};
+
+// The main graph, the body of an If or Loop, or one call of a local function. The nodes of a call
+// read and write the caller's own tensors, so the calling node is no part of the dataflow.
+struct Subgraph {
+  std::optional<NodeId> parent;
+  std::string role;  // The attribute that holds it, or the function's name.
+  bool is_call = false;
+  std::vector<NodeId> nodes;
+  std::vector<TensorId> inputs;
+  std::vector<TensorId> outputs;
+};
+
+struct Graph {
+  IdVector<NodeId, Node> nodes;
+  IdVector<TensorId, Tensor> tensors{1};
+  IdVector<SubgraphId, Subgraph> subgraphs{1};
+
+  bool IsCall(NodeId node) const {
+    return !nodes[node].bodies.empty() && subgraphs[nodes[node].bodies.front()].is_call;
+  }
+  // Producers before consumers, whatever the order of the file. A cycle is broken somewhere.
+  std::vector<NodeId> TopologicalOrder() const;
+  // "0:12": the subgraph and the position in it.
+  std::string Place(NodeId node) const;
+  // The name, or for a node without one its type and place: "Conv#12".
+  std::string DisplayName(NodeId node) const;
+  // By subgraph, then by position.
+  bool Before(NodeId a, NodeId b) const;
+};
+
+}  // namespace opline

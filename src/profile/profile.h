@@ -1,0 +1,115 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/id_vector.h"
+#include "base/units.h"
+#include "profile/graph.h"
+
+// What every input is read into. It knows no runtime and no file format.
+namespace opline {
+
+enum class ModelId : std::uint32_t {};
+enum class StepId : std::uint32_t {};
+enum class RunId : std::uint32_t {};
+enum class PhaseId : std::uint32_t {};
+
+inline constexpr RunId kNoRun{UINT32_MAX};
+inline constexpr PhaseId kNoPhase{0};
+
+enum class StepKind { kLayer, kInserted, kUnmapped };
+enum class Link { kExact, kInferred };
+
+struct Step {
+  ModelId model{};
+  std::string name;
+  std::string type;
+  std::string backend;
+  bool launch_only = false;
+  bool waits = false;
+  std::optional<StepId> parent;  // The step inside which it first ran.
+  std::vector<TensorType> inputs;
+  std::vector<TensorType> outputs;
+
+  StepKind kind = StepKind::kUnmapped;
+  Link link = Link::kExact;
+  // The main layer comes first. An inserted step holds the layer that it serves, if any.
+  std::vector<NodeId> layers;
+};
+
+struct RemovedLayer {
+  NodeId layer;
+  std::string reason;
+};
+
+using Properties = std::map<std::string, std::string>;
+
+struct Model {
+  std::string name;
+  std::string runtime;
+  std::string runtime_version;
+  Properties properties;
+  Graph graph;
+  std::optional<Graph> executed;  // What the runtime made of the graph.
+  // The runtime named each step's layers, so there is nothing to work out.
+  bool links_given = false;
+  std::vector<RemovedLayer> removed;
+  std::vector<std::string> warnings;
+};
+
+struct Run {
+  enum class Mark : std::uint8_t { kNone, kWarmup, kSetup };
+
+  ModelId model{};
+  PhaseId phase = kNoPhase;
+  Mark mark = Mark::kNone;
+  bool whole = false;     // It ended, and none of its events is missing.
+  bool parallel = false;  // It has steps on other threads than its own.
+  Nanos begin{};
+  Nanos duration{};
+};
+
+// One entry for each execution of a step, 36 bytes in all. A deque grows without doubling.
+struct Spans {
+  std::deque<Nanos> begin;
+  std::deque<Nanos> duration;
+  std::deque<Nanos> self;  // Without the steps nested in it.
+  std::deque<StepId> step;
+  std::deque<RunId> run;
+  std::deque<std::uint32_t> thread;
+
+  std::size_t size() const { return step.size(); }
+};
+
+struct LatencySamples {
+  std::vector<Nanos> profiled;
+  std::vector<Nanos> unprofiled;
+  bool paired = false;  // Equal positions ran back to back.
+};
+
+struct Profile {
+  std::string format;
+  Properties properties;
+  IdVector<ModelId, Model> models;
+  IdVector<StepId, Step> steps;  // Those that ran come in order of first execution.
+  IdVector<PhaseId, std::string> phases{1};
+  IdVector<RunId, Run> runs;
+  Spans spans;
+  bool marks_warmup = false;  // The source has said which runs are warm-up, even if none is.
+  std::optional<LatencySamples> overhead;
+  std::vector<StepId> open_steps;  // Where threads were when the program stopped.
+  bool complete = true;
+  std::vector<std::string> warnings;
+
+  void NoteLoss(std::string warning) {
+    complete = false;
+    warnings.push_back(std::move(warning));
+  }
+};
+
+}  // namespace opline

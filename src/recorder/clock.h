@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstdint>
+
+#include "base/units.h"
+
+namespace opline::recorder {
+
+enum class ClockKind : std::uint32_t { kMonotonic = 0, kCpuCounter = 1 };
+
+// The CPU's counter if it is steady and equal on all cores, unless OPLINE_CLOCK=monotonic.
+ClockKind ChooseClock();
+const char* ClockName(ClockKind kind);
+
+inline std::uint64_t ReadClock(ClockKind kind) {
+  if (kind == ClockKind::kCpuCounter) [[likely]] {
+#if defined(__x86_64__)
+    return __builtin_ia32_rdtsc();
+#elif defined(__aarch64__)
+    std::uint64_t ticks;
+    asm volatile("mrs %0, cntvct_el0" : "=r"(ticks));
+    return ticks;
+#endif
+  }
+  return static_cast<std::uint64_t>(MonotonicNow().count());
+}
+
+// Turns counter ticks into monotonic time along a line through paired readings of both clocks.
+// Each new piece of the line starts where the last one ended, so no nominal frequency is needed.
+class TickConverter {
+ public:
+  TickConverter();
+  // Extends the line to the present. Call it before converting ticks read since the last call.
+  void Advance();
+  std::int64_t ToNanos(std::uint64_t ticks) const;
+
+ private:
+  struct Reading {
+    std::uint64_t ticks;
+    std::int64_t ns;
+  };
+  static Reading ReadBoth();
+
+  Reading from_;
+  Reading to_;
+  double ns_per_tick_ = 0;
+};
+
+}  // namespace opline::recorder

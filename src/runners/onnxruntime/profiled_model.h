@@ -1,0 +1,48 @@
+#pragma once
+
+#include <opline/opline.h>
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "hooks/onnxruntime/describe.h"
+#include "hooks/onnxruntime/self_check.h"
+#include "hooks/onnxruntime/session.h"
+#include "wire/runner/protocol.h"
+
+namespace opline::ort {
+
+// A model file, loaded and fed, whose runs are recorded: by the hook if there is one, and otherwise
+// by the built-in profiler.
+class ProfiledModel {
+ public:
+  static Result<ProfiledModel> Load(const Api& api, const runner::LoadRequest& request,
+                                    std::optional<CheckedHook> hook);
+
+  // Runs the model once, uncounted, to learn its steps and to check the hook against the built-in
+  // profiler. If they disagree, it says how, and the model must be loaded again without the hook.
+  Result<std::optional<std::string>> Calibrate();
+  // How many runs the built-in profiler has room for, if it is the one in use.
+  std::optional<std::int64_t> profiled_run_limit() const { return profiled_run_limit_; }
+
+  // Returns the latency by the monotonic clock.
+  Result<Nanos> Run(runner::RunMode mode);
+  // Records what the built-in profiler holds. Later runs are unprofiled.
+  Status Finish();
+
+ private:
+  ProfiledModel(Session session, std::optional<CheckedHook> hook)
+      : session_(std::move(session)), hook_(hook) {}
+  Result<Nanos> Run(DispatchHook::Mode mode, std::uint32_t flags);
+
+  Session session_;
+  std::optional<CheckedHook> hook_;
+  WatchedSession watched_;
+  std::string backend_;
+  std::vector<FinishedRun> held_runs_;
+  std::optional<std::int64_t> profiled_run_limit_;
+};
+
+}  // namespace opline::ort

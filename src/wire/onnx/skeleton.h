@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "base/result.h"
+
+namespace opline::onnx {
+
+// A model's structure, still as an ONNX file, without weights, doc strings or metadata. Of the
+// constants it keeps only scalars and the short lists that decide shapes. The weights' bytes are
+// never touched. It fails if the bytes are not a whole ONNX model.
+Result<std::string> Skeleton(std::string_view model);
+
+}  // namespace opline::onnx

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/result.h"
+#include "base/tensor_type.h"
+
+// The private line between the collector and a runner. Each request gets one Reply.
+namespace opline::runner {
+
+// The runner finds the socket here.
+inline constexpr int kControlFd = 3;
+
+inline constexpr char kOpen = 'O';    // OpenRequest: load the runtime's library.
+inline constexpr char kCheck = 'C';   // Try the hook on a model of its own.
+inline constexpr char kLoad = 'L';    // LoadRequest
+inline constexpr char kRun = 'R';     // RunRequest
+inline constexpr char kFinish = 'F';  // No more runs are profiled: record what is held back.
+inline constexpr char kReply = 'r';
+
+struct OpenRequest {
+  std::string library;
+  static void Fields(auto& self, auto field) { field(1, self.library); }
+};
+
+struct Input {
+  std::string name;
+  std::string data_type;
+  Shape shape;
+  std::string data;  // In C order. For strings, the text of every element.
+  static void Fields(auto& self, auto field) {
+    field(1, self.name), field(2, self.data_type), field(3, self.shape), field(4, self.data);
+  }
+};
+
+struct LoadRequest {
+  std::string model_path;
+  std::string scratch_directory;
+  std::string backend;
+  std::int32_t threads = 0;  // 0 leaves the choice to the runtime.
+  std::vector<Input> inputs;
+  // Set if the runtime's own profiler is to time the steps.
+  std::optional<std::string> why_no_hook;
+  static void Fields(auto& self, auto field) {
+    field(1, self.model_path), field(2, self.scratch_directory), field(3, self.backend);
+    field(4, self.threads), field(5, self.inputs), field(6, self.why_no_hook);
+  }
+};
+
+enum class RunMode : std::uint8_t { kProfiled, kWarmup, kUnprofiled };
+
+struct RunRequest {
+  std::vector<RunMode> modes;
+  static void Fields(auto& self, auto field) { field(1, self.modes); }
+};
+
+struct Failure {
+  std::string what;
+  std::string hint;
+  Fault fault = Fault::kRuntime;
+  static void Fields(auto& self, auto field) {
+    field(1, self.what), field(2, self.hint), field(3, self.fault);
+  }
+};
+
+struct Reply {
+  std::optional<Failure> failure;
+  std::string runtime_version;             // To kOpen.
+  std::vector<std::string> backends;       // To kOpen.
+  std::vector<std::int64_t> latencies_ns;  // To kRun, by the monotonic clock.
+  // To kLoad: set if profiling cannot be switched between runs. At most this many can be profiled.
+  std::optional<std::int64_t> profiled_run_limit;
+  // To kLoad: set if the hook failed its check on this model. Load it again without.
+  std::optional<std::string> hook_mismatch;
+  static void Fields(auto& self, auto field) {
+    field(1, self.failure), field(2, self.runtime_version), field(3, self.backends);
+    field(4, self.latencies_ns), field(5, self.profiled_run_limit), field(6, self.hook_mismatch);
+  }
+};
+
+}  // namespace opline::runner
