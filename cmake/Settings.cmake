@@ -40,3 +40,11 @@ function(opline_library name)
   target_include_directories(opline_${name} PUBLIC "${PROJECT_SOURCE_DIR}/src")
   target_link_libraries(opline_${name} PUBLIC ${arg_USES})
 endfunction()
+
+# For what shares a process with a runtime. That may need a newer libstdc++ than the system's, as
+# conda's builds do, and only the first one to be loaded counts.
+function(opline_own_cxx_runtime target)
+  if(NOT OPLINE_SANITIZERS)
+    target_link_options(${target} PRIVATE -static-libstdc++ -static-libgcc LINKER:--exclude-libs,ALL)
+  endif()
+endfunction()

@@ -18,9 +18,7 @@ set_target_properties(opline PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
 # nodelete: threads that exit and forks call back into it, however late.
 target_link_options(opline PRIVATE LINKER:-z,nodelete
                     "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/recorder/exports.map")
-if(NOT OPLINE_SANITIZERS)
-  target_link_options(opline PRIVATE -static-libstdc++ -static-libgcc)
-endif()
+opline_own_cxx_runtime(opline)
 
 opline_library(hook_onnxruntime
   SOURCES hooks/onnxruntime/api.cc hooks/onnxruntime/describe.cc hooks/onnxruntime/dispatch_hook.cc
@@ -28,8 +26,15 @@ opline_library(hook_onnxruntime
           hooks/onnxruntime/virtual_table.cc
   USES opline opline_wire ${CMAKE_DL_LIBS})
 
-add_executable(opline-onnxruntime runners/onnxruntime/main.cc runners/onnxruntime/profiled_model.cc)
-target_link_libraries(opline-onnxruntime PRIVATE opline_hook_onnxruntime)
+# The runtime's exceptions pass through the hook, and its unwinder cannot run our clean-ups.
+set_source_files_properties(hooks/onnxruntime/dispatch_hook.cc PROPERTIES COMPILE_OPTIONS -fno-exceptions)
+
+opline_library(runner_onnxruntime
+  SOURCES runners/onnxruntime/profiled_model.cc
+  USES opline_hook_onnxruntime)
+add_executable(opline-onnxruntime runners/onnxruntime/main.cc)
+target_link_libraries(opline-onnxruntime PRIVATE opline_runner_onnxruntime)
+opline_own_cxx_runtime(opline-onnxruntime)
 set_target_properties(opline-onnxruntime PROPERTIES
                       RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/libexec/opline")
 

@@ -80,7 +80,7 @@ class ModelLinker {
 
  private:
   void LinkByNames() {
-    const NameIndex names(model_.graph);
+    const NameIndex names(model_.graph, Graph());
     for (const StepId id : steps_) {
       Step& step = profile_.steps[id];
       const std::optional<NodeId> layer = names.FindNode(step.name, step.type, kMainGraph);

@@ -1,6 +1,7 @@
 #include "link/names.h"
 
 #include <algorithm>
+#include <set>
 
 #include "base/strings.h"
 
@@ -9,12 +10,72 @@ namespace {
 
 constexpr std::size_t kNone = std::string_view::npos;
 
-struct Undressed {
-  std::string_view name;
-  std::string_view branch;  // Of the innermost inlined If, if any.
-};
+// "_token_12" makes a generated name unique.
+std::string_view RemoveToken(std::string_view name) {
+  const std::size_t token = name.rfind("_token_");
+  const bool found = token != kNone && ParseNumber<unsigned>(name.substr(token + 7));
+  return found ? name.substr(0, token) : name;
+}
 
-Undressed RemovePrefixes(std::string_view name) {
+}  // namespace
+
+NameIndex::NameIndex(const Graph& original, const Graph& executed) : graph_(original) {
+  for (const TensorId id : graph_.tensors.ids()) {
+    const Tensor& tensor = graph_.tensors[id];
+    if (!tensor.name.empty()) tensors_[tensor.name].emplace_back(id, tensor.subgraph);
+  }
+  for (const NodeId id : graph_.nodes.ids()) {
+    const Node& node = graph_.nodes[id];
+    if (!node.runtime_name.empty()) nodes_[node.runtime_name].emplace_back(id, node.subgraph);
+  }
+  NumberCalls(executed);
+}
+
+// The runtime inlines calls level by level in file order, as we number them, and its tokens rise.
+// That tells the calls apart, provided that each left a name behind.
+void NameIndex::NumberCalls(const Graph& executed) {
+  for (const SubgraphId id : graph_.subgraphs.ids()) {
+    if (graph_.subgraphs[id].is_call) calls_[graph_.subgraphs[id].role].push_back(id);
+  }
+  std::map<std::string_view, std::set<int>> tokens;
+  const auto note = [&](std::string_view name) {
+    RemovePrefix(name, "fused ");
+    if (const auto inlined = ParseInlined(name)) tokens[inlined->function].insert(inlined->token);
+  };
+  for (const Tensor& tensor : executed.tensors) note(tensor.name);
+  for (const Node& node : executed.nodes) note(node.runtime_name);
+  const auto in_control_flow = [&](SubgraphId id) {
+    while (const auto parent = graph_.subgraphs[id].parent) {
+      if (!graph_.subgraphs[id].is_call) return true;
+      id = graph_.nodes[*parent].subgraph;
+    }
+    return false;
+  };
+  for (const auto& [function, seen] : tokens) {
+    const std::vector<SubgraphId>& calls = calls_[function];
+    if (calls.size() != seen.size()) continue;
+    if (calls.size() > 1 && std::any_of(calls.begin(), calls.end(), in_control_flow)) continue;
+    auto call = calls.begin();
+    for (const int token : seen) call_by_token_[{function, token}] = *call++;
+  }
+}
+
+std::optional<NameIndex::InlinedName> NameIndex::ParseInlined(std::string_view name) const {
+  if (!RemovePrefix(name, "_inlfunc_")) return std::nullopt;
+  for (std::size_t end = name.rfind('_'); end != kNone && end > 0; end = name.rfind('_', end - 1)) {
+    if (!calls_.contains(name.substr(0, end))) continue;
+    InlinedName inlined{name.substr(0, end), -1, name.substr(end + 1)};
+    if (std::string_view rest = inlined.local; RemovePrefix(rest, "token_")) {
+      const std::size_t digits = rest.find('_');
+      const std::optional<int> token = ParseNumber<int>(rest.substr(0, digits));
+      if (token && digits != kNone) inlined = {inlined.function, *token, rest.substr(digits + 1)};
+    }
+    return inlined;
+  }
+  return std::nullopt;
+}
+
+NameIndex::Origin NameIndex::RemovePrefixes(std::string_view name, SubgraphId scope) const {
   std::string_view branch;
   for (std::size_t before = kNone; std::exchange(before, name.size()) != name.size();) {
     RemovePrefix(name, "fused ");
@@ -23,37 +84,11 @@ Undressed RemovePrefixes(std::string_view name) {
     if (RemovePrefix(name, "_if_then_branch_")) branch = "then_branch";
     if (RemovePrefix(name, "_if_else_branch_")) branch = "else_branch";
   }
-  return {name, branch};
-}
-
-// "_token_12" makes a generated name unique.
-std::string_view RemoveToken(std::string_view name) {
-  const std::size_t token = name.rfind("_token_");
-  const bool found = token != kNone && ParseNumber<unsigned>(name.substr(token + 7));
-  return found ? name.substr(0, token) : name;
-}
-
-bool InCall(const Graph& graph, SubgraphId id) {
-  while (const auto parent = graph.subgraphs[id].parent) {
-    if (graph.subgraphs[id].is_call) return true;
-    id = graph.nodes[*parent].subgraph;
+  if (const std::optional<InlinedName> inlined = ParseInlined(name)) {
+    const auto call = call_by_token_.find({inlined->function, inlined->token});
+    if (call != call_by_token_.end()) return {inlined->local, call->second, branch};
   }
-  return false;
-}
-
-}  // namespace
-
-NameIndex::NameIndex(const Graph& original) : graph_(original) {
-  for (const TensorId id : graph_.tensors.ids()) {
-    const Tensor& tensor = graph_.tensors[id];
-    if (tensor.name.empty() || InCall(graph_, tensor.subgraph)) continue;
-    tensors_[tensor.name].emplace_back(id, tensor.subgraph);
-  }
-  for (const NodeId id : graph_.nodes.ids()) {
-    const Node& node = graph_.nodes[id];
-    if (node.runtime_name.empty() || InCall(graph_, node.subgraph)) continue;
-    nodes_[node.runtime_name].emplace_back(id, node.subgraph);
-  }
+  return {name, scope, branch};
 }
 
 std::optional<int> NameIndex::Depth(SubgraphId subgraph, SubgraphId scope,
@@ -62,7 +97,7 @@ std::optional<int> NameIndex::Depth(SubgraphId subgraph, SubgraphId scope,
   int depth = 0;
   for (; subgraph != scope; ++depth) {
     const auto parent = graph_.subgraphs[subgraph].parent;
-    if (!parent) return std::nullopt;
+    if (!parent || graph_.subgraphs[subgraph].is_call) return std::nullopt;
     subgraph = graph_.nodes[*parent].subgraph;
   }
   return depth;
@@ -86,25 +121,25 @@ std::optional<Id> NameIndex::Find(const Index<Id>& index, std::string_view name,
 
 std::optional<TensorId> NameIndex::FindTensor(std::string_view name, SubgraphId scope) const {
   if (const auto same = Find(tensors_, name, scope, "")) return same;
-  const Undressed plain = RemovePrefixes(name);
-  return Find(tensors_, plain.name, scope, plain.branch);
+  const Origin origin = RemovePrefixes(name, scope);
+  return Find(tensors_, origin.name, origin.scope, origin.branch);
 }
 
 std::optional<NodeId> NameIndex::FindNode(std::string_view name, std::string_view type,
                                           SubgraphId scope) const {
   if (const auto same = Find(nodes_, name, scope, "")) return same;
-  auto [rest, branch] = RemovePrefixes(name);
+  auto [rest, within, branch] = RemovePrefixes(name, scope);
   // A node in the blocked layout is named after its output, not after a node.
   if (std::string_view output = RemoveToken(rest); RemoveSuffix(output, "_nchwc")) {
-    auto tensor = Find(tensors_, output, scope, branch);
+    auto tensor = Find(tensors_, output, within, branch);
     if (!tensor && (RemoveSuffix(output, "_bn") || RemoveSuffix(output, "_mul"))) {
-      tensor = Find(tensors_, output, scope, branch);
+      tensor = Find(tensors_, output, within, branch);
     }
     if (tensor) return graph_.tensors[*tensor].producer;
   }
   // Otherwise a rewrite appends to a member's name, or makes a name from the new type alone.
   while (!rest.empty() && rest != type) {
-    if (const auto member = Find(nodes_, rest, scope, branch)) return member;
+    if (const auto member = Find(nodes_, rest, within, branch)) return member;
     const std::size_t cut = rest.find_last_of("_/");
     rest = rest.substr(0, cut == kNone ? 0 : cut);
   }

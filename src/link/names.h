@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string_view>
 #include <unordered_map>
@@ -13,7 +14,8 @@ namespace opline::link {
 // Runtime derives names. These are hints, not a contract, so the dataflow is checked afterwards.
 class NameIndex {
  public:
-  explicit NameIndex(const Graph& original);
+  // `executed` may be empty.
+  NameIndex(const Graph& original, const Graph& executed);
 
   // Both look in `scope` and the subgraphs within it, as a constant If is inlined.
   // They find nothing if the name is ambiguous.
@@ -25,6 +27,22 @@ class NameIndex {
   template <typename Id>
   using Index = std::unordered_map<std::string_view, std::vector<std::pair<Id, SubgraphId>>>;
 
+  // A name as it was written, and where.
+  struct Origin {
+    std::string_view name;
+    SubgraphId scope;
+    std::string_view branch;  // Of the innermost inlined If, if any.
+  };
+  // "_inlfunc_Block_token_3_relu". The first call of a function has no token.
+  struct InlinedName {
+    std::string_view function;
+    int token;
+    std::string_view local;
+  };
+
+  void NumberCalls(const Graph& executed);
+  std::optional<InlinedName> ParseInlined(std::string_view name) const;
+  Origin RemovePrefixes(std::string_view name, SubgraphId scope) const;
   template <typename Id>
   std::optional<Id> Find(const Index<Id>& index, std::string_view name, SubgraphId scope,
                          std::string_view branch) const;
@@ -33,6 +51,8 @@ class NameIndex {
   const Graph& graph_;
   Index<TensorId> tensors_;
   Index<NodeId> nodes_;
+  std::unordered_map<std::string_view, std::vector<SubgraphId>> calls_;  // By function.
+  std::map<std::pair<std::string_view, int>, SubgraphId> call_by_token_;
 };
 
 // Whether the runtime made this name while inlining a function.

@@ -39,7 +39,7 @@ class Pairer {
       : graphs_(graphs),
         original_(graphs.original),
         executed_(graphs.executed),
-        names_(original_),
+        names_(original_, executed_),
         result_{decltype(Pairing::tensors)(executed_.tensors.size()),
                 decltype(Pairing::unchanged)(executed_.tensors.size(), false),
                 decltype(Pairing::anchors)(executed_.nodes.size())},
@@ -85,7 +85,7 @@ class Pairer {
     const std::string& name = executed_.tensors[id].name;
     const std::optional<TensorId> same = names_.FindTensor(name, scope);
     result_.tensors[id] = same;
-    result_.unchanged[id] = same && !Contains(name, "Cast_" + original_.tensors[*same].name);
+    result_.unchanged[id] = same && !name.starts_with("Inserted");
   }
 
   // The body of a Loop inside a function has lost its names, but not its signature.

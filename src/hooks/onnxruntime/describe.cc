@@ -61,14 +61,13 @@ Status DescribeSteps(WatchedSession& session, const Trace& trace) {
   const bool may_chain = RunsStepsBackToBack(trace);
   std::unordered_set<const void*> described;
   for (std::size_t i = 0; i < spans.size(); ++i) {
-    StepTable::Entry entry = session.steps.Find(launches[i].step);
+    StepTable::Entry& entry = session.steps.Visit(launches[i].step);
     if (described.insert(entry.step).second) {
       Describe(session.model, entry.id, trace.nodes[spans[i].node]);
       entry.chained = may_chain;
     }
     // After the last step of a graph, the next to end is the one that it is nested in.
     if (i + 1 == spans.size() || spans[i + 1].depth < spans[i].depth) entry.chained = false;
-    session.steps.Set(entry);
   }
   return {};
 }

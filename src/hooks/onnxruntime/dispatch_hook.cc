@@ -34,13 +34,11 @@ ExecuteFunction g_execute = nullptr;
 constinit thread_local WatchedSession* g_watched = nullptr;
 
 // Until the built-in profiler has told more, a step has just enough of a name for a crash report.
-[[gnu::noinline]] opline_id AddStep(WatchedSession& session, const StepObject* step) {
+[[gnu::noinline]] opline_id AddStep(const WatchedSession& session, const StepObject* step) {
   std::string name = session.steps_have_names ? std::string(step->name, step->name_size) : "";
   if (name.empty()) name = "node " + std::to_string(step->node_index);
   const opline_step_info info{.size = sizeof(info), .name = name.c_str()};
-  const opline_id id = opline_add_step(session.model, &info);
-  session.steps.Set({step, id});
-  return id;
+  return opline_add_step(session.model, &info);
 }
 
 // Only a step that failed leaves a chain unfinished.
@@ -51,17 +49,19 @@ void EndChain(WatchedSession& session) {
 RuntimeStatus Time(const StepObject* step, Word a, Word b, Word c, Word d, Word e, Word f, Word g) {
   WatchedSession* session = g_watched;
   if (session == nullptr || session->model == 0) return g_execute(step, a, b, c, d, e, f, g);
+  StepTable::Entry& entry = session->steps.Visit(step);
+  if (entry.id == 0) entry.id = AddStep(*session, step);
   struct Timed {
     WatchedSession& session;
-    StepTable::Entry entry;
+    opline_id id;
+    bool chained;
     ~Timed() {
       EndChain(session);
-      entry.chained ? void(session.left_open = entry.id) : opline_step_end(entry.id);
+      chained ? void(session.left_open = id) : opline_step_end(id);
     }
-  } timed{*session, session->steps.Find(step)};
-  if (timed.entry.id == 0) timed.entry.id = AddStep(*session, step);
+  } const timed{*session, entry.id, entry.chained != 0};
   const bool follows = std::exchange(session->left_open, 0) != 0;
-  follows ? opline_step_next(timed.entry.id) : opline_step_begin(timed.entry.id);
+  follows ? opline_step_next(timed.id) : opline_step_begin(timed.id);
   return g_execute(step, a, b, c, d, e, f, g);
 }
 

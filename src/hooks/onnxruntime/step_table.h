@@ -3,48 +3,43 @@
 #include <opline/opline.h>
 
 #include <cstdint>
-#include <utility>
+#include <unordered_map>
 #include <vector>
 
 namespace opline::ort {
 
-// Maps the runtime's step objects to our ids. It is read once for every step executed, so it is a
-// flat table with no lock: one thread uses it at a time.
+// Maps the runtime's step objects to our ids. One thread uses it at a time.
+//
+// It is read for every step executed, and a cache miss costs more than reading the clock. So each
+// entry remembers which came next, and a run that repeats the last one reads memory in order.
 class StepTable {
  public:
   struct Entry {
     const void* step = nullptr;
     opline_id id = 0;  // 0 if the step is new.
+    std::uint32_t next : 31 = 0;
     // The next step of its graph always follows at once, so one reading of the clock serves both.
-    bool chained = false;
+    std::uint32_t chained : 1 = 0;
   };
 
-  const Entry& Find(const void* step) const { return entries_[Position(step)]; }
-
-  void Set(const Entry& entry) {
-    if (Find(entry.step).step == nullptr && 2 * ++count_ > entries_.size()) {
-      --shift_;
-      for (const Entry& old : std::exchange(entries_, std::vector<Entry>(2 * entries_.size()))) {
-        if (old.step != nullptr) entries_[Position(old.step)] = old;
-      }
-    }
-    entries_[Position(entry.step)] = entry;
+  // The entry is valid until the next call.
+  Entry& Visit(const void* step) {
+    const std::uint32_t expected = entries_[current_].next;
+    current_ = entries_[expected].step == step ? expected : LookUp(step);
+    return entries_[current_];
   }
 
  private:
-  // Of the step's entry, or of the empty one where it would go.
-  std::size_t Position(const void* step) const {
-    constexpr std::uint64_t kGoldenRatio = 0x9E3779B97F4A7C15;
-    std::size_t i = reinterpret_cast<std::uintptr_t>(step) * kGoldenRatio >> shift_;
-    while (entries_[i].step != step && entries_[i].step != nullptr) {
-      i = (i + 1) & (entries_.size() - 1);
-    }
-    return i;
+  [[gnu::noinline]] std::uint32_t LookUp(const void* step) {
+    const auto [position, is_new] = positions_.try_emplace(step, entries_.size());
+    if (is_new) entries_.push_back({step});
+    entries_[current_].next = position->second;
+    return position->second;
   }
 
-  std::vector<Entry> entries_ = std::vector<Entry>(64);
-  int shift_ = 64 - 6;
-  std::size_t count_ = 0;
+  std::vector<Entry> entries_ = std::vector<Entry>(1);
+  std::uint32_t current_ = 0;
+  std::unordered_map<const void*, std::uint32_t> positions_;
 };
 
 }  // namespace opline::ort

@@ -114,16 +114,18 @@ class Rules {
     return shape && ElementCount(*shape) && Small(*shape) ? shape : std::nullopt;
   }
 
-  // An attribute in older operator sets, a constant input in newer ones.
+  // An attribute in older operator sets, a constant input in newer ones. Huge values, which stand
+  // for "to the end", are cut down.
   std::optional<Ints> Argument(std::string_view name, std::size_t input) const {
-    if (const auto* list = node_.Find<Ints>(name)) {
-      return Small(*list) ? std::optional(*list) : std::nullopt;
+    std::optional<std::vector<double>> values = In(input).values;
+    if (node_.Input(input) == kNoTensor) values.emplace();
+    if (const auto* list = node_.Find<Ints>(name)) values.emplace(list->begin(), list->end());
+    if (!values) return std::nullopt;
+    Ints numbers;
+    for (const double value : *values) {
+      numbers.push_back(std::lround(std::fmin(std::fmax(value, -kMaxExtent), kMaxExtent)));
     }
-    if (node_.Input(input) == kNoTensor) return Ints();
-    const auto& values = In(input).values;
-    const auto is_small = [](double value) { return std::abs(value) < kMaxExtent; };
-    if (!values || !std::all_of(values->begin(), values->end(), is_small)) return std::nullopt;
-    return Ints(values->begin(), values->end());
+    return numbers;
   }
 
   std::optional<std::size_t> Axis(std::int64_t otherwise, std::int64_t rank) const {
@@ -170,6 +172,7 @@ class Rules {
     if (type_ == "Squeeze") rule = &Rules::Squeeze;
     if (type_ == "Unsqueeze") rule = &Rules::Unsqueeze;
     if (type_ == "Pad") rule = &Rules::Pad;
+    if (type_ == "Slice") rule = &Rules::Slice;
     if (type_ == "Gather") rule = &Rules::Gather;
     if (type_ == "ConstantOfShape") return Argument("", 0);
     if (rule == nullptr) return std::nullopt;
@@ -360,6 +363,27 @@ class Rules {
     Shape shape = input;
     for (std::size_t axis = 0; axis < shape.size(); ++axis) {
       shape[axis] += (*pads)[axis] + (*pads)[axis + shape.size()];
+    }
+    return shape;
+  }
+
+  MaybeShape Slice(const Shape& input) const {
+    const auto starts = Argument("starts", 1);
+    const auto ends = Argument("ends", 2);
+    const auto axes = Argument("axes", 3);
+    const auto steps = Argument("steps", 4);
+    if (!starts || !ends || !axes || !steps || ends->size() != starts->size()) return std::nullopt;
+    Shape shape = input;
+    for (std::size_t i = 0; i < starts->size(); ++i) {
+      std::int64_t axis = i < axes->size() ? (*axes)[i] : static_cast<std::int64_t>(i);
+      if (axis < 0) axis += std::ssize(input);
+      const std::int64_t step = i < steps->size() ? (*steps)[i] : 1;
+      if (axis < 0 || axis >= std::ssize(input) || step <= 0) return std::nullopt;
+      const auto within = [extent = input[axis]](std::int64_t position) {
+        return std::clamp<std::int64_t>(position < 0 ? position + extent : position, 0, extent);
+      };
+      shape[axis] =
+          std::max<std::int64_t>(within((*ends)[i]) - within((*starts)[i]) + step - 1, 0) / step;
     }
     return shape;
   }

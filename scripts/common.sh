@@ -1,0 +1,43 @@
+# shellcheck shell=bash
+# Sourced by the other scripts. It moves to the project's root, and installs only what is missing.
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+
+need_packages() {
+  local missing=() package
+  for package in "$@"; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] ||
+      missing+=("$package")
+  done
+  ((${#missing[@]} > 0)) || return 0
+  if ! command -v apt-get >/dev/null; then
+    echo "These scripts need Debian or Ubuntu. Elsewhere, install the equivalents of: $*" >&2
+    exit 1
+  fi
+  local as_root=(env DEBIAN_FRONTEND=noninteractive)
+  ((EUID == 0)) || as_root=(sudo "${as_root[@]}")
+  echo "Installing ${missing[*]}" >&2
+  "${as_root[@]}" apt-get update -qq >&2
+  "${as_root[@]}" apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
+}
+
+# Installs a requirements file into .venv, and puts that first on PATH.
+need_requirements() {
+  local stamp=".venv/installed-${1//\//-}"
+  [[ -x .venv/bin/pip ]] || python3 -m venv .venv
+  if ! cmp -s "$1" "$stamp"; then
+    echo "Installing $1 into .venv" >&2
+    .venv/bin/python -m pip install -q -r "$1" >&2
+    cp "$1" "$stamp"
+  fi
+  export PATH="$PWD/.venv/bin:$PATH"
+}
+
+# build PRESET [TARGET]
+build() {
+  need_packages ccache cmake g++ ninja-build python3 python3-venv libcli11-dev libfmt-dev \
+    libgtest-dev libprotozero-dev libre2-dev libutf8proc-dev libxxhash-dev libzstd-dev rapidjson-dev
+  need_requirements requirements.txt
+  cmake --preset "$1" --log-level=WARNING >/dev/null
+  cmake --build --preset "$1" --parallel "$(nproc)" --target "${2:-all}" >&2
+}

@@ -1,0 +1,104 @@
+"""Runs the built opline, and checks what must hold for every report."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+os.environ.pop("COLUMNS", None)
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("OPLINE_BUILD", ROOT / "build"))
+SANITIZED = BUILD.name in ("asan", "tsan")
+OPLINE = BUILD / "bin" / "opline"
+SCENARIOS = BUILD / "tests" / "scenarios"
+LAYOUT_TYPES = {"Cast", "ReorderInput", "ReorderOutput", "Reshape", "Squeeze", "Transpose"}
+
+
+def unavailable(reason):
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+def shared(path):
+    file = ROOT.parent / "shared" / path
+    if not file.exists():
+        pytest.skip(f"../shared/{path} is not there")
+    return file
+
+
+def conda_onnxruntime():
+    prefix = ROOT / ".peers" / "onnxruntime"
+    if not (prefix / "include").exists():
+        unavailable(
+            "ONNX Runtime from conda-forge is missing: scripts/test needs micromamba for it"
+        )
+    return prefix
+
+
+def opline(*arguments, status=0, env=None, **options):
+    result = subprocess.run(
+        [OPLINE, *map(str, arguments)],
+        capture_output=True,
+        text=True,
+        env={**os.environ, **(env or {})},
+        timeout=300,
+        **options,
+    )
+    assert result.returncode == status, result.stderr
+    return result
+
+
+def refused(*arguments, status=2, **options):
+    """The one error message, which must come with a remedy."""
+    result = opline(*arguments, status=status, **options)
+    error, hint = result.stderr.splitlines()
+    assert error.startswith("opline: error: ") and hint.startswith("  hint: ")
+    assert result.stdout == ""
+    return result.stderr
+
+
+def checked(text):
+    report = json.loads(text)
+    account = report["accounting"]
+    steps = sum(account[f"{part}_ns"] for part in ("layers", "inserted", "unmapped", "wait"))
+    assert account["wall_ns"] == steps + account["outside_steps_ns"] - account["overlap_ns"]
+    assert all(value is None or value >= 0 for value in account.values())
+    rows = report["rows"]
+    assert sum(row["host_ns"] + row["wait_ns"] for row in rows) == steps
+    assert [row["total_ns"] for row in rows] == sorted((r["total_ns"] for r in rows), reverse=True)
+    assert len({row["id"] for row in rows}) == len(rows)
+    return report
+
+
+def report(file, *arguments):
+    return checked(opline("report", file, "--format", "json", *arguments).stdout)
+
+
+def run(model, *arguments, runs=3, **options):
+    fixed = ["--format", "json", "--runs", runs, "--warmup", 1, "--threads", 1]
+    return checked(opline("run", model, *fixed, *arguments, **options).stdout)
+
+
+def row_named(result, name):
+    (row,) = [row for row in result["rows"] if row["name"] == name]
+    return row
+
+
+def members(row):
+    return sorted(layer["name"] for layer in row["layers"])
+
+
+def assert_well_linked(result):
+    ids = {row["id"] for row in result["rows"] if row["kind"] == "layer"}
+    for row in result["rows"]:
+        assert row["kind"] != "unmapped", row
+        if row["kind"] == "inserted":
+            assert {step["type"] for step in row["steps"]} <= LAYOUT_TYPES
+            assert row["serves"] in ids
+        else:
+            assert row["link"] == "exact", row["name"]
+    assert [layer for layer in result["removed"] if layer["reason"] == "untraced"] == []
+    assert result["complete"]

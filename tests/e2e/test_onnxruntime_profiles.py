@@ -1,0 +1,116 @@
+"""The JSON files of ONNX Runtime's own profiler."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+import pytest
+from builder import chain, residual_cnn
+from harness import assert_well_linked, members, opline, refused, report, row_named, shared
+
+
+def profile(model, runs=4, shape=(1, 3, 32, 32)):
+    options = onnxruntime.SessionOptions()
+    options.enable_profiling = True
+    options.log_severity_level = 3
+    options.profile_file_prefix = str(model)
+    options.optimized_model_filepath = str(model.with_suffix(".optimized.onnx"))
+    session = onnxruntime.InferenceSession(model, options)
+    for _ in range(runs):
+        session.run(None, {"x": np.ones(shape, np.float32)})
+    file = Path(session.end_profiling())
+    return file, ["--model", model, "--optimized-model", options.optimized_model_filepath]
+
+
+@pytest.fixture
+def files(path):
+    return profile(residual_cnn().save(path))
+
+
+def test_without_the_model_each_step_name_is_an_unmapped_row(files):
+    events = json.loads(files[0].read_text())
+    expected = {}
+    for event in (event for event in events if event["name"].endswith("_kernel_time")):
+        name = event["name"].removesuffix("_kernel_time")
+        expected[name] = expected.get(name, 0) + 1000 * event["dur"]
+    result = report(files[0], "--warmup", 0)
+    assert {row["name"]: row["total_ns"] for row in result["rows"]} == expected
+    assert {row["kind"] for row in result["rows"]} == {"unmapped"}
+    assert result["overhead"] is None and result["source"]["runtime_version"] is None
+    runs = report(files[0])["runs"]
+    assert (runs["count"], runs["warmup"]) == (3, 1)
+
+
+@pytest.mark.parametrize("named", [True, False])
+def test_with_both_graphs_links_are_exact(path, named):
+    net = residual_cnn()
+    index = net.index("/body/block1/conv2")
+    net.op("Transpose", "own", net.op("Sin", "a", net.op("Sin", "b", net.nodes[-1].output[0])))
+    for node in [] if named else net.nodes:
+        node.name = ""
+    file, options = profile(net.save(path))
+    result = report(file, *options)
+    assert_well_linked(result)
+    groups = [[layer["index"] for layer in row["layers"]] for row in result["rows"]]
+    assert list(range(index, index + 4)) in groups
+    assert sorted(sum(groups, [])) == list(range(len(net.nodes)))
+
+
+def test_with_the_model_alone_links_are_inferred(path):
+    file, options = profile(chain("a", "b").save(path), shape=(1, 8))
+    result = report(file, *options[:2])
+    assert (members(row_named(result, "b")), row_named(result, "b")["link"]) == (["b"], "inferred")
+    assert "names alone" in result["warnings"][0]
+
+
+def test_graphs_of_another_model_are_noticed(files, tmp_path):
+    file, options = files
+    other = chain("a").save(tmp_path / "other.onnx")
+    assert "other inputs or outputs" in refused("report", file, "--model", other, *options[2:])
+    assert "add --model" in refused("report", file, *options[2:])
+    result = report(file, "--model", other, "--optimized-model", other)
+    assert result["accounting"]["layers_ns"] == 0 and "graph lacks" in result["warnings"][0]
+
+
+def test_a_cut_off_file_gives_its_whole_runs(files):
+    text = files[0].read_text()
+    files[0].write_text(text[: text.rindex("_kernel_time")])
+    result = report(files[0], "--warmup", 0)
+    assert not result["complete"] and result["runs"]["count"] == 3
+    assert {row["calls"] for row in result["rows"]} == {3}
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+def test_a_file_that_was_saved_again_reads_the_same(files, indent):
+    before = report(files[0])
+    events = sorted(json.loads(files[0].read_text()), key=lambda event: event["ts"])
+    text = json.dumps(events, indent=indent, sort_keys=True)
+    files[0].write_text(text, encoding="utf-8-sig", newline="\r\n")
+    assert report(files[0]) == before
+
+
+def test_times_on_an_asynchronous_provider_are_launch_only(files):
+    """No such device is at hand, so a real profile is relabelled."""
+    text = files[0].read_text().replace("CPUExecutionProvider", "CUDAExecutionProvider")
+    files[0].write_text(text.replace("ReorderOutput", "MemcpyToHost"))
+    result = report(files[0])
+    assert all(row["launch_only"] for row in result["rows"])
+    copy = row_named(result, "MemcpyToHost")
+    assert copy["total_ns"] == 0 and copy["wait_ns"] == result["accounting"]["wait_ns"] > 0
+    assert result["accounting"]["device_ns"] is None
+    assert opline("report", files[0]).stdout.count("launch only") == len(result["rows"]) + 1
+
+
+def test_an_unescaped_quote_is_mended():
+    result = report(shared("data/onnxruntime/resblock_quotename.INVALID.profile.json"))
+    assert result["complete"] and any('"' in row["name"] for row in result["rows"])
+
+
+@pytest.mark.parametrize("name", ["quadric_resnet50_16cpu", "riscv_resnet_int8_old"])
+def test_public_profiles_give_their_computed_totals(name):
+    expected = json.loads(shared("data/profiles/expected.json").read_text())[f"ort/{name}.json"]
+    result = report(shared(f"data/profiles/ort/{name}.json"), "--warmup", 0)
+    assert result["accounting"]["unmapped_ns"] == expected["total_ns"]
+    assert result["accounting"]["wall_ns"] == expected["run_wall_ns"]
+    assert result["rows"][0]["name"] == expected["top_layer"]["name"]
