@@ -46,7 +46,7 @@ opline_library(models
   USES opline_profile opline_wire)
 opline_library(link
   SOURCES link/claims.cc link/dataflow.cc link/link.cc link/names.cc link/operators.cc
-          link/pairing.cc link/removed.cc link/step_nodes.cc
+          link/pairing.cc link/removed.cc link/seen_shapes.cc link/step_nodes.cc
   USES opline_models fmt::fmt)
 opline_library(importers
   SOURCES importers/load.cc

@@ -10,6 +10,7 @@
 #include "link/names.h"
 #include "link/operators.h"
 #include "link/removed.h"
+#include "link/seen_shapes.h"
 #include "link/step_nodes.h"
 #include "models/onnx/shapes.h"
 
@@ -103,9 +104,7 @@ class ModelLinker {
     const Pairing pairing = PairGraphs(graphs);
     const Claims claims = ClaimLayers(graphs, pairing);
     const auto nodes = FindStepNodes(profile_, steps_, executed);
-    for (const TensorId id : executed.tensors.ids()) {
-      if (executed.tensors[id].is_initializer) Observe(pairing, id, executed.tensors[id].type);
-    }
+    SeenShapes shapes(model_.graph, executed, pairing);
     IdVector<NodeId, bool> ran(model_.graph.nodes.size(), false);
     std::size_t unknown = 0;
     std::size_t left_to_parent = 0;
@@ -118,7 +117,7 @@ class ModelLinker {
       step.layers = claim.layers;
       if (node != nodes.end()) {
         if (step.type.empty()) step.type = executed.nodes[node->second].type;
-        ObserveStep(executed, pairing, executed.nodes[node->second], step);
+        shapes.AddStep(executed.nodes[node->second], step);
       } else if (step.parent && profile_.steps[*step.parent].kind == StepKind::kLayer) {
         step.kind = StepKind::kLayer;
         step.layers = {profile_.steps[*step.parent].layers.front()};
@@ -155,34 +154,6 @@ class ModelLinker {
           "{} could not be traced to any step, such as '{}'; a neighbour's row may hold "
           "the time",
           Count(count, "layer"), model_.graph.DisplayName(first)));
-    }
-  }
-
-  // Shapes seen at run time settle symbolic extents, but only where the layout is the model's own.
-  void Observe(const Pairing& pairing, TensorId executed, const TensorType& seen) {
-    const std::optional<TensorId> pair = pairing.tensors[executed];
-    if (!pair || !pairing.unchanged[executed] || !seen.shape) return;
-    Tensor& tensor = model_.graph.tensors[*pair];
-    // An optimizer may rewrite a weight and keep its name.
-    if (tensor.is_initializer || tensor.values) return;
-    tensor.type.shape = seen.shape;
-    if (tensor.type.data_type.empty()) tensor.type.data_type = seen.data_type;
-  }
-
-  void ObserveStep(const Graph& executed, const Pairing& pairing, const Node& node,
-                   const Step& step) {
-    const auto observe = [&](std::vector<TensorId> tensors, const std::vector<TensorType>& seen) {
-      std::erase(tensors, kNoTensor);
-      // Prepacked weights are missing without a trace, so positions hold only up to the first.
-      for (std::size_t i = 0; i < std::min(tensors.size(), seen.size()); ++i) {
-        const Tensor& tensor = executed.tensors[tensors[i]];
-        if (tensors.size() != seen.size() && (tensor.is_initializer || i > 0)) break;
-        if (!tensor.is_initializer) Observe(pairing, tensors[i], seen[i]);
-      }
-    };
-    observe(node.inputs, step.inputs);
-    if (node.bodies.empty() || node.outputs.size() == step.outputs.size()) {
-      observe(node.outputs, step.outputs);
     }
   }
 

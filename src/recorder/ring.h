@@ -63,6 +63,14 @@ class RingWriter {
   void Write(std::uint32_t tag, std::uint32_t id) {
     records_[head_ & mask_] = {ReadClock(clock_), id, tag};
     header_->head.store(++head_, std::memory_order_release);
+    // The reader has taken these lines, and the host's next atomic operation would wait for a
+    // store that missed.
+    const Record* ahead = &records_[(head_ + 16) & mask_];
+#if defined(__x86_64__)
+    asm("prefetchw %0" : : "m"(*ahead));
+#else
+    __builtin_prefetch(ahead, 1);
+#endif
   }
 
  private:

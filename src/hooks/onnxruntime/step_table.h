@@ -24,8 +24,9 @@ class StepTable {
 
   // The entry is valid until the next call.
   Entry& Visit(const void* step) {
-    const std::uint32_t expected = entries_[current_].next;
-    current_ = entries_[expected].step == step ? expected : LookUp(step);
+    current_ = entries_[expected_].step == step ? expected_ : LookUp(step);
+    expected_ = entries_[current_].next;
+    __builtin_prefetch(&entries_[expected_]);
     return entries_[current_];
   }
 
@@ -39,6 +40,7 @@ class StepTable {
 
   std::vector<Entry> entries_ = std::vector<Entry>(1);
   std::uint32_t current_ = 0;
+  std::uint32_t expected_ = 0;
   std::unordered_map<const void*, std::uint32_t> positions_;
 };
 

@@ -51,6 +51,9 @@ bool KeepsShape(std::string_view type) {
                         "Neg",
                         "Not",
                         "PRelu",
+                        "QLinearLeakyRelu",
+                        "QLinearSigmoid",
+                        "QLinearSoftmax",
                         "QuantizeLinear",
                         "Reciprocal",
                         "Relu",
@@ -149,7 +152,7 @@ class Rules {
     if (type_ == "DynamicQuantizeLinear") return "uint8";
     if (Compares(type_)) return "bool";
     if (type_.ends_with("Integer")) return "int32";
-    if (type_.starts_with("QLinear")) return In(7).type.data_type;
+    if (IsOneOf(type_, {"QLinearConv", "QLinearMatMul"})) return In(7).type.data_type;
     return In(IsOneOf(type_, {"CastLike", "DequantizeLinear", "Where"}) ? 1 : 0).type.data_type;
   }
 
@@ -158,7 +161,8 @@ class Rules {
     Rule rule = nullptr;
     if (KeepsShape(type_)) return In(0).type.shape;
     if (Broadcasts(type_)) rule = &Rules::Elementwise;
-    if (IsOneOf(type_, {"Conv", "ConvInteger", "QLinearConv"})) rule = &Rules::Convolution;
+    if (IsOneOf(type_, {"QLinearAdd", "QLinearMul"})) rule = &Rules::QuantizedElementwise;
+    if (IsOneOf(type_, {"Conv", "ConvInteger", "QLinearConv"})) return Convolution();
     if (IsOneOf(type_, {"MaxPool", "AveragePool", "LpPool"})) rule = &Rules::Pool;
     if (IsOneOf(type_, {"GlobalMaxPool", "GlobalAveragePool"})) rule = &Rules::GlobalPool;
     if (IsOneOf(type_, {"MatMul", "MatMulInteger", "QLinearMatMul"})) rule = &Rules::MatMul;
@@ -219,12 +223,20 @@ class Rules {
     return shape;
   }
 
-  MaybeShape Convolution(const Shape& input) const {
+  // The weights give the channels even where the input is unknown.
+  MaybeShape Convolution() const {
+    const MaybeShape input = ShapeOf(0);
     const MaybeShape weight = ShapeOf(WeightInput());
     if (!weight || weight->size() < 3) return std::nullopt;
-    MaybeShape shape = Window(input, Ints(weight->begin() + 2, weight->end()));
+    MaybeShape shape = input ? Window(*input, Ints(weight->begin() + 2, weight->end()))
+                             : Shape(weight->size(), kUnknownExtent);
     if (shape) (*shape)[1] = weight->front();
     return shape;
+  }
+
+  MaybeShape QuantizedElementwise(const Shape& first) const {
+    const MaybeShape second = ShapeOf(3);
+    return second ? Broadcast(first, *second) : std::nullopt;
   }
 
   MaybeShape Pool(const Shape& input) const {
@@ -417,6 +429,12 @@ void Complete(Graph& graph, TensorId id, const TensorType& found) {
 
 void InferForwards(Graph& graph, const Node& node) {
   if (const auto type = Rules(graph, node).Infer()) Complete(graph, node.Output(0), *type);
+  // Exporters build the arguments of Slice and Reshape from scalars.
+  if (IsOneOf(node.type, {"Identity", "Reshape", "Squeeze", "Unsqueeze"}) &&
+      node.Output(0) != kNoTensor) {
+    Tensor& output = graph.tensors[node.Output(0)];
+    if (!output.values) output.values = graph.tensors[node.Input(0)].values;
+  }
   if (node.type == "DynamicQuantizeLinear") {
     Complete(graph, node.Output(1), {"float32", Shape()});
     Complete(graph, node.Output(2), {"uint8", Shape()});
@@ -428,7 +446,9 @@ void InferForwards(Graph& graph, const Node& node) {
 void InferTypes(Graph& graph) {
   std::vector<NodeId> order = graph.TopologicalOrder();
   std::erase_if(order, [&](NodeId id) {
-    return !IsOneOf(graph.nodes[id].domain, {"", "ai.onnx"});
+    const Node& node = graph.nodes[id];
+    return !IsOneOf(node.domain, {"", "ai.onnx"}) &&
+           !(node.domain == "com.microsoft" && Contains(node.type, "Linear"));
   });
   for (auto id = order.rbegin(); id != order.rend(); ++id) {
     const Node& node = graph.nodes[*id];

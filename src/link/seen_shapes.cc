@@ -1,0 +1,69 @@
+#include "link/seen_shapes.h"
+
+#include <algorithm>
+
+#include "link/operators.h"
+
+namespace opline::link {
+namespace {
+
+// The output shape of a convolution or pool that runs in a layout of the runtime's own.
+std::optional<Shape> InModelLayout(const Node& node, std::optional<Shape> shape) {
+  if (!shape || shape->size() < 3 || IsLayout(node.type)) return std::nullopt;
+  if (node.domain == "com.microsoft.nchwc") {
+    (*shape)[1] = kUnknownExtent;  // It is padded to a whole block.
+  } else if (node.Get<std::int64_t>("channels_last", 0) != 0) {
+    std::rotate(shape->begin() + 1, shape->end() - 1, shape->end());
+  } else {
+    return std::nullopt;
+  }
+  return shape;
+}
+
+// The runtime reshapes these in place, under their old names.
+bool IsWeight(const Graph& graph, TensorId id) {
+  const std::optional<NodeId> producer = graph.tensors[id].producer;
+  if (producer && graph.nodes[*producer].type == "DequantizeLinear")
+    id = graph.nodes[*producer].Input(0);
+  return graph.tensors[id].is_initializer;
+}
+
+}  // namespace
+
+SeenShapes::SeenShapes(Graph& original, const Graph& executed, const Pairing& pairing)
+    : original_(original), executed_(executed), pairing_(pairing) {
+  for (const TensorId id : executed.tensors.ids()) {
+    if (executed.tensors[id].is_initializer) Add(id, executed.tensors[id].type);
+  }
+}
+
+void SeenShapes::AddStep(const Node& node, const Step& step) {
+  AddAll(node.inputs, step.inputs);
+  AddAll(node.outputs, step.outputs);
+  const std::optional<TensorId> pair = pairing_.tensors[node.Output(0)];
+  if (!pair || step.outputs.empty()) return;
+  std::optional<Shape>& known = original_.tensors[*pair].type.shape;
+  const std::optional<Shape> seen = InModelLayout(node, step.outputs.front().shape);
+  if (seen && !known) known = seen;
+}
+
+void SeenShapes::Add(TensorId executed, const TensorType& seen) {
+  const std::optional<TensorId> pair = pairing_.tensors[executed];
+  if (!pair || !pairing_.unchanged[executed] || !seen.shape) return;
+  Tensor& tensor = original_.tensors[*pair];
+  // An optimizer may rewrite a weight and keep its name.
+  if (tensor.is_initializer || tensor.values) return;
+  tensor.type.shape = seen.shape;
+  if (tensor.type.data_type.empty()) tensor.type.data_type = seen.data_type;
+}
+
+void SeenShapes::AddAll(std::vector<TensorId> executed, const std::vector<TensorType>& seen) {
+  std::erase(executed, kNoTensor);
+  // Prepacked weights are missing without a trace, and then only the first position is sure.
+  const std::size_t sure = executed.size() == seen.size() ? seen.size() : 1;
+  for (std::size_t i = 0; i < std::min({sure, executed.size(), seen.size()}); ++i) {
+    if (!IsWeight(executed_, executed[i])) Add(executed[i], seen[i]);
+  }
+}
+
+}  // namespace opline::link

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "link/pairing.h"
+#include "profile/profile.h"
+
+namespace opline::link {
+
+// Carries what the runtime showed of its tensors over to the original graph, which settles symbolic
+// extents. It starts with the constants that the runtime folded.
+class SeenShapes {
+ public:
+  SeenShapes(Graph& original, const Graph& executed, const Pairing& pairing);
+  void AddStep(const Node& node, const Step& step);
+
+ private:
+  void Add(TensorId executed, const TensorType& seen);
+  void AddAll(std::vector<TensorId> executed, const std::vector<TensorType>& seen);
+
+  Graph& original_;
+  const Graph& executed_;
+  const Pairing& pairing_;
+};
+
+}  // namespace opline::link
