@@ -57,6 +57,8 @@ void AddWarnings(const std::vector<Row>& rows, Report& report) {
   if (const std::size_t loose = CountStepsOutsideRuns(report); loose > 0) {
     warnings.push_back(Count(loose, "step") + " outside any whole run left out");
   }
+  if (rows.empty() && !report.selection.runs.empty())
+    warnings.emplace_back("no step was recorded in these runs");
   if (report.selection.runs.empty() && report.selection.warmup > 0) {
     warnings.emplace_back("only warm-up runs finished; 'opline report --warmup 0' counts them");
   }

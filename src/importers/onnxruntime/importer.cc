@@ -39,7 +39,9 @@ void AddTimeline(const ort::Trace& trace, ModelId model, Profile& profile) {
 }
 
 void AddWarnings(const ort::Trace& trace, Profile& profile) {
-  if (trace.cut_off) profile.NoteLoss("the file is cut off: only whole runs are reported");
+  if (trace.cut_off)
+    profile.NoteLoss(
+        "the file is cut off, or stops being JSON: only the whole runs before that are reported");
   if (trace.events >= ort::kProfilerEventLimit) {
     profile.NoteLoss("ONNX Runtime stopped recording at its limit of a million events");
   }
@@ -57,6 +59,10 @@ void AddWarnings(const ort::Trace& trace, Profile& profile) {
 
 Result<Profile> ReadOnnxRuntimeProfile(ByteStream& input) {
   OPLINE_LET(trace, ort::ReadTrace(input));
+  if (trace.spans.empty() && trace.unreadable_events > 0) {
+    return Error{"none of its events is sound JSON with numbers for 'ts' and 'dur'",
+                 "give the file as ONNX Runtime wrote it"};
+  }
   if (trace.spans.empty()) {
     return Error{trace.cut_off ? "it is cut off before its first step" : "it holds no run",
                  "run the model before profiling ends, and copy the whole file"};

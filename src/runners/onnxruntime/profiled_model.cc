@@ -47,7 +47,7 @@ void DescribeSetUp(opline_id model, const runner::LoadRequest& request, std::ptr
   }
   opline_set_property(model, "inputs", Join(inputs, " ").c_str());
   opline_set_property(model, "backend", request.backend.c_str());
-  opline_set_property(model, "threads", std::to_string(threads).c_str());
+  if (threads > 0) opline_set_property(model, "threads", std::to_string(threads).c_str());
   opline_set_property(model, "timer", request.why_no_hook ? "built-in profiler" : "dispatch hook");
   if (!request.why_no_hook) return;
   const std::string warning =
@@ -103,7 +103,11 @@ Result<ProfiledModel> ProfiledModel::Load(const Api& api, const runner::LoadRequ
                          options.model_bytes.empty() ? file.bytes() : options.model_bytes));
   OPLINE_LET(executed, options.optimized_path.empty() ? MapFile(request.model_path)
                                                       : MapFile(options.optimized_path));
-  if (!options.optimized_path.empty()) {
+  if (options.optimized_path.empty()) {
+    opline_warn(id,
+                "the backend compiles parts of the model into single steps, and does not say which "
+                "layers are in them");
+  } else {
     OPLINE_TRY(AttachGraph(id, OPLINE_GRAPH_EXECUTED, executed.bytes()));
   }
   if (!hook) {

@@ -28,7 +28,8 @@ class EventParser {
     rapidjson::MemoryPoolAllocator<> pool(arena_.data(), arena_.size());
     rapidjson::Document event(&pool);
     rapidjson::MemoryStream stream(text.data(), text.size());
-    event.ParseStream<rapidjson::kParseStopWhenDoneFlag | rapidjson::kParseIterativeFlag>(stream);
+    event.ParseStream<rapidjson::kParseStopWhenDoneFlag | rapidjson::kParseIterativeFlag |
+                      rapidjson::kParseNanAndInfFlag>(stream);
     if (event.HasParseError() || !event.IsObject()) return 0;
     on_event_(event);
     return stream.Tell();

@@ -29,7 +29,7 @@ std::string_view Text(const Json& value) {
 
 std::optional<std::int64_t> MicrosToNanos(const Json& value) {
   constexpr std::int64_t kLimit = kMaxTimeNs / 2 / 1000;
-  if (!value.IsNumber() || value.GetDouble() < 0 || value.GetDouble() >= kLimit) return {};
+  if (!value.IsNumber() || !(value.GetDouble() >= 0 && value.GetDouble() < kLimit)) return {};
   return value.IsInt64() ? value.GetInt64() * 1000
                          : static_cast<std::int64_t>(value.GetDouble() * 1000);
 }
