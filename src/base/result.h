@@ -48,9 +48,9 @@ class [[nodiscard]] Status {
 
 }  // namespace opline
 
-#define OPLINE_TRY(expression)                                   \
-  do {                                                           \
-    if (auto tried = (expression); !tried) return tried.error(); \
+#define OPLINE_TRY(expression)                                          \
+  do {                                                                  \
+    if (const auto& tried = (expression); !tried) return tried.error(); \
   } while (false)
 
 // Declares `name` as a reference to the expression's value, or returns its error.

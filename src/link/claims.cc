@@ -37,6 +37,7 @@ std::vector<Group> FormGroups(const GraphPair& graphs, const Pairing& pairing) {
       for (const NodeId consumer : graphs.executed_flow.consumers[id]) add(consumer);
     };
     add(first);
+    // NOLINTNEXTLINE(modernize-loop-convert): the group grows meanwhile.
     for (std::size_t i = 0; i < group.size(); ++i) {
       const Node& node = executed.nodes[group[i]];
       std::for_each(node.inputs.begin(), node.inputs.end(), cross);

@@ -20,7 +20,7 @@ std::ptrdiff_t CountThreads() {
   return std::distance(fs::directory_iterator("/proc/self/task", ignored), {});
 }
 
-Error Explain(Error error, const std::string& doing, const std::string& hint) {
+Error Explain(const Error& error, const std::string& doing, const std::string& hint) {
   return {"ONNX Runtime could not " + doing + ": " + error.what, hint, error.fault};
 }
 
