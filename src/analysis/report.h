@@ -38,6 +38,7 @@ struct Report {
   std::vector<Row> rows;
   std::size_t hidden_rows = 0;  // By the filter or the limit.
   Nanos hidden_time{};
+  bool cut_by_top = false;
   std::vector<std::string> warnings;
 };
 

@@ -88,7 +88,8 @@ void ArrangeRows(std::vector<Row> rows, const ReportOptions& options, Report& re
     const RE2 pattern(*options.filter, RE2::Quiet);
     std::erase_if(rows, [&](const Row& row) { return !Matches(pattern, row, graph); });
   }
-  if (options.top > 0 && rows.size() > options.top) rows.resize(options.top);
+  report.cut_by_top = options.top > 0 && rows.size() > options.top;
+  if (report.cut_by_top) rows.resize(options.top);
   report.rows = as_tree ? AsTree(std::move(all), rows) : std::move(rows);
   report.hidden_rows -= report.rows.size();
   for (const Row& row : report.rows) report.hidden_time -= row.total();

@@ -170,7 +170,7 @@ Labelled FooterLines(const Report& report) {
     const std::string share = ", " + Percent(Fraction(report.hidden_time, report)) + " of the time";
     lines.emplace_back("Not shown", Count(report.hidden_rows, "row") +
                                         (report.by == Grouping::kModule ? "" : share) +
-                                        " (--top 0 lifts the limit)");
+                                        (report.cut_by_top ? " (--top 0 lifts the limit)" : ""));
   }
   std::vector<std::string> parts;
   for (const auto& [name, time] : {std::pair{"layers", account.layers},

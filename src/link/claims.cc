@@ -5,6 +5,7 @@
 #include <unordered_set>
 
 #include "base/strings.h"
+#include "link/names.h"
 #include "link/operators.h"
 
 namespace opline::link {
@@ -67,10 +68,12 @@ class Claimer {
   }
 
   Claims Run() && {
-    for (const Group& group : FormGroups(graphs_, pairing_)) {
+    const std::vector<Group> groups = FormGroups(graphs_, pairing_);
+    for (const Group& group : groups) {
       const Claim claim = ClaimFor(group);
       for (const NodeId id : group) result_.nodes[id] = claim;
     }
+    for (auto group = groups.rbegin(); group != groups.rend(); ++group) JoinExpansion(*group);
     for (const NodeId id : graphs_.executed_flow.order) {
       if (result_.nodes[id].kind == StepKind::kInserted) result_.nodes[id].layers = Served(id);
     }
@@ -162,6 +165,25 @@ class Claimer {
     }
     if (walk.anchors.empty()) return {};
     return {StepKind::kLayer, link, {walk.anchors.begin(), walk.anchors.end()}};
+  }
+
+  // An expanded operator may reshape its input or result, by a shape that it works out. No layer
+  // lies across such a group, so it joins the rest of the expansion.
+  void JoinExpansion(const Group& group) {
+    const auto is_inlined = [&](NodeId id) {
+      return IsInlinedName(executed_.tensors[executed_.nodes[id].Output(0)].name);
+    };
+    if (result_.nodes[group.front()].kind != StepKind::kUnmapped ||
+        std::none_of(group.begin(), group.end(), is_inlined))
+      return;
+    for (const NodeId id : group) {
+      if (!pairing_.tensors[executed_.nodes[id].Output(0)]) continue;
+      const std::vector<NodeId> layers = Served(id);
+      if (layers.empty()) continue;
+      for (const NodeId member : group)
+        result_.nodes[member] = {StepKind::kLayer, Link::kInferred, layers};
+      return;
+    }
   }
 
   bool RunsAsItsAnchor(NodeId id) const {

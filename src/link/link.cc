@@ -82,54 +82,82 @@ class ModelLinker {
  private:
   void LinkByNames() {
     const NameIndex names(model_.graph, Graph());
+    bool any_linked = false;
     for (const StepId id : steps_) {
       Step& step = profile_.steps[id];
       const std::optional<NodeId> layer = names.FindNode(step.name, step.type, kMainGraph);
       step.link = Link::kInferred;
       if (layer && (!IsLayout(step.type) || IsLayout(model_.graph.nodes[*layer].type))) {
         step.kind = StepKind::kLayer;
-        step.layers = {*layer};
+        step.layers = WithProduct(*layer, step);
+        OrderLayers(model_.graph, step);
+        any_linked = true;
       } else if (step.type.starts_with("Reorder") || step.type.starts_with("Memcpy")) {
         step.kind = StepKind::kInserted;
       }
     }
     onnx::InferTypes(model_.graph);
-    model_.warnings.emplace_back(
-        "without the optimized graph, steps are linked by their names alone: a row may stand for "
-        "more layers than it lists");
+    model_.warnings.emplace_back(!any_linked ? "no step bears the name of a layer of this model"
+                                             : "without the optimized graph, steps are linked by "
+                                               "their names alone: a row may stand for "
+                                               "more layers than it lists");
+  }
+
+  // A fused convolution can be named after the activation that ends it.
+  std::vector<NodeId> WithProduct(NodeId named, const Step& step) const {
+    constexpr std::size_t kLongestEpilogue = 6;
+    const Graph& graph = model_.graph;
+    std::vector<NodeId> layers = {named};
+    const bool may_be_own = Contains(step.name, "_bn_nchwc") || Contains(step.name, "_mul_nchwc");
+    while (IsProduct(step.type) && !may_be_own && layers.size() <= kLongestEpilogue) {
+      const Node& layer = graph.nodes[layers.back()];
+      if (IsProduct(layer.type)) return layers;
+      const std::optional<NodeId> producer = graph.tensors[layer.Input(0)].producer;
+      if (!producer) break;
+      layers.push_back(*producer);
+    }
+    return {named};
   }
 
   void LinkByDataflow(const Graph& executed) {
     const GraphPair graphs(model_.graph, executed);
     const Pairing pairing = PairGraphs(graphs);
     const Claims claims = ClaimLayers(graphs, pairing);
-    const auto nodes = FindStepNodes(profile_, steps_, executed);
+    const auto nodes = FindStepNodes(profile_, steps_, graphs, pairing);
     SeenShapes shapes(model_.graph, executed, pairing);
     IdVector<NodeId, bool> ran(model_.graph.nodes.size(), false);
+    IdVector<NodeId, bool> holds_strays(model_.graph.nodes.size(), false);
     std::size_t unknown = 0;
     std::size_t left_to_parent = 0;
     for (const StepId id : steps_) {
       Step& step = profile_.steps[id];
-      const auto node = nodes.find(id);
-      const Claim claim = node == nodes.end() ? Claim() : claims.nodes[node->second];
-      step.kind = claim.kind;
-      step.link = claim.link;
-      step.layers = claim.layers;
-      if (node != nodes.end()) {
-        if (step.type.empty()) step.type = executed.nodes[node->second].type;
-        shapes.AddStep(executed.nodes[node->second], step);
-      } else if (step.parent && profile_.steps[*step.parent].kind == StepKind::kLayer) {
+      const auto found = nodes.find(id);
+      const Node* node = found == nodes.end() ? nullptr : &executed.nodes[found->second.node];
+      if (node != nullptr) {
+        const Claim& claim = claims.nodes[found->second.node];
+        step.kind = claim.kind;
+        step.link = std::max(claim.link, found->second.link);
+        step.layers = claim.layers;
+        if (step.type.empty()) step.type = node->type;
+      }
+      if (step.kind == StepKind::kUnmapped && step.parent &&
+          profile_.steps[*step.parent].kind == StepKind::kLayer) {
         step.kind = StepKind::kLayer;
         step.layers = {profile_.steps[*step.parent].layers.front()};
-        ++left_to_parent;
-      } else {
+        // Scaffolding that the runtime built around a body is simply that layer's own work.
+        if (node == nullptr || IsProduct(node->type)) {
+          holds_strays[step.layers.front()] = true;
+          ++left_to_parent;
+        }
+      } else if (node == nullptr) {
         ++unknown;
       }
       OrderLayers(model_.graph, step);
+      if (node != nullptr) shapes.AddStep(*node, step);
       if (step.kind != StepKind::kLayer) continue;
       for (const NodeId layer : step.layers) ran[layer] = true;
     }
-    model_.removed = ListRemoved(graphs, claims, ran);
+    model_.removed = ListRemoved(graphs, claims, ran, holds_strays);
     onnx::InferTypes(model_.graph);
     Warn(unknown, left_to_parent);
   }

@@ -88,6 +88,13 @@ NameIndex::Origin NameIndex::RemovePrefixes(std::string_view name, SubgraphId sc
     const auto call = call_by_token_.find({inlined->function, inlined->token});
     if (call != call_by_token_.end()) return {inlined->local, call->second, branch};
   }
+  // The body of an operator that the runtime expands, such as SequenceMap.
+  if (const auto parent = graph_.subgraphs[scope].parent) {
+    if (RemovePrefix(name, "_inlfunc_" + graph_.nodes[*parent].type + "_") &&
+        name.starts_with("token_")) {
+      name.remove_prefix(std::min(name.find('_', 6), name.size() - 1) + 1);
+    }
+  }
   return {name, scope, branch};
 }
 

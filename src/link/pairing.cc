@@ -233,6 +233,7 @@ class Pairer {
   // only this node can have taken in.
   TensorId EndOfFusion(const Node& node, const Node& anchor) {
     TensorId end = anchor.Output(0);
+    TensorId sure_end = end;
     if (IsLayout(node.type)) return end;
     bool may_activate =
         node.Find<std::string>("activation") != nullptr && !IsActivation(anchor.type);
@@ -242,16 +243,21 @@ class Pairer {
       if (next.empty() || next.size() > 2 || !std::all_of(next.begin(), next.end(), left_over))
         break;
       const Node& layer = original_.nodes[next.back()];
+      // A Transpose that was cancelled counts only if something after it was taken in.
+      if (next.size() == 1 && layer.type == "Transpose" && layer.Output(0) != kNoTensor) {
+        end = layer.Output(0);
+        continue;
+      }
       const bool absorbed = next.size() == 2
                                 ? may_activate && IsGate(original_.nodes[next.front()], layer)
                                 : Absorbs(node, layer, end, may_activate);
       if (!absorbed || layer.Output(0) == kNoTensor) break;
       may_activate = may_activate && next.size() == 1 && !IsActivation(layer.type);
       for (const NodeId id : next) taken_[id] = true;
-      end = layer.Output(0);
+      sure_end = end = layer.Output(0);
       if (layer.type == "QuantizeLinear") break;
     }
-    return end;
+    return sure_end;
   }
 
   // Whether a node that reads this node's output may still turn out to be the layer.
@@ -283,10 +289,20 @@ class Pairer {
       // A residual that was fused in is an input of the node, after its data and weights.
       for (std::size_t i = 2; i < node.inputs.size(); ++i) {
         const std::optional<TensorId> pair = result_.tensors[node.inputs[i]];
-        if (pair && flow.twin[*pair] == flow.twin[operand]) return true;
+        if (pair && flow.twin[BeforeTransposes(*pair)] == flow.twin[BeforeTransposes(operand)])
+          return true;
       }
       return false;
     });
+  }
+
+  TensorId BeforeTransposes(TensorId tensor) const {
+    for (std::size_t hops = 0; hops < kSearchLimit; ++hops) {
+      const std::optional<NodeId> producer = original_.tensors[tensor].producer;
+      if (!producer || original_.nodes[*producer].type != "Transpose") break;
+      tensor = original_.nodes[*producer].Input(0);
+    }
+    return tensor;
   }
 
   void SetPair(TensorId executed, TensorId original) {

@@ -7,7 +7,8 @@
 namespace opline::link {
 
 std::vector<RemovedLayer> ListRemoved(const GraphPair& graphs, const Claims& claims,
-                                      const IdVector<NodeId, bool>& ran) {
+                                      const IdVector<NodeId, bool>& ran,
+                                      const IdVector<NodeId, bool>& holds_strays) {
   const Graph& graph = graphs.original;
   const Dataflow& flow = graphs.original_flow;
   IdVector<NodeId, bool> claimed(graph.nodes.size(), false);
@@ -31,6 +32,9 @@ std::vector<RemovedLayer> ListRemoved(const GraphPair& graphs, const Claims& cla
   const auto reason = [&](NodeId id) -> std::string_view {
     const Node& layer = graph.nodes[id];
     const TensorId output = layer.Output(0);
+    const std::optional<NodeId> container = graph.subgraphs[layer.subgraph].parent;
+    if (container && holds_strays[*container] && flow.nature[output] != Nature::kConstant)
+      return kUntraced;
     if (claimed[id] || !entered[layer.subgraph]) return "not run";
     if (IsNoOp(layer.type) || graph.IsCall(id)) return "eliminated";
     if (flow.nature[output] == Nature::kConstant || layer.type == "If") return "folded";

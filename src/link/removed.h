@@ -9,8 +9,10 @@ namespace opline::link {
 
 inline constexpr std::string_view kUntraced = "untraced";
 
-// The layers that are in no step, each with the reason. `ran` is indexed by the original graph.
+// The layers that are in no step, each with the reason. The last two are indexed by the original
+// graph. A layer holds strays if steps ran inside it that could not be linked.
 std::vector<RemovedLayer> ListRemoved(const GraphPair& graphs, const Claims& claims,
-                                      const IdVector<NodeId, bool>& ran);
+                                      const IdVector<NodeId, bool>& ran,
+                                      const IdVector<NodeId, bool>& holds_strays);
 
 }  // namespace opline::link

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/strings.h"
 #include "link/operators.h"
 
 namespace opline::link {
@@ -38,11 +39,15 @@ SeenShapes::SeenShapes(Graph& original, const Graph& executed, const Pairing& pa
 }
 
 void SeenShapes::AddStep(const Node& node, const Step& step) {
-  AddAll(node.inputs, step.inputs);
-  AddAll(node.outputs, step.outputs);
-  const std::optional<TensorId> pair = pairing_.tensors[node.Output(0)];
-  if (!pair || step.outputs.empty()) return;
-  std::optional<Shape>& known = original_.tensors[*pair].type.shape;
+  // What is not a tensor is missing from the lists too.
+  const bool only_tensors = !Contains(node.type, "Sequence") && !Contains(node.type, "Optional");
+  AddAll(node.inputs, step.inputs, only_tensors && node.bodies.empty());
+  AddAll(node.outputs, step.outputs, false);
+  if (step.kind != StepKind::kLayer || step.outputs.empty()) return;
+  const Node& main = original_.nodes[step.layers.front()];
+  if (main.Output(0) == kNoTensor || !(Contains(main.type, "Conv") || Contains(main.type, "Pool")))
+    return;
+  std::optional<Shape>& known = original_.tensors[main.Output(0)].type.shape;
   const std::optional<Shape> seen = InModelLayout(node, step.outputs.front().shape);
   if (seen && !known) known = seen;
 }
@@ -57,10 +62,11 @@ void SeenShapes::Add(TensorId executed, const TensorType& seen) {
   if (tensor.type.data_type.empty()) tensor.type.data_type = seen.data_type;
 }
 
-void SeenShapes::AddAll(std::vector<TensorId> executed, const std::vector<TensorType>& seen) {
+void SeenShapes::AddAll(std::vector<TensorId> executed, const std::vector<TensorType>& seen,
+                        bool first_is_sure) {
   std::erase(executed, kNoTensor);
   // Prepacked weights are missing without a trace, and then only the first position is sure.
-  const std::size_t sure = executed.size() == seen.size() ? seen.size() : 1;
+  const std::size_t sure = executed.size() == seen.size() ? seen.size() : (first_is_sure ? 1 : 0);
   for (std::size_t i = 0; i < std::min({sure, executed.size(), seen.size()}); ++i) {
     if (!IsWeight(executed_, executed[i])) Add(executed[i], seen[i]);
   }

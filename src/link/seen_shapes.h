@@ -14,7 +14,8 @@ class SeenShapes {
 
  private:
   void Add(TensorId executed, const TensorType& seen);
-  void AddAll(std::vector<TensorId> executed, const std::vector<TensorType>& seen);
+  void AddAll(std::vector<TensorId> executed, const std::vector<TensorType>& seen,
+              bool first_is_sure);
 
   Graph& original_;
   const Graph& executed_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <span>
 
 #include "base/strings.h"
@@ -9,18 +10,90 @@
 namespace opline::link {
 namespace {
 
-using Matches = std::unordered_map<StepId, NodeId>;
+using Matches = std::unordered_map<StepId, StepNode>;
 
 // The profiler calls a node without a name by its type and a number of its own: "Conv_12".
-bool LooksUnnamed(const Step& step) {
+std::optional<std::uint32_t> NumberOfUnnamed(const Step& step) {
   std::string_view rest = step.name;
-  return RemovePrefix(rest, step.type) && RemovePrefix(rest, "_") && ParseNumber<unsigned>(rest);
+  if (!RemovePrefix(rest, step.type) || !RemovePrefix(rest, "_")) return std::nullopt;
+  return ParseNumber<std::uint32_t>(rest);
 }
+
+// That number, for the nodes that it did not replace: it counts all but the Constants.
+IdVector<NodeId, std::optional<std::uint32_t>> RuntimeNumbers(const GraphPair& graphs,
+                                                              const Pairing& pairing) {
+  const Graph& original = graphs.original;
+  IdVector<NodeId, std::optional<std::uint32_t>> written(original.nodes.size());
+  for (const Subgraph& subgraph : original.subgraphs) {
+    std::uint32_t next = 0;
+    for (const NodeId id : subgraph.nodes) {
+      if (!subgraph.is_call && original.nodes[id].type != "Constant") written[id] = next++;
+    }
+  }
+  IdVector<NodeId, std::optional<std::uint32_t>> numbers(graphs.executed.nodes.size());
+  for (const NodeId id : graphs.executed.nodes.ids()) {
+    const std::optional<NodeId> anchor = pairing.anchors[id];
+    if (anchor && original.nodes[*anchor].type == graphs.executed.nodes[id].type)
+      numbers[id] = written[*anchor];
+  }
+  return numbers;
+}
+
+bool ShapesAgree(const std::optional<Shape>& a, const std::optional<Shape>& b) {
+  const auto agree = [](std::int64_t x, std::int64_t y) { return x < 0 || y < 0 || x == y; };
+  return !a || !b || std::equal(a->begin(), a->end(), b->begin(), b->end(), agree);
+}
+
+// Follows a subgraph's execution, to know which of its nodes without names can run next.
+class ReadyNodes {
+ public:
+  ReadyNodes(const GraphPair& graphs, SubgraphId body) : graphs_(graphs) {
+    const Graph& graph = graphs.executed;
+    for (const NodeId id : graph.subgraphs[body].nodes) waiting_for_[id] = 0;
+    for (const NodeId id : graph.subgraphs[body].nodes)
+      ForConsumers(id, [&](int& count, NodeId) { ++count; });
+    for (const NodeId id : graph.subgraphs[body].nodes) {
+      if (waiting_for_[id] == 0) MakeReady(id);
+    }
+  }
+
+  const std::set<NodeId>& OfType(const std::string& type) { return ready_[type]; }
+
+  void Ran(NodeId id) {
+    ready_[graphs_.executed.nodes[id].type].erase(id);
+    ForConsumers(id, [&](int& count, NodeId consumer) {
+      if (--count == 0) MakeReady(consumer);
+    });
+  }
+
+ private:
+  void ForConsumers(NodeId id, const auto& visit) {
+    for (const TensorId output : graphs_.executed.nodes[id].outputs) {
+      for (const NodeId consumer : graphs_.executed_flow.consumers[output]) {
+        const auto entry = waiting_for_.find(consumer);
+        if (entry != waiting_for_.end()) visit(entry->second, consumer);
+      }
+    }
+  }
+
+  void MakeReady(NodeId id) {
+    const Node& node = graphs_.executed.nodes[id];
+    if (node.runtime_name.empty()) ready_[node.type].insert(id);
+  }
+
+  const GraphPair& graphs_;
+  std::unordered_map<NodeId, int> waiting_for_;
+  std::unordered_map<std::string, std::set<NodeId>> ready_;
+};
 
 class Matcher {
  public:
-  Matcher(const Profile& profile, const std::vector<StepId>& steps, const Graph& executed)
-      : profile_(profile), executed_(executed) {
+  Matcher(const Profile& profile, const std::vector<StepId>& steps, const GraphPair& graphs,
+          const Pairing& pairing)
+      : profile_(profile),
+        graphs_(graphs),
+        executed_(graphs.executed),
+        numbers_(RuntimeNumbers(graphs, pairing)) {
     for (const StepId id : steps) children_[profile.steps[id].parent].push_back(id);
   }
 
@@ -40,7 +113,7 @@ class Matcher {
     for (const StepId id : steps) {
       const auto match = result_.find(id);
       if (match == result_.end() || !children_.contains(id)) continue;
-      MatchChildren(id, executed_.nodes[match->second].bodies);
+      MatchChildren(id, executed_.nodes[match->second.node].bodies);
     }
   }
 
@@ -65,7 +138,7 @@ class Matcher {
       std::erase(left, fitting.front());
     }
     // What remains (a branch cut short, branches that share names) counts where it is unambiguous.
-    std::map<StepId, std::vector<NodeId>> candidates;
+    std::map<StepId, std::vector<StepNode>> candidates;
     for (const SubgraphId body : bodies) {
       for (const auto& [step, node] : MatchBody(rest, body, false))
         candidates[step].push_back(node);
@@ -75,34 +148,49 @@ class Matcher {
     }
   }
 
-  Matches MatchBody(std::span<const StepId> steps, SubgraphId body, bool also_by_order) const {
+  Matches MatchBody(std::span<const StepId> steps, SubgraphId body, bool also_unnamed) const {
     std::unordered_map<std::string_view, NodeId> named;
-    // A saved graph lists its nodes in the order of execution. Reversed, so the next one is last.
-    std::unordered_map<std::string_view, std::vector<NodeId>> unnamed;
-    const std::vector<NodeId>& nodes = executed_.subgraphs[body].nodes;
-    for (auto id = nodes.rbegin(); id != nodes.rend(); ++id) {
-      const Node& node = executed_.nodes[*id];
-      if (node.runtime_name.empty()) unnamed[node.type].push_back(*id);
-      if (!node.runtime_name.empty()) named[node.runtime_name] = *id;
-    }
+    for (const NodeId id : executed_.subgraphs[body].nodes)
+      named[executed_.nodes[id].runtime_name] = id;
+    named.erase("");
+    ReadyNodes ready(graphs_, body);
     Matches matches;
     for (const StepId id : steps) {
       const Step& step = profile_.steps[id];
       const auto found = named.find(step.name);
+      std::optional<StepNode> match;
       if (found != named.end() &&
           (step.type.empty() || step.type == executed_.nodes[found->second].type)) {
-        matches[id] = found->second;
-      } else if (auto& next = unnamed[step.type];
-                 also_by_order && LooksUnnamed(step) && !next.empty()) {
-        matches[id] = next.back();
-        next.pop_back();
+        match = {found->second, Link::kExact};
+        named.erase(found);
+      } else if (also_unnamed && NumberOfUnnamed(step)) {
+        match = ChooseUnnamed(step, ready.OfType(step.type));
       }
+      if (!match) continue;
+      ready.Ran(match->node);
+      matches[id] = *match;
     }
     return matches;
   }
 
+  // The saved order is often, but not always, the order of execution.
+  std::optional<StepNode> ChooseUnnamed(const Step& step, const std::set<NodeId>& ready) const {
+    std::optional<StepNode> choice;
+    for (const NodeId id : ready) {
+      const Tensor& output = executed_.tensors[executed_.nodes[id].Output(0)];
+      if (!step.outputs.empty() && !ShapesAgree(output.type.shape, step.outputs.front().shape))
+        continue;
+      if (numbers_[id] == NumberOfUnnamed(step)) return StepNode{id, Link::kExact};
+      choice = choice ? StepNode{choice->node, Link::kInferred} : StepNode{id, Link::kExact};
+    }
+    if (!choice && !ready.empty()) choice = {*ready.begin(), Link::kInferred};
+    return choice;
+  }
+
   const Profile& profile_;
+  const GraphPair& graphs_;
   const Graph& executed_;
+  IdVector<NodeId, std::optional<std::uint32_t>> numbers_;
   std::map<std::optional<StepId>, std::vector<StepId>> children_;
   Matches result_;
 };
@@ -110,8 +198,8 @@ class Matcher {
 }  // namespace
 
 Matches FindStepNodes(const Profile& profile, const std::vector<StepId>& steps,
-                      const Graph& executed) {
-  return Matcher(profile, steps, executed).Match();
+                      const GraphPair& graphs, const Pairing& pairing) {
+  return Matcher(profile, steps, graphs, pairing).Match();
 }
 
 }  // namespace opline::link

@@ -3,14 +3,20 @@
 #include <unordered_map>
 #include <vector>
 
+#include "link/pairing.h"
 #include "profile/profile.h"
 
 namespace opline::link {
 
+struct StepNode {
+  NodeId node;
+  Link link;  // Inferred if only the order of the file chose between nodes without names.
+};
+
 // Finds the node of the executed graph that each step ran. `steps` are in order of first execution.
-// A step that could be either of two nodes is left out.
-std::unordered_map<StepId, NodeId> FindStepNodes(const Profile& profile,
-                                                 const std::vector<StepId>& steps,
-                                                 const Graph& executed);
+// A step that could be in either of two branches is left out.
+std::unordered_map<StepId, StepNode> FindStepNodes(const Profile& profile,
+                                                   const std::vector<StepId>& steps,
+                                                   const GraphPair& graphs, const Pairing& pairing);
 
 }  // namespace opline::link

@@ -57,8 +57,8 @@ class Net:
             self.nodes, self.prefix or "g", self.inputs, declared, self.weights
         )
 
-    def save(self, path, *outputs, functions=(), **options):
-        opsets = [helper.make_opsetid("", 17), helper.make_opsetid("local", 1)]
+    def save(self, path, *outputs, functions=(), opset=17, **options):
+        opsets = [helper.make_opsetid("", opset), helper.make_opsetid("local", 1)]
         graph = self.graph(*(outputs or self.nodes[-1].output))
         model = helper.make_model(graph, opset_imports=opsets, ir_version=8, functions=functions)
         onnx.save(model, path, **options)

@@ -245,3 +245,52 @@ def test_nodes_need_not_be_in_order(path):
     result = run(net.save(path, last))
     assert_well_linked(result)
     assert place(heaviest(result)) == (0, net.index("/body/block1/conv2"))
+
+
+def test_a_residual_fused_across_cancelled_transposes(path):
+    net = Net(x=[1, 20, 24, 32])
+
+    def conv(name, x):
+        x = net.conv(name, net.op("Transpose", "", x, perm=[0, 3, 1, 2]), 32, 32, 3)
+        return net.op("Transpose", "", x, perm=[0, 2, 3, 1])
+
+    first = net.op("Relu", "relu1", net.op("Add", "bias", conv("conv1", "x"), net.weight(32)))
+    conv("conv3", net.op("Relu", "relu2", net.op("Add", "add", conv("conv2", first), first)))
+    result = run(net.save(path))
+    assert not any(row["kind"] == "unmapped" for row in result["rows"])
+    assert not {"add", "relu2"} & set(members(row_named(result, "conv3")))
+    for layer in (layer for row in result["rows"] for layer in row["layers"]):
+        if layer["type"] != "Transpose":
+            expected = [1, 32, 20, 24] if layer["type"] == "Conv" else [1, 20, 24, 32]
+            assert layer["outputs"][0]["shape"] == expected
+
+
+def test_the_body_of_an_expanded_operator_is_linked(path):
+    body = Net("b", item=[1, 8, 16, 16])
+    net = Net(x=[4, 8, 16, 16])
+    items = net.op("SplitToSequence", "split", "x")
+    mapped = net.op(
+        "SequenceMap", "map", items, body=body.graph(body.conv("conv", "item", 8, 8, 3))
+    )
+    net.op("SequenceAt", "pick", mapped, net.constant(0))
+    result = run(net.save(path))
+    assert result["accounting"]["unmapped_ns"] == 0 and row_named(result, "conv")["calls"] == 12
+    assert row_named(result, "pick")["layers"][0]["inputs"][0]["shape"] is None
+
+
+def test_an_expansion_that_works_out_shapes_is_one_row(path):
+    net = Net(x=["batch", 8, 4, 4])
+    net.op("GroupNormalization", "norm", "x", net.weight(8), net.weight(8), num_groups=2)
+    result = run(net.save(path, opset=21))
+    assert {row["name"] for row in result["rows"] if row["kind"] != "inserted"} == {"norm"}
+
+
+def test_unnamed_branches_inside_a_function_are_told_apart(path):
+    choice = helper.make_node(
+        "If", ["flag"], ["y"], else_branch=branch("e", 16, ""), then_branch=branch("t", 24, "")
+    )
+    net = Net(x=[8, 64], flag=([], BOOL))
+    net.op("Choose", "call", "x", "flag", domain="local")
+    result = run(net.save(path, functions=[function("Choose", ["x", "flag"], [choice])]))
+    (product,) = [row for row in result["rows"] if row["type"] == "MatMul"]
+    assert product["layers"][0]["outputs"][0]["shape"] == [8, 24]

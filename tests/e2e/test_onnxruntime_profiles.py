@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import onnxruntime
 import pytest
-from builder import chain, residual_cnn
+from builder import Net, chain, residual_cnn
 from harness import assert_well_linked, members, opline, refused, report, row_named, shared
 
 
@@ -114,3 +114,45 @@ def test_public_profiles_give_their_computed_totals(name):
     assert result["accounting"]["unmapped_ns"] == expected["total_ns"]
     assert result["accounting"]["wall_ns"] == expected["run_wall_ns"]
     assert result["rows"][0]["name"] == expected["top_layer"]["name"]
+
+
+def durations(file, type_name):
+    """By output shape, straight from the file."""
+    totals = {}
+    for event in json.loads(file.read_text()):
+        if event["args"].get("op_name") == type_name:
+            shape = tuple(event["args"]["output_type_shape"][0]["float"])
+            totals[shape] = totals.get(shape, 0) + 1000 * event["dur"]
+    return totals
+
+
+def test_parallel_unnamed_nodes_keep_their_own_times(path):
+    net = Net(x=[64, 64])
+    outputs = [net.op("MatMul", "", "x", net.weight(64, width)) for width in (16, 256, 2048)]
+    file, options = profile(net.save(path, *outputs), shape=(64, 64))
+    result = report(file, *options, "--warmup", 0)
+    assert_well_linked(result)
+    found = [row_named(result, f"MatMul#{index}")["total_ns"] for index in range(3)]
+    assert found == [durations(file, "MatMul")[64, width] for width in (16, 256, 2048)]
+
+
+def test_branches_that_share_names_keep_their_own_times(path):
+    def branch(prefix, activation):
+        body = Net(prefix)
+        return body.graph(
+            body.op(activation, "act", body.op("MatMul", "mm", "x", body.weight(8, 8)))
+        )
+
+    net = Net(x=[8, 8])
+    coin = net.op("RandomUniform", "coin", shape=[1], seed=1.0)
+    flag = net.op("Less", "less", coin, net.constant(0.5, np.float32))
+    net.op("If", "if", flag, else_branch=branch("e", "Sin"), then_branch=branch("t", "Cos"))
+    file, options = profile(net.save(path), runs=40, shape=(8, 8))
+    calls = {row["id"]: row["calls"] for row in report(file, *options, "--warmup", 0)["rows"]}
+    assert (calls["1:0"], calls["2:0"]) == (calls["1:1"], calls["2:1"])
+    assert calls["1:0"] + calls["2:0"] == 40
+
+
+def test_by_names_alone_a_convolution_is_still_a_convolution(files):
+    rows = report(files[0], *files[1][:2])["rows"]
+    assert [row["type"] for row in rows if row["kind"] == "layer"] == ["Conv"] * 8

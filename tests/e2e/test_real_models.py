@@ -119,11 +119,15 @@ def test_links_equal_the_expected_mapping(name):
         assert found == expected
 
 
-@pytest.mark.parametrize(
-    "name", ["edge_cases", "encoder_static.ort1.20.1", "silero_vad_16k_op15", "ultraface_rfb320"]
-)
+@pytest.mark.parametrize("name", ["edge_cases", "encoder_static.ort1.20.1", "silero_vad_16k_op15"])
 def test_recorded_profile_links(name):
     assert_well_linked(recorded(name, name.split(".")[0]))
+
+
+def test_recorded_profile_of_unnamed_nodes_says_where_order_decided():
+    rows = recorded("ultraface_rfb320", "ultraface_rfb320")["rows"]
+    assert {row["kind"] for row in rows} == {"layer"} and len(rows) == 151
+    assert {row["steps"][0]["type"] for row in rows if row["link"] == "inferred"} <= {"FusedConv"}
 
 
 def test_silero_does_not_count_its_if_bodies_again():

@@ -12,7 +12,9 @@ namespace {
 class Renamer {
  public:
   explicit Renamer(std::string_view model) : model_(model) {
-    CountNames(FindBytes(model, model::kGraph));
+    CountNames(FindBytes(model, model::kGraph), graph::kNode);
+    for (const std::string_view body : FindAll(model, model::kFunction))
+      CountNames(body, function::kNode);
   }
 
   std::optional<RenamedModel> Rename() {
@@ -20,19 +22,25 @@ class Renamer {
     if (std::none_of(uses_.begin(), uses_.end(), needs_name)) return std::nullopt;
     result_.bytes.reserve(model_.size() + model_.size() / 8);
     protozero::pbf_writer writer(result_.bytes);
-    Copy(model_, writer, model::kGraph, [&](auto graph, auto& out) { CopyGraph(graph, out); });
+    Copy(
+        model_, writer, model::kGraph, [&](auto graph, auto& out) { CopyGraph(graph, out); },
+        model::kFunction);
+    for (const std::string_view body : FindAll(model_, model::kFunction)) {
+      protozero::pbf_writer out(writer, model::kFunction);
+      CopyGraph(body, out, function::kNode);
+    }
     return std::move(result_);
   }
 
  private:
-  void CountNames(std::string_view message) {
+  void CountNames(std::string_view message, std::uint32_t node_tag) {
     std::unordered_set<std::string_view> here;
-    for (const std::string_view node : FindAll(message, graph::kNode)) {
+    for (const std::string_view node : FindAll(message, node_tag)) {
       const std::string_view name = FindBytes(node, node::kName);
       ++uses_[name];
       if (!here.insert(name).second && !name.empty()) result_.had_clashes = true;
       for (const std::string_view attribute : FindAll(node, node::kAttribute)) {
-        CountNames(FindBytes(attribute, attribute::kGraph));
+        CountNames(FindBytes(attribute, attribute::kGraph), graph::kNode);
       }
     }
   }
@@ -57,11 +65,12 @@ class Renamer {
     }
   }
 
-  void CopyGraph(std::string_view message, protozero::pbf_writer& writer) {
+  void CopyGraph(std::string_view message, protozero::pbf_writer& writer,
+                 std::uint32_t node_tag = graph::kNode) {
     const std::string subgraph = next_subgraph_ == 0 ? "" : std::to_string(next_subgraph_) + ":";
     ++next_subgraph_;
     int index = 0;
-    Copy(message, writer, graph::kNode,
+    Copy(message, writer, node_tag,
          [&](auto node, auto& out) { CopyNode(node, out, subgraph + std::to_string(index++)); });
   }
 

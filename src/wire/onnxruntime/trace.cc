@@ -102,7 +102,7 @@ class TraceBuilder {
       return std::tie(a.thread, a.begin_ns, b.end_ns, b.file_order) <
              std::tie(b.thread, b.begin_ns, a.end_ns, a.file_order);
     });
-    Nest();
+    SeparateByPlace(Nest());
     return std::move(trace_);
   }
 
@@ -136,24 +136,45 @@ class TraceBuilder {
             span.file_order < outer.file_order && span.end_ns - span.begin_ns <= 1000);
   }
 
-  void Nest() {
-    std::map<std::pair<std::uint32_t, std::uint32_t>, std::uint32_t> by_parent;
-    std::vector<TraceSpan*> open;
-    for (TraceSpan& span : trace_.spans) {
-      while (!open.empty() && !Encloses(*open.back(), span)) open.pop_back();
-      for (auto outer = open.rbegin(); outer != open.rend() && (*outer)->end_ns < span.end_ns;
-           ++outer) {
-        (*outer)->end_ns = span.end_ns;
+  // Returns the position of each span's parent, or its own if it has none.
+  std::vector<std::size_t> Nest() {
+    std::vector<TraceSpan>& spans = trace_.spans;
+    std::vector<std::size_t> parents(spans.size());
+    std::vector<std::size_t> open;
+    for (std::size_t i = 0; i < spans.size(); ++i) {
+      while (!open.empty() && !Encloses(spans[open.back()], spans[i])) open.pop_back();
+      for (auto outer = open.rbegin();
+           outer != open.rend() && spans[*outer].end_ns < spans[i].end_ns; ++outer) {
+        spans[*outer].end_ns = spans[i].end_ns;
       }
-      span.depth = static_cast<std::uint32_t>(open.size());
-      if (span.node != TraceSpan::kRun) {
-        const std::uint32_t parent = open.empty() ? TraceSpan::kRun : open.back()->node;
-        const auto [entry, is_new] =
-            by_parent.try_emplace({parent, span.node}, trace_.nodes.size());
-        if (is_new) trace_.nodes.push_back(distinct_[span.node]);
-        span.node = entry->second;
-      }
-      open.push_back(&span);
+      spans[i].depth = static_cast<std::uint32_t>(open.size());
+      parents[i] = open.empty() ? i : open.back();
+      open.push_back(i);
+    }
+    return parents;
+  }
+
+  // The branches of an If may use the same names, and only all of a branch's steps tell which ran.
+  void SeparateByPlace(const std::vector<std::size_t>& parents) {
+    constexpr std::uint64_t kMultiplier = 0x9E3779B97F4A7C15;
+    std::vector<TraceSpan>& spans = trace_.spans;
+    std::unordered_map<std::size_t, std::uint64_t> branches;
+    for (std::size_t i = 0; i < spans.size(); ++i) {
+      const std::uint32_t parent = spans[parents[i]].node;
+      if (parents[i] == i || parent == TraceSpan::kRun || distinct_[parent].type != "If") continue;
+      branches[parents[i]] = (branches[parents[i]] + spans[i].node + 1) * kMultiplier;
+    }
+    std::map<std::tuple<std::uint32_t, std::uint64_t, std::uint32_t>, std::uint32_t> by_place;
+    for (std::size_t i = 0; i < spans.size(); ++i) {
+      if (spans[i].node == TraceSpan::kRun) continue;
+      const bool nested = parents[i] != i;
+      const auto branch = nested ? branches.find(parents[i]) : branches.end();
+      const auto [entry, is_new] =
+          by_place.try_emplace({nested ? spans[parents[i]].node : TraceSpan::kRun,
+                                branch == branches.end() ? 0 : branch->second, spans[i].node},
+                               trace_.nodes.size());
+      if (is_new) trace_.nodes.push_back(distinct_[spans[i].node]);
+      spans[i].node = entry->second;
     }
   }
 

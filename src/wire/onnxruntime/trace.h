@@ -39,7 +39,7 @@ struct TraceSpan {
 };
 
 struct Trace {
-  // In order of first execution on each thread. A name met under two If nodes is two nodes.
+  // In order of first execution on each thread. A name met in two branches is two nodes.
   std::vector<TraceNode> nodes;
   // By thread, then by beginning, outer ones first. They nest strictly.
   std::vector<TraceSpan> spans;
