@@ -2,3 +2,26 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
 
 add_executable(ort_overhead ort_overhead.cc)
 target_link_libraries(ort_overhead PRIVATE opline_collector opline_runner_onnxruntime)
+
+add_executable(sdk_cost sdk_cost.cc)
+target_link_libraries(sdk_cost PRIVATE opline opline_analysis Threads::Threads ${CMAKE_DL_LIBS})
+
+add_executable(sdk_volume sdk_volume.cc)
+target_link_libraries(sdk_volume PRIVATE opline opline_format Threads::Threads)
+
+# Other recorders, as plug-ins for sdk_cost, where they are installed.
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
+set(tracy "${PROJECT_SOURCE_DIR}/.peers/tracy")
+if(EXISTS "${tracy}/lib/libTracyClient.so")
+  add_library(peer_tracy MODULE peers/tracy.cc)
+  target_include_directories(peer_tracy SYSTEM PRIVATE "${tracy}/include/tracy")
+  target_link_libraries(peer_tracy PRIVATE "${tracy}/lib/libTracyClient.so")
+  # It needs conda's libstdc++, and the first one to be loaded counts.
+  set_target_properties(sdk_cost PROPERTIES BUILD_RPATH "${tracy}/lib")
+endif()
+find_library(LTTNG_LIBRARY lttng-ust)
+if(LTTNG_LIBRARY)
+  add_library(peer_lttng MODULE peers/lttng.cc)
+  target_include_directories(peer_lttng PRIVATE peers)
+  target_link_libraries(peer_lttng PRIVATE ${LTTNG_LIBRARY} ${CMAKE_DL_LIBS})
+endif()

@@ -1,11 +1,15 @@
 find_package(Threads REQUIRED)
-find_package(fmt REQUIRED)
-find_path(CLI11_INCLUDE CLI/CLI.hpp REQUIRED)
 find_path(PROTOZERO_INCLUDE protozero/pbf_reader.hpp REQUIRED)
-find_path(RAPIDJSON_INCLUDE rapidjson/document.h REQUIRED)
-find_library(RE2_LIBRARY re2 REQUIRED)
-find_library(UTF8PROC_LIBRARY utf8proc REQUIRED)
-# Static, as these two can end up inside other people's processes.
+# Static, as these two end up inside other people's processes.
 find_library(ZSTD_LIBRARY libzstd.a REQUIRED)
 find_library(XXHASH_LIBRARY libxxhash.a REQUIRED)
-include_directories(SYSTEM ${CLI11_INCLUDE} ${PROTOZERO_INCLUDE} ${RAPIDJSON_INCLUDE})
+include_directories(SYSTEM ${PROTOZERO_INCLUDE})
+
+if(NOT OPLINE_SDK_ONLY)
+  find_package(fmt REQUIRED)
+  find_path(CLI11_INCLUDE CLI/CLI.hpp REQUIRED)
+  find_path(RAPIDJSON_INCLUDE rapidjson/document.h REQUIRED)
+  find_library(RE2_LIBRARY re2 REQUIRED)
+  find_library(UTF8PROC_LIBRARY utf8proc REQUIRED)
+  include_directories(SYSTEM ${CLI11_INCLUDE} ${RAPIDJSON_INCLUDE})
+endif()

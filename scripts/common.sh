@@ -33,9 +33,17 @@ need_requirements() {
   export PATH="$PWD/.venv/bin:$PATH"
 }
 
+# need_peer NAME PACKAGE: installs a program to compare with from conda-forge, if micromamba is there.
+need_peer() {
+  if [[ ! -d .peers/$1/include ]] && command -v micromamba >/dev/null; then
+    micromamba create -q -y -p "$PWD/.peers/$1" -c conda-forge --override-channels "$2" >&2 ||
+      echo "Could not install $2 from conda-forge" >&2
+  fi
+}
+
 # build PRESET [TARGET]
 build() {
-  need_packages ccache cmake g++ ninja-build python3 python3-venv libcli11-dev libfmt-dev \
+  need_packages ccache cmake g++ ninja-build pkg-config python3 python3-venv libcli11-dev libfmt-dev \
     libgtest-dev libprotozero-dev libre2-dev libutf8proc-dev libxxhash-dev libzstd-dev rapidjson-dev
   need_requirements requirements.txt
   cmake --preset "$1" --log-level=WARNING >/dev/null

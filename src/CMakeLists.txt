@@ -3,23 +3,36 @@ opline_library(base SOURCES base/byte_stream.cc base/files.cc base/message_socke
 opline_library(format
   SOURCES format/container.cc format/events.cc format/reader.cc format/writer.cc
   USES opline_base ${ZSTD_LIBRARY} ${XXHASH_LIBRARY})
+# What both libopline and the collector need.
+opline_library(rings
+  SOURCES recorder/clock.cc recorder/drain.cc recorder/machine.cc recorder/ring.cc
+          recorder/settings.cc recorder/stock_instruments.cc
+  USES opline_format)
+target_include_directories(opline_rings PUBLIC "${PROJECT_SOURCE_DIR}/include")
+target_compile_definitions(opline_rings PUBLIC OPLINE_VERSION="${PROJECT_VERSION}")
+
+add_library(opline SHARED
+  recorder/api.cc recorder/backends.cc recorder/background.cc recorder/calls_control.cc
+  recorder/calls_describe.cc recorder/calls_events.cc recorder/collector_sink.cc recorder/control.cc
+  recorder/file_sink.cc recorder/instruments.cc recorder/listeners.cc recorder/process.cc
+  recorder/stats.cc recorder/thread.cc)
+add_library(opline::opline ALIAS opline)
+target_include_directories(opline PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>"
+                                         "$<INSTALL_INTERFACE:include>")
+target_link_libraries(opline PRIVATE opline_rings Threads::Threads)
+set_target_properties(opline PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
+# nodelete: exiting threads, forks and other copies call into it, however late.
+target_link_options(opline PRIVATE LINKER:-z,nodelete
+                    "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/recorder/exports.map")
+opline_own_cxx_runtime(opline)
+if(OPLINE_SDK_ONLY)
+  return()
+endif()
+
 opline_library(wire
   SOURCES wire/onnx/external_data.cc wire/onnx/skeleton.cc wire/onnx/unique_names.cc
           wire/onnxruntime/event_reader.cc wire/onnxruntime/trace.cc
   USES opline_base)
-opline_library(rings
-  SOURCES recorder/clock.cc recorder/drain.cc recorder/ring.cc
-  USES opline_format)
-
-add_library(opline SHARED recorder/api.cc recorder/process.cc)
-target_include_directories(opline PUBLIC "${PROJECT_SOURCE_DIR}/include")
-target_link_libraries(opline PRIVATE opline_rings Threads::Threads)
-set_target_properties(opline PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
-# nodelete: threads that exit and forks call back into it, however late.
-target_link_options(opline PRIVATE LINKER:-z,nodelete
-                    "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/recorder/exports.map")
-opline_own_cxx_runtime(opline)
-
 opline_library(hook_onnxruntime
   SOURCES hooks/onnxruntime/api.cc hooks/onnxruntime/describe.cc hooks/onnxruntime/dispatch_hook.cc
           hooks/onnxruntime/self_check.cc hooks/onnxruntime/session.cc
@@ -51,27 +64,28 @@ opline_library(link
 opline_library(importers
   SOURCES importers/load.cc
           importers/onnxruntime/importer.cc
-          importers/opline/catalog.cc importers/opline/importer.cc
+          importers/opline/catalog.cc importers/opline/detail_reader.cc
+          importers/opline/importer.cc
   USES opline_format opline_link)
 opline_library(analysis
-  SOURCES analysis/accounting.cc analysis/overhead.cc analysis/report.cc analysis/row_keys.cc
+  SOURCES analysis/accounting.cc analysis/counters.cc analysis/memory.cc analysis/scopes.cc
+          analysis/overhead.cc analysis/report.cc analysis/row_keys.cc
           analysis/row_order.cc analysis/rows.cc analysis/selection.cc analysis/statistics.cc
   USES opline_profile fmt::fmt ${RE2_LIBRARY})
 opline_library(exporters
-  SOURCES exporters/registry.cc exporters/words.cc
+  SOURCES exporters/grid.cc exporters/registry.cc exporters/words.cc
           exporters/csv/csv.cc
           exporters/json/json.cc
           exporters/markdown/markdown.cc
           exporters/table/table.cc
   USES opline_analysis opline_text)
 opline_library(collector
-  SOURCES collector/child.cc collector/collector.cc collector/find_runtime.cc collector/machine.cc
+  SOURCES collector/child.cc collector/collector.cc collector/find_runtime.cc
           collector/record_program.cc collector/recording_file.cc collector/run_model.cc
           collector/runner_process.cc collector/schedule.cc collector/signals.cc
           collector/inputs/elements.cc collector/inputs/inputs.cc collector/inputs/made_up.cc
           collector/inputs/npy.cc
   USES opline_analysis opline_models opline_rings)
-target_compile_definitions(opline_collector PUBLIC OPLINE_VERSION="${PROJECT_VERSION}")
 
 add_executable(opline_cli cli/console.cc cli/doctor.cc cli/main.cc cli/progress_bar.cc cli/record.cc
                           cli/report.cc cli/run.cc cli/view.cc)

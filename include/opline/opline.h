@@ -1,30 +1,49 @@
-/* The opline SDK: describe a model once, then mark its runs and steps.
+/* The opline SDK: describe a model once, then mark its runs and steps. See docs/sdk.md.
  *
- * Every function may be called from any thread, copies what it is given, and never throws or stops
- * the program. Nothing is recorded unless the program runs under `opline record`.
- * Strings are UTF-8; a null string is an empty one. docs/sdk.md has a whole example. */
+ * Every function may be called from any thread (but not from a signal handler), copies what it is
+ * given, and never throws or stops the program. Strings are UTF-8; a null string is an empty one.
+ * A struct that starts with `size` can grow: set that to its sizeof and the rest to zero.
+ * With OPLINE_DISABLE defined, every call compiles to nothing. */
 #ifndef OPLINE_OPLINE_H_
 #define OPLINE_OPLINE_H_
 
-#include <stddef.h>
-#include <stdint.h>
+#include <opline/internal.h>
 
-#ifdef __cplusplus
-#define OPLINE_NOEXCEPT noexcept
-extern "C" {
-#else
-#define OPLINE_NOEXCEPT
-#endif
+OPLINE_BEGIN_DECLARATIONS
 
-#define OPLINE_API __attribute__((visibility("default")))
-
-/* Names a model, layer, step or phase within this process. 0 is "none". */
+/* Names a model, layer, step, counter or text within this process. 0 is "none". */
 typedef uint32_t opline_id;
 
-/* Nonzero while events are being recorded. */
-OPLINE_API int opline_is_recording(void) OPLINE_NOEXCEPT;
+/* ---- Switching. Recording is also on under `opline record`, or with OPLINE_OUTPUT=FILE. ---- */
+
+typedef struct opline_options {
+  size_t size;
+  const char* output;         /* The recording. "%p" stands for the process id. */
+  const char* instruments;    /* As for --instruments. */
+  const char* counters;       /* As for --counters. */
+  uint32_t counter_period_us; /* 0 for 10 ms. */
+  uint32_t sample_every;      /* Record one run in so many. */
+  uint32_t keep_last_ms;      /* Keep only so much, in memory until a flush or the end. */
+} opline_options;
+
+/* These return null, or what went wrong. The text lasts until the thread's next failure. */
+OPLINE_API const char* opline_start(const opline_options* options) OPLINE_OR(NULL);
+OPLINE_API const char* opline_stop(void) OPLINE_OR(NULL);
+/* Pauses and resumes all events, without ending the recording. */
+OPLINE_API void opline_set_enabled(int enabled) OPLINE_OR();
+/* Nonzero while a recording or a listener takes events. */
+OPLINE_API int opline_is_recording(void) OPLINE_OR(0);
+/* Returns once all that has finished is in the file and has been delivered to the listeners. */
+OPLINE_API void opline_flush(void) OPLINE_OR();
+/* Stops, releases the backends' contexts, and forgets instruments. Ids stay valid. */
+OPLINE_API void opline_reset(void) OPLINE_OR();
 
 /* ---- Describing. These calls allocate and may block: keep them out of runs. ---- */
+
+/* The id of a text: a scope, phase, kernel, device or label. Equal texts give equal ids. */
+OPLINE_API opline_id opline_name(const char* text) OPLINE_OR(0);
+/* An id that nothing else has, as a key for opline_span_begin, say. This one is cheap. */
+OPLINE_API opline_id opline_new_id(void) OPLINE_OR(0);
 
 typedef struct opline_tensor {
   const char* name;      /* Layers that name the same tensor are joined by an edge. */
@@ -40,7 +59,7 @@ typedef struct opline_attribute {
 
 /* One operator of the model as its author wrote it. */
 typedef struct opline_layer_info {
-  size_t size; /* sizeof(opline_layer_info), so that the struct can grow. */
+  size_t size;
   const char* name;
   const char* type;
   uint32_t index; /* The operator's position in its subgraph. */
@@ -61,11 +80,11 @@ enum {
 
 /* One thing that the runtime executes, for any number of layers. */
 typedef struct opline_step_info {
-  size_t size; /* sizeof(opline_step_info) */
+  size_t size;
   const char* name;
   const char* type;
   const char* backend;
-  const opline_id* layers;
+  const opline_id* layers; /* If there are none, those of opline_plan_begin. */
   size_t layer_count;
   uint32_t flags;
   const opline_tensor* inputs;
@@ -75,13 +94,17 @@ typedef struct opline_step_info {
 } opline_step_info;
 
 OPLINE_API opline_id opline_add_model(const char* name, const char* runtime,
-                                      const char* runtime_version) OPLINE_NOEXCEPT;
-OPLINE_API opline_id opline_add_layer(opline_id model,
-                                      const opline_layer_info* layer) OPLINE_NOEXCEPT;
-OPLINE_API opline_id opline_add_step(opline_id model, const opline_step_info* step) OPLINE_NOEXCEPT;
+                                      const char* runtime_version) OPLINE_OR(0);
+OPLINE_API opline_id opline_add_layer(opline_id model, const opline_layer_info* layer) OPLINE_OR(0);
+/* For layers that are described without their tensors. */
+OPLINE_API void opline_add_edge(opline_id from_layer, opline_id to_layer) OPLINE_OR();
+OPLINE_API opline_id opline_add_step(opline_id model, const opline_step_info* step) OPLINE_OR(0);
 /* Replaces a step's description, for facts that are known only once it has run. */
-OPLINE_API void opline_update_step(opline_id model, opline_id id,
-                                   const opline_step_info* step) OPLINE_NOEXCEPT;
+OPLINE_API void opline_update_step(opline_id model, opline_id id, const opline_step_info* step)
+    OPLINE_OR();
+/* The steps that this thread adds between these two calls belong to these layers. They nest. */
+OPLINE_API void opline_plan_begin(const opline_id* layers, size_t layer_count) OPLINE_OR();
+OPLINE_API void opline_plan_end(void) OPLINE_OR();
 
 enum { OPLINE_GRAPH_ORIGINAL = 0, OPLINE_GRAPH_EXECUTED = 1 };
 
@@ -90,15 +113,13 @@ enum { OPLINE_GRAPH_ORIGINAL = 0, OPLINE_GRAPH_EXECUTED = 1 };
  * then bear the names of the executed graph's nodes. The format is "onnx". The bytes are stored in
  * the recording as they are, so leave out the weights. */
 OPLINE_API void opline_attach_graph(opline_id model, uint32_t role, const char* format,
-                                    const void* bytes, size_t size) OPLINE_NOEXCEPT;
+                                    const void* bytes, size_t size) OPLINE_OR();
 
 /* A fact about the set-up, such as "threads". */
-OPLINE_API void opline_set_property(opline_id model, const char* key,
-                                    const char* value) OPLINE_NOEXCEPT;
+OPLINE_API void opline_set_property(opline_id model, const char* key, const char* value)
+    OPLINE_OR();
 /* A reason to doubt the numbers, shown in every report of the model. */
-OPLINE_API void opline_warn(opline_id model, const char* message) OPLINE_NOEXCEPT;
-/* The id of a phase such as "decode". Equal names give equal ids. */
-OPLINE_API opline_id opline_phase(const char* name) OPLINE_NOEXCEPT;
+OPLINE_API void opline_warn(opline_id model, const char* message) OPLINE_OR();
 
 /* ---- Timing. After a thread's first event these take no lock, memory or system call. ---- */
 
@@ -107,15 +128,43 @@ enum {
   OPLINE_RUN_SETUP = 2   /* Not typical at all (a calibration, a self-check): never counted. */
 };
 
-/* A begin and its end are called on the same thread, and nest. */
-OPLINE_API void opline_run_begin(opline_id model, opline_id phase, uint32_t flags) OPLINE_NOEXCEPT;
-OPLINE_API void opline_run_end(opline_id model) OPLINE_NOEXCEPT;
-OPLINE_API void opline_step_begin(opline_id step) OPLINE_NOEXCEPT;
-OPLINE_API void opline_step_end(opline_id step) OPLINE_NOEXCEPT;
+/* A begin and its end are called on the same thread, and nest. A phase is a name, or 0. */
+OPLINE_API void opline_run_begin(opline_id model, opline_id phase, uint32_t flags) OPLINE_OR();
+OPLINE_API void opline_run_end(opline_id model) OPLINE_OR();
+OPLINE_API void opline_step_begin(opline_id step) OPLINE_OR();
+OPLINE_API void opline_step_end(opline_id step) OPLINE_OR();
 /* Ends the innermost step and begins another, with one reading of the clock. */
-OPLINE_API void opline_step_next(opline_id step) OPLINE_NOEXCEPT;
+OPLINE_API void opline_step_next(opline_id step) OPLINE_OR();
 
-/* ---- Times taken by someone else, in nanoseconds of CLOCK_MONOTONIC. ---- */
+/* Any other stretch of code. Scopes are reported apart, and take no time away from a step. */
+OPLINE_API void opline_scope_begin(opline_id name) OPLINE_OR();
+OPLINE_API void opline_scope_end(opline_id name) OPLINE_OR();
+/* A scope that need not nest, and may end on another thread. The key is yours to choose. */
+OPLINE_API void opline_span_begin(opline_id name, uint64_t key) OPLINE_OR();
+OPLINE_API void opline_span_end(uint64_t key) OPLINE_OR();
+
+/* Stands for this execution of the current step, on any thread and at any later time. */
+typedef uint32_t opline_token;
+OPLINE_API opline_token opline_current(void) OPLINE_OR(0);
+
+/* Work that a worker thread does for the token's step. */
+OPLINE_API void opline_kernel_begin(opline_token token, opline_id name) OPLINE_OR();
+OPLINE_API void opline_kernel_end(opline_id name) OPLINE_OR();
+/* Work that a device did for the token's step, in nanoseconds of the device's own clock. */
+OPLINE_API void opline_report_kernel(opline_token token, opline_id name, opline_id device,
+                                     int64_t begin_ns, int64_t end_ns) OPLINE_OR();
+/* What the device's clock reads now. It places kernels in time; their durations do not need it. */
+OPLINE_API void opline_sync_device(opline_id device, int64_t now_ns) OPLINE_OR();
+
+/* ---- Memory. An allocation is charged to the current step. ---- */
+
+OPLINE_API void opline_allocated(const void* address, uint64_t bytes, opline_id label) OPLINE_OR();
+/* Call it before the memory can be handed out again. */
+OPLINE_API void opline_released(const void* address) OPLINE_OR();
+/* Begins a section, such as "training", that gets a peak of its own. */
+OPLINE_API void opline_annotate(opline_id name) OPLINE_OR();
+
+/* ---- Runs timed by someone else, in nanoseconds of CLOCK_MONOTONIC. ---- */
 
 typedef struct opline_timed_step {
   opline_id step;
@@ -123,14 +172,172 @@ typedef struct opline_timed_step {
   int64_t end_ns;
 } opline_timed_step;
 
-/* Records a finished run. Its steps come in order of beginning, an outer one before those inside
- * it. Like a description, this may block and is never dropped. */
+/* Its steps come in order of beginning, an outer one before those inside it. Like a description,
+ * this may block and is never dropped. It goes to the recording alone, not to listeners. */
 OPLINE_API void opline_report_run(opline_id model, opline_id phase, uint32_t flags,
                                   int64_t begin_ns, int64_t end_ns, const opline_timed_step* steps,
-                                  size_t step_count) OPLINE_NOEXCEPT;
+                                  size_t step_count) OPLINE_OR();
 
-#ifdef __cplusplus
-}
+/* ---- Listeners. One is called at a time: on a thread of the library's, or in a flush. ---- */
+
+enum {
+  OPLINE_EVENT_RUN = 1,
+  OPLINE_EVENT_STEP = 2,
+  OPLINE_EVENT_SCOPE = 4, /* Spans too. */
+  OPLINE_EVENT_KERNEL = 8,
+  OPLINE_EVENT_ALLOCATION = 16,
+  OPLINE_EVENT_RELEASE = 32,
+  OPLINE_EVENT_ANNOTATION = 64,
+  OPLINE_EVENT_DROPS = 128,
+  OPLINE_EVENT_ALL = 0x7FFFFFFF /* Later versions may add kinds. */
+};
+
+/* What has a duration is delivered once it has ended. A thread's events come in that order. */
+typedef struct opline_event {
+  size_t size;
+  uint32_t kind;
+  opline_id id; /* The model, step or name. */
+  const char* name;
+  uint32_t thread;
+  int64_t begin_ns;    /* By CLOCK_MONOTONIC; a device's kernel by the device's clock. */
+  int64_t duration_ns; /* With all that is nested in it. */
+  uint64_t address;
+  uint64_t count; /* The bytes allocated, or the events dropped. */
+} opline_event;
+
+typedef void (*opline_listener)(const opline_event* event, void* user);
+
+/* Delivers later events of these kinds and, unless there are none, only of these ids. */
+OPLINE_API opline_id opline_subscribe(uint32_t kinds, const opline_id* ids, size_t id_count,
+                                      opline_listener listener, void* user) OPLINE_OR(0);
+/* Delivers what is due, and never calls the listener afterwards. A listener may call it too. */
+OPLINE_API void opline_unsubscribe(opline_id subscription) OPLINE_OR();
+
+/* A stock listener: statistics of each id's durations, in memory that does not grow with them. */
+typedef struct opline_stats opline_stats;
+
+typedef struct opline_summary {
+  size_t size;
+  uint64_t count;
+  int64_t last_ns, min_ns, max_ns, mean_ns;
+  int64_t median_ns, p90_ns, p99_ns; /* Within 1%. */
+} opline_summary;
+
+/* It skips each id's first `warmup` events. */
+OPLINE_API opline_stats* opline_stats_create(uint32_t kinds, uint32_t warmup) OPLINE_OR(NULL);
+OPLINE_API void opline_stats_destroy(opline_stats* stats) OPLINE_OR();
+/* Forgets everything, so the warm-up starts again. */
+OPLINE_API void opline_stats_reset(opline_stats* stats) OPLINE_OR();
+/* Returns 0 if nothing was counted for the id. */
+OPLINE_API int opline_stats_query(opline_stats* stats, opline_id id, opline_summary* summary)
+    OPLINE_OR(0);
+/* A table to print. It lasts until the next call for these statistics. */
+OPLINE_API const char* opline_stats_report(opline_stats* stats) OPLINE_OR("");
+
+/* ---- Instruments: started in the order added, and stopped in reverse. ---- */
+
+enum { OPLINE_AROUND_RECORDING = 0, OPLINE_AROUND_RUN = 1, OPLINE_AROUND_STEP = 2 };
+
+typedef struct opline_instrument {
+  size_t size;
+  const char* name;
+  const char* unit;
+  uint32_t around;         /* The finest level. It also runs around the coarser ones. */
+  int absolute;            /* Its value is a level, such as memory in use, not an amount to sum. */
+  const char* unavailable; /* If set, why it cannot work here. It is then never called. */
+  void* user;
+  /* `state` is four words that belong to this measurement. They must not call the SDK. */
+  void (*start)(void* user, uint32_t around, uint64_t* state);
+  double (*stop)(void* user, uint32_t around, const uint64_t* state); /* NaN if unknown. */
+} opline_instrument;
+
+/* It follows those named in the options, in this and every later recording. Add it between runs. */
+OPLINE_API void opline_add_instrument(const opline_instrument* instrument) OPLINE_OR();
+
+/* ---- Backends. A backend needs only this header, not the library. ---- */
+
+typedef struct opline_counter_info {
+  size_t size;
+  uint32_t local_id; /* The backend's own. With N cores it takes N ids from this one. */
+  uint32_t cores;    /* 0 for a single value. */
+  const char* name;
+  const char* category;
+  const char* description;
+  const char* unit;
+  const char* device;
+  const char* set;
+  int absolute; /* Values are levels, not changes since the last one. */
+} opline_counter_info;
+
+typedef struct opline_counter_status {
+  size_t size;
+  uint32_t local_id;
+  opline_id global_id;
+  int active;
+  uint32_t period_us;
+} opline_counter_status;
+
+/* The timeline writer: the functions above of the same names. */
+typedef struct opline_timeline {
+  size_t size;
+  opline_id (*name)(const char* text);
+  opline_id (*add_step)(opline_id model, const opline_step_info* step);
+  void (*step_begin)(opline_id step);
+  void (*step_end)(opline_id step);
+  opline_token (*current)(void);
+  void (*kernel_begin)(opline_token token, opline_id name);
+  void (*kernel_end)(opline_id name);
+  void (*report_kernel)(opline_token token, opline_id name, opline_id device, int64_t begin_ns,
+                        int64_t end_ns);
+  void (*sync_device)(opline_id device, int64_t now_ns);
+} opline_timeline;
+
+/* A backend's handle. It can be used until the process ends; after a reset no counter is active. */
+typedef struct opline_service opline_service;
+struct opline_service {
+  size_t size;
+  const opline_timeline* timeline;
+  opline_id (*new_id)(void);
+  int (*is_profiling)(void);
+  /* Only while it is being offered. Returns the global id of the (first) counter, or 0 if the
+   * name is empty or the name or a local id is taken. */
+  opline_id (*register_counter)(opline_service* self, const opline_counter_info* counter);
+  /* A value for an active counter, charged to the token's step or, given 0, to the current one. */
+  void (*push)(opline_service* self, uint32_t local_id, double value, opline_token token);
+  /* Returns 0 for an unknown id. */
+  int (*counter_status)(opline_service* self, uint32_t local_id, opline_counter_status* status);
+  /* Returns how many are active, and stores the local ids of up to `capacity`. */
+  size_t (*active_counters)(opline_service* self, uint32_t* local_ids, size_t capacity);
+};
+
+/* One of a backend's callbacks runs at a time. Any may be null. */
+typedef struct opline_context {
+  size_t size;
+  void* user;
+  /* The whole list of counters that are wanted; empty to stop. Returns null, or why it cannot. */
+  const char* (*activate)(void* user, uint32_t period_us, const uint32_t* local_ids, size_t count);
+  /* Called each period while counters are active, and once at the end. It pushes their values. */
+  void (*poll)(void* user);
+  /* The last call, at a reset or when the program exits. */
+  void (*release)(void* user);
+} opline_context;
+
+/* Registers counters and fills in `context`, or returns 0 to have none. */
+typedef int (*opline_backend_offer)(opline_service* service, opline_context* context, void* user);
+
+/* Makes the offer at once. Returns whether the backend has a context. */
+OPLINE_API int opline_register_backend(const char* name, opline_backend_offer offer, void* user)
+    OPLINE_OR(0);
+
+OPLINE_END_DECLARATIONS
+
+/* The most frequent calls are inline. As in the C library, the functions exist as well. */
+#ifndef OPLINE_DISABLE
+#define opline_step_begin(step) opline_internal_event(OPLINE_INTERNAL_STEP_BEGIN, step)
+#define opline_step_end(step) opline_internal_event(OPLINE_INTERNAL_STEP_END, step)
+#define opline_step_next(step) opline_internal_event(OPLINE_INTERNAL_STEP_NEXT, step)
+#define opline_scope_begin(name) opline_internal_event(OPLINE_INTERNAL_SCOPE_BEGIN, name)
+#define opline_scope_end(name) opline_internal_event(OPLINE_INTERNAL_SCOPE_END, name)
 #endif
 
 #endif /* OPLINE_OPLINE_H_ */

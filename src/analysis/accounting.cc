@@ -59,6 +59,11 @@ Accounting Account(const Profile& profile, const Selection& selection) {
     account.wall = std::max_element(intervals.begin(), intervals.end(), ends_earlier)->end -
                    intervals.front().begin;
   }
+  for (const Kernel& kernel : profile.kernels) {
+    if (!kernel.device || selection.Position(profile, kernel.place) == Selection::kNotCounted)
+      continue;
+    account.device = account.device.value_or(Nanos(0)) + kernel.duration;
+  }
   account.overlap = parallel - covered;
   account.outside_steps = account.wall - sequential - covered;
   return account;

@@ -14,6 +14,7 @@ struct Accounting {
   Nanos wait{};
   Nanos outside_steps{};
   Nanos overlap{};
+  std::optional<Nanos> device;  // Apart from the rest, which is the host's time.
 };
 
 // A step of another model has no layers in this one.

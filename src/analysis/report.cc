@@ -36,7 +36,7 @@ void WarnOfDevices(const std::vector<Row>& rows, Report& report) {
   for (const Row& row : rows) {
     for (const StepId id : row.steps) {
       const Step& step = report.profile.steps[id];
-      if (step.launch_only) backends.insert(step.backend);
+      if (row.launch_only && step.launch_only) backends.insert(step.backend);
     }
   }
   if (backends.empty()) return;
@@ -53,12 +53,25 @@ void AddWarnings(const std::vector<Row>& rows, Report& report) {
   warnings.insert(warnings.end(), profile.warnings.begin(), profile.warnings.end());
   warnings.insert(warnings.end(), report.model.warnings.begin(), report.model.warnings.end());
   WarnOfDevices(rows, report);
+  warnings.insert(warnings.end(), report.counters.warnings.begin(), report.counters.warnings.end());
+  if (const auto& memory = report.memory;
+      memory && memory->unknown_releases + memory->missed_releases > 0) {
+    warnings.push_back(fmt::format(
+        "memory may be miscounted: {} of an unknown address, and {} of an address in use",
+        Count(memory->unknown_releases, "release"), Count(memory->missed_releases, "allocation")));
+  }
   if (!report.selection.has_runs) return;
   if (const std::size_t loose = CountStepsOutsideRuns(report); loose > 0) {
     warnings.push_back(Count(loose, "step") + " outside any whole run left out");
   }
+  const auto loose_kernels = std::count_if(
+      profile.kernels.begin(), profile.kernels.end(),
+      [](const Kernel& kernel) { return !kernel.place.step && kernel.place.run == kNoRun; });
+  if (loose_kernels > 0)
+    warnings.push_back(Count(loose_kernels, "kernel") + " with no step and no run left out");
   if (rows.empty() && !report.selection.runs.empty())
-    warnings.emplace_back("no step was recorded in these runs");
+    warnings.push_back(fmt::format("no {} was recorded in these runs",
+                                   report.by == Grouping::kKernel ? "kernel" : "step"));
   if (report.selection.runs.empty() && report.selection.warmup > 0) {
     warnings.emplace_back("only warm-up runs finished; 'opline report --warmup 0' counts them");
   }
@@ -78,7 +91,11 @@ Report BuildReport(const Profile& profile, Selection selection, const ReportOpti
   report.wall = Summarize(std::move(latencies));
   report.accounting = Account(profile, report.selection);
   if (profile.overhead) report.overhead = MeasureOverhead(*profile.overhead);
-  std::vector<Row> rows = BuildRows(profile, report.selection, options.by, options.depth);
+  report.counters = SummarizeCounters(profile, report.selection);
+  report.memory = SummarizeMemory(profile);
+  report.scopes = SummarizeScopes(profile, report.selection);
+  std::vector<Row> rows =
+      BuildRows(profile, report.selection, report.counters, options.by, options.depth);
   AddWarnings(rows, report);
   ArrangeRows(std::move(rows), options, report);
   return report;

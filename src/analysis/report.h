@@ -5,8 +5,11 @@
 #include <vector>
 
 #include "analysis/accounting.h"
+#include "analysis/counters.h"
+#include "analysis/memory.h"
 #include "analysis/overhead.h"
 #include "analysis/rows.h"
+#include "analysis/scopes.h"
 #include "analysis/selection.h"
 #include "base/result.h"
 
@@ -35,6 +38,9 @@ struct Report {
   std::optional<Stats> wall;
   Accounting accounting;
   std::optional<Overhead> overhead;
+  CounterTable counters;
+  std::optional<MemorySummary> memory;
+  std::vector<ScopeRow> scopes;
   std::vector<Row> rows;
   std::size_t hidden_rows = 0;  // By the filter or the limit.
   Nanos hidden_time{};

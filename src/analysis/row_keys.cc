@@ -63,6 +63,7 @@ std::vector<Row> RowsOfStep(const Profile& profile, const Selection& selection, 
   const StepKind kind = KindIn(selection, step);
   Row row = LayerRow(graph, step, kind);
   switch (grouping) {
+    case Grouping::kKernel:
     case Grouping::kLayer:
       return {row};
     case Grouping::kStep:
@@ -88,6 +89,25 @@ std::vector<Row> RowsOfStep(const Profile& profile, const Selection& selection, 
       ModuleRows(has_layer ? graph.nodes[step.layers.front()].name : step.name, depth);
   if (rows.empty()) rows.push_back(LooseModuleRow("(top level)"));
   return rows;
+}
+
+Row RowOfKernel(const Profile& profile, const Selection& selection, const Kernel& kernel,
+                Grouping grouping) {
+  const std::string& name = profile.names[kernel.name];
+  const std::string device = kernel.device ? profile.names[*kernel.device] : "";
+  if (grouping == Grouping::kModule) return LooseModuleRow("(top level)");
+  if (grouping == Grouping::kType) return {.id = "type:(unknown)", .name = "(unknown)"};
+  if (grouping == Grouping::kBackend)
+    return {.id = "backend:" + device, .name = device.empty() ? "(unknown)" : device};
+  Row row{.id = "unmapped", .name = name, .kind = StepKind::kUnmapped};
+  if (kernel.place.step) {
+    row = RowsOfStep(profile, selection, *kernel.place.step, Grouping::kLayer, 0).front();
+    row.name += "/" + name;
+  }
+  row.id = fmt::format("kernel:{}:{}:{}", row.id, device, name);
+  row.backend = device;
+  row.kernel = name;
+  return row;
 }
 
 }  // namespace opline

@@ -12,4 +12,8 @@ namespace opline {
 std::vector<Row> RowsOfStep(const Profile& profile, const Selection& selection, StepId id,
                             Grouping grouping, int depth);
 
+// The row of a kernel when rows are kernels, or of one that has no step.
+Row RowOfKernel(const Profile& profile, const Selection& selection, const Kernel& kernel,
+                Grouping grouping);
+
 }  // namespace opline

@@ -36,81 +36,159 @@ class RunTotals {
   std::vector<std::pair<std::uint32_t, Nanos>> totals_;
 };
 
-struct Tally {
+struct Growing {
   Row row;
   RunTotals own;
   RunTotals below;
   std::map<std::uint32_t, Nanos> outermost_begin;  // By thread.
 };
 
+// Positions of rows, from the root of the tree down to the row itself.
+using Path = std::vector<std::size_t>;
+
 class RowBuilder {
  public:
-  RowBuilder(const Profile& profile, const Selection& selection, Grouping grouping, int depth)
+  RowBuilder(const Profile& profile, const Selection& selection, const CounterTable& counters,
+             Grouping grouping, int depth)
       : profile_(profile),
         selection_(selection),
+        counters_(counters),
         grouping_(grouping),
         depth_(depth),
         paths_(profile.steps.size()) {}
 
   std::vector<Row> Build() && {
-    IdVector<StepId, bool> counted(profile_.steps.size(), false);
-    for (std::size_t i = 0; i < profile_.spans.size(); ++i) {
-      if (selection_.Position(profile_, i) == Selection::kNotCounted) continue;
-      counted[profile_.spans.step[i]] = true;
+    if (grouping_ != Grouping::kKernel) PlaceSteps();
+    // Kernels first: they decide which rows go by device time.
+    for (const Kernel& kernel : profile_.kernels) {
+      const std::uint32_t run = selection_.Position(profile_, kernel.place);
+      if (run != Selection::kNotCounted && kernel.device) AddKernel(kernel, run);
     }
-    for (const StepId id : profile_.steps.ids()) {
-      if (counted[id]) PlaceStep(id);
+    for (const Kernel& kernel : profile_.kernels) {
+      const std::uint32_t run = selection_.Position(profile_, kernel.place);
+      if (run != Selection::kNotCounted && !kernel.device) AddKernel(kernel, run);
     }
-    // Backwards, so that a span comes before those nested in it.
-    for (std::size_t i = profile_.spans.size(); i-- > 0;) {
-      const std::uint32_t run = selection_.Position(profile_, i);
-      if (run != Selection::kNotCounted) AddSpan(i, run);
-    }
+    if (grouping_ != Grouping::kKernel) AddSteps();
+
     std::vector<Row> rows;
-    for (Tally& tally : tallies_) {
-      Row& row = rows.emplace_back(std::move(tally.row));
-      row.per_run = std::exchange(tally.own, {}).Summarize(selection_.runs.size());
-      if (row.subtree) row.subtree->per_run = tally.below.Summarize(selection_.runs.size());
+    for (Growing& growing : rows_) {
+      Row& row = rows.emplace_back(std::move(growing.row));
+      row.per_run = std::exchange(growing.own, {}).Summarize(selection_.runs.size());
+      if (row.subtree) row.subtree->per_run = growing.below.Summarize(selection_.runs.size());
       DescribeSteps(row);
     }
     return rows;
   }
 
  private:
-  void PlaceStep(StepId id) {
-    for (Row& row : RowsOfStep(profile_, selection_, id, grouping_, depth_)) {
-      const auto [entry, is_new] = by_id_.try_emplace(row.id, tallies_.size());
-      if (is_new) tallies_.push_back({std::move(row)});
-      paths_[id].push_back(entry->second);
+  void PlaceSteps() {
+    IdVector<StepId, bool> counted(profile_.steps.size(), false);
+    for (std::size_t i = 0; i < profile_.spans.size(); ++i) {
+      if (selection_.Position(profile_, i) == Selection::kNotCounted) continue;
+      counted[profile_.spans.step[i]] = true;
     }
-    tallies_[paths_[id].back()].row.steps.push_back(id);
+    for (const StepId id : profile_.steps.ids()) {
+      if (counted[id]) PathOf(id);
+    }
+  }
+
+  Path Insert(std::vector<Row> rows, std::optional<StepId> step) {
+    Path path;
+    for (Row& row : rows) {
+      const auto [entry, is_new] = by_id_.try_emplace(row.id, rows_.size());
+      if (is_new) {
+        row.counters.resize(counters_.summaries.size());
+        if (!profile_.memory.empty() && grouping_ != Grouping::kKernel) row.allocated_bytes = 0;
+        rows_.push_back({std::move(row)});
+      }
+      path.push_back(entry->second);
+    }
+    if (step) rows_[path.back()].row.steps.push_back(*step);
+    return path;
+  }
+
+  const Path& PathOf(StepId id) {
+    if (paths_[id].empty())
+      paths_[id] = Insert(RowsOfStep(profile_, selection_, id, grouping_, depth_), id);
+    return paths_[id];
+  }
+
+  const Path& PathOf(const Kernel& kernel) {
+    if (kernel.place.step && grouping_ != Grouping::kKernel) return PathOf(*kernel.place.step);
+    Path& path = kernel_paths_[{kernel.place.step, kernel.name, kernel.device}];
+    if (path.empty())
+      path = Insert({RowOfKernel(profile_, selection_, kernel, grouping_)}, kernel.place.step);
+    return path;
+  }
+
+  // Adds time of the kind that ranks the row.
+  void Rank(const Path& path, std::uint32_t run, Nanos time) {
+    rows_[path.back()].own.Add(run, time);
+    for (const std::size_t module : path) {
+      Growing& growing = rows_[module];
+      if (!growing.row.subtree) return;
+      growing.row.subtree->total += time;
+      growing.below.Add(run, time);
+    }
+  }
+
+  void AddKernel(const Kernel& kernel, std::uint32_t run) {
+    const Path& path = PathOf(kernel);
+    Row& row = rows_[path.back()].row;
+    std::optional<Nanos>& sum = kernel.device ? row.device : row.workers;
+    sum = sum.value_or(Nanos(0)) + kernel.duration;
+    if (grouping_ == Grouping::kKernel || !kernel.place.step) ++row.calls;
+    if (grouping_ == Grouping::kKernel && !kernel.device)
+      row.inclusive = row.host += kernel.duration;
+    if (kernel.device || (grouping_ == Grouping::kKernel && !row.device))
+      Rank(path, run, kernel.duration);
+  }
+
+  void AddSteps() {
+    // Backwards, so that a span comes before those nested in it.
+    for (std::size_t i = profile_.spans.size(); i-- > 0;) {
+      const std::uint32_t run = selection_.Position(profile_, i);
+      if (run != Selection::kNotCounted) AddSpan(i, run);
+    }
+    const auto rows_at = [&](const Place& place) {
+      const bool counted =
+          place.step && selection_.Position(profile_, place) != Selection::kNotCounted;
+      return counted ? PathOf(*place.step) : Path();
+    };
+    for (const Sample& sample : profile_.samples) {
+      const std::optional<std::size_t> counter = counters_.positions[sample.counter];
+      const Path path = rows_at(sample.place);
+      if (counter && !path.empty()) rows_[path.back()].row.counters[*counter].Add(sample.value);
+    }
+    for (const MemoryEvent& event : profile_.memory) {
+      const Path path = rows_at(event.place);
+      if (path.empty()) continue;
+      std::optional<std::uint64_t>& bytes = rows_[path.back()].row.allocated_bytes;
+      bytes = bytes.value_or(0) + event.bytes;
+    }
   }
 
   void AddSpan(std::size_t i, std::uint32_t run) {
     const Spans& spans = profile_.spans;
-    const std::vector<std::size_t>& path = paths_[spans.step[i]];
+    const Path& path = paths_[spans.step[i]];
     const Nanos host = profile_.steps[spans.step[i]].waits ? Nanos(0) : spans.self[i];
-    Tally& tally = tallies_[path.back()];
-    ++tally.row.calls;
-    tally.row.host += host;
-    tally.row.wait += spans.self[i] - host;
-    tally.own.Add(run, host);
-    if (grouping_ != Grouping::kModule) return AddInclusive(i, tally);
-    for (const std::size_t module : path) {
-      Row& row = tallies_[module].row;
-      row.inclusive += spans.self[i];
-      if (row.subtree) row.subtree->total += host;
-      tallies_[module].below.Add(run, host);
-    }
+    Growing& growing = rows_[path.back()];
+    ++growing.row.calls;
+    growing.row.host += host;
+    growing.row.wait += spans.self[i] - host;
+    if (!growing.row.device) Rank(path, run, host);
+    if (grouping_ != Grouping::kModule) return AddInclusive(i, growing);
+    for (const std::size_t module : path) rows_[module].row.inclusive += spans.self[i];
   }
 
   // An If inside an If of the same row is already part of the outer one's time.
-  void AddInclusive(std::size_t i, Tally& tally) const {
+  void AddInclusive(std::size_t i, Growing& growing) const {
     const Spans& spans = profile_.spans;
-    const auto outer = tally.outermost_begin.find(spans.thread[i]);
-    if (outer != tally.outermost_begin.end() && spans.begin[i] >= outer->second) return;
-    tally.row.inclusive += spans.duration[i];
-    if (spans.duration[i] > spans.self[i]) tally.outermost_begin[spans.thread[i]] = spans.begin[i];
+    const auto outer = growing.outermost_begin.find(spans.thread[i]);
+    if (outer != growing.outermost_begin.end() && spans.begin[i] >= outer->second) return;
+    growing.row.inclusive += spans.duration[i];
+    if (spans.duration[i] > spans.self[i])
+      growing.outermost_begin[spans.thread[i]] = spans.begin[i];
   }
 
   void DescribeSteps(Row& row) const {
@@ -119,30 +197,32 @@ class RowBuilder {
     for (const StepId id : row.steps) {
       const Step& step = profile_.steps[id];
       if (!step.backend.empty()) backends.insert(step.backend);
-      row.launch_only = row.launch_only || step.launch_only;
+      row.launch_only = row.launch_only || (step.launch_only && !row.device);
       if (KindIn(selection_, step) != StepKind::kLayer) continue;
       if (row.kind) row.link = std::max(row.link.value_or(Link::kExact), step.link);
       for (const NodeId layer : step.layers) {
         if (listed.insert(layer).second) row.layers.push_back(layer);
       }
     }
-    row.backend = Join(backends, "+");
+    if (row.backend.empty()) row.backend = Join(backends, "+");
   }
 
   const Profile& profile_;
   const Selection& selection_;
+  const CounterTable& counters_;
   Grouping grouping_;
   int depth_;
-  std::vector<Tally> tallies_;
+  std::vector<Growing> rows_;
   std::unordered_map<std::string, std::size_t> by_id_;
-  IdVector<StepId, std::vector<std::size_t>> paths_;  // The step's own row is last.
+  IdVector<StepId, Path> paths_;
+  std::map<std::tuple<std::optional<StepId>, NameId, std::optional<NameId>>, Path> kernel_paths_;
 };
 
 }  // namespace
 
-std::vector<Row> BuildRows(const Profile& profile, const Selection& selection, Grouping grouping,
-                           int depth) {
-  return RowBuilder(profile, selection, grouping, depth).Build();
+std::vector<Row> BuildRows(const Profile& profile, const Selection& selection,
+                           const CounterTable& counters, Grouping grouping, int depth) {
+  return RowBuilder(profile, selection, counters, grouping, depth).Build();
 }
 
 }  // namespace opline

@@ -4,13 +4,14 @@
 #include <string>
 #include <vector>
 
+#include "analysis/counters.h"
 #include "analysis/selection.h"
 #include "analysis/statistics.h"
 #include "profile/profile.h"
 
 namespace opline {
 
-enum class Grouping { kLayer, kStep, kType, kModule, kBackend };
+enum class Grouping { kLayer, kStep, kType, kModule, kBackend, kKernel };
 
 // A module's place in the tree, and the totals of everything below it.
 struct Subtree {
@@ -37,15 +38,20 @@ struct Row {
   Nanos host{};
   Nanos wait{};
   Nanos inclusive{};
+  std::optional<Nanos> device;
+  std::optional<Nanos> workers;       // Kernels on host threads, which overlap the host time.
+  std::optional<std::string> kernel;  // Its bare name, in a kernel's row.
+  std::optional<std::uint64_t> allocated_bytes;
+  std::vector<Tally> counters;  // One for each of the report's.
   std::optional<Stats> per_run;
   std::optional<Subtree> subtree;
 
   // What ranks the row. Waiting never does.
-  Nanos total() const { return host; }
+  Nanos total() const { return device.value_or(host); }
 };
 
 // In order of first execution. `depth` cuts the module tree; 0 leaves it whole.
-std::vector<Row> BuildRows(const Profile& profile, const Selection& selection, Grouping grouping,
-                           int depth);
+std::vector<Row> BuildRows(const Profile& profile, const Selection& selection,
+                           const CounterTable& counters, Grouping grouping, int depth);
 
 }  // namespace opline

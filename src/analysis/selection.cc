@@ -37,7 +37,7 @@ IdVector<RunId, Use> ClassifyRuns(const Profile& profile, std::optional<std::siz
 }
 
 Selection SelectRuns(const Profile& profile, const IdVector<RunId, Use>& uses, ModelId model,
-                     std::optional<PhaseId> phase) {
+                     std::optional<NameId> phase) {
   Selection selection{.model = model, .phase = phase};
   for (const RunId id : profile.runs.ids()) {
     const Run& run = profile.runs[id];
@@ -71,8 +71,8 @@ Result<std::vector<ModelSummary>> AllowedModels(const Profile& profile,
   if (options.phase) {
     names.clear();
     std::erase_if(models, [&](ModelSummary& model) {
-      std::erase_if(model.phases, [&](PhaseId phase) {
-        return *names.insert(profile.phases[phase]).first != *options.phase;
+      std::erase_if(model.phases, [&](NameId phase) {
+        return *names.insert(profile.names[phase]).first != *options.phase;
       });
       return model.phases.empty();
     });
@@ -125,14 +125,17 @@ Result<std::vector<Selection>> Select(const Profile& profile, const SelectionOpt
   for (const ModelSummary& model : models) {
     if (!apart && !selections.empty()) break;
     if (options.phase || (apart && model.phases.size() > 1)) {
-      for (const PhaseId phase : model.phases) {
+      for (const NameId phase : model.phases) {
         selections.push_back(SelectRuns(profile, uses, model.id, phase));
       }
     } else {
       selections.push_back(SelectRuns(profile, uses, model.id, std::nullopt));
     }
   }
-  if (selections.empty()) selections.emplace_back();
+  if (selections.empty()) {
+    selections.push_back(
+        {.positions = IdVector<RunId, std::uint32_t>(profile.runs.size(), Selection::kNotCounted)});
+  }
   const Selection& first = selections.front();
   if (options.warmup && first.runs.empty() && first.warmup > 0) {
     return Error{fmt::format("--warmup {} leaves none of the profile's {}", *options.warmup,

@@ -18,7 +18,7 @@ struct SelectionOptions {
 struct ModelSummary {
   ModelId id{};
   std::size_t runs = 0;  // Without warm-up.
-  std::vector<PhaseId> phases;
+  std::vector<NameId> phases;
   Nanos time{};
 };
 
@@ -27,18 +27,23 @@ struct Selection {
   static constexpr std::uint32_t kNotCounted = UINT32_MAX;
 
   std::optional<ModelId> model;  // Empty if the profile has none.
-  std::optional<PhaseId> phase;  // Empty for all of them.
+  std::optional<NameId> phase;   // Empty for all of them.
   bool has_runs = false;         // If not, every step of the model counts.
   std::vector<RunId> runs;
   std::size_t warmup = 0;
   IdVector<RunId, std::uint32_t> positions;  // In `runs`.
 
-  // The position of the span's run, 0 where there are no runs, or kNotCounted.
-  std::uint32_t Position(const Profile& profile, std::size_t span) const {
-    const RunId run = profile.spans.run[span];
-    if (run != kNoRun) return positions[run];
-    return !has_runs && profile.steps[profile.spans.step[span]].model == model ? 0 : kNotCounted;
+  // The position of the place's run, 0 where there are no runs, or kNotCounted.
+  std::uint32_t Position(const Profile& profile, const Place& place) const {
+    if (place.run != kNoRun) return positions[place.run];
+    return !has_runs && (!place.step || profile.steps[*place.step].model == model) ? 0
+                                                                                   : kNotCounted;
   }
+  std::uint32_t Position(const Profile& profile, std::size_t span) const {
+    return Position(profile, {profile.spans.step[span], profile.spans.run[span]});
+  }
+  // For what also counts outside any run.
+  bool Excludes(RunId run) const { return run != kNoRun && positions[run] == kNotCounted; }
 };
 
 // The models that did anything, the costliest first.

@@ -7,6 +7,7 @@
 #include "cli/verbs.h"
 #include "collector/runner_process.h"
 #include "recorder/ring.h"
+#include "recorder/stock_instruments.h"
 
 namespace opline::cli {
 namespace {
@@ -28,10 +29,19 @@ void CheckRecorder() {
            ? ""
            : "the CPU's counter is unreliable here or declined, so timing costs a little more");
   UniqueFd fd;
-  const auto ring = recorder::Ring::Create(recorder::kDefaultRingRecords, clock, fd);
+  const auto ring = recorder::Ring::Create(recorder::kDefaultRingRecords, clock, &fd);
   Line("Shared memory", static_cast<bool>(ring),
        ring ? "events survive a crash" : ring.error().what,
        ring ? "" : "allow memfd_create in this sandbox");
+}
+
+void CheckInstruments() {
+  std::map<std::string, std::vector<std::string>> by_problem;
+  const Result<recorder::Instruments> all = recorder::ChooseInstruments("all");
+  for (const recorder::Instrument& instrument : *all)
+    by_problem[instrument.unavailable].push_back(instrument.name);
+  for (const auto& [problem, names] : by_problem)
+    Line("Instruments", problem.empty(), Join(names, ", "), problem);
 }
 
 Status CheckOnnxRuntime(const std::string& given) {
@@ -53,6 +63,7 @@ Status CheckOnnxRuntime(const std::string& given) {
 int Doctor(const std::string& runtime_library) {
   fmt::print("opline {}\n", OPLINE_VERSION);
   CheckRecorder();
+  CheckInstruments();
   if (const Status found = CheckOnnxRuntime(runtime_library); !found) {
     Line("ONNX Runtime", false, found.error().what, found.error().hint);
   }

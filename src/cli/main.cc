@@ -8,6 +8,7 @@
 #include "base/strings.h"
 #include "cli/console.h"
 #include "cli/verbs.h"
+#include "recorder/stock_instruments.h"
 
 namespace opline::cli {
 namespace {
@@ -70,6 +71,7 @@ void AddViewOptions(CLI::App& verb, View& view) {
   AddChoice(verb, "--by", view.report.by,
             {{"layer", Grouping::kLayer},
              {"step", Grouping::kStep},
+             {"kernel", Grouping::kKernel},
              {"type", Grouping::kType},
              {"module", Grouping::kModule},
              {"backend", Grouping::kBackend}},
@@ -86,6 +88,43 @@ void AddViewOptions(CLI::App& verb, View& view) {
             "The order of rows");
   AddText(verb, "--filter", view.report.filter, "REGEX",
           "Only rows whose name or type has a match");
+}
+
+// `target` counts in units of `unit_us`. A bare number is in the flag's usual unit.
+void AddDuration(CLI::App& verb, const std::string& flag, std::uint32_t& target, double unit_us,
+                 const std::string& usual, const std::string& help) {
+  const auto parse = [=, &target](const std::string& given) {
+    const std::map<std::string, double> units = {{"us", 1}, {"ms", 1e3}, {"s", 1e6}};
+    const std::size_t end = std::min(given.find_first_not_of("0123456789."), given.size());
+    const auto unit = units.find(end == given.size() ? usual : given.substr(end));
+    const double count =
+        unit == units.end()
+            ? 0
+            : ParseNumber<double>(given.substr(0, end)).value_or(0) * unit->second / unit_us;
+    if (count < 1 || count > UINT32_MAX) {
+      throw CLI::ValidationError(
+          fmt::format("{} cannot be '{}': give a time such as 500us, 10ms or 2s", flag, given));
+    }
+    target = static_cast<std::uint32_t>(count);
+  };
+  verb.add_option_function<std::string>(flag, parse, help)->type_name("TIME");
+}
+
+void AddCounterOptions(CLI::App& verb, recorder::Settings& settings) {
+  const auto choose = [&settings](const std::string& given) {
+    if (const auto chosen = recorder::ChooseInstruments(given); !chosen) {
+      throw CLI::ValidationError(chosen.error().what + ": " + chosen.error().hint);
+    }
+    settings.instruments = given;
+  };
+  verb.add_option_function<std::string>(
+          "--instruments", choose,
+          "What to read around each step, such as cpu_time,page_faults; 'opline doctor' lists them")
+      ->type_name("NAMES");
+  AddText(verb, "--counters", settings.counters, "NAMES",
+          "The backends' counters to collect, or all");
+  AddDuration(verb, "--counter-period", settings.counter_period_us, 1, "ms",
+              "How often to poll them (default: 10ms)");
 }
 
 void AddRuntimeOption(CLI::App& verb, std::string& library) {
@@ -110,6 +149,7 @@ CLI::App* AddRun(CLI::App& app, RunArguments& arguments) {
   AddText(verb, "--backend", run.backend, "NAME", "The execution provider (default: cpu)");
   AddRuntimeOption(verb, run.runtime_library);
   verb.add_flag("--no-hook", run.no_hook, "Time steps with the runtime's own, slower profiler");
+  AddCounterOptions(verb, run.settings);
   AddViewOptions(verb, arguments.view);
   return &verb;
 }
@@ -118,6 +158,11 @@ CLI::App* AddRecord(CLI::App& app, RecordArguments& arguments) {
   CLI::App& verb = *app.add_subcommand("record", "Profile a program that uses libopline");
   AddText(verb, "-o,--output", arguments.output, "FILE",
           "The recording (default: PROGRAM-PID.opline)");
+  AddCounterOptions(verb, arguments.settings);
+  AddCount(verb, "--sample-every", arguments.settings.sample_every, 1, kMostCount,
+           "Record one run in N");
+  AddDuration(verb, "--keep-last", arguments.settings.keep_last_ms, 1e3, "s",
+              "Keep only the end, such as 30s");
   AddViewOptions(verb, arguments.view);
   verb.prefix_command()->footer(
       "End with the program: opline record [OPTIONS] -- PROGRAM [ARGUMENT...]");

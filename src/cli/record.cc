@@ -20,7 +20,7 @@ Result<Exit> RecordAndReport(const RecordArguments& arguments, int* exec_errno) 
   OPLINE_TRY(CheckOptions(arguments.view.report));
   const std::string path = arguments.output.value_or(DefaultOutput(arguments.command.front()));
   OPLINE_LET(file, RecordingFile::Create(path));
-  OPLINE_LET(program, RecordProgram(arguments.command, file, exec_errno));
+  OPLINE_LET(program, RecordProgram(arguments.command, arguments.settings, file, exec_errno));
   OPLINE_TRY(program.written);
   if (!program.has_events) {
     Warn(

@@ -20,6 +20,7 @@ int Run(const RunArguments& arguments);
 
 struct RecordArguments {
   std::vector<std::string> command;
+  recorder::Settings settings;
   std::optional<std::string> output;
   View view;
 };

@@ -4,51 +4,40 @@
 #include <poll.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <csignal>
 #include <random>
 
-#include "base/strings.h"
-#include "collector/machine.h"
+#include "recorder/machine.h"
+
 #include "recorder/transport.h"
 
 namespace opline {
-namespace {
 
-// At 5 million steps a second, a ring of the default size fills in 26 ms.
-constexpr int kLookEveryMs = 4;
-
-}  // namespace
-
-Result<std::unique_ptr<Collector>> Collector::Start(int fd,
-                                                    const std::vector<std::string>& command) {
-  auto collector = std::make_unique<Collector>(fd);
+Result<std::unique_ptr<Collector>> Collector::Start(int fd, const std::vector<std::string>& command,
+                                                    const recorder::Settings& settings) {
+  auto collector = std::make_unique<Collector>(fd, settings);
   std::random_device random;
-  collector->address_ = fmt::format("opline-{}-{:08x}{:08x}", getpid(), random(), random());
+  collector->settings_.collector =
+      fmt::format("opline-{}-{:08x}{:08x}", getpid(), random(), random());
   collector->listener_ =
       UniqueFd(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
-  const AbstractAddress address(collector->address_);
+  const AbstractAddress address(collector->settings_.collector);
   if (bind(collector->listener_.get(), address.get(), address.size) != 0 ||
       listen(collector->listener_.get(), SOMAXCONN) != 0) {
     return Error{"cannot listen for recorded processes: " + ErrnoText(errno),
                  "allow Unix domain sockets in this sandbox"};
   }
-  format::Descriptions context{.properties = DescribeMachine()};
-  std::vector<std::string> words(command.size());
-  std::transform(command.begin(), command.end(), words.begin(), ShellWord);
-  context.properties.push_back({0, "command", Join(words, " ")});
-  collector->drain_.Describe(context);
+  collector->drain_.Describe({.properties = recorder::DescribeMachine(command)});
   return collector;
-}
-
-std::map<std::string, std::string> Collector::environment() const {
-  return {{recorder::kCollectorVariable, address_}};
 }
 
 bool Collector::Serve(int also_fd) {
   std::vector<pollfd> watched = {{also_fd, POLLIN, 0}, {listener_.get(), POLLIN, 0}};
   for (const Client& client : clients_) watched.push_back({client.socket.get(), POLLIN, 0});
-  if (poll(watched.data(), watched.size(), kLookEveryMs) > 0) {
+  if (poll(watched.data(), watched.size(), static_cast<int>(recorder::kLookAtRingsEvery.count())) >
+      0) {
     Accept();
     for (Client& client : clients_) Receive(client);
   }
@@ -93,7 +82,7 @@ void Collector::Receive(Client& client) {
     } else if (message.type == recorder::kEventsMessage) {
       drain_.AddEvents(client.source, message.payload);
     } else if (auto ring = recorder::Ring::Open(message.fd.get())) {
-      drain_.AddRing(client.source, std::move(*ring));
+      drain_.AddRing(client.source, recorder::RingCursor(*ring, recorder::RingReader::kRecording));
     } else {
       const std::string warning =
           fmt::format("a thread of process {} was not recorded: {}", client.pid, ring.error().what);

@@ -8,6 +8,7 @@
 
 #include "base/message_socket.h"
 #include "recorder/drain.h"
+#include "recorder/settings.h"
 
 namespace opline {
 
@@ -16,11 +17,13 @@ namespace opline {
 class Collector {
  public:
   // `command` is what the recording will say was profiled.
-  static Result<std::unique_ptr<Collector>> Start(int fd, const std::vector<std::string>& command);
-  explicit Collector(int fd) : drain_(fd) {}
+  static Result<std::unique_ptr<Collector>> Start(int fd, const std::vector<std::string>& command,
+                                                  const recorder::Settings& settings);
+  Collector(int fd, recorder::Settings settings)
+      : settings_(std::move(settings)), drain_(fd, settings_.window()) {}
 
   // What a process needs in order to be recorded.
-  std::map<std::string, std::string> environment() const;
+  std::map<std::string, std::string> environment() const { return settings_.ToEnvironment(); }
   // Serves for a few milliseconds at most. Returns whether `also_fd` has become readable.
   bool Serve(int also_fd = -1);
   void Finish();
@@ -40,8 +43,8 @@ class Collector {
   void Receive(Client& client);
   void ForgetEndedClients();
 
+  recorder::Settings settings_;
   recorder::Drain drain_;
-  std::string address_;
   UniqueFd listener_;
   std::list<Client> clients_;
   format::SourceId next_source_ = format::kCollectorSource + 1;

@@ -5,10 +5,11 @@
 
 namespace opline {
 
-Result<RecordedProgram> RecordProgram(const std::vector<std::string>& command, RecordingFile& file,
+Result<RecordedProgram> RecordProgram(const std::vector<std::string>& command,
+                                      const recorder::Settings& settings, RecordingFile& file,
                                       int* exec_errno) {
   const StopSignals signals;
-  OPLINE_LET(collector, Collector::Start(file.fd(), command));
+  OPLINE_LET(collector, Collector::Start(file.fd(), command, settings));
   OPLINE_TRY(collector->CheckWritten());
   OPLINE_LET(child, Child::Start({command, collector->environment()}, exec_errno));
   StopSignals::ForwardTo(child.pid());
@@ -20,7 +21,8 @@ Result<RecordedProgram> RecordProgram(const std::vector<std::string>& command, R
   };
   while (!child.Poll()) {
     collector->Serve();
-    keep_once_useful();
+    // The last seconds are written only at the end.
+    if (!settings.window()) keep_once_useful();
   }
   StopSignals::ForwardTo(0);
   result.exit = child.Wait();

@@ -104,9 +104,9 @@ class ModelRun {
     patient_ = profiled_run_limit.has_value();
     Status status = RunBlocks(schedule, &Schedule::NextBlock);
     const bool stopped = StopSignals::count() > 0;
-    if (patient_ && !runner_->crashed() && StopSignals::count() < 2) {
+    if (runner_->alive() && StopSignals::count() < 2) {
       OPLINE_TRY(runner_->Call(runner::kFinish, {}, [&] {
-        on_progress_({"reading the built-in profile"});
+        on_progress_({"finishing"});
         return StopSignals::count() > 1;
       }));
       started_ = schedule.runs() > 0;
@@ -175,7 +175,7 @@ Result<Status> RunModel(const RunOptions& options, RecordingFile& file,
 
   const StopSignals signals;
   OPLINE_LET(scratch, TempDir::Create());
-  OPLINE_LET(collector, Collector::Start(file.fd(), options.command_line));
+  OPLINE_LET(collector, Collector::Start(file.fd(), options.command_line, options.settings));
   collector->drain().Describe({.properties = {{0, "runtime_library", library.path}}});
   return ModelRun(options, file, *collector, on_progress)
       .Execute(library, {.model_path = fs::absolute(options.model),

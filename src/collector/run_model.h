@@ -7,6 +7,7 @@
 
 #include "collector/inputs/inputs.h"
 #include "collector/recording_file.h"
+#include "recorder/settings.h"
 
 namespace opline {
 
@@ -19,6 +20,7 @@ struct RunOptions {
   std::string backend = "cpu";
   std::string runtime_library;
   bool no_hook = false;
+  recorder::Settings settings;
   std::vector<std::string> command_line;
 };
 

@@ -32,6 +32,7 @@ class RunnerProcess {
   void Stop() { child_.Kill(); }
 
   const runner::Reply& runtime() const { return runtime_; }
+  bool alive() { return !child_.Poll(); }
   bool crashed() const { return crashed_; }
 
  private:

@@ -24,31 +24,10 @@ Labelled HeaderLines(const Report& report);
 // How the time adds up, and what the rows leave out.
 Labelled FooterLines(const Report& report);
 
-// A row as people read it. Cells that do not apply are empty.
-struct Cells {
-  std::string index;
-  std::string name;
-  int indent = 0;
-  std::string type;
-  std::string shape;
-  std::string calls;
-  std::string mean;
-  std::string spread;
-  std::string median;
-  std::string wait;
-  std::string share;
-  std::string note;
-  double fraction = 0;  // Of the wall time.
-};
-
-struct Column {
-  std::string title;
-  std::string Cells::*cell;
-  bool numeric;
-};
-
-std::vector<Cells> RowCells(const Report& report);
-// Those that tell something about these rows.
-std::vector<Column> UsefulColumns(const Report& report, const std::vector<Cells>& rows);
+// "1.25 MiB", "12.3 k", or a duration, by the unit.
+std::string QuantityText(double value, std::string_view unit);
+std::string PercentText(double fraction);
+// "±4.2%", or nothing if the spread is unknown.
+std::string SpreadText(const Stats& stats);
 
 }  // namespace opline

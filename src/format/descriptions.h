@@ -104,10 +104,39 @@ struct Warning {
   }
 };
 
-struct PhaseInfo {
+struct NameInfo {
   std::uint32_t id = 0;
   std::string name;
   static void Fields(auto& self, auto field) { field(1, self.id), field(2, self.name); }
+};
+
+struct Edge {
+  std::uint32_t from = 0;
+  std::uint32_t to = 0;
+  static void Fields(auto& self, auto field) { field(1, self.from), field(2, self.to); }
+};
+
+// A backend's counter or an instrument.
+struct CounterInfo {
+  std::uint32_t id = 0;
+  std::string backend;
+  std::string category;
+  std::string name;
+  std::string description;
+  std::string unit;
+  std::string device;
+  std::string set;
+  std::optional<std::uint32_t> core;
+  bool absolute = false;
+  bool selected = false;
+  std::string unavailable;
+  std::optional<std::uint32_t> around;  // An instrument's finest level: recording, run or step.
+  static void Fields(auto& self, auto field) {
+    field(1, self.id), field(2, self.backend), field(3, self.category), field(4, self.name);
+    field(5, self.description), field(6, self.unit), field(7, self.device), field(8, self.set);
+    field(9, self.core), field(10, self.absolute), field(11, self.selected);
+    field(12, self.unavailable), field(13, self.around);
+  }
 };
 
 // Latencies that a runner took with the monotonic clock, with and without profiling.
@@ -128,12 +157,14 @@ struct Descriptions {
   std::vector<GraphFile> graphs;
   std::vector<Property> properties;
   std::vector<Warning> warnings;
-  std::vector<PhaseInfo> phases;
+  std::vector<NameInfo> names;
   std::optional<OverheadSamples> overhead;
+  std::vector<Edge> edges;
+  std::vector<CounterInfo> counters;
   static void Fields(auto& self, auto field) {
     field(1, self.models), field(2, self.layers), field(3, self.steps), field(4, self.graphs);
-    field(5, self.properties), field(6, self.warnings), field(7, self.phases);
-    field(8, self.overhead);
+    field(5, self.properties), field(6, self.warnings), field(7, self.names);
+    field(8, self.overhead), field(9, self.edges), field(10, self.counters);
   }
 };
 

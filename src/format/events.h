@@ -1,24 +1,42 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 namespace opline::format {
 
+// An event's arguments are the kArgument events just before it.
 enum class EventKind : std::uint8_t {
   kStepBegin = 1,  // id: the step.
-  kStepEnd = 2,    // id: the step.
-  kStepNext = 3,   // Ends the innermost step and begins `id` at the same instant.
-  kRunBegin = 4,   // id: the model. detail: phase << kRunFlagBits | flags.
-  kRunEnd = 5,     // id: the model.
-  kThread = 6,     // The stream now belongs to the thread `id`.
-  kGap = 7,        // Events were dropped from here to the next one.
+  kStepEnd = 2,
+  kStepNext = 3,  // Ends the innermost step and begins `id` at the same instant.
+  kRunBegin = 4,  // id: the model. detail: flags. Arguments: the phase.
+  kRunEnd = 5,
+  kThread = 6,      // The stream now belongs to the thread `id`.
+  kGap = 7,         // Events were dropped from here to the next one.
+  kArgument = 8,    // It has a value in place of a time, and the id of its event.
+  kScopeBegin = 9,  // id: a name, as for all that follow unless they say otherwise.
+  kScopeEnd = 10,
+  kResume = 11,  // Ends may follow whose begins came too early. detail 1: what is open never ends.
+  kToken = 12,   // id: a token, which stands for this place.
+  kKernelBegin = 13,  // Arguments: a token.
+  kKernelEnd = 14,
+  kDeviceKernel = 15,  // Arguments: a token, the device, begin and end by its clock.
+  kDeviceClock = 16,   // Arguments: the device's time now.
+  kSpanBegin = 17,     // Arguments: a key.
+  kSpanEnd = 18,       // Arguments: the key.
+  kAllocation = 19,    // Arguments: the address and size.
+  kRelease = 20,       // Arguments: the address.
+  kAnnotation = 21,
+  kSample = 22,   // id: a backend's counter. Arguments: the bits of a double, and a token or 0.
+  kReading = 23,  // id: an instrument. detail: its level. Arguments: the bits of a double.
 };
 
-inline constexpr int kRunFlagBits = 4;
 inline constexpr std::uint32_t kRunWarmup = 1;
 inline constexpr std::uint32_t kRunSetup = 2;
 
@@ -35,6 +53,27 @@ struct Event {
 constexpr std::uint32_t Tag(EventKind kind, std::uint32_t detail = 0) {
   return detail << 8 | static_cast<std::uint32_t>(kind);
 }
+
+// Gathers the arguments of a stream's next event, which may be in the next block.
+class Arguments {
+ public:
+  using Values = std::array<std::uint64_t, 4>;
+
+  // Returns whether the event was an argument.
+  bool Collect(const Event& event) {
+    if (event.kind() != EventKind::kArgument) return false;
+    if (count_ < values_.size()) values_[count_++] = static_cast<std::uint64_t>(event.time_ns);
+    return true;
+  }
+  Values Take() {
+    count_ = 0;
+    return std::exchange(values_, {});
+  }
+
+ private:
+  Values values_{};
+  std::size_t count_ = 0;
+};
 
 // The stream of runs that a program timed itself and reported afterwards. Rings count from 1.
 inline constexpr std::uint32_t kReportedStream = 0;

@@ -11,18 +11,31 @@ struct ZSTD_CCtx_s;
 
 namespace opline::format {
 
+// Compressed, and ready but for its serial number.
+struct PackedChunk {
+  ChunkHeader header{};
+  std::string stored;
+};
+
 // Appends chunks to a file that it does not own. After a failed write it writes nothing more, which
 // leaves a recording that is merely cut off.
 class Writer {
  public:
   explicit Writer(int fd);
 
-  void Write(ChunkKind kind, SourceId source, std::string_view payload);
+  PackedChunk Pack(ChunkKind kind, SourceId source, std::string_view payload);
+  void Write(const PackedChunk& chunk);
+  void Write(ChunkKind kind, SourceId source, std::string_view payload) {
+    Write(Pack(kind, source, payload));
+  }
+  // Empties the file, for a recording that is written anew.
+  void StartOver();
   // Marks the recording as whole.
   void Finish() { Write(ChunkKind::kEnd, kCollectorSource, {}); }
   const Status& status() const { return status_; }
 
  private:
+  void WriteFileHeader();
   void Append(std::string_view bytes);
 
   int fd_;

@@ -9,18 +9,11 @@
 
 #include "base/id_vector.h"
 #include "base/units.h"
+#include "profile/details.h"
 #include "profile/graph.h"
 
 // What every input is read into. It knows no runtime and no file format.
 namespace opline {
-
-enum class ModelId : std::uint32_t {};
-enum class StepId : std::uint32_t {};
-enum class RunId : std::uint32_t {};
-enum class PhaseId : std::uint32_t {};
-
-inline constexpr RunId kNoRun{UINT32_MAX};
-inline constexpr PhaseId kNoPhase{0};
 
 enum class StepKind { kLayer, kInserted, kUnmapped };
 enum class Link { kExact, kInferred };
@@ -66,7 +59,7 @@ struct Run {
   enum class Mark : std::uint8_t { kNone, kWarmup, kSetup };
 
   ModelId model{};
-  PhaseId phase = kNoPhase;
+  NameId phase = kNoName;
   Mark mark = Mark::kNone;
   bool whole = false;     // It ended, and none of its events is missing.
   bool parallel = false;  // It has steps on other threads than its own.
@@ -97,10 +90,16 @@ struct Profile {
   Properties properties;
   IdVector<ModelId, Model> models;
   IdVector<StepId, Step> steps;  // Those that ran come in order of first execution.
-  IdVector<PhaseId, std::string> phases{1};
+  IdVector<NameId, std::string> names{1};
   IdVector<RunId, Run> runs;
   Spans spans;
-  bool marks_warmup = false;  // The source has said which runs are warm-up, even if none is.
+  std::deque<Kernel> kernels;
+  IdVector<ScopeId, Scope> scopes;  // A parent comes before the scopes in it.
+  std::deque<ScopeSpan> scope_spans;
+  IdVector<CounterId, Counter> counters;
+  std::deque<Sample> samples;
+  std::vector<MemoryEvent> memory;  // In order of time.
+  bool marks_warmup = false;        // The source has said which runs are warm-up, even if none is.
   std::optional<LatencySamples> overhead;
   std::vector<StepId> open_steps;  // Where threads were when the program stopped.
   bool complete = true;

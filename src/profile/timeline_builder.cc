@@ -22,6 +22,7 @@ Nanos TimelineBuilder::Lane::Advance(Nanos time) {
   latest_ = open_.empty() ? time : std::max(latest_, time);
   if (open_gap_) builder_.gaps_[*open_gap_].end = latest_;
   open_gap_.reset();
+  just_ended_.reset();
   return latest_;
 }
 
@@ -33,11 +34,12 @@ void TimelineBuilder::Lane::Open(const Frame& frame) {
   open_.push_back(frame);
 }
 
-void TimelineBuilder::Lane::BeginRun(Nanos time, ModelId model, PhaseId phase, Run::Mark mark) {
+void TimelineBuilder::Lane::BeginRun(Nanos time, ModelId model, NameId phase, Run::Mark mark) {
   time = Advance(time);
   const RunId run =
       builder_.profile_.runs.Add({.model = model, .phase = phase, .mark = mark, .begin = time});
   builder_.run_process_.Add(process_);
+  may_lack_begins_ = false;
   Open({std::nullopt, run, time});
 }
 
@@ -71,12 +73,13 @@ template <typename Matches>
 void TimelineBuilder::Lane::End(Nanos time, Matches matches) {
   time = Advance(time);
   if (std::none_of(open_.rbegin(), open_.rend(), matches)) {
-    if (!had_gap_) ++builder_.leftovers_.unpaired;
+    if (!may_lack_begins_ || !open_.empty()) ++builder_.leftovers_.unpaired;
     return;
   }
   for (; !matches(open_.back()); Abandon()) ++builder_.leftovers_.unpaired;
   const Frame frame = open_.back();
   open_.pop_back();
+  just_ended_ = {frame.step, frame.run};
   const Nanos duration = time - frame.begin;
   if (!frame.step) {
     // A run inside a step stays part of that step's own time: it is another model's account.
@@ -106,10 +109,16 @@ void TimelineBuilder::Lane::Gap() {
   for (; !open_.empty(); open_.pop_back()) {
     if (!open_.back().step) ++builder_.leftovers_.runs_with_gaps;
   }
-  had_gap_ = true;
+  may_lack_begins_ = true;
+  just_ended_.reset();
   if (open_gap_) return;
   open_gap_ = builder_.gaps_.size();
   builder_.gaps_.push_back({process_, latest_, Nanos::max()});
+}
+
+void TimelineBuilder::Lane::Resume(bool forget_open) {
+  if (forget_open) open_.clear();
+  may_lack_begins_ = true;
 }
 
 TimelineBuilder::Leftovers TimelineBuilder::Finish() {
@@ -118,6 +127,7 @@ TimelineBuilder::Leftovers TimelineBuilder::Finish() {
     if (const auto step = lane.open_.back().step) leftovers_.open_steps.push_back(*step);
     for (const Lane::Frame& frame : lane.open_) leftovers_.open_runs += frame.step ? 0 : 1;
   }
+  IndexRuns();
   AdoptSpansOfOtherThreads();
   DiscardRunsWithGaps();
   return leftovers_;
@@ -146,36 +156,41 @@ void TimelineBuilder::DiscardRunsWithGaps() {
   }
 }
 
-// A step on a thread with no run of its own belongs to the one run of its model that contains it.
-void TimelineBuilder::AdoptSpansOfOtherThreads() {
-  struct Candidate {
-    RunId run;
-    Nanos begin;
-    Nanos end;
-    Nanos earlier_runs_end;
-  };
-  std::map<ModelId, std::vector<Candidate>> by_model;
+void TimelineBuilder::IndexRuns() {
   for (const RunId id : profile_.runs.ids()) {
     const Run& run = profile_.runs[id];
-    if (run.whole) by_model[run.model].push_back({id, run.begin, run.begin + run.duration, {}});
+    if (!run.whole) continue;
+    const IndexedRun indexed{id, run.begin, run.begin + run.duration, {}};
+    runs_by_begin_[run.model].push_back(indexed);
+    if (!profile_.kernels.empty()) runs_by_begin_[std::nullopt].push_back(indexed);
   }
-  for (auto& [model, runs] : by_model) {
+  for (auto& [model, runs] : runs_by_begin_) {
     std::sort(runs.begin(), runs.end(), [](auto& a, auto& b) { return a.begin < b.begin; });
     for (std::size_t i = 1; i < runs.size(); ++i) {
       runs[i].earlier_runs_end = std::max(runs[i - 1].earlier_runs_end, runs[i - 1].end);
     }
   }
+}
+
+RunId TimelineBuilder::RunAround(std::optional<ModelId> model, Nanos begin, Nanos end) const {
+  const auto found = runs_by_begin_.find(model);
+  if (found == runs_by_begin_.end()) return kNoRun;
+  const std::vector<IndexedRun>& runs = found->second;
+  const auto after = std::partition_point(
+      runs.begin(), runs.end(), [&](const IndexedRun& run) { return run.begin <= begin; });
+  if (after == runs.begin() || after[-1].end < end || after[-1].earlier_runs_end > end)
+    return kNoRun;
+  return after[-1].run;
+}
+
+// A step on a thread with no run of its own belongs to the one run of its model that contains it.
+void TimelineBuilder::AdoptSpansOfOtherThreads() {
   Spans& spans = profile_.spans;
   for (std::size_t i = 0; i < spans.size(); ++i) {
     if (spans.run[i] != kNoRun) continue;
-    const std::vector<Candidate>& runs = by_model[profile_.steps[spans.step[i]].model];
-    const auto after = std::partition_point(runs.begin(), runs.end(), [&](const Candidate& run) {
-      return run.begin <= spans.begin[i];
-    });
-    const Nanos end = spans.begin[i] + spans.duration[i];
-    if (after == runs.begin() || after[-1].end < end || after[-1].earlier_runs_end > end) continue;
-    spans.run[i] = after[-1].run;
-    profile_.runs[after[-1].run].parallel = true;
+    spans.run[i] = RunAround(profile_.steps[spans.step[i]].model, spans.begin[i],
+                             spans.begin[i] + spans.duration[i]);
+    if (spans.run[i] != kNoRun) profile_.runs[spans.run[i]].parallel = true;
   }
 }
 

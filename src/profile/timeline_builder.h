@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <deque>
+#include <map>
 #include <optional>
 #include <vector>
 
@@ -19,13 +20,21 @@ class TimelineBuilder {
     Lane(TimelineBuilder& builder, std::uint32_t process) : builder_(builder), process_(process) {}
 
     void SetThread(std::uint32_t thread);
-    void BeginRun(Nanos time, ModelId model, PhaseId phase, Run::Mark mark);
+    void BeginRun(Nanos time, ModelId model, NameId phase, Run::Mark mark);
     void EndRun(Nanos time, ModelId model);
     void BeginStep(Nanos time, StepId step);
     void EndStep(Nanos time, StepId step);
     void NextStep(Nanos time, StepId step);
     // Events are missing from the last one given until the next.
     void Gap();
+    // Recording was switched on just now, so ends may come without their begins.
+    void Resume(bool forget_open);
+
+    Place Current() const {
+      return open_.empty() ? Place() : Place{open_.back().step, open_.back().run};
+    }
+    // The step or run that the last event ended, if it ended one.
+    std::optional<Place> JustEnded() const { return just_ended_; }
 
    private:
     friend class TimelineBuilder;
@@ -48,7 +57,8 @@ class TimelineBuilder {
     std::vector<Frame> open_;
     Nanos latest_{};
     std::optional<std::size_t> open_gap_;
-    bool had_gap_ = false;
+    std::optional<Place> just_ended_;
+    bool may_lack_begins_ = false;
   };
 
   struct Leftovers {
@@ -63,6 +73,8 @@ class TimelineBuilder {
   Lane& AddLane(std::uint32_t process) { return lanes_.emplace_back(*this, process); }
   // Call it once every step knows its model.
   Leftovers Finish();
+  // After that: the one run, of this model or of any, that contains a stretch of time.
+  RunId RunAround(std::optional<ModelId> model, Nanos begin, Nanos end) const;
 
  private:
   struct GapInterval {
@@ -71,6 +83,14 @@ class TimelineBuilder {
     Nanos end;
   };
 
+  struct IndexedRun {
+    RunId run;
+    Nanos begin;
+    Nanos end;
+    Nanos earlier_runs_end;
+  };
+
+  void IndexRuns();
   void DiscardRunsWithGaps();
   void AdoptSpansOfOtherThreads();
 
@@ -79,6 +99,7 @@ class TimelineBuilder {
   std::vector<GapInterval> gaps_;
   IdVector<RunId, std::uint32_t> run_process_;
   IdVector<StepId, bool> step_has_run_;
+  std::map<std::optional<ModelId>, std::vector<IndexedRun>> runs_by_begin_;
   Leftovers leftovers_;
 };
 

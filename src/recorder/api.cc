@@ -1,211 +1,117 @@
-// The C entry points of libopline.
-#include <opline/opline.h>
+// The exported functions. There is one recorder in a process, so each goes to the copy of the
+// library that was loaded first: a program's and a hook's then share rings, ids and the current
+// step.
+#include <link.h>
 
-#include <algorithm>
-#include <cerrno>
+#include <atomic>
+#include <cstddef>
 #include <cstring>
-#include <exception>
-#include <span>
 
+#include "recorder/calls.h"
+#include "recorder/control.h"
+#include "recorder/guarded.h"
 #include "recorder/process.h"
 
 namespace opline::recorder {
 namespace {
 
-using format::EventKind;
-using format::Tag;
+// NOLINTBEGIN(bugprone-macro-parentheses): these make declarations.
+struct Table {
+  std::size_t size;
+  void (*add_epoch_copy)(std::uint32_t* epoch);
+#define OPLINE_MEMBER(result, name, parameters, arguments) result(*name) parameters noexcept;
+  OPLINE_CALLS(OPLINE_MEMBER)
+};
 
-static_assert(OPLINE_RUN_WARMUP == format::kRunWarmup && OPLINE_RUN_SETUP == format::kRunSetup);
-static_assert(OPLINE_STEP_INSERTED == format::kStepInserted &&
-              OPLINE_STEP_LAUNCH_ONLY == format::kStepLaunchOnly &&
-              OPLINE_STEP_WAITS == format::kStepWaits);
+#define OPLINE_OWN(result, name, parameters, arguments) calls::name,
+constexpr Table kOwnTable = {
+    sizeof(Table),
+    [](std::uint32_t* epoch) { Guarded([&] { Process::Get().AddEpochCopy(epoch); }); },
+    OPLINE_CALLS(OPLINE_OWN)};
 
-// Runs work that allocates or calls the system, and leaves the host no exception and its errno.
-template <typename Work>
-auto Guarded(Work work) noexcept -> decltype(work(Process::Get())) {
-  struct KeepErrno {
-    int saved = errno;
-    ~KeepErrno() { errno = saved; }
-  } const keep;
-  try {
-    return work(Process::Get());
-  } catch (const std::exception&) {
-    g_may_record = false;
-    return decltype(work(Process::Get()))();
-  }
-}
+constexpr std::string_view kNoteName{"opline\0", 7};
 
-[[gnu::noinline]] void PushSlowly(std::uint32_t tag, std::uint32_t id) noexcept {
-  RingWriter& writer = g_thread_writer;
-  if (!writer.attached() && !Guarded([](Process& process) { return process.AttachThread(); })) {
-    return;
-  }
-  if (writer.HasRoom() || writer.FindRoomOrCountDrop()) writer.Write(tag, id);
-}
+}  // namespace
 
-inline void Push(std::uint32_t tag, std::uint32_t id) noexcept {
-  if (g_thread_writer.HasRoom()) [[likely]] {
-    g_thread_writer.Write(tag, id);
-  } else if (g_may_record.load(std::memory_order_relaxed)) {
-    PushSlowly(tag, id);
-  }
-}
+// Other copies find this through an ELF note that holds the distance to it. Unlike a symbol, that
+// works whatever a library is called and however it was loaded.
+[[gnu::used]] std::atomic<const Table*> g_table asm("opline_table_in_use") = nullptr;
+asm(R"(.pushsection .note.opline, "a", %note
+       .balign 4
+       .long 7, 4, 1
+       .asciz "opline"
+       .balign 4
+       .long opline_table_in_use - .
+       .popsection)");
 
-std::uint32_t RunBeginTag(opline_id phase, std::uint32_t flags) {
-  constexpr std::uint32_t kFlagMask = (1 << format::kRunFlagBits) - 1;
-  return Tag(EventKind::kRunBegin, phase << format::kRunFlagBits | (flags & kFlagMask));
-}
+namespace {
 
-std::string Text(const char* text) { return text != nullptr ? text : ""; }
-
-template <typename T>
-std::span<const T> Items(const T* items, std::size_t count) {
-  return {items, items != nullptr ? count : 0};
-}
-
-// A caller built against another header has a shorter or longer struct. What it lacks is zero.
-template <typename Info>
-Info Widen(const Info* given) {
-  Info info{};
-  if (given != nullptr) std::memcpy(&info, given, std::min(given->size, sizeof(Info)));
-  return info;
-}
-
-std::vector<format::TensorInfo> Tensors(const opline_tensor* tensors, std::size_t count) {
-  std::vector<format::TensorInfo> infos;
-  for (const opline_tensor& tensor : Items(tensors, count)) {
-    TensorType type{Text(tensor.data_type), std::nullopt};
-    if (tensor.rank == 0 || (tensor.rank > 0 && tensor.shape != nullptr)) {
-      type.shape = Shape(tensor.shape, tensor.shape + tensor.rank);
+const Table* TableInNotes(const char* note, const char* end, std::size_t alignment) {
+  const auto padded = [&](std::size_t size) {
+    return (size + alignment - 1) / alignment * alignment;
+  };
+  for (ElfW(Nhdr) header{}; note + sizeof(header) <= end;) {
+    std::memcpy(&header, note, sizeof(header));
+    const char* content = note + padded(sizeof(header) + header.n_namesz);
+    if (content + header.n_descsz > end) break;
+    if (std::string_view(note + sizeof(header), header.n_namesz) == kNoteName &&
+        header.n_descsz == 4) {
+      std::int32_t distance = 0;
+      std::memcpy(&distance, content, sizeof(distance));
+      return *reinterpret_cast<const std::atomic<const Table*>*>(content + distance);
     }
-    infos.push_back({Text(tensor.name), std::move(type)});
+    note = content + padded(header.n_descsz);
   }
-  return infos;
+  return nullptr;
 }
 
-format::LayerInfo Layer(opline_id id, opline_id model, const opline_layer_info& info) {
-  format::LayerInfo layer{id, model, info.subgraph, info.index, Text(info.name), Text(info.type)};
-  for (const opline_attribute& attribute : Items(info.attributes, info.attribute_count)) {
-    layer.attributes.push_back({Text(attribute.name), Text(attribute.value)});
-  }
-  layer.inputs = Tensors(info.inputs, info.input_count);
-  layer.outputs = Tensors(info.outputs, info.output_count);
-  return layer;
+const Table* FindFirstCopy() {
+  const Table* found = nullptr;
+  dl_iterate_phdr(
+      [](dl_phdr_info* library, std::size_t, void* result) {
+        auto& table = *static_cast<const Table**>(result);
+        for (int i = 0; i < library->dlpi_phnum && table == nullptr; ++i) {
+          const ElfW(Phdr)& segment = library->dlpi_phdr[i];
+          if (segment.p_type != PT_NOTE) continue;
+          // NOLINTNEXTLINE(performance-no-int-to-ptr): the loader gives addresses as numbers.
+          const auto* notes = reinterpret_cast<const char*>(library->dlpi_addr + segment.p_vaddr);
+          table = TableInNotes(notes, notes + segment.p_memsz, segment.p_align == 8 ? 8 : 4);
+        }
+        return table != nullptr ? 1 : 0;
+      },
+      &found);
+  return found;
 }
 
-format::StepInfo Step(opline_id id, opline_id model, const opline_step_info& info) {
-  const auto layers = Items(info.layers, info.layer_count);
-  return {.id = id,
-          .model = model,
-          .name = Text(info.name),
-          .type = Text(info.type),
-          .backend = Text(info.backend),
-          .flags = info.flags,
-          .layers = {layers.begin(), layers.end()},
-          .inputs = Tensors(info.inputs, info.input_count),
-          .outputs = Tensors(info.outputs, info.output_count)};
-}
-
-// The events that the run would have left had it been timed live. Nothing outlasts what it is in.
-std::vector<format::Event> RunEvents(format::Event begin, format::Event end,
-                                     std::span<const opline_timed_step> steps) {
-  std::vector<format::Event> events = {begin};
-  end.time_ns = std::max(end.time_ns, begin.time_ns);
-  std::vector<format::Event> ends = {end};
-  for (const opline_timed_step& step : steps) {
-    for (; ends.size() > 1 && ends.back().time_ns <= step.begin_ns; ends.pop_back()) {
-      events.push_back(ends.back());
-    }
-    const std::int64_t latest = ends.back().time_ns;
-    const std::int64_t first = std::clamp(step.begin_ns, events.back().time_ns, latest);
-    events.push_back({first, step.step, Tag(EventKind::kStepBegin)});
-    ends.push_back({std::clamp(step.end_ns, first, latest), step.step, Tag(EventKind::kStepEnd)});
-  }
-  events.insert(events.end(), ends.rbegin(), ends.rend());
-  return events;
+// The loader runs this before the code of anything that uses the library, one library at a time.
+[[gnu::constructor]] void OnLoad() {
+  const Table* first = FindFirstCopy();
+  const Table* table = first != nullptr ? first : &kOwnTable;
+  g_table = table;
+  table->add_epoch_copy(&opline_internal_epoch);
+  if (first == nullptr) Guarded(Control::Install);
 }
 
 }  // namespace
 }  // namespace opline::recorder
 
-namespace rec = opline::recorder;
-using opline::format::EventKind;
-using opline::format::Tag;
-using rec::Guarded;
-using rec::Process;
-using rec::Text;
+uint32_t opline_internal_epoch = 0;
 
-int opline_is_recording() noexcept {
-  return Guarded([](Process&) { return rec::g_may_record ? 1 : 0; });
-}
+// An older first copy lacks the later functions, and they do nothing.
+#define OPLINE_EXPORT(result, name, parameters, arguments)                          \
+  result opline_##name parameters noexcept {                                        \
+    using opline::recorder::Table;                                                  \
+    using Result = result;                                                          \
+    const Table* table = opline::recorder::g_table.load(std::memory_order_acquire); \
+    if (table == nullptr || table->size <= offsetof(Table, name)) return Result();  \
+    return table->name arguments;                                                   \
+  }
+OPLINE_CALLS(OPLINE_EXPORT)
+// NOLINTEND(bugprone-macro-parentheses)
 
-opline_id opline_add_model(const char* name, const char* runtime,
-                           const char* runtime_version) noexcept {
-  return Guarded([&](Process& process) {
-    const opline_id id = process.NewId();
-    process.Describe({.models = {{id, Text(name), Text(runtime), Text(runtime_version)}}});
-    return id;
-  });
-}
-
-opline_id opline_add_layer(opline_id model, const opline_layer_info* layer) noexcept {
-  return Guarded([&](Process& process) {
-    const opline_id id = process.NewId();
-    process.Describe({.layers = {rec::Layer(id, model, rec::Widen(layer))}});
-    return id;
-  });
-}
-
-opline_id opline_add_step(opline_id model, const opline_step_info* step) noexcept {
-  const opline_id id = Guarded([](Process& process) { return process.NewId(); });
-  opline_update_step(model, id, step);
-  return id;
-}
-
-void opline_update_step(opline_id model, opline_id id, const opline_step_info* step) noexcept {
-  Guarded([&](Process& process) {
-    process.Describe({.steps = {rec::Step(id, model, rec::Widen(step))}});
-  });
-}
-
-void opline_attach_graph(opline_id model, uint32_t role, const char* format, const void* bytes,
-                         size_t size) noexcept {
-  Guarded([&](Process& process) {
-    const auto file = rec::Items(static_cast<const char*>(bytes), size);
-    process.Describe({.graphs = {{model,
-                                  static_cast<opline::format::GraphRole>(role),
-                                  Text(format),
-                                  {file.begin(), file.end()}}}});
-  });
-}
-
-void opline_set_property(opline_id model, const char* key, const char* value) noexcept {
-  Guarded([&](Process& process) {
-    process.Describe({.properties = {{model, Text(key), Text(value)}}});
-  });
-}
-
-void opline_warn(opline_id model, const char* message) noexcept {
-  Guarded([&](Process& process) { process.Describe({.warnings = {{model, Text(message)}}}); });
-}
-
-opline_id opline_phase(const char* name) noexcept {
-  return Guarded([&](Process& process) { return process.PhaseId(Text(name)); });
-}
-
-void opline_run_begin(opline_id model, opline_id phase, uint32_t flags) noexcept {
-  rec::Push(rec::RunBeginTag(phase, flags), model);
-}
-void opline_run_end(opline_id model) noexcept { rec::Push(Tag(EventKind::kRunEnd), model); }
-void opline_step_begin(opline_id step) noexcept { rec::Push(Tag(EventKind::kStepBegin), step); }
-void opline_step_end(opline_id step) noexcept { rec::Push(Tag(EventKind::kStepEnd), step); }
-void opline_step_next(opline_id step) noexcept { rec::Push(Tag(EventKind::kStepNext), step); }
-
-void opline_report_run(opline_id model, opline_id phase, uint32_t flags, int64_t begin_ns,
-                       int64_t end_ns, const opline_timed_step* steps, size_t step_count) noexcept {
-  Guarded([&](Process& process) {
-    process.Report(rec::RunEvents({begin_ns, model, rec::RunBeginTag(phase, flags)},
-                                  {end_ns, model, Tag(EventKind::kRunEnd)},
-                                  rec::Items(steps, step_count)));
-  });
-}
+// The parentheses keep the header's macros away from the names.
+void(opline_step_begin)(opline_id step) noexcept { opline_step_begin(step); }
+void(opline_step_end)(opline_id step) noexcept { opline_step_end(step); }
+void(opline_step_next)(opline_id step) noexcept { opline_step_next(step); }
+void(opline_scope_begin)(opline_id name) noexcept { opline_scope_begin(name); }
+void(opline_scope_end)(opline_id name) noexcept { opline_scope_end(name); }

@@ -1,27 +1,26 @@
 #pragma once
 
+#include <opline/opline.h>
+
 #include <cstdint>
 
 #include "base/units.h"
 
 namespace opline::recorder {
 
+// Each architecture's counter has its own number, since a collector can convert only its own.
+#if defined(__aarch64__)
+enum class ClockKind : std::uint32_t { kMonotonic = 0, kCpuCounter = 2 };
+#else
 enum class ClockKind : std::uint32_t { kMonotonic = 0, kCpuCounter = 1 };
+#endif
 
 // The CPU's counter if it is steady and equal on all cores, unless OPLINE_CLOCK=monotonic.
 ClockKind ChooseClock();
 const char* ClockName(ClockKind kind);
 
 inline std::uint64_t ReadClock(ClockKind kind) {
-  if (kind == ClockKind::kCpuCounter) [[likely]] {
-#if defined(__x86_64__)
-    return __builtin_ia32_rdtsc();
-#elif defined(__aarch64__)
-    std::uint64_t ticks;
-    asm volatile("mrs %0, cntvct_el0" : "=r"(ticks));
-    return ticks;
-#endif
-  }
+  if (kind == ClockKind::kCpuCounter) return opline_internal_ticks();
   return static_cast<std::uint64_t>(MonotonicNow().count());
 }
 

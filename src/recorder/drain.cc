@@ -7,19 +7,21 @@
 namespace opline::recorder {
 namespace {
 
-constexpr Nanos kLongestWait = std::chrono::milliseconds(50);
+// What a killed program can lose when no collector holds its rings.
+constexpr Nanos kLongestWait = std::chrono::milliseconds(40);
 constexpr std::uint64_t kBlockEvents = 1 << 16;
 constexpr std::size_t kDescriptionBatchBytes = 1 << 20;
 
 }  // namespace
 
-std::uint64_t Drain::Stream::Waiting() const {
-  return broken ? 0 : ring.header().head.load(std::memory_order_acquire) - tail;
+Drain::Drain(int fd, std::optional<Nanos> window) : writer_(fd), window_(window) {
+  if (!window) return;
+  const auto milliseconds = std::chrono::duration_cast<std::chrono::milliseconds>(*window).count();
+  Describe({.properties = {{0, "keep_last_ms", std::to_string(milliseconds)}}});
 }
 
-void Drain::AddRing(format::SourceId source, Ring ring) {
-  const ClockKind clock = ring.header().clock;
-  streams_.push_back({std::move(ring), source, clock, next_stream_++});
+void Drain::AddRing(format::SourceId source, RingCursor cursor) {
+  streams_.push_back({std::move(cursor), source, next_stream_++});
 }
 
 void Drain::AddDescriptions(format::SourceId source, std::string_view encoded) {
@@ -33,18 +35,17 @@ void Drain::Describe(const format::Descriptions& descriptions) {
 
 void Drain::AddEvents(format::SourceId source, std::string_view encoded) {
   FlushDescriptions();
-  writer_.Write(format::ChunkKind::kEvents, source, encoded);
-  has_events_ = true;
+  Write(format::ChunkKind::kEvents, source, encoded);
 }
 
 void Drain::RemoveSource(format::SourceId source) {
   Flush();
-  std::erase_if(streams_, [&](const Stream& stream) { return stream.source == source; });
+  streams_.remove_if([&](const Stream& stream) { return stream.source == source; });
 }
 
 void Drain::FlushIfDue() {
   const bool filling = std::any_of(streams_.begin(), streams_.end(), [](const Stream& stream) {
-    return stream.Waiting() > stream.ring.capacity() / 4;
+    return !stream.broken && stream.cursor.Waiting() > stream.cursor.capacity() / 8;
   });
   if (filling || MonotonicNow() - last_flush_ >= kLongestWait) Flush();
 }
@@ -54,58 +55,65 @@ void Drain::Flush() {
   converter_.Advance();
   FlushDescriptions();
   for (Stream& stream : streams_) FlushStream(stream);
+  while (window_ && !held_events_.empty() && held_events_.front().first < last_flush_ - *window_) {
+    held_events_.pop_front();
+  }
+}
+
+void Drain::Save() {
+  Flush();
+  FlushDescriptions();
+  if (!window_) return;
+  writer_.StartOver();
+  for (const format::PackedChunk& chunk : held_descriptions_) writer_.Write(chunk);
+  for (const auto& [time, chunk] : held_events_) writer_.Write(chunk);
+  writer_.Finish();
 }
 
 void Drain::Finish() {
-  Flush();
-  FlushDescriptions();
-  writer_.Finish();
+  Save();
+  if (!window_) writer_.Finish();
 }
 
 void Drain::FlushDescriptions() {
   for (const auto& [source, encoded] : descriptions_) {
-    if (!encoded.empty()) writer_.Write(format::ChunkKind::kDescriptions, source, encoded);
+    if (!encoded.empty()) Write(format::ChunkKind::kDescriptions, source, encoded);
   }
   descriptions_.clear();
 }
 
 void Drain::FlushStream(Stream& stream) {
-  std::uint64_t waiting = stream.Waiting();
-  if (waiting > stream.ring.capacity()) {
-    stream.broken = true;
-    Describe({.warnings = {
-                  {0, "the program overwrote a ring, so a thread's later events are lost", true}}});
-  }
   if (stream.broken) return;
-  const std::uint64_t total = stream.ring.header().dropped.load(std::memory_order_relaxed);
-  std::uint64_t dropped = total - std::exchange(stream.dropped, total);
-  while (waiting > 0 || dropped > 0) {
-    const std::uint64_t count = std::min(waiting, kBlockEvents);
-    WriteBlock(stream, count, std::exchange(dropped, 0));
-    waiting -= count;
+  std::uint64_t waiting = stream.cursor.Waiting();
+  if (waiting > stream.cursor.capacity()) {
+    stream.broken = true;
+    return Describe(
+        {.warnings = {
+             {0, "the program overwrote a ring, so a thread's later events are lost", true}}});
+  }
+  for (std::uint64_t dropped = stream.cursor.TakeDrops(); waiting > 0 || dropped > 0;) {
+    block_.stream = stream.id;
+    block_.sequence = stream.sequence++;
+    block_.thread = stream.thread;
+    block_.dropped = std::exchange(dropped, 0);
+    stream.cursor.Read(std::min(waiting, kBlockEvents), converter_, block_.events);
+    waiting -= block_.events.size();
+    for (const format::Event& event : block_.events) {
+      if (event.kind() == format::EventKind::kThread) stream.thread = event.id;
+    }
+    Write(format::ChunkKind::kEvents, stream.source, format::EncodeEvents(block_));
   }
 }
 
-void Drain::WriteBlock(Stream& stream, std::uint64_t count, std::uint64_t dropped) {
-  block_.stream = stream.id;
-  block_.sequence = stream.sequence++;
-  block_.thread = stream.thread;
-  block_.dropped = dropped;
-  block_.events.resize(count);
-  const Record* records = stream.ring.records();
-  for (format::Event& event : block_.events) {
-    const Record record = records[stream.tail++ & (stream.ring.capacity() - 1)];
-    const std::int64_t ns = stream.clock == ClockKind::kCpuCounter
-                                ? converter_.ToNanos(record.ticks)
-                                : static_cast<std::int64_t>(record.ticks);
-    // The counter is read without a fence, so neighbours can swap by a few ticks.
-    stream.latest_ns = std::clamp(ns, stream.latest_ns, kMaxTimeNs - 1);
-    event = {stream.latest_ns, record.id, record.tag};
-    if (event.kind() == format::EventKind::kThread) stream.thread = event.id;
-  }
-  stream.ring.header().tail.store(stream.tail, std::memory_order_release);
-  writer_.Write(format::ChunkKind::kEvents, stream.source, format::EncodeEvents(block_));
-  has_events_ = true;
+void Drain::Write(format::ChunkKind kind, format::SourceId source, std::string_view payload) {
+  const bool is_events = kind == format::ChunkKind::kEvents;
+  has_events_ = has_events_ || is_events;
+  format::PackedChunk chunk = writer_.Pack(kind, source, payload);
+  if (!window_) return writer_.Write(chunk);
+  if (is_events)
+    held_events_.emplace_back(MonotonicNow(), std::move(chunk));
+  else
+    held_descriptions_.push_back(std::move(chunk));
 }
 
 }  // namespace opline::recorder

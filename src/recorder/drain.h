@@ -1,6 +1,9 @@
 #pragma once
 
+#include <deque>
+#include <list>
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -14,12 +17,16 @@
 
 namespace opline::recorder {
 
-// Empties rings into a recording. It trusts nothing in a ring, which its process can overwrite.
+// At 5 million steps a second, a ring of the default size fills in 26 ms.
+inline constexpr std::chrono::milliseconds kLookAtRingsEvery(4);
+
+// Empties rings into a recording. It runs in the collector, or on a thread of the recorded process.
 class Drain {
  public:
-  explicit Drain(int fd) : writer_(fd) {}
+  // With a `window`, it holds the chunks of that last stretch and writes them only when asked.
+  explicit Drain(int fd, std::optional<Nanos> window = std::nullopt);
 
-  void AddRing(format::SourceId source, Ring ring);
+  void AddRing(format::SourceId source, RingCursor cursor);
   void AddDescriptions(format::SourceId source, std::string_view encoded);
   void Describe(const format::Descriptions& descriptions);
   void AddEvents(format::SourceId source, std::string_view encoded);
@@ -30,6 +37,8 @@ class Drain {
   // program being measured.
   void FlushIfDue();
   void Flush();
+  // Flushes, and with a window replaces the file's contents by it.
+  void Save();
   void Finish();
 
   bool has_events() const { return has_events_; }
@@ -37,32 +46,30 @@ class Drain {
 
  private:
   struct Stream {
-    Ring ring;
+    RingCursor cursor;
     format::SourceId source;
-    ClockKind clock;
     std::uint32_t id;
     std::uint32_t sequence = 0;
     std::uint32_t thread = 0;
-    std::uint64_t tail = 0;
-    std::uint64_t dropped = 0;
-    std::int64_t latest_ns = 0;
     bool broken = false;
-
-    std::uint64_t Waiting() const;
   };
 
   void FlushDescriptions();
   void FlushStream(Stream& stream);
-  void WriteBlock(Stream& stream, std::uint64_t count, std::uint64_t dropped);
+  void Write(format::ChunkKind kind, format::SourceId source, std::string_view payload);
 
   format::Writer writer_;
   TickConverter converter_;
-  std::vector<Stream> streams_;
+  std::list<Stream> streams_;
   std::map<format::SourceId, std::string> descriptions_;
   format::EventBlock block_;
   std::uint32_t next_stream_ = format::kReportedStream + 1;
   Nanos last_flush_ = MonotonicNow();
   bool has_events_ = false;
+
+  std::optional<Nanos> window_;
+  std::vector<format::PackedChunk> held_descriptions_;
+  std::deque<std::pair<Nanos, format::PackedChunk>> held_events_;
 };
 
 }  // namespace opline::recorder

@@ -1,63 +1,105 @@
 #pragma once
 
-#include <pthread.h>
-#include <sys/types.h>
-
 #include <atomic>
-#include <deque>
 #include <map>
+#include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
-#include "base/files.h"
 #include "format/descriptions.h"
 #include "format/events.h"
+#include "recorder/instruments.h"
 #include "recorder/ring.h"
+#include "recorder/sink.h"
 
 namespace opline::recorder {
 
-// False when no collector listens, which the first event finds out.
-extern std::atomic<bool> g_may_record;
-// Initial-exec: the general model calls into the dynamic loader on every access.
-extern constinit thread_local RingWriter g_thread_writer __attribute__((tls_model("initial-exec")));
+// What a thread needs to know. It asks again whenever the epoch changes.
+struct ThreadSettings {
+  std::uint32_t epoch = 0;
+  std::uint32_t pauses = 0;           // How often events have been switched off.
+  bool switched_late = false;         // They were last switched on while the program was running.
+  std::uint32_t ring_generation = 0;  // A ring of an earlier one must not be used any more.
+  std::uint32_t sample_every = 0;
+  std::shared_ptr<const Instruments> instruments;
+};
 
-// The recorder's state for this process: its line to the collector, and its rings.
+// The recorder's state for this process: descriptions, rings, and where they go.
+// No callback of the host's is ever made under its lock.
 class Process {
  public:
   static Process& Get();
 
-  std::uint32_t NewId() { return next_id_.fetch_add(1, std::memory_order_relaxed); }
-  std::uint32_t PhaseId(const std::string& name);
-  void Describe(const format::Descriptions& descriptions);
+  std::uint32_t NewId();
+  std::uint32_t NameId(const std::string& text);
+  // `name` is what listeners will call `id`.
+  void Describe(const format::Descriptions& descriptions, std::uint32_t id = 0,
+                const std::string& name = {});
+  std::string NameOf(std::uint32_t id);
+  // Unlike the rest, this belongs to the current recording alone.
+  void DescribeRecording(const format::Descriptions& descriptions);
   void Report(std::vector<format::Event> events);
-  // Gives the calling thread a ring. False if it cannot record.
-  bool AttachThread();
+
+  // From the environment, the sink is opened at the first event: a process that records nothing
+  // leaves no trace.
+  Status Start(const Settings& settings, bool from_environment);
+  Status Stop();
+  void Flush();
+  std::optional<Settings> settings();
+  bool has_recorded();
+
+  void SetInstruments(std::shared_ptr<const Instruments> instruments);
+  void SetPaused(bool paused);
+  // While it is set, each ring keeps its events for the listeners too.
+  void SetListening(bool listening);
+  std::vector<RingCursor> TakeListenerCursors();
+  // Keeps `epoch` equal to the current one from now on. Each copy of the library has its own.
+  void AddEpochCopy(std::uint32_t* epoch);
+
+  ThreadSettings thread_settings();
+  // Null if the thread cannot record.
+  Ring* TakeRing();
+  void ReturnRing(Ring* ring);
+
+  void LockForFork() { mutex_.lock(); }
+  void UnlockAfterFork(bool in_child);
 
  private:
-  Process();
-  void DescribeLocked(const format::Descriptions& descriptions);
-  bool Connect();
-  bool Send(char type, std::string_view payload, int fd = -1);
-  bool OwnsSocket() const;
-  Ring* TakeRing();
-  void DetachThread(Ring* ring);
-  void ResetInForkedChild();
+  Process() = default;
+  void DescribeLocked(std::vector<std::string>& log, const format::Descriptions& descriptions);
+  Status OpenSink();
+  void OpenSinkIfDue();
+  void GiveUp(const Error& error);
+  void Publish(bool late = true);
+  std::uint64_t NextRingSize() const;
 
-  std::string address_;
-  std::uint64_t ring_records_ = kDefaultRingRecords;
-  std::atomic<std::uint32_t> next_id_ = 1;
-  pthread_key_t thread_exit_key_{};
-
+  std::atomic<std::uint32_t> next_id_ = 0;
   std::mutex mutex_;
-  UniqueFd socket_;
-  ino_t socket_inode_ = 0;
-  // Kept because the process connects only at its first event, and a forked child does so anew.
+  // Kept for recordings that start later, and for forked children.
   std::vector<std::string> descriptions_;
-  std::map<std::string, std::uint32_t> phases_;
-  std::deque<Ring> rings_;
-  std::vector<Ring*> idle_rings_;
+  std::vector<std::string> recording_descriptions_;
+  std::unordered_map<std::uint32_t, std::string> names_;
+
+  std::optional<Settings> settings_;  // Set while there is a recording.
+  std::shared_ptr<Sink> sink_;
+  bool forked_ = false;
   std::uint32_t reported_blocks_ = 0;
+
+  std::vector<std::shared_ptr<Ring>> rings_;
+  std::vector<Ring*> idle_rings_;
+  std::vector<RingCursor> listener_cursors_;
+  bool listening_ = false;
+  bool paused_ = false;
+
+  ThreadSettings thread_settings_;
+  std::uint32_t last_epoch_ = 0;
+  std::vector<std::uint32_t*> epoch_copies_;
 };
+
+// Keeps an object that must never be destroyed within reach, which tells a leak checker so.
+void Leak(std::shared_ptr<void> object);
 
 }  // namespace opline::recorder

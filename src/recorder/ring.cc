@@ -2,9 +2,11 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <bit>
 #include <cerrno>
 
@@ -15,24 +17,38 @@ std::size_t RingBytes(std::uint64_t records) {
   return sizeof(RingHeader) + records * sizeof(Record);
 }
 
-}  // namespace
-
-Result<Ring> Ring::Create(std::uint64_t records, ClockKind clock, UniqueFd& fd) {
-  fd = UniqueFd(memfd_create("opline-ring", MFD_CLOEXEC | MFD_ALLOW_SEALING));
-  // Reserved and sealed, the memory cannot fail either side later with SIGBUS.
-  if (!fd ||
-      TEMP_FAILURE_RETRY(fallocate(fd.get(), 0, 0, static_cast<off_t>(RingBytes(records)))) != 0 ||
+// Reserved and sealed, the memory cannot fail either side later with SIGBUS.
+Result<UniqueFd> CreateSealedMemory(std::size_t size) {
+  // The limit covers this too, and passing it would kill the host with SIGXFSZ.
+  if (rlimit limit{}; getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < size) {
+    return Error{"the limit on file size is smaller than a ring (see OPLINE_RING_EVENTS)"};
+  }
+  UniqueFd fd(memfd_create("opline-ring", MFD_CLOEXEC | MFD_ALLOW_SEALING));
+  if (!fd || TEMP_FAILURE_RETRY(fallocate(fd.get(), 0, 0, static_cast<off_t>(size))) != 0 ||
       fcntl(fd.get(), F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW) != 0) {
     return Error{"cannot allocate shared memory: " + ErrnoText(errno)};
   }
-  OPLINE_LET(ring, Map(fd.get(), records));
-  ring.header().layout = kRingLayout;
-  ring.header().clock = clock;
-  return std::move(ring);
+  return fd;
 }
 
-Result<Ring> Ring::Open(int fd) {
-  const Error foreign{"its libopline does not match this opline"};
+}  // namespace
+
+Result<std::shared_ptr<Ring>> Ring::Create(std::uint64_t records, ClockKind clock, UniqueFd* fd) {
+  if (fd != nullptr) {
+    OPLINE_LET(memory, CreateSealedMemory(RingBytes(records)));
+    *fd = std::move(memory);
+  }
+  OPLINE_LET(ring, Map(fd != nullptr ? fd->get() : -1, records));
+  RingHeader& header = ring->header();
+  header.layout = kRingLayout;
+  header.clock = clock;
+  for (auto& tail : header.tails) tail = RingHeader::kNoReader;
+  if (fd != nullptr) header.tails[static_cast<std::size_t>(RingReader::kRecording)] = 0;
+  return ring;
+}
+
+Result<std::shared_ptr<Ring>> Ring::Open(int fd) {
+  const Error foreign{"its libopline does not match this opline; use OPLINE_OUTPUT instead"};
   struct stat info {};
   const int seals = fcntl(fd, F_GET_SEALS);
   if (seals < 0 || (seals & F_SEAL_SHRINK) == 0 || fstat(fd, &info) != 0) return foreign;
@@ -40,45 +56,96 @@ Result<Ring> Ring::Open(int fd) {
   const std::uint64_t records = (size - sizeof(RingHeader)) / sizeof(Record);
   if (!std::has_single_bit(records) || records > kMaxRingRecords) return foreign;
   OPLINE_LET(ring, Map(fd, records));
-  if (ring.header().layout != kRingLayout) return foreign;
-  return std::move(ring);
+  const ClockKind clock = ring->header().clock;
+  if (ring->header().layout != kRingLayout ||
+      (clock != ClockKind::kMonotonic && clock != ClockKind::kCpuCounter)) {
+    return foreign;
+  }
+  return ring;
 }
 
-Result<Ring> Ring::Map(int fd, std::uint64_t records) {
-  // Populated now, so that no page fault lands inside a step.
-  void* data =
-      mmap(nullptr, RingBytes(records), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_POPULATE, fd, 0);
+Result<std::shared_ptr<Ring>> Ring::Map(int fd, std::uint64_t records) {
+  // Populated now, and shared so that a fork does not copy it: no page fault lands inside a step.
+  const int flags = MAP_SHARED | MAP_POPULATE | (fd < 0 ? MAP_ANONYMOUS : 0);
+  void* data = mmap(nullptr, RingBytes(records), PROT_READ | PROT_WRITE, flags, fd, 0);
   if (data == MAP_FAILED) return Error{"cannot map shared memory: " + ErrnoText(errno)};
-  Ring ring;
-  ring.memory_ = Mapping(data, RingBytes(records));
-  ring.capacity_ = records;
+  auto ring = std::make_shared<Ring>();
+  ring->memory_ = Mapping(data, RingBytes(records));
+  ring->capacity_ = records;
   return ring;
 }
 
 void RingWriter::Attach(const Ring& ring) {
   header_ = &ring.header();
-  records_ = ring.records();
-  mask_ = ring.capacity() - 1;
   clock_ = header_->clock;
-  head_ = limit_ = header_->head.load(std::memory_order_relaxed);
   dropping_ = false;
+  const std::uint64_t head = std::atomic_ref(header_->head).load();
+  writer_ = {head, head, ring.capacity() - 1, ring.records(), &header_->head, 0};
 }
 
-bool RingWriter::FindRoomOrCountDrop() {
-  const std::uint64_t capacity = mask_ + 1;
-  const std::uint64_t free = capacity - (head_ - header_->tail.load(std::memory_order_acquire));
+bool RingWriter::FindRoom(std::uint64_t records) {
+  const std::uint64_t capacity = writer_.mask + 1;
+  // Ordered against a reader that is just joining: it sees this head, or we see its tail.
+  std::atomic_ref(header_->head).store(writer_.head);
+  std::uint64_t tail = writer_.head;
+  for (const auto& position : header_->tails) tail = std::min(tail, position.load());
+  const std::uint64_t free = capacity - std::min(writer_.head - tail, capacity);
   // One slot stays spare for the mark of a gap. After a gap, writing resumes only with room for a
   // good stretch, since a few events between two gaps are of no use.
-  if (free > (dropping_ ? capacity / 4 : 1)) {
-    limit_ = head_ + free - 1;
+  if (free > (dropping_ ? capacity / 4 : records)) {
+    writer_.limit = writer_.head + free - 1;
     dropping_ = false;
     return true;
   }
-  if (!dropping_ && free > 0) Write(format::Tag(format::EventKind::kGap), 0);
+  if (!dropping_ && free > 0) {
+    opline_internal_write(&writer_, ReadClock(clock_), format::Tag(format::EventKind::kGap), 0);
+  }
+  writer_.limit = 0;
   dropping_ = true;
   header_->dropped.store(header_->dropped.load(std::memory_order_relaxed) + 1,
                          std::memory_order_relaxed);
   return false;
+}
+
+RingCursor::RingCursor(std::shared_ptr<Ring> ring, RingReader reader)
+    : ring_(std::move(ring)),
+      shared_tail_(&ring_->header().tails[static_cast<std::size_t>(reader)]),
+      clock_(ring_->header().clock),
+      tail_(*shared_tail_) {
+  if (tail_ != RingHeader::kNoReader) return;
+  const std::atomic_ref head(ring_->header().head);
+  *shared_tail_ = head.load();
+  *shared_tail_ = tail_ = head.load();
+  dropped_ = ring_->header().dropped;
+}
+
+RingCursor::~RingCursor() {
+  if (ring_) *shared_tail_ = RingHeader::kNoReader;
+}
+
+std::uint64_t RingCursor::Waiting() const {
+  return std::atomic_ref(ring_->header().head).load(std::memory_order_acquire) - tail_;
+}
+
+void RingCursor::Read(std::uint64_t count, const TickConverter& converter,
+                      std::vector<format::Event>& events) {
+  events.resize(count);
+  const Record* records = ring_->records();
+  const std::uint64_t mask = ring_->capacity() - 1;
+  for (format::Event& event : events) {
+    const Record record = records[tail_++ & mask];
+    event = {static_cast<std::int64_t>(record.ticks), record.id, record.tag};
+    if (event.kind() == format::EventKind::kArgument) continue;
+    if (clock_ == ClockKind::kCpuCounter) event.time_ns = converter.ToNanos(record.ticks);
+    // The counter is read without a fence, so neighbours can swap by a few ticks.
+    event.time_ns = latest_ns_ = std::clamp(event.time_ns, latest_ns_, kMaxTimeNs - 1);
+  }
+  shared_tail_->store(tail_, std::memory_order_release);
+}
+
+std::uint64_t RingCursor::TakeDrops() {
+  const std::uint64_t total = ring_->header().dropped.load(std::memory_order_relaxed);
+  return total - std::exchange(dropped_, total);
 }
 
 }  // namespace opline::recorder

@@ -4,9 +4,6 @@
 // through a ring because they must never be dropped; the kernel keeps them if the sender is killed.
 namespace opline::recorder {
 
-// Holds the abstract address on which the collector listens.
-inline constexpr const char* kCollectorVariable = "OPLINE_COLLECTOR";
-
 inline constexpr char kRingMessage = 'R';          // Carries a ring's descriptor.
 inline constexpr char kDescriptionsMessage = 'D';  // A format::Descriptions.
 inline constexpr char kEventsMessage = 'E';        // A block of format::kReportedStream.

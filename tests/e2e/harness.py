@@ -67,7 +67,8 @@ def checked(text):
     assert account["wall_ns"] == steps + account["outside_steps_ns"] - account["overlap_ns"]
     assert all(value is None or value >= 0 for value in account.values())
     rows = report["rows"]
-    assert sum(row["host_ns"] + row["wait_ns"] for row in rows) == steps
+    if not (rows and all("kernel" in row for row in rows)):
+        assert sum(row["host_ns"] + row["wait_ns"] for row in rows) == steps
     assert [row["total_ns"] for row in rows] == sorted((r["total_ns"] for r in rows), reverse=True)
     assert len({row["id"] for row in rows}) == len(rows)
     return report

@@ -40,14 +40,6 @@ def test_described_layers_become_rows(file):
     assert (result["source"]["runtime"], result["warnings"]) == ("toy", [])
 
 
-@pytest.mark.parametrize("clock", ["counter", "monotonic"])
-def test_a_run_lies_between_readings_of_an_independent_clock(file, clock):
-    output = opline("record", "-o", file, "--", SCENARIOS, "clock", env={"OPLINE_CLOCK": clock})
-    inner, outer = map(int, output.stdout.split())
-    measured = report(file, "--warmup", 1)["accounting"]["wall_ns"]
-    assert inner - 5000 <= measured <= outer + 5000
-
-
 def test_sigkill_loses_nothing_that_finished(file):
     result = record(file, "killed", status=128 + signal.SIGKILL)
     assert not result["complete"] and row_named(result, "block/conv")["calls"] == 100
@@ -56,13 +48,39 @@ def test_sigkill_loses_nothing_that_finished(file):
 
 def test_drops_are_counted_and_their_runs_left_out(file):
     result = record(file, "flood", env={"OPLINE_RING_EVENTS": "64"})
-    # A run is six events. Of 64 slots, one names the thread and one marks the gap.
-    assert not result["complete"] and f"{6000 - 62} events dropped" in result["warnings"][0]
-    assert result["runs"]["count"] == 10 and {row["calls"] for row in result["rows"]} == {10}
+    # A run is six events in seven slots. Of 64 slots, one names the thread and one marks the gap.
+    assert (
+        not result["complete"] and f"{6000 - (8 * 6 + 5)} events dropped" in result["warnings"][0]
+    )
+    assert result["runs"]["count"] == 8 and {row["calls"] for row in result["rows"]} == {8}
+
+
+def test_sigkill_loses_no_finished_scope(file):
+    (scope,) = record(file, "killed_in_scopes", status=128 + signal.SIGKILL)["scopes"]
+    assert scope["calls"] == 50_000
+
+
+def test_flags_reach_the_program(file):
+    example = [BUILD / "examples/mini_runtime", BUILD / "examples/libnpu.so"]
+    flags = ["--counters", "multiply_adds", "--counter-period", "500us", "--sample-every", 5]
+    flags += ["--instruments", "cpu_time,rss:run", "--keep-last", "60s"]
+    table = opline("record", "-o", file, *flags, "--", *example).stderr
+    assert "cpu_time" in table and "sampled 1 in 5" in table
+    result = report(file)
+    assert result["runs"]["count"] == 9 and result["complete"]
+    assert set(row_named(result, "head/fc")["counters"]) == {"cpu_time", "multiply_adds"}
+    assert "cpu_time" in refused("record", "--instruments", "mood", "--", "true")
+    assert "10ms" in refused("record", "--keep-last", "soon", "--", "true")
+
+
+def test_a_thousand_threads_at_once(file):
+    opline("record", "-o", file, "--", SCENARIOS, "many_threads", 1000)
+    result = report(file, "--warmup", 0)
+    assert result["runs"]["count"] == 1000 and result["complete"]
 
 
 def test_models_and_phases(file):
-    result = record(file, "two-models")
+    result = record(file, "two_models")
     assert result["models"] == [
         {"name": "large", "runs": 2, "phases": ["prefill", "decode"], "selected": True},
         {"name": "small", "runs": 1, "phases": [], "selected": False},

@@ -190,3 +190,14 @@ def test_opline_can_be_moved(tmp_path, path):
         shutil.copytree(OPLINE.parents[1] / part, tmp_path / "a b" / part, symlinks=True)
     command = [tmp_path / "a b/bin/opline", "run", chain("only").save(path), "--runs", "1"]
     assert "only" in subprocess.run(command, capture_output=True, text=True, check=True).stdout
+
+
+def test_instruments_on_a_real_model(cnn):
+    result = run(cnn, "--instruments", "cpu_time,page_faults:run", runs=5)
+    heaviest = max(result["rows"], key=lambda row: row["counters"]["cpu_time"])
+    assert heaviest["name"] == "/body/block1/conv2" and set(heaviest["counters"]) == {"cpu_time"}
+    cpu_time = result["counters"][0]
+    assert cpu_time["samples"] == 5 and cpu_time["recording"] > cpu_time["sum"]
+    assert sum(row["counters"]["cpu_time"] for row in result["rows"]) <= cpu_time["sum"]
+    fallback = run(cnn, "--instruments", "cpu_time", "--counters", "all", "--no-hook")
+    assert fallback["rows"][0]["counters"] == {"cpu_time": None} and len(fallback["warnings"]) == 3

@@ -26,7 +26,7 @@ TEST(Accounting, NestedStepsCountTheirOwnTimeOnce) {
   Profile profile = WithSteps(1, 3);
   TimelineBuilder builder(profile);
   auto& lane = builder.AddLane(1);
-  lane.BeginRun(Nanos(0), kModel, kNoPhase, Run::Mark::kNone);
+  lane.BeginRun(Nanos(0), kModel, kNoName, Run::Mark::kNone);
   lane.BeginStep(Nanos(10), StepId{0});
   lane.BeginStep(Nanos(20), StepId{1});
   lane.NextStep(Nanos(50), StepId{2});
@@ -53,7 +53,7 @@ TEST(Accounting, ParallelStepsShowAsOverlap) {
   worker.SetThread(2);
   worker.BeginStep(Nanos(40), StepId{1});
   worker.EndStep(Nanos(90), StepId{1});
-  main.BeginRun(Nanos(0), kModel, kNoPhase, Run::Mark::kNone);
+  main.BeginRun(Nanos(0), kModel, kNoName, Run::Mark::kNone);
   main.BeginStep(Nanos(10), StepId{0});
   main.EndStep(Nanos(60), StepId{0});
   main.EndRun(Nanos(100), kModel);
@@ -82,7 +82,7 @@ void AddRandomEvents(TimelineBuilder::Lane& lane, std::mt19937& random, bool wit
       open.pop_back();
     } else if (with_runs && (open.empty() || choice > 95)) {
       open.push_back(~static_cast<int>(random() % 2));
-      lane.BeginRun(time, static_cast<ModelId>(~open.back()), kNoPhase, Run::Mark::kNone);
+      lane.BeginRun(time, static_cast<ModelId>(~open.back()), kNoName, Run::Mark::kNone);
     } else {
       open.push_back(static_cast<int>(random() % 6));
       lane.BeginStep(time, static_cast<StepId>(open.back()));

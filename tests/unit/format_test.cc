@@ -97,9 +97,9 @@ TEST(Descriptions, TellAScalarFromAnUnknownShape) {
 }
 
 TEST(Descriptions, SkipFieldsFromLaterVersions) {
-  std::string bytes = proto::Encode(Descriptions{.phases = {{1, "decode"}}});
+  std::string bytes = proto::Encode(Descriptions{.names = {{1, "decode"}}});
   protozero::pbf_writer(bytes).add_string(500, "news");
-  EXPECT_EQ(proto::Decode<Descriptions>(bytes).value().phases.at(0).name, "decode");
+  EXPECT_EQ(proto::Decode<Descriptions>(bytes).value().names.at(0).name, "decode");
   EXPECT_FALSE(proto::Decode<Descriptions>(bytes.substr(0, bytes.size() - 1)));
 }
 

@@ -14,16 +14,14 @@ using format::EventKind;
 
 class RingTest : public testing::Test {
  protected:
-  RingTest() : ring_(std::move(*Ring::Create(kMinRingRecords, ClockKind::kCpuCounter, ring_fd_))) {
-    writer_.Attach(ring_);
-    drain_.AddRing(1, std::move(*Ring::Open(ring_fd_.get())));
+  RingTest() : ring_(*Ring::Create(kMinRingRecords, ClockKind::kCpuCounter, &ring_fd_)) {
+    writer_.Attach(*ring_);
+    drain_.AddRing(1, RingCursor(*Ring::Open(ring_fd_.get()), RingReader::kRecording));
   }
 
   void Push(std::uint32_t count) {
     for (; count > 0; --count, ++next_id_) {
-      if (writer_.HasRoom() || writer_.FindRoomOrCountDrop()) {
-        writer_.Write(format::Tag(EventKind::kStepBegin), next_id_);
-      }
+      writer_.Write(format::Tag(EventKind::kStepBegin), next_id_);
     }
   }
 
@@ -44,7 +42,7 @@ class RingTest : public testing::Test {
   UniqueFd file_{memfd_create("recording", 0)};
   Drain drain_{file_.get()};
   UniqueFd ring_fd_;
-  Ring ring_;
+  std::shared_ptr<Ring> ring_;
   RingWriter writer_;
   std::uint32_t next_id_ = 1;
 };
@@ -74,7 +72,7 @@ TEST_F(RingTest, CountsDropsExactlyAndMarksWhereTheyWere) {
 TEST_F(RingTest, AnOverwrittenHeadEndsOnlyThatStream) {
   Push(3);
   drain_.Flush();
-  ring_.header().head = 1 << 30;
+  ring_->header().head = 1 << 30;
   EXPECT_EQ(ReadAll().events.size(), 3U);
 }
 

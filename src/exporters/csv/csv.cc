@@ -1,5 +1,7 @@
 #include "exporters/csv/csv.h"
 
+#include <fmt/core.h>
+
 #include <cmath>
 
 #include "base/strings.h"
@@ -25,7 +27,10 @@ std::string Number(std::optional<double> value) {
   return value ? std::to_string(std::llround(*value)) : "";
 }
 
-std::string Line(const Row& row, const Graph& graph) {
+std::string Number(std::optional<Nanos> time) { return time ? std::to_string(time->count()) : ""; }
+
+std::string Line(const Row& row, const Report& report) {
+  const Graph& graph = report.model.graph;
   const bool has_layer = row.kind == StepKind::kLayer;
   const Node* main = has_layer ? &graph.nodes[row.layers.front()] : nullptr;
   std::vector<std::string> members;
@@ -48,13 +53,20 @@ std::string Line(const Row& row, const Graph& graph) {
       std::to_string(row.total().count()),
       std::to_string(row.host.count()),
       std::to_string(row.wait.count()),
-      "",
+      Number(row.device),
       std::to_string(row.inclusive.count())};
   for (const auto member :
        {&Stats::mean, &Stats::median, &Stats::min, &Stats::max, &Stats::p90, &Stats::p99}) {
     cells.push_back(row.per_run ? Number((*row.per_run).*member) : "");
   }
   cells.push_back(row.per_run ? Number(row.per_run->stddev) : "");
+  cells.push_back(Number(row.workers));
+  cells.push_back(row.allocated_bytes ? std::to_string(*row.allocated_bytes) : "");
+  for (std::size_t i = 0; i < row.counters.size(); ++i) {
+    const CounterSummary& summary = report.counters.summaries[i];
+    const std::optional<double> value = row.counters[i].Value(summary.counter->absolute);
+    if (summary.by_step) cells.push_back(value ? fmt::format("{}", *value) : "");
+  }
   return Join(cells, ",") + "\n";
 }
 
@@ -64,8 +76,13 @@ std::string WriteCsv(std::span<const Report> reports, const Screen& /*screen*/) 
   std::string out =
       "id,name,type,backend,kind,link,subgraph,index,layers,serves,launch_only,calls,total_ns,"
       "host_ns,wait_ns,device_ns,inclusive_ns,mean_ns,median_ns,min_ns,max_ns,p90_ns,p99_ns,"
-      "stddev_ns\n";
-  for (const Row& row : reports.front().rows) out += Line(row, reports.front().model.graph);
+      "stddev_ns,workers_ns,allocated_bytes";
+  const Report& report = reports.front();
+  for (const CounterSummary& summary : report.counters.summaries) {
+    if (summary.by_step) out += "," + Text(summary.key);
+  }
+  out += "\n";
+  for (const Row& row : report.rows) out += Line(row, report);
   return out;
 }
 

@@ -27,7 +27,12 @@ class ReportWriter {
         LayerIdentity(graph_.nodes[removed.layer]);
         json_.Field("reason", removed.reason);
       });
-      json_.Field("counters", std::vector<int>());
+      json_.Key("scopes").Objects(report_.scopes,
+                                  [&](const ScopeRow& scope) { ScopeFields(scope); });
+      MemoryField();
+      json_.Key("counters").Objects(report_.counters.summaries, [&](const auto& one) {
+        CounterFields(one);
+      });
       json_.Field("findings", std::vector<int>());
       json_.Field("warnings", report_.warnings);
     });
@@ -48,8 +53,8 @@ class ReportWriter {
 
   void ModelFields(const ModelSummary& model) {
     std::vector<std::string> phases;
-    for (const PhaseId phase : model.phases) {
-      if (phase != kNoPhase) phases.push_back(report_.profile.phases[phase]);
+    for (const NameId phase : model.phases) {
+      if (phase != kNoName) phases.push_back(report_.profile.names[phase]);
     }
     json_.Field("name", report_.profile.models[model.id].name);
     json_.Field("runs", model.runs);
@@ -92,7 +97,7 @@ class ReportWriter {
     json_.Field("wait_ns", account.wait);
     json_.Field("outside_steps_ns", account.outside_steps);
     json_.Field("overlap_ns", account.overlap);
-    json_.Field("device_ns", std::nullopt);
+    json_.Field("device_ns", account.device);
   }
 
   void OverheadField() {
@@ -110,6 +115,62 @@ class ReportWriter {
     });
   }
 
+  // Most counters count, and a count should read as a whole number.
+  void Amount(std::string_view key, std::optional<double> value) {
+    const bool whole = value && std::abs(*value) < 0x1p53 && *value == std::trunc(*value);
+    whole ? json_.Field(key, std::llround(*value)) : json_.Field(key, value);
+  }
+
+  void CounterFields(const CounterSummary& summary) {
+    const Counter& counter = *summary.counter;
+    const Tally& samples = summary.samples;
+    const auto known = [&](double value) {
+      return samples.Value(false) ? std::optional(value) : std::nullopt;
+    };
+    json_.Field("key", summary.key);
+    json_.KnownText("backend", counter.backend);
+    json_.Field("category", counter.category);
+    json_.Field("name", counter.name);
+    json_.KnownText("description", counter.description);
+    json_.Field("unit", counter.unit);
+    json_.KnownText("device", counter.device);
+    json_.KnownText("set", counter.set);
+    json_.Field("core", counter.core);
+    json_.Field("absolute", counter.absolute);
+    json_.KnownText("unavailable", counter.unavailable);
+    json_.Field("samples", samples.count);
+    Amount("sum", known(samples.sum));
+    Amount("min", known(samples.min));
+    Amount("max", known(samples.max));
+    Amount("recording", summary.recording.Value(counter.absolute));
+  }
+
+  void ScopeFields(const ScopeRow& scope) {
+    json_.Field("name", scope.path);
+    json_.Field("calls", scope.calls);
+    json_.Field("total_ns", scope.total);
+    json_.Field("self_ns", scope.self);
+    StatsField("per_call", scope.per_call);
+  }
+
+  void MemoryField() {
+    if (!report_.memory) return json_.Field("memory", std::nullopt);
+    const MemorySummary& memory = *report_.memory;
+    const auto named_bytes = [&](const NamedBytes& item) {
+      json_.Field("name", item.name);
+      json_.Field("bytes", item.bytes);
+    };
+    json_.Key("memory").Object([&] {
+      json_.Field("peak_bytes", memory.peak);
+      json_.KnownText("peak_step",
+                      memory.peak_step ? report_.profile.steps[*memory.peak_step].name : "");
+      json_.Key("at_peak").Objects(memory.at_peak, named_bytes);
+      json_.Key("section_peaks").Objects(memory.sections, named_bytes);
+      json_.Field("live_bytes", memory.live);
+      json_.Field("allocations", memory.allocations);
+    });
+  }
+
   void RowFields(const Row& row) {
     json_.Field("id", row.id);
     json_.Field("name", row.name);
@@ -124,15 +185,23 @@ class ReportWriter {
     });
     json_.Field("serves", row.serves);
     if (row.subtree) json_.Field("parent", row.subtree->parent);
+    if (row.kernel) json_.Field("kernel", row.kernel);
     json_.Field("launch_only", row.launch_only);
     json_.Field("calls", row.calls);
     json_.Field("total_ns", row.total());
     json_.Field("host_ns", row.host);
     json_.Field("wait_ns", row.wait);
-    json_.Field("device_ns", std::nullopt);
+    json_.Field("device_ns", row.device);
+    json_.Field("workers_ns", row.workers);
     json_.Field("inclusive_ns", row.inclusive);
     StatsField("per_run", row.per_run);
-    json_.Key("counters").Object([] {});
+    json_.Field("allocated_bytes", row.allocated_bytes);
+    json_.Key("counters").Object([&] {
+      for (std::size_t i = 0; i < row.counters.size(); ++i) {
+        const CounterSummary& summary = report_.counters.summaries[i];
+        if (summary.by_step) Amount(summary.key, row.counters[i].Value(summary.counter->absolute));
+      }
+    });
     json_.Field("flops", std::nullopt);
     json_.Field("bytes", std::nullopt);
   }

@@ -2,6 +2,7 @@
 
 #include "base/strings.h"
 #include "base/text.h"
+#include "exporters/grid.h"
 #include "exporters/words.h"
 
 namespace opline {
@@ -22,19 +23,18 @@ std::string Bullets(const Labelled& lines) {
   return out;
 }
 
-std::string Table(const Report& report) {
-  const std::vector<Cells> rows = RowCells(report);
-  const std::vector<Column> columns = UsefulColumns(report, rows);
+std::string Table(const Grid& grid) {
   std::string out = "|";
-  for (const Column& column : columns) out += " " + column.title + " |";
+  for (const Grid::Column& column : grid.columns) out += " " + Escape(column.title) + " |";
   out += "\n|";
-  for (const Column& column : columns) out += column.numeric ? "--:|" : "---|";
-  for (const Cells& row : rows) {
+  for (const Grid::Column& column : grid.columns) out += column.numeric() ? "--:|" : "---|";
+  for (std::size_t row = 0; row < grid.indents.size(); ++row) {
     out += "\n|";
-    for (const Column& column : columns) {
+    for (const Grid::Column& column : grid.columns) {
       out += " ";
-      for (int i = 0; column.cell == &Cells::name && i < row.indent; ++i) out += "&emsp;";
-      out += Escape(row.*column.cell) + " |";
+      for (int i = 0; column.role == Grid::Role::kName && i < grid.indents[row]; ++i)
+        out += "&emsp;";
+      out += Escape(column.cells[row]) + " |";
     }
   }
   return out + "\n";
@@ -49,7 +49,7 @@ std::string WriteMarkdown(std::span<const Report> reports, const Screen& /*scree
     blocks.push_back("### " + Escape(header.front().second) + "\n");
     header.erase(header.begin());
     blocks.push_back(Bullets(header));
-    if (!report.rows.empty()) blocks.push_back(Table(report));
+    for (const Grid& grid : Grids(report)) blocks.push_back(Table(grid));
     Labelled footer = FooterLines(report);
     for (const std::string& warning : report.warnings) footer.emplace_back("Warning", warning);
     blocks.push_back(Bullets(footer));

@@ -6,10 +6,13 @@
 
 #include "base/strings.h"
 #include "base/text.h"
+#include "exporters/grid.h"
 #include "exporters/words.h"
 
 namespace opline {
 namespace {
+
+using Role = Grid::Role;
 
 constexpr std::string_view kBold = "1";
 constexpr std::string_view kDim = "2";
@@ -53,40 +56,41 @@ std::string ShortenType(std::string text, std::size_t width) {
 // The widths of the columns and the bar.
 class Layout {
  public:
-  struct Sized : Column {
+  struct Sized : Grid::Column {
+    std::size_t wanted;
     std::size_t width;
   };
 
-  Layout(const std::vector<Column>& useful, const std::vector<Cells>& rows,
-         std::optional<std::size_t> limit) {
-    for (const Column& column : useful) {
+  Layout(const Grid& grid, std::optional<std::size_t> limit) {
+    for (const Grid::Column& column : grid.columns) {
       std::size_t width = DisplayWidth(column.title);
-      for (const Cells& row : rows) width = std::max(width, DisplayWidth(row.*column.cell));
-      columns.push_back({column, width});
+      for (const std::string& cell : column.cells) width = std::max(width, DisplayWidth(cell));
+      columns.push_back({column, width, width});
     }
     if (!limit) return;
     limit_ = *limit;
     // From what is missed least to what is missed most.
-    Shrink(&Cells::type, 30);
-    Shrink(&Cells::name, 52);
-    Drop(&Cells::median);
+    Shrink(Role::kType, 30);
+    Shrink(Role::kName, 52);
+    Drop(Role::kMedian);
     ShrinkBar(10);
-    Shrink(&Cells::type, 20);
-    Drop(&Cells::shape);
-    Shrink(&Cells::name, 30);
-    Shrink(&Cells::type, 14);
+    Shrink(Role::kType, 20);
+    Drop(Role::kShape);
+    Shrink(Role::kName, 30);
+    Shrink(Role::kType, 14);
     ShrinkBar(6);
-    Shrink(&Cells::name, 20);
-    Drop(&Cells::calls);
-    Drop(&Cells::type);
+    Shrink(Role::kName, 20);
+    Drop(Role::kCalls);
+    Drop(Role::kType);
     ShrinkBar(0);
-    Shrink(&Cells::name, 12);
-    Drop(&Cells::index);
-    Drop(&Cells::spread);
-    Shrink(&Cells::note, 6);
-    Shrink(&Cells::name, 4);
-    Regrow(&Cells::name, rows);
-    Regrow(&Cells::type, rows);
+    Shrink(Role::kName, 12);
+    Drop(Role::kIndex);
+    Drop(Role::kSpread);
+    Shrink(Role::kNumber, 9);
+    Shrink(Role::kNote, 6);
+    Shrink(Role::kName, 4);
+    Regrow(Role::kName);
+    Regrow(Role::kType);
   }
 
   std::vector<Sized> columns;
@@ -100,23 +104,21 @@ class Layout {
   }
   std::size_t Excess() const { return Total() - std::min(Total(), limit_); }
 
-  void Shrink(std::string Cells::*cell, std::size_t least) {
+  void Shrink(Role role, std::size_t least) {
     for (Sized& column : columns) {
-      if (column.cell != cell || column.width <= least) continue;
+      if (column.role != role || column.width <= least) continue;
       column.width -= std::min(Excess(), column.width - least);
     }
   }
   void ShrinkBar(std::size_t least) { bar -= std::min(Excess(), bar - least); }
-  void Drop(std::string Cells::*cell) {
-    if (Excess() > 0) std::erase_if(columns, [&](const Sized& one) { return one.cell == cell; });
+  void Drop(Role role) {
+    if (Excess() > 0) std::erase_if(columns, [&](const Sized& one) { return one.role == role; });
   }
   // Dropping a column may have freed more than was needed.
-  void Regrow(std::string Cells::*cell, const std::vector<Cells>& rows) {
+  void Regrow(Role role) {
     for (Sized& column : columns) {
-      if (column.cell != cell) continue;
-      std::size_t wanted = column.width;
-      for (const Cells& row : rows) wanted = std::max(wanted, DisplayWidth(row.*cell));
-      column.width = std::min(wanted, column.width + limit_ - std::min(Total(), limit_));
+      if (column.role != role) continue;
+      column.width = std::min(column.wanted, column.width + limit_ - std::min(Total(), limit_));
     }
   }
 
@@ -132,7 +134,7 @@ class TableWriter {
     for (const Report& report : reports) {
       if (!out_.empty()) out_ += "\n";
       for (const auto& [label, text] : HeaderLines(report)) Line(label, text, kDim);
-      if (!report.rows.empty()) Rows(report);
+      for (Grid& grid : Grids(report)) Table(std::move(grid));
       const Labelled footer = FooterLines(report);
       if (!footer.empty()) out_ += "\n";
       for (const auto& [label, text] : footer) Line(label, text, kDim);
@@ -169,36 +171,38 @@ class TableWriter {
     out_ += "\n";
   }
 
-  void Rows(const Report& report) {
-    std::vector<Cells> rows = RowCells(report);
-    double largest = 0;
-    for (Cells& row : rows) {
-      row.name = std::string(2 * static_cast<std::size_t>(row.indent), ' ') + Printable(row.name);
-      row.type = Printable(row.type);
-      largest = std::max(largest, row.fraction);
+  void Table(Grid grid) {
+    for (Grid::Column& column : grid.columns) {
+      column.title = Printable(column.title);
+      for (std::size_t row = 0; row < column.cells.size(); ++row) {
+        const auto indent =
+            static_cast<std::size_t>(column.role == Role::kName ? 2 * grid.indents[row] : 0);
+        column.cells[row] = std::string(indent, ' ') + Printable(column.cells[row]);
+      }
     }
-    const Layout layout(UsefulColumns(report, rows), rows, screen_.columns);
+    const Layout layout(grid, screen_.columns);
+    const double largest = *std::max_element(grid.bars.begin(), grid.bars.end());
     std::vector<std::string> cells;
     for (const auto& column : layout.columns) {
-      cells.push_back(Pad(ShortenMiddle(column.title, column.width), column.width, column.numeric));
+      cells.push_back(
+          Pad(ShortenMiddle(column.title, column.width), column.width, column.numeric()));
     }
     out_ += "\n" + Paint(kBold, Join(cells, std::string(kGap, ' '))) + "\n";
-    for (const Cells& row : rows) {
+    for (std::size_t row = 0; row < grid.bars.size(); ++row) {
       cells.clear();
-      for (const auto& column : layout.columns) cells.push_back(Cell(row, column));
-      const std::string bar = largest > 0 ? Bar(row.fraction / largest, layout.bar) : "";
+      for (const auto& column : layout.columns) cells.push_back(Cell(column.cells[row], column));
+      const std::string bar = largest > 0 ? Bar(grid.bars[row] / largest, layout.bar) : "";
       out_ += Join(cells, std::string(kGap, ' ')) + (bar.empty() ? "" : " " + Paint(kCyan, bar));
       out_ += "\n";
     }
   }
 
-  std::string Cell(const Cells& row, const Layout::Sized& column) const {
-    const std::string& text = row.*column.cell;
-    const std::string cell = Pad(column.cell == &Cells::type ? ShortenType(text, column.width)
-                                                             : ShortenMiddle(text, column.width),
-                                 column.width, column.numeric);
-    if (column.cell == &Cells::note) return Paint(kYellow, cell);
-    const bool minor = column.cell == &Cells::index || column.cell == &Cells::spread;
+  std::string Cell(const std::string& text, const Layout::Sized& column) const {
+    const std::string cell = Pad(column.role == Role::kType ? ShortenType(text, column.width)
+                                                            : ShortenMiddle(text, column.width),
+                                 column.width, column.numeric());
+    if (column.role == Role::kNote) return Paint(kYellow, cell);
+    const bool minor = column.role == Role::kIndex || column.role == Role::kSpread;
     return minor ? Paint(kDim, cell) : cell;
   }
 

@@ -26,7 +26,7 @@ void AddTimeline(const ort::Trace& trace, ModelId model, Profile& profile) {
     close_to(span.depth);
     lane.SetThread(span.thread);
     if (span.node == ort::TraceSpan::kRun) {
-      lane.BeginRun(Nanos(span.begin_ns), model, kNoPhase, Run::Mark::kNone);
+      lane.BeginRun(Nanos(span.begin_ns), model, kNoName, Run::Mark::kNone);
     } else {
       lane.BeginStep(Nanos(span.begin_ns), StepId{span.node});
     }

@@ -37,10 +37,16 @@ StepId Catalog::FindStep(format::SourceId source, std::uint32_t id) {
   return entry->second;
 }
 
-PhaseId Catalog::FindPhase(format::SourceId source, std::uint32_t id) {
-  if (id == 0) return kNoPhase;
-  const auto [entry, is_new] = phases_.try_emplace(Key(source, id));
-  if (is_new) entry->second = profile_.phases.Add(fmt::format("phase {}", id));
+NameId Catalog::FindName(format::SourceId source, std::uint32_t id) {
+  if (id == 0) return kNoName;
+  const auto [entry, is_new] = names_.try_emplace(Key(source, id));
+  if (is_new) entry->second = profile_.names.Add(fmt::format("name {}", id));
+  return entry->second;
+}
+
+CounterId Catalog::FindCounter(format::SourceId source, std::uint32_t id) {
+  const auto [entry, is_new] = counters_.try_emplace(Key(source, id));
+  if (is_new) entry->second = profile_.counters.Add({});
   return entry->second;
 }
 
@@ -81,9 +87,18 @@ void Catalog::Apply(format::SourceId source, const format::Descriptions& descrip
   for (const format::GraphFile& file : descriptions.graphs) AddGraph(model(file.model), file);
   for (const format::LayerInfo& info : descriptions.layers) AddLayer(source, info);
   for (const format::StepInfo& info : descriptions.steps) step_infos_[Key(source, info.id)] = &info;
-  for (const format::PhaseInfo& info : descriptions.phases) {
-    const PhaseId phase = FindPhase(source, info.id);
-    if (phase != kNoPhase) profile_.phases[phase] = info.name;
+  for (const format::Edge& edge : descriptions.edges) AddEdge(source, edge);
+  for (const format::NameInfo& info : descriptions.names) {
+    const NameId name = FindName(source, info.id);
+    if (name != kNoName) profile_.names[name] = info.name;
+  }
+  for (const format::CounterInfo& info : descriptions.counters) {
+    const CounterId id = FindCounter(source, info.id);
+    profile_.counters[id] = {info.backend,  info.category, info.name,       info.description,
+                             info.unit,     info.device,   info.set,        info.core,
+                             info.absolute, info.selected, info.unavailable};
+    if (info.around)
+      profile_.counters[id].around = static_cast<Counter::Level>(std::min(*info.around, 2U));
   }
   for (const auto& [id, key, value] : descriptions.properties) {
     (id == 0 ? profile_.properties : model(id).properties)[key] = value;
@@ -155,11 +170,28 @@ void Catalog::DescribeStep(format::SourceId source, const format::StepInfo& info
   if ((info.flags & format::kStepInserted) != 0) step.kind = StepKind::kInserted;
 }
 
-// Each process numbers its phases itself.
+// An edge is a tensor, named after its layer if that has no output of its own.
+void Catalog::AddEdge(format::SourceId source, const format::Edge& edge) {
+  const auto from = layers_.find(Key(source, edge.from));
+  const auto to = layers_.find(Key(source, edge.to));
+  if (from == layers_.end() || to == layers_.end() || from->second.first != to->second.first)
+    return;
+  Graph& graph = profile_.models[from->second.first].graph;
+  Node& producer = graph.nodes[from->second.second];
+  if (producer.outputs.empty()) {
+    producer.outputs.push_back(
+        graph.tensors.Add({.name = producer.name, .producer = from->second.second}));
+  }
+  std::vector<TensorId>& inputs = graph.nodes[to->second.second].inputs;
+  if (std::find(inputs.begin(), inputs.end(), producer.outputs.front()) == inputs.end())
+    inputs.push_back(producer.outputs.front());
+}
+
+// Each process has names of its own.
 void Catalog::MergeEqualPhases() {
-  std::map<std::string, PhaseId> first;
+  std::map<std::string, NameId> first;
   for (Run& run : profile_.runs) {
-    run.phase = first.try_emplace(profile_.phases[run.phase], run.phase).first->second;
+    run.phase = first.try_emplace(profile_.names[run.phase], run.phase).first->second;
   }
 }
 

@@ -19,7 +19,9 @@ class Catalog {
 
   ModelId FindModel(format::SourceId source, std::uint32_t id);
   StepId FindStep(format::SourceId source, std::uint32_t id);
-  PhaseId FindPhase(format::SourceId source, std::uint32_t id);
+  NameId FindName(format::SourceId source, std::uint32_t id);
+
+  CounterId FindCounter(format::SourceId source, std::uint32_t id);
 
   void Add(format::SourceId source, std::uint32_t serial, format::Descriptions descriptions);
   // Applies the descriptions in the order in which they were written.
@@ -30,6 +32,7 @@ class Catalog {
   void AddGraph(Model& model, const format::GraphFile& file);
   void AddLayer(format::SourceId source, const format::LayerInfo& info);
   void DescribeStep(format::SourceId source, const format::StepInfo& info, Step& step);
+  void AddEdge(format::SourceId source, const format::Edge& edge);
   void MergeEqualPhases();
 
   Profile& profile_;
@@ -37,7 +40,8 @@ class Catalog {
   // Keyed by source and id.
   std::unordered_map<std::uint64_t, ModelId> models_;
   std::unordered_map<std::uint64_t, StepId> steps_;
-  std::unordered_map<std::uint64_t, PhaseId> phases_;
+  std::unordered_map<std::uint64_t, NameId> names_;
+  std::unordered_map<std::uint64_t, CounterId> counters_;
   std::unordered_map<std::uint64_t, std::pair<ModelId, NodeId>> layers_;
   std::unordered_map<std::uint64_t, const format::StepInfo*> step_infos_;
   std::map<std::pair<ModelId, std::string>, TensorId> tensors_;

@@ -8,6 +8,7 @@
 #include "base/strings.h"
 #include "format/events.h"
 #include "importers/opline/catalog.h"
+#include "importers/opline/detail_reader.h"
 #include "profile/timeline_builder.h"
 
 namespace opline {
@@ -26,15 +27,23 @@ class RecordingReader {
     OPLINE_LET(damage, format::ReadChunks(input, [&](const format::Chunk& chunk) { Add(chunk); }));
     catalog_.Finish();
     profile_.marks_warmup = profile_.properties.contains("warmup");
-    ExplainLeftovers(timeline_.Finish(), damage);
+    const TimelineBuilder::Leftovers left = timeline_.Finish();
+    ExplainLeftovers(left, details_.Finish(timeline_), damage);
     ExplainDamage(damage);
     return std::move(profile_);
   }
 
  private:
-  struct Stream {
-    TimelineBuilder::Lane* lane = nullptr;
+  struct Stream : DetailReader::Stream {
+    void Gap() {
+      lane->Gap();
+      Interrupt(true);
+      arguments.Take();
+    }
+
     std::uint32_t next_sequence = 0;
+    std::uint32_t thread = 0;
+    format::Arguments arguments;
   };
 
   void Add(const format::Chunk& chunk) {
@@ -52,63 +61,75 @@ class RecordingReader {
   void AddEvents(format::SourceId source, const format::EventBlock& block) {
     Stream& stream = streams_[{source, block.stream}];
     if (stream.lane == nullptr) stream.lane = &timeline_.AddLane(source);
-    TimelineBuilder::Lane& lane = *stream.lane;
-    if (std::exchange(stream.next_sequence, block.sequence + 1) != block.sequence) lane.Gap();
-    lane.SetThread(block.thread);
+    stream.source = source;
+    if (std::exchange(stream.next_sequence, block.sequence + 1) != block.sequence) stream.Gap();
+    SetThread(stream, block.thread);
     dropped_ += block.dropped;
     for (const format::Event& event : block.events) {
-      const Nanos time(event.time_ns);
-      switch (event.kind()) {
-        case EventKind::kStepBegin:
-          lane.BeginStep(time, catalog_.FindStep(source, event.id));
-          break;
-        case EventKind::kStepEnd:
-          lane.EndStep(time, catalog_.FindStep(source, event.id));
-          break;
-        case EventKind::kStepNext:
-          lane.NextStep(time, catalog_.FindStep(source, event.id));
-          break;
-        case EventKind::kRunBegin:
-          lane.BeginRun(time, catalog_.FindModel(source, event.id),
-                        catalog_.FindPhase(source, event.detail() >> format::kRunFlagBits),
-                        RunMark(event.detail()));
-          break;
-        case EventKind::kRunEnd:
-          lane.EndRun(time, catalog_.FindModel(source, event.id));
-          break;
-        case EventKind::kThread:
-          lane.SetThread(event.id);
-          break;
-        case EventKind::kGap:
-          lane.Gap();
-          break;
-        default:
-          break;  // From a later version.
-      }
+      if (!stream.arguments.Collect(event)) AddEvent(stream, event, stream.arguments.Take());
     }
   }
 
-  void ExplainLeftovers(const TimelineBuilder::Leftovers& left, const format::Damage& damage) {
-    if (dropped_ > 0) {
-      profile_.NoteLoss(fmt::format(
-          "{} dropped because a ring was full; set OPLINE_RING_EVENTS to a larger number",
-          Count(dropped_, "event")));
+  void SetThread(Stream& stream, std::uint32_t thread) {
+    stream.lane->SetThread(thread);
+    if (std::exchange(stream.thread, thread) == thread) return;
+    unpaired_ += std::exchange(stream.scopes, {}).size() + std::exchange(stream.kernels, {}).size();
+  }
+
+  void AddEvent(Stream& stream, const format::Event& event,
+                const format::Arguments::Values& arguments) {
+    TimelineBuilder::Lane& lane = *stream.lane;
+    const format::SourceId source = stream.source;
+    const Nanos time(event.time_ns);
+    switch (event.kind()) {
+      case EventKind::kStepBegin:
+        return lane.BeginStep(time, catalog_.FindStep(source, event.id));
+      case EventKind::kStepEnd:
+        return lane.EndStep(time, catalog_.FindStep(source, event.id));
+      case EventKind::kStepNext:
+        return lane.NextStep(time, catalog_.FindStep(source, event.id));
+      case EventKind::kRunBegin:
+        return lane.BeginRun(time, catalog_.FindModel(source, event.id),
+                             catalog_.FindName(source, static_cast<std::uint32_t>(arguments[0])),
+                             RunMark(event.detail()));
+      case EventKind::kRunEnd:
+        return lane.EndRun(time, catalog_.FindModel(source, event.id));
+      case EventKind::kThread:
+        return SetThread(stream, event.id);
+      case EventKind::kGap:
+        return stream.Gap();
+      case EventKind::kResume:
+        lane.Resume(event.detail() != 0);
+        return stream.Interrupt(event.detail() != 0);
+      default:
+        return details_.Add(stream, event, arguments);
     }
-    if (left.runs_with_gaps > 0) {
-      profile_.NoteLoss(Count(left.runs_with_gaps, "run") + " left out for missing events");
-    }
-    if (left.unpaired > 0) {
-      profile_.NoteLoss(fmt::format("{} left out: a begin without its end, or the reverse",
-                                    Count(left.unpaired, "event")));
-    }
+  }
+
+  void ExplainLeftovers(const TimelineBuilder::Leftovers& left,
+                        const DetailReader::Leftovers& details, const format::Damage& damage) {
+    const auto note = [&](std::size_t count, std::string_view noun, std::string_view text) {
+      if (count > 0) profile_.NoteLoss(fmt::format("{} {}", Count(count, noun), text));
+    };
+    note(dropped_, "event",
+         "dropped because a ring was full; set OPLINE_RING_EVENTS to a larger number");
+    // A recording of the last seconds starts in the middle of things by design.
+    const bool is_window = profile_.properties.contains("keep_last_ms");
+    if (!is_window || dropped_ > 0) note(left.runs_with_gaps, "run", "left out for missing events");
+    if (!is_window) note(details.unknown_keys, "span", "ended with a key that was not open");
+    note(details.unbalanced_keys, "span", "began and did not end, or its key was used again first");
+    note(details.backward_kernels, "device kernel", "left out for ending before beginning");
+    note(unpaired_ + left.unpaired + details.unpaired, "event",
+         "left out: a begin without its end, or the reverse");
     // Where the file stops early, it says nothing of where the program stopped.
     if (damage.cut_off || damage.lost_chunks > 0) return;
     profile_.open_steps = left.open_steps;
-    if (left.open_runs > 0) {
-      profile_.NoteLoss(Count(left.open_runs, "unfinished run") + " left out");
-    } else if (!left.open_steps.empty()) {
-      profile_.complete = false;
-    }
+    if (!left.open_steps.empty()) profile_.complete = false;
+    note(left.open_runs, "unfinished run", "left out");
+    std::size_t unfinished = 0;
+    for (const auto& [key, stream] : streams_)
+      unfinished += stream.scopes.size() + stream.kernels.size();
+    note(unfinished, "unfinished scope", "left out");
   }
 
   void ExplainDamage(const format::Damage& damage) {
@@ -123,6 +144,8 @@ class RecordingReader {
   Profile profile_;
   Catalog catalog_{profile_};
   TimelineBuilder timeline_{profile_};
+  DetailReader details_{profile_, catalog_};
+  std::size_t unpaired_ = 0;
   std::map<std::pair<format::SourceId, std::uint32_t>, Stream> streams_;
   std::uint64_t dropped_ = 0;
   std::size_t malformed_ = 0;

@@ -22,6 +22,7 @@ class Runner {
     if (model_ && request.type == runner::kRun) return With(request, &Runner::Run);
     if (model_ && request.type == runner::kFinish) {
       OPLINE_TRY(model_->Finish());
+      opline_stop();
       return Reply();
     }
     return Unexpected();

@@ -1,23 +1,24 @@
-#include "collector/machine.h"
+#include "recorder/machine.h"
 
-#include <fmt/core.h>
 #include <sched.h>
 #include <sys/utsname.h>
 
 #include <array>
 #include <ctime>
-#include <fstream>
 
+#include "base/byte_stream.h"
+#include "base/strings.h"
 #include "recorder/clock.h"
 
-namespace opline {
+namespace opline::recorder {
 namespace {
 
 std::string ProcessorName() {
-  std::ifstream info("/proc/cpuinfo");
-  for (std::string line; std::getline(info, line);) {
+  auto file = ByteStream::Open("/proc/cpuinfo");
+  for (const std::string_view line : Split(file ? file->Peek(1 << 10) : "", "\n")) {
     const std::size_t colon = line.find(": ");
-    if (line.starts_with("model name") && colon != std::string::npos) return line.substr(colon + 2);
+    if (line.starts_with("model name") && colon != std::string_view::npos)
+      return std::string(line.substr(colon + 2));
   }
   return "";
 }
@@ -32,22 +33,25 @@ std::string UtcNow() {
 
 }  // namespace
 
-std::vector<format::Property> DescribeMachine() {
+std::vector<format::Property> DescribeMachine(const std::vector<std::string>& command) {
+  std::vector<std::string> words(command.size());
+  std::transform(command.begin(), command.end(), words.begin(), ShellWord);
   utsname system{};
   uname(&system);
   cpu_set_t cores{};
   sched_getaffinity(0, sizeof(cores), &cores);
   std::vector<format::Property> properties = {
+      {0, "command", Join(words, " ")},
       {0, "opline_version", OPLINE_VERSION},
       {0, "recorded_at", UtcNow()},
       {0, "host", system.nodename},
-      {0, "system", fmt::format("{} {} {}", system.sysname, system.release, system.machine)},
+      {0, "system", Join(std::array{system.sysname, system.release, system.machine}, " ")},
       {0, "cpu", ProcessorName()},
       {0, "cores", std::to_string(CPU_COUNT(&cores))},
-      {0, "clock", recorder::ClockName(recorder::ChooseClock())}};
+      {0, "clock", ClockName(ChooseClock())}};
   std::erase_if(properties,
                 [](const format::Property& property) { return property.value.empty(); });
   return properties;
 }
 
-}  // namespace opline
+}  // namespace opline::recorder

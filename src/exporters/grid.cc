@@ -1,0 +1,160 @@
+#include "exporters/grid.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/strings.h"
+#include "exporters/words.h"
+
+namespace opline {
+namespace {
+
+using Role = Grid::Role;
+
+// "Conv +BatchNormalization +Relu", with repeats counted.
+std::string TypeWithMembers(const Row& row, const Graph& graph) {
+  std::vector<std::pair<std::string, int>> members;
+  for (std::size_t i = 1; i < row.layers.size(); ++i) {
+    if (graph.IsCall(row.layers[i])) continue;
+    const std::string& type = graph.nodes[row.layers[i]].type;
+    auto member = std::find_if(members.begin(), members.end(),
+                               [&](const auto& known) { return known.first == type; });
+    if (member == members.end()) member = members.insert(member, {type, 0});
+    ++member->second;
+  }
+  std::string text = row.type;
+  for (const auto& [type, count] : members) {
+    text += " +" + type + (count > 1 ? fmt::format("×{}", count) : "");
+  }
+  return text;
+}
+
+// Every row gives the same cells in the same order, so the first one makes the columns.
+class GridBuilder {
+ public:
+  void Row(int indent, Nanos time) {
+    grid_.indents.push_back(indent);
+    grid_.bars.push_back(static_cast<double>(time.count()));
+    next_ = 0;
+  }
+
+  void Cell(std::string_view title, Role role, std::string text) {
+    if (next_ == grid_.columns.size()) grid_.columns.push_back({std::string(title), role});
+    grid_.columns[next_++].cells.push_back(std::move(text));
+  }
+
+  Grid Finish() && {
+    std::erase_if(grid_.columns, [](const Grid::Column& column) {
+      const auto is_dull = [&](const std::string& cell) {
+        return cell.empty() || (column.role == Role::kCalls && cell == "1");
+      };
+      return column.role != Role::kName &&
+             std::all_of(column.cells.begin(), column.cells.end(), is_dull);
+    });
+    return std::move(grid_);
+  }
+
+ private:
+  Grid grid_;
+  std::size_t next_ = 0;
+};
+
+void AddIdentity(const Report& report, const Row& row, GridBuilder& grid) {
+  const Graph& graph = report.model.graph;
+  const Node* layer = row.kind == StepKind::kLayer ? &graph.nodes[row.layers.front()] : nullptr;
+  const bool is_layer_row = layer != nullptr && report.by == Grouping::kLayer;
+  const bool steps_only = report.by == Grouping::kLayer && graph.nodes.empty();
+  std::string index;
+  if (layer != nullptr)
+    index = layer->subgraph == kMainGraph ? std::to_string(layer->index)
+                                          : graph.Place(row.layers.front());
+  const std::optional<Shape> shape =
+      is_layer_row ? graph.tensors[layer->Output(0)].type.shape : std::nullopt;
+  std::vector<std::string_view> notes;
+  if (row.kind && layer == nullptr && !(graph.nodes.empty() && row.kind == StepKind::kUnmapped))
+    notes.push_back(KindName(*row.kind));
+  if (row.link == Link::kInferred) notes.emplace_back("inferred");
+  if (row.launch_only) notes.emplace_back("launch only");
+
+  grid.Cell("#", Role::kIndex, index);
+  grid.Cell(GroupingName(steps_only ? Grouping::kStep : report.by), Role::kName,
+            row.subtree ? row.subtree->label : row.name);
+  grid.Cell("Type", Role::kType,
+            is_layer_row ? TypeWithMembers(row, graph) : (row.kind ? row.type : ""));
+  grid.Cell("Output", Role::kShape, shape ? ShapeText(*shape) : "");
+  grid.Cell("Note", Role::kNote, Join(notes, ", "));
+}
+
+// A module's row shows the time of all below it, so its own amounts would only mislead.
+void AddAmounts(const Report& report, const Row& row, double runs, GridBuilder& grid) {
+  const auto per_run = [&](std::optional<Nanos> time) {
+    return time > Nanos(0) ? DurationText(static_cast<double>(time->count()) / runs) : "";
+  };
+  grid.Cell("Calls", Role::kCalls, fmt::format("{:.6g}", static_cast<double>(row.calls) / runs));
+  for (std::size_t i = 0; i < row.counters.size(); ++i) {
+    const CounterSummary& summary = report.counters.summaries[i];
+    const bool absolute = summary.counter->absolute;
+    const std::optional<double> value = row.counters[i].Value(absolute);
+    grid.Cell(summary.key, Role::kNumber,
+              value ? QuantityText(*value / (absolute ? 1 : runs), summary.counter->unit) : "");
+  }
+  grid.Cell("Allocated", Role::kNumber,
+            row.allocated_bytes > 0U
+                ? QuantityText(static_cast<double>(*row.allocated_bytes) / runs, "bytes")
+                : "");
+  const bool is_kernel = report.by == Grouping::kKernel;
+  grid.Cell("Workers", Role::kNumber, is_kernel ? "" : per_run(row.workers));
+  grid.Cell("Wait", Role::kNumber, per_run(row.wait));
+  grid.Cell("Host", Role::kNumber, report.accounting.device && !is_kernel ? per_run(row.host) : "");
+  grid.Cell("Device", Role::kNumber, per_run(row.device));
+}
+
+Grid RowGrid(const Report& report) {
+  const auto runs = static_cast<double>(std::max<std::size_t>(report.selection.runs.size(), 1));
+  const auto wall = static_cast<double>(report.accounting.wall.count());
+  GridBuilder grid;
+  for (const Row& row : report.rows) {
+    const Nanos total = row.subtree ? row.subtree->total : row.total();
+    const Stats stats = (row.subtree ? row.subtree->per_run : row.per_run).value_or(Stats());
+    const auto time = static_cast<double>(total.count());
+    grid.Row(row.subtree ? row.subtree->depth - 1 : 0, total);
+    AddIdentity(report, row, grid);
+    if (report.by != Grouping::kModule) AddAmounts(report, row, runs, grid);
+    grid.Cell("Median", Role::kMedian, stats.stddev ? DurationText(stats.median) : "");
+    grid.Cell(report.selection.has_runs ? "Mean" : "Total", Role::kNumber,
+              DurationText(time / runs));
+    grid.Cell("Spread", Role::kSpread, SpreadText(stats));
+    grid.Cell("Share", Role::kNumber, wall > 0 ? PercentText(time / wall) : "");
+  }
+  return std::move(grid).Finish();
+}
+
+Grid ScopeGrid(const Report& report) {
+  GridBuilder grid;
+  for (const ScopeRow& scope : report.scopes) {
+    const auto known = [&](double nanoseconds) {
+      return scope.per_call ? DurationText(nanoseconds) : "";
+    };
+    const Stats stats = scope.per_call.value_or(Stats());
+    grid.Row(scope.depth, scope.total);
+    grid.Cell("Scope", Role::kName, scope.name);
+    grid.Cell("Calls", Role::kNumber, std::to_string(scope.calls));
+    grid.Cell("Median", Role::kMedian, known(stats.median));
+    grid.Cell("Mean", Role::kNumber, known(stats.mean));
+    grid.Cell("Spread", Role::kSpread, SpreadText(stats));
+    grid.Cell("Self", Role::kNumber, known(static_cast<double>(scope.self.count())));
+    grid.Cell("Total", Role::kNumber, known(static_cast<double>(scope.total.count())));
+  }
+  return std::move(grid).Finish();
+}
+
+}  // namespace
+
+std::vector<Grid> Grids(const Report& report) {
+  std::vector<Grid> grids = {RowGrid(report), ScopeGrid(report)};
+  std::erase_if(grids, [](const Grid& grid) { return grid.bars.empty(); });
+  return grids;
+}
+
+}  // namespace opline

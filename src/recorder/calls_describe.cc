@@ -1,0 +1,120 @@
+#include <vector>
+
+#include "recorder/calls.h"
+#include "recorder/guarded.h"
+#include "recorder/process.h"
+
+namespace opline::recorder::calls {
+namespace {
+
+static_assert(OPLINE_STEP_INSERTED == format::kStepInserted &&
+              OPLINE_STEP_LAUNCH_ONLY == format::kStepLaunchOnly &&
+              OPLINE_STEP_WAITS == format::kStepWaits);
+
+// A list and not a vector, which would need a destructor that may already have run at exit.
+struct Plan {
+  std::vector<opline_id> layers;
+  Plan* outer;
+};
+constinit thread_local Plan* g_plan = nullptr;
+
+std::vector<format::TensorInfo> Tensors(const opline_tensor* tensors, std::size_t count) {
+  std::vector<format::TensorInfo> infos;
+  for (const opline_tensor& tensor : Items(tensors, count)) {
+    TensorType type{Text(tensor.data_type), std::nullopt};
+    if (tensor.rank == 0 || (tensor.rank > 0 && tensor.shape != nullptr)) {
+      type.shape = Shape(tensor.shape, tensor.shape + tensor.rank);
+    }
+    infos.push_back({Text(tensor.name), std::move(type)});
+  }
+  return infos;
+}
+
+}  // namespace
+
+opline_id name(const char* text) noexcept {
+  return Guarded([&] { return Process::Get().NameId(Text(text)); });
+}
+
+opline_id new_id() noexcept { return Process::Get().NewId(); }
+
+opline_id add_model(const char* name, const char* runtime, const char* version) noexcept {
+  const opline_id id = new_id();
+  Guarded([&] {
+    Process::Get().Describe({.models = {{id, Text(name), Text(runtime), Text(version)}}}, id,
+                            Text(name));
+  });
+  return id;
+}
+
+opline_id add_layer(opline_id model, const opline_layer_info* given) noexcept {
+  const opline_id id = new_id();
+  Guarded([&] {
+    const opline_layer_info info = Widen(given);
+    format::LayerInfo layer{id, model, info.subgraph, info.index, Text(info.name), Text(info.type)};
+    for (const opline_attribute& attribute : Items(info.attributes, info.attribute_count)) {
+      layer.attributes.push_back({Text(attribute.name), Text(attribute.value)});
+    }
+    layer.inputs = Tensors(info.inputs, info.input_count);
+    layer.outputs = Tensors(info.outputs, info.output_count);
+    Process::Get().Describe({.layers = {layer}});
+  });
+  return id;
+}
+
+void add_edge(opline_id from, opline_id to) noexcept {
+  Guarded([&] { Process::Get().Describe({.edges = {{from, to}}}); });
+}
+
+opline_id add_step(opline_id model, const opline_step_info* step) noexcept {
+  const opline_id id = new_id();
+  update_step(model, id, step);
+  return id;
+}
+
+void update_step(opline_id model, opline_id id, const opline_step_info* given) noexcept {
+  Guarded([&] {
+    const opline_step_info info = Widen(given);
+    std::span<const opline_id> layers = Items(info.layers, info.layer_count);
+    if (layers.empty() && g_plan != nullptr) layers = g_plan->layers;
+    const format::StepInfo step{.id = id,
+                                .model = model,
+                                .name = Text(info.name),
+                                .type = Text(info.type),
+                                .backend = Text(info.backend),
+                                .flags = info.flags,
+                                .layers = {layers.begin(), layers.end()},
+                                .inputs = Tensors(info.inputs, info.input_count),
+                                .outputs = Tensors(info.outputs, info.output_count)};
+    Process::Get().Describe({.steps = {step}}, id, step.name);
+  });
+}
+
+void plan_begin(const opline_id* layers, size_t count) noexcept {
+  const auto ids = Items(layers, count);
+  Guarded([&] { g_plan = new Plan{{ids.begin(), ids.end()}, g_plan}; });
+}
+
+void plan_end() noexcept {
+  if (g_plan != nullptr) delete std::exchange(g_plan, g_plan->outer);
+}
+
+void attach_graph(opline_id model, uint32_t role, const char* format, const void* bytes,
+                  size_t size) noexcept {
+  Guarded([&] {
+    const auto file = Items(static_cast<const char*>(bytes), size);
+    const auto graph_role = static_cast<format::GraphRole>(role);
+    Process::Get().Describe(
+        {.graphs = {{model, graph_role, Text(format), {file.begin(), file.end()}}}});
+  });
+}
+
+void set_property(opline_id model, const char* key, const char* value) noexcept {
+  Guarded([&] { Process::Get().Describe({.properties = {{model, Text(key), Text(value)}}}); });
+}
+
+void warn(opline_id model, const char* message) noexcept {
+  Guarded([&] { Process::Get().Describe({.warnings = {{model, Text(message)}}}); });
+}
+
+}  // namespace opline::recorder::calls

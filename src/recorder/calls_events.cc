@@ -1,0 +1,84 @@
+#include <algorithm>
+
+#include "recorder/calls.h"
+#include "recorder/guarded.h"
+#include "recorder/process.h"
+#include "recorder/thread.h"
+
+namespace opline::recorder::calls {
+namespace {
+
+using format::EventKind;
+using format::Tag;
+
+std::uint64_t Bits(std::int64_t value) { return static_cast<std::uint64_t>(value); }
+std::uint64_t Bits(const void* address) { return reinterpret_cast<std::uintptr_t>(address); }
+
+// The events that the run would have left had it been timed live. Nothing outlasts what it is in.
+std::vector<format::Event> RunEvents(opline_id phase, format::Event begin, format::Event end,
+                                     std::span<const opline_timed_step> steps) {
+  std::vector<format::Event> events = {{phase, begin.id, Tag(EventKind::kArgument)}, begin};
+  end.time_ns = std::max(end.time_ns, begin.time_ns);
+  std::vector<format::Event> ends = {end};
+  for (const opline_timed_step& step : steps) {
+    for (; ends.size() > 1 && ends.back().time_ns <= step.begin_ns; ends.pop_back()) {
+      events.push_back(ends.back());
+    }
+    const std::int64_t latest = ends.back().time_ns;
+    const std::int64_t first = std::clamp(step.begin_ns, events.back().time_ns, latest);
+    events.push_back({first, step.step, Tag(EventKind::kStepBegin)});
+    ends.push_back({std::clamp(step.end_ns, first, latest), step.step, Tag(EventKind::kStepEnd)});
+  }
+  events.insert(events.end(), ends.rbegin(), ends.rend());
+  return events;
+}
+
+}  // namespace
+
+opline_internal_writer* internal_push(uint32_t layout, uint32_t tag, uint32_t id) noexcept {
+  return thread::Push(layout, tag, id);
+}
+
+void run_begin(opline_id model, opline_id phase, uint32_t flags) noexcept {
+  thread::BeginRun(model, phase, flags);
+}
+void run_end(opline_id model) noexcept { thread::EndRun(model); }
+void span_begin(opline_id name, uint64_t key) noexcept {
+  thread::Write(EventKind::kSpanBegin, name, {key});
+}
+void span_end(uint64_t key) noexcept { thread::Write(EventKind::kSpanEnd, 0, {key}); }
+opline_token current() noexcept { return thread::Current(); }
+void kernel_begin(opline_token token, opline_id name) noexcept { thread::BeginKernel(token, name); }
+void kernel_end(opline_id name) noexcept { thread::EndKernel(name); }
+
+void report_kernel(opline_token token, opline_id name, opline_id device, int64_t begin_ns,
+                   int64_t end_ns) noexcept {
+  if (token == thread::kUnsampledToken) return;
+  thread::Write(EventKind::kDeviceKernel, name, {token, device, Bits(begin_ns), Bits(end_ns)});
+}
+
+void sync_device(opline_id device, int64_t now_ns) noexcept {
+  thread::Write(EventKind::kDeviceClock, device, {Bits(now_ns)});
+}
+
+void allocated(const void* address, uint64_t bytes, opline_id label) noexcept {
+  thread::Write(EventKind::kAllocation, label, {Bits(address), bytes});
+}
+
+void released(const void* address) noexcept {
+  if (address != nullptr) thread::Write(EventKind::kRelease, 0, {Bits(address)});
+}
+
+void annotate(opline_id name) noexcept { thread::Write(EventKind::kAnnotation, name); }
+
+void report_run(opline_id model, opline_id phase, uint32_t flags, int64_t begin_ns, int64_t end_ns,
+                const opline_timed_step* steps, size_t step_count) noexcept {
+  if (opline_internal_on() == 0) return;
+  Guarded([&] {
+    Process::Get().Report(RunEvents(phase, {begin_ns, model, thread::RunBeginTag(flags)},
+                                    {end_ns, model, Tag(EventKind::kRunEnd)},
+                                    Items(steps, step_count)));
+  });
+}
+
+}  // namespace opline::recorder::calls

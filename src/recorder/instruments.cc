@@ -1,0 +1,69 @@
+#include "recorder/instruments.h"
+
+#include <algorithm>
+#include <bit>
+#include <cerrno>
+
+namespace opline::recorder {
+namespace {
+
+// Fixed, so that measuring never allocates. Deeper steps count in the one around them.
+constexpr std::size_t kMaxDepth = 64;
+
+bool Measures(const Instrument& instrument, std::uint32_t around) {
+  return instrument.unavailable.empty() && around <= instrument.calls.around;
+}
+
+}  // namespace
+
+InstrumentStack::InstrumentStack(std::shared_ptr<const Instruments> instruments)
+    : instruments_(std::move(instruments)), slots_(kMaxDepth * instruments_->size()) {
+  frames_.reserve(kMaxDepth);
+  measures_steps_ = std::any_of(instruments_->begin(), instruments_->end(),
+                                [](const auto& one) { return Measures(one, OPLINE_AROUND_STEP); });
+}
+
+std::uint32_t InstrumentStack::innermost_step() const {
+  return !frames_.empty() && frames_.back().around == OPLINE_AROUND_STEP ? frames_.back().id : 0;
+}
+
+void InstrumentStack::Start(std::uint32_t around, std::uint32_t id) {
+  if (frames_.size() == kMaxDepth) return;
+  const int host_errno = errno;
+  Slot* slot = SlotsAt(frames_.size());
+  frames_.push_back({around, id});
+  for (const Instrument& instrument : *instruments_) {
+    *slot = {};
+    if (Measures(instrument, around) && instrument.calls.start != nullptr) {
+      instrument.calls.start(instrument.calls.user, around, slot->state.data());
+    }
+    ++slot;
+  }
+  errno = host_errno;
+}
+
+void InstrumentStack::Stop(std::uint32_t around, std::uint32_t id, RingWriter& writer) {
+  const auto frame = std::find_if(frames_.rbegin(), frames_.rend(), [&](const Frame& open) {
+    return open.around == around && open.id == id;
+  });
+  if (frame == frames_.rend()) return;
+  frames_.erase(std::prev(frame.base()), frames_.end());
+  const int host_errno = errno;
+  const Instruments& all = *instruments_;
+  Slot* slots = SlotsAt(frames_.size());
+  for (std::size_t i = all.size(); i-- > 0;) {
+    if (!Measures(all[i], around)) continue;
+    slots[i].value = all[i].calls.stop(all[i].calls.user, around, slots[i].state.data());
+  }
+  const bool is_nested_step = around == OPLINE_AROUND_STEP && innermost_step() != 0;
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    if (!Measures(all[i], around)) continue;
+    if (is_nested_step && all[i].calls.absolute == 0)
+      SlotsAt(frames_.size() - 1)[i].nested += slots[i].value;
+    writer.Write(format::Tag(format::EventKind::kReading, around), all[i].counter,
+                 {std::bit_cast<std::uint64_t>(slots[i].value - slots[i].nested)});
+  }
+  errno = host_errno;
+}
+
+}  // namespace opline::recorder

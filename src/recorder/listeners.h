@@ -1,0 +1,74 @@
+#pragma once
+
+#include <opline/opline.h>
+
+#include <list>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <unordered_map>
+#include <unordered_set>
+#include <vector>
+
+#include "recorder/background.h"
+#include "recorder/ring.h"
+
+namespace opline::recorder {
+
+// Reads the rings with cursors of its own, pairs begins with ends, and calls the subscribers.
+class Listeners {
+ public:
+  opline_id Subscribe(std::uint32_t kinds, std::unordered_set<opline_id> ids,
+                      opline_listener listener, void* user);
+  void Unsubscribe(opline_id id);
+  void Deliver();
+  // Delivers what is due and drops every subscriber, before the program's statics are destroyed.
+  void Close();
+
+  // Held during every call of a listener.
+  std::recursive_mutex& mutex() { return mutex_; }
+
+ private:
+  struct Subscriber {
+    opline_id id;
+    std::uint32_t kinds;  // 0 once it has unsubscribed.
+    std::unordered_set<opline_id> ids;
+    opline_listener listener;
+    void* user;
+  };
+  struct Open {
+    std::uint32_t kind;
+    opline_id id;
+    std::int64_t begin_ns;
+  };
+  struct Stream {
+    RingCursor cursor;
+    std::uint32_t thread = 0;
+    format::Arguments arguments{};
+    std::vector<Open> open{};
+  };
+  struct KeyEvent {
+    format::Event event;
+    std::uint64_t key;
+    std::uint32_t thread;
+    bool waited;
+  };
+
+  void Handle(Stream& stream, const format::Event& event);
+  void End(Stream& stream, std::uint32_t kind, std::optional<opline_id> id, std::int64_t time_ns);
+  void PairKeys();
+  void Emit(opline_event event);
+  void StopIfUnused();
+
+  std::recursive_mutex mutex_;
+  bool delivering_ = false;
+  std::list<Subscriber> subscribers_;
+  std::list<Stream> streams_;
+  std::vector<KeyEvent> key_events_;
+  std::unordered_map<std::uint64_t, Open> open_keys_;
+  std::optional<TickConverter> converter_;
+  std::vector<format::Event> events_;
+  std::unique_ptr<BackgroundThread> thread_;
+};
+
+}  // namespace opline::recorder

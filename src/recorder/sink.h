@@ -1,0 +1,52 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "base/result.h"
+#include "recorder/ring.h"
+#include "recorder/settings.h"
+
+namespace opline::recorder {
+
+// Where this process's recording goes.
+class Sink {
+ public:
+  virtual ~Sink() = default;
+
+  // Whether rings must be made with a descriptor.
+  virtual bool is_another_process() const = 0;
+  // These return false once the sink is gone for good.
+  virtual bool AddRing(const std::shared_ptr<Ring>& ring, int fd) = 0;
+  virtual bool AddDescriptions(std::string_view encoded) = 0;
+  virtual bool AddEvents(std::string_view encoded) = 0;
+
+  virtual void Flush() = 0;
+  virtual Status Close() = 0;
+  // In a forked child, which has none of its threads: lets go of the parent's descriptor. The sink
+  // must then never be used or destroyed.
+  virtual void Abandon() = 0;
+};
+
+Result<std::shared_ptr<Sink>> ConnectToCollector(const std::string& address);
+// A process that finds the file being written by another, or is a forked child, adds ".PID".
+Result<std::shared_ptr<Sink>> OpenFileSink(const Settings& settings, bool forked);
+
+// A descriptor in someone else's process. A program that closes all descriptors may have opened
+// something else under the same number.
+class GuardedFd {
+ public:
+  explicit GuardedFd(UniqueFd fd);
+  ~GuardedFd() { Close(); }
+
+  int get() const { return fd_.get(); }
+  bool still_ours() const;
+  void Close();
+
+ private:
+  UniqueFd fd_;
+  std::pair<dev_t, ino_t> identity_;
+};
+
+}  // namespace opline::recorder

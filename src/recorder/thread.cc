@@ -1,0 +1,199 @@
+#include "recorder/thread.h"
+
+#include <pthread.h>
+#include <unistd.h>
+
+#include <array>
+#include <atomic>
+
+#include "recorder/guarded.h"
+#include "recorder/process.h"
+#include "recorder/stock_instruments.h"
+
+namespace opline::recorder::thread {
+namespace {
+
+using format::EventKind;
+using format::Tag;
+
+static_assert(OPLINE_INTERNAL_STEP_BEGIN == Tag(EventKind::kStepBegin) &&
+              OPLINE_INTERNAL_STEP_END == Tag(EventKind::kStepEnd) &&
+              OPLINE_INTERNAL_STEP_NEXT == Tag(EventKind::kStepNext) &&
+              OPLINE_INTERNAL_SCOPE_BEGIN == Tag(EventKind::kScopeBegin) &&
+              OPLINE_INTERNAL_SCOPE_END == Tag(EventKind::kScopeEnd));
+static_assert(OPLINE_RUN_WARMUP == format::kRunWarmup && OPLINE_RUN_SETUP == format::kRunSetup);
+
+// It has no destructor, which would make every access check for construction.
+struct State {
+  RingWriter writer;
+  Ring* ring = nullptr;
+  InstrumentStack* instruments = nullptr;  // Owned.
+  std::uint32_t epoch = 0;
+  std::uint32_t pauses = 0;
+  std::uint32_t ring_generation = 0;
+  std::uint32_t sample_every = 0;
+  std::uint32_t unsampled_depth = 0;  // Of runs and kernels that sampling leaves out.
+
+  bool measures_steps() const { return instruments != nullptr && instruments->measures_steps(); }
+
+  void AllowInlineIfPlain() {
+    const bool plain = writer.uses_cpu_counter() && unsampled_depth == 0 && !measures_steps();
+    writer.shared().epoch = plain ? epoch : 0;
+  }
+};
+constinit thread_local State g_state __attribute__((tls_model("initial-exec")));
+
+void OnThreadExit(void* /*unused*/) {
+  const State state = std::exchange(g_state, {});
+  delete state.instruments;
+  CloseThreadCounters();
+  Guarded([&] { Process::Get().ReturnRing(state.ring); });
+}
+
+void WatchForExit() {
+  static const pthread_key_t key = [] {
+    pthread_key_t created{};
+    return pthread_key_create(&created, OnThreadExit) == 0 ? created : ~pthread_key_t{};
+  }();
+  pthread_setspecific(key, &g_state);
+}
+
+[[gnu::noinline]] void CatchUp(State& state) {
+  const ThreadSettings settings = Process::Get().thread_settings();
+  if (settings.epoch == 0) return;
+  const bool missed_events = state.pauses != settings.pauses;
+  const bool new_rings = state.ring_generation != settings.ring_generation;
+  if (state.ring == nullptr || new_rings) {
+    state.writer = {};
+    state.ring = Process::Get().TakeRing();
+    if (state.ring != nullptr) state.writer.Attach(*state.ring);
+    CloseThreadCounters();
+    WatchForExit();
+  }
+  if (missed_events || new_rings || state.instruments == nullptr ||
+      state.instruments->instruments() != settings.instruments) {
+    delete std::exchange(state.instruments, nullptr);
+    if (settings.instruments) state.instruments = new InstrumentStack(settings.instruments);
+  }
+  if (missed_events) state.unsampled_depth = 0;
+  state.epoch = settings.epoch;
+  state.pauses = settings.pauses;
+  state.ring_generation = settings.ring_generation;
+  state.sample_every = settings.sample_every;
+  if (!state.writer.attached()) return;
+  state.writer.Write(Tag(EventKind::kThread), static_cast<std::uint32_t>(gettid()));
+  if (settings.switched_late) state.writer.Write(Tag(EventKind::kResume, missed_events ? 1 : 0), 0);
+  state.AllowInlineIfPlain();
+}
+
+// Null if nothing is to be recorded.
+State* Ready() noexcept {
+  const std::uint32_t epoch = __atomic_load_n(&opline_internal_epoch, __ATOMIC_RELAXED);
+  if (epoch == 0) return nullptr;
+  State& state = g_state;
+  if (state.epoch != epoch) [[unlikely]] {
+    Guarded([&] { CatchUp(state); });
+    if (state.epoch < epoch) return nullptr;
+  }
+  return state.writer.attached() ? &state : nullptr;
+}
+
+// Counted apart for each model and phase, or two that take turns could starve one.
+bool IsSampled(opline_id model, opline_id phase, std::uint32_t every) {
+  static std::array<std::atomic<std::uint32_t>, 1021> counts{};
+  auto& count = counts[(std::uint64_t{phase} * 31 + model) % counts.size()];
+  return count.fetch_add(1, std::memory_order_relaxed) % every == 0;
+}
+
+void Mute(State& state, int change) {
+  state.unsampled_depth += change;
+  state.AllowInlineIfPlain();
+}
+
+// Instruments start before the clock is read and stop after it, so their cost is not the step's.
+void MeasureStep(State& state, EventKind kind, opline_id step) {
+  const opline_id ending =
+      kind == EventKind::kStepNext ? state.instruments->innermost_step() : step;
+  if (kind != EventKind::kStepBegin && ending != 0) {
+    state.writer.Write(Tag(EventKind::kStepEnd), ending);
+    state.instruments->Stop(OPLINE_AROUND_STEP, ending, state.writer);
+  }
+  if (kind == EventKind::kStepEnd) return;
+  state.instruments->Start(OPLINE_AROUND_STEP, step);
+  state.writer.Write(Tag(ending != 0 ? EventKind::kStepBegin : kind), step);
+}
+
+}  // namespace
+
+RingWriter* Writer() noexcept {
+  State* state = Ready();
+  return state != nullptr ? &state->writer : nullptr;
+}
+
+opline_internal_writer* Push(std::uint32_t layout, std::uint32_t tag, std::uint32_t id) noexcept {
+  State* state = Ready();
+  if (state == nullptr || state->unsampled_depth > 0) return nullptr;
+  if (tag <= OPLINE_INTERNAL_STEP_NEXT && state->measures_steps()) {
+    MeasureStep(*state, static_cast<EventKind>(tag), id);
+  } else {
+    state->writer.Write(tag, id);
+  }
+  return layout == OPLINE_INTERNAL_LAYOUT ? &state->writer.shared() : nullptr;
+}
+
+std::uint32_t RunBeginTag(std::uint32_t flags) {
+  return Tag(EventKind::kRunBegin, flags & (format::kRunWarmup | format::kRunSetup));
+}
+
+void BeginRun(opline_id model, opline_id phase, std::uint32_t flags) noexcept {
+  State* state = Ready();
+  if (state == nullptr) return;
+  const bool samples = state->sample_every > 1 && (flags & OPLINE_RUN_SETUP) == 0;
+  if (state->unsampled_depth > 0 || (samples && !IsSampled(model, phase, state->sample_every))) {
+    return Mute(*state, +1);
+  }
+  if (state->instruments != nullptr) state->instruments->Start(OPLINE_AROUND_RUN, model);
+  state->writer.Write(RunBeginTag(flags), model, {phase});
+}
+
+void EndRun(opline_id model) noexcept {
+  State* state = Ready();
+  if (state == nullptr) return;
+  if (state->unsampled_depth > 0) return Mute(*state, -1);
+  state->writer.Write(Tag(EventKind::kRunEnd), model);
+  if (state->instruments != nullptr)
+    state->instruments->Stop(OPLINE_AROUND_RUN, model, state->writer);
+}
+
+// The token is only a mark in this thread's stream, and the reader sees what step it fell in. So
+// steps need keep no stack.
+opline_token Current() noexcept {
+  State* state = Ready();
+  if (state == nullptr) return 0;
+  if (state->unsampled_depth > 0) return kUnsampledToken;
+  static std::atomic<std::uint32_t> next = 0;
+  const opline_token token =
+      next.fetch_add(1, std::memory_order_relaxed) % (kUnsampledToken - 1) + 1;
+  state->writer.Write(Tag(EventKind::kToken), token);
+  return token;
+}
+
+void BeginKernel(opline_token token, opline_id name) noexcept {
+  State* state = Ready();
+  if (state == nullptr) return;
+  if (state->unsampled_depth > 0 || token == kUnsampledToken) return Mute(*state, +1);
+  state->writer.Write(Tag(EventKind::kKernelBegin), name, {token});
+}
+
+void EndKernel(opline_id name) noexcept {
+  State* state = Ready();
+  if (state == nullptr) return;
+  if (state->unsampled_depth > 0) return Mute(*state, -1);
+  state->writer.Write(Tag(EventKind::kKernelEnd), name);
+}
+
+void Write(EventKind kind, opline_id id, std::initializer_list<std::uint64_t> arguments) noexcept {
+  if (RingWriter* writer = Writer()) writer->Write(Tag(kind), id, arguments);
+}
+
+}  // namespace opline::recorder::thread

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <opline/opline.h>
+
+#include <cstdint>
+#include <initializer_list>
+
+#include "format/events.h"
+#include "recorder/ring.h"
+
+// The calling thread's events. None of these throws or changes errno.
+namespace opline::recorder::thread {
+
+// What the header's inline code could not write itself: a step's or a scope's begin or end.
+opline_internal_writer* Push(std::uint32_t layout, std::uint32_t tag, std::uint32_t id) noexcept;
+
+void BeginRun(opline_id model, opline_id phase, std::uint32_t flags) noexcept;
+void EndRun(opline_id model) noexcept;
+opline_token Current() noexcept;
+void BeginKernel(opline_token token, opline_id name) noexcept;
+void EndKernel(opline_id name) noexcept;
+// Recorded even in a run that sampling leaves out.
+void Write(format::EventKind kind, opline_id id,
+           std::initializer_list<std::uint64_t> arguments = {}) noexcept;
+
+// Stands for a step of a run that sampling leaves out.
+inline constexpr opline_token kUnsampledToken = UINT32_MAX;
+
+// Null if the thread cannot record.
+RingWriter* Writer() noexcept;
+
+std::uint32_t RunBeginTag(std::uint32_t flags);
+
+}  // namespace opline::recorder::thread

@@ -1,0 +1,62 @@
+"""Building against the SDK."""
+
+import os
+import subprocess
+
+import pytest
+from harness import BUILD, ROOT, SANITIZED, checked
+
+EXAMPLES = ROOT / "examples"
+pytestmark = pytest.mark.skipif(SANITIZED, reason="needs a library without sanitizers")
+
+
+def call(*command, **options):
+    result = subprocess.run(list(map(str, command)), capture_output=True, text=True, **options)
+    assert result.returncode == 0, result.stdout + result.stderr
+    return result
+
+
+@pytest.fixture(scope="module")
+def prefix(tmp_path_factory):
+    directory = tmp_path_factory.mktemp("installed")
+    call("cmake", "--install", BUILD, "--prefix", directory / "before")
+    return (directory / "before").rename(directory / "moved")
+
+
+def profile(prefix, *command):
+    record = [prefix / "bin/opline", "record", "-o", "/dev/null", "--format", "json", "--"]
+    return checked(call(*record, *command).stderr)
+
+
+def test_find_package(prefix, tmp_path):
+    call("cmake", "-S", EXAMPLES, "-B", tmp_path, "-G", "Ninja", f"-DCMAKE_PREFIX_PATH={prefix}")
+    call("cmake", "--build", tmp_path)
+    assert len(profile(prefix, tmp_path / "mini_runtime", tmp_path / "libnpu.so")["rows"]) == 3
+    assert "opline" not in call("nm", "-D", "-u", tmp_path / "libnpu.so").stdout
+
+
+def test_pkg_config(prefix, tmp_path):
+    env = {**os.environ, "PKG_CONFIG_PATH": str(prefix / "lib/pkgconfig")}
+    flags = call("pkg-config", "--cflags", "--libs", "opline", env=env).stdout.split()
+    strict = ["-std=c99", "-Wall", "-Wextra", "-Wpedantic", "-Werror", f"-Wl,-rpath,{prefix}/lib"]
+    call("cc", EXAMPLES / "c/two_layers.c", "-o", tmp_path / "example", *strict, *flags)
+    assert profile(prefix, tmp_path / "example")["runs"]["count"] == 95
+
+
+def test_the_installed_command_finds_its_runner(prefix, cnn):
+    assert "/body/block1/conv2" in call(prefix / "bin/opline", "run", cnn, "--runs", 1).stdout
+
+
+@pytest.mark.parametrize("source", ["c/two_layers.c", "mini_runtime/main.cc"])
+def test_disabled_code_refers_to_no_symbol(tmp_path, source):
+    compiler = ["cc", "-std=c99"] if source.endswith(".c") else ["c++", "-std=c++17"]
+    compiler += ["-c", EXAMPLES / source, "-o", tmp_path / "a.o", f"-I{ROOT}/include"]
+    compiler += ["-Wall", "-Wextra", "-Wpedantic", "-Werror"]
+
+    def symbols(*flags):
+        call(*compiler, *flags)
+        return call("nm", tmp_path / "a.o").stdout
+
+    assert " U opline_" in symbols()
+    assert " opline_" not in symbols("-DOPLINE_DISABLE", "-O0")
+    assert "opline" not in symbols("-DOPLINE_DISABLE", "-O2")

@@ -1,0 +1,94 @@
+#include <fcntl.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+
+#include <atomic>
+#include <cerrno>
+#include <csignal>
+#include <cstdlib>
+#include <cstring>
+#include <future>
+
+#include "scenario.h"
+
+SCENARIO(killed_later) {
+  const Net net;
+  for (int i = 0; i < 100; ++i) net.Run();
+  // The drain gets there by itself, with no flush.
+  const char* path = std::getenv("OPLINE_OUTPUT");
+  CHECK(Eventually([&] {
+    struct stat info {};
+    return stat(path, &info) == 0 && info.st_size > 1000;
+  }));
+  Sleep(200);
+  std::raise(SIGKILL);
+}
+
+SCENARIO(killed_in_scopes) {
+  for (int i = 0; i < 50'000; ++i) {
+    OPLINE_SCOPE("tick");
+  }
+  std::raise(SIGKILL);
+}
+
+SCENARIO(disk_fills) {
+  const rlimit limit{20'000, 20'000};
+  CHECK(setrlimit(RLIMIT_FSIZE, &limit) == 0);
+  const Net net;
+  const opline_options options = Options(g_arguments.at(0).c_str());
+  CHECK(opline_start(&options) == nullptr);
+  errno = EDOM;
+  for (int i = 0; i < 20'000; ++i) {
+    net.Run(0, 0);
+    if (i % 500 == 0) opline_flush();
+  }
+  CHECK(errno == EDOM);
+  std::puts(opline_stop());
+}
+
+SCENARIO(exit_while_recording) {
+  static const Net net;
+  static std::atomic<int> runs = 0;
+  for (int i = 0; i < 3; ++i) {
+    std::thread([] {
+      for (;; ++runs) net.Run(0, 50'000);
+    }).detach();
+  }
+  CHECK(Eventually([] { return runs > 50; }));
+  std::exit(7);
+}
+
+SCENARIO(many_threads) {
+  const Net net;
+  const int at_once = std::stoi(g_arguments.at(0));
+  for (int done = 0; done < 1000; done += at_once) {
+    std::promise<void> release;
+    const std::shared_future<void> released = release.get_future();
+    std::atomic<int> started = 0;
+    std::vector<std::thread> threads;
+    for (int i = 0; i < at_once; ++i) {
+      threads.emplace_back([&, released] {
+        net.Run(0, 0);
+        ++started;
+        released.wait();
+      });
+    }
+    while (started < at_once) std::this_thread::yield();
+    release.set_value();
+    for (std::thread& thread : threads) thread.join();
+  }
+}
+
+// As a daemon does. The file that it opens next gets the number of ours.
+SCENARIO(closes_everything) {
+  const Net net;
+  net.Run();
+  opline_flush();
+  for (int fd = 3; fd < 64; ++fd) close(fd);
+  const int own = open("own.txt", O_RDWR | O_CREAT, 0600);
+  net.Run();
+  opline_name("described afterwards");
+  opline_flush();
+  opline_stop();
+  CHECK(lseek(own, 0, SEEK_END) == 0);
+}
