@@ -41,6 +41,9 @@ namespace internal {
 
 template <typename T>
 concept Integer = std::is_integral_v<T> || std::is_enum_v<T>;
+// A decoded view points into the message.
+template <typename T>
+concept Bytes = std::is_same_v<T, std::string> || std::is_same_v<T, std::string_view>;
 template <typename T>
 concept Vector = std::is_same_v<T, std::vector<typename T::value_type>>;
 template <typename T>
@@ -62,8 +65,8 @@ template <typename T>
 void Put(protozero::pbf_writer& writer, std::uint32_t tag, const T& value) {
   if constexpr (Integer<T>) {
     writer.add_uint64(tag, ToWire(value));
-  } else if constexpr (std::is_same_v<T, std::string>) {
-    writer.add_bytes(tag, value);
+  } else if constexpr (Bytes<T>) {
+    writer.add_bytes(tag, value.data(), value.size());
   } else if constexpr (Optional<T>) {
     if (value) Put(writer, tag, *value);
   } else if constexpr (!Vector<T>) {
@@ -84,7 +87,7 @@ template <typename T>
 void Get(protozero::pbf_reader& reader, T& value) {
   if constexpr (Integer<T>) {
     value = FromWire<T>(Varint(reader));
-  } else if constexpr (std::is_same_v<T, std::string>) {
+  } else if constexpr (Bytes<T>) {
     value = View(reader);
   } else if constexpr (Optional<T>) {
     value = typename T::value_type{};

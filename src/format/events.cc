@@ -1,5 +1,7 @@
 #include "format/events.h"
 
+#include <memory>
+
 #include "base/proto.h"
 #include "base/units.h"
 
@@ -8,16 +10,17 @@ namespace {
 
 // Tags and ids repeat with every run and compress to nearly nothing once they are apart from the
 // times. The low byte of an interval is mostly noise, so it too gets a column of its own.
+// The columns are packed by the code below: this is the drain's inner loop.
 struct Columns {
   std::uint32_t stream = 0;
   std::uint32_t sequence = 0;
   std::uint32_t thread = 0;
   std::uint64_t dropped = 0;
-  std::vector<std::uint32_t> tags;
-  std::vector<std::int64_t> id_changes;
-  std::vector<std::uint64_t> interval_highs;
-  std::string interval_lows;
-  std::vector<std::uint64_t> arguments;
+  std::string_view tags;
+  std::string_view id_changes;
+  std::string_view interval_highs;
+  std::string_view interval_lows;
+  std::string_view arguments;
 
   static void Fields(auto& self, auto field) {
     field(1, self.stream), field(2, self.sequence), field(3, self.thread), field(4, self.dropped);
@@ -26,59 +29,82 @@ struct Columns {
   }
 };
 
+class ColumnWriter {
+ public:
+  // Room that is never written is never paged in.
+  explicit ColumnWriter(std::size_t values)
+      : bytes_(std::make_unique_for_overwrite<char[]>(values * protozero::max_varint_length)) {}
+
+  void AddByte(std::uint64_t value) { *end_++ = static_cast<char>(value); }
+  void AddVarint(std::uint64_t value) { end_ += protozero::add_varint_to_buffer(end_, value); }
+  std::string_view view() const { return {bytes_.get(), end_}; }
+
+ private:
+  std::unique_ptr<char[]> bytes_;
+  char* end_ = bytes_.get();
+};
+
+std::uint64_t TakeVarint(std::string_view& column) {
+  const char* next = column.data();
+  const std::uint64_t value = protozero::decode_varint(&next, column.data() + column.size());
+  column.remove_prefix(static_cast<std::size_t>(next - column.data()));
+  return value;
+}
+
+std::optional<EventBlock> Unpack(Columns columns) {
+  EventBlock block{columns.stream, columns.sequence, columns.thread, columns.dropped};
+  block.events.reserve(columns.interval_lows.size());
+  std::uint64_t time = 0;
+  std::uint32_t id = 0;
+  while (!columns.tags.empty()) {
+    id += static_cast<std::uint32_t>(protozero::decode_zigzag64(TakeVarint(columns.id_changes)));
+    Event event{0, id, static_cast<std::uint32_t>(TakeVarint(columns.tags))};
+    if (event.kind() == EventKind::kArgument) {
+      event.time_ns = static_cast<std::int64_t>(TakeVarint(columns.arguments));
+    } else {
+      if (columns.interval_lows.empty()) return std::nullopt;
+      time += TakeVarint(columns.interval_highs) << 8 |
+              static_cast<std::uint8_t>(columns.interval_lows.front());
+      columns.interval_lows.remove_prefix(1);
+      if (time >= kMaxTimeNs) return std::nullopt;
+      event.time_ns = static_cast<std::int64_t>(time);
+    }
+    block.events.push_back(event);
+  }
+  return block;
+}
+
 }  // namespace
 
 std::string EncodeEvents(const EventBlock& block) {
-  Columns columns{block.stream, block.sequence, block.thread, block.dropped};
-  columns.tags.reserve(block.events.size());
-  columns.id_changes.reserve(block.events.size());
-  columns.interval_highs.reserve(block.events.size());
-  columns.interval_lows.reserve(block.events.size());
-  Event previous{};
-  for (const Event& event : block.events) {
-    columns.tags.push_back(event.tag);
-    columns.id_changes.push_back(std::int64_t{event.id} - std::exchange(previous.id, event.id));
-    const auto time = static_cast<std::uint64_t>(event.time_ns);
+  const std::size_t count = block.events.size();
+  ColumnWriter tags(count), id_changes(count), highs(count), lows(count), arguments(count);
+  std::int64_t id = 0;
+  std::uint64_t time = 0;
+  for (const Event event : block.events) {
+    tags.AddVarint(event.tag);
+    id_changes.AddVarint(protozero::encode_zigzag64(event.id - std::exchange(id, event.id)));
+    const auto value = static_cast<std::uint64_t>(event.time_ns);
     if (event.kind() == EventKind::kArgument) {
-      columns.arguments.push_back(time);
-      continue;
+      arguments.AddVarint(value);
+    } else {
+      const std::uint64_t interval = value - std::exchange(time, value);
+      highs.AddVarint(interval >> 8);
+      lows.AddByte(interval);
     }
-    const auto interval =
-        time - static_cast<std::uint64_t>(std::exchange(previous.time_ns, event.time_ns));
-    columns.interval_highs.push_back(interval >> 8);
-    columns.interval_lows.push_back(static_cast<char>(interval & 0xFF));
   }
-  return proto::Encode(columns);
+  return proto::Encode(Columns{block.stream, block.sequence, block.thread, block.dropped,
+                               tags.view(), id_changes.view(), highs.view(), lows.view(),
+                               arguments.view()});
 }
 
 std::optional<EventBlock> DecodeEvents(std::string_view payload) {
   const std::optional<Columns> columns = proto::Decode<Columns>(payload);
-  if (!columns) return std::nullopt;
-  const std::size_t count = columns->tags.size();
-  const std::size_t timed = columns->interval_highs.size();
-  if (columns->id_changes.size() != count || columns->interval_lows.size() != timed)
+  try {
+    return columns ? Unpack(*columns) : std::nullopt;
+  } catch (const protozero::exception&) {
     return std::nullopt;
-  EventBlock block{columns->stream, columns->sequence, columns->thread, columns->dropped};
-  block.events.resize(count);
-  std::uint64_t time = 0;
-  std::uint32_t id = 0;
-  for (std::size_t i = 0, arguments = 0; i < count; ++i) {
-    Event& event = block.events[i];
-    event.id = id += static_cast<std::uint32_t>(columns->id_changes[i]);
-    event.tag = columns->tags[i];
-    if (event.kind() == EventKind::kArgument) {
-      if (arguments == columns->arguments.size()) return std::nullopt;
-      event.time_ns = static_cast<std::int64_t>(columns->arguments[arguments++]);
-      continue;
-    }
-    const std::size_t at = i - arguments;
-    if (at == timed) return std::nullopt;
-    time +=
-        columns->interval_highs[at] << 8 | static_cast<std::uint8_t>(columns->interval_lows[at]);
-    if (time >= kMaxTimeNs) return std::nullopt;
-    event.time_ns = static_cast<std::int64_t>(time);
   }
-  return block;
 }
 
 }  // namespace opline::format

@@ -57,14 +57,6 @@ void TickConverter::Advance() {
                  static_cast<double>(std::max<std::uint64_t>(to_.ticks - from_.ticks, 1));
 }
 
-std::int64_t TickConverter::ToNanos(std::uint64_t ticks) const {
-  // The ticks come from memory that the recorded program can overwrite.
-  constexpr double kFarthestNs = 1e18;
-  const auto elapsed = static_cast<double>(static_cast<std::int64_t>(ticks - from_.ticks));
-  return from_.ns +
-         static_cast<std::int64_t>(std::clamp(elapsed * ns_per_tick_, -kFarthestNs, kFarthestNs));
-}
-
 TickConverter::Reading TickConverter::ReadBoth() {
   // The tightest of a few brackets is the one that no interrupt fell into.
   Reading best{};

@@ -2,6 +2,7 @@
 
 #include <opline/opline.h>
 
+#include <algorithm>
 #include <cstdint>
 
 #include "base/units.h"
@@ -31,7 +32,13 @@ class TickConverter {
   TickConverter();
   // Extends the line to the present. Call it before converting ticks read since the last call.
   void Advance();
-  std::int64_t ToNanos(std::uint64_t ticks) const;
+  std::int64_t ToNanos(std::uint64_t ticks) const {
+    // The ticks come from memory that the recorded program can overwrite.
+    constexpr double kFarthestNs = 1e18;
+    const auto elapsed = static_cast<double>(static_cast<std::int64_t>(ticks - from_.ticks));
+    return from_.ns +
+           static_cast<std::int64_t>(std::clamp(elapsed * ns_per_tick_, -kFarthestNs, kFarthestNs));
+  }
 
  private:
   struct Reading {

@@ -132,14 +132,23 @@ void RingCursor::Read(std::uint64_t count, const TickConverter& converter,
   events.resize(count);
   const Record* records = ring_->records();
   const std::uint64_t mask = ring_->capacity() - 1;
+  // Local copies, which the stores to `events` cannot alias.
+  const TickConverter line = converter;
+  const bool is_counter = clock_ == ClockKind::kCpuCounter;
+  std::uint64_t position = tail_;
+  std::int64_t latest = latest_ns_;
   for (format::Event& event : events) {
-    const Record record = records[tail_++ & mask];
-    event = {static_cast<std::int64_t>(record.ticks), record.id, record.tag};
-    if (event.kind() == format::EventKind::kArgument) continue;
-    if (clock_ == ClockKind::kCpuCounter) event.time_ns = converter.ToNanos(record.ticks);
-    // The counter is read without a fence, so neighbours can swap by a few ticks.
-    event.time_ns = latest_ns_ = std::clamp(event.time_ns, latest_ns_, kMaxTimeNs - 1);
+    const Record record = records[position++ & mask];
+    auto value = static_cast<std::int64_t>(record.ticks);
+    if (record.tag != format::Tag(format::EventKind::kArgument)) {
+      // The counter is read without a fence, so neighbours can swap by a few ticks.
+      value = latest =
+          std::clamp(is_counter ? line.ToNanos(record.ticks) : value, latest, kMaxTimeNs - 1);
+    }
+    event = {value, record.id, record.tag};
   }
+  tail_ = position;
+  latest_ns_ = latest;
   shared_tail_->store(tail_, std::memory_order_release);
 }
 
