@@ -60,3 +60,12 @@ def test_disabled_code_refers_to_no_symbol(tmp_path, source):
     assert " U opline_" in symbols()
     assert " opline_" not in symbols("-DOPLINE_DISABLE", "-O0")
     assert "opline" not in symbols("-DOPLINE_DISABLE", "-O2")
+
+
+def test_the_manuals_first_program(prefix, tmp_path):
+    source = tmp_path / "app.cc"
+    source.write_text((ROOT / "docs/sdk.md").read_text().split("```cpp")[1].split("```")[0])
+    flags = [f"-I{prefix}/include", f"-L{prefix}/lib", "-lopline", f"-Wl,-rpath,{prefix}/lib"]
+    call("c++", "-std=c++17", source, "-o", tmp_path / "app", *flags)
+    (row,) = profile(prefix, tmp_path / "app")["rows"]
+    assert (row["name"], len(row["layers"]), len(row["steps"])) == ("stem/conv", 2, 2)
