@@ -11,6 +11,8 @@ target_link_libraries(sdk_volume PRIVATE opline opline_format Threads::Threads)
 
 # Other recorders, as plug-ins for sdk_cost, where they are installed.
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
+add_library(peer_shared MODULE peers/shared_library.cc)
+target_link_libraries(peer_shared PRIVATE opline)
 set(tracy "${PROJECT_SOURCE_DIR}/.peers/tracy")
 if(EXISTS "${tracy}/lib/libTracyClient.so")
   add_library(peer_tracy MODULE peers/tracy.cc)

@@ -1,6 +1,6 @@
 // What a scope costs the thread that records it, beside two bare readings of the CPU's counter.
 //
-//   sdk_cost RECORDING [PEER_PLUGIN...]
+//   sdk_cost RECORDING [libpeer_shared.so [PEER_PLUGIN...]]
 //
 // Every variant is timed in every round, on all threads at once. The rings are emptied between
 // bursts, so that nothing is dropped: a dropped event would be cheaper.
@@ -128,9 +128,10 @@ void Compare(const Variant& variant, const Variant& base, std::optional<double> 
 
 void Report(std::vector<Variant> variants, int threads) {
   Measure(variants, threads);
-  enum { kReadings, kBranch, kScope, kStep, kChained, kDisabled, kFirstPeer };
+  enum { kReadings, kBranch, kScope, kStep, kChained, kDisabled, kShared, kFirstPeer };
   fmt::print("{} at once\n", threads == 1 ? "one thread" : "two threads");
   Compare(variants[kScope], variants[kReadings], 1.15);
+  if (variants.size() > kShared) Compare(variants[kShared], variants[kReadings], 1.15);
   Compare(variants[kStep], variants[kReadings], 1.15);
   Compare(variants[kChained], variants[kReadings], 0.65);
   Compare(variants[kDisabled], variants[kBranch], std::nullopt);

@@ -108,20 +108,15 @@ OPLINE_INLINE void opline_internal_write(opline_internal_writer* writer, uint64_
 #endif
 }
 
-/* The general model of thread-local storage calls the dynamic loader on every access. */
-#ifdef __GLIBC__
-#define OPLINE_INTERNAL_THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
-#else
-#define OPLINE_INTERNAL_THREAD_LOCAL __thread
-#endif
 /* One for each layout and each program or shared library. */
 #define OPLINE_INTERNAL_PASTE2(a, b) a##b
 #define OPLINE_INTERNAL_PASTE(a, b) OPLINE_INTERNAL_PASTE2(a, b)
 #define OPLINE_INTERNAL_WRITER \
   OPLINE_INTERNAL_PASTE(opline_internal_writer_, OPLINE_INTERNAL_LAYOUT)
-/* NOLINTNEXTLINE(misc-definitions-in-headers): it is weak. */
-__attribute__((weak, visibility("hidden")))
-OPLINE_INTERNAL_THREAD_LOCAL opline_internal_writer* OPLINE_INTERNAL_WRITER;
+/* Not initial-exec, which can keep a shared library with other thread-locals from being loaded. */
+/* NOLINTBEGIN(misc-definitions-in-headers): it is weak. */
+__attribute__((weak, visibility("hidden"))) __thread opline_internal_writer* OPLINE_INTERNAL_WRITER;
+/* NOLINTEND(misc-definitions-in-headers) */
 
 OPLINE_INLINE void opline_internal_event(uint32_t tag, uint32_t id) OPLINE_NOEXCEPT {
   const uint32_t epoch = __atomic_load_n(&opline_internal_epoch, __ATOMIC_RELAXED);

@@ -28,6 +28,7 @@ typedef struct opline_options {
 
 /* These return null, or what went wrong. The text lasts until the thread's next failure. */
 OPLINE_API const char* opline_start(const opline_options* options) OPLINE_OR(NULL);
+/* A recording that the user asked for from outside goes on: it is only flushed. */
 OPLINE_API const char* opline_stop(void) OPLINE_OR(NULL);
 /* Pauses and resumes all events, without ending the recording. */
 OPLINE_API void opline_set_enabled(int enabled) OPLINE_OR();
@@ -35,7 +36,8 @@ OPLINE_API void opline_set_enabled(int enabled) OPLINE_OR();
 OPLINE_API int opline_is_recording(void) OPLINE_OR(0);
 /* Returns once all that has finished is in the file and has been delivered to the listeners. */
 OPLINE_API void opline_flush(void) OPLINE_OR();
-/* Stops, releases the backends' contexts, and forgets instruments. Ids stay valid. */
+/* Stops as above, releases the backends' contexts, and forgets added instruments. Ids stay valid.
+ */
 OPLINE_API void opline_reset(void) OPLINE_OR();
 
 /* ---- Describing. These calls allocate and may block: keep them out of runs. ---- */
@@ -251,7 +253,8 @@ typedef struct opline_instrument {
   double (*stop)(void* user, uint32_t around, const uint64_t* state); /* NaN if unknown. */
 } opline_instrument;
 
-/* It follows those named in the options, in this and every later recording. Add it between runs. */
+/* It follows those named in the options, in this and every later recording. Add it between runs.
+ * A run in progress at a reset may still call it. */
 OPLINE_API void opline_add_instrument(const opline_instrument* instrument) OPLINE_OR();
 
 /* ---- Backends. A backend needs only this header, not the library. ---- */
@@ -310,7 +313,8 @@ struct opline_service {
   size_t (*active_counters)(opline_service* self, uint32_t* local_ids, size_t capacity);
 };
 
-/* One of a backend's callbacks runs at a time. Any may be null. */
+/* One of a backend's callbacks runs at a time. Any may be null. They use the SDK only through the
+ * handle, and must return. */
 typedef struct opline_context {
   size_t size;
   void* user;

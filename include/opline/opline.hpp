@@ -90,6 +90,14 @@ class [[nodiscard]] StepScope : Pinned {
   bool open_ = false;
 };
 
+// Not a static with an initializer, whose lock a forked child could inherit while it is held.
+inline opline_id CachedName(opline_id& cache, const char* text) noexcept {
+  opline_id id = __atomic_load_n(&cache, __ATOMIC_RELAXED);
+  if (__builtin_expect(id == 0, 0))
+    __atomic_store_n(&cache, id = opline_name(text), __ATOMIC_RELAXED);
+  return id;
+}
+
 class [[nodiscard]] NamedScope : Pinned {
  public:
   // 0 records nothing.
@@ -147,19 +155,19 @@ class [[nodiscard]] Subscription : Pinned {
 // These last to the end of the enclosing block. With OPLINE_DISABLE their arguments are not
 // evaluated. OPLINE_SCOPE takes a string literal.
 #ifdef OPLINE_DISABLE
-#define OPLINE_RUN(...) static_cast<void>(sizeof(::opline::RunScope(__VA_ARGS__)))
-#define OPLINE_STEP(step) static_cast<void>(sizeof(step))
-#define OPLINE_KERNEL(token, name) static_cast<void>(sizeof(token) + sizeof(name))
+#define OPLINE_RUN(...) static_cast<void>(sizeof((::opline::RunScope(__VA_ARGS__))))
+#define OPLINE_STEP(step) static_cast<void>(sizeof(+(step)))
+#define OPLINE_KERNEL(token, name) static_cast<void>(sizeof((token) + (name)))
 #define OPLINE_SCOPE(text) static_cast<void>(0)
 #else
-#define OPLINE_INTERNAL_LOCAL OPLINE_INTERNAL_PASTE(opline_local_, __COUNTER__)
-#define OPLINE_RUN(...) const ::opline::RunScope OPLINE_INTERNAL_LOCAL(__VA_ARGS__)
-#define OPLINE_STEP(step) const ::opline::StepScope OPLINE_INTERNAL_LOCAL(step)
-#define OPLINE_KERNEL(token, name) const ::opline::KernelScope OPLINE_INTERNAL_LOCAL(token, name)
-#define OPLINE_SCOPE(text)                                                          \
-  const ::opline::NamedScope OPLINE_INTERNAL_LOCAL(!opline_internal_on() ? 0 : [] { \
-    static const opline_id opline_cached = opline_name("" text);                    \
-    return opline_cached;                                                           \
+#define OPLINE_INTERNAL_LOCAL const auto OPLINE_INTERNAL_PASTE(opline_local_, __COUNTER__)
+#define OPLINE_RUN(...) OPLINE_INTERNAL_LOCAL = ::opline::RunScope(__VA_ARGS__)
+#define OPLINE_STEP(step) OPLINE_INTERNAL_LOCAL = ::opline::StepScope(step)
+#define OPLINE_KERNEL(token, name) OPLINE_INTERNAL_LOCAL = ::opline::KernelScope(token, name)
+#define OPLINE_SCOPE(text)                                                      \
+  OPLINE_INTERNAL_LOCAL = ::opline::NamedScope(!opline_internal_on() ? 0 : [] { \
+    static opline_id opline_cache;                                              \
+    return ::opline::CachedName(opline_cache, "" text);                         \
   }())
 #endif
 

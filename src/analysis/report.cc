@@ -54,6 +54,10 @@ void AddWarnings(const std::vector<Row>& rows, Report& report) {
   warnings.insert(warnings.end(), report.model.warnings.begin(), report.model.warnings.end());
   WarnOfDevices(rows, report);
   warnings.insert(warnings.end(), report.counters.warnings.begin(), report.counters.warnings.end());
+  if (report.memory && profile.has_blind_spots) {
+    warnings.emplace_back(
+        "memory figures may be wrong: allocations and releases went unrecorded for a while");
+  }
   if (const auto& memory = report.memory;
       memory && memory->unknown_releases + memory->missed_releases > 0) {
     warnings.push_back(fmt::format(

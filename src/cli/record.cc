@@ -33,7 +33,8 @@ Result<Exit> RecordAndReport(const RecordArguments& arguments, int* exec_errno) 
   ByteStream recording = file.ReadBack();
   OPLINE_LET(profile, LoadProfile(recording, path));
   OPLINE_TRY(PrintReport(profile, arguments.view, STDERR_FILENO));
-  if (file.kept()) Say("saved; to see it again: opline report " + ShellWord(path));
+  if (file.kept() && FindExporter(arguments.view.format).for_people)
+    Say("saved; to see it again: opline report " + ShellWord(path));
   return program.exit;
 }
 

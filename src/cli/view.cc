@@ -33,7 +33,9 @@ Status PrintReport(const Profile& profile, const View& view, int fd) {
     return Error{"cannot write the report: " + written.error().what, "check where it is sent"};
   }
   // The report has them too, and nobody needs to read them twice.
-  if (exporter.for_people && AlsoGoesToStandardError(fd)) return {};
+  if (exporter.for_people ? AlsoGoesToStandardError(fd)
+                          : fd == STDERR_FILENO && view.format == "json")
+    return {};
   std::set<std::string> said;
   for (const Report& report : reports) {
     for (const std::string& warning : report.warnings) {

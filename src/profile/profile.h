@@ -102,6 +102,8 @@ struct Profile {
   bool marks_warmup = false;        // The source has said which runs are warm-up, even if none is.
   std::optional<LatencySamples> overhead;
   std::vector<StepId> open_steps;  // Where threads were when the program stopped.
+  // For a while nothing was recorded: a pause, drops, or the time before the last seconds.
+  bool has_blind_spots = false;
   bool complete = true;
   std::vector<std::string> warnings;
 

@@ -189,7 +189,7 @@ void Backends::Activate(Backend& backend, const Settings& settings) {
                                       : std::max(settings.counter_period_us, kShortestPeriodUs);
   if (!backend.Activate(settings.counters, period_us) || poller_) return;
   poller_ = std::make_unique<BackgroundThread>("opline-poll", std::chrono::microseconds(period_us),
-                                               [this] { Poll(); });
+                                               true, [this] { Poll(); });
 }
 
 void Backends::Poll() {

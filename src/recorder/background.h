@@ -12,12 +12,16 @@ namespace opline::recorder {
 // A thread of ours in someone else's process: it takes none of their signals and throws nothing.
 class BackgroundThread {
  public:
-  BackgroundThread(const char* name, Nanos period, std::function<void()> tick);
+  // Unless `may_record`, events from the thread are ignored.
+  BackgroundThread(const char* name, Nanos period, bool may_record, std::function<void()> tick);
   // Waits for a tick in progress.
   ~BackgroundThread();
 
   // Returns once a tick that began after this call has ended.
   void TickNow();
+
+  // In a forked child, which has none of them.
+  static void ForgetAll();
 
  private:
   void Loop(Nanos period, const std::function<void()>& tick);

@@ -92,7 +92,9 @@ void update_step(opline_id model, opline_id id, const opline_step_info* given) n
 
 void plan_begin(const opline_id* layers, size_t count) noexcept {
   const auto ids = Items(layers, count);
-  Guarded([&] { g_plan = new Plan{{ids.begin(), ids.end()}, g_plan}; });
+  Guarded([&] {
+    g_plan = std::make_unique<Plan>(Plan{{ids.begin(), ids.end()}, g_plan}).release();
+  });
 }
 
 void plan_end() noexcept {

@@ -75,6 +75,8 @@ void report_run(opline_id model, opline_id phase, uint32_t flags, int64_t begin_
                 const opline_timed_step* steps, size_t step_count) noexcept {
   if (opline_internal_on() == 0) return;
   Guarded([&] {
+    if (!thread::IsSampled(model, phase, flags, Process::Get().thread_settings().sample_every))
+      return;
     Process::Get().Report(RunEvents(phase, {begin_ns, model, thread::RunBeginTag(flags)},
                                     {end_ns, model, Tag(EventKind::kRunEnd)},
                                     Items(steps, step_count)));

@@ -39,9 +39,12 @@ void Control::Install() {
                  [] { Process::Get().UnlockAfterFork(false); },
                  [] {
                    Guarded([] { Process::Get().UnlockAfterFork(true); });
+                   BackgroundThread::ForgetAll();
+                   const bool started_by_host = Get().started_by_host_;
                    Guarded(NewControl);
+                   Get().started_by_host_ = started_by_host;
                  });
-  std::atexit([] { Guarded([] { Complain(Get().Stop()); }); });
+  std::atexit([] { Guarded([] { Complain(Get().End()); }); });
   const Result<Settings> settings = Settings::FromEnvironment();
   if (!settings) return Complain(settings.error());
   if (!settings->collector.empty() || !settings->output.empty())
@@ -49,10 +52,6 @@ void Control::Install() {
 }
 
 void Control::LetGoAtExit() {
-  // Each registration is kept until exit, so a program that subscribes without end stops adding.
-  constexpr int kMostRegistrations = 64;
-  static std::atomic<int> registrations = 0;
-  if (registrations++ >= kMostRegistrations) return;
   std::atexit([] {
     Guarded([] {
       Control& control = Get();
@@ -69,6 +68,7 @@ Status Control::Start(const Settings& settings, bool from_environment) {
   OPLINE_LET(instruments, ChooseInstruments(settings.instruments));
   Process& process = Process::Get();
   OPLINE_TRY(process.Start(settings, from_environment));
+  started_by_host_ = !from_environment;
   if (!settings.counters.empty())
     process.DescribeRecording({.properties = {{0, "counters", settings.counters}}});
   if (settings.sample_every > 1) {
@@ -83,6 +83,13 @@ Status Control::Start(const Settings& settings, bool from_environment) {
 
 Status Control::Stop() {
   const std::lock_guard lock(mutex_);
+  if (started_by_host_) return End();
+  Process::Get().Flush();
+  return {};
+}
+
+Status Control::End() {
+  const std::lock_guard lock(mutex_);
   backends_.Deactivate();
   StopInstruments();
   return Process::Get().Stop();
@@ -92,7 +99,12 @@ void Control::Reset() {
   const std::lock_guard lock(mutex_);
   Complain(Stop());
   backends_.Release();
+  StopInstruments();
   added_.clear();
+  if (const std::optional<Settings> going_on = Process::Get().settings()) {
+    if (Result<Instruments> stock = ChooseInstruments(going_on->instruments))
+      StartInstruments(std::move(*stock));
+  }
   Process::Get().SetPaused(false);
 }
 

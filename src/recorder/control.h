@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -19,6 +20,7 @@ class Control {
   static Control& Get();
 
   Status Start(const Settings& settings, bool from_environment = false);
+  // Ends only a recording that the host started itself.
   Status Stop();
   void Reset();
   void AddInstrument(Instrument instrument);
@@ -30,10 +32,12 @@ class Control {
   Listeners& listeners() { return listeners_; }
 
  private:
+  Status End();
   void StartInstruments(Instruments instruments);
   void StopInstruments();
 
   std::recursive_mutex mutex_;
+  std::atomic<bool> started_by_host_ = false;
   Listeners listeners_;
   Backends backends_;
   Instruments added_;

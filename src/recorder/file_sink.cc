@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <filesystem>
 #include <functional>
 #include <optional>
 
@@ -108,7 +109,7 @@ class FileSink : public Sink {
   Status status_;
   bool done_ = false;
 
-  BackgroundThread thread_{"opline-drain", kLookAtRingsEvery, [this] { Tick(); }};
+  BackgroundThread thread_{"opline-drain", kLookAtRingsEvery, false, [this] { Tick(); }};
 };
 
 // Empty if another process is writing it.
@@ -129,7 +130,7 @@ Result<std::shared_ptr<Sink>> OpenFileSink(const Settings& settings, bool forked
   std::string path = settings.output;
   if (const std::size_t mark = path.find("%p"); mark != std::string::npos) {
     path.replace(mark, 2, pid);
-  } else if (forked) {
+  } else if (std::error_code ignored; forked && !std::filesystem::is_other(path, ignored)) {
     path += "." + pid;
   }
   Result<UniqueFd> fd = OpenExclusively(path);

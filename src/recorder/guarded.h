@@ -1,5 +1,7 @@
 #pragma once
 
+#include <pthread.h>
+
 #include <algorithm>
 #include <cerrno>
 #include <cstring>
@@ -10,13 +12,39 @@
 // Helpers for the edge between the host's calls and our code.
 namespace opline::recorder {
 
-// Runs work that allocates or calls the system, and leaves the host no exception and its errno.
+// Keeps the host's errno, and puts off a cancellation, which could not unwind through the SDK.
+class HostState {
+ public:
+  HostState() { pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state_); }
+  HostState(const HostState&) = delete;
+  ~HostState() {
+    pthread_setcancelstate(cancel_state_, nullptr);
+    errno = errno_;
+  }
+
+ private:
+  int errno_ = errno;
+  int cancel_state_ = 0;
+};
+
+// The host's malloc may report to us. While this lives, such an event must not set the thread up:
+// that takes locks which the thread holds, or which another holds while waiting for it.
+class InsideRecorder {
+ public:
+  InsideRecorder() { ++depth_; }
+  InsideRecorder(const InsideRecorder&) = delete;
+  ~InsideRecorder() { --depth_; }
+
+  static bool now() { return depth_ > 0; }
+
+ private:
+  static inline constinit thread_local int depth_ = 0;
+};
+
+// Runs work that allocates or calls the system, and leaves the host as it was.
 template <typename Work>
 auto Guarded(Work work) noexcept -> decltype(work()) {
-  struct KeepErrno {
-    int saved = errno;
-    ~KeepErrno() { errno = saved; }
-  } const keep;
+  const HostState host;
   try {
     return work();
   } catch (const std::exception&) {

@@ -2,7 +2,8 @@
 
 #include <algorithm>
 #include <bit>
-#include <cerrno>
+
+#include "recorder/guarded.h"
 
 namespace opline::recorder {
 namespace {
@@ -29,7 +30,7 @@ std::uint32_t InstrumentStack::innermost_step() const {
 
 void InstrumentStack::Start(std::uint32_t around, std::uint32_t id) {
   if (frames_.size() == kMaxDepth) return;
-  const int host_errno = errno;
+  const HostState host;
   Slot* slot = SlotsAt(frames_.size());
   frames_.push_back({around, id});
   for (const Instrument& instrument : *instruments_) {
@@ -39,7 +40,6 @@ void InstrumentStack::Start(std::uint32_t around, std::uint32_t id) {
     }
     ++slot;
   }
-  errno = host_errno;
 }
 
 void InstrumentStack::Stop(std::uint32_t around, std::uint32_t id, RingWriter& writer) {
@@ -48,7 +48,7 @@ void InstrumentStack::Stop(std::uint32_t around, std::uint32_t id, RingWriter& w
   });
   if (frame == frames_.rend()) return;
   frames_.erase(std::prev(frame.base()), frames_.end());
-  const int host_errno = errno;
+  const HostState host;
   const Instruments& all = *instruments_;
   Slot* slots = SlotsAt(frames_.size());
   for (std::size_t i = all.size(); i-- > 0;) {
@@ -63,7 +63,6 @@ void InstrumentStack::Stop(std::uint32_t around, std::uint32_t id, RingWriter& w
     writer.Write(format::Tag(format::EventKind::kReading, around), all[i].counter,
                  {std::bit_cast<std::uint64_t>(slots[i].value - slots[i].nested)});
   }
-  errno = host_errno;
 }
 
 }  // namespace opline::recorder

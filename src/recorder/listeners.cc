@@ -24,7 +24,7 @@ opline_id Listeners::Subscribe(std::uint32_t kinds, std::unordered_set<opline_id
   if (!converter_) converter_.emplace();
   // It stays for good once made, so nobody ever waits for it while a listener waits for them.
   if (!thread_) {
-    thread_ = std::make_unique<BackgroundThread>("opline-listen", kLookAtRingsEvery,
+    thread_ = std::make_unique<BackgroundThread>("opline-listen", kLookAtRingsEvery, true,
                                                  [this] { Deliver(); });
   }
   subscribers_.push_back({Process::Get().NewId(), kinds, std::move(ids), listener, user});

@@ -9,12 +9,17 @@
 #include "base/proto.h"
 #include "base/strings.h"
 #include "format/container.h"
+#include "recorder/guarded.h"
 
 namespace opline::recorder {
 namespace {
 
 // Ids from names have this bit, and those from the generator lack it.
 constexpr std::uint32_t kNameBit = 1U << 31;
+
+struct Lock : InsideRecorder, std::unique_lock<std::mutex> {
+  explicit Lock(std::mutex& mutex) : unique_lock(mutex) {}
+};
 
 }  // namespace
 
@@ -39,7 +44,7 @@ std::uint32_t Process::NewId() {
 }
 
 std::uint32_t Process::NameId(const std::string& text) {
-  const std::lock_guard lock(mutex_);
+  Lock lock(mutex_);
   for (std::uint32_t id = format::Checksum(text) | kNameBit;; id = (id + 1) | kNameBit) {
     const auto [entry, is_new] = names_.try_emplace(id, text);
     if (is_new) DescribeLocked(descriptions_, {.names = {{id, text}}});
@@ -49,19 +54,19 @@ std::uint32_t Process::NameId(const std::string& text) {
 
 void Process::Describe(const format::Descriptions& descriptions, std::uint32_t id,
                        const std::string& name) {
-  const std::lock_guard lock(mutex_);
+  Lock lock(mutex_);
   if (id != 0) names_[id] = name;
   DescribeLocked(descriptions_, descriptions);
 }
 
 std::string Process::NameOf(std::uint32_t id) {
-  const std::lock_guard lock(mutex_);
+  Lock lock(mutex_);
   const auto found = names_.find(id);
   return found == names_.end() ? "" : found->second;
 }
 
 void Process::DescribeRecording(const format::Descriptions& descriptions) {
-  const std::lock_guard lock(mutex_);
+  Lock lock(mutex_);
   if (settings_) DescribeLocked(recording_descriptions_, descriptions);
 }
 
@@ -72,7 +77,7 @@ void Process::DescribeLocked(std::vector<std::string>& log,
 }
 
 void Process::Report(std::vector<format::Event> events) {
-  const std::lock_guard lock(mutex_);
+  Lock lock(mutex_);
   if (paused_) return;
   OpenSinkIfDue();
   const format::EventBlock block{.stream = format::kReportedStream,
@@ -82,7 +87,7 @@ void Process::Report(std::vector<format::Event> events) {
 }
 
 Status Process::Start(const Settings& settings, bool from_environment) {
-  const std::lock_guard lock(mutex_);
+  Lock lock(mutex_);
   if (settings_) return Error{"a recording is already in progress"};
   settings_ = settings;
   forked_ = false;
@@ -135,7 +140,7 @@ void Process::GiveUp(const Error& error) {
 }
 
 Status Process::Stop() {
-  std::unique_lock lock(mutex_);
+  Lock lock(mutex_);
   const std::shared_ptr<Sink> sink = std::exchange(sink_, nullptr);
   settings_.reset();
   Publish();
@@ -150,35 +155,35 @@ Status Process::Stop() {
 }
 
 void Process::Flush() {
-  std::unique_lock lock(mutex_);
+  Lock lock(mutex_);
   const std::shared_ptr<Sink> sink = sink_;
   lock.unlock();
   if (sink) sink->Flush();
 }
 
 std::optional<Settings> Process::settings() {
-  const std::lock_guard lock(mutex_);
+  Lock lock(mutex_);
   return settings_;
 }
 
 bool Process::has_recorded() {
-  const std::lock_guard lock(mutex_);
+  Lock lock(mutex_);
   return sink_ != nullptr;
 }
 
 void Process::SetInstruments(std::shared_ptr<const Instruments> instruments) {
-  const std::lock_guard lock(mutex_);
+  Lock lock(mutex_);
   thread_settings_.instruments = std::move(instruments);
   Publish(thread_settings_.switched_late);
 }
 
 void Process::SetPaused(bool paused) {
-  const std::lock_guard lock(mutex_);
+  Lock lock(mutex_);
   if (std::exchange(paused_, paused) != paused) Publish();
 }
 
 void Process::SetListening(bool listening) {
-  const std::lock_guard lock(mutex_);
+  Lock lock(mutex_);
   if (std::exchange(listening_, listening) == listening) return;
   listener_cursors_.clear();
   for (const auto& ring : rings_) {
@@ -188,12 +193,12 @@ void Process::SetListening(bool listening) {
 }
 
 std::vector<RingCursor> Process::TakeListenerCursors() {
-  const std::lock_guard lock(mutex_);
+  Lock lock(mutex_);
   return std::exchange(listener_cursors_, {});
 }
 
 void Process::AddEpochCopy(std::uint32_t* epoch) {
-  const std::lock_guard lock(mutex_);
+  Lock lock(mutex_);
   epoch_copies_.push_back(epoch);
   std::atomic_ref(*epoch).store(thread_settings_.epoch);
 }
@@ -209,7 +214,7 @@ void Process::Publish(bool late) {
 }
 
 ThreadSettings Process::thread_settings() {
-  const std::lock_guard lock(mutex_);
+  Lock lock(mutex_);
   OpenSinkIfDue();
   return thread_settings_;
 }
@@ -225,7 +230,7 @@ std::uint64_t Process::NextRingSize() const {
 }
 
 Ring* Process::TakeRing() {
-  const std::lock_guard lock(mutex_);
+  Lock lock(mutex_);
   // A ring outlives its thread and serves the next, so short-lived threads cost no memory.
   if (!idle_rings_.empty()) {
     Ring* ring = idle_rings_.back();
@@ -247,13 +252,14 @@ Ring* Process::TakeRing() {
 }
 
 void Process::ReturnRing(Ring* ring) {
-  const std::lock_guard lock(mutex_);
+  Lock lock(mutex_);
   const auto same = [&](const auto& held) { return held.get() == ring; };
   if (std::any_of(rings_.begin(), rings_.end(), same)) idle_rings_.push_back(ring);
 }
 
 // The child must not touch its parent's rings. It makes a recording of its own if it records.
 void Process::UnlockAfterFork(bool in_child) {
+  const InsideRecorder inside;
   if (in_child) {
     if (sink_) sink_->Abandon();
     Leak(std::exchange(sink_, nullptr));

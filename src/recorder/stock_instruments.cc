@@ -160,8 +160,8 @@ double ScaleCount(std::uint64_t count, std::uint64_t enabled_ns, std::uint64_t r
 Instrument PerfInstrument(std::uint32_t type, std::uint16_t config) {
   const std::uintptr_t event = std::uintptr_t{type} << 16 | config;
   // NOLINTNEXTLINE(performance-no-int-to-ptr): it is only carried, never followed.
-  Instrument instrument{
-      {.user = reinterpret_cast<void*>(event), .start = StartPerf, .stop = StopPerf}};
+  void* user = reinterpret_cast<void*>(event);
+  Instrument instrument{{.user = user, .start = StartPerf, .stop = StopPerf}};
   if (const UniqueFd trial(OpenPerfEvent(event, false)); !trial)
     instrument.unavailable = WhyNoPerf(errno);
   return instrument;

@@ -34,6 +34,8 @@ struct State {
   std::uint32_t sample_every = 0;
   std::uint32_t unsampled_depth = 0;  // Of runs and kernels that sampling leaves out.
 
+  opline_id unsampled_model = 0;  // Of the outermost, if that is a run.
+
   bool measures_steps() const { return instruments != nullptr && instruments->measures_steps(); }
 
   void AllowInlineIfPlain() {
@@ -41,9 +43,10 @@ struct State {
     writer.shared().epoch = plain ? epoch : 0;
   }
 };
-constinit thread_local State g_state __attribute__((tls_model("initial-exec")));
+constinit thread_local State g_state;
 
 void OnThreadExit(void* /*unused*/) {
+  const InsideRecorder inside;
   const State state = std::exchange(g_state, {});
   delete state.instruments;
   CloseThreadCounters();
@@ -51,14 +54,15 @@ void OnThreadExit(void* /*unused*/) {
 }
 
 void WatchForExit() {
-  static const pthread_key_t key = [] {
-    pthread_key_t created{};
-    return pthread_key_create(&created, OnThreadExit) == 0 ? created : ~pthread_key_t{};
-  }();
+  // Unlike a static's initializer, pthread_once survives a fork in the middle of it.
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  static pthread_key_t key = ~pthread_key_t{};
+  pthread_once(&once, [] { pthread_key_create(&key, OnThreadExit); });
   pthread_setspecific(key, &g_state);
 }
 
 [[gnu::noinline]] void CatchUp(State& state) {
+  const InsideRecorder inside;
   const ThreadSettings settings = Process::Get().thread_settings();
   if (settings.epoch == 0) return;
   const bool missed_events = state.pauses != settings.pauses;
@@ -75,7 +79,7 @@ void WatchForExit() {
     delete std::exchange(state.instruments, nullptr);
     if (settings.instruments) state.instruments = new InstrumentStack(settings.instruments);
   }
-  if (missed_events) state.unsampled_depth = 0;
+  if (missed_events) state.unsampled_depth = state.unsampled_model = 0;
   state.epoch = settings.epoch;
   state.pauses = settings.pauses;
   state.ring_generation = settings.ring_generation;
@@ -92,21 +96,16 @@ State* Ready() noexcept {
   if (epoch == 0) return nullptr;
   State& state = g_state;
   if (state.epoch != epoch) [[unlikely]] {
+    if (InsideRecorder::now()) return nullptr;
     Guarded([&] { CatchUp(state); });
     if (state.epoch < epoch) return nullptr;
   }
   return state.writer.attached() ? &state : nullptr;
 }
 
-// Counted apart for each model and phase, or two that take turns could starve one.
-bool IsSampled(opline_id model, opline_id phase, std::uint32_t every) {
-  static std::array<std::atomic<std::uint32_t>, 1021> counts{};
-  auto& count = counts[(std::uint64_t{phase} * 31 + model) % counts.size()];
-  return count.fetch_add(1, std::memory_order_relaxed) % every == 0;
-}
-
 void Mute(State& state, int change) {
   state.unsampled_depth += change;
+  if (state.unsampled_depth == 0) state.unsampled_model = 0;
   state.AllowInlineIfPlain();
 }
 
@@ -141,6 +140,14 @@ opline_internal_writer* Push(std::uint32_t layout, std::uint32_t tag, std::uint3
   return layout == OPLINE_INTERNAL_LAYOUT ? &state->writer.shared() : nullptr;
 }
 
+// Counted apart for each model and phase, or two that take turns could starve one.
+bool IsSampled(opline_id model, opline_id phase, std::uint32_t flags, std::uint32_t every) {
+  if (every <= 1 || (flags & OPLINE_RUN_SETUP) != 0) return true;
+  static std::array<std::atomic<std::uint32_t>, 1021> counts{};
+  auto& count = counts[(std::uint64_t{phase} * 31 + model) % counts.size()];
+  return count.fetch_add(1, std::memory_order_relaxed) % every == 0;
+}
+
 std::uint32_t RunBeginTag(std::uint32_t flags) {
   return Tag(EventKind::kRunBegin, flags & (format::kRunWarmup | format::kRunSetup));
 }
@@ -148,9 +155,17 @@ std::uint32_t RunBeginTag(std::uint32_t flags) {
 void BeginRun(opline_id model, opline_id phase, std::uint32_t flags) noexcept {
   State* state = Ready();
   if (state == nullptr) return;
-  const bool samples = state->sample_every > 1 && (flags & OPLINE_RUN_SETUP) == 0;
-  if (state->unsampled_depth > 0 || (samples && !IsSampled(model, phase, state->sample_every))) {
-    return Mute(*state, +1);
+  // Its last run never ended, which must not silence the thread for good.
+  if (state->unsampled_depth > 0 && state->unsampled_model == model)
+    Mute(*state, -static_cast<int>(state->unsampled_depth));
+  if (state->unsampled_depth > 0) return Mute(*state, +1);
+  if (!IsSampled(model, phase, flags, state->sample_every)) {
+    // Its bounds are kept, as a run that never counts, or what other threads do for it would be
+    // charged to a run beside it.
+    state->writer.Write(RunBeginTag(OPLINE_RUN_SETUP), model, {phase});
+    Mute(*state, +1);
+    state->unsampled_model = model;
+    return;
   }
   if (state->instruments != nullptr) state->instruments->Start(OPLINE_AROUND_RUN, model);
   state->writer.Write(RunBeginTag(flags), model, {phase});
@@ -159,7 +174,11 @@ void BeginRun(opline_id model, opline_id phase, std::uint32_t flags) noexcept {
 void EndRun(opline_id model) noexcept {
   State* state = Ready();
   if (state == nullptr) return;
-  if (state->unsampled_depth > 0) return Mute(*state, -1);
+  if (state->unsampled_depth > 0) {
+    if (state->unsampled_model != model) return Mute(*state, -1);
+    Mute(*state, -static_cast<int>(state->unsampled_depth));
+    return state->writer.Write(Tag(EventKind::kRunEnd), model);
+  }
   state->writer.Write(Tag(EventKind::kRunEnd), model);
   if (state->instruments != nullptr)
     state->instruments->Stop(OPLINE_AROUND_RUN, model, state->writer);

@@ -29,6 +29,7 @@ inline constexpr opline_token kUnsampledToken = UINT32_MAX;
 // Null if the thread cannot record.
 RingWriter* Writer() noexcept;
 
+bool IsSampled(opline_id model, opline_id phase, std::uint32_t flags, std::uint32_t every);
 std::uint32_t RunBeginTag(std::uint32_t flags);
 
 }  // namespace opline::recorder::thread

@@ -8,7 +8,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import BUILD, members, opline, report, row_named
+from harness import BUILD, SANITIZED, members, opline, report, row_named
 
 SDK_BUILD = Path(os.environ.get("OPLINE_SDK_BUILD", BUILD))
 LAUNCHER = shlex.split(os.environ.get("OPLINE_SDK_LAUNCHER", ""))
@@ -302,3 +302,25 @@ def test_the_mini_runtime():
     assert by("key", result["counters"])["rows[1]"]["sum"] == 50 * 64
     assert result["memory"]["peak_bytes"] == 4 * (256 * 512 + 512 * 128 + 512 + 128)
     assert result["warnings"] == [] and result["memory"]["live_bytes"] == 0
+
+
+def test_a_recording_asked_for_from_outside_outlasts_stop_and_reset():
+    assert recorded("resets_midway")["runs"]["count"] == 3
+
+
+def test_sampling_keeps_unsampled_work_out_and_recovers_from_a_missing_end():
+    result = recorded("sampled_beside_unsampled", sample_every=2)
+    assert result["runs"]["count"] == row_named(result, "block/conv")["calls"] == 3
+    assert "1 unfinished run left out" in result["warnings"]
+
+
+def test_a_pause_is_not_mistaken_for_data():
+    result = recorded("pause_hides_events")
+    assert result["scopes"] == [] and "memory figures may be wrong" in result["warnings"][0]
+
+
+@pytest.mark.skipif(bool(LAUNCHER) or SANITIZED, reason="the tools have threads and unwinding too")
+@pytest.mark.parametrize("scenario", ["main_thread_leaves_first", "cancelled_thread"])
+def test_threads_may_end_in_any_way(scenario):
+    result = recorded(scenario, instruments="rss")
+    assert result["runs"]["count"] == 1 and result["complete"]

@@ -2,9 +2,10 @@
 
 import os
 import subprocess
+import sys
 
 import pytest
-from harness import BUILD, ROOT, SANITIZED, checked
+from harness import BUILD, ROOT, SANITIZED, checked, report
 
 EXAMPLES = ROOT / "examples"
 pytestmark = pytest.mark.skipif(SANITIZED, reason="needs a library without sanitizers")
@@ -21,6 +22,10 @@ def prefix(tmp_path_factory):
     directory = tmp_path_factory.mktemp("installed")
     call("cmake", "--install", BUILD, "--prefix", directory / "before")
     return (directory / "before").rename(directory / "moved")
+
+
+def sdk_flags(prefix):
+    return [f"-I{prefix}/include", f"-L{prefix}/lib", "-lopline", f"-Wl,-rpath,{prefix}/lib"]
 
 
 def profile(prefix, *command):
@@ -65,7 +70,24 @@ def test_disabled_code_refers_to_no_symbol(tmp_path, source):
 def test_the_manuals_first_program(prefix, tmp_path):
     source = tmp_path / "app.cc"
     source.write_text((ROOT / "docs/sdk.md").read_text().split("```cpp")[1].split("```")[0])
-    flags = [f"-I{prefix}/include", f"-L{prefix}/lib", "-lopline", f"-Wl,-rpath,{prefix}/lib"]
-    call("c++", "-std=c++17", source, "-o", tmp_path / "app", *flags)
+    call("c++", "-std=c++17", source, "-o", tmp_path / "app", *sdk_flags(prefix))
     (row,) = profile(prefix, tmp_path / "app")["rows"]
     assert (row["name"], len(row["layers"]), len(row["steps"])) == ("stem/conv", 2, 2)
+
+
+def test_a_plug_in_with_large_thread_locals_loads(prefix, tmp_path):
+    source = tmp_path / "plugin.c"
+    source.write_text(
+        "#include <opline/opline.h>\n"
+        "__thread char own[8192];\n"
+        "int work(void) { opline_step_begin(1); opline_step_end(1); return ++own[9]; }\n"
+    )
+    call("cc", "-shared", "-fPIC", source, "-o", tmp_path / "plugin.so", *sdk_flags(prefix))
+    script = f"import ctypes; ctypes.CDLL('{tmp_path}/plugin.so').work()"
+    assert profile(prefix, sys.executable, "-c", script)["rows"][0]["calls"] == 1
+
+
+def test_malloc_may_report_its_allocations(prefix, tmp_path):
+    call("cc", ROOT / "tests/programs/malloc_wrapper.c", "-o", tmp_path / "app", *sdk_flags(prefix))
+    call(tmp_path / "app", env={"OPLINE_OUTPUT": str(tmp_path / "out.opline")}, timeout=60)
+    assert report(tmp_path / "out.opline")["memory"]["peak_bytes"] >= 1 << 24

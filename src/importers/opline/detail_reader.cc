@@ -203,6 +203,9 @@ void DetailReader::PairKeys() {
     } else if (end == key_events_.end() || end->name || end->source != event->source ||
                end->key != event->key) {
       ++leftovers_.unbalanced_keys;
+    } else if (blind_spots_.upper_bound({event->source, event->time}) !=
+               blind_spots_.upper_bound({end->source, end->time})) {
+      ++event;  // The key may have ended and begun again unseen.
     } else {
       const Nanos duration = end->time - event->time;
       profile_.scope_spans.push_back(

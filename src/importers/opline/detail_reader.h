@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <unordered_map>
 #include <vector>
 
@@ -48,6 +49,10 @@ class DetailReader {
   DetailReader(Profile& profile, Catalog& catalog) : profile_(profile), catalog_(catalog) {}
 
   void Add(Stream& stream, const format::Event& event, const format::Arguments::Values& arguments);
+  void NoteBlindSpot(format::SourceId source, Nanos time) {
+    profile_.has_blind_spots = true;
+    blind_spots_.emplace(source, time);
+  }
   // Call it after the timeline's own Finish.
   Leftovers Finish(const TimelineBuilder& timeline);
 
@@ -86,6 +91,7 @@ class DetailReader {
   std::map<std::pair<std::optional<ScopeId>, NameId>, ScopeId> scopes_;
   std::unordered_map<std::uint64_t, Origin> tokens_;
   std::vector<KeyEvent> key_events_;
+  std::set<std::pair<format::SourceId, Nanos>> blind_spots_;
   // One for each of the profile's kernels and memory events, and for the samples that need one.
   std::deque<Origin> kernel_origins_;
   std::deque<Origin> memory_origins_;

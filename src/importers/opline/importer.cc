@@ -97,9 +97,11 @@ class RecordingReader {
       case EventKind::kThread:
         return SetThread(stream, event.id);
       case EventKind::kGap:
+        details_.NoteBlindSpot(source, time);
         return stream.Gap();
       case EventKind::kResume:
         lane.Resume(event.detail() != 0);
+        if (event.detail() != 0) details_.NoteBlindSpot(source, time);
         return stream.Interrupt(event.detail() != 0);
       default:
         return details_.Add(stream, event, arguments);
@@ -115,6 +117,7 @@ class RecordingReader {
          "dropped because a ring was full; set OPLINE_RING_EVENTS to a larger number");
     // A recording of the last seconds starts in the middle of things by design.
     const bool is_window = profile_.properties.contains("keep_last_ms");
+    if (is_window) profile_.has_blind_spots = true;
     if (!is_window || dropped_ > 0) note(left.runs_with_gaps, "run", "left out for missing events");
     if (!is_window) note(details.unknown_keys, "span", "ended with a key that was not open");
     note(details.unbalanced_keys, "span", "began and did not end, or its key was used again first");

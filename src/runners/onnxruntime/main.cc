@@ -22,7 +22,7 @@ class Runner {
     if (model_ && request.type == runner::kRun) return With(request, &Runner::Run);
     if (model_ && request.type == runner::kFinish) {
       OPLINE_TRY(model_->Finish());
-      opline_stop();
+      opline_reset();  // Which records what the instruments read around all of it.
       return Reply();
     }
     return Unexpected();

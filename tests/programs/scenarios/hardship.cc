@@ -92,3 +92,22 @@ SCENARIO(closes_everything) {
   opline_stop();
   CHECK(lseek(own, 0, SEEK_END) == 0);
 }
+
+SCENARIO(main_thread_leaves_first) {
+  Net().Run();
+  pthread_exit(nullptr);
+}
+
+SCENARIO(cancelled_thread) {
+  static const Net net;
+  const auto body = [](void*) -> void* {
+    pthread_cancel(pthread_self());
+    net.Run();
+    pthread_testcancel();
+    return nullptr;
+  };
+  pthread_t thread{};
+  void* result = nullptr;
+  CHECK(pthread_create(&thread, nullptr, body, nullptr) == 0 && pthread_join(thread, &result) == 0);
+  CHECK(result == PTHREAD_CANCELED);
+}

@@ -119,3 +119,40 @@ SCENARIO(null_arguments) {
   opline_step_end(999);
   opline_kernel_end(999);
 }
+
+SCENARIO(resets_midway) {
+  const Net net;
+  net.Run();
+  opline_reset();
+  net.Run();
+  CHECK(opline_stop() == nullptr);
+  net.Run();
+}
+
+SCENARIO(sampled_beside_unsampled) {
+  const Net net;
+  const auto on_a_worker = [&] { std::thread([&] { OPLINE_STEP(opline_id(net.fused)); }).join(); };
+  {
+    OPLINE_RUN(net.model);
+    on_a_worker();
+    std::thread([&] {
+      OPLINE_RUN(net.model);
+      on_a_worker();
+    }).join();
+  }
+  net.Run();
+  opline_run_begin(net.model, 0, 0);  // Unsampled, and never ended.
+  net.Run();
+}
+
+SCENARIO(pause_hides_events) {
+  const opline_id name = opline_name("span");
+  opline_span_begin(name, 1);
+  opline_allocated(&name, 100, 0);
+  opline_set_enabled(0);
+  opline_span_end(1);
+  opline_released(&name);
+  opline_span_begin(name, 1);
+  opline_set_enabled(1);
+  opline_span_end(1);
+}
