@@ -40,7 +40,8 @@ opline_library(hook_onnxruntime
   USES opline opline_wire ${CMAKE_DL_LIBS})
 
 # The runtime's exceptions pass through the hook, and its unwinder cannot run our clean-ups.
-set_source_files_properties(hooks/onnxruntime/dispatch_hook.cc PROPERTIES COMPILE_OPTIONS -fno-exceptions)
+set_source_files_properties(hooks/onnxruntime/dispatch_hook.cc
+                            PROPERTIES COMPILE_OPTIONS "-fno-exceptions;-ftls-model=initial-exec")
 
 opline_library(runner_onnxruntime
   SOURCES runners/onnxruntime/profiled_model.cc

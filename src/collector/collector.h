@@ -20,7 +20,7 @@ class Collector {
   static Result<std::unique_ptr<Collector>> Start(int fd, const std::vector<std::string>& command,
                                                   const recorder::Settings& settings);
   Collector(int fd, recorder::Settings settings)
-      : settings_(std::move(settings)), drain_(fd, settings_.window()) {}
+      : settings_(std::move(settings)), drain_(fd, std::chrono::seconds(1), settings_.window()) {}
 
   // What a process needs in order to be recorded.
   std::map<std::string, std::string> environment() const { return settings_.ToEnvironment(); }

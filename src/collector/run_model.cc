@@ -129,7 +129,8 @@ class ModelRun {
       OPLINE_LET(reply, runner_->Call(runner::kRun, proto::Encode(block),
                                       [&] { return Waiting(schedule); }));
       schedule.Add(block.modes, reply.latencies_ns);
-      collector_.drain().Flush();
+      // The file is kept from the first counted run on, so that one is written at once.
+      started_ ? collector_.drain().FlushIfDue(true) : collector_.drain().Flush();
       OPLINE_TRY(collector_.CheckWritten());
       started_ = started_ || (!patient_ && schedule.runs() > 0);
       if (started_) OPLINE_TRY(file_.Keep());

@@ -7,14 +7,15 @@
 namespace opline::recorder {
 namespace {
 
-// What a killed program can lose when no collector holds its rings.
-constexpr Nanos kLongestWait = std::chrono::milliseconds(40);
 constexpr std::uint64_t kBlockEvents = 1 << 16;
 constexpr std::size_t kDescriptionBatchBytes = 1 << 20;
 
 }  // namespace
 
-Drain::Drain(int fd, std::optional<Nanos> window) : writer_(fd), window_(window) {
+Drain::Drain(int fd, Nanos longest_wait, std::optional<Nanos> window)
+    : writer_(fd),
+      longest_wait_(window ? std::min(longest_wait, *window / 8) : longest_wait),
+      window_(window) {
   if (!window) return;
   const auto milliseconds = std::chrono::duration_cast<std::chrono::milliseconds>(*window).count();
   Describe({.properties = {{0, "keep_last_ms", std::to_string(milliseconds)}}});
@@ -43,11 +44,12 @@ void Drain::RemoveSource(format::SourceId source) {
   streams_.remove_if([&](const Stream& stream) { return stream.source == source; });
 }
 
-void Drain::FlushIfDue() {
-  const bool filling = std::any_of(streams_.begin(), streams_.end(), [](const Stream& stream) {
-    return !stream.broken && stream.cursor.Waiting() > stream.cursor.capacity() / 8;
+void Drain::FlushIfDue(bool program_is_idle) {
+  const int haste = program_is_idle ? 2 : 1;
+  const bool filling = std::any_of(streams_.begin(), streams_.end(), [&](const Stream& stream) {
+    return !stream.broken && stream.cursor.Waiting() > stream.cursor.capacity() / 8 / haste;
   });
-  if (filling || MonotonicNow() - last_flush_ >= kLongestWait) Flush();
+  if (filling || MonotonicNow() - last_flush_ >= longest_wait_ / haste) Flush();
 }
 
 void Drain::Flush() {

@@ -17,14 +17,16 @@
 
 namespace opline::recorder {
 
-// At 5 million steps a second, a ring of the default size fills in 26 ms.
+// At 5 million steps a second, the largest ring fills in 52 ms.
 inline constexpr std::chrono::milliseconds kLookAtRingsEvery(4);
 
 // Empties rings into a recording. It runs in the collector, or on a thread of the recorded process.
 class Drain {
  public:
-  // With a `window`, it holds the chunks of that last stretch and writes them only when asked.
-  explicit Drain(int fd, std::optional<Nanos> window = std::nullopt);
+  // `longest_wait` is what can be lost if the process of the drain itself is killed. Each chunk has
+  // a fixed cost, so a longer one makes a smaller file. With a `window`, it holds the chunks of
+  // that last stretch and writes them only when asked.
+  Drain(int fd, Nanos longest_wait, std::optional<Nanos> window = std::nullopt);
 
   void AddRing(format::SourceId source, RingCursor cursor);
   void AddDescriptions(format::SourceId source, std::string_view encoded);
@@ -34,8 +36,8 @@ class Drain {
   void RemoveSource(format::SourceId source);
 
   // Flushes only if a ring is filling or data has waited long, as the work takes a core from the
-  // program being measured.
-  void FlushIfDue();
+  // program being measured. While that is idle, it takes less to be due.
+  void FlushIfDue(bool program_is_idle = false);
   void Flush();
   // Flushes, and with a window replaces the file's contents by it.
   void Save();
@@ -67,6 +69,7 @@ class Drain {
   Nanos last_flush_ = MonotonicNow();
   bool has_events_ = false;
 
+  Nanos longest_wait_;
   std::optional<Nanos> window_;
   std::vector<format::PackedChunk> held_descriptions_;
   std::deque<std::pair<Nanos, format::PackedChunk>> held_events_;

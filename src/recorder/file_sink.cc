@@ -19,6 +19,7 @@ namespace opline::recorder {
 namespace {
 
 constexpr format::SourceId kThisProcess = 1;
+constexpr std::chrono::milliseconds kLongestWait(50);
 
 std::vector<std::string> OwnCommand() {
   auto file = ByteStream::Open("/proc/self/cmdline");
@@ -84,7 +85,7 @@ class FileSink : public Sink {
     lock.unlock();
     Status status = Error{"the program closed its descriptor"};
     if (fd_.still_ours()) {
-      if (!drain_) drain_.emplace(fd_.get(), window_);
+      if (!drain_) drain_.emplace(fd_.get(), kLongestWait, window_);
       for (const auto& task : tasks) task(*drain_);
       if (!closing_) drain_->FlushIfDue();
       status = drain_->status();

@@ -225,7 +225,7 @@ std::uint64_t Process::NextRingSize() const {
   if (const auto wanted = ParseNumber<std::uint64_t>(given != nullptr ? given : "")) {
     return std::bit_ceil(std::clamp(*wanted, kMinRingRecords, kMaxRingRecords));
   }
-  if (rings_.size() < 8) return kDefaultRingRecords;
+  if (rings_.size() < 8) return kDefaultRingRecords * (rings_.size() < 2 ? 2 : 1);
   return kDefaultRingRecords / (rings_.size() < 32 ? 4 : 32);
 }
 

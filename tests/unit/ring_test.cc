@@ -40,7 +40,7 @@ class RingTest : public testing::Test {
   }
 
   UniqueFd file_{memfd_create("recording", 0)};
-  Drain drain_{file_.get()};
+  Drain drain_{file_.get(), Nanos(0)};
   UniqueFd ring_fd_;
   std::shared_ptr<Ring> ring_;
   RingWriter writer_;

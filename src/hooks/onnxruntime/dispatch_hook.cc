@@ -41,27 +41,40 @@ constinit thread_local WatchedSession* g_watched = nullptr;
   return opline_add_step(session.model, &info);
 }
 
-// Only a step that failed leaves a chain unfinished.
-void EndChain(WatchedSession& session) {
+[[gnu::noinline]] void BeginChain(opline_id step) { opline_step_begin(step); }
+
+[[gnu::noinline]] void EndChain(WatchedSession& session) {
   if (session.left_open != 0) opline_step_end(std::exchange(session.left_open, 0));
 }
 
+// Every step pays for this function, so all that is rare is kept out of line.
 RuntimeStatus Time(const StepObject* step, Word a, Word b, Word c, Word d, Word e, Word f, Word g) {
   WatchedSession* session = g_watched;
-  if (session == nullptr || session->model == 0) return g_execute(step, a, b, c, d, e, f, g);
+  if (session == nullptr || session->model == 0) [[unlikely]] {
+    return g_execute(step, a, b, c, d, e, f, g);
+  }
   StepTable::Entry& entry = session->steps.Visit(step);
-  if (entry.id == 0) entry.id = AddStep(*session, step);
+  if (entry.id == 0) [[unlikely]] {
+    entry.id = AddStep(*session, step);
+  }
   struct Timed {
     WatchedSession& session;
     opline_id id;
     bool chained;
     ~Timed() {
-      EndChain(session);
-      chained ? void(session.left_open = id) : opline_step_end(id);
+      // Only a step that failed leaves a chain inside this one unfinished.
+      if (session.left_open != 0) [[unlikely]] {
+        EndChain(session);
+      }
+      session.left_open = id;
+      if (!chained) EndChain(session);
     }
   } const timed{*session, entry.id, entry.chained != 0};
-  const bool follows = std::exchange(session->left_open, 0) != 0;
-  follows ? opline_step_next(timed.id) : opline_step_begin(timed.id);
+  if (std::exchange(session->left_open, 0) != 0) [[likely]] {
+    opline_step_next(timed.id);
+  } else {
+    BeginChain(timed.id);
+  }
   return g_execute(step, a, b, c, d, e, f, g);
 }
 
