@@ -8,6 +8,7 @@ namespace {
 
 std::atomic<int> g_count = 0;
 std::atomic<pid_t> g_child = 0;
+std::atomic<int> g_early_signal = 0;  // One that came while the child was starting.
 
 void OnSignal(int signal, siginfo_t* info, void* /*context*/) {
   // Past the limit on file size, the write fails and is reported.
@@ -15,6 +16,7 @@ void OnSignal(int signal, siginfo_t* info, void* /*context*/) {
   const int saved = errno;
   const pid_t child = g_child;
   ++g_count;
+  if (child == 0) g_early_signal = signal;
   if (child > 0 && info->si_code <= 0 && info->si_pid != child) kill(child, signal);
   errno = saved;
 }
@@ -23,6 +25,7 @@ void OnSignal(int signal, siginfo_t* info, void* /*context*/) {
 
 StopSignals::StopSignals() {
   g_count = 0;
+  g_early_signal = 0;
   struct sigaction action {};
   action.sa_sigaction = OnSignal;
   action.sa_flags = SA_SIGINFO | SA_RESTART;
@@ -40,7 +43,11 @@ StopSignals::~StopSignals() {
   for (const auto& [signal, previous] : previous_) sigaction(signal, &previous, nullptr);
 }
 
-void StopSignals::ForwardTo(pid_t child) { g_child = child; }
+void StopSignals::ForwardTo(pid_t child) {
+  g_child = child;
+  const int early = g_early_signal.exchange(0);
+  if (child > 0 && early != 0) kill(child, early);
+}
 
 int StopSignals::count() { return g_count; }
 
