@@ -58,6 +58,9 @@ void SeenShapes::Add(TensorId executed, const TensorType& seen) {
   Tensor& tensor = original_.tensors[*pair];
   // An optimizer may rewrite a weight and keep its name.
   if (tensor.is_initializer || tensor.values) return;
+  const bool is_quantized =
+      tensor.producer && IsQuantization(original_.nodes[*tensor.producer].type);
+  if (is_quantized && executed_.tensors[executed].is_initializer) return;
   tensor.type.shape = seen.shape;
   if (tensor.type.data_type.empty()) tensor.type.data_type = seen.data_type;
 }
