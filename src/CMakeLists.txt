@@ -15,7 +15,7 @@ add_library(opline SHARED
   recorder/api.cc recorder/backends.cc recorder/background.cc recorder/calls_control.cc
   recorder/calls_describe.cc recorder/calls_events.cc recorder/collector_sink.cc recorder/control.cc
   recorder/file_sink.cc recorder/instruments.cc recorder/listeners.cc recorder/process.cc
-  recorder/stats.cc recorder/thread.cc)
+  recorder/guarded_fd.cc recorder/stats.cc recorder/thread.cc)
 add_library(opline::opline ALIAS opline)
 target_include_directories(opline PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>"
                                          "$<INSTALL_INTERFACE:include>")

@@ -1,18 +1,12 @@
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/message_socket.h"
+#include "recorder/guarded_fd.h"
 #include "recorder/sink.h"
 #include "recorder/transport.h"
 
 namespace opline::recorder {
 namespace {
-
-std::pair<dev_t, ino_t> Identity(int fd) {
-  struct stat info {};
-  fstat(fd, &info);
-  return {info.st_dev, info.st_ino};
-}
 
 class CollectorSink : public Sink {
  public:
@@ -43,15 +37,6 @@ class CollectorSink : public Sink {
 };
 
 }  // namespace
-
-GuardedFd::GuardedFd(UniqueFd fd) : fd_(std::move(fd)), identity_(Identity(fd_.get())) {}
-
-bool GuardedFd::still_ours() const { return fd_ && Identity(fd_.get()) == identity_; }
-
-void GuardedFd::Close() {
-  if (!still_ours()) fd_.Release();
-  fd_ = UniqueFd();
-}
 
 Result<std::shared_ptr<Sink>> ConnectToCollector(const std::string& address) {
   UniqueFd fd(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0));

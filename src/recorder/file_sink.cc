@@ -12,6 +12,7 @@
 #include "base/strings.h"
 #include "recorder/background.h"
 #include "recorder/drain.h"
+#include "recorder/guarded_fd.h"
 #include "recorder/machine.h"
 #include "recorder/sink.h"
 

@@ -33,20 +33,4 @@ Result<std::shared_ptr<Sink>> ConnectToCollector(const std::string& address);
 // A process that finds the file being written by another, or is a forked child, adds ".PID".
 Result<std::shared_ptr<Sink>> OpenFileSink(const Settings& settings, bool forked);
 
-// A descriptor in someone else's process. A program that closes all descriptors may have opened
-// something else under the same number.
-class GuardedFd {
- public:
-  explicit GuardedFd(UniqueFd fd);
-  ~GuardedFd() { Close(); }
-
-  int get() const { return fd_.get(); }
-  bool still_ours() const;
-  void Close();
-
- private:
-  UniqueFd fd_;
-  std::pair<dev_t, ino_t> identity_;
-};
-
 }  // namespace opline::recorder
