@@ -1,6 +1,6 @@
 // What profiling adds to a model's latency, beside ONNX Runtime's built-in profiler.
 //
-//   opline record -- ort_overhead MODEL TARGET [DIM=N...]
+//   opline record --hooks none -- ort_overhead MODEL TARGET [DIM=N...]
 //
 // Every variant is timed in every round, and each ratio is the median of the rounds' ratios.
 #include <fmt/core.h>
@@ -49,7 +49,7 @@ Result<ort::Session> PlainSession(const ort::Api& api, const runner::LoadRequest
 
 Variant Unhooked(ort::Session& session, const ort::DispatchHook& hook) {
   return [&]() -> Result<Nanos> {
-    OPLINE_TRY(hook.Set(ort::DispatchHook::Mode::kOff));
+    OPLINE_TRY(hook.Set(false));
     const Nanos begin = MonotonicNow();
     OPLINE_TRY(session.Run());
     const Nanos latency = MonotonicNow() - begin;
@@ -85,8 +85,8 @@ Status Benchmark(const std::string& path, double target, const InputOptions& inp
   enum { kOff, kOn, kUntouched, kBuiltIn };
   const std::array<Variant, 4> variants = {[&] { return model.Run(runner::RunMode::kUnprofiled); },
                                            [&] { return model.Run(runner::RunMode::kProfiled); },
-                                           Unhooked(untouched, checked.hook),
-                                           Unhooked(built_in, checked.hook)};
+                                           Unhooked(untouched, checked),
+                                           Unhooked(built_in, checked)};
   std::array<int, 4> order = {kOff, kOn, kUntouched, kBuiltIn};
   std::mt19937 random;
   std::vector<double> latency, hook, against_untouched, theirs;

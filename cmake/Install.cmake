@@ -10,7 +10,8 @@ configure_file(cmake/opline.pc.in opline.pc @ONLY)
 install(FILES "${PROJECT_BINARY_DIR}/opline.pc" DESTINATION lib/pkgconfig)
 
 if(NOT OPLINE_SDK_ONLY)
-  set_target_properties(opline-onnxruntime PROPERTIES INSTALL_RPATH "$ORIGIN/../../lib")
+  set_target_properties(opline-onnxruntime opline-hooks
+                        PROPERTIES INSTALL_RPATH "$ORIGIN/../../lib")
   install(TARGETS opline_cli DESTINATION bin)
-  install(TARGETS opline-onnxruntime DESTINATION libexec/opline)
+  install(TARGETS opline-onnxruntime opline-hooks opline-preload DESTINATION libexec/opline)
 endif()

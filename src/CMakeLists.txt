@@ -6,7 +6,7 @@ opline_library(format
 # What both libopline and the collector need.
 opline_library(rings
   SOURCES recorder/clock.cc recorder/drain.cc recorder/machine.cc recorder/ring.cc
-          recorder/settings.cc recorder/stock_instruments.cc
+          recorder/settings.cc recorder/stock_instruments.cc recorder/time_filter.cc
   USES opline_format)
 target_include_directories(opline_rings PUBLIC "${PROJECT_SOURCE_DIR}/include")
 target_compile_definitions(opline_rings PUBLIC OPLINE_VERSION="${PROJECT_VERSION}")
@@ -33,15 +33,7 @@ opline_library(wire
   SOURCES wire/onnx/external_data.cc wire/onnx/skeleton.cc wire/onnx/unique_names.cc
           wire/onnxruntime/event_reader.cc wire/onnxruntime/trace.cc
   USES opline_base)
-opline_library(hook_onnxruntime
-  SOURCES hooks/onnxruntime/api.cc hooks/onnxruntime/describe.cc hooks/onnxruntime/dispatch_hook.cc
-          hooks/onnxruntime/self_check.cc hooks/onnxruntime/session.cc
-          hooks/onnxruntime/virtual_table.cc
-  USES opline opline_wire ${CMAKE_DL_LIBS})
-
-# The runtime's exceptions pass through the hook, and its unwinder cannot run our clean-ups.
-set_source_files_properties(hooks/onnxruntime/dispatch_hook.cc
-                            PROPERTIES COMPILE_OPTIONS "-fno-exceptions;-ftls-model=initial-exec")
+add_subdirectory(hooks)
 
 opline_library(runner_onnxruntime
   SOURCES runners/onnxruntime/profiled_model.cc
@@ -54,24 +46,27 @@ set_target_properties(opline-onnxruntime PROPERTIES
 
 # What runs only in the opline command.
 opline_library(text SOURCES base/text.cc USES fmt::fmt ${UTF8PROC_LIBRARY})
-opline_library(profile SOURCES profile/graph.cc profile/timeline_builder.cc USES opline_base)
+opline_library(profile SOURCES profile/graph.cc profile/inputs.cc profile/timeline_builder.cc
+               USES opline_base)
 opline_library(models
   SOURCES models/onnx/reader.cc models/onnx/shapes.cc models/onnx/values.cc
   USES opline_profile opline_wire)
 opline_library(link
   SOURCES link/claims.cc link/dataflow.cc link/link.cc link/names.cc link/operators.cc
-          link/pairing.cc link/removed.cc link/seen_shapes.cc link/step_nodes.cc
+          link/pairing.cc link/removed.cc link/seen_shapes.cc link/source.cc link/step_nodes.cc
   USES opline_models fmt::fmt)
 opline_library(importers
   SOURCES importers/load.cc
           importers/onnxruntime/importer.cc
           importers/opline/catalog.cc importers/opline/detail_reader.cc
-          importers/opline/importer.cc
+          importers/opline/device_reader.cc importers/opline/importer.cc
+          importers/opline/job_reader.cc importers/opline/origins.cc
   USES opline_format opline_link)
 opline_library(analysis
   SOURCES analysis/accounting.cc analysis/counters.cc analysis/memory.cc analysis/scopes.cc
           analysis/overhead.cc analysis/report.cc analysis/row_keys.cc
           analysis/row_order.cc analysis/rows.cc analysis/selection.cc analysis/statistics.cc
+          analysis/inputs.cc analysis/kernel_totals.cc analysis/threads.cc
   USES opline_profile fmt::fmt ${RE2_LIBRARY})
 opline_library(exporters
   SOURCES exporters/grid.cc exporters/registry.cc exporters/words.cc
@@ -82,6 +77,7 @@ opline_library(exporters
   USES opline_analysis opline_text)
 opline_library(collector
   SOURCES collector/child.cc collector/collector.cc collector/find_runtime.cc
+          collector/hook_environment.cc
           collector/record_program.cc collector/recording_file.cc collector/run_model.cc
           collector/runner_process.cc collector/schedule.cc collector/signals.cc
           collector/inputs/elements.cc collector/inputs/inputs.cc collector/inputs/made_up.cc
@@ -92,4 +88,4 @@ add_executable(opline_cli cli/console.cc cli/doctor.cc cli/main.cc cli/progress_
                           cli/report.cc cli/run.cc cli/view.cc)
 target_link_libraries(opline_cli PRIVATE opline_collector opline_exporters opline_importers)
 set_target_properties(opline_cli PROPERTIES OUTPUT_NAME opline)
-add_dependencies(opline_cli opline-onnxruntime)
+add_dependencies(opline_cli opline-onnxruntime opline-hooks opline-preload)

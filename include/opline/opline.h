@@ -104,6 +104,8 @@ OPLINE_API opline_id opline_add_step(opline_id model, const opline_step_info* st
 /* Replaces a step's description, for facts that are known only once it has run. */
 OPLINE_API void opline_update_step(opline_id model, opline_id id, const opline_step_info* step)
     OPLINE_OR();
+/* One set of shapes that runs are given. Keep the id for every run with those shapes. */
+OPLINE_API opline_id opline_add_inputs(const opline_tensor* inputs, size_t count) OPLINE_OR(0);
 /* The steps that this thread adds between these two calls belong to these layers. They nest. */
 OPLINE_API void opline_plan_begin(const opline_id* layers, size_t layer_count) OPLINE_OR();
 OPLINE_API void opline_plan_end(void) OPLINE_OR();
@@ -120,23 +122,32 @@ OPLINE_API void opline_attach_graph(opline_id model, uint32_t role, const char* 
 /* A fact about the set-up, such as "threads". */
 OPLINE_API void opline_set_property(opline_id model, const char* key, const char* value)
     OPLINE_OR();
-/* A reason to doubt the numbers, shown in every report of the model. */
+/* A reason to doubt the numbers, shown in every report of the model, or given 0 in all. */
 OPLINE_API void opline_warn(opline_id model, const char* message) OPLINE_OR();
 
 /* ---- Timing. After a thread's first event these take no lock, memory or system call. ---- */
 
 enum {
   OPLINE_RUN_WARMUP = 1, /* Left out of statistics unless the reader asks for it. */
-  OPLINE_RUN_SETUP = 2   /* Not typical at all (a calibration, a self-check): never counted. */
+  OPLINE_RUN_SETUP = 2,  /* Not typical at all (a calibration, a self-check): never counted. */
+  OPLINE_RUN_SLOWED = 4  /* Another profiler was on too. A report that counts it says so. */
 };
 
 /* A begin and its end are called on the same thread, and nest. A phase is a name, or 0. */
 OPLINE_API void opline_run_begin(opline_id model, opline_id phase, uint32_t flags) OPLINE_OR();
 OPLINE_API void opline_run_end(opline_id model) OPLINE_OR();
+/* Ends a run that failed. It is never counted. */
+OPLINE_API void opline_run_fail(opline_id model) OPLINE_OR();
+/* What the current run was given: an id from opline_add_inputs. */
+OPLINE_API void opline_run_inputs(opline_id inputs) OPLINE_OR();
 OPLINE_API void opline_step_begin(opline_id step) OPLINE_OR();
 OPLINE_API void opline_step_end(opline_id step) OPLINE_OR();
 /* Ends the innermost step and begins another, with one reading of the clock. */
 OPLINE_API void opline_step_next(opline_id step) OPLINE_OR();
+
+/* A call that blocks until a device has caught up. Its time is waiting, and ranks no step. */
+OPLINE_API void opline_wait_begin(opline_id name) OPLINE_OR();
+OPLINE_API void opline_wait_end(opline_id name) OPLINE_OR();
 
 /* Any other stretch of code. Scopes are reported apart, and take no time away from a step. */
 OPLINE_API void opline_scope_begin(opline_id name) OPLINE_OR();
@@ -157,6 +168,37 @@ OPLINE_API void opline_report_kernel(opline_token token, opline_id name, opline_
                                      int64_t begin_ns, int64_t end_ns) OPLINE_OR();
 /* What the device's clock reads now. It places kernels in time; their durations do not need it. */
 OPLINE_API void opline_sync_device(opline_id device, int64_t now_ns) OPLINE_OR();
+
+/* opline_report_kernel with more to say. What is 0 is unknown. */
+typedef struct opline_launch {
+  size_t size;
+  opline_token token;
+  opline_id name; /* 0 withdraws the token, as nothing was launched after all. */
+  opline_id device;
+  opline_id queue; /* A name. */
+  int64_t queued_ns, submitted_ns, begin_ns, end_ns;
+  uint64_t global_size[3], local_size[3];
+  uint64_t bytes; /* Moved, by a transfer. */
+} opline_launch;
+
+/* A token for one launch, taken just before it is queued. With `queued_ns` it places the kernel in
+ * time, so opline_sync_device is not needed. A launch that is never reported shows as missing. */
+OPLINE_API opline_token opline_expect_launch(void) OPLINE_OR(0);
+OPLINE_API void opline_report_launch(const opline_launch* launch) OPLINE_OR();
+
+/* One thread's part in a job, in nanoseconds of CLOCK_MONOTONIC. */
+typedef struct opline_worker {
+  uint32_t thread; /* As gettid has it. */
+  int64_t begin_ns;
+  int64_t end_ns;
+  int64_t busy_ns; /* Without its waits for other workers. */
+} opline_worker;
+
+/* A job that the calling thread gave to a pool at `begin_ns`, and that has just ended. `threads`
+ * also counts those that got no work. With no workers, their times are unknown. */
+OPLINE_API void opline_report_job(opline_id pool, opline_id name, int64_t begin_ns,
+                                  uint32_t threads, const opline_worker* workers, size_t count)
+    OPLINE_OR();
 
 /* ---- Memory. An allocation is charged to the current step. ---- */
 

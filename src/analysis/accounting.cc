@@ -54,15 +54,25 @@ Accounting Account(const Profile& profile, const Selection& selection) {
   // Steps that did not pair up can leave a parent covering more than what is counted inside it.
   const Nanos covered = std::min(Covered(intervals), parallel);
   for (const RunId run : selection.runs) account.wall += profile.runs[run].duration;
-  if (!selection.has_runs && !intervals.empty()) {
-    const auto ends_earlier = [](const Busy& a, const Busy& b) { return a.end < b.end; };
-    account.wall = std::max_element(intervals.begin(), intervals.end(), ends_earlier)->end -
-                   intervals.front().begin;
-  }
-  for (const Kernel& kernel : profile.kernels) {
-    if (!kernel.device || selection.Position(profile, kernel.place) == Selection::kNotCounted)
-      continue;
+  Nanos first = Nanos::max();
+  Nanos last = Nanos::min();
+  const auto include = [&](Nanos begin, Nanos end) {
+    first = std::min(first, begin);
+    last = std::max(last, end);
+  };
+  for (const DeviceKernel& kernel : profile.kernels) {
+    if (selection.Position(profile, kernel.place) == Selection::kNotCounted) continue;
     account.device = account.device.value_or(Nanos(0)) + kernel.duration;
+    if (kernel.begin) include(*kernel.begin, *kernel.begin + kernel.duration);
+  }
+  if (!selection.has_runs) {
+    for (const Busy& busy : intervals) include(busy.begin, busy.end);
+    for (const Job& job : profile.jobs) {
+      if (selection.Position(profile, job.place) == Selection::kNotCounted) continue;
+      for (const Worker& worker : job.workers)
+        include(worker.begin, worker.begin + worker.duration);
+    }
+    if (first < last) account.wall = last - first;
   }
   account.overlap = parallel - covered;
   account.outside_steps = account.wall - sequential - covered;

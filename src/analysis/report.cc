@@ -13,6 +13,11 @@ namespace {
 
 std::string WhereItStopped(const Profile& profile, StepId id) {
   const Step& step = profile.steps[id];
+  if (step.stand_in) {
+    const std::string call = "waiting in " + step.name;
+    return step.parent ? WhereItStopped(profile, *step.parent) + ", " + call
+                       : "the program stopped while " + call;
+  }
   std::string text = fmt::format("the program stopped inside step '{}'", step.name);
   if (step.kind != StepKind::kLayer) return text;
   const Graph& graph = profile.models[step.model].graph;
@@ -46,7 +51,7 @@ void WarnOfDevices(const std::vector<Row>& rows, Report& report) {
       report.accounting.wait > Nanos(0) ? ". Steps that block on it are counted as waiting" : ""));
 }
 
-void AddWarnings(const std::vector<Row>& rows, Report& report) {
+void AddWarnings(const std::vector<Row>& rows, bool for_people, Report& report) {
   const Profile& profile = report.profile;
   std::vector<std::string>& warnings = report.warnings;
   for (const StepId id : profile.open_steps) warnings.push_back(WhereItStopped(profile, id));
@@ -65,23 +70,32 @@ void AddWarnings(const std::vector<Row>& rows, Report& report) {
         Count(memory->unknown_releases, "release"), Count(memory->missed_releases, "allocation")));
   }
   if (!report.selection.has_runs) return;
-  if (const std::size_t loose = CountStepsOutsideRuns(report); loose > 0) {
+  if (const std::size_t loose = profile.is_excerpt ? 0 : CountStepsOutsideRuns(report); loose > 0) {
     warnings.push_back(Count(loose, "step") + " outside any whole run left out");
   }
-  const auto loose_kernels = std::count_if(
-      profile.kernels.begin(), profile.kernels.end(),
-      [](const Kernel& kernel) { return !kernel.place.step && kernel.place.run == kNoRun; });
-  if (loose_kernels > 0)
-    warnings.push_back(Count(loose_kernels, "kernel") + " with no step and no run left out");
+  if (profile.loose_model && !for_people) {
+    warnings.push_back(fmt::format("work outside runs is left out; --select-model '{}' shows it",
+                                   profile.models[*profile.loose_model].name));
+  }
+  const std::vector<RunId>& runs = report.selection.runs;
+  const auto slowed =
+      std::count_if(runs.begin(), runs.end(), [&](RunId run) { return profile.runs[run].slowed; });
+  if (slowed > 0) {
+    warnings.push_back(fmt::format(
+        "the runtime's own profiler was on in {} of these runs, and adds microseconds to each step",
+        slowed));
+  }
   if (rows.empty() && !report.selection.runs.empty())
     warnings.push_back(fmt::format("no {} was recorded in these runs",
                                    report.by == Grouping::kKernel ? "kernel" : "step"));
-  if (report.selection.runs.empty() && report.selection.warmup > 0) {
+  if (report.selection.runs.empty() && !report.selection.warmup.empty()) {
     warnings.emplace_back("only warm-up runs finished; 'opline report --warmup 0' counts them");
   }
 }
 
-Report BuildReport(const Profile& profile, Selection selection, const ReportOptions& options) {
+// What belongs to no run is shown only with the first of several reports.
+Report BuildReport(const Profile& profile, Selection selection, const ReportOptions& options,
+                   bool is_first) {
   static const Model kNoModel;
   Report report{.profile = profile,
                 .model = selection.model ? profile.models[*selection.model] : kNoModel,
@@ -93,14 +107,15 @@ Report BuildReport(const Profile& profile, Selection selection, const ReportOpti
     latencies.push_back(static_cast<double>(profile.runs[run].duration.count()));
   }
   report.wall = Summarize(std::move(latencies));
+  report.inputs = SummarizeInputs(profile, report.selection);
   report.accounting = Account(profile, report.selection);
   if (profile.overhead) report.overhead = MeasureOverhead(*profile.overhead);
   report.counters = SummarizeCounters(profile, report.selection);
-  report.memory = SummarizeMemory(profile);
-  report.scopes = SummarizeScopes(profile, report.selection);
+  if (is_first) report.memory = SummarizeMemory(profile);
+  report.scopes = SummarizeScopes(profile, report.selection, is_first);
   std::vector<Row> rows =
       BuildRows(profile, report.selection, report.counters, options.by, options.depth);
-  AddWarnings(rows, report);
+  AddWarnings(rows, options.for_people, report);
   ArrangeRows(std::move(rows), options, report);
   return report;
 }
@@ -112,7 +127,7 @@ Result<std::vector<Report>> BuildReports(const Profile& profile, const ReportOpt
   OPLINE_LET(selections, Select(profile, options.selection, options.for_people));
   std::vector<Report> reports;
   for (Selection& selection : selections) {
-    reports.push_back(BuildReport(profile, std::move(selection), options));
+    reports.push_back(BuildReport(profile, std::move(selection), options, reports.empty()));
   }
   return reports;
 }

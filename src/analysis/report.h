@@ -6,6 +6,7 @@
 
 #include "analysis/accounting.h"
 #include "analysis/counters.h"
+#include "analysis/inputs.h"
 #include "analysis/memory.h"
 #include "analysis/overhead.h"
 #include "analysis/rows.h"
@@ -36,6 +37,7 @@ struct Report {
   std::vector<ModelSummary> models;
   Grouping by = Grouping::kLayer;
   std::optional<Stats> wall;
+  std::vector<InputsSummary> inputs;
   Accounting accounting;
   std::optional<Overhead> overhead;
   CounterTable counters;

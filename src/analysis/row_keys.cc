@@ -64,6 +64,7 @@ std::vector<Row> RowsOfStep(const Profile& profile, const Selection& selection, 
   Row row = LayerRow(graph, step, kind);
   switch (grouping) {
     case Grouping::kKernel:
+    case Grouping::kThread:
     case Grouping::kLayer:
       return {row};
     case Grouping::kStep:
@@ -91,17 +92,17 @@ std::vector<Row> RowsOfStep(const Profile& profile, const Selection& selection, 
   return rows;
 }
 
-Row RowOfKernel(const Profile& profile, const Selection& selection, const Kernel& kernel,
+Row RowOfKernel(const Profile& profile, const Selection& selection, const KernelKey& kernel,
                 Grouping grouping) {
   const std::string& name = profile.names[kernel.name];
-  const std::string device = kernel.device ? profile.names[*kernel.device] : "";
+  const std::string& device = profile.names[kernel.backend];
   if (grouping == Grouping::kModule) return LooseModuleRow("(top level)");
   if (grouping == Grouping::kType) return {.id = "type:(unknown)", .name = "(unknown)"};
   if (grouping == Grouping::kBackend)
     return {.id = "backend:" + device, .name = device.empty() ? "(unknown)" : device};
   Row row{.id = "unmapped", .name = name, .kind = StepKind::kUnmapped};
-  if (kernel.place.step) {
-    row = RowsOfStep(profile, selection, *kernel.place.step, Grouping::kLayer, 0).front();
+  if (kernel.step && !profile.steps[*kernel.step].stand_in) {
+    row = RowsOfStep(profile, selection, *kernel.step, Grouping::kLayer, 0).front();
     row.name += "/" + name;
   }
   row.id = fmt::format("kernel:{}:{}:{}", row.id, device, name);

@@ -12,8 +12,15 @@ namespace opline {
 std::vector<Row> RowsOfStep(const Profile& profile, const Selection& selection, StepId id,
                             Grouping grouping, int depth);
 
+struct KernelKey {
+  std::optional<StepId> step;
+  NameId name;
+  NameId backend;  // The device or the pool.
+  auto operator<=>(const KernelKey&) const = default;
+};
+
 // The row of a kernel when rows are kernels, or of one that has no step.
-Row RowOfKernel(const Profile& profile, const Selection& selection, const Kernel& kernel,
+Row RowOfKernel(const Profile& profile, const Selection& selection, const KernelKey& kernel,
                 Grouping grouping);
 
 }  // namespace opline

@@ -7,34 +7,12 @@
 
 #include "analysis/accounting.h"
 #include "analysis/row_keys.h"
+#include "analysis/run_totals.h"
+#include "analysis/threads.h"
 #include "base/strings.h"
 
 namespace opline {
 namespace {
-
-// A row's time in each run. Sparse, as a row may run in few of many runs.
-class RunTotals {
- public:
-  void Add(std::uint32_t run, Nanos time) {
-    if (totals_.empty() || totals_.back().first != run) totals_.emplace_back(run, Nanos(0));
-    totals_.back().second += time;
-  }
-
-  std::optional<Stats> Summarize(std::size_t runs) {
-    if (runs == 0) return std::nullopt;
-    std::sort(totals_.begin(), totals_.end());
-    std::vector<double> samples;
-    for (std::size_t i = 0; i < totals_.size(); ++i) {
-      if (i == 0 || totals_[i].first != totals_[i - 1].first) samples.push_back(0);
-      samples.back() += static_cast<double>(totals_[i].second.count());
-    }
-    const std::size_t zeros = runs - samples.size();
-    return opline::Summarize(std::move(samples), zeros);
-  }
-
- private:
-  std::vector<std::pair<std::uint32_t, Nanos>> totals_;
-};
 
 struct Growing {
   Row row;
@@ -60,13 +38,13 @@ class RowBuilder {
   std::vector<Row> Build() && {
     if (grouping_ != Grouping::kKernel) PlaceSteps();
     // Kernels first: they decide which rows go by device time.
-    for (const Kernel& kernel : profile_.kernels) {
+    for (const DeviceKernel& kernel : profile_.kernels) {
       const std::uint32_t run = selection_.Position(profile_, kernel.place);
-      if (run != Selection::kNotCounted && kernel.device) AddKernel(kernel, run);
+      if (run != Selection::kNotCounted) AddKernel(kernel, run);
     }
-    for (const Kernel& kernel : profile_.kernels) {
-      const std::uint32_t run = selection_.Position(profile_, kernel.place);
-      if (run != Selection::kNotCounted && !kernel.device) AddKernel(kernel, run);
+    for (const Job& job : profile_.jobs) {
+      const std::uint32_t run = selection_.Position(profile_, job.place);
+      if (run != Selection::kNotCounted) AddJob(job, run);
     }
     if (grouping_ != Grouping::kKernel) AddSteps();
 
@@ -81,6 +59,10 @@ class RowBuilder {
   }
 
  private:
+  bool IsPartOfParent(StepId id) const {
+    return profile_.steps[id].stand_in && profile_.steps[id].parent;
+  }
+
   void PlaceSteps() {
     IdVector<StepId, bool> counted(profile_.steps.size(), false);
     for (std::size_t i = 0; i < profile_.spans.size(); ++i) {
@@ -108,16 +90,17 @@ class RowBuilder {
   }
 
   const Path& PathOf(StepId id) {
+    if (IsPartOfParent(id)) return PathOf(*profile_.steps[id].parent);
     if (paths_[id].empty())
       paths_[id] = Insert(RowsOfStep(profile_, selection_, id, grouping_, depth_), id);
     return paths_[id];
   }
 
-  const Path& PathOf(const Kernel& kernel) {
-    if (kernel.place.step && grouping_ != Grouping::kKernel) return PathOf(*kernel.place.step);
-    Path& path = kernel_paths_[{kernel.place.step, kernel.name, kernel.device}];
+  const Path& PathOf(const KernelKey& kernel) {
+    if (kernel.step && grouping_ != Grouping::kKernel) return PathOf(*kernel.step);
+    Path& path = kernel_paths_[kernel];
     if (path.empty())
-      path = Insert({RowOfKernel(profile_, selection_, kernel, grouping_)}, kernel.place.step);
+      path = Insert({RowOfKernel(profile_, selection_, kernel, grouping_)}, kernel.step);
     return path;
   }
 
@@ -132,16 +115,27 @@ class RowBuilder {
     }
   }
 
-  void AddKernel(const Kernel& kernel, std::uint32_t run) {
-    const Path& path = PathOf(kernel);
+  void AddKernel(const DeviceKernel& kernel, std::uint32_t run) {
+    const Path& path = PathOf({kernel.place.step, kernel.name, kernel.device});
     Row& row = rows_[path.back()].row;
-    std::optional<Nanos>& sum = kernel.device ? row.device : row.workers;
-    sum = sum.value_or(Nanos(0)) + kernel.duration;
+    row.device = row.device.value_or(Nanos(0)) + kernel.duration;
+    row.launches.Add(kernel);
     if (grouping_ == Grouping::kKernel || !kernel.place.step) ++row.calls;
-    if (grouping_ == Grouping::kKernel && !kernel.device)
-      row.inclusive = row.host += kernel.duration;
-    if (kernel.device || (grouping_ == Grouping::kKernel && !row.device))
-      Rank(path, run, kernel.duration);
+    Rank(path, run, kernel.duration);
+  }
+
+  void AddJob(const Job& job, std::uint32_t run) {
+    const Path& path = PathOf({job.place.step, job.name, job.pool});
+    Row& row = rows_[path.back()].row;
+    const Nanos busy = row.jobs.Add(job);
+    // Kernels that their threads marked are called one by one.
+    if (grouping_ == Grouping::kKernel || !job.place.step)
+      row.calls += job.caller ? 1 : job.workers.size();
+    if (grouping_ != Grouping::kKernel) return;
+    // Where the workers' times are unknown, the caller's is all there is.
+    const Nanos time = job.workers.empty() ? job.duration : busy;
+    row.inclusive = row.host += time;
+    if (!row.device) Rank(path, run, time);
   }
 
   void AddSteps() {
@@ -170,14 +164,18 @@ class RowBuilder {
 
   void AddSpan(std::size_t i, std::uint32_t run) {
     const Spans& spans = profile_.spans;
-    const Path& path = paths_[spans.step[i]];
+    const Path& path = PathOf(spans.step[i]);
+    const bool is_part = IsPartOfParent(spans.step[i]);
     const Nanos host = profile_.steps[spans.step[i]].waits ? Nanos(0) : spans.self[i];
     Growing& growing = rows_[path.back()];
-    ++growing.row.calls;
+    if (!is_part) ++growing.row.calls;
     growing.row.host += host;
     growing.row.wait += spans.self[i] - host;
     if (!growing.row.device) Rank(path, run, host);
-    if (grouping_ != Grouping::kModule) return AddInclusive(i, growing);
+    if (grouping_ != Grouping::kModule) {
+      if (!is_part) AddInclusive(i, growing);
+      return;
+    }
     for (const std::size_t module : path) rows_[module].row.inclusive += spans.self[i];
   }
 
@@ -215,13 +213,14 @@ class RowBuilder {
   std::vector<Growing> rows_;
   std::unordered_map<std::string, std::size_t> by_id_;
   IdVector<StepId, Path> paths_;
-  std::map<std::tuple<std::optional<StepId>, NameId, std::optional<NameId>>, Path> kernel_paths_;
+  std::map<KernelKey, Path> kernel_paths_;
 };
 
 }  // namespace
 
 std::vector<Row> BuildRows(const Profile& profile, const Selection& selection,
                            const CounterTable& counters, Grouping grouping, int depth) {
+  if (grouping == Grouping::kThread) return ThreadRows(profile, selection);
   return RowBuilder(profile, selection, counters, grouping, depth).Build();
 }
 

@@ -5,13 +5,14 @@
 #include <vector>
 
 #include "analysis/counters.h"
+#include "analysis/kernel_totals.h"
 #include "analysis/selection.h"
 #include "analysis/statistics.h"
 #include "profile/profile.h"
 
 namespace opline {
 
-enum class Grouping { kLayer, kStep, kType, kModule, kBackend, kKernel };
+enum class Grouping { kLayer, kStep, kType, kModule, kBackend, kKernel, kThread };
 
 // A module's place in the tree, and the totals of everything below it.
 struct Subtree {
@@ -39,8 +40,10 @@ struct Row {
   Nanos wait{};
   Nanos inclusive{};
   std::optional<Nanos> device;
-  std::optional<Nanos> workers;       // Kernels on host threads, which overlap the host time.
-  std::optional<std::string> kernel;  // Its bare name, in a kernel's row.
+  LaunchTotals launches;
+  JobTotals jobs;                       // They overlap the host time.
+  std::optional<std::uint32_t> thread;  // In a thread's row.
+  std::optional<std::string> kernel;    // Its bare name, in a kernel's row.
   std::optional<std::uint64_t> allocated_bytes;
   std::vector<Tally> counters;  // One for each of the report's.
   std::optional<Stats> per_run;

@@ -29,13 +29,14 @@ void Flatten(Branch& branch, const std::string& path, int depth, std::vector<Sco
     rows.push_back(row);
     const std::size_t size = rows.size();
     Flatten(*inner, row.path + "/", depth + 1, rows);
-    if (row.calls == 0 && rows.size() == size) rows.pop_back();
+    if (row.calls == 0 && row.warmup == Nanos(0) && rows.size() == size) rows.pop_back();
   }
 }
 
 }  // namespace
 
-std::vector<ScopeRow> SummarizeScopes(const Profile& profile, const Selection& selection) {
+std::vector<ScopeRow> SummarizeScopes(const Profile& profile, const Selection& selection,
+                                      bool also_outside_runs) {
   Branch root;
   IdVector<ScopeId, Branch*> branches;
   for (const Scope& scope : profile.scopes) {
@@ -43,8 +44,13 @@ std::vector<ScopeRow> SummarizeScopes(const Profile& profile, const Selection& s
         &(scope.parent ? *branches[*scope.parent] : root).inner[profile.names[scope.name]]);
   }
   for (const ScopeSpan& span : profile.scope_spans) {
-    if (selection.Excludes(span.run)) continue;
+    if (span.run == kNoRun && !also_outside_runs) continue;
     Branch& branch = *branches[span.scope];
+    if (selection.Excludes(span.run)) {
+      if (std::binary_search(selection.warmup.begin(), selection.warmup.end(), span.run))
+        branch.row.warmup += span.duration;
+      continue;
+    }
     branch.row.total += span.duration;
     branch.row.self += span.self;
     branch.durations.push_back(static_cast<double>(span.duration.count()));

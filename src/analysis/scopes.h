@@ -15,10 +15,12 @@ struct ScopeRow {
   std::size_t calls = 0;
   Nanos total{};
   Nanos self{};
+  Nanos warmup{};                 // In the warm-up runs, and no part of the rest.
   std::optional<Stats> per_call;  // Empty if it never ended.
 };
 
-// Those of the counted runs, and those outside any run. Each is followed by the scopes inside it.
-std::vector<ScopeRow> SummarizeScopes(const Profile& profile, const Selection& selection);
+// Those of the counted runs. Each is followed by the scopes inside it.
+std::vector<ScopeRow> SummarizeScopes(const Profile& profile, const Selection& selection,
+                                      bool also_outside_runs);
 
 }  // namespace opline

@@ -47,7 +47,7 @@ Selection SelectRuns(const Profile& profile, const IdVector<RunId, Use>& uses, M
     selection.positions.Add(counted ? static_cast<std::uint32_t>(selection.runs.size())
                                     : Selection::kNotCounted);
     if (counted) selection.runs.push_back(id);
-    if (chosen && uses[id] == Use::kWarmup) ++selection.warmup;
+    if (chosen && uses[id] == Use::kWarmup) selection.warmup.push_back(id);
   }
   return selection;
 }
@@ -108,6 +108,11 @@ std::vector<ModelSummary> SummarizeModels(const Profile& profile,
     active[model] = true;
     if (all[model].runs == 0) all[model].time += profile.spans.self[i];
   }
+  // It comes last, so that it is never the one chosen by default.
+  if (profile.loose_model) {
+    active[*profile.loose_model] = true;
+    if (profile.models.size() > 1) all[*profile.loose_model].time = Nanos(-1);
+  }
   std::vector<ModelSummary> models;
   for (const ModelId id : all.ids()) {
     all[id].id = id;
@@ -137,9 +142,9 @@ Result<std::vector<Selection>> Select(const Profile& profile, const SelectionOpt
         {.positions = IdVector<RunId, std::uint32_t>(profile.runs.size(), Selection::kNotCounted)});
   }
   const Selection& first = selections.front();
-  if (options.warmup && first.runs.empty() && first.warmup > 0) {
+  if (options.warmup && first.runs.empty() && !first.warmup.empty()) {
     return Error{fmt::format("--warmup {} leaves none of the profile's {}", *options.warmup,
-                             Count(first.warmup, "run")),
+                             Count(first.warmup.size(), "run")),
                  "choose a smaller number"};
   }
   return selections;

@@ -30,14 +30,14 @@ struct Selection {
   std::optional<NameId> phase;   // Empty for all of them.
   bool has_runs = false;         // If not, every step of the model counts.
   std::vector<RunId> runs;
-  std::size_t warmup = 0;
+  std::vector<RunId> warmup;
   IdVector<RunId, std::uint32_t> positions;  // In `runs`.
 
   // The position of the place's run, 0 where there are no runs, or kNotCounted.
   std::uint32_t Position(const Profile& profile, const Place& place) const {
     if (place.run != kNoRun) return positions[place.run];
-    return !has_runs && (!place.step || profile.steps[*place.step].model == model) ? 0
-                                                                                   : kNotCounted;
+    const auto owner = place.step ? profile.steps[*place.step].model : profile.loose_model;
+    return !has_runs && owner == model ? 0 : kNotCounted;
   }
   std::uint32_t Position(const Profile& profile, std::size_t span) const {
     return Position(profile, {profile.spans.step[span], profile.spans.run[span]});

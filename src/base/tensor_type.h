@@ -28,6 +28,14 @@ inline std::optional<std::int64_t> ElementCount(const Shape& shape) {
   return count;
 }
 
+// Makes unknown whatever differs from `other`.
+inline void KeepCommon(std::optional<Shape>& shape, const std::optional<Shape>& other) {
+  if (!shape || !other || shape->size() != other->size()) return shape.reset();
+  for (std::size_t axis = 0; axis < shape->size(); ++axis) {
+    if ((*shape)[axis] != (*other)[axis]) (*shape)[axis] = kUnknownExtent;
+  }
+}
+
 // "1x3x?x?", or "scalar".
 inline std::string ShapeText(const Shape& shape) {
   std::string text;

@@ -8,6 +8,7 @@
 #include "base/strings.h"
 #include "cli/console.h"
 #include "cli/verbs.h"
+#include "collector/hook_environment.h"
 #include "recorder/stock_instruments.h"
 
 namespace opline::cli {
@@ -74,7 +75,8 @@ void AddViewOptions(CLI::App& verb, View& view) {
              {"kernel", Grouping::kKernel},
              {"type", Grouping::kType},
              {"module", Grouping::kModule},
-             {"backend", Grouping::kBackend}},
+             {"backend", Grouping::kBackend},
+             {"thread", Grouping::kThread}},
             "What a row is");
   AddCount(verb, "--depth", view.report.depth, 1, 64, "Levels of the tree, with --by module");
   AddCount(verb, "--top", view.top, 0, kMostCount, "Rows to show; 0 for all (tables show 25)");
@@ -92,16 +94,16 @@ void AddViewOptions(CLI::App& verb, View& view) {
 
 // `target` counts in units of `unit_us`. A bare number is in the flag's usual unit.
 void AddDuration(CLI::App& verb, const std::string& flag, std::uint32_t& target, double unit_us,
-                 const std::string& usual, const std::string& help) {
+                 const std::string& usual, const std::string& help, bool may_be_zero = false) {
   const auto parse = [=, &target](const std::string& given) {
     const std::map<std::string, double> units = {{"us", 1}, {"ms", 1e3}, {"s", 1e6}};
     const std::size_t end = std::min(given.find_first_not_of("0123456789."), given.size());
     const auto unit = units.find(end == given.size() ? usual : given.substr(end));
     const double count =
         unit == units.end()
-            ? 0
-            : ParseNumber<double>(given.substr(0, end)).value_or(0) * unit->second / unit_us;
-    if (count < 1 || count > UINT32_MAX) {
+            ? -1
+            : ParseNumber<double>(given.substr(0, end)).value_or(-1) * unit->second / unit_us;
+    if (count < (may_be_zero ? 0 : 1) || count > UINT32_MAX) {
       throw CLI::ValidationError(
           fmt::format("{} cannot be '{}': give a time such as 500us, 10ms or 2s", flag, given));
     }
@@ -155,13 +157,24 @@ CLI::App* AddRun(CLI::App& app, RunArguments& arguments) {
 }
 
 CLI::App* AddRecord(CLI::App& app, RecordArguments& arguments) {
-  CLI::App& verb = *app.add_subcommand("record", "Profile a program that uses libopline");
+  CLI::App& verb = *app.add_subcommand("record", "Profile a program as it is, and its children");
   AddText(verb, "-o,--output", arguments.output, "FILE",
           "The recording (default: PROGRAM-PID.opline)");
-  AddCounterOptions(verb, arguments.settings);
-  AddCount(verb, "--sample-every", arguments.settings.sample_every, 1, kMostCount,
+  RecordOptions& record = arguments.record;
+  AddCount(verb, "--warmup", arguments.view.report.selection.warmup, 0, kMostCount,
+           "Runs to leave out of the report; 0 keeps every run");
+  AddText(verb, "--model", arguments.model_files.original, "FILE",
+          "The ONNX file, if the recording will not hold it");
+  AddText(verb, "--hooks", arguments.hooks, "NAMES",
+          "all, none, or some of " + Join(*ChooseHooks("all"), ","));
+  AddDuration(verb, "--delay", record.delay_ms, 1e3, "s",
+              "Record only from this long after the start", true);
+  AddDuration(verb, "--duration", record.duration_ms, 1e3, "s",
+              "Record only for this long; the program runs on");
+  AddCounterOptions(verb, record.settings);
+  AddCount(verb, "--sample-every", record.settings.sample_every, 1, kMostCount,
            "Record one run in N");
-  AddDuration(verb, "--keep-last", arguments.settings.keep_last_ms, 1e3, "s",
+  AddDuration(verb, "--keep-last", record.settings.keep_last_ms, 1e3, "s",
               "Keep only the end, such as 30s");
   AddViewOptions(verb, arguments.view);
   verb.prefix_command()->footer(
@@ -195,7 +208,7 @@ int RecordProgramIn(std::vector<std::string> words, const std::vector<std::strin
   words.insert(words.end(), after_dashes.begin() + (words.empty() && !after_dashes.empty() ? 1 : 0),
                after_dashes.end());
   if (words.empty()) return Fail({"'record' needs a program to run", usage});
-  arguments.command = std::move(words);
+  arguments.record.command = std::move(words);
   return Record(arguments);
 }
 

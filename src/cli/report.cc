@@ -9,7 +9,9 @@ namespace {
 Status LoadAndPrint(const ReportArguments& arguments) {
   OPLINE_TRY(CheckOptions(arguments.view.report));
   OPLINE_LET(input, ByteStream::Open(arguments.file));
-  OPLINE_LET(profile, LoadProfile(input, arguments.file, arguments.model_files));
+  ModelFiles files = arguments.model_files;
+  files.selected = arguments.view.report.selection.model;
+  OPLINE_LET(profile, LoadProfile(input, arguments.file, files));
   OPLINE_TRY(PrintReport(profile, arguments.view, STDOUT_FILENO));
   if (profile.format == "onnxruntime" && arguments.model_files.optimized.empty() &&
       isatty(STDERR_FILENO) == 1) {

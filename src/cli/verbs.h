@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "cli/view.h"
+#include "collector/record_program.h"
 #include "collector/run_model.h"
 #include "importers/load.h"
 
@@ -19,8 +20,9 @@ struct RunArguments {
 int Run(const RunArguments& arguments);
 
 struct RecordArguments {
-  std::vector<std::string> command;
-  recorder::Settings settings;
+  RecordOptions record;
+  std::string hooks = "all";
+  ModelFiles model_files;
   std::optional<std::string> output;
   View view;
 };

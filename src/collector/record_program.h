@@ -9,16 +9,25 @@
 
 namespace opline {
 
+struct RecordOptions {
+  std::vector<std::string> command;
+  recorder::Settings settings;
+  std::vector<std::string> hooks;
+  // The part of the program's life to record. 0 is no delay, and no limit.
+  std::uint32_t delay_ms = 0;
+  std::uint32_t duration_ms = 0;
+};
+
 struct RecordedProgram {
   Exit exit;
   bool has_events = false;
+  bool outlasted_delay = false;
   Status written;
 };
 
 // Runs a command to its end with our standard streams, and records it and its children.
 // The file is kept from the first event on. See Child::Start for `exec_errno`.
-Result<RecordedProgram> RecordProgram(const std::vector<std::string>& command,
-                                      const recorder::Settings& settings, RecordingFile& file,
+Result<RecordedProgram> RecordProgram(const RecordOptions& options, RecordingFile& file,
                                       int* exec_errno);
 
 }  // namespace opline

@@ -7,6 +7,7 @@
 
 #include "base/proto.h"
 #include "collector/signals.h"
+#include "wire/hooks/list.h"
 
 namespace opline {
 
@@ -25,6 +26,8 @@ Result<std::unique_ptr<RunnerProcess>> RunnerProcess::Start(const RuntimeLibrary
       .descriptors = {{theirs.get(), runner::kControlFd}, {STDERR_FILENO, STDOUT_FILENO}},
       .helper = true};
   if (collector != nullptr) options.environment = collector->environment();
+  // Under `opline record`, the runner would be hooked twice.
+  options.environment[hooks::kHooksVariable] = "";
   OPLINE_LET(child, Child::Start(options));
   theirs = UniqueFd();
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 #include "base/strings.h"
 #include "exporters/words.h"
@@ -28,6 +29,22 @@ std::string TypeWithMembers(const Row& row, const Graph& graph) {
     text += " +" + type + (count > 1 ? fmt::format("×{}", count) : "");
   }
   return text;
+}
+
+// "64x64 / 8x8" for the global and local size, or the bytes of a transfer.
+std::string SizeText(const LaunchTotals& launches) {
+  std::set<WorkSize> sizes;
+  std::uint64_t count = 0;
+  for (const auto& [key, calls] : launches.calls) {
+    sizes.insert(key.first);
+    count += calls;
+  }
+  if (launches.bytes > 0)
+    return QuantityText(static_cast<double>(launches.bytes) / static_cast<double>(count), "bytes");
+  if (sizes.size() > 1) return Count(sizes.size(), "size");
+  if (sizes.empty() || sizes.begin()->global[0] == 0) return "";
+  const auto& [global, local] = *sizes.begin();
+  return ShapeText(Extents(global)) + (local[0] == 0 ? "" : " / " + ShapeText(Extents(local)));
 }
 
 // Every row gives the same cells in the same order, so the first one makes the columns.
@@ -78,11 +95,13 @@ void AddIdentity(const Report& report, const Row& row, GridBuilder& grid) {
   if (row.launch_only) notes.emplace_back("launch only");
 
   grid.Cell("#", Role::kIndex, index);
-  grid.Cell(GroupingName(steps_only ? Grouping::kStep : report.by), Role::kName,
-            row.subtree ? row.subtree->label : row.name);
+  grid.Cell(
+      GroupingName(steps_only ? (row.kernel ? Grouping::kKernel : Grouping::kStep) : report.by),
+      Role::kName, row.subtree ? row.subtree->label : row.name);
   grid.Cell("Type", Role::kType,
             is_layer_row ? TypeWithMembers(row, graph) : (row.kind ? row.type : ""));
   grid.Cell("Output", Role::kShape, shape ? ShapeText(*shape) : "");
+  grid.Cell("Size", Role::kShape, row.kernel ? SizeText(row.launches) : "");
   grid.Cell("Note", Role::kNote, Join(notes, ", "));
 }
 
@@ -104,10 +123,14 @@ void AddAmounts(const Report& report, const Row& row, double runs, GridBuilder& 
                 ? QuantityText(static_cast<double>(*row.allocated_bytes) / runs, "bytes")
                 : "");
   const bool is_kernel = report.by == Grouping::kKernel;
-  grid.Cell("Workers", Role::kNumber, is_kernel ? "" : per_run(row.workers));
+  const bool shows_both = report.accounting.device && !is_kernel && report.by != Grouping::kThread;
+  const std::optional<double> imbalance = row.jobs.imbalance();
+  grid.Cell("Workers", Role::kNumber, is_kernel ? "" : per_run(row.jobs.busy()));
+  grid.Cell("Imbalance", Role::kNumber, imbalance ? fmt::format("{:.2f}x", *imbalance) : "");
+  grid.Cell("Queued", Role::kNumber, is_kernel ? per_run(row.launches.since_queued) : "");
   grid.Cell("Wait", Role::kNumber, per_run(row.wait));
-  grid.Cell("Host", Role::kNumber, report.accounting.device && !is_kernel ? per_run(row.host) : "");
-  grid.Cell("Device", Role::kNumber, per_run(row.device));
+  grid.Cell("Host", Role::kNumber, shows_both ? per_run(row.host) : "");
+  grid.Cell("Device", Role::kNumber, shows_both ? per_run(row.device) : "");
 }
 
 Grid RowGrid(const Report& report) {
@@ -125,7 +148,8 @@ Grid RowGrid(const Report& report) {
     grid.Cell(report.selection.has_runs ? "Mean" : "Total", Role::kNumber,
               DurationText(time / runs));
     grid.Cell("Spread", Role::kSpread, SpreadText(stats));
-    grid.Cell("Share", Role::kNumber, wall > 0 ? PercentText(time / wall) : "");
+    grid.Cell(report.by == Grouping::kThread ? "Busy" : "Share", Role::kNumber,
+              wall > 0 ? PercentText(time / wall) : "");
   }
   return std::move(grid).Finish();
 }
@@ -145,6 +169,9 @@ Grid ScopeGrid(const Report& report) {
     grid.Cell("Spread", Role::kSpread, SpreadText(stats));
     grid.Cell("Self", Role::kNumber, known(static_cast<double>(scope.self.count())));
     grid.Cell("Total", Role::kNumber, known(static_cast<double>(scope.total.count())));
+    grid.Cell(
+        "In warm-up", Role::kNumber,
+        scope.warmup > Nanos(0) ? DurationText(static_cast<double>(scope.warmup.count())) : "");
   }
   return std::move(grid).Finish();
 }

@@ -34,8 +34,23 @@ std::string RuntimeLine(const Report& report) {
   return List({runtime, Property(report, "backend"), threads ? Count(*threads, "thread") : ""});
 }
 
+std::string InputsLine(const Report& report) {
+  if (report.inputs.empty()) return Property(report, "inputs");
+  std::vector<Input> common = report.inputs.front().tensors;
+  for (const InputsSummary& summary : report.inputs) KeepCommonShapes(common, summary.tensors);
+  std::vector<std::string> parts;
+  for (const auto& [name, type] : common)
+    parts.push_back(name + "=" + (type.shape ? ShapeText(*type.shape) : "?"));
+  if (report.inputs.size() > 1)
+    parts.push_back(fmt::format("({} sets of shapes)", report.inputs.size()));
+  return Join(parts, " ");
+}
+
 std::string LatencyLine(const Report& report) {
-  if (!report.selection.has_runs) return "unknown, as no runs are marked; times are totals";
+  if (!report.selection.has_runs) {
+    return fmt::format("unknown, as no runs are marked; times are totals over {}",
+                       DurationText(static_cast<double>(report.accounting.wall.count())));
+  }
   if (!report.wall) return "unknown, as no run was counted";
   const Stats& wall = *report.wall;
   if (!wall.stddev) return DurationText(wall.median);
@@ -59,13 +74,15 @@ std::string OverheadLine(const Report& report) {
 
 std::string RunsLine(const Report& report) {
   const Properties& properties = report.profile.properties;
-  const auto every = properties.find("sample_every");
-  const auto window = properties.find("keep_last_ms");
-  return List(
-      {fmt::format("{} after {} warm-up", report.selection.runs.size(), report.selection.warmup),
-       every == properties.end() ? "" : "sampled 1 in " + every->second,
-       window == properties.end() ? "" : "from the last " + window->second + " ms",
-       report.profile.complete ? "" : "incomplete"});
+  const auto note = [&](const char* key, const char* before, const char* after) {
+    const auto found = properties.find(key);
+    return found == properties.end() ? "" : before + found->second + after;
+  };
+  return List({fmt::format("{} after {} warm-up", report.selection.runs.size(),
+                           report.selection.warmup.size()),
+               note("sample_every", "sampled 1 in ", ""),
+               note("keep_last_ms", "from the last ", " ms"), note("delay_ms", "from ", " ms on"),
+               note("duration_ms", "for ", " ms"), report.profile.complete ? "" : "incomplete"});
 }
 
 std::string BytesText(std::uint64_t bytes) {
@@ -183,7 +200,8 @@ std::string_view LinkName(Link link) { return link == Link::kExact ? "exact" : "
 
 std::string_view GroupingName(Grouping grouping) {
   return std::array{
-      "Layer", "Step", "Type", "Module", "Backend", "Kernel"}[static_cast<std::size_t>(grouping)];
+      "Layer", "Step", "Type", "Module", "Backend", "Kernel", "Thread"}[static_cast<std::size_t>(
+      grouping)];
 }
 
 std::string DurationText(double nanoseconds) {
@@ -204,7 +222,7 @@ Labelled HeaderLines(const Report& report) {
     const std::string& phase = report.profile.names[*selection.phase];
     lines.emplace_back("Phase", phase.empty() ? "(none)" : phase);
   }
-  lines.emplace_back("Inputs", Property(report, "inputs"));
+  lines.emplace_back("Inputs", InputsLine(report));
   lines.emplace_back("Runtime", RuntimeLine(report));
   lines.emplace_back("Latency", LatencyLine(report));
   if (selection.has_runs) lines.emplace_back("Runs", RunsLine(report));

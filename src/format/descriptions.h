@@ -72,6 +72,12 @@ struct StepInfo {
   }
 };
 
+struct InputsInfo {
+  std::uint32_t id = 0;
+  std::vector<TensorInfo> tensors;
+  static void Fields(auto& self, auto field) { field(1, self.id), field(2, self.tensors); }
+};
+
 enum class GraphRole : std::uint32_t { kOriginal = 0, kExecuted = 1 };
 
 // A model file without its weights.
@@ -161,10 +167,12 @@ struct Descriptions {
   std::optional<OverheadSamples> overhead;
   std::vector<Edge> edges;
   std::vector<CounterInfo> counters;
+  std::vector<InputsInfo> inputs;
   static void Fields(auto& self, auto field) {
     field(1, self.models), field(2, self.layers), field(3, self.steps), field(4, self.graphs);
     field(5, self.properties), field(6, self.warnings), field(7, self.names);
     field(8, self.overhead), field(9, self.edges), field(10, self.counters);
+    field(11, self.inputs);
   }
 };
 

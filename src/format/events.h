@@ -14,31 +14,52 @@ namespace opline::format {
 enum class EventKind : std::uint8_t {
   kStepBegin = 1,  // id: the step.
   kStepEnd = 2,
-  kStepNext = 3,  // Ends the innermost step and begins `id` at the same instant.
-  kRunBegin = 4,  // id: the model. detail: flags. Arguments: the phase.
-  kRunEnd = 5,
+  kStepNext = 3,    // Ends the innermost step and begins `id` at the same instant.
+  kRunBegin = 4,    // id: the model. detail: flags. Arguments: the phase.
+  kRunEnd = 5,      // detail 1: it failed.
   kThread = 6,      // The stream now belongs to the thread `id`.
   kGap = 7,         // Events were dropped from here to the next one.
   kArgument = 8,    // It has a value in place of a time, and the id of its event.
   kScopeBegin = 9,  // id: a name, as for all that follow unless they say otherwise.
   kScopeEnd = 10,
   kResume = 11,  // Ends may follow whose begins came too early. detail 1: what is open never ends.
-  kToken = 12,   // id: a token, which stands for this place.
+  kToken = 12,   // id: a token, which stands for this place. detail 1: a launch is to follow.
   kKernelBegin = 13,  // Arguments: a token.
   kKernelEnd = 14,
-  kDeviceKernel = 15,  // Arguments: a token, the device, begin and end by its clock.
+  kDeviceKernel = 15,  // Arguments: see DeviceArgument. detail 1: the token is withdrawn.
   kDeviceClock = 16,   // Arguments: the device's time now.
   kSpanBegin = 17,     // Arguments: a key.
   kSpanEnd = 18,       // Arguments: the key.
   kAllocation = 19,    // Arguments: the address and size.
   kRelease = 20,       // Arguments: the address.
   kAnnotation = 21,
-  kSample = 22,   // id: a backend's counter. Arguments: the bits of a double, and a token or 0.
-  kReading = 23,  // id: an instrument. detail: its level. Arguments: the bits of a double.
+  kSample = 22,     // id: a backend's counter. Arguments: the bits of a double, and a token or 0.
+  kReading = 23,    // id: an instrument. detail: its level. Arguments: the bits of a double.
+  kRunInputs = 24,  // id: a set of inputs.
+  kWaitBegin = 25,
+  kWaitEnd = 26,
+  kJob = 27,     // At its end. Arguments: the pool, its begin and its threads. Its workers follow.
+  kWorker = 28,  // id: the thread. Arguments: its begin less the job's, its duration and busy time.
+};
+
+// Times are by the device's clock. From kQueue on they may be absent, and 0 is unknown.
+enum DeviceArgument {
+  kLaunchToken,
+  kDevice,
+  kDeviceBegin,
+  kDeviceEnd,
+  kQueue,
+  kQueued,
+  kSubmitted,
+  kMovedBytes,
+  kGlobalSize,
+  kLocalSize = kGlobalSize + 3,
+  kDeviceArguments = kLocalSize + 3
 };
 
 inline constexpr std::uint32_t kRunWarmup = 1;
 inline constexpr std::uint32_t kRunSetup = 2;
+inline constexpr std::uint32_t kRunSlowed = 4;
 
 struct Event {
   std::int64_t time_ns;
@@ -57,7 +78,7 @@ constexpr std::uint32_t Tag(EventKind kind, std::uint32_t detail = 0) {
 // Gathers the arguments of a stream's next event, which may be in the next block.
 class Arguments {
  public:
-  using Values = std::array<std::uint64_t, 4>;
+  using Values = std::array<std::uint64_t, kDeviceArguments>;
 
   // Returns whether the event was an argument.
   bool Collect(const Event& event) {
@@ -65,14 +86,17 @@ class Arguments {
     if (count_ < values_.size()) values_[count_++] = static_cast<std::uint64_t>(event.time_ns);
     return true;
   }
-  Values Take() {
-    count_ = 0;
-    return std::exchange(values_, {});
+  // Those not given are 0. They last until the next call of Collect.
+  const Values& Take() {
+    for (std::size_t i = count_; i < taken_; ++i) values_[i] = 0;
+    taken_ = std::exchange(count_, 0);
+    return values_;
   }
 
  private:
   Values values_{};
   std::size_t count_ = 0;
+  std::size_t taken_ = 0;
 };
 
 // The stream of runs that a program timed itself and reported afterwards. Rings count from 1.

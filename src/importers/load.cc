@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <filesystem>
+#include <set>
 
 #include "base/strings.h"
 #include "importers/importer.h"
@@ -38,19 +39,44 @@ Error Unrecognised(std::string_view first_bytes, const std::string& name) {
           "give one of: " + Join(formats, "; ")};
 }
 
+// The only model that ran, or the one that bears the file's name or was selected.
+Result<ModelId> ModelFor(const Profile& profile, const ModelFiles& files) {
+  std::set<ModelId> ran;
+  for (const Step& step : profile.steps) {
+    if (!step.stand_in) ran.insert(step.model);
+  }
+  if (ran.size() == 1) return *ran.begin();
+  if (ran.empty()) return Error{"the profile has no steps to link to --model", "leave out --model"};
+  const std::string wanted =
+      files.selected.value_or(std::filesystem::path(files.original).filename());
+  std::vector<std::string> names;
+  for (const ModelId id : ran) {
+    if (names.emplace_back(profile.models[id].name) == wanted) return id;
+  }
+  return Error{"the profile has several models: " + Join(names, ", "),
+               "say which one --model is, with 'opline report --select-model NAME'"};
+}
+
 Status AddModelFiles(Profile& profile, const ModelFiles& files) {
   if (files.original.empty()) {
     if (files.optimized.empty()) return {};
     return Error{"--optimized-model needs the model that it was made from", "add --model FILE"};
   }
-  if (profile.models.size() != 1 || !profile.models.begin()->graph.nodes.empty()) {
-    return Error{"--model is for a profile of one model that does not describe its layers",
-                 "leave out --model"};
-  }
-  Model& model = *profile.models.begin();
   OPLINE_LET(graph, onnx::ReadGraphFile(files.original));
+  OPLINE_LET(chosen, ModelFor(profile, files));
+  Model& model = profile.models[chosen];
+  if (!model.links_given && !model.graph.nodes.empty()) {
+    if (graph.nodes.size() == model.graph.nodes.size() && files.optimized.empty()) return {};
+    return Error{
+        fmt::format("the recording holds its own graph of '{}', and not this one", model.name),
+        "leave out --model and --optimized-model"};
+  }
+  if (!files.selected) model.name = std::filesystem::path(files.original).filename();
+  if (!model.graph.nodes.empty()) {
+    model.source = std::move(graph);
+    return {};
+  }
   model.graph = std::move(graph);
-  model.name = std::filesystem::path(files.original).filename();
   model.links_given = false;
   if (files.optimized.empty()) return {};
   OPLINE_LET(executed, onnx::ReadGraphFile(files.optimized));

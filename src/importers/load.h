@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "base/byte_stream.h"
@@ -12,6 +13,7 @@ namespace opline {
 struct ModelFiles {
   std::string original;
   std::string optimized;
+  std::optional<std::string> selected;  // The name of the model that they are for, among several.
 };
 
 // Reads any supported format, recognised by content, and links its steps to layers.

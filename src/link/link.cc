@@ -11,6 +11,7 @@
 #include "link/operators.h"
 #include "link/removed.h"
 #include "link/seen_shapes.h"
+#include "link/source.h"
 #include "link/step_nodes.h"
 #include "models/onnx/shapes.h"
 
@@ -60,11 +61,13 @@ bool KeepsSignature(const Graph& original, const Graph& executed) {
 
 class ModelLinker {
  public:
-  ModelLinker(Profile& profile, Model& model, std::vector<StepId> steps)
-      : profile_(profile), model_(model), steps_(std::move(steps)) {}
+  ModelLinker(Profile& profile, Model& model, std::vector<StepId> steps, const RunInputs& inputs)
+      : profile_(profile), model_(model), steps_(std::move(steps)), inputs_(inputs) {}
 
   Status Link() {
+    if (!model_.links_given) inputs_.ApplyTo(model_.graph);
     if (model_.links_given) {
+      if (model_.source) LinkToSource(profile_, model_, steps_);
       for (const StepId id : steps_) OrderLayers(model_.graph, profile_.steps[id]);
     } else if (model_.graph.nodes.empty() && !model_.executed) {
       return {};
@@ -153,7 +156,8 @@ class ModelLinker {
         ++unknown;
       }
       OrderLayers(model_.graph, step);
-      if (node != nullptr) shapes.AddStep(*node, step);
+      // A step shows the shapes of its first run.
+      if (node != nullptr && !inputs_.vary) shapes.AddStep(*node, step);
       if (step.kind != StepKind::kLayer) continue;
       for (const NodeId layer : step.layers) ran[layer] = true;
     }
@@ -188,15 +192,22 @@ class ModelLinker {
   Profile& profile_;
   Model& model_;
   std::vector<StepId> steps_;
+  const RunInputs& inputs_;
 };
 
 }  // namespace
 
 Status LinkSteps(Profile& profile) {
   IdVector<ModelId, std::vector<StepId>> steps(profile.models.size());
-  for (const StepId id : profile.steps.ids()) steps[profile.steps[id].model].push_back(id);
+  for (const StepId id : profile.steps.ids()) {
+    if (!profile.steps[id].stand_in) steps[profile.steps[id].model].push_back(id);
+  }
+  const IdVector<ModelId, RunInputs> inputs = GatherRunInputs(profile);
   for (const ModelId id : profile.models.ids()) {
-    OPLINE_TRY(ModelLinker(profile, profile.models[id], std::move(steps[id])).Link());
+    std::stable_sort(steps[id].begin(), steps[id].end(), [&](StepId a, StepId b) {
+      return profile.steps[a].order < profile.steps[b].order;
+    });
+    OPLINE_TRY(ModelLinker(profile, profile.models[id], std::move(steps[id]), inputs[id]).Link());
   }
   return {};
 }

@@ -31,6 +31,33 @@ bool IsWeight(const Graph& graph, TensorId id) {
 
 }  // namespace
 
+void RunInputs::ApplyTo(Graph& graph) const {
+  for (const Input& input : common.value_or(std::vector<Input>())) {
+    for (const TensorId id : graph.subgraphs[kMainGraph].inputs) {
+      Tensor& tensor = graph.tensors[id];
+      if (tensor.name == input.name && input.type.shape) tensor.type.shape = input.type.shape;
+    }
+  }
+}
+
+IdVector<ModelId, RunInputs> GatherRunInputs(const Profile& profile) {
+  IdVector<ModelId, RunInputs> all(profile.models.size());
+  for (const Run& run : profile.runs) {
+    if (!run.inputs || !run.whole) continue;
+    const std::vector<Input>& given = profile.inputs[*run.inputs];
+    RunInputs& inputs = all[run.model];
+    if (!inputs.common) inputs.common = given;
+    const auto is_unknown = [](const Input& input) { return !input.type.shape; };
+    inputs.vary = inputs.vary || !HaveSameShapes(*inputs.common, given) ||
+                  std::any_of(given.begin(), given.end(), is_unknown);
+    KeepCommonShapes(*inputs.common, given);
+  }
+  // What went unrecorded may have been the first run.
+  for (const ModelId id : all.ids())
+    all[id].vary = all[id].vary || (all[id].common && profile.is_excerpt);
+  return all;
+}
+
 SeenShapes::SeenShapes(Graph& original, const Graph& executed, const Pairing& pairing)
     : original_(original), executed_(executed), pairing_(pairing) {
   for (const TensorId id : executed.tensors.ids()) {

@@ -5,6 +5,16 @@
 
 namespace opline::link {
 
+// What all runs of a model were given.
+struct RunInputs {
+  // Settles the extents that the graph leaves open, where the runs agree on them.
+  void ApplyTo(Graph& graph) const;
+
+  std::optional<std::vector<Input>> common;
+  bool vary = false;  // Or may, for all that is known.
+};
+IdVector<ModelId, RunInputs> GatherRunInputs(const Profile& profile);
+
 // Carries what the runtime showed of its tensors over to the original graph, which settles symbolic
 // extents. It starts with the constants that the runtime folded.
 class SeenShapes {

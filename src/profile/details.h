@@ -1,8 +1,10 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "base/units.h"
 
@@ -15,6 +17,7 @@ enum class RunId : std::uint32_t {};
 enum class NameId : std::uint32_t {};
 enum class ScopeId : std::uint32_t {};
 enum class CounterId : std::uint32_t {};
+enum class InputsId : std::uint32_t {};
 
 inline constexpr RunId kNoRun{UINT32_MAX};
 inline constexpr NameId kNoName{0};
@@ -25,13 +28,46 @@ struct Place {
   RunId run = kNoRun;
 };
 
-// Work that a step handed to another thread or to a device.
-struct Kernel {
+// The ranges of a kernel on a device. An extent of 0 is absent.
+struct WorkSize {
+  std::array<std::uint64_t, 3> global{};
+  std::array<std::uint64_t, 3> local{};
+  auto operator<=>(const WorkSize&) const = default;
+};
+
+// Work that a step handed to a device.
+struct DeviceKernel {
   NameId name{};
-  std::optional<NameId> device;
+  NameId device{};
+  NameId queue = kNoName;
   Place place;
   std::optional<Nanos> begin;  // Empty if the device's clock was never tied to the host's.
   Nanos duration{};
+  // How long before its beginning these happened.
+  std::optional<Nanos> since_queued;
+  std::optional<Nanos> since_submitted;
+  WorkSize size;
+  std::uint64_t bytes = 0;  // Moved, if it is a transfer.
+};
+
+// One thread's part in a job.
+struct Worker {
+  std::uint32_t thread = 0;
+  Nanos begin{};
+  Nanos duration{};
+  Nanos busy{};
+};
+
+// Work that a step handed to other threads.
+struct Job {
+  NameId name{};
+  NameId pool = kNoName;
+  Place place;
+  std::uint32_t threads = 0;            // Idle ones too.
+  std::optional<std::uint32_t> caller;  // The thread that it held up, from `begin` for `duration`.
+  Nanos begin{};
+  Nanos duration{};
+  std::vector<Worker> workers;  // Empty if their times are unknown.
 };
 
 struct Scope {

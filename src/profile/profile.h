@@ -11,6 +11,7 @@
 #include "base/units.h"
 #include "profile/details.h"
 #include "profile/graph.h"
+#include "profile/inputs.h"
 
 // What every input is read into. It knows no runtime and no file format.
 namespace opline {
@@ -25,7 +26,11 @@ struct Step {
   std::string backend;
   bool launch_only = false;
   bool waits = false;
-  std::optional<StepId> parent;  // The step inside which it first ran.
+  // It is no step of the runtime's, but stands for a blocking call, or for a job outside any step.
+  // With a parent, it is part of that step.
+  bool stand_in = false;
+  std::optional<StepId> parent;      // The step inside which it first ran.
+  std::uint32_t order = UINT32_MAX;  // Of first execution.
   std::vector<TensorType> inputs;
   std::vector<TensorType> outputs;
 
@@ -48,6 +53,8 @@ struct Model {
   std::string runtime_version;
   Properties properties;
   Graph graph;
+  // The file as its author wrote it, where `graph` is the runtime's own account of it.
+  std::optional<Graph> source;
   std::optional<Graph> executed;  // What the runtime made of the graph.
   // The runtime named each step's layers, so there is nothing to work out.
   bool links_given = false;
@@ -63,6 +70,8 @@ struct Run {
   Mark mark = Mark::kNone;
   bool whole = false;     // It ended, and none of its events is missing.
   bool parallel = false;  // It has steps on other threads than its own.
+  bool slowed = false;    // By another profiler.
+  std::optional<InputsId> inputs;
   Nanos begin{};
   Nanos duration{};
 };
@@ -89,11 +98,15 @@ struct Profile {
   std::string format;
   Properties properties;
   IdVector<ModelId, Model> models;
-  IdVector<StepId, Step> steps;  // Those that ran come in order of first execution.
+  // The one that work outside every step and run is shown with, if there is any such work.
+  std::optional<ModelId> loose_model;
+  IdVector<StepId, Step> steps;
   IdVector<NameId, std::string> names{1};
   IdVector<RunId, Run> runs;
   Spans spans;
-  std::deque<Kernel> kernels;
+  IdVector<InputsId, std::vector<Input>> inputs;
+  std::deque<DeviceKernel> kernels;
+  std::deque<Job> jobs;
   IdVector<ScopeId, Scope> scopes;  // A parent comes before the scopes in it.
   std::deque<ScopeSpan> scope_spans;
   IdVector<CounterId, Counter> counters;
@@ -104,6 +117,7 @@ struct Profile {
   std::vector<StepId> open_steps;  // Where threads were when the program stopped.
   // For a while nothing was recorded: a pause, drops, or the time before the last seconds.
   bool has_blind_spots = false;
+  bool is_excerpt = false;  // By design, it begins or ends in the middle of things.
   bool complete = true;
   std::vector<std::string> warnings;
 

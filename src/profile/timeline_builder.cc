@@ -20,10 +20,23 @@ void TimelineBuilder::Lane::SetThread(std::uint32_t thread) {
 Nanos TimelineBuilder::Lane::Advance(Nanos time) {
   // With nothing open, time may step back: finished runs can be reported in any order.
   latest_ = open_.empty() ? time : std::max(latest_, time);
-  if (open_gap_) builder_.gaps_[*open_gap_].end = latest_;
-  open_gap_.reset();
+  Touch(latest_);
   just_ended_.reset();
   return latest_;
+}
+
+void TimelineBuilder::Lane::Touch(Nanos time) {
+  last_seen_ = time;
+  if (open_gap_) builder_.gaps_[*open_gap_].end = time;
+  open_gap_.reset();
+}
+
+Place TimelineBuilder::Lane::Current() const {
+  for (auto frame = open_.rbegin(); frame != open_.rend(); ++frame) {
+    if (!frame->step || !builder_.profile_.steps[*frame->step].stand_in)
+      return {frame->step, frame->run};
+  }
+  return {};
 }
 
 void TimelineBuilder::Lane::Open(const Frame& frame) {
@@ -34,30 +47,34 @@ void TimelineBuilder::Lane::Open(const Frame& frame) {
   open_.push_back(frame);
 }
 
-void TimelineBuilder::Lane::BeginRun(Nanos time, ModelId model, NameId phase, Run::Mark mark) {
+RunId TimelineBuilder::Lane::BeginRun(Nanos time, ModelId model, NameId phase, Run::Mark mark) {
   time = Advance(time);
   const RunId run =
       builder_.profile_.runs.Add({.model = model, .phase = phase, .mark = mark, .begin = time});
   builder_.run_process_.Add(process_);
   may_lack_begins_ = false;
   Open({std::nullopt, run, time});
+  return run;
 }
 
 void TimelineBuilder::Lane::BeginStep(Nanos time, StepId step) {
   time = Advance(time);
-  auto& has_run = builder_.step_has_run_;
-  while (has_run.size() < builder_.profile_.steps.size()) has_run.Add(false);
-  if (!has_run[step] && !open_.empty() && open_.back().step != step) {
-    builder_.profile_.steps[step].parent = open_.back().step;
+  Step& begun = builder_.profile_.steps[step];
+  if (begun.order == UINT32_MAX && !begun.stand_in) {
+    if (!open_.empty() && open_.back().step != step) begun.parent = Current().step;
+    // In the middle of a run, what it is nested in may have gone unseen.
+    if (!may_lack_begins_) begun.order = builder_.steps_seen_++;
   }
-  has_run[step] = true;
   Open({step, open_.empty() ? kNoRun : open_.back().run, time});
 }
 
-void TimelineBuilder::Lane::EndRun(Nanos time, ModelId model) {
+void TimelineBuilder::Lane::EndRun(Nanos time, ModelId model, bool failed) {
   End(time, [&](const Frame& frame) {
     return !frame.step && builder_.profile_.runs[frame.run].model == model;
   });
+  if (!failed || !just_ended_) return;
+  builder_.profile_.runs[just_ended_->run].whole = false;
+  ++builder_.leftovers_.failed_runs;
 }
 
 void TimelineBuilder::Lane::EndStep(Nanos time, StepId step) {
@@ -113,7 +130,7 @@ void TimelineBuilder::Lane::Gap() {
   just_ended_.reset();
   if (open_gap_) return;
   open_gap_ = builder_.gaps_.size();
-  builder_.gaps_.push_back({process_, latest_, Nanos::max()});
+  builder_.gaps_.push_back({process_, last_seen_, Nanos::max()});
 }
 
 void TimelineBuilder::Lane::Resume(bool forget_open) {
@@ -162,7 +179,8 @@ void TimelineBuilder::IndexRuns() {
     if (!run.whole) continue;
     const IndexedRun indexed{id, run.begin, run.begin + run.duration, {}};
     runs_by_begin_[run.model].push_back(indexed);
-    if (!profile_.kernels.empty()) runs_by_begin_[std::nullopt].push_back(indexed);
+    if (!profile_.kernels.empty() || !profile_.jobs.empty())
+      runs_by_begin_[run_process_[id]].push_back(indexed);
   }
   for (auto& [model, runs] : runs_by_begin_) {
     std::sort(runs.begin(), runs.end(), [](auto& a, auto& b) { return a.begin < b.begin; });
@@ -172,15 +190,24 @@ void TimelineBuilder::IndexRuns() {
   }
 }
 
-RunId TimelineBuilder::RunAround(std::optional<ModelId> model, Nanos begin, Nanos end) const {
-  const auto found = runs_by_begin_.find(model);
-  if (found == runs_by_begin_.end()) return kNoRun;
+std::vector<RunId> TimelineBuilder::RunsAround(Owner owner, Nanos begin, Nanos end) const {
+  constexpr int kMostLookedAt = 256;
+  std::vector<RunId> around;
+  const auto found = runs_by_begin_.find(owner);
+  if (found == runs_by_begin_.end()) return around;
   const std::vector<IndexedRun>& runs = found->second;
-  const auto after = std::partition_point(
-      runs.begin(), runs.end(), [&](const IndexedRun& run) { return run.begin <= begin; });
-  if (after == runs.begin() || after[-1].end < end || after[-1].earlier_runs_end > end)
-    return kNoRun;
-  return after[-1].run;
+  auto run = std::partition_point(runs.begin(), runs.end(),
+                                  [&](const IndexedRun& one) { return one.begin <= begin; });
+  for (int i = 0; i < kMostLookedAt && run != runs.begin(); ++i) {
+    if ((--run)->end >= end) around.push_back(run->run);
+    if (run->earlier_runs_end <= end) break;
+  }
+  return around;
+}
+
+RunId TimelineBuilder::RunAround(Owner owner, Nanos begin, Nanos end) const {
+  const std::vector<RunId> around = RunsAround(owner, begin, end);
+  return around.size() == 1 ? around.front() : kNoRun;
 }
 
 // A step on a thread with no run of its own belongs to the one run of its model that contains it.
@@ -188,9 +215,16 @@ void TimelineBuilder::AdoptSpansOfOtherThreads() {
   Spans& spans = profile_.spans;
   for (std::size_t i = 0; i < spans.size(); ++i) {
     if (spans.run[i] != kNoRun) continue;
-    spans.run[i] = RunAround(profile_.steps[spans.step[i]].model, spans.begin[i],
-                             spans.begin[i] + spans.duration[i]);
-    if (spans.run[i] != kNoRun) profile_.runs[spans.run[i]].parallel = true;
+    const std::vector<RunId> around = RunsAround(
+        profile_.steps[spans.step[i]].model, spans.begin[i], spans.begin[i] + spans.duration[i]);
+    if (around.size() == 1) {
+      spans.run[i] = around.front();
+      profile_.runs[around.front()].parallel = true;
+      continue;
+    }
+    for (const RunId run : around) {
+      if (std::exchange(profile_.runs[run].whole, false)) ++leftovers_.tangled_runs;
+    }
   }
 }
 

@@ -4,6 +4,7 @@
 #include <deque>
 #include <map>
 #include <optional>
+#include <variant>
 #include <vector>
 
 #include "profile/profile.h"
@@ -20,19 +21,22 @@ class TimelineBuilder {
     Lane(TimelineBuilder& builder, std::uint32_t process) : builder_(builder), process_(process) {}
 
     void SetThread(std::uint32_t thread);
-    void BeginRun(Nanos time, ModelId model, NameId phase, Run::Mark mark);
-    void EndRun(Nanos time, ModelId model);
+    RunId BeginRun(Nanos time, ModelId model, NameId phase, Run::Mark mark);
+    void EndRun(Nanos time, ModelId model, bool failed = false);
     void BeginStep(Nanos time, StepId step);
     void EndStep(Nanos time, StepId step);
     void NextStep(Nanos time, StepId step);
+    // Some other event happened, so nothing is missing at this time.
+    void Touch(Nanos time);
     // Events are missing from the last one given until the next.
     void Gap();
     // Recording was switched on just now, so ends may come without their begins.
     void Resume(bool forget_open);
 
-    Place Current() const {
-      return open_.empty() ? Place() : Place{open_.back().step, open_.back().run};
-    }
+    // Blocking calls play no part in it.
+    Place Current() const;
+    // Of the last begin or end.
+    Nanos latest() const { return latest_; }
     // The step or run that the last event ended, if it ended one.
     std::optional<Place> JustEnded() const { return just_ended_; }
 
@@ -56,6 +60,7 @@ class TimelineBuilder {
     std::uint32_t thread_ = 0;
     std::vector<Frame> open_;
     Nanos latest_{};
+    Nanos last_seen_{};
     std::optional<std::size_t> open_gap_;
     std::optional<Place> just_ended_;
     bool may_lack_begins_ = false;
@@ -66,6 +71,8 @@ class TimelineBuilder {
     std::size_t runs_with_gaps = 0;
     std::vector<StepId> open_steps;  // The innermost of each thread that stopped inside one.
     std::size_t open_runs = 0;
+    std::size_t failed_runs = 0;
+    std::size_t tangled_runs = 0;  // They overlap, and a step on another thread may be of either.
   };
 
   explicit TimelineBuilder(Profile& profile) : profile_(profile) {}
@@ -73,8 +80,9 @@ class TimelineBuilder {
   Lane& AddLane(std::uint32_t process) { return lanes_.emplace_back(*this, process); }
   // Call it once every step knows its model.
   Leftovers Finish();
-  // After that: the one run, of this model or of any, that contains a stretch of time.
-  RunId RunAround(std::optional<ModelId> model, Nanos begin, Nanos end) const;
+  // After that: the one run, of a model or of a process, that contains a stretch of time.
+  using Owner = std::variant<ModelId, std::uint32_t>;
+  RunId RunAround(Owner owner, Nanos begin, Nanos end) const;
 
  private:
   struct GapInterval {
@@ -90,6 +98,7 @@ class TimelineBuilder {
     Nanos earlier_runs_end;
   };
 
+  std::vector<RunId> RunsAround(Owner owner, Nanos begin, Nanos end) const;
   void IndexRuns();
   void DiscardRunsWithGaps();
   void AdoptSpansOfOtherThreads();
@@ -98,8 +107,8 @@ class TimelineBuilder {
   std::deque<Lane> lanes_;
   std::vector<GapInterval> gaps_;
   IdVector<RunId, std::uint32_t> run_process_;
-  IdVector<StepId, bool> step_has_run_;
-  std::map<std::optional<ModelId>, std::vector<IndexedRun>> runs_by_begin_;
+  std::uint32_t steps_seen_ = 0;
+  std::map<Owner, std::vector<IndexedRun>> runs_by_begin_;
   Leftovers leftovers_;
 };
 

@@ -51,7 +51,17 @@
   X(int, stats_query, (opline_stats* a, opline_id b, opline_summary* c), (a, b, c))                \
   X(const char*, stats_report, (opline_stats* a), (a))                                             \
   X(void, add_instrument, (const opline_instrument* a), (a))                                       \
-  X(int, register_backend, (const char* a, opline_backend_offer b, void* c), (a, b, c))
+  X(int, register_backend, (const char* a, opline_backend_offer b, void* c), (a, b, c))            \
+  X(void, run_fail, (opline_id a), (a))                                                            \
+  X(opline_id, add_inputs, (const opline_tensor* a, size_t b), (a, b))                             \
+  X(void, run_inputs, (opline_id a), (a))                                                          \
+  X(void, wait_begin, (opline_id a), (a))                                                          \
+  X(void, wait_end, (opline_id a), (a))                                                            \
+  X(opline_token, expect_launch, (), ())                                                           \
+  X(void, report_launch, (const opline_launch* a), (a))                                            \
+  X(void, report_job,                                                                              \
+    (opline_id a, opline_id b, int64_t c, uint32_t d, const opline_worker* e, size_t f),           \
+    (a, b, c, d, e, f))
 // clang-format on
 
 // This copy's own versions, in calls_*.cc.

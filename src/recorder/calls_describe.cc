@@ -90,6 +90,12 @@ void update_step(opline_id model, opline_id id, const opline_step_info* given) n
   });
 }
 
+opline_id add_inputs(const opline_tensor* inputs, size_t count) noexcept {
+  const opline_id id = new_id();
+  Guarded([&] { Process::Get().Describe({.inputs = {{id, Tensors(inputs, count)}}}); });
+  return id;
+}
+
 void plan_begin(const opline_id* layers, size_t count) noexcept {
   const auto ids = Items(layers, count);
   Guarded([&] {
@@ -116,7 +122,11 @@ void set_property(opline_id model, const char* key, const char* value) noexcept 
 }
 
 void warn(opline_id model, const char* message) noexcept {
-  Guarded([&] { Process::Get().Describe({.warnings = {{model, Text(message)}}}); });
+  Guarded([&] {
+    Process::Get().Describe({.warnings = {{model, Text(message)}}});
+    // It may be the reason why no event will come.
+    if (model == 0) Process::Get().ReachCollector();
+  });
 }
 
 }  // namespace opline::recorder::calls

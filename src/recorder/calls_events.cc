@@ -42,12 +42,21 @@ opline_internal_writer* internal_push(uint32_t layout, uint32_t tag, uint32_t id
 void run_begin(opline_id model, opline_id phase, uint32_t flags) noexcept {
   thread::BeginRun(model, phase, flags);
 }
-void run_end(opline_id model) noexcept { thread::EndRun(model); }
+void run_end(opline_id model) noexcept { thread::EndRun(model, false); }
+void run_fail(opline_id model) noexcept { thread::EndRun(model, true); }
+void run_inputs(opline_id inputs) noexcept { thread::Write(EventKind::kRunInputs, inputs); }
+void wait_begin(opline_id name) noexcept {
+  if (RingWriter* writer = thread::SampledWriter()) writer->Write(Tag(EventKind::kWaitBegin), name);
+}
+void wait_end(opline_id name) noexcept {
+  if (RingWriter* writer = thread::SampledWriter()) writer->Write(Tag(EventKind::kWaitEnd), name);
+}
 void span_begin(opline_id name, uint64_t key) noexcept {
   thread::Write(EventKind::kSpanBegin, name, {key});
 }
 void span_end(uint64_t key) noexcept { thread::Write(EventKind::kSpanEnd, 0, {key}); }
-opline_token current() noexcept { return thread::Current(); }
+opline_token current() noexcept { return thread::NewToken(false); }
+opline_token expect_launch() noexcept { return thread::NewToken(true); }
 void kernel_begin(opline_token token, opline_id name) noexcept { thread::BeginKernel(token, name); }
 void kernel_end(opline_id name) noexcept { thread::EndKernel(name); }
 
@@ -55,6 +64,31 @@ void report_kernel(opline_token token, opline_id name, opline_id device, int64_t
                    int64_t end_ns) noexcept {
   if (token == thread::kUnsampledToken) return;
   thread::Write(EventKind::kDeviceKernel, name, {token, device, Bits(begin_ns), Bits(end_ns)});
+}
+
+void report_launch(const opline_launch* given) noexcept {
+  const opline_launch launch = Widen(given);
+  RingWriter* writer = launch.token != thread::kUnsampledToken ? thread::Writer() : nullptr;
+  if (writer == nullptr) return;
+  if (launch.name == 0) return writer->Write(Tag(EventKind::kDeviceKernel, 1), 0, {launch.token});
+  const auto& global = launch.global_size;
+  const auto& local = launch.local_size;
+  writer->Write(Tag(EventKind::kDeviceKernel), launch.name,
+                {launch.token, launch.device, Bits(launch.begin_ns), Bits(launch.end_ns),
+                 launch.queue, Bits(launch.queued_ns), Bits(launch.submitted_ns), launch.bytes,
+                 global[0], global[1], global[2], local[0], local[1], local[2]});
+}
+
+void report_job(opline_id pool, opline_id name, int64_t begin_ns, uint32_t threads,
+                const opline_worker* workers, size_t count) noexcept {
+  RingWriter* writer = thread::SampledWriter();
+  if (writer == nullptr) return;
+  writer->Write(Tag(EventKind::kJob), name, {pool, Bits(begin_ns), threads});
+  for (const opline_worker& worker : Items(workers, count)) {
+    writer->Write(Tag(EventKind::kWorker), worker.thread,
+                  {Bits(worker.begin_ns) - Bits(begin_ns),
+                   Bits(worker.end_ns) - Bits(worker.begin_ns), Bits(worker.busy_ns)});
+  }
 }
 
 void sync_device(opline_id device, int64_t now_ns) noexcept {

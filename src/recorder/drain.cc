@@ -35,6 +35,7 @@ void Drain::Describe(const format::Descriptions& descriptions) {
 }
 
 void Drain::AddEvents(format::SourceId source, std::string_view encoded) {
+  if (period_ && !LiesWithin(*period_, encoded)) return;
   FlushDescriptions();
   Write(format::ChunkKind::kEvents, source, encoded);
 }
@@ -95,7 +96,6 @@ void Drain::FlushStream(Stream& stream) {
   }
   for (std::uint64_t dropped = stream.cursor.TakeDrops(); waiting > 0 || dropped > 0;) {
     block_.stream = stream.id;
-    block_.sequence = stream.sequence++;
     block_.thread = stream.thread;
     block_.dropped = std::exchange(dropped, 0);
     stream.cursor.Read(std::min(waiting, kBlockEvents), converter_, block_.events);
@@ -103,6 +103,8 @@ void Drain::FlushStream(Stream& stream) {
     for (const format::Event& event : block_.events) {
       if (event.kind() == format::EventKind::kThread) stream.thread = event.id;
     }
+    if (period_ && !stream.filter.Apply(*period_, block_)) continue;
+    block_.sequence = stream.sequence++;
     Write(format::ChunkKind::kEvents, stream.source, format::EncodeEvents(block_));
   }
 }

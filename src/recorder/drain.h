@@ -14,6 +14,7 @@
 #include "format/writer.h"
 #include "recorder/clock.h"
 #include "recorder/ring.h"
+#include "recorder/time_filter.h"
 
 namespace opline::recorder {
 
@@ -27,6 +28,9 @@ class Drain {
   // a fixed cost, so a longer one makes a smaller file. With a `window`, it holds the chunks of
   // that last stretch and writes them only when asked.
   Drain(int fd, Nanos longest_wait, std::optional<Nanos> window = std::nullopt);
+
+  // Keeps only the events of this period. Call it before the first ring is added.
+  void Restrict(Period period) { period_ = period; }
 
   void AddRing(format::SourceId source, RingCursor cursor);
   void AddDescriptions(format::SourceId source, std::string_view encoded);
@@ -44,6 +48,7 @@ class Drain {
   void Finish();
 
   bool has_events() const { return has_events_; }
+
   const Status& status() const { return writer_.status(); }
 
  private:
@@ -54,6 +59,7 @@ class Drain {
     std::uint32_t sequence = 0;
     std::uint32_t thread = 0;
     bool broken = false;
+    TimeFilter filter{};
   };
 
   void FlushDescriptions();
@@ -71,6 +77,7 @@ class Drain {
 
   Nanos longest_wait_;
   std::optional<Nanos> window_;
+  std::optional<Period> period_;
   std::vector<format::PackedChunk> held_descriptions_;
   std::deque<std::pair<Nanos, format::PackedChunk>> held_events_;
 };

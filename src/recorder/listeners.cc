@@ -87,7 +87,7 @@ void Listeners::Deliver() {
 
 void Listeners::Handle(Stream& stream, const format::Event& event) {
   if (stream.arguments.Collect(event)) return;
-  const auto arguments = stream.arguments.Take();
+  const auto& arguments = stream.arguments.Take();
   const auto begin = [&](std::uint32_t kind) {
     if (stream.open.size() == kMaxOpen) stream.open.clear();
     stream.open.push_back({kind, event.id, event.time_ns});
@@ -120,7 +120,17 @@ void Listeners::Handle(Stream& stream, const format::Event& event) {
     case EventKind::kStepNext:
       End(stream, OPLINE_EVENT_STEP, std::nullopt, event.time_ns);
       return begin(OPLINE_EVENT_STEP);
+    case EventKind::kJob:
+      stream.job = {OPLINE_EVENT_KERNEL, event.id, static_cast<std::int64_t>(arguments[1])};
+      return;
+    case EventKind::kWorker:
+      return Emit({.kind = OPLINE_EVENT_KERNEL,
+                   .id = stream.job.id,
+                   .thread = event.id,
+                   .begin_ns = static_cast<std::int64_t>(stream.job.begin_ns + arguments[0]),
+                   .duration_ns = static_cast<std::int64_t>(arguments[1])});
     case EventKind::kDeviceKernel:
+      if (event.detail() != 0) return;
       return Emit({.kind = OPLINE_EVENT_KERNEL,
                    .id = event.id,
                    .thread = stream.thread,

@@ -46,6 +46,7 @@ class Listeners {
     std::uint32_t thread = 0;
     format::Arguments arguments{};
     std::vector<Open> open{};
+    Open job{};  // The last one.
   };
   struct KeyEvent {
     format::Event event;

@@ -126,6 +126,11 @@ void Process::OpenSinkIfDue() {
   if (const Status opened = OpenSink(); !opened) GiveUp(opened.error());
 }
 
+void Process::ReachCollector() {
+  Lock lock(mutex_);
+  if (settings_ && !settings_->collector.empty()) OpenSinkIfDue();
+}
+
 void Process::GiveUp(const Error& error) {
   // Whoever set OPLINE_OUTPUT has no other way to hear of it.
   if (settings_ && settings_->collector.empty())

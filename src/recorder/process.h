@@ -46,6 +46,8 @@ class Process {
   // From the environment, the sink is opened at the first event: a process that records nothing
   // leaves no trace.
   Status Start(const Settings& settings, bool from_environment);
+  // Does not wait for the first event, if there is a collector.
+  void ReachCollector();
   Status Stop();
   void Flush();
   std::optional<Settings> settings();

@@ -21,7 +21,8 @@ static_assert(OPLINE_INTERNAL_STEP_BEGIN == Tag(EventKind::kStepBegin) &&
               OPLINE_INTERNAL_STEP_NEXT == Tag(EventKind::kStepNext) &&
               OPLINE_INTERNAL_SCOPE_BEGIN == Tag(EventKind::kScopeBegin) &&
               OPLINE_INTERNAL_SCOPE_END == Tag(EventKind::kScopeEnd));
-static_assert(OPLINE_RUN_WARMUP == format::kRunWarmup && OPLINE_RUN_SETUP == format::kRunSetup);
+static_assert(OPLINE_RUN_WARMUP == format::kRunWarmup && OPLINE_RUN_SETUP == format::kRunSetup &&
+              OPLINE_RUN_SLOWED == format::kRunSlowed);
 
 // It has no destructor, which would make every access check for construction.
 struct State {
@@ -129,6 +130,11 @@ RingWriter* Writer() noexcept {
   return state != nullptr ? &state->writer : nullptr;
 }
 
+RingWriter* SampledWriter() noexcept {
+  State* state = Ready();
+  return state != nullptr && state->unsampled_depth == 0 ? &state->writer : nullptr;
+}
+
 opline_internal_writer* Push(std::uint32_t layout, std::uint32_t tag, std::uint32_t id) noexcept {
   State* state = Ready();
   if (state == nullptr || state->unsampled_depth > 0) return nullptr;
@@ -149,7 +155,8 @@ bool IsSampled(opline_id model, opline_id phase, std::uint32_t flags, std::uint3
 }
 
 std::uint32_t RunBeginTag(std::uint32_t flags) {
-  return Tag(EventKind::kRunBegin, flags & (format::kRunWarmup | format::kRunSetup));
+  return Tag(EventKind::kRunBegin,
+             flags & (format::kRunWarmup | format::kRunSetup | format::kRunSlowed));
 }
 
 void BeginRun(opline_id model, opline_id phase, std::uint32_t flags) noexcept {
@@ -171,7 +178,7 @@ void BeginRun(opline_id model, opline_id phase, std::uint32_t flags) noexcept {
   state->writer.Write(RunBeginTag(flags), model, {phase});
 }
 
-void EndRun(opline_id model) noexcept {
+void EndRun(opline_id model, bool failed) noexcept {
   State* state = Ready();
   if (state == nullptr) return;
   if (state->unsampled_depth > 0) {
@@ -179,21 +186,21 @@ void EndRun(opline_id model) noexcept {
     Mute(*state, -static_cast<int>(state->unsampled_depth));
     return state->writer.Write(Tag(EventKind::kRunEnd), model);
   }
-  state->writer.Write(Tag(EventKind::kRunEnd), model);
+  state->writer.Write(Tag(EventKind::kRunEnd, failed ? 1 : 0), model);
   if (state->instruments != nullptr)
     state->instruments->Stop(OPLINE_AROUND_RUN, model, state->writer);
 }
 
 // The token is only a mark in this thread's stream, and the reader sees what step it fell in. So
 // steps need keep no stack.
-opline_token Current() noexcept {
+opline_token NewToken(bool for_launch) noexcept {
   State* state = Ready();
   if (state == nullptr) return 0;
   if (state->unsampled_depth > 0) return kUnsampledToken;
   static std::atomic<std::uint32_t> next = 0;
   const opline_token token =
       next.fetch_add(1, std::memory_order_relaxed) % (kUnsampledToken - 1) + 1;
-  state->writer.Write(Tag(EventKind::kToken), token);
+  state->writer.Write(Tag(EventKind::kToken, for_launch ? 1 : 0), token);
   return token;
 }
 

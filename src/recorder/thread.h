@@ -15,8 +15,8 @@ namespace opline::recorder::thread {
 opline_internal_writer* Push(std::uint32_t layout, std::uint32_t tag, std::uint32_t id) noexcept;
 
 void BeginRun(opline_id model, opline_id phase, std::uint32_t flags) noexcept;
-void EndRun(opline_id model) noexcept;
-opline_token Current() noexcept;
+void EndRun(opline_id model, bool failed) noexcept;
+opline_token NewToken(bool for_launch) noexcept;
 void BeginKernel(opline_token token, opline_id name) noexcept;
 void EndKernel(opline_id name) noexcept;
 // Recorded even in a run that sampling leaves out.
@@ -28,6 +28,8 @@ inline constexpr opline_token kUnsampledToken = UINT32_MAX;
 
 // Null if the thread cannot record.
 RingWriter* Writer() noexcept;
+// Also null within a run that sampling leaves out.
+RingWriter* SampledWriter() noexcept;
 
 bool IsSampled(opline_id model, opline_id phase, std::uint32_t flags, std::uint32_t every);
 std::uint32_t RunBeginTag(std::uint32_t flags);

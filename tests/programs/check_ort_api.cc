@@ -8,10 +8,19 @@
 
 // We declare their enums as int, and leave out noexcept.
 template <typename T>
-using Plain = std::conditional_t<std::is_enum_v<T>, int, T>;
+struct Plain : std::conditional<std::is_enum_v<T>, int, T> {};
 
 template <typename R, typename... Arguments>
-auto Simplify(R (*)(Arguments...)) -> Plain<R> (*)(Plain<Arguments>...);
+auto Simplify(R (*)(Arguments...)) ->
+    typename Plain<R>::type (*)(typename Plain<Arguments>::type...);
+
+template <typename R, typename... Arguments>
+struct Plain<R (*)(Arguments...)> {
+  using type = R (*)(typename Plain<Arguments>::type...);
+};
+
+using opline::ort::Logger;
+using opline::ort::RunCallback;
 
 #define CHECK(position, name, ...)                                   \
   static_assert(offsetof(OrtApi, name) == position * sizeof(void*)); \
@@ -19,8 +28,8 @@ auto Simplify(R (*)(Arguments...)) -> Plain<R> (*)(Plain<Arguments>...);
 OPLINE_ORT_FUNCTIONS(CHECK)
 
 static_assert(offsetof(OrtApiBase, GetApi) == 0 && offsetof(OrtApiBase, GetVersionString) == 8);
-static_assert(ORT_LOGGING_LEVEL_FATAL == 4 && ORT_NO_SUCHFILE == 3 && ORT_INVALID_PROTOBUF == 7 &&
-              ORT_INVALID_GRAPH == 10);
+static_assert(ORT_SEQUENTIAL == 0 && ORT_LOGGING_LEVEL_FATAL == 4 && ORT_NO_SUCHFILE == 3 &&
+              ORT_INVALID_PROTOBUF == 7 && ORT_INVALID_GRAPH == 10);
 static_assert(opline::onnx::DataTypeCode("float16") == ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT16 &&
               opline::onnx::DataTypeCode("bfloat16") == ONNX_TENSOR_ELEMENT_DATA_TYPE_BFLOAT16 &&
               opline::onnx::DataTypeCode("uint64") == ONNX_TENSOR_ELEMENT_DATA_TYPE_UINT64);

@@ -60,8 +60,11 @@ std::string Line(const Row& row, const Report& report) {
     cells.push_back(row.per_run ? Number((*row.per_run).*member) : "");
   }
   cells.push_back(row.per_run ? Number(row.per_run->stddev) : "");
-  cells.push_back(Number(row.workers));
+  cells.push_back(Number(row.jobs.busy()));
   cells.push_back(row.allocated_bytes ? std::to_string(*row.allocated_bytes) : "");
+  cells.push_back(Text(row.kernel.value_or("")));
+  cells.push_back(std::to_string(row.jobs.count));
+  cells.push_back(row.jobs.imbalance() ? fmt::format("{:.3f}", *row.jobs.imbalance()) : "");
   for (std::size_t i = 0; i < row.counters.size(); ++i) {
     const CounterSummary& summary = report.counters.summaries[i];
     const std::optional<double> value = row.counters[i].Value(summary.counter->absolute);
@@ -76,7 +79,7 @@ std::string WriteCsv(std::span<const Report> reports, const Screen& /*screen*/) 
   std::string out =
       "id,name,type,backend,kind,link,subgraph,index,layers,serves,launch_only,calls,total_ns,"
       "host_ns,wait_ns,device_ns,inclusive_ns,mean_ns,median_ns,min_ns,max_ns,p90_ns,p99_ns,"
-      "stddev_ns,workers_ns,allocated_bytes";
+      "stddev_ns,workers_ns,allocated_bytes,kernel,jobs,imbalance";
   const Report& report = reports.front();
   for (const CounterSummary& summary : report.counters.summaries) {
     if (summary.by_step) out += "," + Text(summary.key);

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "analysis/threads.h"
 #include "base/strings.h"
 #include "exporters/json/json_writer.h"
 #include "exporters/words.h"
@@ -84,8 +85,15 @@ class ReportWriter {
   void Runs() {
     const Selection& selection = report_.selection;
     json_.Field("count", selection.has_runs ? std::optional(selection.runs.size()) : std::nullopt);
-    json_.Field("warmup", selection.warmup);
+    json_.Field("warmup", selection.warmup.size());
     StatsField("wall", report_.wall);
+    json_.Key("inputs").Objects(report_.inputs, [&](const InputsSummary& summary) {
+      json_.Key("tensors").Objects(summary.tensors, [&](const Input& input) {
+        TensorFields({input.name, input.type});
+      });
+      json_.Field("runs", summary.positions);
+      StatsField("wall", summary.wall);
+    });
   }
 
   void AccountingFields() {
@@ -150,6 +158,7 @@ class ReportWriter {
     json_.Field("calls", scope.calls);
     json_.Field("total_ns", scope.total);
     json_.Field("self_ns", scope.self);
+    json_.Field("warmup_ns", scope.warmup);
     StatsField("per_call", scope.per_call);
   }
 
@@ -192,9 +201,15 @@ class ReportWriter {
     json_.Field("host_ns", row.host);
     json_.Field("wait_ns", row.wait);
     json_.Field("device_ns", row.device);
-    json_.Field("workers_ns", row.workers);
+    json_.Field("workers_ns", row.jobs.busy());
     json_.Field("inclusive_ns", row.inclusive);
     StatsField("per_run", row.per_run);
+    JobFields(row.jobs);
+    if (row.kernel && row.device) LaunchFields(row.launches);
+    if (report_.by == Grouping::kThread) {
+      json_.Field("thread", row.thread);
+      json_.Field("utilisation", Utilisation(row, report_.accounting));
+    }
     json_.Field("allocated_bytes", row.allocated_bytes);
     json_.Key("counters").Object([&] {
       for (std::size_t i = 0; i < row.counters.size(); ++i) {
@@ -204,6 +219,32 @@ class ReportWriter {
     });
     json_.Field("flops", std::nullopt);
     json_.Field("bytes", std::nullopt);
+  }
+
+  void JobFields(const JobTotals& jobs) {
+    json_.Field("jobs", jobs.count);
+    json_.Field("imbalance", jobs.imbalance());
+    json_.Key("threads").Objects(jobs.busy_by_thread, [&](const auto& thread) {
+      json_.Field("thread", thread.first);
+      json_.Field("busy_ns", thread.second);
+    });
+  }
+
+  void LaunchFields(const LaunchTotals& launches) {
+    const auto extents = [&](std::string_view key, const auto& size) {
+      json_.Field(key, size[0] == 0 ? std::nullopt : std::optional(Extents(size)));
+    };
+    json_.Key("launches").Objects(launches.calls, [&](const auto& entry) {
+      const auto& [size, queue] = entry.first;
+      extents("global_size", size.global);
+      extents("local_size", size.local);
+      json_.KnownText("queue", report_.profile.names[queue]);
+      json_.Field("calls", entry.second);
+    });
+    json_.Field("queued_ns", launches.since_queued);
+    json_.Field("submitted_ns", launches.since_submitted);
+    json_.Field("transferred_bytes",
+                launches.bytes > 0 ? std::optional(launches.bytes) : std::nullopt);
   }
 
   void LayerIdentity(const Node& layer) {

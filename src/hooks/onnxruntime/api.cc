@@ -26,6 +26,22 @@ bool IsNewEnough(std::string_view version) {
 
 }  // namespace
 
+Result<Api> Api::Bind(void* get_api_base) {
+  const auto get_base = reinterpret_cast<const ApiBase* (*)()>(get_api_base);
+  Api api;
+  api.version = get_base()->get_version();
+  api.table = IsNewEnough(api.version) ? get_base()->get_api(kApiVersion) : nullptr;
+  if (api.table == nullptr) {
+    return Error{"ONNX Runtime " + api.version + " is not supported", "use version 1.16 or later",
+                 Fault::kRuntime};
+  }
+#define OPLINE_BIND(position, name, ...) \
+  api.name = reinterpret_cast<decltype(api.name)>(api.table[position]);
+  OPLINE_ORT_FUNCTIONS(OPLINE_BIND)
+#undef OPLINE_BIND
+  return api;
+}
+
 Result<Api> Api::Load(const std::string& library) {
   const std::string hint =
       "install it with 'pip install onnxruntime', or name libonnxruntime.so "
@@ -34,21 +50,11 @@ Result<Api> Api::Load(const std::string& library) {
   if (handle == nullptr) {
     return Error{std::string("cannot load ONNX Runtime: ") + dlerror(), hint, Fault::kRuntime};
   }
-  const auto get_base = reinterpret_cast<const ApiBase* (*)()>(dlsym(handle, "OrtGetApiBase"));
+  void* get_base = dlsym(handle, "OrtGetApiBase");
   if (get_base == nullptr) {
     return Error{"'" + library + "' is not ONNX Runtime's library", hint, Fault::kRuntime};
   }
-  Api api;
-  api.version = get_base()->get_version();
-  void* const* table = IsNewEnough(api.version) ? get_base()->get_api(kApiVersion) : nullptr;
-  if (table == nullptr) {
-    return Error{"ONNX Runtime " + api.version + " is not supported", "use version 1.16 or later",
-                 Fault::kRuntime};
-  }
-#define OPLINE_BIND(position, name, ...) \
-  api.name = reinterpret_cast<decltype(api.name)>(table[position]);
-  OPLINE_ORT_FUNCTIONS(OPLINE_BIND)
-#undef OPLINE_BIND
+  OPLINE_LET(api, Bind(get_base));
   OPLINE_TRY(api.Check(api.CreateEnv(kLogOnlyFatal, "opline", &api.environment)));
   OPLINE_TRY(api.Check(api.GetAllocatorWithDefaultOptions(&api.allocator)));
   return api;

@@ -15,12 +15,16 @@ struct OrtAllocator;
 struct OrtCUDAProviderOptionsV2;
 struct OrtDnnlProviderOptions;
 struct OrtEnv;
+struct OrtIoBinding;
+struct OrtPrepackedWeightsContainer;
 struct OrtROCMProviderOptions;
 struct OrtRunOptions;
 struct OrtSession;
 struct OrtSessionOptions;
 struct OrtStatus;
 struct OrtTensorRTProviderOptionsV2;
+struct OrtTensorTypeAndShapeInfo;
+struct OrtThreadingOptions;
 struct OrtValue;
 
 // clang-format off
@@ -28,6 +32,7 @@ struct OrtValue;
   X(1, GetErrorCode, int(const OrtStatus*))                                                        \
   X(2, GetErrorMessage, const char*(const OrtStatus*))                                             \
   X(3, CreateEnv, OrtStatus*(int, const char*, OrtEnv**))                                          \
+  X(4, CreateEnvWithCustomLogger, OrtStatus*(Logger, void*, int, const char*, OrtEnv**))           \
   X(6, DisableTelemetryEvents, OrtStatus*(const OrtEnv*))                                          \
   X(7, CreateSession,                                                                              \
     OrtStatus*(const OrtEnv*, const char*, const OrtSessionOptions*, OrtSession**))                \
@@ -37,24 +42,49 @@ struct OrtValue;
                        const OrtValue* const*, size_t, const char* const*, size_t, OrtValue**))    \
   X(10, CreateSessionOptions, OrtStatus*(OrtSessionOptions**))                                     \
   X(11, SetOptimizedModelFilePath, OrtStatus*(OrtSessionOptions*, const char*))                    \
+  X(12, CloneSessionOptions, OrtStatus*(const OrtSessionOptions*, OrtSessionOptions**))            \
+  X(13, SetSessionExecutionMode, OrtStatus*(OrtSessionOptions*, int))                              \
   X(14, EnableProfiling, OrtStatus*(OrtSessionOptions*, const char*))                              \
+  X(15, DisableProfiling, OrtStatus*(OrtSessionOptions*))                                          \
   X(24, SetIntraOpNumThreads, OrtStatus*(OrtSessionOptions*, int))                                 \
   X(31, SessionGetOutputCount, OrtStatus*(const OrtSession*, size_t*))                             \
   X(37, SessionGetOutputName, OrtStatus*(const OrtSession*, size_t, OrtAllocator*, char**))        \
   X(48, CreateTensorAsOrtValue,                                                                    \
     OrtStatus*(OrtAllocator*, const int64_t*, size_t, int, OrtValue**))                            \
+  X(50, IsTensor, OrtStatus*(const OrtValue*, int*))                                               \
   X(51, GetTensorMutableData, OrtStatus*(OrtValue*, void**))                                       \
   X(52, FillStringTensor, OrtStatus*(OrtValue*, const char* const*, size_t))                       \
+  X(61, GetDimensionsCount, OrtStatus*(const OrtTensorTypeAndShapeInfo*, size_t*))                 \
+  X(62, GetDimensions, OrtStatus*(const OrtTensorTypeAndShapeInfo*, int64_t*, size_t))             \
+  X(65, GetTensorTypeAndShape, OrtStatus*(const OrtValue*, OrtTensorTypeAndShapeInfo**))           \
+  X(75, AllocatorAlloc, OrtStatus*(OrtAllocator*, size_t, void**))                                 \
   X(76, AllocatorFree, OrtStatus*(OrtAllocator*, void*))                                           \
   X(78, GetAllocatorWithDefaultOptions, OrtStatus*(OrtAllocator**))                                \
+  X(92, ReleaseEnv, void(OrtEnv*))                                                                 \
   X(93, ReleaseStatus, void(OrtStatus*))                                                           \
   X(95, ReleaseSession, void(OrtSession*))                                                         \
   X(96, ReleaseValue, void(OrtValue*))                                                             \
+  X(99, ReleaseTensorTypeAndShapeInfo, void(OrtTensorTypeAndShapeInfo*))                           \
   X(100, ReleaseSessionOptions, void(OrtSessionOptions*))                                          \
   X(110, SessionEndProfiling, OrtStatus*(OrtSession*, OrtAllocator*, char**))                      \
   X(125, GetAvailableProviders, OrtStatus*(char***, int*))                                         \
   X(126, ReleaseAvailableProviders, OrtStatus*(char**, int))                                       \
   X(130, AddSessionConfigEntry, OrtStatus*(OrtSessionOptions*, const char*, const char*))          \
+  X(133, RunWithBinding, OrtStatus*(OrtSession*, const OrtRunOptions*, const OrtIoBinding*))       \
+  X(135, ReleaseIoBinding, void(OrtIoBinding*))                                                    \
+  X(136, BindInput, OrtStatus*(OrtIoBinding*, const char*, const OrtValue*))                       \
+  X(141, ClearBoundInputs, void(OrtIoBinding*))                                                    \
+  X(146, SessionGetProfilingStartTimeNs, OrtStatus*(const OrtSession*, uint64_t*))                 \
+  X(151, CreateEnvWithCustomLoggerAndGlobalThreadPools,                                            \
+    OrtStatus*(Logger, void*, int, const char*, const OrtThreadingOptions*, OrtEnv**))             \
+  X(153, SessionOptionsAppendExecutionProvider_ROCM,                                               \
+    OrtStatus*(OrtSessionOptions*, const OrtROCMProviderOptions*))                                 \
+  X(168, CreateSessionWithPrepackedWeightsContainer,                                               \
+    OrtStatus*(const OrtEnv*, const char*, const OrtSessionOptions*,                               \
+               OrtPrepackedWeightsContainer*, OrtSession**))                                       \
+  X(169, CreateSessionFromArrayWithPrepackedWeightsContainer,                                      \
+    OrtStatus*(const OrtEnv*, const void*, size_t, const OrtSessionOptions*,                       \
+               OrtPrepackedWeightsContainer*, OrtSession**))                                       \
   X(170, SessionOptionsAppendExecutionProvider_TensorRT_V2,                                        \
     OrtStatus*(OrtSessionOptions*, const OrtTensorRTProviderOptionsV2*))                           \
   X(171, CreateTensorRTProviderOptions, OrtStatus*(OrtTensorRTProviderOptionsV2**))                \
@@ -69,10 +99,11 @@ struct OrtValue;
     OrtStatus*(OrtSessionOptions*, const OrtDnnlProviderOptions*))                                 \
   X(240, CreateDnnlProviderOptions, OrtStatus*(OrtDnnlProviderOptions**))                          \
   X(243, ReleaseDnnlProviderOptions, void(OrtDnnlProviderOptions*))                                \
-  X(153, SessionOptionsAppendExecutionProvider_ROCM,                                               \
-    OrtStatus*(OrtSessionOptions*, const OrtROCMProviderOptions*))                                 \
   X(255, CreateROCMProviderOptions, OrtStatus*(OrtROCMProviderOptions**))                          \
-  X(258, ReleaseROCMProviderOptions, void(OrtROCMProviderOptions*))
+  X(258, ReleaseROCMProviderOptions, void(OrtROCMProviderOptions*))                                \
+  X(260, RunAsync,                                                                                 \
+    OrtStatus*(OrtSession*, const OrtRunOptions*, const char* const*, const OrtValue* const*,      \
+               size_t, const char* const*, size_t, OrtValue**, RunCallback, void*))
 // clang-format on
 
 namespace opline::ort {
@@ -80,12 +111,19 @@ namespace opline::ort {
 // The first version that has all of the above: ONNX Runtime 1.16.
 inline constexpr std::uint32_t kApiVersion = 16;
 
+using Logger = void (*)(void* user, int severity, const char* category, const char* id,
+                        const char* place, const char* message);
+using RunCallback = void (*)(void* user, OrtValue** outputs, size_t count, OrtStatus* status);
+
 template <typename T>
 using Owned = std::unique_ptr<T, void (*)(T*)>;
 
 // A loaded copy of the library. It is never unloaded, as its threads may outlive any use of it.
 struct Api {
+  // With an environment of our own.
   static Result<Api> Load(const std::string& library);
+  // Given the address of OrtGetApiBase. It calls nothing that needs the library's constructors.
+  static Result<Api> Bind(void* get_api_base);
 
   // Consumes the status.
   Status Check(OrtStatus* status) const;
@@ -98,6 +136,7 @@ struct Api {
   OPLINE_ORT_FUNCTIONS(OPLINE_DECLARE)
 #undef OPLINE_DECLARE
 
+  void* const* table = nullptr;  // The library's own.
   std::string version;
   OrtEnv* environment = nullptr;
   OrtAllocator* allocator = nullptr;

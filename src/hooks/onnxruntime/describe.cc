@@ -1,8 +1,10 @@
 #include "hooks/onnxruntime/describe.h"
 
 #include <algorithm>
-#include <unordered_set>
+#include <span>
+#include <unordered_map>
 
+#include "wire/onnx/schema.h"
 #include "wire/onnx/skeleton.h"
 
 namespace opline::ort {
@@ -47,6 +49,26 @@ bool RunsStepsBackToBack(const Trace& trace) {
          });
 }
 
+Status Compare(const std::vector<Launch>& launches, std::span<const TraceSpan> spans,
+               const Trace& trace, bool is_cut) {
+  if (is_cut ? spans.size() > launches.size() : spans.size() != launches.size()) {
+    return Error{"it saw " + std::to_string(launches.size()) + " steps where the profiler saw " +
+                 std::to_string(spans.size())};
+  }
+  for (std::size_t i = 0; i < spans.size(); ++i) {
+    const TraceNode& node = trace.nodes[spans[i].node];
+    if (node.index != launches[i].node_index)
+      return Error{"it took '" + node.name + "' for another"};
+    // The profiler's clock runs inside the wrapped function, so it can never show more. It is the
+    // adjustable wall clock, hence the slack.
+    const Nanos theirs(spans[i].end_ns - spans[i].begin_ns);
+    if (theirs * 9 / 10 > launches[i].duration + std::chrono::microseconds(5)) {
+      return Error{"it missed part of the time of '" + node.name + "'"};
+    }
+  }
+  return {};
+}
+
 }  // namespace
 
 Status AttachGraph(opline_id model, std::uint32_t role, std::string_view bytes) {
@@ -55,21 +77,49 @@ Status AttachGraph(opline_id model, std::uint32_t role, std::string_view bytes) 
   return {};
 }
 
-Status DescribeSteps(WatchedSession& session, const Trace& trace) {
-  const std::vector<Launch> launches = std::exchange(session.launches, {});
-  OPLINE_LET(spans, MatchLaunches(launches, trace));
-  const bool may_chain = RunsStepsBackToBack(trace);
-  std::unordered_set<const void*> described;
-  for (std::size_t i = 0; i < spans.size(); ++i) {
-    StepTable::Entry& entry = session.steps.Visit(launches[i].step);
-    if (described.insert(entry.step).second) {
-      Describe(session.model, entry.id, trace.nodes[spans[i].node]);
-      entry.chained = may_chain;
-    }
-    // After the last step of a graph, the next to end is the one that it is nested in.
-    if (i + 1 == spans.size() || spans[i + 1].depth < spans[i].depth) entry.chained = false;
+// Events are written as they end, so a run's steps come just before it. Runs that failed may come
+// before the one that was noted.
+Result<std::vector<TraceSpan>> MatchLaunches(const std::vector<Launch>& launches,
+                                             const Trace& trace) {
+  std::vector<TraceSpan> spans = trace.spans;
+  std::sort(spans.begin(), spans.end(),
+            [](const TraceSpan& a, const TraceSpan& b) { return a.file_order < b.file_order; });
+  for (auto begin = spans.begin();;) {
+    const auto end = std::find_if(
+        begin, spans.end(), [](const TraceSpan& span) { return span.node == TraceSpan::kRun; });
+    const bool is_cut = end == spans.end() && trace.events >= kProfilerEventLimit;
+    const Status same = Compare(launches, {begin, end}, trace, is_cut);
+    if (same) return std::vector(begin, end);
+    if (spans.end() - end <= 1) return same.error();
+    begin = end + 1;
   }
+}
+
+Status DescribeSteps(opline_id model, SessionSteps& steps, const std::vector<Launch>& launches,
+                     const Trace& trace, bool may_chain) {
+  OPLINE_LET(spans, MatchLaunches(launches, trace));
+  std::unordered_map<const void*, bool> chained;
+  for (std::size_t i = 0; i < spans.size(); ++i) {
+    const auto [entry, is_new] = chained.try_emplace(launches[i].step, true);
+    if (is_new) Describe(model, steps.IdOf(launches[i].step), trace.nodes[spans[i].node]);
+    // After the last step of a graph, the next to end is the one that it is nested in.
+    if (i + 1 == spans.size() || spans[i + 1].depth < spans[i].depth) entry->second = false;
+  }
+  if (!may_chain || !RunsStepsBackToBack(trace)) return {};
+  for (const auto& [step, is_chained] : chained) steps.SetChained(step, is_chained);
   return {};
+}
+
+std::int64_t GuessEventsPerRun(std::string_view graph) {
+  std::int64_t events = 2;
+  for (const std::string_view node : onnx::FindAll(graph, onnx::graph::kNode)) {
+    ++events;
+    for (const std::string_view attribute : onnx::FindAll(node, onnx::node::kAttribute)) {
+      const std::string_view body = onnx::FindBytes(attribute, onnx::attribute::kGraph);
+      if (!body.empty()) events += GuessEventsPerRun(body);
+    }
+  }
+  return events;
 }
 
 std::size_t ReportRuns(opline_id model, const Trace& trace, const std::vector<FinishedRun>& runs) {

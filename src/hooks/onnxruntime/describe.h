@@ -17,9 +17,17 @@ namespace opline::ort {
 // Attaches the model without its weights.
 Status AttachGraph(opline_id model, std::uint32_t role, std::string_view bytes);
 
-// Gives the session's steps their types, backends and shapes, from the built-in profile of the run
-// whose launches were noted. It fails if the two disagree.
-Status DescribeSteps(WatchedSession& session, const Trace& trace);
+// The spans of the trace's run that the launches correspond to, one for one, or how they differ.
+Result<std::vector<TraceSpan>> MatchLaunches(const std::vector<Launch>& launches,
+                                             const Trace& trace);
+
+// Gives the session's steps their types, backends and shapes, from a built-in profile that holds
+// the run whose launches were noted. It fails if the two disagree. `may_chain` only between runs.
+Status DescribeSteps(opline_id model, SessionSteps& steps, const std::vector<Launch>& launches,
+                     const Trace& trace, bool may_chain);
+
+// Until profiling ends, nothing says how many steps a run has. A Loop can make it more.
+std::int64_t GuessEventsPerRun(std::string_view graph);
 
 struct FinishedRun {
   Nanos begin;  // By the monotonic clock, just before the call.

@@ -3,6 +3,7 @@
 #include <array>
 
 #include "base/files.h"
+#include "hooks/onnxruntime/describe.h"
 #include "hooks/onnxruntime/session.h"
 #include "wire/onnx/schema.h"
 
@@ -44,8 +45,8 @@ std::string ProbeModel() {
 
 }  // namespace
 
-Result<CheckedHook> FindAndCheckHook(const Api& api) {
-  OPLINE_LET(hook, DispatchHook::Find(api));
+Result<DispatchHook> FindAndCheckHook(const Api& api) {
+  OPLINE_LET(hook, DispatchHook::Find(reinterpret_cast<const void*>(api.Run)));
   OPLINE_LET(scratch, TempDir::Create());
   const std::string model = ProbeModel();
   OPLINE_LET(session, Session::Create(api, {.model_bytes = model,
@@ -53,21 +54,18 @@ Result<CheckedHook> FindAndCheckHook(const Api& api) {
                                             .profile_prefix = scratch.path() / "probe"}));
   OPLINE_TRY(session.AddInput("x", "float32", {kProbeElements},
                               std::string(kProbeElements * sizeof(float), '\0')));
-  WatchedSession watched;
-  const DispatchHook::Watch watch(watched);
-  OPLINE_TRY(hook.Set(DispatchHook::Mode::kTimeAndNote));
+  SessionSteps steps(0);
+  steps.StartNoting();
+  const Watch watch(steps);
+  OPLINE_TRY(hook.Set(true));
   const Status ran = session.Run();
   session.DropOutputs();
-  OPLINE_TRY(hook.Set(DispatchHook::Mode::kOff));
+  OPLINE_TRY(hook.Set(false));
   OPLINE_TRY(ran);
   OPLINE_LET(trace, session.EndProfiling());
-  OPLINE_LET(spans, MatchLaunches(watched.launches, trace));
+  OPLINE_LET(spans, MatchLaunches(steps.StopNoting(), trace));
   if (spans.size() != kProbeOperators.size()) return Error{"the built-in profiler showed no steps"};
-  bool have_names = true;
-  for (std::size_t i = 0; i < spans.size(); ++i) {
-    have_names = have_names && watched.launches[i].inline_name == trace.nodes[spans[i].node].name;
-  }
-  return CheckedHook{hook, have_names};
+  return hook;
 }
 
 }  // namespace opline::ort

@@ -18,9 +18,11 @@ class StepTable {
     const void* step = nullptr;
     opline_id id = 0;  // 0 if the step is new.
     std::uint32_t next : 31 = 0;
-    // The next step of its graph always follows at once, so one reading of the clock serves both.
     std::uint32_t chained : 1 = 0;
   };
+
+  // Call it first. A table that is only moved into need not allocate.
+  void Reset() { entries_.assign(1, {}); }
 
   // The entry is valid until the next call.
   Entry& Visit(const void* step) {
@@ -38,7 +40,7 @@ class StepTable {
     return position->second;
   }
 
-  std::vector<Entry> entries_ = std::vector<Entry>(1);
+  std::vector<Entry> entries_;
   std::uint32_t current_ = 0;
   std::uint32_t expected_ = 0;
   std::unordered_map<const void*, std::uint32_t> positions_;

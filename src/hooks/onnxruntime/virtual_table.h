@@ -3,22 +3,12 @@
 #include <string_view>
 
 #include "base/result.h"
+#include "hooks/loader/library.h"
 
 namespace opline::ort {
 
-// Finds a class's first virtual function in the loaded library that contains `address`. It goes by
+// Finds a class's first virtual function in a loaded library. It goes by
 // the run-time type information of the Itanium C++ ABI, so the library may be stripped.
-Result<void**> FindVirtualTable(const void* address, std::string_view mangled_type_name);
-
-// Writes to a table that the loader may have made read-only, and leaves its page as it was.
-class TablePatcher {
- public:
-  explicit TablePatcher(void** slot);
-  Status Set(void* function) const;
-
- private:
-  void** slot_;
-  bool read_only_;
-};
+Result<void**> FindVirtualTable(const hooks::Library& library, std::string_view mangled_type_name);
 
 }  // namespace opline::ort

@@ -8,10 +8,6 @@
 namespace opline {
 namespace {
 
-std::uint64_t Key(format::SourceId source, std::uint32_t id) {
-  return std::uint64_t{source} << 32 | id;
-}
-
 std::vector<TensorType> Types(const std::vector<format::TensorInfo>& tensors) {
   std::vector<TensorType> types;
   types.reserve(tensors.size());
@@ -26,27 +22,42 @@ std::vector<Nanos> Durations(const std::vector<std::int64_t>& nanoseconds) {
 }  // namespace
 
 ModelId Catalog::FindModel(format::SourceId source, std::uint32_t id) {
-  const auto [entry, is_new] = models_.try_emplace(Key(source, id));
+  const auto [entry, is_new] = models_.try_emplace(SourceKey(source, id));
   if (is_new) entry->second = profile_.models.Add({.name = "(no model)", .links_given = true});
   return entry->second;
 }
 
 StepId Catalog::FindStep(format::SourceId source, std::uint32_t id) {
-  const auto [entry, is_new] = steps_.try_emplace(Key(source, id));
+  const auto [entry, is_new] = steps_.try_emplace(SourceKey(source, id));
   if (is_new) entry->second = profile_.steps.Add({.name = fmt::format("step {}", id)});
   return entry->second;
 }
 
 NameId Catalog::FindName(format::SourceId source, std::uint32_t id) {
   if (id == 0) return kNoName;
-  const auto [entry, is_new] = names_.try_emplace(Key(source, id));
+  const auto [entry, is_new] = names_.try_emplace(SourceKey(source, id));
   if (is_new) entry->second = profile_.names.Add(fmt::format("name {}", id));
   return entry->second;
 }
 
 CounterId Catalog::FindCounter(format::SourceId source, std::uint32_t id) {
-  const auto [entry, is_new] = counters_.try_emplace(Key(source, id));
+  const auto [entry, is_new] = counters_.try_emplace(SourceKey(source, id));
   if (is_new) entry->second = profile_.counters.Add({});
+  return entry->second;
+}
+
+InputsId Catalog::FindInputs(format::SourceId source, std::uint32_t id) {
+  const auto [entry, is_new] = inputs_.try_emplace(SourceKey(source, id));
+  if (is_new) entry->second = profile_.inputs.Add({});
+  return entry->second;
+}
+
+StepId Catalog::FindStandIn(NameId name, const Place& place, bool waits) {
+  std::optional<ModelId> model;
+  if (!place.step && place.run != kNoRun) model = profile_.runs[place.run].model;
+  const auto [entry, is_new] = stand_ins_.try_emplace({name, place.step, model, waits});
+  if (is_new)
+    entry->second = profile_.steps.Add({.waits = waits, .stand_in = true, .parent = place.step});
   return entry->second;
 }
 
@@ -57,6 +68,13 @@ void Catalog::Add(format::SourceId source, std::uint32_t serial,
 
 void Catalog::Finish() {
   for (const auto& [serial, batch] : by_serial_) Apply(batch.first, batch.second);
+  // After the layers, as what a file is to a model depends on whether it has any.
+  for (const auto& [serial, batch] : by_serial_) {
+    for (const format::GraphFile& file : batch.second.graphs) {
+      const ModelId model = FindModel(batch.first, file.model);
+      AddGraph(profile_.models[model], file);
+    }
+  }
   std::size_t undescribed = 0;
   for (const auto& [key, id] : std::map(steps_.begin(), steps_.end())) {
     const auto source = static_cast<format::SourceId>(key >> 32);
@@ -71,7 +89,36 @@ void Catalog::Finish() {
     profile_.warnings.push_back(Count(undescribed, "step") +
                                 " ran under an id that was never described");
   }
+  DescribeStandIns();
   MergeEqualPhases();
+  TellModelsApart();
+}
+
+void Catalog::DescribeStandIns() {
+  for (const auto& [key, id] : stand_ins_) {
+    const auto& [name, parent, model, waits] = key;
+    Step& step = profile_.steps[id];
+    step.name = profile_.names[name];
+    step.model = parent ? profile_.steps[*parent].model : (model ? *model : LooseModel());
+  }
+}
+
+// A program that marks no runs has only one account to give.
+ModelId Catalog::LooseModel() {
+  if (profile_.loose_model) return *profile_.loose_model;
+  const bool only_one = profile_.runs.empty() && profile_.models.size() == 1;
+  const char* name = profile_.runs.empty() ? "(no model)" : "(outside runs)";
+  return profile_.loose_model.emplace(
+      only_one ? ModelId{0} : profile_.models.Add({.name = name, .links_given = true}));
+}
+
+void Catalog::PlaceLooseWork() {
+  const auto is_loose = [](const auto& work) {
+    return !work.place.step && work.place.run == kNoRun;
+  };
+  if (std::any_of(profile_.kernels.begin(), profile_.kernels.end(), is_loose) ||
+      std::any_of(profile_.jobs.begin(), profile_.jobs.end(), is_loose))
+    LooseModel();
 }
 
 void Catalog::Apply(format::SourceId source, const format::Descriptions& descriptions) {
@@ -84,13 +131,17 @@ void Catalog::Apply(format::SourceId source, const format::Descriptions& descrip
     model(info.id).runtime = info.runtime;
     model(info.id).runtime_version = info.runtime_version;
   }
-  for (const format::GraphFile& file : descriptions.graphs) AddGraph(model(file.model), file);
   for (const format::LayerInfo& info : descriptions.layers) AddLayer(source, info);
-  for (const format::StepInfo& info : descriptions.steps) step_infos_[Key(source, info.id)] = &info;
+  for (const format::StepInfo& info : descriptions.steps)
+    step_infos_[SourceKey(source, info.id)] = &info;
   for (const format::Edge& edge : descriptions.edges) AddEdge(source, edge);
   for (const format::NameInfo& info : descriptions.names) {
     const NameId name = FindName(source, info.id);
     if (name != kNoName) profile_.names[name] = info.name;
+  }
+  for (const format::InputsInfo& info : descriptions.inputs) {
+    const InputsId id = FindInputs(source, info.id);
+    for (const auto& [name, type] : info.tensors) profile_.inputs[id].push_back({name, type});
   }
   for (const format::CounterInfo& info : descriptions.counters) {
     const CounterId id = FindCounter(source, info.id);
@@ -104,7 +155,10 @@ void Catalog::Apply(format::SourceId source, const format::Descriptions& descrip
     (id == 0 ? profile_.properties : model(id).properties)[key] = value;
   }
   for (const auto& [id, message, data_lost] : descriptions.warnings) {
-    (id == 0 ? profile_.warnings : model(id).warnings).push_back(message);
+    std::vector<std::string>& warnings = id == 0 ? profile_.warnings : model(id).warnings;
+    // Each process may have had the same thing to say.
+    if (said_.emplace(id == 0 ? 0 : SourceKey(source, id), message).second)
+      warnings.push_back(message);
     if (data_lost) profile_.complete = false;
   }
   if (const auto& samples = descriptions.overhead) {
@@ -123,6 +177,8 @@ void Catalog::AddGraph(Model& model, const format::GraphFile& file) {
   } else if (model.graph.nodes.empty()) {
     model.graph = std::move(*graph);
     model.links_given = false;
+  } else if (model.links_given) {
+    model.source = std::move(*graph);
   }
 }
 
@@ -130,7 +186,7 @@ void Catalog::AddLayer(format::SourceId source, const format::LayerInfo& info) {
   // Subgraphs are stored densely, so an absurd number must not decide an allocation.
   constexpr std::uint32_t kMaxSubgraph = 1 << 16;
   const ModelId model = FindModel(source, info.model);
-  if (!profile_.models[model].links_given) return;
+
   Graph& graph = profile_.models[model].graph;
   const SubgraphId subgraph{std::min(info.subgraph, kMaxSubgraph)};
   while (graph.subgraphs.size() <= static_cast<std::size_t>(subgraph)) graph.subgraphs.Add({});
@@ -149,7 +205,7 @@ void Catalog::AddLayer(format::SourceId source, const format::LayerInfo& info) {
   const NodeId id = graph.nodes.Add(std::move(node));
   for (const TensorId output : graph.nodes[id].outputs) graph.tensors[output].producer = id;
   graph.subgraphs[subgraph].nodes.push_back(id);
-  layers_[Key(source, info.id)] = {model, id};
+  layers_[SourceKey(source, info.id)] = {model, id};
 }
 
 void Catalog::DescribeStep(format::SourceId source, const format::StepInfo& info, Step& step) {
@@ -162,7 +218,7 @@ void Catalog::DescribeStep(format::SourceId source, const format::StepInfo& info
   step.inputs = Types(info.inputs);
   step.outputs = Types(info.outputs);
   for (const std::uint32_t id : info.layers) {
-    const auto layer = layers_.find(Key(source, id));
+    const auto layer = layers_.find(SourceKey(source, id));
     if (layer == layers_.end() || layer->second.first != step.model) continue;
     step.layers.push_back(layer->second.second);
   }
@@ -172,8 +228,8 @@ void Catalog::DescribeStep(format::SourceId source, const format::StepInfo& info
 
 // An edge is a tensor, named after its layer if that has no output of its own.
 void Catalog::AddEdge(format::SourceId source, const format::Edge& edge) {
-  const auto from = layers_.find(Key(source, edge.from));
-  const auto to = layers_.find(Key(source, edge.to));
+  const auto from = layers_.find(SourceKey(source, edge.from));
+  const auto to = layers_.find(SourceKey(source, edge.to));
   if (from == layers_.end() || to == layers_.end() || from->second.first != to->second.first)
     return;
   Graph& graph = profile_.models[from->second.first].graph;
@@ -185,6 +241,18 @@ void Catalog::AddEdge(format::SourceId source, const format::Edge& edge) {
   std::vector<TensorId>& inputs = graph.nodes[to->second.second].inputs;
   if (std::find(inputs.begin(), inputs.end(), producer.outputs.front()) == inputs.end())
     inputs.push_back(producer.outputs.front());
+}
+
+// Two sessions or processes may load one file, and --select-model goes by name.
+void Catalog::TellModelsApart() {
+  std::map<std::string, int> uses;
+  IdVector<ModelId, bool> ran(profile_.models.size(), false);
+  for (const Run& run : profile_.runs)
+    ran[run.model] = ran[run.model] || run.mark != Run::Mark::kSetup;
+  for (const auto& [key, id] : std::map(models_.begin(), models_.end())) {
+    std::string& name = profile_.models[id].name;
+    if (const int use = ran[id] ? ++uses[name] : 0; use > 1) name += fmt::format(" #{}", use);
+  }
 }
 
 // Each process has names of its own.

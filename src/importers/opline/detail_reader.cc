@@ -12,12 +12,10 @@ using Values = format::Arguments::Values;
 
 constexpr std::size_t kMaxDepth = 1024;
 
-std::uint64_t TokenKey(format::SourceId source, std::uint32_t token) {
-  return std::uint64_t{source} << 32 | token;
+// Times in arguments come from the program, and are kept within the job that they belong to.
+Nanos AtMost(std::uint64_t nanoseconds, Nanos limit) {
+  return std::clamp(Nanos(static_cast<std::int64_t>(nanoseconds)), Nanos(0), limit);
 }
-
-// A device's clock may start anywhere, and only differences matter.
-Nanos DeviceTime(std::uint64_t bits) { return Nanos(bits % kMaxTimeNs); }
 
 }  // namespace
 
@@ -26,17 +24,21 @@ void DetailReader::Stream::Interrupt(bool forget) {
   if (!forget) return;
   scopes.clear();
   kernels.clear();
+  waits.clear();
+  last_job.reset();
 }
 
-DetailReader::Origin DetailReader::OriginOf(const Stream& stream, Nanos time, std::uint64_t token) {
+Origin DetailReader::OriginOf(const Stream& stream, Nanos time, std::uint64_t token) {
   const Place place = stream.lane->Current();
   // Inside a kernel, the current step is the one that the kernel works for.
   if (token == 0 && !place.step && !stream.kernels.empty()) token = stream.kernels.back().token;
-  return {stream.source, static_cast<std::uint32_t>(token), token == 0 ? place : Place(), time};
+  return {stream.source, stream.thread, static_cast<std::uint32_t>(token),
+          token == 0 ? place : Place(), time};
 }
 
 void DetailReader::Add(Stream& stream, const format::Event& event, const Values& arguments) {
   const Nanos time(event.time_ns);
+  stream.lane->Touch(time);
   const auto name = [&] { return catalog_.FindName(stream.source, event.id); };
   const auto add_memory = [&](MemoryEvent::Kind kind) {
     profile_.memory.push_back({kind, stream.source, time, arguments[0], arguments[1], name()});
@@ -53,8 +55,20 @@ void DetailReader::Add(Stream& stream, const format::Event& event, const Values&
     case EventKind::kSpanEnd:
       return key_events_.push_back({stream.source, arguments[0], time, std::nullopt, kNoRun});
     case EventKind::kToken:
-      tokens_.insert_or_assign(TokenKey(stream.source, event.id), OriginOf(stream, time));
+      if (event.detail() != 0) devices_.ExpectLaunch(stream.source, event.id);
+      return origins_.AddToken(event.id, OriginOf(stream, time));
+    case EventKind::kRunInputs:
+      if (const RunId run = stream.lane->Current().run; run != kNoRun)
+        profile_.runs[run].inputs = catalog_.FindInputs(stream.source, event.id);
       return;
+    case EventKind::kWaitBegin:
+      return BeginWait(stream, event);
+    case EventKind::kWaitEnd:
+      return EndWait(stream, event);
+    case EventKind::kJob:
+      return AddJob(stream, event, arguments);
+    case EventKind::kWorker:
+      return AddWorker(stream, event, arguments);
     case EventKind::kKernelBegin:
       if (stream.kernels.size() == kMaxDepth)
         leftovers_.unpaired += std::exchange(stream.kernels, {}).size();
@@ -62,10 +76,9 @@ void DetailReader::Add(Stream& stream, const format::Event& event, const Values&
     case EventKind::kKernelEnd:
       return EndKernel(stream, event);
     case EventKind::kDeviceKernel:
-      return AddDeviceKernel(stream, event, arguments);
+      return devices_.AddKernel(stream.source, event, arguments);
     case EventKind::kDeviceClock:
-      host_time_by_device_time_[name()][DeviceTime(arguments[0])] = time;
-      return;
+      return devices_.AddClockReading(stream.source, event, arguments[0]);
     case EventKind::kAllocation:
       return add_memory(MemoryEvent::Kind::kAllocation);
     case EventKind::kRelease:
@@ -118,29 +131,57 @@ void DetailReader::EndKernel(Stream& stream, const format::Event& event) {
   }
   const Stream::OpenKernel kernel = stream.kernels.back();
   stream.kernels.pop_back();
-  profile_.kernels.push_back({.name = catalog_.FindName(stream.source, event.id),
-                              .begin = kernel.begin,
-                              .duration = std::max(Nanos(event.time_ns) - kernel.begin, Nanos(0))});
-  kernel_origins_.push_back(OriginOf(stream, kernel.begin, kernel.token));
+  const Nanos duration = std::max(Nanos(event.time_ns) - kernel.begin, Nanos(0));
+  jobs_.AddKernel(catalog_.FindName(stream.source, event.id),
+                  {stream.thread, kernel.begin, duration, duration},
+                  OriginOf(stream, kernel.begin, kernel.token));
 }
 
-void DetailReader::AddDeviceKernel(const Stream& stream, const format::Event& event,
-                                   const Values& arguments) {
-  const auto [token, device, begin, end] = arguments;
-  // Longer than this, it is a mistake, and sums of such would overflow.
-  constexpr std::uint64_t kLongestNs = std::uint64_t{1} << 48;
-  if (end - begin > kLongestNs) {
-    ++leftovers_.backward_kernels;
+void DetailReader::BeginWait(Stream& stream, const format::Event& event) {
+  if (stream.waits.size() == kMaxDepth) stream.waits.clear();
+  stream.waits.push_back(catalog_.FindStandIn(catalog_.FindName(stream.source, event.id),
+                                              stream.lane->Current(), true));
+  stream.lane->BeginStep(Nanos(event.time_ns), stream.waits.back());
+}
+
+void DetailReader::EndWait(Stream& stream, const format::Event& event) {
+  if (stream.waits.empty()) {
+    if (!stream.interrupted) ++leftovers_.unpaired;
     return;
   }
-  profile_.kernels.push_back(
-      {.name = catalog_.FindName(stream.source, event.id),
-       .device = catalog_.FindName(stream.source, static_cast<std::uint32_t>(device)),
-       .begin = DeviceTime(begin),
-       .duration = Nanos(end - begin)});
-  // It may be reported from within any later step, so only a token can say whose it is.
-  kernel_origins_.push_back(
-      {stream.source, static_cast<std::uint32_t>(token), {}, Nanos(event.time_ns)});
+  stream.lane->EndStep(Nanos(event.time_ns), stream.waits.back());
+  stream.waits.pop_back();
+}
+
+void DetailReader::AddJob(Stream& stream, const format::Event& event, const Values& arguments) {
+  const Nanos end(event.time_ns);
+  const Nanos begin = AtMost(arguments[1], end);
+  const NameId name = catalog_.FindName(stream.source, event.id);
+  Origin origin = OriginOf(stream, begin);
+  // Outside any step, the job is what its caller was doing, unless that has steps of its own.
+  if (!origin.place.step && origin.token == 0 && stream.lane->latest() <= begin) {
+    origin.place.step = catalog_.FindStandIn(name, origin.place, false);
+    stream.lane->BeginStep(begin, *origin.place.step);
+    stream.lane->EndStep(end, *origin.place.step);
+  }
+  stream.last_job = jobs_.AddJob(
+      {.name = name,
+       .pool = catalog_.FindName(stream.source, static_cast<std::uint32_t>(arguments[0])),
+       .threads = static_cast<std::uint32_t>(arguments[2]),
+       .caller = stream.thread,
+       .begin = begin,
+       .duration = end - begin},
+      origin);
+}
+
+void DetailReader::AddWorker(const Stream& stream, const format::Event& event,
+                             const Values& arguments) {
+  if (!stream.last_job) return;
+  const Job& job = profile_.jobs[*stream.last_job];
+  const Nanos delay = AtMost(arguments[0], job.duration);
+  const Nanos duration = AtMost(arguments[1], job.duration - delay);
+  jobs_.AddWorker(*stream.last_job,
+                  {event.id, job.begin + delay, duration, AtMost(arguments[2], duration)});
 }
 
 void DetailReader::AddSample(const Stream& stream, const format::Event& event,
@@ -158,37 +199,13 @@ void DetailReader::AddSample(const Stream& stream, const format::Event& event,
       if (!place || place->step.has_value() != (sample.around == Counter::Level::kStep)) return;
       sample.place = *place;
       if (place->run == kNoRun) {
-        sample_origins_.emplace_back(profile_.samples.size(),
-                                     Origin{stream.source, 0, *place, Nanos(event.time_ns)});
+        sample_origins_.emplace_back(
+            profile_.samples.size(),
+            Origin{stream.source, stream.thread, 0, *place, Nanos(event.time_ns)});
       }
     }
   }
   profile_.samples.push_back(sample);
-}
-
-Place DetailReader::Resolve(Origin origin, const TimelineBuilder& timeline) const {
-  for (std::size_t hops = 0; origin.token != 0 && hops < kMaxDepth; ++hops) {
-    const auto found = tokens_.find(TokenKey(origin.source, origin.token));
-    if (found == tokens_.end()) break;
-    origin = found->second;
-  }
-  Place& place = origin.place;
-  if (place.step && place.run == kNoRun) {
-    place.run = timeline.RunAround(profile_.steps[*place.step].model, origin.time, origin.time);
-  }
-  return place;
-}
-
-void DetailReader::AlignDeviceKernels() {
-  for (Kernel& kernel : profile_.kernels) {
-    if (!kernel.device || !kernel.begin) continue;
-    const std::map<Nanos, Nanos>& readings = host_time_by_device_time_[*kernel.device];
-    auto reading = readings.upper_bound(*kernel.begin);
-    if (reading != readings.begin()) --reading;
-    kernel.begin = readings.empty()
-                       ? std::nullopt
-                       : std::optional(*kernel.begin - reading->first + reading->second);
-  }
 }
 
 void DetailReader::PairKeys() {
@@ -215,20 +232,13 @@ void DetailReader::PairKeys() {
   }
 }
 
-DetailReader::Leftovers DetailReader::Finish(const TimelineBuilder& timeline) {
-  AlignDeviceKernels();
-  for (std::size_t i = 0; i < profile_.kernels.size(); ++i) {
-    Kernel& kernel = profile_.kernels[i];
-    kernel.place = Resolve(kernel_origins_[i], timeline);
-    if (kernel.place.step || kernel.place.run != kNoRun) continue;
-    const Nanos time = kernel.begin.value_or(kernel_origins_[i].time);
-    kernel.place.run = timeline.RunAround(std::nullopt, time, time);
-  }
+DetailReader::Leftovers DetailReader::Finish() {
+  leftovers_.kernels = devices_.Finish(origins_, timeline_);
+  jobs_.Finish(timeline_);
   for (const auto& [i, origin] : sample_origins_)
-    profile_.samples[i].place = Resolve(origin, timeline);
-  for (std::size_t i = 0; i < profile_.memory.size(); ++i) {
-    profile_.memory[i].place = Resolve(memory_origins_[i], timeline);
-  }
+    profile_.samples[i].place = origins_.Resolve(origin).place;
+  for (std::size_t i = 0; i < profile_.memory.size(); ++i)
+    profile_.memory[i].place = origins_.Resolve(memory_origins_[i]).place;
   std::stable_sort(profile_.memory.begin(), profile_.memory.end(),
                    [](const MemoryEvent& a, const MemoryEvent& b) { return a.time < b.time; });
   PairKeys();

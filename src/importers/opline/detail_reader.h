@@ -2,11 +2,14 @@
 
 #include <map>
 #include <set>
-#include <unordered_map>
+
 #include <vector>
 
 #include "format/events.h"
 #include "importers/opline/catalog.h"
+#include "importers/opline/device_reader.h"
+#include "importers/opline/job_reader.h"
+#include "importers/opline/origins.h"
 #include "profile/timeline_builder.h"
 
 namespace opline {
@@ -33,9 +36,12 @@ class DetailReader {
     void Interrupt(bool forget);
 
     format::SourceId source = 0;
+    std::uint32_t thread = 0;
     TimelineBuilder::Lane* lane = nullptr;
     std::vector<OpenScope> scopes;
     std::vector<OpenKernel> kernels;
+    std::vector<StepId> waits;
+    std::optional<std::size_t> last_job;
     bool interrupted = false;
   };
 
@@ -43,10 +49,11 @@ class DetailReader {
     std::size_t unpaired = 0;
     std::size_t unbalanced_keys = 0;
     std::size_t unknown_keys = 0;
-    std::size_t backward_kernels = 0;
+    DeviceReader::Leftovers kernels;
   };
 
-  DetailReader(Profile& profile, Catalog& catalog) : profile_(profile), catalog_(catalog) {}
+  DetailReader(Profile& profile, Catalog& catalog, const TimelineBuilder& timeline)
+      : profile_(profile), catalog_(catalog), timeline_(timeline) {}
 
   void Add(Stream& stream, const format::Event& event, const format::Arguments::Values& arguments);
   void NoteBlindSpot(format::SourceId source, Nanos time) {
@@ -54,16 +61,9 @@ class DetailReader {
     blind_spots_.emplace(source, time);
   }
   // Call it after the timeline's own Finish.
-  Leftovers Finish(const TimelineBuilder& timeline);
+  Leftovers Finish();
 
  private:
-  // Where and when something happened, or the token that will say so.
-  struct Origin {
-    format::SourceId source;
-    std::uint32_t token;
-    Place place;
-    Nanos time;
-  };
   struct KeyEvent {
     format::SourceId source;
     std::uint64_t key;
@@ -77,26 +77,30 @@ class DetailReader {
   void BeginScope(Stream& stream, const format::Event& event);
   void EndScope(Stream& stream, const format::Event& event);
   void EndKernel(Stream& stream, const format::Event& event);
-  void AddDeviceKernel(const Stream& stream, const format::Event& event,
-                       const format::Arguments::Values& arguments);
+  void BeginWait(Stream& stream, const format::Event& event);
+  void EndWait(Stream& stream, const format::Event& event);
+  void AddJob(Stream& stream, const format::Event& event,
+              const format::Arguments::Values& arguments);
+  void AddWorker(const Stream& stream, const format::Event& event,
+                 const format::Arguments::Values& arguments);
   void AddSample(const Stream& stream, const format::Event& event,
                  const format::Arguments::Values& arguments);
-  Place Resolve(Origin origin, const TimelineBuilder& timeline) const;
-  void AlignDeviceKernels();
   void PairKeys();
 
   Profile& profile_;
   Catalog& catalog_;
+  const TimelineBuilder& timeline_;
+  Origins origins_{profile_, timeline_};
+  DeviceReader devices_{profile_, catalog_};
+  JobReader jobs_{profile_, origins_};
   Leftovers leftovers_;
   std::map<std::pair<std::optional<ScopeId>, NameId>, ScopeId> scopes_;
-  std::unordered_map<std::uint64_t, Origin> tokens_;
+
   std::vector<KeyEvent> key_events_;
   std::set<std::pair<format::SourceId, Nanos>> blind_spots_;
-  // One for each of the profile's kernels and memory events, and for the samples that need one.
-  std::deque<Origin> kernel_origins_;
+  // One for each of the profile's memory events, and for the samples that need one.
   std::deque<Origin> memory_origins_;
   std::deque<std::pair<std::size_t, Origin>> sample_origins_;
-  std::map<NameId, std::map<Nanos, Nanos>> host_time_by_device_time_;
 };
 
 }  // namespace opline

@@ -27,8 +27,11 @@ class RecordingReader {
     OPLINE_LET(damage, format::ReadChunks(input, [&](const format::Chunk& chunk) { Add(chunk); }));
     catalog_.Finish();
     profile_.marks_warmup = profile_.properties.contains("warmup");
+    for (const char* cut : {"keep_last_ms", "delay_ms", "duration_ms"})
+      profile_.is_excerpt = profile_.is_excerpt || profile_.properties.contains(cut);
     const TimelineBuilder::Leftovers left = timeline_.Finish();
-    ExplainLeftovers(left, details_.Finish(timeline_), damage);
+    ExplainLeftovers(left, details_.Finish(), damage);
+    catalog_.PlaceLooseWork();
     ExplainDamage(damage);
     return std::move(profile_);
   }
@@ -42,7 +45,7 @@ class RecordingReader {
     }
 
     std::uint32_t next_sequence = 0;
-    std::uint32_t thread = 0;
+
     format::Arguments arguments;
   };
 
@@ -62,7 +65,9 @@ class RecordingReader {
     Stream& stream = streams_[{source, block.stream}];
     if (stream.lane == nullptr) stream.lane = &timeline_.AddLane(source);
     stream.source = source;
-    if (std::exchange(stream.next_sequence, block.sequence + 1) != block.sequence) stream.Gap();
+    // Reported runs stand alone, and a period may have left some out.
+    const bool follows = std::exchange(stream.next_sequence, block.sequence + 1) == block.sequence;
+    if (!follows && block.stream != format::kReportedStream) stream.Gap();
     SetThread(stream, block.thread);
     dropped_ += block.dropped;
     for (const format::Event& event : block.events) {
@@ -74,6 +79,7 @@ class RecordingReader {
     stream.lane->SetThread(thread);
     if (std::exchange(stream.thread, thread) == thread) return;
     unpaired_ += std::exchange(stream.scopes, {}).size() + std::exchange(stream.kernels, {}).size();
+    stream.waits.clear();
   }
 
   void AddEvent(Stream& stream, const format::Event& event,
@@ -88,12 +94,15 @@ class RecordingReader {
         return lane.EndStep(time, catalog_.FindStep(source, event.id));
       case EventKind::kStepNext:
         return lane.NextStep(time, catalog_.FindStep(source, event.id));
-      case EventKind::kRunBegin:
-        return lane.BeginRun(time, catalog_.FindModel(source, event.id),
-                             catalog_.FindName(source, static_cast<std::uint32_t>(arguments[0])),
-                             RunMark(event.detail()));
+      case EventKind::kRunBegin: {
+        const NameId phase = catalog_.FindName(source, static_cast<std::uint32_t>(arguments[0]));
+        const RunId run = lane.BeginRun(time, catalog_.FindModel(source, event.id), phase,
+                                        RunMark(event.detail()));
+        profile_.runs[run].slowed = (event.detail() & format::kRunSlowed) != 0;
+        return;
+      }
       case EventKind::kRunEnd:
-        return lane.EndRun(time, catalog_.FindModel(source, event.id));
+        return lane.EndRun(time, catalog_.FindModel(source, event.id), event.detail() != 0);
       case EventKind::kThread:
         return SetThread(stream, event.id);
       case EventKind::kGap:
@@ -119,13 +128,23 @@ class RecordingReader {
     const bool is_window = profile_.properties.contains("keep_last_ms");
     if (is_window) profile_.has_blind_spots = true;
     if (!is_window || dropped_ > 0) note(left.runs_with_gaps, "run", "left out for missing events");
-    if (!is_window) note(details.unknown_keys, "span", "ended with a key that was not open");
-    note(details.unbalanced_keys, "span", "began and did not end, or its key was used again first");
-    note(details.backward_kernels, "device kernel", "left out for ending before beginning");
+    if (!profile_.is_excerpt)
+      note(details.unknown_keys, "span", "ended with a key that was not open");
+    const bool ends_early = profile_.properties.contains("duration_ms");
+    if (!ends_early)
+      note(details.unbalanced_keys, "span",
+           "began and did not end, or its key was used again first");
+    note(left.tangled_runs, "run",
+         "left out, as steps on other threads may belong to any of those that overlap");
+    if (left.failed_runs > 0)
+      profile_.warnings.push_back(Count(left.failed_runs, "failed run") + " left out");
+    note(details.kernels.unreported, "device kernel",
+         "left out for having failed, or not finished when the recording ended");
+    note(details.kernels.backward, "device kernel", "left out for ending before beginning");
     note(unpaired_ + left.unpaired + details.unpaired, "event",
          "left out: a begin without its end, or the reverse");
     // Where the file stops early, it says nothing of where the program stopped.
-    if (damage.cut_off || damage.lost_chunks > 0) return;
+    if (damage.cut_off || damage.lost_chunks > 0 || ends_early) return;
     profile_.open_steps = left.open_steps;
     if (!left.open_steps.empty()) profile_.complete = false;
     note(left.open_runs, "unfinished run", "left out");
@@ -147,7 +166,7 @@ class RecordingReader {
   Profile profile_;
   Catalog catalog_{profile_};
   TimelineBuilder timeline_{profile_};
-  DetailReader details_{profile_, catalog_};
+  DetailReader details_{profile_, catalog_, timeline_};
   std::size_t unpaired_ = 0;
   std::map<std::pair<format::SourceId, std::uint32_t>, Stream> streams_;
   std::uint64_t dropped_ = 0;

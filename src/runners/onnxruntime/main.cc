@@ -73,7 +73,7 @@ class Runner {
   }
 
   std::unique_ptr<Api> api_;
-  std::optional<CheckedHook> hook_;
+  std::optional<DispatchHook> hook_;
   std::unique_ptr<ProfiledModel> model_;
 };
 

@@ -57,23 +57,10 @@ void DescribeSetUp(opline_id model, const runner::LoadRequest& request, std::ptr
   opline_warn(model, warning.c_str());
 }
 
-// Until profiling ends, nothing says how many steps a run has. A Loop can make it more.
-std::int64_t GuessEventsPerRun(std::string_view graph) {
-  std::int64_t events = 2;
-  for (const std::string_view node : onnx::FindAll(graph, onnx::graph::kNode)) {
-    ++events;
-    for (const std::string_view attribute : onnx::FindAll(node, onnx::node::kAttribute)) {
-      const std::string_view body = onnx::FindBytes(attribute, onnx::attribute::kGraph);
-      if (!body.empty()) events += GuessEventsPerRun(body);
-    }
-  }
-  return events;
-}
-
 }  // namespace
 
 Result<ProfiledModel> ProfiledModel::Load(const Api& api, const runner::LoadRequest& request,
-                                          std::optional<CheckedHook> hook) {
+                                          std::optional<DispatchHook> hook) {
   OPLINE_LET(file, MapFile(request.model_path));
   const std::optional<onnx::RenamedModel> renamed = onnx::WithUniqueNodeNames(file.bytes());
   const fs::path scratch = request.scratch_directory;
@@ -89,11 +76,10 @@ Result<ProfiledModel> ProfiledModel::Load(const Api& api, const runner::LoadRequ
     return Explain(session.error(), "load the model",
                    "check that it loads in this version (" + api.version + ") without opline");
   }
-  ProfiledModel model(std::move(*session), hook);
+
   const opline_id id = opline_add_model(fs::path(request.model_path).filename().c_str(),
                                         "onnxruntime", api.version.c_str());
-  model.watched_.model = id;
-  model.watched_.steps_have_names = hook && hook->steps_have_names;
+  ProfiledModel model(std::move(*session), hook, id);
   model.backend_ = request.backend;
   // A device's driver starts threads of its own.
   const bool countable = request.threads == 0 && request.backend == "CPU";
@@ -130,33 +116,33 @@ Result<ProfiledModel> ProfiledModel::Load(const Api& api, const runner::LoadRequ
 
 Result<std::optional<std::string>> ProfiledModel::Calibrate() {
   using Mismatch = std::optional<std::string>;
-  OPLINE_TRY(Run(DispatchHook::Mode::kTimeAndNote, OPLINE_RUN_SETUP));
+  steps_->StartNoting();
+  OPLINE_TRY(Run(true, OPLINE_RUN_SETUP));
   if (!hook_) return Mismatch();
   OPLINE_LET(trace, session_.EndProfiling());
-  const Status described = DescribeSteps(watched_, trace);
+  const Status described = DescribeSteps(model_, *steps_, steps_->StopNoting(), trace, true);
   if (!described) return Mismatch(described.error().what);
   const auto on_backend = [&](const TraceNode& node) { return node.backend == backend_; };
   if (!trace.nodes.empty() && std::none_of(trace.nodes.begin(), trace.nodes.end(), on_backend)) {
-    opline_warn(watched_.model, ("the backend " + backend_ + " took none of the layers").c_str());
+    opline_warn(model_, ("the backend " + backend_ + " took none of the layers").c_str());
   }
   return Mismatch();
 }
 
 Result<Nanos> ProfiledModel::Run(runner::RunMode mode) {
-  if (mode == runner::RunMode::kUnprofiled) return Run(DispatchHook::Mode::kOff, 0);
-  return Run(DispatchHook::Mode::kTime, mode == runner::RunMode::kWarmup ? OPLINE_RUN_WARMUP : 0);
+  if (mode == runner::RunMode::kUnprofiled) return Run(false, 0);
+  return Run(true, mode == runner::RunMode::kWarmup ? OPLINE_RUN_WARMUP : 0);
 }
 
-Result<Nanos> ProfiledModel::Run(DispatchHook::Mode mode, std::uint32_t flags) {
-  const bool profiled = mode != DispatchHook::Mode::kOff;
+Result<Nanos> ProfiledModel::Run(bool profiled, std::uint32_t flags) {
   const bool hooked = profiled && hook_;
-  if (hook_) OPLINE_TRY(hook_->hook.Set(mode));
-  const DispatchHook::Watch watch(watched_);
+  if (hook_) OPLINE_TRY(hook_->Set(profiled));
+  const Watch watch(*steps_);
   const Nanos begin = MonotonicNow();
-  if (hooked) opline_run_begin(watched_.model, 0, flags);
+  if (hooked) opline_run_begin(model_, 0, flags);
   const Status ran = session_.Run();
   // A run that failed stays unfinished, so that it is not counted.
-  if (hooked && ran) opline_run_end(watched_.model);
+  if (hooked && ran) opline_run_end(model_);
   const Nanos latency = MonotonicNow() - begin;
   session_.DropOutputs();
   if (!ran) {
@@ -171,12 +157,12 @@ Result<Nanos> ProfiledModel::Run(DispatchHook::Mode mode, std::uint32_t flags) {
 Status ProfiledModel::Finish() {
   if (held_runs_.empty()) return {};
   OPLINE_LET(trace, session_.EndProfiling());
-  const std::size_t lost = held_runs_.size() - ReportRuns(watched_.model, trace, held_runs_);
+  const std::size_t lost = held_runs_.size() - ReportRuns(model_, trace, held_runs_);
   held_runs_.clear();
   if (lost > 0) {
     const std::string warning =
         "the built-in profiler was full and kept nothing of the last " + Count(lost, "run");
-    opline_warn(watched_.model, warning.c_str());
+    opline_warn(model_, warning.c_str());
   }
   return {};
 }

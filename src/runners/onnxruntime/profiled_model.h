@@ -19,7 +19,7 @@ namespace opline::ort {
 class ProfiledModel {
  public:
   static Result<ProfiledModel> Load(const Api& api, const runner::LoadRequest& request,
-                                    std::optional<CheckedHook> hook);
+                                    std::optional<DispatchHook> hook);
 
   // Runs the model once, uncounted, to learn its steps and to check the hook against the built-in
   // profiler. If they disagree, it says how, and the model must be loaded again without the hook.
@@ -33,13 +33,17 @@ class ProfiledModel {
   Status Finish();
 
  private:
-  ProfiledModel(Session session, std::optional<CheckedHook> hook)
-      : session_(std::move(session)), hook_(hook) {}
-  Result<Nanos> Run(DispatchHook::Mode mode, std::uint32_t flags);
+  ProfiledModel(Session session, std::optional<DispatchHook> hook, opline_id model)
+      : session_(std::move(session)),
+        hook_(hook),
+        model_(model),
+        steps_(std::make_unique<SessionSteps>(model)) {}
+  Result<Nanos> Run(bool profiled, std::uint32_t flags);
 
   Session session_;
-  std::optional<CheckedHook> hook_;
-  WatchedSession watched_;
+  std::optional<DispatchHook> hook_;
+  opline_id model_;
+  std::unique_ptr<SessionSteps> steps_;
   std::string backend_;
   std::vector<FinishedRun> held_runs_;
   std::optional<std::int64_t> profiled_run_limit_;

@@ -60,17 +60,7 @@ std::vector<TensorType> Types(const Json& list) {
 
 void KeepWhatAgrees(std::vector<TensorType>& known, const std::vector<TensorType>& seen) {
   if (known.size() != seen.size()) return known.clear();
-  for (std::size_t i = 0; i < known.size(); ++i) {
-    std::optional<Shape>& shape = known[i].shape;
-    const std::optional<Shape>& other = seen[i].shape;
-    if (!shape || !other || shape->size() != other->size()) {
-      shape.reset();
-      continue;
-    }
-    for (std::size_t axis = 0; axis < shape->size(); ++axis) {
-      if ((*shape)[axis] != (*other)[axis]) (*shape)[axis] = kUnknownExtent;
-    }
-  }
+  for (std::size_t i = 0; i < known.size(); ++i) KeepCommon(known[i].shape, seen[i].shape);
 }
 
 class TraceBuilder {

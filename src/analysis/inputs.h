@@ -1,0 +1,20 @@
+#pragma once
+
+#include <vector>
+
+#include "analysis/selection.h"
+#include "analysis/statistics.h"
+
+namespace opline {
+
+// The counted runs that were given one set of shapes.
+struct InputsSummary {
+  std::vector<Input> tensors;
+  std::vector<std::size_t> positions;  // Among the counted runs, in order of time.
+  std::optional<Stats> wall;
+};
+
+// In order of first use.
+std::vector<InputsSummary> SummarizeInputs(const Profile& profile, const Selection& selection);
+
+}  // namespace opline

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstddef>
+#include <optional>
+#include <span>
+#include <utility>
+
+// A process may hold several copies of a library, so a wrapper is told which function it stands in
+// front of: each gets a thunk of its own.
+namespace opline::hooks {
+
+struct Original {
+  std::atomic<void*> function = nullptr;
+  void* helper = nullptr;  // Whatever else the wrapper needs of that copy.
+};
+
+// Finds the function a place among the originals. Empty if they are all in use.
+std::optional<std::size_t> Claim(std::span<Original> originals, void* function, void* helper);
+
+// The first parameter of a wrapper. Calling it calls the original.
+template <typename Signature>
+class Next;
+
+template <typename R, typename... Arguments>
+class Next<R(Arguments...)> {
+ public:
+  explicit Next(const Original& original) : original_(original) {}
+
+  R operator()(Arguments... arguments) const {
+    return reinterpret_cast<R (*)(Arguments...)>(
+        original_.function.load(std::memory_order_relaxed))(arguments...);
+  }
+  template <typename T>
+  T* helper() const {
+    return reinterpret_cast<T*>(original_.helper);
+  }
+
+ private:
+  const Original& original_;
+};
+
+// An argument or result that is passed on unread. Functions that take only integers and pointers
+// can be called with more of them than they expect.
+using Word = void*;
+
+namespace internal {
+
+template <auto kWrapper, typename Copies>
+struct Thunks;
+
+template <typename R, typename... Arguments, R (*kWrapper)(Next<R(Arguments...)>, Arguments...),
+          std::size_t... kCopy>
+struct Thunks<kWrapper, std::index_sequence<kCopy...>> {
+  static inline constinit std::array<Original, sizeof...(kCopy)> originals{};
+
+  template <std::size_t kIndex>
+  static R Call(Arguments... arguments) {
+    return kWrapper(Next<R(Arguments...)>(originals[kIndex]), arguments...);
+  }
+  static constexpr std::array kAll = {&Call<kCopy>...};
+};
+
+}  // namespace internal
+
+inline constexpr std::size_t kUsualCopies = 8;
+
+// What to call in place of `function`. Null if it has wrapped too many others.
+template <auto kWrapper, std::size_t kMost = kUsualCopies>
+void* Wrap(void* function, void* helper = nullptr) {
+  using All = internal::Thunks<kWrapper, std::make_index_sequence<kMost>>;
+  const std::optional<std::size_t> index = Claim(All::originals, function, helper);
+  return index ? reinterpret_cast<void*>(All::kAll[*index]) : nullptr;
+}
+
+}  // namespace opline::hooks

@@ -1,0 +1,354 @@
+"""Records the InferenceSessions of an unmodified Python program. python.cc runs it.
+
+Each wrapper takes its own frame out of tracebacks, so that the program's errors read as before.
+"""
+
+from __future__ import annotations
+
+import ctypes
+import functools
+import importlib.util
+import os
+import struct
+import sys
+import threading
+import weakref
+from ctypes import c_bool, c_char_p, c_int, c_size_t, c_uint32, c_void_p
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterable
+    from importlib.machinery import ModuleSpec
+    from types import ModuleType
+    from typing import Any
+
+    Function = Callable[..., Any]
+    Shape = tuple[int, ...] | None
+
+HOOKS_PATH: bytes
+RUNTIME: int
+
+SESSION_MODULE = "onnxruntime.capi.onnxruntime_inference_collection"
+WEIGHTS_OPTION = "session.optimized_model_external_initializers_file_name"
+MOST_CACHED_INPUTS = 4096
+
+
+def native(name: str, result: Any, *parameters: Any, waits: bool = False) -> Function:
+    """Only a call that waits lets go of the GIL: getting that back can take milliseconds."""
+    loader = ctypes.CDLL if waits else ctypes.PyDLL
+    function = loader(os.fsdecode(HOOKS_PATH))["opline_ort_" + name]  # noqa: F821
+    function.restype, function.argtypes = result, parameters
+    return function
+
+
+EndProfiling = ctypes.PYFUNCTYPE(None, c_void_p, c_size_t)
+warn = native("warn", None, c_char_p)
+begin_load = native(
+    "begin_load", c_void_p, c_void_p, *[c_char_p] * 3, c_size_t, c_bool, c_bool, c_int, c_char_p
+)
+profile_prefix = native("profile_prefix", c_char_p, c_void_p)
+optimized_path = native("optimized_path", c_char_p, c_void_p)
+separates_weights = native("separates_weights", c_bool, c_void_p)
+step_down = native("step_down", None, c_void_p)
+end_load = native("end_load", None, c_void_p)
+open_session = native("open", c_void_p, c_void_p, EndProfiling)
+read_profile = native("read_profile", None, c_void_p, c_char_p)
+close_session = native("close", None, c_void_p)
+delete_session = native("delete", None, c_void_p)
+add_inputs = native("inputs", c_uint32, c_char_p, c_size_t)
+try_begin_run = native("begin_run", c_void_p, c_void_p, c_uint32, c_bool)
+begin_run = native("begin_run", c_void_p, c_void_p, c_uint32, c_bool, waits=True)
+end_run = native("end_run", None, c_void_p, c_bool)
+begin_async_run = native("begin_async_run", c_bool, c_void_p, waits=True)
+end_async_run = native("end_async_run", None, c_void_p, c_bool, c_uint32, c_bool)
+
+
+def hide_frame(error: BaseException) -> None:
+    if error.__traceback__ is not None:
+        error.__traceback__ = error.__traceback__.tb_next
+
+
+# ---- Inputs ----
+
+input_ids: dict[tuple[Any, ...], int] = {}
+bound_shapes: weakref.WeakKeyDictionary[Any, dict[str, Shape]] = weakref.WeakKeyDictionary()
+
+
+def shape_of(value: Any) -> Shape:
+    try:
+        shape = value.shape
+        return tuple(map(int, shape() if callable(shape) else shape))
+    except Exception:  # A list, a map or a sequence.
+        return None
+
+
+def id_of_shapes(shapes: Iterable[tuple[str, Shape]]) -> int:
+    """The layout is that of input_shapes.h."""
+    packed = b""
+    for name, shape in shapes:
+        numbers = (-1,) if shape is None else (len(shape), *shape)
+        packed += str(name).encode(errors="replace").partition(b"\0")[0] + b"\0"
+        packed += struct.pack(f"={len(numbers)}q", *numbers)
+    return int(add_inputs(packed, len(packed)))
+
+
+def id_of_feed(feed: Any) -> int:
+    try:
+        return input_ids[(*feed, *[value.shape for value in feed.values()])]
+    except Exception:
+        if not isinstance(feed, dict):
+            return id_of_shapes(())
+    shapes = [shape_of(value) for value in feed.values()]
+    inputs = id_of_shapes(zip(feed, shapes))
+    if len(input_ids) < MOST_CACHED_INPUTS:
+        input_ids[(*feed, *shapes)] = inputs
+    return inputs
+
+
+def id_of_binding(binding: Any) -> int:
+    return id_of_shapes(bound_shapes.get(binding, {}).items())
+
+
+def noting_shape(bind: Function) -> Function:
+    def wrapper(binding: Any, name: str, *rest: Any) -> Any:
+        try:
+            result = bind(binding, name, *rest)
+        except BaseException as error:
+            hide_frame(error)
+            raise
+        # Either a value, or a device, a type, a shape and an address.
+        shape = tuple(rest[2]) if len(rest) == 4 else shape_of(rest[0])
+        bound_shapes.setdefault(binding, {})[name] = shape
+        return result
+
+    return wrapper
+
+
+# ---- Sessions ----
+
+
+class Session:
+    """Ours for one of the module's sessions, for as long as the program's wrapper of that lives."""
+
+    def __init__(self, load: int, owner: Any, as_given: dict[str, Any]) -> None:
+        self.inner = inner = owner._sess
+        self.as_given = as_given
+        end_profiling = real_end_profiling[0]
+
+        def end(buffer: int, room: int) -> None:
+            path = os.fsencode(end_profiling(inner))[:room]
+            ctypes.memmove(buffer, path, len(path))
+
+        self.callback = EndProfiling(end)
+        self.handle = open_session(load, self.callback)
+        # A daemon thread may still be running it at exit.
+        weakref.finalize(self, delete_session, self.handle).atexit = False
+        self.closer = weakref.finalize(owner, self.close)
+        sessions[id(inner)] = self
+
+    def close(self) -> None:
+        close_session(self.handle)
+        del sessions[id(self.inner)]
+        del self.callback, self.inner
+
+
+sessions: dict[int, Session] = {}
+real_end_profiling: list[Function] = []
+# The program's options are changed while a session is made from them.
+options_lock = threading.RLock()
+os.register_at_fork(after_in_child=options_lock._at_fork_reinit)  # type: ignore[attr-defined]
+
+
+def add_our_options(load: int, options: Any) -> None:
+    if prefix := profile_prefix(load):
+        options.enable_profiling = True
+        options.profile_file_prefix = os.fsdecode(prefix)
+    if path := optimized_path(load):
+        options.optimized_model_filepath = os.fsdecode(path)
+    if separates_weights(load):
+        options.add_session_config_entry(WEIGHTS_OPTION, "weights")
+
+
+def settings_of(options: Any) -> dict[str, Any]:
+    names = ("enable_profiling", "profile_file_prefix", "optimized_model_filepath")
+    return {name: getattr(options, name) for name in names}
+
+
+def restore(options: Any, as_given: dict[str, Any]) -> None:
+    for name, value in as_given.items():
+        setattr(options, name, value)
+
+
+def creating(create: Function, module: Any) -> Function:
+    def start(owner: Any, options: Any) -> int:
+        model = owner._model_bytes or b""
+        return int(
+            begin_load(
+                RUNTIME,  # noqa: F821
+                sys.modules["onnxruntime"].__version__.encode(),
+                os.fsencode(owner._model_path or ""),
+                model,
+                len(model),
+                options.enable_profiling,
+                int(options.execution_mode) != 0,
+                options.intra_op_num_threads,
+                os.fsencode(options.optimized_model_filepath),
+            )
+        )
+
+    def try_with_our_options(load: int, owner: Any, options: Any, call: Function) -> bool:
+        given, as_given = owner._sess_options, settings_of(options)
+        while profile_prefix(load) or optimized_path(load):
+            add_our_options(load, options)
+            owner._sess_options = options
+            try:
+                call()
+                return True
+            except Exception:
+                owner._sess_options = given
+            finally:
+                restore(options, as_given)
+                # An entry cannot be removed, but an empty one has no effect.
+                if separates_weights(load):
+                    options.add_session_config_entry(WEIGHTS_OPTION, "")
+            step_down(load)
+        return False
+
+    @functools.wraps(create)
+    def wrapper(owner: Any, *arguments: Any, **keywords: Any) -> None:
+        call = functools.partial(create, owner, *arguments, **keywords)
+        options = owner._sess_options or module.SessionOptions()
+        if close_previous := closers.pop(owner, None):
+            close_previous()
+        try:
+            if not isinstance(options, module.SessionOptions):
+                return call()
+            with options_lock:
+                as_given = settings_of(options)
+                load = start(owner, options)
+                try:
+                    if not try_with_our_options(load, owner, options, call):
+                        call()
+                    closers[owner] = Session(load, owner, as_given).closer
+                finally:
+                    end_load(load)
+        except BaseException as error:
+            hide_frame(error)
+            raise
+        restore(owner._sess_options, as_given)
+
+    closers: weakref.WeakKeyDictionary[Any, Function] = weakref.WeakKeyDictionary()
+    return wrapper
+
+
+def running(run: Function, position: int, id_of_inputs: Callable[[Any], int]) -> Function:
+    def wrapper(inner: Any, *arguments: Any) -> Any:
+        session = sessions.get(id(inner))
+        if session is None:
+            return run(inner, *arguments)
+        inputs = id_of_inputs(arguments[position])
+        turn = try_begin_run(session.handle, inputs, False) or begin_run(
+            session.handle, inputs, True
+        )
+        try:
+            result = run(inner, *arguments)
+        except BaseException as error:
+            end_run(turn, False)
+            hide_frame(error)
+            raise
+        end_run(turn, True)
+        return result
+
+    return wrapper
+
+
+def running_async(run: Function) -> Function:
+    def wrapper(inner: Any, names: Any, feed: Any, callback: Function, *rest: Any) -> Any:
+        session = sessions.get(id(inner))
+        if session is None:
+            return run(inner, names, feed, callback, *rest)
+        inputs = id_of_feed(feed)
+        is_first = begin_async_run(session.handle)
+
+        def finish(outputs: Any, user: Any, error: str) -> Any:
+            end_async_run(session.handle, is_first, inputs, not error)
+            return callback(outputs, user, error)
+
+        try:
+            return run(inner, names, feed, finish, *rest)
+        except BaseException as error:
+            end_async_run(session.handle, is_first, inputs, False)
+            hide_frame(error)
+            raise
+
+    return wrapper
+
+
+def profiler_is_ours(inner: Any) -> bool:
+    session = sessions.get(id(inner))
+    return session is not None and not session.as_given["enable_profiling"]
+
+
+def end_profiling(inner: Any) -> Any:
+    if profiler_is_ours(inner):
+        return ""
+    path = real_end_profiling[0](inner)
+    if session := sessions.get(id(inner)):
+        read_profile(session.handle, os.fsencode(path))
+    return path
+
+
+def hiding_start_time(real: Any) -> Any:
+    return property(lambda inner: 0 if profiler_is_ours(inner) else real.fget(inner))
+
+
+def install(wrappers: Any) -> None:
+    module = wrappers.C
+    outer, inner, binding = wrappers.InferenceSession, module.InferenceSession, module.SessionIOBinding
+    changes: list[tuple[Any, str, Callable[[Function], Function]]] = [
+        (outer, "_create_inference_session", lambda real: creating(real, module)),
+        (inner, "run", lambda real: running(real, 1, id_of_feed)),
+        (inner, "run_with_ort_values", lambda real: running(real, 0, id_of_feed)),
+        (inner, "run_with_ortvaluevector", lambda real: running(real, 0, id_of_feed)),
+        (inner, "run_with_iobinding", lambda real: running(real, 0, id_of_binding)),
+        (inner, "run_async", running_async),
+        (inner, "end_profiling", lambda real: end_profiling),
+        (inner, "get_profiling_start_time_ns", hiding_start_time),
+        (binding, "bind_input", noting_shape),
+        (binding, "bind_ortvalue_input", noting_shape),
+    ]
+    # All are looked up first, so that a version that lacks one is left untouched.
+    wrapped = [(owner, name, wrap(getattr(owner, name))) for owner, name, wrap in changes]
+    real_end_profiling.append(inner.end_profiling)
+    for owner, name, wrapper in wrapped:
+        setattr(owner, name, wrapper)
+
+
+class Finder:
+    """Waits for the import of InferenceSession, which follows that of the compiled module."""
+
+    done = False
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+        if name != SESSION_MODULE or self.done:
+            return None
+        self.done = True
+        spec = importlib.util.find_spec(name)
+        if spec is None or spec.loader is None:
+            return None
+        execute = spec.loader.exec_module
+
+        def execute_and_install(module: ModuleType) -> None:
+            execute(module)
+            if module.__name__ != SESSION_MODULE:
+                return
+            try:
+                install(module)
+            except AttributeError as error:
+                warn(f"this version of ONNX Runtime's Python module is not known: {error}".encode())
+
+        spec.loader.exec_module = execute_and_install  # type: ignore[method-assign]
+        return spec
+
+
+sys.meta_path.insert(0, Finder())

@@ -1,0 +1,137 @@
+#include "hooks/opencv/network.h"
+
+#include <opline/opline.hpp>
+
+#include <algorithm>
+
+#include "base/strings.h"
+#include "wire/hooks/list.h"
+
+namespace opline::hooks::opencv {
+namespace {
+
+// "onnx_node!NODE", or for a node without a name "onnx_node_output_0!TENSOR".
+std::string NameInModel(std::string_view name) {
+  const std::size_t mark = name.find('!');
+  return std::string(name.starts_with("onnx_node") && mark != std::string_view::npos
+                         ? name.substr(mark + 1)
+                         : name);
+}
+
+opline_id AddCopy(opline_id model, const char* name, const char* type) {
+  const opline_step_info info{
+      .size = sizeof(info), .name = name, .type = type, .flags = OPLINE_STEP_INSERTED};
+  return opline_add_step(model, &info);
+}
+
+}  // namespace
+
+Network::Network(const Api& api, const Net& net, const Source& source, const std::string& version) {
+  const Vector<String> names = api.layer_names(&net);
+  for (std::size_t id = 0; id <= names.items().size(); ++id) {
+    entries_.push_back({api.layer(&net, static_cast<int>(id)).get(),
+                        id == 0 ? "" : std::string(names.items()[id - 1].view())});
+    ids_[entries_.back().instance] = id;
+  }
+  model_ = opline_add_model(source.name.c_str(), "OpenCV DNN", version.c_str());
+  for (std::size_t id = 1; id < entries_.size(); ++id) {
+    Entry& entry = entries_[id];
+    entry.layer = AddLayer(model_, static_cast<std::uint32_t>(id - 1),
+                           NameInModel(entry.name).c_str(), entry.instance->type.text);
+    const auto inputs = api.layer_inputs(&net, static_cast<int>(id));
+    for (const std::shared_ptr<Layer>& input : inputs.items()) {
+      const std::size_t from = ids_[input.get()];
+      entry.last_input = std::max(entry.last_input.value_or(0), from);
+      opline_add_edge(entries_[from].layer, entry.layer);
+    }
+  }
+  if (!source.onnx.empty())
+    opline_attach_graph(model_, OPLINE_GRAPH_ORIGINAL, "onnx", source.onnx.data(),
+                        source.onnx.size());
+  entries_.front().step = AddCopy(model_, "set inputs", "CopyInputs");
+  read_outputs_ = AddCopy(model_, "read outputs", "CopyOutputs");
+}
+
+std::vector<const Layer*> Network::layers() const {
+  std::vector<const Layer*> instances;
+  for (const Entry& entry : entries_) instances.push_back(entry.instance);
+  return instances;
+}
+
+void Network::BeginRun(std::span<const String> outputs) {
+  // OpenCV runs every layer up to the last one that is asked for.
+  last_wanted_ = outputs.empty() ? entries_.size() - 1 : 0;
+  for (const String& output : outputs) {
+    const auto found =
+        std::find_if(entries_.rbegin(), entries_.rend() - 1,
+                     [&](const Entry& entry) { return entry.name == output.view(); });
+    const auto id = static_cast<std::size_t>(entries_.rend() - found - 1);
+    last_wanted_ = std::max(last_wanted_, id == 0 ? entries_.size() - 1 : id);
+  }
+  for (Entry& entry : entries_) entry.ran = false;
+  last_to_run_.try_emplace(last_wanted_, last_wanted_);
+  opline_run_begin(model_, 0, 0);
+}
+
+void Network::EndRun(bool succeeded) {
+  if (std::exchange(is_reading_outputs_, false)) opline_step_end(read_outputs_);
+  if (!succeeded) return opline_run_fail(model_);
+  opline_run_end(model_);
+  last_to_run_[last_wanted_] = last_run_;
+  FindFusedLayers();
+}
+
+opline_id Network::BeginStep(const Layer& layer) {
+  const auto found = ids_.find(&layer);
+  if (found == ids_.end()) return 0;
+  if (std::exchange(is_reading_outputs_, false)) opline_step_end(read_outputs_);
+  last_run_ = found->second;
+  Entry& entry = entries_[last_run_];
+  entry.ran = true;
+  if (entry.step == 0) DescribeStep(entry);
+  opline_step_begin(entry.step);
+  return entry.step;
+}
+
+void Network::EndStep(opline_id step) {
+  opline_step_end(step);
+  // After the last layer, the host waits for all that is queued and copies the outputs back.
+  is_reading_outputs_ =
+      entries_[last_run_].instance->is_on_opencl() && last_run_ == last_to_run_[last_wanted_];
+  if (is_reading_outputs_) opline_step_begin(read_outputs_);
+}
+
+void Network::DescribeStep(Entry& entry) {
+  std::vector<opline_id> layers = entry.fused;
+  layers.insert(layers.begin(), entry.layer);
+  const bool on_opencl = entry.instance->is_on_opencl();
+  const opline_step_info info{
+      .size = sizeof(info),
+      .name = entry.name.c_str(),
+      .type = entry.instance->type.text,
+      .backend = on_opencl ? "OpenCL" : "CPU",
+      .layers = layers.data(),
+      .layer_count = layers.size(),
+      .flags = on_opencl && !IsEnabled("opencl") ? std::uint32_t{OPLINE_STEP_LAUNCH_ONLY} : 0};
+  if (entry.step == 0) entry.step = opline_new_id();
+  opline_update_step(model_, entry.step, &info);
+}
+
+// A layer that was due and did not run was taken over by its latest input. Only a concatenation
+// needs no work at all: its inputs are written in place.
+void Network::FindFusedLayers() {
+  for (std::size_t id = 1; id <= last_wanted_; ++id) {
+    Entry& entry = entries_[id];
+    if (entry.ran || entry.is_fused || !entry.last_input ||
+        entry.instance->type.view().starts_with("Concat"))
+      continue;
+    std::size_t owner = *entry.last_input;
+    while (entries_[owner].is_fused && owner < id) owner = *entries_[owner].last_input;
+    if (owner == 0 || !entries_[owner].ran) continue;
+    entry.is_fused = true;
+    entries_[owner].fused.push_back(entry.layer);
+    DescribeStep(entries_[owner]);
+  }
+}
+
+}  // namespace opline::hooks::opencv

@@ -1,0 +1,118 @@
+#include "hooks/pools/code_names.h"
+
+#include <cxxabi.h>
+
+#include <cstdio>
+#include <cstring>
+#include <filesystem>
+#include <memory>
+#include <unordered_map>
+
+#include "base/files.h"
+#include "base/strings.h"
+#include "hooks/loader/library.h"
+#include "hooks/loader/lock.h"
+
+namespace opline::hooks::pools {
+namespace {
+
+struct Names : std::unordered_map<const void*, opline_id> {};
+
+template <typename Describe>
+opline_id Cached(const void* key, Describe describe) {
+  if (const Shared<Names> names; names->contains(key)) return names->at(key);
+  const int saved_errno = errno;
+  const opline_id id = opline_name(describe().c_str());
+  errno = saved_errno;
+  return (*Shared<Names>())[key] = id;
+}
+
+// "f(int) [clone ._omp_fn.0]" becomes "f._omp_fn.0".
+std::string WithoutParameters(std::string_view name) {
+  std::string_view clone;
+  if (const std::size_t mark = name.find(" [clone "); mark != std::string_view::npos) {
+    clone = Split(name.substr(mark), " ]")[2];
+    name = name.substr(0, mark);
+  }
+  RemoveSuffix(name, " const");
+  for (int depth = 0; depth > 0 || name.ends_with(')');) {
+    depth += (name.back() == ')' ? 1 : 0) - (name.back() == '(' ? 1 : 0);
+    name.remove_suffix(1);
+    if (depth == 0 || name.empty()) break;
+  }
+  return std::string(name).append(clone);
+}
+
+std::string Demangle(const std::string& name) {
+  constexpr std::size_t kLongest = 160;  // Templates can fill pages.
+  const std::unique_ptr<char, decltype(&std::free)> plain(
+      abi::__cxa_demangle(name.c_str(), nullptr, nullptr, nullptr), std::free);
+  const std::string text = plain ? WithoutParameters(plain.get()) : name;
+  return text.size() <= kLongest ? text : text.substr(0, kLongest) + "...";
+}
+
+// Empty if it does not lie within the file.
+template <typename T>
+std::span<const T> Items(std::string_view file, std::size_t offset, std::size_t bytes) {
+  if (offset > file.size() || bytes > file.size() - offset || offset % alignof(T) != 0) return {};
+  return {reinterpret_cast<const T*>(file.data() + offset), bytes / sizeof(T)};
+}
+
+// The bodies of jobs are local functions, which only the file's own table names.
+std::string FindFunction(std::string_view file, ElfW(Addr) offset) {
+  const auto header = Items<ElfW(Ehdr)>(file, 0, sizeof(ElfW(Ehdr)));
+  if (header.empty()) return "";
+  const auto sections =
+      Items<ElfW(Shdr)>(file, header[0].e_shoff, header[0].e_shnum * sizeof(ElfW(Shdr)));
+  for (const ElfW(Shdr) & table : sections) {
+    if ((table.sh_type != SHT_SYMTAB && table.sh_type != SHT_DYNSYM) ||
+        table.sh_link >= sections.size())
+      continue;
+    const auto names =
+        Items<char>(file, sections[table.sh_link].sh_offset, sections[table.sh_link].sh_size);
+    for (const ElfW(Sym) & symbol : Items<ElfW(Sym)>(file, table.sh_offset, table.sh_size)) {
+      if (ELF64_ST_TYPE(symbol.st_info) != STT_FUNC || offset - symbol.st_value >= symbol.st_size ||
+          symbol.st_name >= names.size())
+        continue;
+      return {&names[symbol.st_name],
+              strnlen(&names[symbol.st_name], names.size() - symbol.st_name)};
+    }
+  }
+  return "";
+}
+
+std::string DescribeCode(const void* address) {
+  const std::optional<Library> library = Library::At(address);
+  if (!library) return "generated code";
+  std::error_code ignored;
+  const std::filesystem::path path = *library->path() != '\0'
+                                         ? library->path()
+                                         : std::filesystem::read_symlink("/proc/self/exe", ignored);
+  const auto offset =
+      reinterpret_cast<ElfW(Addr)>(address) - reinterpret_cast<ElfW(Addr)>(library->AddressOf(0));
+  const Result<Mapping> file = MapFile(path);
+  const std::string name = file ? FindFunction(file->bytes(), offset) : "";
+  // A plain name such as "f" would be taken for that of a type.
+  if (!name.empty()) return name.starts_with("_Z") ? Demangle(name) : name;
+  std::array<char, 24> place{};
+  std::snprintf(place.data(), place.size(), "+%#lx", offset);
+  return path.filename().string() + place.data();
+}
+
+}  // namespace
+
+opline_id NameOfCode(const void* address) {
+  return Cached(address, [&] { return DescribeCode(address); });
+}
+
+opline_id NameOfClass(const void* object) {
+  const void* const* table = *static_cast<const void* const* const*>(object);
+  return Cached(table, [&] {
+    // Before the functions comes the type_info, if there is one: {its own table, name}.
+    const auto* type = static_cast<const char* const*>(table[-1]);
+    if (type == nullptr) return DescribeCode(table[0]);
+    return Demangle(type[1] + (*type[1] == '*' ? 1 : 0));
+  });
+}
+
+}  // namespace opline::hooks::pools

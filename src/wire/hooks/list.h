@@ -1,0 +1,37 @@
+#pragma once
+
+#include <array>
+#include <cstdlib>
+#include <string_view>
+
+// What `opline record` and the hooks in a recorded process agree on.
+namespace opline::hooks {
+
+struct HookInfo {
+  const char* name;
+  const char* title;
+  // A library that defines one of these symbols is of interest.
+  std::array<const char*, 2> symbols;
+};
+
+inline constexpr std::array kHooks = {
+    HookInfo{"onnxruntime", "ONNX Runtime", {"OrtGetApiBase", "PyInit_onnxruntime_pybind11_state"}},
+    HookInfo{"opencv", "OpenCV", {"_ZN2cv13parallel_for_ERKNS_5RangeERKNS_16ParallelLoopBodyEd"}},
+    HookInfo{"opencl", "OpenCL", {"clEnqueueNDRangeKernel"}},
+    HookInfo{"openmp", "OpenMP", {"GOMP_parallel", "__kmpc_fork_call"}},
+    HookInfo{"pthreadpool", "pthreadpool", {"pthreadpool_parallelize_1d"}},
+};
+
+// Both are in libexec/opline.
+inline constexpr const char* kPreloadFile = "libopline-preload.so";
+inline constexpr const char* kHooksFile = "libopline-hooks.so";
+
+// The names of the hooks to use. If it is not set, every hook is on.
+inline constexpr const char* kHooksVariable = "OPLINE_HOOKS";
+
+inline bool IsEnabled(std::string_view name) {
+  const char* chosen = std::getenv(kHooksVariable);
+  return chosen == nullptr || std::string_view(chosen).find(name) != std::string_view::npos;
+}
+
+}  // namespace opline::hooks
