@@ -3,6 +3,15 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
 add_executable(ort_overhead ort_overhead.cc)
 target_link_libraries(ort_overhead PRIVATE opline_collector opline_runner_onnxruntime)
 
+add_executable(ort_program ort_program.cc)
+target_link_libraries(ort_program PRIVATE opline_collector opline_hook_onnxruntime)
+
+find_library(OPENCL_LIBRARY OpenCL)
+if(OPENCL_LIBRARY)
+  add_executable(opencl_launch opencl_launch.cc)
+  target_link_libraries(opencl_launch PRIVATE opline_analysis ${OPENCL_LIBRARY})
+endif()
+
 add_executable(sdk_cost sdk_cost.cc)
 target_link_libraries(sdk_cost PRIVATE opline opline_analysis Threads::Threads ${CMAKE_DL_LIBS})
 

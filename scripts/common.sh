@@ -41,6 +41,14 @@ need_peer() {
   fi
 }
 
+# What the programs that test the hooks are built with.
+need_hosts() {
+  need_packages clang libomp-dev libopencv-dnn-dev libpthreadpool-dev ocl-icd-opencl-dev \
+    pocl-opencl-icd
+  # A second build of ONNX Runtime, and its headers. The tests that need it skip without it.
+  need_peer onnxruntime 'onnxruntime-cpp=1.24.2=*cpu'
+}
+
 # build PRESET [TARGET]
 build() {
   need_packages ccache cmake g++ ninja-build pkg-config python3 python3-venv libcli11-dev libfmt-dev \

@@ -1,13 +1,17 @@
+#include <dlfcn.h>
 #include <fmt/core.h>
+#include <link.h>
 #include <unistd.h>
 
 #include "base/strings.h"
 #include "base/text.h"
 #include "cli/console.h"
 #include "cli/verbs.h"
+#include "collector/hook_environment.h"
 #include "collector/runner_process.h"
 #include "recorder/ring.h"
 #include "recorder/stock_instruments.h"
+#include "wire/hooks/list.h"
 
 namespace opline::cli {
 namespace {
@@ -44,6 +48,26 @@ void CheckInstruments() {
     Line("Instruments", problem.empty(), Join(names, ", "), problem);
 }
 
+void CheckHooks() {
+  const Result<HookEnvironment> hooks = HookEnvironment::Create(*ChooseHooks("all"));
+  if (!hooks) return Line("Hooks", false, hooks.error().what, hooks.error().hint);
+  std::vector<std::string> titles;
+  for (const hooks::HookInfo& hook : hooks::kHooks) titles.emplace_back(hook.title);
+  Line("Hooks", true, Join(titles, ", "), "in programs that load these as shared libraries");
+  void* loader = dlopen("libOpenCL.so.1", RTLD_LAZY | RTLD_LOCAL);
+  link_map* loaded = nullptr;
+  if (loader == nullptr || dlinfo(loader, RTLD_DI_LINKMAP, &loaded) != 0) {
+    return Line("OpenCL", false, "the system has no libOpenCL.so.1",
+                "install ocl-icd-libopencl1 and a driver, such as pocl-opencl-icd");
+  }
+  const Result<Mapping> file = MapFile(loaded->l_name);
+  const bool has_layers = file && Contains(file->bytes(), "OPENCL_LAYERS");
+  Line("OpenCL", true,
+       has_layers ? "the loader takes layers"
+                  : "the loader has no layers, so its functions are hooked",
+       loaded->l_name);
+}
+
 Status CheckOnnxRuntime(const std::string& given) {
   OPLINE_LET(library, FindOnnxRuntime(given));
   OPLINE_LET(runner, RunnerProcess::Start(library, nullptr));
@@ -64,6 +88,7 @@ int Doctor(const std::string& runtime_library) {
   fmt::print("opline {}\n", OPLINE_VERSION);
   CheckRecorder();
   CheckInstruments();
+  CheckHooks();
   if (const Status found = CheckOnnxRuntime(runtime_library); !found) {
     Line("ONNX Runtime", false, found.error().what, found.error().hint);
   }

@@ -163,7 +163,7 @@ Grid ScopeGrid(const Report& report) {
     const Stats stats = scope.per_call.value_or(Stats());
     grid.Row(scope.depth, scope.total);
     grid.Cell("Scope", Role::kName, scope.name);
-    grid.Cell("Calls", Role::kNumber, std::to_string(scope.calls));
+    grid.Cell("Calls", Role::kNumber, scope.calls > 0 ? std::to_string(scope.calls) : "");
     grid.Cell("Median", Role::kMedian, known(stats.median));
     grid.Cell("Mean", Role::kNumber, known(stats.mean));
     grid.Cell("Spread", Role::kSpread, SpreadText(stats));

@@ -47,14 +47,13 @@ enum DeviceArgument {
   kLaunchToken,
   kDevice,
   kDeviceBegin,
-  kDeviceEnd,
+  kDeviceDuration,
   kQueue,
-  kQueued,
-  kSubmitted,
+  kSinceQueued,  // Until its begin, plus 1.
+  kSinceSubmitted,
   kMovedBytes,
-  kGlobalSize,
-  kLocalSize = kGlobalSize + 3,
-  kDeviceArguments = kLocalSize + 3
+  kSizes,  // The global and the local one, for each of three axes.
+  kDeviceArguments = kSizes + 6
 };
 
 inline constexpr std::uint32_t kRunWarmup = 1;

@@ -18,7 +18,7 @@ file(CONFIGURE OUTPUT python_hook_source.h @ONLY
 add_library(opline-hooks MODULE loader/registry.cc
   onnxruntime/c_api.cc onnxruntime/input_shapes.cc onnxruntime/log_filter.cc
   onnxruntime/program_session.cc onnxruntime/python.cc onnxruntime/session_load.cc
-  opencl/commands.cc opencl/layer.cc opencl/memory.cc opencl/queues.cc
+  opencl/commands.cc opencl/layer.cc opencl/memory.cc opencl/pending.cc opencl/queues.cc
   opencv/dnn.cc opencv/network.cc
   pools/code_names.cc pools/job.cc pools/opencv.cc pools/openmp.cc pools/pthreadpool.cc)
 target_include_directories(opline-hooks PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")

@@ -86,6 +86,49 @@ class ReadyNodes {
   std::unordered_map<std::string, std::set<NodeId>> ready_;
 };
 
+// Choices among equal nodes without names, which a later step can prove right: its node could not
+// have run unless all before it had.
+class OpenGuesses {
+ public:
+  explicit OpenGuesses(const Graph& graph) : graph_(graph) {}
+
+  void Add(StepId step, bool is_identified, Matches& matches) {
+    constexpr std::size_t kMostOpen = 256;
+    const StepNode match = matches.at(step);
+    if (given_up_ || (since_.empty() && match.link == Link::kExact)) return;
+    since_.emplace_back(step, match.node);
+    given_up_ = since_.size() > kMostOpen;
+    if (!is_identified || !LastNeedsAll()) return;
+    // They have all run, and if each feeds the next, then in this order.
+    const auto breaks = [&](const auto& a, const auto& b) { return !Feeds(a.second, b.second); };
+    if (std::adjacent_find(since_.begin(), since_.end(), breaks) == since_.end()) {
+      for (const auto& [id, node] : since_) matches.at(id).link = Link::kExact;
+    }
+    since_.clear();
+  }
+
+ private:
+  bool Feeds(NodeId from, NodeId to) const {
+    const std::vector<TensorId>& inputs = graph_.nodes[to].inputs;
+    return std::any_of(inputs.begin(), inputs.end(),
+                       [&](TensorId input) { return graph_.tensors[input].producer == from; });
+  }
+
+  bool LastNeedsAll() const {
+    std::set<std::optional<NodeId>> needed = {since_.back().second};
+    return std::all_of(since_.rbegin(), since_.rend(), [&](const auto& entry) {
+      if (!needed.contains(entry.second)) return false;
+      for (const TensorId input : graph_.nodes[entry.second].inputs)
+        needed.insert(graph_.tensors[input].producer);
+      return true;
+    });
+  }
+
+  const Graph& graph_;
+  std::vector<std::pair<StepId, NodeId>> since_;  // From the first open guess on.
+  bool given_up_ = false;
+};
+
 class Matcher {
  public:
   Matcher(const Profile& profile, const std::vector<StepId>& steps, const GraphPair& graphs,
@@ -154,6 +197,7 @@ class Matcher {
       named[executed_.nodes[id].runtime_name] = id;
     named.erase("");
     ReadyNodes ready(graphs_, body);
+    OpenGuesses guesses(executed_);
     Matches matches;
     for (const StepId id : steps) {
       const Step& step = profile_.steps[id];
@@ -169,6 +213,8 @@ class Matcher {
       if (!match) continue;
       ready.Ran(match->node);
       matches[id] = *match;
+      const bool is_named = !executed_.nodes[match->node].runtime_name.empty();
+      guesses.Add(id, is_named || numbers_[match->node] == NumberOfUnnamed(step), matches);
     }
     return matches;
   }

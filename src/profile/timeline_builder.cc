@@ -223,7 +223,9 @@ void TimelineBuilder::AdoptSpansOfOtherThreads() {
       continue;
     }
     for (const RunId run : around) {
-      if (std::exchange(profile_.runs[run].whole, false)) ++leftovers_.tangled_runs;
+      Run& tangled = profile_.runs[run];
+      if (std::exchange(tangled.whole, false) && tangled.mark != Run::Mark::kSetup)
+        ++leftovers_.tangled_runs;
     }
   }
 }

@@ -63,7 +63,8 @@ void kernel_end(opline_id name) noexcept { thread::EndKernel(name); }
 void report_kernel(opline_token token, opline_id name, opline_id device, int64_t begin_ns,
                    int64_t end_ns) noexcept {
   if (token == thread::kUnsampledToken) return;
-  thread::Write(EventKind::kDeviceKernel, name, {token, device, Bits(begin_ns), Bits(end_ns)});
+  thread::Write(EventKind::kDeviceKernel, name,
+                {token, device, Bits(begin_ns), Bits(end_ns) - Bits(begin_ns)});
 }
 
 void report_launch(const opline_launch* given) noexcept {
@@ -71,12 +72,29 @@ void report_launch(const opline_launch* given) noexcept {
   RingWriter* writer = launch.token != thread::kUnsampledToken ? thread::Writer() : nullptr;
   if (writer == nullptr) return;
   if (launch.name == 0) return writer->Write(Tag(EventKind::kDeviceKernel, 1), 0, {launch.token});
+  const auto since = [&](std::int64_t time) {
+    return time == 0 ? 0 : Bits(launch.begin_ns) - Bits(time) + 1;
+  };
   const auto& global = launch.global_size;
   const auto& local = launch.local_size;
-  writer->Write(Tag(EventKind::kDeviceKernel), launch.name,
-                {launch.token, launch.device, Bits(launch.begin_ns), Bits(launch.end_ns),
-                 launch.queue, Bits(launch.queued_ns), Bits(launch.submitted_ns), launch.bytes,
-                 global[0], global[1], global[2], local[0], local[1], local[2]});
+  const format::Arguments::Values values = {launch.token,
+                                            launch.device,
+                                            Bits(launch.begin_ns),
+                                            Bits(launch.end_ns) - Bits(launch.begin_ns),
+                                            launch.queue,
+                                            since(launch.queued_ns),
+                                            since(launch.submitted_ns),
+                                            launch.bytes,
+                                            global[0],
+                                            local[0],
+                                            global[1],
+                                            local[1],
+                                            global[2],
+                                            local[2]};
+  std::span<const std::uint64_t> arguments = values;
+  while (arguments.size() > 1 && arguments.back() == 0)
+    arguments = arguments.first(arguments.size() - 1);
+  writer->Write(Tag(EventKind::kDeviceKernel), launch.name, arguments);
 }
 
 void report_job(opline_id pool, opline_id name, int64_t begin_ns, uint32_t threads,

@@ -135,7 +135,7 @@ void Listeners::Handle(Stream& stream, const format::Event& event) {
                    .id = event.id,
                    .thread = stream.thread,
                    .begin_ns = static_cast<std::int64_t>(arguments[2]),
-                   .duration_ns = static_cast<std::int64_t>(arguments[3] - arguments[2])});
+                   .duration_ns = static_cast<std::int64_t>(arguments[3])});
     case EventKind::kSpanBegin:
     case EventKind::kSpanEnd:
       return key_events_.push_back({event, arguments[0], stream.thread, false});

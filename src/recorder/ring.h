@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <initializer_list>
 #include <memory>
+#include <span>
 #include <vector>
 
 #include "base/files.h"
@@ -69,6 +70,9 @@ class RingWriter {
   // Writes an event whole, or counts a drop: waiting would distort the step being timed.
   void Write(std::uint32_t tag, std::uint32_t id,
              std::initializer_list<std::uint64_t> arguments = {}) {
+    Write(tag, id, std::span(arguments));
+  }
+  void Write(std::uint32_t tag, std::uint32_t id, std::span<const std::uint64_t> arguments) {
     if (writer_.head + arguments.size() >= writer_.limit && !FindRoom(arguments.size() + 1)) return;
     for (const std::uint64_t argument : arguments) {
       opline_internal_write(&writer_, argument, format::Tag(format::EventKind::kArgument), id);

@@ -39,7 +39,7 @@ class Net:
 
     def conv(self, name, x, inputs, outputs, kernel=1):
         weight = self.weight(outputs, inputs, kernel, kernel)
-        return self.op("Conv", name, x, weight, pads=[kernel // 2] * 4)
+        return self.op("Conv", name, x, weight, kernel_shape=[kernel] * 2, pads=[kernel // 2] * 4)
 
     def batch_norm(self, name, x, channels):
         return self.op("BatchNormalization", name, x, *[self.weight(channels) for _ in range(4)])

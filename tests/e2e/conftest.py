@@ -1,9 +1,14 @@
 import pytest
 
-pytest.register_assert_rewrite("harness")
+pytest.register_assert_rewrite("harness", "hosts")
 
-from builder import residual_cnn  # noqa: E402
+from builder import residual_cnn, value  # noqa: E402
 from harness import run  # noqa: E402
+
+
+@pytest.fixture
+def file(tmp_path):
+    return tmp_path / "out.opline"
 
 
 @pytest.fixture
@@ -13,7 +18,9 @@ def path(tmp_path):
 
 @pytest.fixture(scope="session")
 def cnn(tmp_path_factory):
-    return residual_cnn().save(tmp_path_factory.mktemp("cnn") / "cnn.onnx")
+    net = residual_cnn()
+    output = value(net.nodes[-1].output[0], [1, 10, 32, 32])  # OpenCV insists on a shape.
+    return net.save(tmp_path_factory.mktemp("cnn") / "cnn.onnx", output)
 
 
 @pytest.fixture(scope="session")

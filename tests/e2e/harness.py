@@ -29,13 +29,15 @@ def shared(path):
     return file
 
 
-def conda_onnxruntime():
-    prefix = ROOT / ".peers" / "onnxruntime"
+def conda(name):
+    prefix = ROOT / ".peers" / name
     if not (prefix / "include").exists():
-        unavailable(
-            "ONNX Runtime from conda-forge is missing: scripts/test needs micromamba for it"
-        )
+        unavailable(f"{name} from conda-forge is missing: scripts/test needs micromamba for it")
     return prefix
+
+
+def conda_onnxruntime():
+    return conda("onnxruntime")
 
 
 def opline(*arguments, status=0, env=None, **options):
@@ -67,7 +69,7 @@ def checked(text):
     assert account["wall_ns"] == steps + account["outside_steps_ns"] - account["overlap_ns"]
     assert all(value is None or value >= 0 for value in account.values())
     rows = report["rows"]
-    if not (rows and all("kernel" in row for row in rows)):
+    if not (rows and all("kernel" in row or "thread" in row for row in rows)):
         assert sum(row["host_ns"] + row["wait_ns"] for row in rows) == steps
     assert [row["total_ns"] for row in rows] == sorted((r["total_ns"] for r in rows), reverse=True)
     assert len({row["id"] for row in rows}) == len(rows)

@@ -118,6 +118,7 @@ def test_report_of_the_wrong_file(cnn, recording, tmp_path):
     assert "ONNX Runtime profile" in refused("report", tmp_path / "notes.txt")
     (tmp_path / "empty.json").touch()
     assert "end_profiling" in refused("report", tmp_path / "empty.json")
-    assert "leave out --model" in refused("report", recording, "--model", cnn)
+    other = chain("a", "b").save(tmp_path / "other.onnx")
+    assert "leave out --model" in refused("report", recording, "--model", other)
     assert "it has: cnn.onnx" in refused("report", recording, "--select-model", "other")
     assert "leaves none" in refused("report", recording, "--warmup", 99)

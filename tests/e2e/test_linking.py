@@ -29,7 +29,7 @@ def test_planted_convolution_is_found_after_fusion(path, block, timer):
     assert (row["name"], place(row)) == (f"{name}/conv2", (0, net.index(f"{name}/conv2")))
     assert members(row) == [f"{name}/{part}" for part in ("add", "bn2", "conv2", "relu2")]
     layer = row["layers"][0]
-    assert layer["attributes"] == {"pads": [4, 4, 4, 4]}
+    assert layer["attributes"] == {"kernel_shape": [9, 9], "pads": [4, 4, 4, 4]}
     assert [tensor["shape"] for tensor in layer["inputs"]] == [[1, 32, 32, 32], [32, 32, 9, 9]]
     assert layer["outputs"][0]["dtype"] == "float32"
 

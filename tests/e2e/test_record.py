@@ -4,7 +4,6 @@ import signal
 import subprocess
 import sys
 
-import pytest
 from harness import (
     BUILD,
     OPLINE,
@@ -17,11 +16,6 @@ from harness import (
     report,
     row_named,
 )
-
-
-@pytest.fixture
-def file(tmp_path):
-    return tmp_path / "out.opline"
 
 
 def record(file, scenario, *options, **settings):

@@ -310,8 +310,10 @@ def test_a_recording_asked_for_from_outside_outlasts_stop_and_reset():
 
 def test_sampling_keeps_unsampled_work_out_and_recovers_from_a_missing_end():
     result = recorded("sampled_beside_unsampled", sample_every=2)
-    assert result["runs"]["count"] == row_named(result, "block/conv")["calls"] == 3
+    assert result["runs"]["count"] == row_named(result, "block/conv")["calls"] == 2
     assert "1 unfinished run left out" in result["warnings"]
+    # The first run overlaps an unsampled one, and a worker's step may be of either.
+    assert "steps on other threads may belong to any" in result["warnings"][0]
 
 
 def test_a_pause_is_not_mistaken_for_data():

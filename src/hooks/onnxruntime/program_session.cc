@@ -1,6 +1,6 @@
 #include "hooks/onnxruntime/program_session.h"
 
-#include <fcntl.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 #include <set>
@@ -149,11 +149,13 @@ bool ProgramSession::WhileIdle(const std::function<void()>& end_profiler) {
 }
 
 void ProgramSession::EndOurProfiler() {
-  UniqueFd file = std::exchange(loaded_.profile, UniqueFd());
-  if (!file) return;
-  // Forked workers share the file, and each adds its own profile to it.
-  flock whole{.l_type = F_WRLCK};
-  TEMP_FAILURE_RETRY(fcntl(file.get(), F_SETLKW, &whole));
+  const UniqueFd inherited = std::exchange(loaded_.profile, UniqueFd());
+  if (!inherited) return;
+  // Forked workers share the file, and each adds its own profile to it. Opened anew, it has a
+  // position and a lock of its own.
+  Result<UniqueFd> reopened = OpenForReading("/proc/self/fd/" + std::to_string(inherited.get()));
+  UniqueFd file = reopened ? std::move(*reopened) : UniqueFd(dup(inherited.get()));
+  TEMP_FAILURE_RETRY(flock(file.get(), LOCK_EX));
   lseek(file.get(), 0, SEEK_END);
   end_profiling_();
   ByteStream input = ByteStream::FromFd(std::move(file));

@@ -13,7 +13,7 @@ import struct
 import sys
 import threading
 import weakref
-from ctypes import c_bool, c_char_p, c_int, c_size_t, c_uint32, c_void_p
+from ctypes import c_bool, c_char_p, c_int, c_size_t, c_uint32, c_void_p, py_object
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -30,18 +30,17 @@ RUNTIME: int
 
 SESSION_MODULE = "onnxruntime.capi.onnxruntime_inference_collection"
 WEIGHTS_OPTION = "session.optimized_model_external_initializers_file_name"
-MOST_CACHED_INPUTS = 4096
 
 
-def native(name: str, result: Any, *parameters: Any, waits: bool = False) -> Function:
-    """Only a call that waits lets go of the GIL: getting that back can take milliseconds."""
-    loader = ctypes.CDLL if waits else ctypes.PyDLL
-    function = loader(os.fsdecode(HOOKS_PATH))["opline_ort_" + name]  # noqa: F821
+library = ctypes.PyDLL(os.fsdecode(HOOKS_PATH))  # noqa: F821
+
+
+def native(name: str, result: Any, *parameters: Any) -> Function:
+    function = library["opline_ort_" + name]
     function.restype, function.argtypes = result, parameters
     return function
 
 
-EndProfiling = ctypes.PYFUNCTYPE(None, c_void_p, c_size_t)
 warn = native("warn", None, c_char_p)
 begin_load = native(
     "begin_load", c_void_p, c_void_p, *[c_char_p] * 3, c_size_t, c_bool, c_bool, c_int, c_char_p
@@ -51,16 +50,13 @@ optimized_path = native("optimized_path", c_char_p, c_void_p)
 separates_weights = native("separates_weights", c_bool, c_void_p)
 step_down = native("step_down", None, c_void_p)
 end_load = native("end_load", None, c_void_p)
-open_session = native("open", c_void_p, c_void_p, EndProfiling)
-read_profile = native("read_profile", None, c_void_p, c_char_p)
-close_session = native("close", None, c_void_p)
-delete_session = native("delete", None, c_void_p)
+open_session = native("open", None, c_void_p, py_object, py_object)
+read_profile = native("read_profile", None, py_object, c_char_p)
+close_session = native("close", None, py_object)
 add_inputs = native("inputs", c_uint32, c_char_p, c_size_t)
-try_begin_run = native("begin_run", c_void_p, c_void_p, c_uint32, c_bool)
-begin_run = native("begin_run", c_void_p, c_void_p, c_uint32, c_bool, waits=True)
-end_run = native("end_run", None, c_void_p, c_bool)
-begin_async_run = native("begin_async_run", c_bool, c_void_p, waits=True)
-end_async_run = native("end_async_run", None, c_void_p, c_bool, c_uint32, c_bool)
+timed_method = native("timed_method", py_object, py_object)
+begin_async_run = native("begin_async_run", c_void_p, py_object)
+end_async_run = native("end_async_run", None, c_void_p, c_uint32, c_bool)
 
 
 def hide_frame(error: BaseException) -> None:
@@ -70,7 +66,6 @@ def hide_frame(error: BaseException) -> None:
 
 # ---- Inputs ----
 
-input_ids: dict[tuple[Any, ...], int] = {}
 bound_shapes: weakref.WeakKeyDictionary[Any, dict[str, Shape]] = weakref.WeakKeyDictionary()
 
 
@@ -93,16 +88,8 @@ def id_of_shapes(shapes: Iterable[tuple[str, Shape]]) -> int:
 
 
 def id_of_feed(feed: Any) -> int:
-    try:
-        return input_ids[(*feed, *[value.shape for value in feed.values()])]
-    except Exception:
-        if not isinstance(feed, dict):
-            return id_of_shapes(())
-    shapes = [shape_of(value) for value in feed.values()]
-    inputs = id_of_shapes(zip(feed, shapes))
-    if len(input_ids) < MOST_CACHED_INPUTS:
-        input_ids[(*feed, *shapes)] = inputs
-    return inputs
+    items = feed.items() if isinstance(feed, dict) else ()
+    return id_of_shapes((name, shape_of(value)) for name, value in items)
 
 
 def id_of_binding(binding: Any) -> int:
@@ -127,32 +114,8 @@ def noting_shape(bind: Function) -> Function:
 # ---- Sessions ----
 
 
-class Session:
-    """Ours for one of the module's sessions, for as long as the program's wrapper of that lives."""
-
-    def __init__(self, load: int, owner: Any, as_given: dict[str, Any]) -> None:
-        self.inner = inner = owner._sess
-        self.as_given = as_given
-        end_profiling = real_end_profiling[0]
-
-        def end(buffer: int, room: int) -> None:
-            path = os.fsencode(end_profiling(inner))[:room]
-            ctypes.memmove(buffer, path, len(path))
-
-        self.callback = EndProfiling(end)
-        self.handle = open_session(load, self.callback)
-        # A daemon thread may still be running it at exit.
-        weakref.finalize(self, delete_session, self.handle).atexit = False
-        self.closer = weakref.finalize(owner, self.close)
-        sessions[id(inner)] = self
-
-    def close(self) -> None:
-        close_session(self.handle)
-        del sessions[id(self.inner)]
-        del self.callback, self.inner
-
-
-sessions: dict[int, Session] = {}
+# Whether the program itself profiles each of the module's sessions that we record, by its id.
+program_profiles: dict[int, bool] = {}
 real_end_profiling: list[Function] = []
 # The program's options are changed while a session is made from them.
 options_lock = threading.RLock()
@@ -177,6 +140,15 @@ def settings_of(options: Any) -> dict[str, Any]:
 def restore(options: Any, as_given: dict[str, Any]) -> None:
     for name, value in as_given.items():
         setattr(options, name, value)
+
+
+def end_real_profiling(inner: Any) -> bytes:
+    return os.fsencode(real_end_profiling[0](inner))
+
+
+def close(inner: Any) -> None:
+    close_session(inner)
+    del program_profiles[id(inner)]
 
 
 def creating(create: Function, module: Any) -> Function:
@@ -222,14 +194,17 @@ def creating(create: Function, module: Any) -> Function:
             close_previous()
         try:
             if not isinstance(options, module.SessionOptions):
-                return call()
+                call()
+                return
             with options_lock:
                 as_given = settings_of(options)
                 load = start(owner, options)
                 try:
                     if not try_with_our_options(load, owner, options, call):
                         call()
-                    closers[owner] = Session(load, owner, as_given).closer
+                    open_session(load, owner._sess, end_real_profiling)
+                    program_profiles[id(owner._sess)] = as_given["enable_profiling"]
+                    closers[owner] = weakref.finalize(owner, close, owner._sess)
                 finally:
                     end_load(load)
         except BaseException as error:
@@ -241,43 +216,19 @@ def creating(create: Function, module: Any) -> Function:
     return wrapper
 
 
-def running(run: Function, position: int, id_of_inputs: Callable[[Any], int]) -> Function:
-    def wrapper(inner: Any, *arguments: Any) -> Any:
-        session = sessions.get(id(inner))
-        if session is None:
-            return run(inner, *arguments)
-        inputs = id_of_inputs(arguments[position])
-        turn = try_begin_run(session.handle, inputs, False) or begin_run(
-            session.handle, inputs, True
-        )
-        try:
-            result = run(inner, *arguments)
-        except BaseException as error:
-            end_run(turn, False)
-            hide_frame(error)
-            raise
-        end_run(turn, True)
-        return result
-
-    return wrapper
-
-
 def running_async(run: Function) -> Function:
     def wrapper(inner: Any, names: Any, feed: Any, callback: Function, *rest: Any) -> Any:
-        session = sessions.get(id(inner))
-        if session is None:
-            return run(inner, names, feed, callback, *rest)
         inputs = id_of_feed(feed)
-        is_first = begin_async_run(session.handle)
+        started = begin_async_run(inner)
 
         def finish(outputs: Any, user: Any, error: str) -> Any:
-            end_async_run(session.handle, is_first, inputs, not error)
+            end_async_run(started, inputs, not error)
             return callback(outputs, user, error)
 
         try:
             return run(inner, names, feed, finish, *rest)
         except BaseException as error:
-            end_async_run(session.handle, is_first, inputs, False)
+            end_async_run(started, inputs, False)
             hide_frame(error)
             raise
 
@@ -285,16 +236,14 @@ def running_async(run: Function) -> Function:
 
 
 def profiler_is_ours(inner: Any) -> bool:
-    session = sessions.get(id(inner))
-    return session is not None and not session.as_given["enable_profiling"]
+    return not program_profiles.get(id(inner), True)
 
 
 def end_profiling(inner: Any) -> Any:
     if profiler_is_ours(inner):
         return ""
     path = real_end_profiling[0](inner)
-    if session := sessions.get(id(inner)):
-        read_profile(session.handle, os.fsencode(path))
+    read_profile(inner, os.fsencode(path))
     return path
 
 
@@ -304,13 +253,17 @@ def hiding_start_time(real: Any) -> Any:
 
 def install(wrappers: Any) -> None:
     module = wrappers.C
-    outer, inner, binding = wrappers.InferenceSession, module.InferenceSession, module.SessionIOBinding
+    outer, inner, binding = (
+        wrappers.InferenceSession,
+        module.InferenceSession,
+        module.SessionIOBinding,
+    )
     changes: list[tuple[Any, str, Callable[[Function], Function]]] = [
         (outer, "_create_inference_session", lambda real: creating(real, module)),
-        (inner, "run", lambda real: running(real, 1, id_of_feed)),
-        (inner, "run_with_ort_values", lambda real: running(real, 0, id_of_feed)),
-        (inner, "run_with_ortvaluevector", lambda real: running(real, 0, id_of_feed)),
-        (inner, "run_with_iobinding", lambda real: running(real, 0, id_of_binding)),
+        (inner, "run", lambda real: timed_method((real, 2, id_of_feed))),
+        (inner, "run_with_ort_values", lambda real: timed_method((real, 1, id_of_feed))),
+        (inner, "run_with_ortvaluevector", lambda real: timed_method((real, 1, id_of_feed))),
+        (inner, "run_with_iobinding", lambda real: timed_method((real, 1, id_of_binding))),
         (inner, "run_async", running_async),
         (inner, "end_profiling", lambda real: end_profiling),
         (inner, "get_profiling_start_time_ns", hiding_start_time),

@@ -76,7 +76,7 @@ SessionLoad::Loaded SessionLoad::Finish() {
   for (const auto& entry :
        fs::directory_iterator(profile_prefix_.empty() ? "" : scratch_->path(), ignored)) {
     if (!entry.path().string().starts_with(profile_prefix_)) continue;
-    loaded.profile = UniqueFd(open(entry.path().c_str(), O_RDWR | O_CLOEXEC));
+    loaded.profile = UniqueFd(open(entry.path().c_str(), O_RDONLY | O_CLOEXEC));
   }
   scratch_.reset();
   return loaded;

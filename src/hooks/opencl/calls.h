@@ -9,6 +9,7 @@
 #include "hooks/opencl/commands.h"
 #include "hooks/opencl/driver.h"
 #include "hooks/opencl/memory.h"
+#include "hooks/opencl/pending.h"
 
 // The wrappers that serve many of OpenCL's functions alike. Each is a class with a function Call,
 // which takes whatever the driver's function takes.
@@ -35,7 +36,9 @@ class [[nodiscard]] Waiting {
   }
   Waiting(const Waiting&) = delete;
   ~Waiting() {
-    if (name_ != 0) opline_wait_end(name_);
+    if (name_ == 0) return;
+    ReportFinished();
+    opline_wait_end(name_);
   }
 
  private:
@@ -47,6 +50,15 @@ struct Blocking {
   static cl_int Call(auto... arguments) {
     const Waiting waiting(Name<kName>());
     return (g_driver.*kFunction)(arguments...);
+  }
+};
+
+// The events that we hold would keep it alive.
+template <auto kFunction>
+struct Release {
+  static cl_int Call(auto object) {
+    ReportFinished();
+    return (g_driver.*kFunction)(object);
   }
 };
 

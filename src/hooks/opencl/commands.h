@@ -2,14 +2,15 @@
 
 #include <opline/opline.hpp>
 
-#include <memory>
+#include <cstdint>
+#include <optional>
 
 #include "hooks/opencl/driver.h"
 
 namespace opline::hooks::opencl {
 
-// One command on its way into a queue. It always gets an event, whose times are recorded when the
-// driver says that it is complete.
+// One command on its way into a queue. It always gets an event, whose times are recorded once it
+// is complete.
 class Command {
  public:
   // It records nothing while recording is off.
@@ -25,9 +26,10 @@ class Command {
   void Enqueued(bool succeeded);
 
  private:
+  cl_command_queue queue_;
   cl_event* callers_event_;
   cl_event event_ = nullptr;
-  std::unique_ptr<opline_launch> launch_;
+  std::optional<opline_launch> launch_;
 };
 
 opline_id KernelName(cl_kernel kernel);

@@ -75,12 +75,14 @@ void ForEachFunction(const auto& visit, const auto& visit_unwrapped) {
 #define USE(name) visit_unwrapped(#name, &Table::name)
   // NOLINTEND(bugprone-macro-parentheses)
   USE(clGetDeviceInfo), USE(clGetEventInfo), USE(clGetKernelInfo), USE(clGetMemObjectInfo);
-  USE(clReleaseEvent), USE(clRetainEvent), USE(clSetEventCallback);
+  USE(clReleaseEvent), USE(clRetainEvent);
 
   WRAP(clCreateCommandQueue, Plain<CreateQueue>);
   WRAP(clCreateCommandQueueWithProperties, Plain<CreateQueueWithProperties>);
   WRAP(clGetCommandQueueInfo, Plain<GetQueueInfo>);
   WRAP(clGetEventProfilingInfo, Plain<GetEventProfilingInfo>);
+  WRAP(clReleaseCommandQueue, Release<&Table::clReleaseCommandQueue>);
+  WRAP(clReleaseContext, Release<&Table::clReleaseContext>);
   WRAP(clFinish, Blocking<&Table::clFinish, "clFinish">);
   WRAP(clWaitForEvents, Blocking<&Table::clWaitForEvents, "clWaitForEvents">);
 

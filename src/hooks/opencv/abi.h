@@ -47,6 +47,8 @@ struct Vector {
   T* room;
 };
 
+inline bool IsOpenCl(int target) { return target == 1 || target == 2; }
+
 // cv::dnn::Layer
 struct Layer {
   void** table;
@@ -55,7 +57,7 @@ struct Layer {
   String type;
   int target;
 
-  bool is_on_opencl() const { return target == 1 || target == 2; }
+  bool is_on_opencl() const { return IsOpenCl(target); }
 };
 
 // cv::dnn::Net, which is a handle: its copies share what it points to.

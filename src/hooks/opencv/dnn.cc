@@ -25,9 +25,11 @@ struct Runtime {
   std::string version;
 };
 
+enum Setting { kTarget, kBackend, kFusion };
+
 struct Known {
   Source source;
-  std::map<int, int> settings;
+  std::array<int, 3> settings = {0, 0, 1};
   std::shared_ptr<Network> network;  // From its first run in these settings.
 };
 
@@ -66,13 +68,16 @@ void HookClassOf(const Layer& layer, const Api& api) {
 
 std::shared_ptr<Network> NetworkOf(const Runtime& runtime, const Net& net) {
   Source source;
+  int target = 0;
   {
     const Shared<Nets> nets;
-    const Known& known = nets->known[net.network];
+    Known& known = nets->known[net.network];
     if (known.network) return known.network;
     source = known.source;
+    target = known.settings[kTarget];
   }
-  auto network = std::make_shared<Network>(runtime.api, net, source, runtime.version);
+  auto network =
+      std::make_shared<Network>(runtime.api, net, source, runtime.version, IsOpenCl(target));
   std::map<void**, const Layer*> by_class;
   for (const Layer* layer : network->layers()) by_class[layer->table] = layer;
   for (const auto& [table, layer] : by_class) HookClassOf(*layer, runtime.api);
@@ -132,14 +137,12 @@ void Construct(Next<void(Net*)> next, Net* net) {
 }
 
 // Times on another target, or with other fusions, are another model's.
-template <int kSetting, typename Value>
+template <Setting kSetting, typename Value>
 void Configure(Next<void(Net*, Value)> next, Net* net, Value value) {
   {
     const Shared<Nets> nets;
     Known& known = nets->known[net->network];
-    const int usual = std::is_same_v<Value, bool> ? 1 : 0;
-    if (std::exchange(known.settings.try_emplace(kSetting, usual).first->second, value) != value)
-      known.network.reset();
+    if (std::exchange(known.settings[kSetting], value) != value) known.network.reset();
   }
   next(net, value);
 }
@@ -232,9 +235,9 @@ void AttachDnn(const Library& library) {
   redirects.Add<ForwardToNames>(net + "7forwardERKNS_12_OutputArrayERKSt6vector*", runtime);
   redirects.Add<ForwardToNames>(net + "7forwardERSt6vector*", runtime);
   redirects.Add<Construct>(net + "C1Ev");
-  redirects.Add<Configure<0, int>>(net + "19setPreferableTargetEi");
-  redirects.Add<Configure<1, int>>(net + "20setPreferableBackendEi");
-  redirects.Add<Configure<2, bool>>(net + "12enableFusionEb");
+  redirects.Add<Configure<kTarget, int>>(net + "19setPreferableTargetEi");
+  redirects.Add<Configure<kBackend, int>>(net + "20setPreferableBackendEi");
+  redirects.Add<Configure<kFusion, bool>>(net + "12enableFusionEb");
   redirects.Add<ReadFile>("_ZN" + space + "15readNetFromONNXERKNSt7__cxx11*");
   redirects.Add<ReadBytes>("_ZN" + space + "15readNetFromONNXEPKcm*");
 }

@@ -26,7 +26,9 @@ opline_id AddCopy(opline_id model, const char* name, const char* type) {
 
 }  // namespace
 
-Network::Network(const Api& api, const Net& net, const Source& source, const std::string& version) {
+Network::Network(const Api& api, const Net& net, const Source& source, const std::string& version,
+                 bool wants_opencl)
+    : wants_opencl_(wants_opencl) {
   const Vector<String> names = api.layer_names(&net);
   for (std::size_t id = 0; id <= names.items().size(); ++id) {
     entries_.push_back({api.layer(&net, static_cast<int>(id)).get(),
@@ -48,7 +50,7 @@ Network::Network(const Api& api, const Net& net, const Source& source, const std
   if (!source.onnx.empty())
     opline_attach_graph(model_, OPLINE_GRAPH_ORIGINAL, "onnx", source.onnx.data(),
                         source.onnx.size());
-  entries_.front().step = AddCopy(model_, "set inputs", "CopyInputs");
+  write_inputs_ = entries_.front().step = AddCopy(model_, "write inputs", "CopyInputs");
   read_outputs_ = AddCopy(model_, "read outputs", "CopyOutputs");
 }
 
@@ -69,12 +71,15 @@ void Network::BeginRun(std::span<const String> outputs) {
     last_wanted_ = std::max(last_wanted_, id == 0 ? entries_.size() - 1 : id);
   }
   for (Entry& entry : entries_) entry.ran = false;
-  last_to_run_.try_emplace(last_wanted_, last_wanted_);
+  // Until a run has shown which is the last layer, any of the last few may be: the rest are fused.
+  constexpr std::size_t kLongestFusion = 4;
+  last_to_run_.try_emplace(last_wanted_, last_wanted_ - std::min(last_wanted_, kLongestFusion));
   opline_run_begin(model_, 0, 0);
+  if (wants_opencl_) opline_step_begin(copying_ = write_inputs_);
 }
 
 void Network::EndRun(bool succeeded) {
-  if (std::exchange(is_reading_outputs_, false)) opline_step_end(read_outputs_);
+  if (copying_ != 0) opline_step_end(std::exchange(copying_, 0));
   if (!succeeded) return opline_run_fail(model_);
   opline_run_end(model_);
   last_to_run_[last_wanted_] = last_run_;
@@ -84,7 +89,7 @@ void Network::EndRun(bool succeeded) {
 opline_id Network::BeginStep(const Layer& layer) {
   const auto found = ids_.find(&layer);
   if (found == ids_.end()) return 0;
-  if (std::exchange(is_reading_outputs_, false)) opline_step_end(read_outputs_);
+  if (copying_ != 0) opline_step_end(std::exchange(copying_, 0));
   last_run_ = found->second;
   Entry& entry = entries_[last_run_];
   entry.ran = true;
@@ -96,9 +101,8 @@ opline_id Network::BeginStep(const Layer& layer) {
 void Network::EndStep(opline_id step) {
   opline_step_end(step);
   // After the last layer, the host waits for all that is queued and copies the outputs back.
-  is_reading_outputs_ =
-      entries_[last_run_].instance->is_on_opencl() && last_run_ == last_to_run_[last_wanted_];
-  if (is_reading_outputs_) opline_step_begin(read_outputs_);
+  if (entries_[last_run_].instance->is_on_opencl() && last_run_ >= last_to_run_[last_wanted_])
+    opline_step_begin(copying_ = read_outputs_);
 }
 
 void Network::DescribeStep(Entry& entry) {

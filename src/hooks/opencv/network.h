@@ -21,7 +21,8 @@ struct Source {
 // The layers of one cv::dnn::Net in one set-up. Like that, it serves one thread at a time.
 class Network {
  public:
-  Network(const Api& api, const Net& net, const Source& source, const std::string& version);
+  Network(const Api& api, const Net& net, const Source& source, const std::string& version,
+          bool wants_opencl);
 
   std::vector<const Layer*> layers() const;
 
@@ -50,8 +51,11 @@ class Network {
   opline_id model_;
   std::vector<Entry> entries_;  // By OpenCV's id.
   std::unordered_map<const Layer*, std::size_t> ids_;
+  bool wants_opencl_;
+  // Transfers before the first layer and after the last get steps of their own.
+  opline_id write_inputs_ = 0;
   opline_id read_outputs_ = 0;
-  bool is_reading_outputs_ = false;
+  opline_id copying_ = 0;  // The one that is open.
   std::size_t last_wanted_ = 0;
   std::size_t last_run_ = 0;
   std::unordered_map<std::size_t, std::size_t> last_to_run_;  // By the last that is wanted.

@@ -11,9 +11,8 @@ constexpr std::uint64_t kLongestNs = std::uint64_t{1} << 48;
 // A device's clock may start anywhere, and only differences matter.
 Nanos DeviceTime(std::uint64_t bits) { return Nanos(bits % kMaxTimeNs); }
 
-std::optional<Nanos> Since(std::uint64_t earlier, std::uint64_t later) {
-  if (earlier == 0 || later - earlier > kLongestNs) return std::nullopt;
-  return Nanos(later - earlier);
+std::optional<Nanos> Since(std::uint64_t stored) {
+  return stored - 1 > kLongestNs ? std::nullopt : std::optional(Nanos(stored - 1));
 }
 
 }  // namespace
@@ -29,7 +28,7 @@ void DeviceReader::AddKernel(format::SourceId source, const format::Event& event
   if (expected_.erase(SourceKey(source, token)) == 0) reported_.insert(SourceKey(source, token));
   if (event.detail() != 0) return;
   const std::uint64_t begin = arguments[format::kDeviceBegin];
-  const std::uint64_t duration = arguments[format::kDeviceEnd] - begin;
+  const std::uint64_t duration = arguments[format::kDeviceDuration];
   if (duration > kLongestNs) {
     ++leftovers_.backward;
     return;
@@ -42,11 +41,13 @@ void DeviceReader::AddKernel(format::SourceId source, const format::Event& event
                       .queue = name(arguments[format::kQueue]),
                       .begin = DeviceTime(begin),
                       .duration = Nanos(duration),
-                      .since_queued = Since(arguments[format::kQueued], begin),
-                      .since_submitted = Since(arguments[format::kSubmitted], begin),
+                      .since_queued = Since(arguments[format::kSinceQueued]),
+                      .since_submitted = Since(arguments[format::kSinceSubmitted]),
                       .bytes = std::min(arguments[format::kMovedBytes], kLongestNs)};
-  std::copy_n(&arguments[format::kGlobalSize], 3, kernel.size.global.begin());
-  std::copy_n(&arguments[format::kLocalSize], 3, kernel.size.local.begin());
+  for (std::size_t axis = 0; axis < 3; ++axis) {
+    kernel.size.global[axis] = arguments[format::kSizes + 2 * axis];
+    kernel.size.local[axis] = arguments[format::kSizes + 2 * axis + 1];
+  }
   profile_.kernels.push_back(kernel);
   // It may be reported from within any later step, so only a token can say whose it is.
   kernel_origins_.push_back({.source = source, .token = token, .time = Nanos(event.time_ns)});

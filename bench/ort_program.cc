@@ -1,0 +1,50 @@
+// A program that uses ONNX Runtime's C interface, for program_overhead.py.
+//
+//   ort_program MODEL [DIM=N...]
+//
+// For each line of input it makes a few runs, and prints their median latency.
+#include <fmt/core.h>
+
+#include <iostream>
+
+#include "analysis/statistics.h"
+#include "base/units.h"
+#include "collector/find_runtime.h"
+#include "collector/inputs/inputs.h"
+#include "hooks/onnxruntime/session.h"
+#include "models/onnx/reader.h"
+
+namespace opline {
+namespace {
+
+Status Serve(const std::string& path, const InputOptions& options) {
+  OPLINE_LET(graph, onnx::ReadGraphFile(path));
+  OPLINE_LET(inputs, MakeInputs(graph, options));
+  OPLINE_LET(library, FindOnnxRuntime(""));
+  OPLINE_LET(api, ort::Api::Load(library.path));
+  OPLINE_LET(session, ort::Session::Create(api, {.model_path = path, .threads = 1}));
+  for (const runner::Input& input : inputs)
+    OPLINE_TRY(session.AddInput(input.name, input.data_type, input.shape, input.data));
+  for (int runs = 0; std::cin >> runs;) {
+    std::vector<double> times;
+    for (; runs > 0; --runs) {
+      const Nanos begin = MonotonicNow();
+      OPLINE_TRY(session.Run());
+      times.push_back(static_cast<double>((MonotonicNow() - begin).count()));
+      session.DropOutputs();
+    }
+    std::cout << Summarize(times).value_or(Stats()).median << std::endl;
+  }
+  return {};
+}
+
+}  // namespace
+}  // namespace opline
+
+int main(int argc, char** argv) {
+  const opline::Status status = argc < 2
+                                    ? opline::Error{"usage: ort_program MODEL [DIM=N...]"}
+                                    : opline::Serve(argv[1], {.dims = {argv + 2, argv + argc}});
+  if (!status) fmt::print(stderr, "{}\n", status.error().what);
+  return status ? 0 : 1;
+}

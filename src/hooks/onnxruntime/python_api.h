@@ -1,0 +1,65 @@
+#pragma once
+
+#include <dlfcn.h>
+#include <sys/types.h>
+
+#include <type_traits>
+
+// The functions of CPython that we call. Any interpreter that loads modules exports them, so one
+// build of ours serves every version.
+namespace opline::ort {
+
+struct PyObject;
+
+// PyMethodDef, for a function that takes a tuple of arguments.
+struct PyMethod {
+  const char* name;
+  PyObject* (*call)(PyObject* self, PyObject* arguments);
+  int flags = 1;
+  const char* doc = nullptr;
+};
+
+// clang-format off
+#define OPLINE_PYTHON_FUNCTIONS(X)                                                                 \
+  X(Py_BuildValue, PyObject*(const char*, ...))                                                    \
+  X(Py_CompileString, PyObject*(const char*, const char*, int))                                    \
+  X(Py_DecRef, void(PyObject*))                                                                    \
+  X(PyBytes_AsString, char*(PyObject*))                                                            \
+  X(PyCFunction_NewEx, PyObject*(PyMethod*, PyObject*, PyObject*))                                 \
+  X(PyDict_Next, int(PyObject*, ssize_t*, PyObject**, PyObject**))                                 \
+  X(PyErr_Clear, void())                                                                           \
+  X(PyErr_Fetch, void(PyObject**, PyObject**, PyObject**))                                         \
+  X(PyErr_Restore, void(PyObject*, PyObject*, PyObject*))                                          \
+  X(PyEval_EvalCode, PyObject*(PyObject*, PyObject*, PyObject*))                                   \
+  X(PyEval_GetBuiltins, PyObject*())                                                               \
+  X(PyEval_RestoreThread, void(void*))                                                             \
+  X(PyEval_SaveThread, void*())                                                                    \
+  X(PyInstanceMethod_New, PyObject*(PyObject*))                                                    \
+  X(PyLong_AsLongLong, long long(PyObject*))                                                       \
+  X(PyObject_CallObject, PyObject*(PyObject*, PyObject*))                                          \
+  X(PyObject_CallFunctionObjArgs, PyObject*(PyObject*, ...))                                       \
+  X(PyObject_GetAttr, PyObject*(PyObject*, PyObject*))                                             \
+  X(PyTuple_GetItem, PyObject*(PyObject*, ssize_t))                                                \
+  X(PyTuple_Size, ssize_t(PyObject*))                                                              \
+  X(PyUnicode_AsUTF8AndSize, const char*(PyObject*, ssize_t*))                                     \
+  X(PyUnicode_InternFromString, PyObject*(const char*))
+// clang-format on
+
+struct PythonApi {
+  // Returns whether it found them all.
+  bool Bind() {
+    bool found = true;
+#define OPLINE_BIND(name, ...)                                           \
+  (name) = reinterpret_cast<decltype(name)>(dlsym(RTLD_DEFAULT, #name)); \
+  found = found && (name) != nullptr;
+    OPLINE_PYTHON_FUNCTIONS(OPLINE_BIND)
+#undef OPLINE_BIND
+    return found;
+  }
+
+#define OPLINE_DECLARE(name, ...) std::add_pointer_t<__VA_ARGS__> name = nullptr;
+  OPLINE_PYTHON_FUNCTIONS(OPLINE_DECLARE)
+#undef OPLINE_DECLARE
+};
+
+}  // namespace opline::ort

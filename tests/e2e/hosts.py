@@ -1,0 +1,54 @@
+"""Builds and records the programs in tests/programs/hosts, which know nothing of the hooks."""
+
+import functools
+import os
+import shutil
+import subprocess
+
+import pytest
+from harness import BUILD, ROOT, SANITIZED, opline, report
+
+# The hooks of a sanitized build can be loaded only into a sanitized program.
+unsanitized_only = pytest.mark.skipif(SANITIZED, reason="the program is not built with ASan")
+if SANITIZED:  # The runtimes leak.
+    LENIENT = {"ASAN_OPTIONS": "detect_leaks=0"}
+    FLAGS = ["-fsanitize=address,undefined"]
+else:
+    LENIENT, FLAGS = {}, []
+
+
+@functools.cache
+def host(name, *flags, compiler="g++"):
+    directory = BUILD / "tests/hosts"
+    directory.mkdir(exist_ok=True)
+    program = directory / f"{name}-{compiler}"
+    source = ROOT / f"tests/programs/hosts/{name}.cc"
+    cache = ["ccache"] if shutil.which("ccache") else []
+    common = [compiler, "-O1", "-pthread", *FLAGS]
+    for command in (
+        [*cache, *common, "-std=c++20", "-w", "-c", source, "-o", f"{program}.o", *flags],
+        [*common, f"{program}.o", "-o", program, *flags],
+    ):
+        result = subprocess.run(command, capture_output=True, text=True)
+        assert result.returncode == 0, result.stderr
+    return program
+
+
+def alone(*command, env=None, **options):
+    environment = {**os.environ, **LENIENT, **(env or {})}
+    words = list(map(str, command))
+    return subprocess.run(words, capture_output=True, text=True, env=environment, **options)
+
+
+def record(file, *command, flags=(), env=None, **options):
+    return opline(
+        "record", "-o", file, *flags, "--", *command, env={**LENIENT, **(env or {})}, **options
+    )
+
+
+def recorded(file, *command, env=None, **options):
+    """The report, having checked that the program printed what it prints without opline."""
+    expected = alone(*command, env=env, **options)
+    result = record(file, *command, env=env, status=expected.returncode, **options)
+    assert result.stdout == expected.stdout
+    return report(file)

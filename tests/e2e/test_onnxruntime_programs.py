@@ -1,0 +1,315 @@
+"""Programs that use ONNX Runtime themselves, from C++ and from Python."""
+
+import json
+import re
+import shutil
+import sys
+import textwrap
+from pathlib import Path
+
+import onnx
+import onnxruntime
+import pytest
+from builder import Net, chain
+from harness import SANITIZED, assert_well_linked, conda_onnxruntime, report, row_named, run, shared
+from hosts import alone, host, record, recorded, unsanitized_only
+
+SHAPE = (1, 3, 32, 32)
+PRELUDE = """
+import sys, threading
+import numpy as np
+import onnxruntime as ort
+path = sys.argv[1]
+options = ort.SessionOptions()
+options.intra_op_num_threads = 1
+feed = {"x": np.ones((1, 3, 32, 32), np.float32)}
+"""
+
+
+def rows(result):
+    runs = result["runs"]["count"]
+    keys = ("id", "name", "type", "kind", "link", "backend", "layers", "serves")
+    return sorted(json.dumps([row["calls"] / runs, *map(row.get, keys)]) for row in result["rows"])
+
+
+def without_times(log):
+    return re.sub(r"[\d-]+ [\d:.]+ \[", "[", log)
+
+
+@pytest.fixture
+def program():
+    prefix = conda_onnxruntime()
+    headers = prefix / "include/onnxruntime/core/session"
+    return host(
+        "onnxruntime",
+        f"-I{headers}",
+        f"-L{prefix}/lib",
+        f"-Wl,-rpath,{prefix}/lib",
+        "-lonnxruntime",
+    )
+
+
+@pytest.fixture(scope="module")
+def cpp_rows(cnn):
+    library = conda_onnxruntime() / "lib"
+    return rows(
+        run(
+            cnn,
+            "--runtime-lib",
+            library,
+            env={"LD_LIBRARY_PATH": str(library)} if SANITIZED else {},
+        )
+    )
+
+
+@pytest.fixture(scope="module")
+def python_rows(cnn):
+    return rows(run(cnn))
+
+
+@pytest.fixture
+def python(file, tmp_path):
+    """Checks that the script prints the same, and leaves the same files, without opline."""
+
+    def record_script(model, body, *flags, env=None):
+        script = tmp_path / "script.py"
+        script.write_text(PRELUDE + textwrap.dedent(body))
+        scratch = tmp_path / "scratch"
+        scratch.mkdir(exist_ok=True)
+        options = {"cwd": tmp_path, "env": {"TMPDIR": str(scratch), **(env or {})}}
+        expected = alone(sys.executable, *flags, script, model, **options)
+        own_files = set(scratch.iterdir())
+        result = record(
+            file, sys.executable, *flags, script, model, status=expected.returncode, **options
+        )
+        assert result.stdout == expected.stdout and set(scratch.iterdir()) == own_files
+        own_errors = re.split(r"^(?:Model  |opline: )", result.stderr, flags=re.MULTILINE)[0]
+        assert without_times(own_errors) == without_times(expected.stderr)
+        return report(file) if file.stat().st_size and "nothing" not in result.stderr else None
+
+    return record_script
+
+
+@pytest.mark.parametrize(
+    "scenario", ["plain", "memory", "threads", "async", "binding", "parallel", "logger"]
+)
+def test_a_cpp_program_gives_the_rows_of_opline_run(file, program, cnn, cpp_rows, scenario):
+    result = recorded(file, program, scenario, cnn, *SHAPE)
+    assert rows(result) == cpp_rows and result["warnings"] == [] and result["complete"]
+    assert (result["runs"]["count"], result["runs"]["warmup"]) == (11, 1)
+    assert result["runs"]["inputs"][0]["tensors"][0]["shape"] == list(SHAPE)
+    assert result["source"]["properties"]["timer"] == "dispatch hook"
+
+
+def test_a_cpp_program_keeps_its_own_files(file, program, cnn, cpp_rows, tmp_path):
+    record(file, program, "own-files", cnn, *SHAPE, cwd=tmp_path)
+    result = report(file)
+    assert rows(result) == cpp_rows and "own profiler was on in 11" in result["warnings"][0]
+    (profile,) = tmp_path.glob("own_*.json")
+    assert report(profile, "--warmup", 0)["runs"]["count"] == 12
+    assert onnx.load(tmp_path / "own.onnx").graph.initializer
+
+
+def test_without_the_hook_the_built_in_profiler_times_a_cpp_program(
+    file, program, cnn, cpp_rows, tmp_path
+):
+    real = (conda_onnxruntime() / "lib/libonnxruntime.so").read_bytes()
+    (tmp_path / "libonnxruntime.so.1").write_bytes(
+        real.replace(b"16LaunchKernelStepE\0", b"16LaunchKernelStopE\0")
+    )
+    env = {"LD_LIBRARY_PATH": f"{tmp_path}:{conda_onnxruntime()}/lib"}
+    result = recorded(file, program, "plain", cnn, *SHAPE, env=env)
+    assert rows(result) == cpp_rows and result["runs"]["count"] == 11
+    assert "timed by ONNX Runtime's built-in profiler" in result["warnings"][0]
+
+
+LOOP = "\nfor _ in range(6): session.run(None, feed)"
+WAYS = {
+    "plain": "session = ort.InferenceSession(path, options)" + LOOP,
+    "memory": "session = ort.InferenceSession(open(path, 'rb').read())" + LOOP,
+    "reset": "session = ort.InferenceSession(path); session.set_providers(['CPUExecutionProvider'])"
+    + LOOP,
+    "parallel": "options.execution_mode = ort.ExecutionMode.ORT_PARALLEL\n"
+    "session = ort.InferenceSession(path, options)" + LOOP,
+    "threads": """
+        session = ort.InferenceSession(path, options)
+        threads = [threading.Thread(target=session.run, args=(None, feed)) for _ in range(6)]
+        for thread in threads: thread.start()
+        for thread in threads: thread.join()""",
+    "async": """
+        options.intra_op_num_threads = 3
+        session = ort.InferenceSession(path, options)
+        done = threading.Semaphore(0)
+        for _ in range(6): session.run_async(None, feed, lambda *_: done.release(), None)
+        for _ in range(6): done.acquire()
+        __import__("time").sleep(0.1)  # The callbacks still need the GIL.""",
+    "binding": """
+        session = ort.InferenceSession(path, options)
+        binding = session.io_binding()
+        binding.bind_cpu_input("x", feed["x"])
+        binding.bind_output(session.get_outputs()[0].name)
+        for _ in range(6): session.run_with_iobinding(binding)""",
+    "values": """
+        session = ort.InferenceSession(path, options)
+        feed = {"x": ort.OrtValue.ortvalue_from_numpy(feed["x"])}
+        for _ in range(6): session.run_with_ort_values(None, feed)""",
+}
+
+
+@unsanitized_only
+class TestPython:
+    @pytest.mark.parametrize("way", WAYS)
+    def test_a_script_gives_the_rows_of_opline_run(self, python, cnn, python_rows, way):
+        result = python(cnn, WAYS[way], "-I")
+        assert rows(result) == python_rows and result["warnings"] == [] and result["complete"]
+        assert result["runs"]["inputs"][0]["runs"] == [0, 1, 2, 3, 4]
+        assert result["runs"]["inputs"][0]["tensors"][0]["shape"] == list(SHAPE)
+
+    @pytest.mark.parametrize(
+        "name", ["ultraface_rfb320", "encoder_static", "edge_cases", "resblock_qdq"]
+    )
+    def test_real_models(self, python, name):
+        model = shared(f"data/models/{name}.onnx")
+        result = python(
+            model,
+            """
+            session = ort.InferenceSession(path, options)
+            types = {"tensor(float)": "f", "tensor(int64)": "q", "tensor(bool)": "?"}
+            feed = {i.name: np.ones([d if isinstance(d, int) else 1 for d in i.shape],
+                                    types[i.type]) for i in session.get_inputs()}
+            for _ in range(3): session.run(None, feed)""",
+        )
+        assert rows(result) == rows(run(model))
+
+    def test_the_program_cannot_tell(self, python, cnn):
+        result = python(
+            cnn,
+            """
+            session = ort.InferenceSession(path, options)
+            for one in (options, session.get_session_options()):
+                print(one.enable_profiling, one.profile_file_prefix, one.optimized_model_filepath)
+            print(session.get_profiling_start_time_ns(), repr(session.end_profiling()), sys.path)
+            try:
+                session.run(None, {"x": feed["x"][:, :2]})
+            except Exception as error:
+                print(error)
+            print(session.run(None, feed)[0].sum())
+            session.run(None, {"x": feed["x"][0]})""",
+        )
+        assert_well_linked(result)
+        assert result["warnings"][0] == "2 failed runs left out"
+        assert "own profiler was on in 1 of" in result["warnings"][1]
+
+    @pytest.mark.parametrize("content", [None, b"not a model", "unknown operator"])
+    def test_a_model_that_cannot_be_loaded_fails_as_it_would(self, python, path, content):
+        if content == "unknown operator":
+            net = Net(x=[1])
+            net.op("Nonsense", "a", "x")
+            net.save(path)
+        elif content:
+            path.write_bytes(content)
+        assert python(path, "ort.InferenceSession(path)") is None
+
+    @pytest.mark.parametrize("ending", ["session.end_profiling()", ""])
+    def test_its_own_profile_and_optimized_model(self, python, cnn, python_rows, tmp_path, ending):
+        body = "options.enable_profiling = True; options.optimized_model_filepath = 'own.onnx'\n"
+        assert rows(python(cnn, f"{body}{WAYS['plain']}\n{ending}")) == python_rows
+        profiles = sorted(tmp_path.glob("onnxruntime_profile_*.json"))
+        assert [report(one, "--warmup", 0)["runs"]["count"] for one in profiles] == [6, 6]
+        assert onnx.load(tmp_path / "own.onnx").graph.initializer
+
+    def test_sessions_are_models_of_their_own(self, python, cnn, file, path):
+        chain("a", "b", shape=SHAPE).save(path)
+        result = python(
+            cnn,
+            """
+            sessions = [ort.InferenceSession(one, options) for one in (path, "model.onnx", path)]
+            for count, session in enumerate(sessions, 3):
+                for _ in range(count): session.run(None, feed)""",
+        )
+        assert {model["name"]: model["runs"] for model in result["models"]} == {
+            "cnn.onnx": 2,
+            "model.onnx": 3,
+            "cnn.onnx #2": 4,
+        }
+        for name in ("cnn.onnx", "cnn.onnx #2", "model.onnx"):
+            assert_well_linked(report(file, "--select-model", name))
+
+    def test_forked_workers_share_a_session_that_has_not_run(self, python, cnn, file, python_rows):
+        result = python(
+            cnn,
+            """
+            import os
+            session = ort.InferenceSession(path, options)
+            for _ in range(3):
+                if os.fork() == 0:
+                    for _ in range(3): session.run(None, feed)
+                    os._exit(0)
+            for _ in range(3): os.wait()""",
+        )
+        assert len(result["models"]) == 3
+        for model in result["models"]:
+            assert rows(report(file, "--select-model", model["name"])) == python_rows
+
+    def test_weights_in_another_file(self, python, cnn, path, python_rows):
+        onnx.save(onnx.load(cnn), path, save_as_external_data=True, location="weights.bin")
+        assert (
+            rows(python(path, "ort.InferenceSession(path, options)\n" + WAYS["plain"]))
+            == python_rows
+        )
+
+    @pytest.mark.parametrize("lengths, inner", [([5, 5, 5], [1, 5, 4]), ([5, 5, 9, 5, 9], None)])
+    def test_shapes_that_change_between_runs(self, python, path, lengths, inner):
+        net = Net(x=[1, "length", 8])
+        net.op("Tanh", "tanh", net.op("MatMul", "product", "x", net.weight(8, 4)))
+        result = python(
+            net.save(path),
+            f"""
+            session = ort.InferenceSession(path, options)
+            for length in {lengths}: session.run(None, {{"x": np.ones((1, length, 8), "f")}})""",
+        )
+        given = {
+            run: one["tensors"][0]["shape"][1]
+            for one in result["runs"]["inputs"]
+            for run in one["runs"]
+        }
+        assert given == dict(enumerate(lengths[1:]))
+        assert row_named(result, "tanh")["layers"][0]["outputs"][0]["shape"] == inner
+
+    def test_without_the_hook_the_built_in_profiler_times_it(
+        self, python, cnn, python_rows, tmp_path
+    ):
+        package = shutil.copytree(
+            Path(onnxruntime.__file__).parent,
+            tmp_path / "changed/onnxruntime",
+            ignore=shutil.ignore_patterns("lib*.so.*", "transformers"),
+        )
+        (module,) = package.glob("capi/*pybind11_state*.so")
+        module.write_bytes(
+            module.read_bytes().replace(b"16LaunchKernelStepE\0", b"16LaunchKernelStopE\0")
+        )
+        result = python(cnn, WAYS["plain"], env={"PYTHONPATH": str(package.parent)})
+        assert rows(result) == python_rows and result["runs"]["count"] == 5
+        assert result["source"]["properties"]["timer"] == "built-in profiler"
+
+    def test_a_window_that_begins_inside_a_run(self, file, tmp_path):
+        """Its steps are nested, and the first run, which names them, is long past."""
+        model = shared("data/models/silero_vad_16k_op15.onnx")
+        script = PRELUDE + textwrap.dedent("""
+            import time
+            session = ort.InferenceSession(path, options)
+            feed = {"input": np.ones((1, 576), "f"), "state": np.zeros((2, 1, 128), "f")}
+            feed["sr"] = np.array(16000)
+            end = time.monotonic() + 4
+            while time.monotonic() < end: session.run(None, feed)""")
+        record(
+            file,
+            sys.executable,
+            "-c",
+            script,
+            model,
+            flags=["--delay", "3.5", "--duration", "300ms"],
+        )
+        result = report(file)
+        assert_well_linked(result)
+        assert result["warnings"] == [] and 0 < result["accounting"]["wall_ns"] < 300_000_000

@@ -1,0 +1,76 @@
+"""Thread pools. In each host, Uneven gives one of two threads all the work."""
+
+import sys
+
+import pytest
+from harness import SANITIZED, report
+from hosts import alone, host, recorded, unsanitized_only
+
+HOSTS = {
+    "GNU OpenMP": ("OpenMP", lambda: host("openmp", "-fopenmp")),
+    "LLVM OpenMP": ("OpenMP", lambda: host("openmp", "-fopenmp", compiler="clang++")),
+    "pthreadpool": ("pthreadpool", lambda: host("pthreadpool", "-lpthreadpool")),
+    "OpenCV": (
+        "parallel_for_",
+        lambda: host("opencv_pool", "-I/usr/include/opencv4", "-lopencv_core"),
+    ),
+}
+
+
+def job(result, name):
+    (row,) = [row for row in result["rows"] if row["kernel"].split(".")[0] == name]
+    return row
+
+
+def build(pool):
+    if SANITIZED and pool == "LLVM OpenMP":
+        pytest.skip("Clang's sanitizer is not GCC's")
+    return HOSTS[pool][1]()
+
+
+@pytest.mark.parametrize("pool", HOSTS)
+def test_uneven_work_shows_as_imbalance(file, pool):
+    assert recorded(file, build(pool))["complete"]
+    result = report(file, "--by", "kernel")
+    even, uneven = job(result, "Even"), job(result, "Uneven")
+    assert (uneven["backend"], uneven["jobs"], uneven["calls"]) == (HOSTS[pool][0], 5, 5)
+    assert uneven["imbalance"] > 1.7 and even["imbalance"] < 1.5
+    assert len(even["threads"]) == 2
+    for row in (even, uneven):
+        assert row["total_ns"] == row["workers_ns"] == sum(t["busy_ns"] for t in row["threads"])
+        assert row["workers_ns"] >= 200_000_000
+
+    threads = report(file, "--by", "thread")["rows"]
+    assert len(threads) == 2 and all(0 < row["utilisation"] <= 1 for row in threads)
+    if "OpenMP" not in pool:  # There, the region with tasks counts as its caller's.
+        assert sum(row["total_ns"] for row in threads) == sum(
+            row["total_ns"] for row in result["rows"]
+        )
+
+
+@pytest.mark.parametrize("pool", ["GNU OpenMP", "LLVM OpenMP"])
+def test_a_region_with_tasks_has_no_busy_times(file, pool):
+    assert "OpenMP tasks" in recorded(file, build(pool))["warnings"][0]
+    tasks = job(report(file, "--by", "kernel"), "Tasks")
+    assert (tasks["jobs"], tasks["workers_ns"], tasks["imbalance"]) == (5, None, None)
+
+
+@unsanitized_only
+def test_each_copy_of_a_runtime_keeps_its_own_callers(file, tmp_path):
+    """As in Python, where wheels bring their own. Each copy has its own number of threads."""
+    (tmp_path / "team.c").write_text(
+        "#include <omp.h>\n"
+        "void choose(int n) { omp_set_num_threads(n); }\n"
+        "int team(void) {\n  int n = 0;\n#pragma omp parallel\n#pragma omp single\n"
+        "  n = omp_get_num_threads();\n  return n;\n}\n"
+    )
+    for name, compiler, binding in [("gnu", "gcc", "lazy"), ("llvm", "clang", "now")]:
+        flags = ["-fopenmp", "-shared", "-fPIC", "-s", f"-Wl,-z,{binding}"]
+        assert alone(compiler, *flags, "team.c", "-o", f"{name}.so", cwd=tmp_path).returncode == 0
+    script = (
+        "import ctypes; a, b = map(ctypes.CDLL, ['./gnu.so', './llvm.so']);"
+        "a.choose(3); b.choose(5); print(a.team(), b.team())"
+    )
+    result = recorded(file, sys.executable, "-c", script, cwd=tmp_path)
+    teams = {row["name"].split("+")[0]: len(row["threads"]) for row in result["rows"]}
+    assert teams == {"gnu.so": 3, "team": 5}
