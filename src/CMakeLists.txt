@@ -3,6 +3,10 @@ opline_library(base SOURCES base/byte_stream.cc base/files.cc base/message_socke
 opline_library(format
   SOURCES format/container.cc format/events.cc format/reader.cc format/writer.cc
   USES opline_base ${ZSTD_LIBRARY} ${XXHASH_LIBRARY})
+opline_library(wire_armnn
+  SOURCES wire/armnn/bytes.cc wire/armnn/counter_directory.cc wire/armnn/packets.cc
+          wire/armnn/timeline.cc
+  USES opline_base)
 # What both libopline and the collector need.
 opline_library(rings
   SOURCES recorder/clock.cc recorder/drain.cc recorder/machine.cc recorder/ring.cc
@@ -15,11 +19,13 @@ add_library(opline SHARED
   recorder/api.cc recorder/backends.cc recorder/background.cc recorder/calls_control.cc
   recorder/calls_describe.cc recorder/calls_events.cc recorder/collector_sink.cc recorder/control.cc
   recorder/file_sink.cc recorder/instruments.cc recorder/listeners.cc recorder/process.cc
-  recorder/guarded_fd.cc recorder/stats.cc recorder/thread.cc)
+  recorder/guarded_fd.cc recorder/stats.cc recorder/thread.cc
+  recorder/armnn/client.cc recorder/armnn/counter_sender.cc recorder/armnn/sink.cc
+  recorder/armnn/timeline_sender.cc)
 add_library(opline::opline ALIAS opline)
 target_include_directories(opline PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>"
                                          "$<INSTALL_INTERFACE:include>")
-target_link_libraries(opline PRIVATE opline_rings Threads::Threads)
+target_link_libraries(opline PRIVATE opline_rings opline_wire_armnn Threads::Threads)
 set_target_properties(opline PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
 # nodelete: exiting threads, forks and other copies call into it, however late.
 target_link_options(opline PRIVATE LINKER:-z,nodelete
@@ -46,8 +52,9 @@ set_target_properties(opline-onnxruntime PROPERTIES
 
 # What runs only in the opline command.
 opline_library(text SOURCES base/text.cc USES fmt::fmt ${UTF8PROC_LIBRARY})
-opline_library(profile SOURCES profile/graph.cc profile/inputs.cc profile/timeline_builder.cc
-               USES opline_base)
+opline_library(profile
+  SOURCES profile/graph.cc profile/inputs.cc profile/intervals.cc profile/timeline_builder.cc
+  USES opline_base)
 opline_library(models
   SOURCES models/onnx/reader.cc models/onnx/shapes.cc models/onnx/values.cc
   USES opline_profile opline_wire)
@@ -56,12 +63,17 @@ opline_library(link
           link/pairing.cc link/removed.cc link/seen_shapes.cc link/source.cc link/step_nodes.cc
   USES opline_models fmt::fmt)
 opline_library(importers
-  SOURCES importers/load.cc
+  SOURCES importers/json.cc importers/load.cc
+          importers/acl/importer.cc importers/acl/layer_data.cc importers/acl/measurements.cc
+          importers/armnn/entity_graph.cc importers/armnn/json_events.cc
+          importers/armnn/json_importer.cc importers/armnn/layer_table.cc
+          importers/armnn/networks.cc importers/armnn/stream_importer.cc
+          importers/armnn/stream_reader.cc
           importers/onnxruntime/importer.cc
           importers/opline/catalog.cc importers/opline/detail_reader.cc
           importers/opline/device_reader.cc importers/opline/importer.cc
           importers/opline/job_reader.cc importers/opline/origins.cc
-  USES opline_format opline_link)
+  USES opline_format opline_link opline_wire_armnn ${RE2_LIBRARY})
 opline_library(analysis
   SOURCES analysis/accounting.cc analysis/counters.cc analysis/memory.cc analysis/scopes.cc
           analysis/overhead.cc analysis/report.cc analysis/row_keys.cc
@@ -70,22 +82,25 @@ opline_library(analysis
   USES opline_profile fmt::fmt ${RE2_LIBRARY})
 opline_library(exporters
   SOURCES exporters/grid.cc exporters/registry.cc exporters/words.cc
+          exporters/acl/acl.cc exporters/acl/layer_data.cc exporters/acl/test.cc
           exporters/csv/csv.cc
           exporters/json/json.cc
           exporters/markdown/markdown.cc
           exporters/table/table.cc
   USES opline_analysis opline_text)
+target_compile_definitions(opline_exporters PRIVATE OPLINE_VERSION="${PROJECT_VERSION}")
 opline_library(collector
   SOURCES collector/child.cc collector/collector.cc collector/find_runtime.cc
-          collector/hook_environment.cc
+          collector/hook_environment.cc collector/listen.cc
+          collector/armnn/keeper.cc collector/armnn/server.cc
           collector/record_program.cc collector/recording_file.cc collector/run_model.cc
           collector/runner_process.cc collector/schedule.cc collector/signals.cc
           collector/inputs/elements.cc collector/inputs/inputs.cc collector/inputs/made_up.cc
           collector/inputs/npy.cc
-  USES opline_analysis opline_models opline_rings)
+  USES opline_analysis opline_models opline_rings opline_wire_armnn Threads::Threads)
 
 add_executable(opline_cli cli/console.cc cli/doctor.cc cli/main.cc cli/progress_bar.cc cli/record.cc
-                          cli/report.cc cli/run.cc cli/view.cc)
+                          cli/export.cc cli/listen.cc cli/report.cc cli/run.cc cli/view.cc)
 target_link_libraries(opline_cli PRIVATE opline_collector opline_exporters opline_importers)
 set_target_properties(opline_cli PROPERTIES OUTPUT_NAME opline)
 add_dependencies(opline_cli opline-onnxruntime opline-hooks opline-preload)

@@ -78,11 +78,16 @@ AbstractAddress::AbstractAddress(std::string_view name) {
   size = static_cast<socklen_t>(offsetof(sockaddr_un, sun_path) + 1 + length);
 }
 
-pid_t PeerOfSameUser(int socket) {
+std::optional<ucred> PeerOf(int socket) {
   ucred peer{};
   socklen_t size = sizeof(peer);
-  const bool known = getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0;
-  return known && peer.uid == geteuid() ? peer.pid : -1;
+  if (getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0) return std::nullopt;
+  return peer;
+}
+
+pid_t PeerOfSameUser(int socket) {
+  const std::optional<ucred> peer = PeerOf(socket);
+  return peer && peer->uid == geteuid() ? peer->pid : -1;
 }
 
 }  // namespace opline

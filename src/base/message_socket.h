@@ -3,6 +3,7 @@
 #include <sys/socket.h>
 #include <sys/un.h>
 
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -40,6 +41,7 @@ struct AbstractAddress {
   socklen_t size = 0;
 };
 
+std::optional<ucred> PeerOf(int socket);
 // The peer's process id, or -1 if it belongs to another user. Anyone can reach an abstract address.
 pid_t PeerOfSameUser(int socket);
 

@@ -65,10 +65,16 @@ void AddList(CLI::App& verb, const std::string& flag, std::vector<std::string>& 
 
 constexpr int kMostCount = 100'000'000;
 
-void AddViewOptions(CLI::App& verb, View& view) {
+Choices<std::string> Formats(bool foreign) {
   Choices<std::string> formats;
-  for (const Exporter& exporter : Exporters()) formats.emplace_back(exporter.name, exporter.name);
-  AddChoice(verb, "--format", view.format, formats, "How to write the report");
+  for (const Exporter& exporter : Exporters()) {
+    if (exporter.is_foreign == foreign) formats.emplace_back(exporter.name, exporter.name);
+  }
+  return formats;
+}
+
+void AddViewOptions(CLI::App& verb, View& view) {
+  AddChoice(verb, "--format", view.format, Formats(false), "How to write the report");
   AddChoice(verb, "--by", view.report.by,
             {{"layer", Grouping::kLayer},
              {"step", Grouping::kStep},
@@ -112,7 +118,7 @@ void AddDuration(CLI::App& verb, const std::string& flag, std::uint32_t& target,
   verb.add_option_function<std::string>(flag, parse, help)->type_name("TIME");
 }
 
-void AddCounterOptions(CLI::App& verb, recorder::Settings& settings) {
+void AddInstrumentOption(CLI::App& verb, recorder::Settings& settings) {
   const auto choose = [&settings](const std::string& given) {
     if (const auto chosen = recorder::ChooseInstruments(given); !chosen) {
       throw CLI::ValidationError(chosen.error().what + ": " + chosen.error().hint);
@@ -123,6 +129,9 @@ void AddCounterOptions(CLI::App& verb, recorder::Settings& settings) {
           "--instruments", choose,
           "What to read around each step, such as cpu_time,page_faults; 'opline doctor' lists them")
       ->type_name("NAMES");
+}
+
+void AddCounterOptions(CLI::App& verb, recorder::Settings& settings) {
   AddText(verb, "--counters", settings.counters, "NAMES",
           "The backends' counters to collect, or all");
   AddDuration(verb, "--counter-period", settings.counter_period_us, 1, "ms",
@@ -151,7 +160,36 @@ CLI::App* AddRun(CLI::App& app, RunArguments& arguments) {
   AddText(verb, "--backend", run.backend, "NAME", "The execution provider (default: cpu)");
   AddRuntimeOption(verb, run.runtime_library);
   verb.add_flag("--no-hook", run.no_hook, "Time steps with the runtime's own, slower profiler");
+  AddInstrumentOption(verb, run.settings);
   AddCounterOptions(verb, run.settings);
+  AddViewOptions(verb, arguments.view);
+  return &verb;
+}
+
+void AddWarmupOption(CLI::App& verb, View& view) {
+  AddCount(verb, "--warmup", view.report.selection.warmup, 0, kMostCount,
+           "Runs to leave out; 0 keeps every run");
+}
+
+std::array<CLI::Option*, 2> AddArmNnOptions(CLI::App& verb, ArmNnOptions& options) {
+  return {verb.add_flag_callback(
+              "--no-timeline", [&options] { options.timeline = false; },
+              "Ask Arm NN for counters alone"),
+          verb.add_flag("--any-user", options.any_user, "Let other users' programs connect too")};
+}
+
+CLI::App* AddListen(CLI::App& app, ListenArguments& arguments) {
+  CLI::App& verb =
+      *app.add_subcommand("listen", "Profile the Arm NN programs that are started meanwhile");
+  ListenOptions& listen = arguments.listen;
+  AddText(verb, "-o,--output", arguments.output, "FILE",
+          "The recording (default: armnn-PID.opline)");
+  AddCount(verb, "--clients", listen.clients, 1, kMostCount,
+           "End once this many programs have left (default: at Ctrl-C)");
+  AddDuration(verb, "--duration", listen.duration_ms, 1e3, "s", "End after this long");
+  AddCounterOptions(verb, listen.settings);
+  AddArmNnOptions(verb, listen.armnn);
+  AddWarmupOption(verb, arguments.view);
   AddViewOptions(verb, arguments.view);
   return &verb;
 }
@@ -161,8 +199,7 @@ CLI::App* AddRecord(CLI::App& app, RecordArguments& arguments) {
   AddText(verb, "-o,--output", arguments.output, "FILE",
           "The recording (default: PROGRAM-PID.opline)");
   RecordOptions& record = arguments.record;
-  AddCount(verb, "--warmup", arguments.view.report.selection.warmup, 0, kMostCount,
-           "Runs to leave out of the report; 0 keeps every run");
+  AddWarmupOption(verb, arguments.view);
   AddText(verb, "--model", arguments.model_files.original, "FILE",
           "The ONNX file, if the recording will not hold it");
   AddText(verb, "--hooks", arguments.hooks, "NAMES",
@@ -171,30 +208,47 @@ CLI::App* AddRecord(CLI::App& app, RecordArguments& arguments) {
               "Record only from this long after the start", true);
   AddDuration(verb, "--duration", record.duration_ms, 1e3, "s",
               "Record only for this long; the program runs on");
+  AddInstrumentOption(verb, record.settings);
   AddCounterOptions(verb, record.settings);
   AddCount(verb, "--sample-every", record.settings.sample_every, 1, kMostCount,
            "Record one run in N");
   AddDuration(verb, "--keep-last", record.settings.keep_last_ms, 1e3, "s",
               "Keep only the end, such as 30s");
+  CLI::Option* armnn = verb.add_flag("--armnn", record.serves_armnn,
+                                     "Be the profiler that Arm NN programs connect to");
+  armnn->excludes("--keep-last")->excludes("--sample-every");
+  for (CLI::Option* option : AddArmNnOptions(verb, record.armnn)) option->needs(armnn);
   AddViewOptions(verb, arguments.view);
   verb.prefix_command()->footer(
       "End with the program: opline record [OPTIONS] -- PROGRAM [ARGUMENT...]");
   return &verb;
 }
 
-CLI::App* AddReport(CLI::App& app, ReportArguments& arguments) {
-  CLI::App& verb =
-      *app.add_subcommand("report", "Report on a recording or an ONNX Runtime profile");
+void AddSourceOptions(CLI::App& verb, ReportArguments& arguments) {
   SelectionOptions& selection = arguments.view.report.selection;
   AddText(verb, "FILE", arguments.file, "", "Recognised by its content")->required();
-  AddViewOptions(verb, arguments.view);
-  AddCount(verb, "--warmup", selection.warmup, 0, kMostCount,
-           "Runs to leave out; 0 keeps every run");
+  AddWarmupOption(verb, arguments.view);
   AddText(verb, "--phase", selection.phase, "NAME", "Only runs of this phase");
   AddText(verb, "--select-model", selection.model, "NAME", "Only this model of several");
   AddText(verb, "--model", arguments.model_files.original, "FILE", "The model that was profiled");
   AddText(verb, "--optimized-model", arguments.model_files.optimized, "FILE",
           "The graph that the profiled session saved");
+}
+
+CLI::App* AddReport(CLI::App& app, ReportArguments& arguments) {
+  CLI::App& verb =
+      *app.add_subcommand("report", "Report on a recording, or on another tool's profile");
+  AddSourceOptions(verb, arguments);
+  AddViewOptions(verb, arguments.view);
+  return &verb;
+}
+
+CLI::App* AddExport(CLI::App& app, ExportArguments& arguments) {
+  CLI::App& verb = *app.add_subcommand("export", "Convert any profile for another tool");
+  AddSourceOptions(verb, arguments.source);
+  AddChoice(verb, "--to", arguments.format, Formats(true), "The format");
+  verb.get_option("--to")->required();
+  AddText(verb, "-o,--output", arguments.output, "FILE", "Where to (default: standard output)");
   return &verb;
 }
 
@@ -220,10 +274,14 @@ int Main(const std::vector<std::string>& command_line) {
   RunArguments run{.run = {.command_line = command_line}};
   RecordArguments record;
   ReportArguments report;
+  ExportArguments exported;
+  ListenArguments listen{.listen = {.command_line = command_line}};
   std::string runtime_library;
   const CLI::App* run_verb = AddRun(app, run);
   const CLI::App* record_verb = AddRecord(app, record);
+  const CLI::App* listen_verb = AddListen(app, listen);
   const CLI::App* report_verb = AddReport(app, report);
+  const CLI::App* export_verb = AddExport(app, exported);
   CLI::App* doctor_verb = app.add_subcommand("doctor", "Check what works here");
   AddRuntimeOption(*doctor_verb, runtime_library);
 
@@ -242,6 +300,8 @@ int Main(const std::vector<std::string>& command_line) {
   }
   if (*run_verb) return Run(run);
   if (*report_verb) return ReportFile(report);
+  if (*export_verb) return Export(exported);
+  if (*listen_verb) return Listen(listen);
   if (*doctor_verb) return Doctor(runtime_library);
   if (*record_verb) {
     return RecordProgramIn(record_verb->remaining(), {dashes, command_line.end()}, record);

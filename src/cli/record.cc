@@ -34,6 +34,11 @@ void ExplainNothing(const RecordOptions& options, const RecordedProgram& program
       sought.emplace_back(hook.title);
   }
   sought.emplace_back("libopline");
+  if (options.serves_armnn) {
+    return Warn(
+        "nothing was recorded, as no Arm NN program connected; it must set "
+        "m_ProfilingOptions.m_EnableProfiling");
+  }
   const bool has_period = options.delay_ms > 0 || options.duration_ms > 0;
   Warn(fmt::format("nothing was recorded{}. opline looked for work in shared libraries of: {}",
                    has_period ? " in that period" : "", Join(sought, ", ")));

@@ -7,11 +7,7 @@ namespace opline::cli {
 namespace {
 
 Status LoadAndPrint(const ReportArguments& arguments) {
-  OPLINE_TRY(CheckOptions(arguments.view.report));
-  OPLINE_LET(input, ByteStream::Open(arguments.file));
-  ModelFiles files = arguments.model_files;
-  files.selected = arguments.view.report.selection.model;
-  OPLINE_LET(profile, LoadProfile(input, arguments.file, files));
+  OPLINE_LET(profile, Load(arguments));
   OPLINE_TRY(PrintReport(profile, arguments.view, STDOUT_FILENO));
   if (profile.format == "onnxruntime" && arguments.model_files.optimized.empty() &&
       isatty(STDERR_FILENO) == 1) {
@@ -21,6 +17,14 @@ Status LoadAndPrint(const ReportArguments& arguments) {
 }
 
 }  // namespace
+
+Result<Profile> Load(const ReportArguments& arguments) {
+  OPLINE_TRY(CheckOptions(arguments.view.report));
+  OPLINE_LET(input, ByteStream::Open(arguments.file));
+  ModelFiles files = arguments.model_files;
+  files.selected = arguments.view.report.selection.model;
+  return LoadProfile(input, arguments.file, files);
+}
 
 int ReportFile(const ReportArguments& arguments) {
   const Status status = LoadAndPrint(arguments);

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "cli/view.h"
+#include "collector/listen.h"
 #include "collector/record_program.h"
 #include "collector/run_model.h"
 #include "importers/load.h"
@@ -33,7 +34,22 @@ struct ReportArguments {
   ModelFiles model_files;
   View view;
 };
+Result<Profile> Load(const ReportArguments& arguments);
 int ReportFile(const ReportArguments& arguments);
+
+struct ExportArguments {
+  ReportArguments source;
+  std::string format;
+  std::optional<std::string> output;
+};
+int Export(const ExportArguments& arguments);
+
+struct ListenArguments {
+  ListenOptions listen;
+  std::optional<std::string> output;
+  View view;
+};
+int Listen(const ListenArguments& arguments);
 
 int Doctor(const std::string& runtime_library);
 

@@ -26,7 +26,7 @@ bool AlsoGoesToStandardError(int fd) {
 Status PrintReport(const Profile& profile, const View& view, int fd) {
   const Exporter& exporter = FindExporter(view.format);
   ReportOptions options = view.report;
-  options.for_people = exporter.for_people;
+  options.for_people = exporter.for_people || exporter.is_foreign;
   options.top = view.top.value_or(exporter.for_people ? kDefaultTop : 0);
   OPLINE_LET(reports, BuildReports(profile, options));
   if (const Status written = WriteAll(fd, exporter.write(reports, DetectScreen(fd))); !written) {

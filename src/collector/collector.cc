@@ -58,9 +58,9 @@ void Collector::Finish() {
   drain_.Finish();
 }
 
-Status Collector::CheckWritten() const {
-  if (drain_.status()) return {};
-  return Error{"cannot write the recording: " + drain_.status().error().what,
+Status CheckWritten(const recorder::Drain& drain) {
+  if (drain.status()) return {};
+  return Error{"cannot write the recording: " + drain.status().error().what,
                "make room, or give -o a file on another disk"};
 }
 

@@ -12,6 +12,8 @@
 
 namespace opline {
 
+Status CheckWritten(const recorder::Drain& drain);
+
 // Gathers the events and descriptions of any number of processes into one recording. Their rings
 // are mapped here too, so what a process finished before being killed is not lost with it.
 class Collector {
@@ -27,7 +29,7 @@ class Collector {
   // Serves for a few milliseconds at most. Returns whether `also_fd` has become readable.
   bool Serve(int also_fd = -1);
   void Finish();
-  Status CheckWritten() const;
+  Status CheckWritten() const { return opline::CheckWritten(drain_); }
 
   recorder::Drain& drain() { return drain_; }
 

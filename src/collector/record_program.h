@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "collector/armnn/server.h"
 #include "collector/child.h"
 #include "collector/recording_file.h"
 #include "recorder/settings.h"
@@ -13,6 +14,8 @@ struct RecordOptions {
   std::vector<std::string> command;
   recorder::Settings settings;
   std::vector<std::string> hooks;
+  bool serves_armnn = false;
+  ArmNnOptions armnn;
   // The part of the program's life to record. 0 is no delay, and no limit.
   std::uint32_t delay_ms = 0;
   std::uint32_t duration_ms = 0;

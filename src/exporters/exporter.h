@@ -19,6 +19,8 @@ struct Exporter {
   std::string_view name;
   // It is read by people: it shows every model and phase, and by default only the largest rows.
   bool for_people;
+  // It is another tool's format, for `opline export`. It too covers every model and phase.
+  bool is_foreign = false;
   std::string (*write)(std::span<const Report> reports, const Screen& screen);
 };
 

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <array>
 
+#include "exporters/acl/acl.h"
 #include "exporters/csv/csv.h"
 #include "exporters/exporter.h"
 #include "exporters/json/json.h"
@@ -15,6 +16,9 @@ constexpr std::array kExporters = {
     Exporter{.name = "json", .for_people = false, .write = WriteJson},
     Exporter{.name = "csv", .for_people = false, .write = WriteCsv},
     Exporter{.name = "markdown", .for_people = true, .write = WriteMarkdown},
+    Exporter{.name = "acl-json", .for_people = false, .is_foreign = true, .write = WriteAclJson},
+    Exporter{
+        .name = "acl-pretty", .for_people = false, .is_foreign = true, .write = WriteAclPretty},
 };
 
 }  // namespace

@@ -22,7 +22,12 @@ struct FileHeader {
   std::uint16_t minor_version;
 };
 
-enum class ChunkKind : std::uint32_t { kDescriptions = 1, kEvents = 2, kEnd = 3 };
+enum class ChunkKind : std::uint32_t {
+  kDescriptions = 1,
+  kEvents = 2,
+  kEnd = 3,
+  kArmNnPackets = 4
+};
 
 // Numbers the recorded processes from 1. Source 0 is the collector itself.
 using SourceId = std::uint32_t;

@@ -5,9 +5,12 @@
 #include <algorithm>
 #include <array>
 #include <filesystem>
+#include <map>
 #include <set>
 
 #include "base/strings.h"
+#include "importers/acl/importer.h"
+#include "importers/armnn/importer.h"
 #include "importers/importer.h"
 #include "importers/onnxruntime/importer.h"
 #include "importers/opline/importer.h"
@@ -18,11 +21,12 @@ namespace opline {
 namespace {
 
 constexpr std::array kImporters = {
-    kRecordingImporter,
-    kOnnxRuntimeImporter,
+    kRecordingImporter, kArmNnStreamImporter, kOnnxRuntimeImporter,
+    kArmNnJsonImporter, kAclImporter,
 };
 
-constexpr std::size_t kSniffBytes = 1 << 16;
+// A profile may come far down in a log, after whole tensors that the program printed.
+constexpr std::array<std::size_t, 2> kSniffBytes = {1 << 16, 64 << 20};
 
 Error Unrecognised(std::string_view first_bytes, const std::string& name) {
   if (first_bytes.empty()) {
@@ -37,6 +41,24 @@ Error Unrecognised(std::string_view first_bytes, const std::string& name) {
   for (const Importer& importer : kImporters) formats.push_back(importer.description);
   return {fmt::format("'{}' is in no format that opline reads", name),
           "give one of: " + Join(formats, "; ")};
+}
+
+// Two sessions or processes may load one file, and --select-model goes by name.
+void TellModelsApart(Profile& profile) {
+  IdVector<ModelId, std::optional<Nanos>> first_run(profile.models.size());
+  for (const Run& run : profile.runs) {
+    if (run.mark != Run::Mark::kSetup)
+      first_run[run.model] = std::min(run.begin, first_run[run.model].value_or(run.begin));
+  }
+  std::set<std::pair<Nanos, ModelId>> in_order;
+  for (const ModelId id : first_run.ids()) {
+    if (first_run[id]) in_order.emplace(*first_run[id], id);
+  }
+  std::map<std::string, int> uses;
+  for (const auto& [time, id] : in_order) {
+    std::string& name = profile.models[id].name;
+    if (const int use = ++uses[name]; use > 1) name += fmt::format(" #{}", use);
+  }
 }
 
 // The only model that ran, or the one that bears the file's name or was selected.
@@ -87,10 +109,15 @@ Status AddModelFiles(Profile& profile, const ModelFiles& files) {
 }  // namespace
 
 Result<Profile> LoadProfile(ByteStream& input, const std::string& name, const ModelFiles& files) {
-  const std::string_view first_bytes = input.Peek(kSniffBytes).substr(0, kSniffBytes);
-  OPLINE_TRY(input.status());
-  const auto* importer = std::find_if(kImporters.begin(), kImporters.end(),
-                                      [&](const Importer& one) { return one.sniff(first_bytes); });
+  std::string_view first_bytes;
+  const auto* importer = kImporters.end();
+  for (const std::size_t size : kSniffBytes) {
+    if (importer != kImporters.end()) break;
+    first_bytes = input.Peek(size).substr(0, size);
+    OPLINE_TRY(input.status());
+    importer = std::find_if(kImporters.begin(), kImporters.end(),
+                            [&](const Importer& one) { return one.sniff(first_bytes); });
+  }
   if (importer == kImporters.end()) return Unrecognised(first_bytes, name);
 
   Result<Profile> profile = importer->read(input);
@@ -102,6 +129,7 @@ Result<Profile> LoadProfile(ByteStream& input, const std::string& name, const Mo
   for (Model& model : profile->models) {
     if (model.name.empty()) model.name = std::filesystem::path(name).filename();
   }
+  TellModelsApart(*profile);
   OPLINE_TRY(AddModelFiles(*profile, files));
   OPLINE_TRY(link::LinkSteps(*profile));
   return profile;

@@ -15,7 +15,7 @@ namespace opline::recorder {
 namespace {
 
 constexpr std::uint32_t kDefaultPeriodUs = 10'000;
-constexpr std::uint32_t kShortestPeriodUs = 100;
+
 constexpr std::uint32_t kMaxCores = 4096;
 
 constexpr opline_timeline kTimeline = {
@@ -39,30 +39,27 @@ class Backend : public opline_service {
     return accepted;
   }
 
-  // Returns whether it has any of the counters.
-  bool Activate(std::string_view list, std::uint32_t period_us) {
-    const std::vector<std::string_view> wanted = Split(list, ",");
+  // Returns all its counters, with what became of each.
+  template <typename IsWanted>
+  std::vector<format::CounterInfo> Activate(IsWanted is_wanted, std::uint32_t period_us) {
     std::vector<std::uint32_t> ids;
-    format::Descriptions descriptions;
+    std::vector<format::CounterInfo> infos;
     for (auto& [local_id, counter] : counters_) {
-      const format::CounterInfo& info = counter.info;
-      counter.active = std::any_of(wanted.begin(), wanted.end(), [&](std::string_view word) {
-        return SelectsCounter(word, info);
-      });
+      counter.active = is_wanted(counter.info);
       if (counter.active) ids.push_back(local_id);
-      // The others are listed too, so that a report can say what there is to choose from.
-      descriptions.counters.push_back(info);
-      descriptions.counters.back().selected = counter.active;
+      infos.emplace_back(counter.info).selected = counter.active;
     }
     period_us_ = period_us;
     const char* refusal = ids.empty() ? nullptr : Tell(period_us, ids);
     if (refusal != nullptr) {
-      for (format::CounterInfo& info : descriptions.counters) info.unavailable = refusal;
+      for (format::CounterInfo& info : infos) info.unavailable = refusal;
       for (auto& [local_id, counter] : counters_) counter.active = false;
     }
-    Process::Get().DescribeRecording(descriptions);
-    return active_ = !ids.empty() && refusal == nullptr;
+    active_ = !ids.empty() && refusal == nullptr;
+    return infos;
   }
+
+  bool active() const { return active_; }
 
   void Poll() const {
     if (active_ && context.poll != nullptr) context.poll(context.user);
@@ -187,7 +184,33 @@ void Backends::Activate(Backend& backend, const Settings& settings) {
   const std::uint32_t period_us = settings.counter_period_us == 0
                                       ? kDefaultPeriodUs
                                       : std::max(settings.counter_period_us, kShortestPeriodUs);
-  if (!backend.Activate(settings.counters, period_us) || poller_) return;
+  const std::vector<std::string_view> words = Split(settings.counters, ",");
+  const auto is_wanted = [&](const format::CounterInfo& info) {
+    return std::any_of(words.begin(), words.end(),
+                       [&](std::string_view word) { return SelectsCounter(word, info); });
+  };
+  // The others are listed too, so that a report can say what there is to choose from.
+  Process::Get().DescribeRecording({.counters = backend.Activate(is_wanted, period_us)});
+  if (backend.active()) StartPolling(period_us);
+}
+
+std::set<std::uint32_t> Backends::Select(const std::set<std::uint32_t>& ids,
+                                         std::uint32_t period_us) {
+  Deactivate();
+  const std::lock_guard lock(mutex_);
+  std::set<std::uint32_t> active;
+  for (const auto& backend : backends_) {
+    const auto is_wanted = [&](const format::CounterInfo& info) { return ids.contains(info.id); };
+    for (const format::CounterInfo& info : backend->Activate(is_wanted, period_us)) {
+      if (info.selected && backend->active()) active.insert(info.id);
+    }
+  }
+  if (!active.empty()) StartPolling(period_us);
+  return active;
+}
+
+void Backends::StartPolling(std::uint32_t period_us) {
+  if (poller_) return;
   poller_ = std::make_unique<BackgroundThread>("opline-poll", std::chrono::microseconds(period_us),
                                                true, [this] { Poll(); });
 }

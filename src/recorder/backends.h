@@ -5,6 +5,7 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -12,6 +13,8 @@
 #include "recorder/settings.h"
 
 namespace opline::recorder {
+
+inline constexpr std::uint32_t kShortestPeriodUs = 100;
 
 class Backend;
 
@@ -23,12 +26,15 @@ class Backends {
   bool Register(const std::string& name, opline_backend_offer offer, void* user,
                 const std::optional<Settings>& settings);
   void Activate(const Settings& settings);
+  // Replaces the choice of counters. Returns those that their backends accepted.
+  std::set<std::uint32_t> Select(const std::set<std::uint32_t>& ids, std::uint32_t period_us);
   // Polls once more, so that no change goes unreported.
   void Deactivate();
   void Release();
 
  private:
   void Activate(Backend& backend, const Settings& settings);
+  void StartPolling(std::uint32_t period_us);
   void Poll();
 
   std::mutex mutex_;  // Against the polling thread.

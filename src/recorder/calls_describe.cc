@@ -43,6 +43,8 @@ opline_id add_model(const char* name, const char* runtime, const char* version) 
   Guarded([&] {
     Process::Get().Describe({.models = {{id, Text(name), Text(runtime), Text(version)}}}, id,
                             Text(name));
+    // The backends have been registered by now, and the server has time to select before any run.
+    Process::Get().ReachArmNnServer();
   });
   return id;
 }

@@ -47,7 +47,7 @@ void Control::Install() {
   std::atexit([] { Guarded([] { Complain(Get().End()); }); });
   const Result<Settings> settings = Settings::FromEnvironment();
   if (!settings) return Complain(settings.error());
-  if (!settings->collector.empty() || !settings->output.empty())
+  if (settings->armnn != 0 || !settings->collector.empty() || !settings->output.empty())
     Complain(Get().Start(*settings, true));
 }
 
@@ -117,6 +117,14 @@ void Control::AddInstrument(Instrument instrument) {
 bool Control::RegisterBackend(const std::string& name, opline_backend_offer offer, void* user) {
   const std::lock_guard lock(mutex_);
   return backends_.Register(name, offer, user, Process::Get().settings());
+}
+
+std::optional<std::set<std::uint32_t>> Control::TrySelectCounters(
+    const std::set<std::uint32_t>& ids, std::uint32_t period_us) {
+  const std::unique_lock lock(mutex_, std::try_to_lock);
+  if (!lock) return std::nullopt;
+  // At exit the backends are done with, and must not start again.
+  return Process::Get().settings() ? backends_.Select(ids, period_us) : std::set<std::uint32_t>();
 }
 
 void Control::StartInstruments(Instruments instruments) {

@@ -26,6 +26,11 @@ class Control {
   void AddInstrument(Instrument instrument);
   bool RegisterBackend(const std::string& name, opline_backend_offer offer, void* user);
 
+  // Returns the counters that are now active. It does not wait for another caller, who may be
+  // waiting for this thread to end.
+  std::optional<std::set<std::uint32_t>> TrySelectCounters(const std::set<std::uint32_t>& ids,
+                                                           std::uint32_t period_us);
+
   // The host's statics are destroyed in reverse order of construction. Call this after taking a
   // callback, and the callback is let go before anything made earlier is destroyed.
   static void LetGoAtExit();

@@ -40,6 +40,15 @@ void Drain::AddEvents(format::SourceId source, std::string_view encoded) {
   Write(format::ChunkKind::kEvents, source, encoded);
 }
 
+void Drain::AddArmNnPackets(format::SourceId source, std::string_view packets) {
+  if ((armnn_packets_[source] += packets).size() > kDescriptionBatchBytes) FlushArmNnPackets();
+}
+
+void Drain::FlushArmNnPackets() {
+  for (const auto& [source, packets] : std::exchange(armnn_packets_, {}))
+    Write(format::ChunkKind::kArmNnPackets, source, packets);
+}
+
 void Drain::RemoveSource(format::SourceId source) {
   Flush();
   streams_.remove_if([&](const Stream& stream) { return stream.source == source; });
@@ -57,6 +66,7 @@ void Drain::Flush() {
   last_flush_ = MonotonicNow();
   converter_.Advance();
   FlushDescriptions();
+  FlushArmNnPackets();
   for (Stream& stream : streams_) FlushStream(stream);
   while (window_ && !held_events_.empty() && held_events_.front().first < last_flush_ - *window_) {
     held_events_.pop_front();
@@ -110,7 +120,7 @@ void Drain::FlushStream(Stream& stream) {
 }
 
 void Drain::Write(format::ChunkKind kind, format::SourceId source, std::string_view payload) {
-  const bool is_events = kind == format::ChunkKind::kEvents;
+  const bool is_events = kind != format::ChunkKind::kDescriptions;
   has_events_ = has_events_ || is_events;
   format::PackedChunk chunk = writer_.Pack(kind, source, payload);
   if (!window_) return writer_.Write(chunk);

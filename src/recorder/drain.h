@@ -36,6 +36,8 @@ class Drain {
   void AddDescriptions(format::SourceId source, std::string_view encoded);
   void Describe(const format::Descriptions& descriptions);
   void AddEvents(format::SourceId source, std::string_view encoded);
+  // Whole packets of Arm NN's protocol, which are stored as they are.
+  void AddArmNnPackets(format::SourceId source, std::string_view packets);
   // Empties and frees the rings of a process that has ended.
   void RemoveSource(format::SourceId source);
 
@@ -63,6 +65,7 @@ class Drain {
   };
 
   void FlushDescriptions();
+  void FlushArmNnPackets();
   void FlushStream(Stream& stream);
   void Write(format::ChunkKind kind, format::SourceId source, std::string_view payload);
 
@@ -70,6 +73,7 @@ class Drain {
   TickConverter converter_;
   std::list<Stream> streams_;
   std::map<format::SourceId, std::string> descriptions_;
+  std::map<format::SourceId, std::string> armnn_packets_;
   format::EventBlock block_;
   std::uint32_t next_stream_ = format::kReportedStream + 1;
   Nanos last_flush_ = MonotonicNow();

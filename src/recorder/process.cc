@@ -110,9 +110,13 @@ Status Process::Start(const Settings& settings, bool from_environment) {
 
 Status Process::OpenSink() {
   const Settings& settings = settings_.value();
-  OPLINE_LET(sink, settings.collector.empty() ? OpenFileSink(settings, forked_)
-                                              : ConnectToCollector(settings.collector));
-  sink_ = sink;
+  if (settings.armnn != 0) {
+    sink_ = ConnectToArmNnServer();
+  } else {
+    OPLINE_LET(sink, settings.collector.empty() ? OpenFileSink(settings, forked_)
+                                                : ConnectToCollector(settings.collector));
+    sink_ = sink;
+  }
   for (const auto* log : {&descriptions_, &recording_descriptions_}) {
     for (const std::string& encoded : *log) sink_->AddDescriptions(encoded);
   }
@@ -129,6 +133,11 @@ void Process::OpenSinkIfDue() {
 void Process::ReachCollector() {
   Lock lock(mutex_);
   if (settings_ && !settings_->collector.empty()) OpenSinkIfDue();
+}
+
+void Process::ReachArmNnServer() {
+  Lock lock(mutex_);
+  if (settings_ && settings_->armnn != 0) OpenSinkIfDue();
 }
 
 void Process::GiveUp(const Error& error) {

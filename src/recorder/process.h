@@ -46,8 +46,9 @@ class Process {
   // From the environment, the sink is opened at the first event: a process that records nothing
   // leaves no trace.
   Status Start(const Settings& settings, bool from_environment);
-  // Does not wait for the first event, if there is a collector.
+  // These do not wait for the first event, if that is where events go.
   void ReachCollector();
+  void ReachArmNnServer();
   Status Stop();
   void Flush();
   std::optional<Settings> settings();

@@ -14,6 +14,7 @@ constexpr std::array kTexts = {std::pair{"OPLINE_COLLECTOR", &Settings::collecto
                                std::pair{"OPLINE_COUNTERS", &Settings::counters}};
 constexpr std::array kNumbers = {
     std::pair{"OPLINE_COUNTER_PERIOD_US", &Settings::counter_period_us},
+    std::pair{"OPLINE_ARMNN", &Settings::armnn},
     std::pair{"OPLINE_SAMPLE_EVERY", &Settings::sample_every},
     std::pair{"OPLINE_KEEP_LAST_MS", &Settings::keep_last_ms}};
 
@@ -32,6 +33,7 @@ Result<Settings> Settings::FromEnvironment() {
     if (!number) return Error{std::string(name) + " must be a whole number"};
     settings.*member = *number;
   }
+  if (settings.armnn != 0) return Settings{.armnn = 1, .sample_every = settings.sample_every};
   return settings;
 }
 

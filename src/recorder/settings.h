@@ -20,6 +20,8 @@ struct Settings {
     return keep_last_ms > 0 ? std::optional(std::chrono::milliseconds(keep_last_ms)) : std::nullopt;
   }
 
+  // Events go to a server of Arm NN's protocol instead of the two below, and it selects counters.
+  std::uint32_t armnn = 0;
   std::string collector;  // The abstract address on which it listens. It wins over `output`.
   std::string output;
   std::string instruments;

@@ -30,6 +30,8 @@ class Sink {
 };
 
 Result<std::shared_ptr<Sink>> ConnectToCollector(const std::string& address);
+// It keeps trying, and never waits.
+std::shared_ptr<Sink> ConnectToArmNnServer();
 // A process that finds the file being written by another, or is a forked child, adds ".PID".
 Result<std::shared_ptr<Sink>> OpenFileSink(const Settings& settings, bool forked);
 

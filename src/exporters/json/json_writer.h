@@ -42,6 +42,11 @@ class JsonWriter {
     Array(values, [&](const T& value) { Value(value); });
   }
 
+  // For a number that must be spelt in a certain way.
+  void Number(std::string_view digits) {
+    writer_.RawValue(digits.data(), digits.size(), rapidjson::kNumberType);
+  }
+
   JsonWriter& Key(std::string_view key) {
     Value(key);
     return *this;
@@ -61,6 +66,11 @@ class JsonWriter {
     writer_.StartArray();
     for (const auto& item : items) write_item(item);
     writer_.EndArray();
+  }
+  void Members(const auto& map, const auto& write_value) {
+    Object([&] {
+      for (const auto& [key, value] : map) Key(key), write_value(value);
+    });
   }
   void Objects(const auto& items, const auto& write_fields) {
     Array(items, [&](const auto& item) { Object([&] { write_fields(item); }); });

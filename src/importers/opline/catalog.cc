@@ -91,7 +91,6 @@ void Catalog::Finish() {
   }
   DescribeStandIns();
   MergeEqualPhases();
-  TellModelsApart();
 }
 
 void Catalog::DescribeStandIns() {
@@ -241,18 +240,6 @@ void Catalog::AddEdge(format::SourceId source, const format::Edge& edge) {
   std::vector<TensorId>& inputs = graph.nodes[to->second.second].inputs;
   if (std::find(inputs.begin(), inputs.end(), producer.outputs.front()) == inputs.end())
     inputs.push_back(producer.outputs.front());
-}
-
-// Two sessions or processes may load one file, and --select-model goes by name.
-void Catalog::TellModelsApart() {
-  std::map<std::string, int> uses;
-  IdVector<ModelId, bool> ran(profile_.models.size(), false);
-  for (const Run& run : profile_.runs)
-    ran[run.model] = ran[run.model] || run.mark != Run::Mark::kSetup;
-  for (const auto& [key, id] : std::map(models_.begin(), models_.end())) {
-    std::string& name = profile_.models[id].name;
-    if (const int use = ran[id] ? ++uses[name] : 0; use > 1) name += fmt::format(" #{}", use);
-  }
 }
 
 // Each process has names of its own.

@@ -46,7 +46,6 @@ class Catalog {
   void DescribeStandIns();
   ModelId LooseModel();
   void MergeEqualPhases();
-  void TellModelsApart();
 
   Profile& profile_;
   std::map<std::uint32_t, std::pair<format::SourceId, format::Descriptions>> by_serial_;

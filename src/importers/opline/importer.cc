@@ -7,6 +7,7 @@
 #include "base/proto.h"
 #include "base/strings.h"
 #include "format/events.h"
+#include "importers/armnn/stream_reader.h"
 #include "importers/opline/catalog.h"
 #include "importers/opline/detail_reader.h"
 #include "profile/timeline_builder.h"
@@ -29,6 +30,11 @@ class RecordingReader {
     profile_.marks_warmup = profile_.properties.contains("warmup");
     for (const char* cut : {"keep_last_ms", "delay_ms", "duration_ms"})
       profile_.is_excerpt = profile_.is_excerpt || profile_.properties.contains(cut);
+    for (auto& [source, client] : armnn_clients_) {
+      client.reader.Finish(
+          timeline_.AddLane(source),
+          damage.cut_off || client.is_broken || profile_.properties.contains("stopped_early"));
+    }
     const TimelineBuilder::Leftovers left = timeline_.Finish();
     ExplainLeftovers(left, details_.Finish(), damage);
     catalog_.PlaceLooseWork();
@@ -49,6 +55,11 @@ class RecordingReader {
     format::Arguments arguments;
   };
 
+  struct ArmNnClient {
+    armnn::StreamReader reader;
+    bool is_broken = false;
+  };
+
   void Add(const format::Chunk& chunk) {
     if (chunk.kind == format::ChunkKind::kDescriptions) {
       auto descriptions = proto::Decode<format::Descriptions>(chunk.payload);
@@ -58,6 +69,15 @@ class RecordingReader {
       const auto block = format::DecodeEvents(chunk.payload);
       if (block) AddEvents(chunk.source, *block);
       if (!block) ++malformed_;
+    } else if (chunk.kind == format::ChunkKind::kArmNnPackets) {
+      ArmNnClient& client =
+          armnn_clients_.try_emplace(chunk.source, ArmNnClient{armnn::StreamReader(profile_)})
+              .first->second;
+      const Status added = client.is_broken ? Status() : client.reader.AddAll(chunk.payload);
+      if (!added)
+        profile_.NoteLoss("the rest of an Arm NN program's stream is left out: " +
+                          added.error().what);
+      if (!added) client.is_broken = true;
     }
   }
 
@@ -169,6 +189,7 @@ class RecordingReader {
   DetailReader details_{profile_, catalog_, timeline_};
   std::size_t unpaired_ = 0;
   std::map<std::pair<format::SourceId, std::uint32_t>, Stream> streams_;
+  std::map<format::SourceId, ArmNnClient> armnn_clients_;
   std::uint64_t dropped_ = 0;
   std::size_t malformed_ = 0;
 };

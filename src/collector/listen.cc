@@ -1,0 +1,36 @@
+#include "collector/listen.h"
+
+#include "collector/collector.h"
+#include "collector/signals.h"
+#include "recorder/machine.h"
+
+namespace opline {
+
+Result<bool> ListenToArmNn(const ListenOptions& options, RecordingFile& file,
+                           const std::function<void()>& on_ready) {
+  const StopSignals signals;
+  OPLINE_LET(server, ArmNnServer::Listen(options.armnn, options.settings));
+  recorder::Drain drain(file.fd(), std::chrono::seconds(1));
+  drain.Describe({.properties = recorder::DescribeMachine(options.command_line)});
+  if (!options.settings.counters.empty())
+    drain.Describe({.properties = {{0, "counters", options.settings.counters}}});
+  const Nanos end = options.duration_ms == 0
+                        ? Nanos::max()
+                        : MonotonicNow() + std::chrono::milliseconds(options.duration_ms);
+  server->Start({Nanos::min(), Nanos::max()});
+  on_ready();
+  while (StopSignals::count() == 0 && MonotonicNow() < end && drain.status() &&
+         (options.clients == 0 || server->clients_that_left() < options.clients)) {
+    std::this_thread::sleep_for(recorder::kLookAtRingsEvery);
+    server->Store(drain);
+    drain.FlushIfDue();
+    if (drain.has_events() && drain.status()) OPLINE_TRY(file.Keep());
+  }
+  server->Finish(drain);
+  drain.Finish();
+  OPLINE_TRY(CheckWritten(drain));
+  if (drain.has_events()) OPLINE_TRY(file.Keep());
+  return drain.has_events();
+}
+
+}  // namespace opline

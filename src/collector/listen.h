@@ -1,0 +1,25 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "collector/armnn/server.h"
+#include "collector/recording_file.h"
+
+namespace opline {
+
+struct ListenOptions {
+  std::vector<std::string> command_line;
+  ArmNnOptions armnn;
+  recorder::Settings settings;
+  // These end it, unless they are 0. So does a signal.
+  std::size_t clients = 0;
+  std::uint32_t duration_ms = 0;
+};
+
+// Records the Arm NN programs that connect. Returns whether any did; the file is then kept.
+Result<bool> ListenToArmNn(const ListenOptions& options, RecordingFile& file,
+                           const std::function<void()>& on_ready);
+
+}  // namespace opline
