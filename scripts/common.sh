@@ -43,8 +43,8 @@ need_peer() {
 
 # What the programs that test the hooks are built with.
 need_hosts() {
-  need_packages clang libomp-dev libopencv-dnn-dev libpthreadpool-dev ocl-icd-opencl-dev \
-    pocl-opencl-icd
+  need_packages clang libarmnn-cpuref-backend22 libarmnn-dev libomp-dev libopencv-dnn-dev \
+    libpthreadpool-dev ocl-icd-opencl-dev pocl-opencl-icd
   # A second build of ONNX Runtime, and its headers. The tests that need it skip without it.
   need_peer onnxruntime 'onnxruntime-cpp=1.24.2=*cpu'
 }

@@ -26,7 +26,8 @@ void AssignKeys(const Profile& profile, CounterTable& table) {
     if (counter.selected) {
       std::string key = counter.name;
       if (owners[key].size() > 1 && !counter.around)
-        key = fmt::format("{}/{}/{}", counter.backend, counter.category, key);
+        key = fmt::format("{}{}/{}", counter.backend.empty() ? "" : counter.backend + "/",
+                          counter.category, key);
       if (counter.core) key += fmt::format("[{}]", *counter.core);
       const auto [entry, is_new] = by_key.try_emplace(key, table.summaries.size());
       if (is_new) table.summaries.push_back({&counter, key, counter.around == Level::kStep});

@@ -1,9 +1,10 @@
 import pytest
 
-pytest.register_assert_rewrite("harness", "hosts")
+pytest.register_assert_rewrite("armnn_wire", "harness", "hosts", "network")
 
 from builder import residual_cnn, value  # noqa: E402
 from harness import run  # noqa: E402
+from network import Network  # noqa: E402
 
 
 @pytest.fixture
@@ -14,6 +15,12 @@ def file(tmp_path):
 @pytest.fixture
 def path(tmp_path):
     return tmp_path / "model.onnx"
+
+
+@pytest.fixture
+def network():
+    with Network() as namespace:
+        yield namespace
 
 
 @pytest.fixture(scope="session")

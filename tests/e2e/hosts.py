@@ -34,6 +34,16 @@ def host(name, *flags, compiler="g++"):
     return program
 
 
+def opencv_dnn():
+    flags = ("-I/usr/include/opencv4", f"-I{ROOT}/src", "-lopencv_dnn", "-lopencv_core")
+    return host("opencv_dnn", *flags)
+
+
+def opencl_with_steps():
+    sdk = (f"-I{ROOT}/include", f"-L{BUILD}/lib", f"-Wl,-rpath,{BUILD}/lib", "-lopline")
+    return host("opencl_with_steps", "-fopenmp", "-lOpenCL", *sdk)
+
+
 def alone(*command, env=None, **options):
     environment = {**os.environ, **LENIENT, **(env or {})}
     words = list(map(str, command))

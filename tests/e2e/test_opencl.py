@@ -1,8 +1,8 @@
 """The OpenCL hook, on PoCL."""
 
 import pytest
-from harness import BUILD, ROOT, report, row_named
-from hosts import host, record, recorded
+from harness import report, row_named
+from hosts import host, opencl_with_steps, record, recorded
 
 MIB = 1 << 20
 # Without the variable the loader loads no layer, as one too old for layers does not.
@@ -96,8 +96,7 @@ def test_a_kernel_that_never_finishes_is_said_to_be_missing(file):
 
 
 def test_kernels_land_under_the_sdk_step_that_enqueued_them(file):
-    sdk = (f"-I{ROOT}/include", f"-L{BUILD}/lib", f"-Wl,-rpath,{BUILD}/lib", "-lopline")
-    record(file, host("opencl_with_steps", "-fopenmp", "-lOpenCL", *sdk))
+    record(file, opencl_with_steps())
     for model, kernel in [("main", "heavy"), ("other", "half_as_heavy")]:
         rows = report(file, "--select-model", model, "--by", "kernel")["rows"]
         on_device = {row["name"]: row["calls"] for row in rows if row["device_ns"]}

@@ -2,8 +2,8 @@
 
 import pytest
 from builder import Net, chain, value
-from harness import ROOT, members, report, row_named, shared
-from hosts import host, record, recorded
+from harness import members, report, row_named, shared
+from hosts import opencv_dnn, record, recorded
 
 ON_POCL = {"OPENCV_OPENCL_DEVICE": ":CPU:", "OPENCV_DNN_OPENCL_ALLOW_ALL_DEVICES": "1"}
 HEAVY = "/body/block1/conv2"
@@ -19,8 +19,7 @@ layer { name: "scores" type: "Softmax" bottom: "norm" top: "scores" }
 
 @pytest.fixture
 def program():
-    flags = ("-I/usr/include/opencv4", f"-I{ROOT}/src", "-lopencv_dnn", "-lopencv_core")
-    return host("opencv_dnn", *flags)
+    return opencv_dnn()
 
 
 def test_layers_on_the_cpu_are_the_onnx_files(file, program, cnn):

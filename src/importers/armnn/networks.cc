@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "base/strings.h"
 #include "importers/armnn/layer_table.h"
 #include "profile/intervals.h"
 
@@ -46,7 +45,7 @@ class NetworkBuilder {
       }
     }
     AddIntervals(std::move(intervals), lane);
-    Explain(lacking + (was_cut && unfinished > 0 ? unfinished - 1 : unfinished));
+    Explain(lacking > 0 || unfinished > (was_cut ? 1 : 0));
   }
 
  private:
@@ -109,6 +108,23 @@ class NetworkBuilder {
     }
   }
 
+  // All that is left of an inference that fitted into one lost packet are the workloads that were
+  // made for its inputs and outputs.
+  bool HasIdleWorkloads() const {
+    std::unordered_map<Guid, Guid> last_used;  // By layer.
+    std::set<Guid> used;
+    for (const auto& [guid, activity] : graph_.activities) {
+      const EntityGraph::Workload* workload = WorkloadOf(activity);
+      if (workload == nullptr || !workload->layer) continue;
+      used.insert(*activity.of);
+      last_used[*workload->layer] = *activity.of;
+    }
+    return std::any_of(graph_.workloads.begin(), graph_.workloads.end(), [&](const auto& entry) {
+      const auto& [guid, workload] = entry;
+      return workload.layer && !used.contains(guid) && guid < last_used[*workload.layer];
+    });
+  }
+
   // An input or output gets a new workload for every inference, so steps go by layer.
   std::optional<StepId> StepOf(const Activity& execution) {
     const EntityGraph::Workload* workload = WorkloadOf(execution);
@@ -137,17 +153,18 @@ class NetworkBuilder {
     return entry->second = profile_.steps.Add(std::move(step));
   }
 
-  void Explain(std::size_t left_out) {
+  void Explain(bool has_partial_runs) {
     for (const ModelId model : inferred_) {
       profile_.models[model].warnings.emplace_back(
           "the timeline began after the network was loaded, so steps are matched to layers by "
           "their order; m_TimelineEnabled makes it exact");
     }
-    if (left_out == 0 && graph_.dangling == 0) return;
-    profile_.NoteLoss(
-        "packets of '" + client_.process +
-        "' are missing, as when its reader falls behind: " + Count(left_out, "incomplete run") +
-        " left out, and others and their counter samples may be lost whole");
+    if (!has_partial_runs && graph_.dangling == 0 &&
+        (client_.product == kOwnProduct || !HasIdleWorkloads()))
+      return;
+    profile_.NoteLoss("packets of '" + client_.process +
+                      "' are missing, as when its reader falls behind, and with them runs and "
+                      "counter samples: only whole runs are reported");
   }
 
   const EntityGraph& graph_;

@@ -162,7 +162,8 @@ std::optional<armnn::Guid> TimelineSender::DeclareWorkload(std::uint32_t id) {
 void TimelineSender::Add(Lane& lane, const format::Event& event) {
   const EventKind kind = event.kind();
   if (kind == EventKind::kThread && std::exchange(lane.thread, event.id) == event.id) return;
-  // A run with a gap in it never ends, which is how a server learns of the loss.
+  // A server learns of a loss only from an inference that never ends.
+  if (kind == EventKind::kGap && lane.open.empty()) BeginInference(lane, lane.model, event.time_ns);
   if (kind == EventKind::kThread || kind == EventKind::kGap ||
       (kind == EventKind::kResume && event.detail() != 0) || lane.open.size() == kMaxOpen)
     lane.open.clear();
@@ -176,12 +177,17 @@ void TimelineSender::Add(Lane& lane, const format::Event& event) {
   } else if (kind == EventKind::kRunBegin) {
     Lane::Open& run = lane.open.emplace_back(Lane::Open{event.id, true, event.time_ns, std::nullopt,
                                                         (event.detail() & format::kRunSetup) != 0});
-    if (run.is_hidden) return;
-    const Guid network = DeclareNetwork(event.id);
-    Declare(run.inference.emplace(next_guid_++), label::kInference);
-    Link(Type::kRetention, network, *run.inference, StaticGuid(label::kExecutionOf));
-    Mark(*run.inference, StaticGuid(kStartClass), event.time_ns, lane.thread);
+    if (!run.is_hidden) run.inference = BeginInference(lane, event.id, event.time_ns);
   }
+}
+
+armnn::Guid TimelineSender::BeginInference(Lane& lane, std::uint32_t model, std::int64_t time_ns) {
+  const Guid network = DeclareNetwork(lane.model = model);
+  const Guid inference = next_guid_++;
+  Declare(inference, label::kInference);
+  Link(Type::kRetention, network, inference, StaticGuid(label::kExecutionOf));
+  Mark(inference, StaticGuid(kStartClass), time_ns, lane.thread);
+  return inference;
 }
 
 void TimelineSender::End(Lane& lane, bool is_run, std::optional<std::uint32_t> id,

@@ -25,6 +25,7 @@ class TimelineSender {
       bool is_hidden;  // It is in a run that never counts.
     };
     std::uint32_t thread = 0;
+    std::uint32_t model = 0;  // Of the latest run.
     std::vector<Open> open;
   };
 
@@ -50,6 +51,7 @@ class TimelineSender {
   Guid DeclareNetwork(std::uint32_t model);
   void DeclareLayers(std::uint32_t model);
   std::optional<Guid> DeclareWorkload(std::uint32_t step);
+  Guid BeginInference(Lane& lane, std::uint32_t model, std::int64_t time_ns);
   void End(Lane& lane, bool is_run, std::optional<std::uint32_t> id, const format::Event& event);
 
   std::string& out_;

@@ -22,7 +22,8 @@ void RunModel(const Bench& bench, const char* name, const char* first_kernel) {
   for (int run = 0; run < 5; ++run) {
     OPLINE_RUN(model);
     opline::StepScope current(first);
-    Launch(queue, kernels[0]);
+    const size_t local = 64;
+    Launch(queue, kernels[0], nullptr, &local);
     current.Next(second);
 #pragma omp parallel for num_threads(2) schedule(static, 1)
     for (int i = 1; i <= 2; ++i) Launch(queue, kernels[i]);
