@@ -31,6 +31,8 @@ if(OPLINE_SANITIZERS)
   add_compile_options(-fsanitize=${OPLINE_SANITIZERS} -fno-sanitize-recover=all
                       -fno-omit-frame-pointer -D_GLIBCXX_ASSERTIONS)
   add_link_options(-fsanitize=${OPLINE_SANITIZERS})
+  # RapidJSON adds to a null pointer before it first allocates.
+  add_compile_options("$<$<COMPILE_LANG_AND_ID:CXX,Clang>:-fno-sanitize=pointer-overflow>")
 endif()
 
 # opline_library(NAME SOURCES ... USES ...): a part of the tree, as the static library opline_NAME.

@@ -31,8 +31,7 @@ constexpr std::array<std::size_t, 2> kSniffBytes = {1 << 16, 64 << 20};
 Error Unrecognised(std::string_view first_bytes, const std::string& name) {
   if (first_bytes.empty()) {
     return {fmt::format("'{}' is empty", name),
-            "ONNX Runtime writes its profile only when profiling ends: call end_profiling(), or "
-            "profile the model with 'opline run'"};
+            "let the program that writes it finish; in ONNX Runtime, call end_profiling()"};
   }
   if (name.ends_with(".onnx")) {
     return {fmt::format("'{}' is not a profile", name), "to profile a model, use 'opline run'"};

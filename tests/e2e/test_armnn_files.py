@@ -52,22 +52,20 @@ def test_the_other_byte_order(file, stream):
     assert read(file, wire.big_endian(stream))["rows"] == read(file, stream)["rows"]
 
 
+def test_on_a_gpu_steps_only_launch_and_the_output_waits(file, stream):
+    result = read(file, stream.replace(b"CpuRef", b"GpuAcc"))
+    *launches, output = result["rows"]
+    assert all(row["launch_only"] for row in launches)
+    assert (output["name"], output["total_ns"]) == ("output", 0)
+    assert output["wait_ns"] == row_named(read(file, stream), "output")["total_ns"]
+    assert any("does not mark waiting" in warning for warning in result["warnings"])
+
+
 def test_late_activation_charges_the_layers_that_ran():
     data = shared("data/armnn/edge/late-activation.bin").read_bytes()
     times = [fields[1] for fields in wire.messages(data) if fields[0] == wire.EVENT]
-    order = [
-        "input",
-        "conv1",
-        "relu1",
-        "pool1",
-        "conv2",
-        "relu2",
-        "pool2",
-        "flatten",
-        "fc",
-        "softmax",
-        "output",
-    ]
+    expected = json.loads(shared("data/armnn/expected.json").read_text())
+    order = [layer["name"] for layer in expected["layers"]]
     runs = [times[at : at + 24] for at in range(0, len(times), 24)]
     result = edge("late-activation")
     assert result["complete"] and result["runs"]["count"] == len(runs) == 3

@@ -105,7 +105,8 @@ class MeasurementReader {
                    "give --instruments one scale of each instrument, and not 'all'"};
     }
     for (const auto& [key, raw] : all) {
-      if (!Add(key, raw)) result_.unusable.push_back(key);
+      OPLINE_LET(is_usable, Add(key, raw));
+      if (!is_usable) result_.unusable.push_back(key);
     }
     result_.wall = wall_.Durations();
     for (auto& [key, timed] : kernels_) {
@@ -120,7 +121,7 @@ class MeasurementReader {
   }
 
  private:
-  bool Add(std::string_view key, const Raw& raw) {
+  Result<bool> Add(std::string_view key, const Raw& raw) {
     const std::string_view instrument = key.substr(0, key.find('/'));
     std::string_view name = key.substr(std::min(instrument.size() + 1, key.size()));
     const bool is_wall = IsOneOf(instrument, {"Wall clock", "Wall clock timestamps"});
@@ -130,8 +131,11 @@ class MeasurementReader {
     // These only tie the two clocks together.
     if (on_opencl && IsOneOf(name, {"Now Wall clock", "Now OpenCL"})) return true;
     // With fewer values, nothing says which runs they are from.
-    std::optional<Series> times = raw.values.size() == result_.runs ? Times(raw) : std::nullopt;
-    if (!times) return false;
+    if (raw.values.size() != result_.runs) return false;
+    std::optional<Series> times = Times(raw);
+    if (!times)
+      return Error{fmt::format("'{}' has a value that is not a time in '{}'", key, raw.unit),
+                   "give the file as the library wrote it"};
     std::string_view mark;
     for (const std::string_view known : {"[start]", "[end]", "[queued]", "[flushed]"}) {
       if (instrument.ends_with("imestamps") && mark.empty() && RemovePrefix(name, known))

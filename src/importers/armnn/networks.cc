@@ -10,6 +10,13 @@ namespace {
 
 using Activity = EntityGraph::Activity;
 
+constexpr std::string_view kGpuBackend = "GpuAcc";
+constexpr const char* kPairedByOrder =
+    "the timeline began after the network was loaded, so steps are matched to layers by their "
+    "order; m_TimelineEnabled makes it exact";
+constexpr const char* kWaitIsInferred =
+    "this format does not mark waiting: the time of a copy from the GPU is taken to be that";
+
 bool IsWhole(const Activity& activity) {
   return activity.of && activity.begin && activity.end >= activity.begin;
 }
@@ -28,6 +35,7 @@ class NetworkBuilder {
            .links_given = true});
     }
     AddLayers();
+    if (client_.product != kOwnProduct) FindWaitingLayers();
     FindWholeInferences();
     std::vector<TimedInterval> intervals;
     std::size_t unfinished = 0, lacking = 0;
@@ -68,6 +76,24 @@ class NetworkBuilder {
       }
     }
     for (auto& [network, table] : tables) table.Finish();
+  }
+
+  // Outputs, and the copies that Arm NN names "[ from (0) -> to (0) ]", wait for all that is
+  // queued.
+  void FindWaitingLayers() {
+    std::set<Guid> on_gpu, consumed;
+    for (const auto& [guid, workload] : graph_.workloads) {
+      if (workload.layer && workload.backend == kGpuBackend) on_gpu.insert(*workload.layer);
+    }
+    for (const auto& [guid, layer] : graph_.layers)
+      consumed.insert(layer.inputs.begin(), layer.inputs.end());
+    for (const auto& [guid, layer] : graph_.layers) {
+      const auto name = layer.labels.find(label::kName);
+      const bool copies = !consumed.contains(guid) ||
+                          (name != layer.labels.end() && name->second.starts_with("[ "));
+      if (copies && layer.inputs.size() == 1 && on_gpu.contains(*layer.inputs.begin()))
+        waiting_.insert(guid);
+    }
   }
 
   bool IsLayerOf(Guid layer, Guid network) const {
@@ -145,20 +171,24 @@ class NetworkBuilder {
       step.name = labels[label::kName];
       step.kind = StepKind::kLayer;
       step.layers = nodes_[*workload->layer];
-      if (workload->link == Link::kInferred) inferred_.insert(step.model);
+      step.waits = waiting_.contains(*workload->layer);
+      if (workload->link == Link::kInferred) Warn(step.model, kPairedByOrder);
+      if (step.waits) Warn(step.model, kWaitIsInferred);
     }
     for (const Guid layer : workload->fused) {
       if (has_layer && IsLayerOf(layer, network)) step.layers.push_back(nodes_[layer].front());
     }
+    step.launch_only = step.backend == kGpuBackend && !step.waits;
     return entry->second = profile_.steps.Add(std::move(step));
   }
 
+  void Warn(ModelId model, const char* text) {
+    std::vector<std::string>& warnings = profile_.models[model].warnings;
+    if (std::find(warnings.begin(), warnings.end(), text) == warnings.end())
+      warnings.emplace_back(text);
+  }
+
   void Explain(bool has_partial_runs) {
-    for (const ModelId model : inferred_) {
-      profile_.models[model].warnings.emplace_back(
-          "the timeline began after the network was loaded, so steps are matched to layers by "
-          "their order; m_TimelineEnabled makes it exact");
-    }
     if (!has_partial_runs && graph_.dangling == 0 &&
         (client_.product == kOwnProduct || !HasIdleWorkloads()))
       return;
@@ -174,7 +204,7 @@ class NetworkBuilder {
   std::unordered_map<Guid, std::vector<NodeId>> nodes_;  // By layer.
   std::set<Guid> whole_;
   std::map<std::tuple<Guid, std::string, std::set<Guid>>, StepId> steps_;
-  std::set<ModelId> inferred_;
+  std::set<Guid> waiting_;  // Layers.
 };
 
 }  // namespace
