@@ -127,6 +127,12 @@ Result<std::vector<Report>> BuildReports(const Profile& profile, const ReportOpt
   OPLINE_LET(selections, Select(profile, options.selection, options.for_people));
   std::vector<Report> reports;
   for (Selection& selection : selections) {
+    if (reports.size() == options.most_tables) {
+      reports.back().warnings.push_back(
+          fmt::format("{} not shown: choose with --select-model, or lift the limit with --top 0",
+                      Count(selections.size() - reports.size(), "cheaper table")));
+      break;
+    }
     reports.push_back(BuildReport(profile, std::move(selection), options, reports.empty()));
   }
   return reports;

@@ -42,6 +42,7 @@ void ExplainNothing(const RecordOptions& options, const RecordedProgram& program
   const bool has_period = options.delay_ms > 0 || options.duration_ms > 0;
   Warn(fmt::format("nothing was recorded{}. opline looked for work in shared libraries of: {}",
                    has_period ? " in that period" : "", Join(sought, ", ")));
+  if (program.exit.code != 0) return;
   Say("a runtime that is linked statically (as in Python's OpenCV wheels) cannot be hooked: use a "
       "shared build, mark its steps with the SDK, or profile the ONNX file with 'opline run'");
 }

@@ -13,6 +13,7 @@ namespace opline::cli {
 namespace {
 
 constexpr std::size_t kDefaultTop = 25;
+constexpr std::size_t kMostTables = 10;
 
 bool AlsoGoesToStandardError(int fd) {
   struct stat ours {};
@@ -28,6 +29,7 @@ Status PrintReport(const Profile& profile, const View& view, int fd) {
   ReportOptions options = view.report;
   options.for_people = exporter.for_people || exporter.is_foreign;
   options.top = view.top.value_or(exporter.for_people ? kDefaultTop : 0);
+  if (exporter.for_people && options.top != 0) options.most_tables = kMostTables;
   OPLINE_LET(reports, BuildReports(profile, options));
   if (const Status written = WriteAll(fd, exporter.write(reports, DetectScreen(fd))); !written) {
     return Error{"cannot write the report: " + written.error().what, "check where it is sent"};

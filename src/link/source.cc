@@ -28,9 +28,9 @@ class SourceNames {
   }
 
   // One node may become several layers, such as "flat/flatten" and "flat".
-  std::optional<NodeId> Find(std::string_view name) const {
+  std::optional<NodeId> Find(std::string_view name, bool names_tensor) const {
     for (int cuts = 0; cuts < 3; ++cuts) {
-      for (const auto* index : {&nodes_, &producers_}) {
+      for (const auto* index : {names_tensor ? &producers_ : &nodes_, &producers_}) {
         if (const auto found = index->find(name); found != index->end()) return found->second;
       }
       const std::size_t slash = name.rfind('/');
@@ -79,10 +79,13 @@ void LinkToSource(Profile& profile, Model& model, const std::vector<StepId>& ste
   const SourceNames names(source);
   const Dataflow flow(source);
   IdVector<NodeId, std::optional<NodeId>> nodes;  // By the runtime's layer.
+  IdVector<NodeId, bool> copies;                  // Of a node's result, which the runtime added.
   IdVector<NodeId, bool> taken(source.nodes.size(), false);
   std::size_t matched = 0;
   for (const Node& layer : model.graph.nodes) {
-    const std::optional<NodeId> node = nodes[nodes.Add(names.Find(layer.name))];
+    const bool names_tensor = layer.Get<std::string>("named_after", "") == "output";
+    const std::optional<NodeId> node = nodes[nodes.Add(names.Find(layer.name, names_tensor))];
+    copies.Add(node && taken[*node] && layer.type == "Identity");
     if (!node) continue;
     taken[*node] = true;
     ++matched;
@@ -101,6 +104,7 @@ void LinkToSource(Profile& profile, Model& model, const std::vector<StepId>& ste
   IdVector<NodeId, bool> ran(source.nodes.size(), false);
   for (const StepId id : steps) {
     Step& step = profile.steps[id];
+    if (step.layers.size() == 1 && copies[step.layers.front()]) step.kind = StepKind::kInserted;
     std::set<NodeId> layers;
     for (const NodeId layer : step.layers) {
       if (!nodes[layer]) continue;

@@ -10,8 +10,17 @@ from pathlib import Path
 import onnx
 import onnxruntime
 import pytest
-from builder import Net, chain
-from harness import SANITIZED, assert_well_linked, conda_onnxruntime, report, row_named, run, shared
+from builder import Net, chain, value
+from harness import (
+    SANITIZED,
+    assert_well_linked,
+    conda_onnxruntime,
+    opline,
+    report,
+    row_named,
+    run,
+    shared,
+)
 from hosts import alone, host, record, recorded, unsanitized_only
 
 SHAPE = (1, 3, 32, 32)
@@ -313,3 +322,95 @@ class TestPython:
         result = report(file)
         assert_well_linked(result)
         assert result["warnings"] == [] and 0 < result["accounting"]["wall_ns"] < 300_000_000
+
+
+@unsanitized_only
+def test_sessions_that_are_equal_unhashable_or_copied(python, cnn):
+    body = """
+        import copy
+        class Equal(ort.InferenceSession):
+            def __eq__(self, other):
+                return True
+        first, second = Equal(path, options), Equal(path, options)
+        first = copy.copy(first)
+        for session in (first, second, first):
+            session.run(None, feed)
+    """
+    assert sorted(model["runs"] for model in python(cnn, body)["models"]) == [1, 2]
+
+
+@unsanitized_only
+def test_the_program_ends_its_profiling_at_exit(python, cnn, python_rows):
+    body = """
+        import atexit, weakref
+        atexit.unregister(weakref.finalize._exitfunc)
+        weakref.finalize._registered_with_atexit = False
+        atexit.register(lambda: print(session.end_profiling().startswith("own")))
+        options.enable_profiling, options.profile_file_prefix = True, "own"
+        session = ort.InferenceSession(path, options)
+        session.run(None, feed)
+    """
+    assert rows(python(cnn, body)) == python_rows
+
+
+@unsanitized_only
+def test_a_load_that_fails_warns_once(python, cnn):
+    body = """
+        import warnings
+        warnings.simplefilter("always")
+        ort.InferenceSession(b"junk", providers=["CUDAExecutionProvider", "CPUExecutionProvider"])
+    """
+    assert python(cnn, body) is None
+
+
+@unsanitized_only
+def test_a_limit_on_file_size_does_not_kill_the_program(python, cnn):
+    body = """
+        import resource, signal
+        signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096))
+        print(len(ort.InferenceSession(path, options).run(None, feed)))
+    """
+    result = python(cnn, body)
+    assert result is None or any("ulimit -f" in warning for warning in result["warnings"])
+
+
+@unsanitized_only
+def test_a_first_run_that_ends_only_after_a_later_one(python, path):
+    inner = Net("in_", i=([], onnx.TensorProto.INT64), go=([], onnx.TensorProto.BOOL), v=[600, 600])
+    go = inner.op("Identity", "go", "go")
+    body = inner.graph(value(go, [], onnx.TensorProto.BOOL), inner.op("MatMul", "work", "v", "v"))
+    net = Net(n=([], onnx.TensorProto.INT64), x=[600, 600])
+    net.save(path, net.op("Loop", "loop", "n", "", "x", body=body))
+    script = """
+        import contextlib, time
+        session, cancel = ort.InferenceSession(path, options), ort.RunOptions()
+        cancel.log_severity_level = 4
+        def run(n, *more):
+            session.run(None, {"n": np.array(n), "x": np.zeros((600, 600), "f")}, *more)
+        def endless():
+            with contextlib.suppress(Exception):
+                run(2**60, cancel)
+        thread = threading.Thread(target=endless)
+        thread.start()
+        time.sleep(0.2)
+        run(1)
+        cancel.terminate = True
+        thread.join()
+        for _ in range(3):
+            run(2)
+    """
+    assert row_named(python(path, script), "work")["kind"] == "layer"
+
+
+@unsanitized_only
+def test_a_session_for_each_request_does_not_flood_the_terminal(python, file, path):
+    body = """
+        for _ in range(12):
+            session = ort.InferenceSession(path, options)
+            session.run(None, {"x": np.ones(session.get_inputs()[0].shape, "f")})
+    """
+    assert len(python(chain("a").save(path), body)["models"]) == 12
+    text = opline("report", file).stdout
+    assert text.count("Latency") == 10 and "2 cheaper tables not shown" in text
+    assert opline("report", file, "--top", 0).stdout.count("Latency") == 12

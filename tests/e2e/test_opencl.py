@@ -1,8 +1,10 @@
 """The OpenCL hook, on PoCL."""
 
+import sys
+
 import pytest
-from harness import report, row_named
-from hosts import host, opencl_with_steps, record, recorded
+from harness import ROOT, report, row_named
+from hosts import alone, host, opencl_with_steps, record, recorded, unsanitized_only
 
 MIB = 1 << 20
 # Without the variable the loader loads no layer, as one too old for layers does not.
@@ -108,3 +110,24 @@ def test_kernels_land_under_the_sdk_step_that_enqueued_them(file):
         assert readback["inclusive_ns"] == readback["host_ns"] + readback["wait_ns"]
         assert "--select-model '(outside runs)'" in result["warnings"][0]
     assert calls(report(file, "--select-model", "(outside runs)")) == {"light": 1}
+
+
+def test_a_program_that_polls_and_never_runs_its_exit_handlers(file, program):
+    result = recorded(file, *program, "polls")
+    assert result["complete"] and calls(result) == {"light": 1}
+
+
+@unsanitized_only
+@pytest.mark.parametrize("way", WAYS_IN)
+def test_a_plugin_that_takes_the_loader_with_it_when_it_is_unloaded(file, tmp_path, way):
+    source, plugin = ROOT / "tests/programs/hosts/opencl.cc", tmp_path / "plugin.so"
+    flags = ["-std=c++20", "-w", "-shared", "-fPIC", "-fno-gnu-unique", "-lOpenCL", "-o", plugin]
+    assert alone("g++", source, *flags).returncode == 0
+    script = f"""
+import _ctypes, ctypes
+for _ in range(3):
+    plugin = ctypes.CDLL({str(plugin)!r})
+    plugin.main(2, (ctypes.c_char_p * 2)(b"", b"unfinished"))
+    _ctypes.dlclose(plugin._handle)
+"""
+    assert calls(recorded(file, *WAYS_IN[way], sys.executable, "-c", script)) == {"light": 3}

@@ -1,5 +1,8 @@
 """OpenCV's DNN module, on the CPU and on PoCL."""
 
+import os
+import subprocess
+
 import pytest
 from builder import Net, chain, value
 from harness import members, report, row_named, shared
@@ -102,6 +105,7 @@ def test_nodes_without_names_and_nodes_that_become_several_layers(file, program,
         "GlobalAveragePool#2": 1,
         "flat": 1,
         "scores": 1,
+        "Identity for scores": 0,
     }
 
 
@@ -120,5 +124,49 @@ def test_other_formats_have_opencvs_own_layers(file, program, tmp_path, path):
 
 def test_a_real_model(file, program):
     result = recorded(file, program, shared("data/models/yunet_n_320.onnx"), 320, 2)
-    assert {row["kind"] for row in result["rows"]} == {"layer"} and result["warnings"] == []
+    others = {(row["kind"], row["type"]) for row in result["rows"] if row["kind"] != "layer"}
+    assert others == {("inserted", "Identity")} and result["warnings"] == []
     assert [layer for layer in result["removed"] if layer["type"] == "Conv"] == []
+
+
+def ending_in_relu(path):
+    net = Net(x=[1, 3, 32, 32])
+    x = net.conv("second", net.op("Relu", "middle", net.conv("first", "x", 3, 4)), 4, 4)
+    return net.save(path, value(net.op("Relu", "last", x), [1, 4, 32, 32]), opset=11)
+
+
+def layer_rows(result):
+    return sorted(members(row) for row in result["rows"] if row["kind"] == "layer")
+
+
+def test_the_copy_of_an_output_is_no_second_row_for_its_layer(file, program, path):
+    result = recorded(file, program, ending_in_relu(path), 32, 2)
+    assert layer_rows(result) == [["first", "middle"], ["last", "second"]]
+
+
+def test_a_fusion_that_is_undone(file, program, path):
+    result = recorded(file, program, ending_in_relu(path), 32, 1, "keep:onnx_node!first")
+    assert layer_rows(result) == [["first"], ["last", "second"], ["middle"]]
+
+
+def test_a_node_with_the_name_of_an_unnamed_nodes_output(file, program, path):
+    net = Net(x=[1, 3, 32, 32])
+    x = net.conv("", "x", 3, 4)
+    net.save(path, value(net.op("MaxPool", x, x, kernel_shape=[1, 1]), [1, 4, 32, 32]), opset=11)
+    rows = recorded(file, program, path, 32, 1)["rows"]
+    assert {row["type"]: row["steps"][0]["type"] for row in rows if row["kind"] == "layer"} == {
+        "Conv": "Convolution",
+        "MaxPool": "Pooling",
+    }
+
+
+def test_layers_added_after_a_run_make_another_model(file, program, path):
+    record(file, program, ending_in_relu(path), 32, 1, "extend", 2)
+    assert row_named(report(file, "--select-model", "model.onnx #2"), "extra")["calls"] == 2
+
+
+def test_a_model_from_a_pipe(file, program, path, tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe.onnx")
+    with subprocess.Popen(["cp", ending_in_relu(path), pipe]):
+        record(file, program, pipe, 32, 1)
+    assert row_named(report(file), "first")["calls"] == 1

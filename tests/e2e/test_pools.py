@@ -8,7 +8,7 @@ from hosts import alone, host, recorded, unsanitized_only
 
 HOSTS = {
     "GNU OpenMP": ("OpenMP", lambda: host("openmp", "-fopenmp")),
-    "LLVM OpenMP": ("OpenMP", lambda: host("openmp", "-fopenmp", compiler="clang++")),
+    "LLVM OpenMP": ("OpenMP", lambda: host("openmp", "-fopenmp", "-O2", compiler="clang++")),
     "pthreadpool": ("pthreadpool", lambda: host("pthreadpool", "-lpthreadpool")),
     "OpenCV": (
         "parallel_for_",
@@ -18,7 +18,7 @@ HOSTS = {
 
 
 def job(result, name):
-    (row,) = [row for row in result["rows"] if row["kernel"].split(".")[0] == name]
+    (row,) = [row for row in result["rows"] if row["name"].split(".")[0] == name]
     return row
 
 
@@ -73,4 +73,28 @@ def test_each_copy_of_a_runtime_keeps_its_own_callers(file, tmp_path):
     )
     result = recorded(file, sys.executable, "-c", script, cwd=tmp_path)
     teams = {row["name"].split("+")[0]: len(row["threads"]) for row in result["rows"]}
-    assert teams == {"gnu.so": 3, "team": 5}
+    assert teams == {"gnu.so": 3, "team at llvm.so": 5}
+
+
+@pytest.mark.parametrize("pool", ["GNU OpenMP", "LLVM OpenMP"])
+def test_a_region_has_busy_times_only_while_those_inside_it_are_serial(file, pool):
+    assert job(recorded(file, build(pool), 1), "Nested")["workers_ns"] > 0
+    assert job(recorded(file, build(pool), 2), "Nested")["workers_ns"] is None
+
+
+@unsanitized_only
+def test_a_plugin_loaded_where_another_was_has_its_own_names(file, tmp_path):
+    for name in ("alpha", "gamma"):
+        source = f"volatile int n;\nvoid {name}(void) {{\n#pragma omp parallel\nn = 1;\n}}\n"
+        flags = ["-fopenmp", "-shared", "-fPIC", "-xc", "-", "-o", f"{name}.so"]
+        assert alone("gcc", *flags, input=source, cwd=tmp_path).returncode == 0
+    script = """
+import _ctypes, ctypes
+ctypes.CDLL("libgomp.so.1")
+for name in ("alpha", "gamma", "gamma"):
+    plugin = ctypes.CDLL(f"./{name}.so")
+    plugin[name]()
+    _ctypes.dlclose(plugin._handle)
+"""
+    result = recorded(file, sys.executable, "-c", script, cwd=tmp_path)
+    assert [job(result, name)["jobs"] for name in ("alpha", "gamma")] == [1, 2]

@@ -2,6 +2,8 @@
 
 #include <opline/opline.h>
 
+#include <dlfcn.h>
+
 #include <string>
 
 #include "base/strings.h"
@@ -48,6 +50,12 @@ Redirects::~Redirects() {
 bool OffersUnhooked(const Library& library, const char* name) {
   const void* function = library.Find(name);
   return function != nullptr && library.Holds(function);
+}
+
+void KeepLoaded(const void* address) {
+  const std::optional<Library> library = Library::At(address);
+  if (library && *library->path() != '\0')
+    dlopen(library->path(), RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
 }
 
 }  // namespace opline::hooks

@@ -40,4 +40,7 @@ class Redirects {
 // Whether the library defines the function, and it has not been redirected.
 bool OffersUnhooked(const Library& library, const char* name);
 
+// The library that holds the address is never unloaded, so that we can still call it at exit.
+void KeepLoaded(const void* address);
+
 }  // namespace opline::hooks

@@ -8,6 +8,7 @@
 #include "hooks/opencl/attach.h"
 #include "hooks/opencv/attach.h"
 #include "hooks/pools/attach.h"
+#include "hooks/pools/code_names.h"
 #include "wire/hooks/list.h"
 
 namespace opline::hooks {
@@ -46,6 +47,7 @@ void AttachToNewLibraries() {
   std::vector<Library> found;
   libraries.ForEach([&](const Library& library) { found.push_back(library); });
   for (const Library& library : found) {
+    pools::ForgetNamesIn(library);
     for (std::size_t i = 0; i < kRegistry.size(); ++i) {
       if (kEnabled[i]) kRegistry[i].attach(library);
     }

@@ -15,6 +15,8 @@ namespace {
 // The built-in profiler holds over a kilobyte for each.
 constexpr std::int64_t kMostHeldEvents = 200'000;
 constexpr std::int64_t kMostFirstTries = 8;
+// The first run may itself be waiting for the run that waits for it.
+constexpr std::chrono::seconds kLongestWait(5);
 
 struct Turns {
   // The process in which a first run is taking the new steps of every thread, if any. A forked
@@ -46,9 +48,9 @@ ProgramSession::ProgramSession(SessionLoad& load, std::function<std::string()> e
   opline_set_property(loaded_.model, "timer", hooked_ ? "dispatch hook" : "built-in profiler");
   if (!options_.parallel) steps_.on_other_thread = [this] { BeginAsyncRun(); };
   if (!profiling_)
-    opline_warn(
-        loaded_.model,
-        "steps are not described, as the built-in profiler could not be switched on; check TMPDIR");
+    opline_warn(loaded_.model,
+                "steps are not described, as the built-in profiler could not be switched on; check "
+                "TMPDIR and ulimit -f");
   if (hooked_) return;
   const std::string warning =
       "steps were timed by ONNX Runtime's built-in profiler, which adds microseconds to each, "
@@ -59,18 +61,22 @@ ProgramSession::ProgramSession(SessionLoad& load, std::function<std::string()> e
 
 std::optional<ProgramSession::Turn> ProgramSession::TakeTurn(bool is_async, bool may_wait) {
   const bool on_other_threads = is_async || options_.parallel;
-  for (;; usleep(200)) {
+  for (std::optional<Nanos> deadline;; usleep(200)) {
     const Lock turns;
-    if (stage_ == Stage::kExclusive && exclusive_in_ != getpid()) stage_ = Stage::kNew;
+    const bool is_held = stage_ == Stage::kExclusive || stage_ == Stage::kEnding;
+    if (is_held && exclusive_in_ != getpid()) stage_ = Stage::kNew;
     const bool is_first = stage_ == Stage::kNew;
-    if (stage_ == Stage::kExclusive ||
-        (is_first && on_other_threads && turns->takes_all_threads == getpid())) {
-      if (may_wait) continue;
-      return std::nullopt;
+    const bool is_taken = stage_ == Stage::kExclusive ||
+                          (is_first && on_other_threads && turns->takes_all_threads == getpid());
+    if (stage_ == Stage::kEnding || (is_taken && !is_crowded_)) {
+      if (!may_wait) return std::nullopt;
+      if (!deadline) deadline = MonotonicNow() + kLongestWait;
+      if (stage_ == Stage::kEnding || MonotonicNow() < *deadline) continue;
+      is_crowded_ = true;
     }
     ++in_progress_;
     if (is_async) ++async_runs_;
-    if (!is_first) return Turn{false, is_async};
+    if (!is_first || is_crowded_) return Turn{false, is_async};
     stage_ = Stage::kExclusive;
     exclusive_in_ = getpid();
     if (on_other_threads) turns->takes_all_threads = exclusive_in_;
@@ -112,15 +118,17 @@ void ProgramSession::EndAsyncRun(Turn turn, opline_id inputs, bool succeeded) {
 }
 
 void ProgramSession::EndTurn(Turn turn, bool succeeded) {
-  bool is_due = false;
+  bool is_due = false, was_crowded = false;
   std::int64_t runs = 0;
   {
     const Lock turns;
     --in_progress_;
     ++(succeeded ? runs_ : failed_runs_);
     runs = runs_;
-    is_due = hooked_ ? succeeded || failed_runs_ == kMostFirstTries
+    was_crowded = std::exchange(is_crowded_, is_crowded_ && in_progress_ > 0);
+    is_due = hooked_ ? !was_crowded && (succeeded || failed_runs_ >= kMostFirstTries)
                      : runs_ * loaded_.events_per_run > kMostHeldEvents;
+    if (turn.is_first && is_due) stage_ = Stage::kEnding;
   }
   if (!turn.is_first) {
     if (hooked_ || !is_due || options_.profiles || !SaveHeldRuns()) return;
@@ -129,6 +137,7 @@ void ProgramSession::EndTurn(Turn turn, bool succeeded) {
     return opline_warn(loaded_.model, warning.c_str());
   }
   first_launches_ = steps_.StopNoting();
+  if (was_crowded) first_launches_.clear();
   if (hooked_ && is_due) EndOurProfiler();
   const Lock turns;
   stage_ = hooked_ && !is_due ? Stage::kNew : Stage::kRunning;
@@ -138,8 +147,9 @@ void ProgramSession::EndTurn(Turn turn, bool succeeded) {
 bool ProgramSession::WhileIdle(const std::function<void()>& end_profiler) {
   {
     const Lock turns;
-    if (in_progress_ > 0 || stage_ == Stage::kExclusive || !profiling_) return false;
-    stage_ = Stage::kExclusive;
+    if (in_progress_ > 0 || stage_ == Stage::kExclusive || stage_ == Stage::kEnding || !profiling_)
+      return false;
+    stage_ = Stage::kEnding;
     exclusive_in_ = getpid();
   }
   end_profiler();

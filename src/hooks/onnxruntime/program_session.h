@@ -55,7 +55,7 @@ class ProgramSession {
   bool SaveHeldRuns();
 
  private:
-  enum class Stage { kNew, kExclusive, kRunning };
+  enum class Stage { kNew, kExclusive, kEnding, kRunning };
 
   void BeginAsyncRun();
   void EndTurn(Turn turn, bool succeeded);
@@ -79,6 +79,7 @@ class ProgramSession {
   Stage stage_ = Stage::kNew;
   pid_t exclusive_in_ = 0;
   int in_progress_ = 0;
+  bool is_crowded_ = false;  // A run gave up waiting. The next to start alone is the first.
   std::int64_t runs_ = 0;
   std::int64_t failed_runs_ = 0;
 };

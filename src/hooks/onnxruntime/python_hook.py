@@ -12,6 +12,7 @@ import os
 import struct
 import sys
 import threading
+import warnings
 import weakref
 from ctypes import c_bool, c_char_p, c_int, c_size_t, c_uint32, c_void_p, py_object
 
@@ -60,7 +61,7 @@ end_async_run = native("end_async_run", None, c_void_p, c_uint32, c_bool)
 
 
 def hide_frame(error: BaseException) -> None:
-    if error.__traceback__ is not None:
+    while error.__traceback__ is not None and error.__traceback__.tb_frame.f_globals is globals():
         error.__traceback__ = error.__traceback__.tb_next
 
 
@@ -116,6 +117,8 @@ def noting_shape(bind: Function) -> Function:
 
 # Whether the program itself profiles each of the module's sessions that we record, by its id.
 program_profiles: dict[int, bool] = {}
+# The files of profiles that we ended at exit, before the program's own handler could.
+ended_early: dict[int, str] = {}
 real_end_profiling: list[Function] = []
 # The program's options are changed while a session is made from them.
 options_lock = threading.RLock()
@@ -143,12 +146,29 @@ def restore(options: Any, as_given: dict[str, Any]) -> None:
 
 
 def end_real_profiling(inner: Any) -> bytes:
-    return os.fsencode(real_end_profiling[0](inner))
+    path: str = real_end_profiling[0](inner)
+    if program_profiles.get(id(inner)):
+        ended_early[id(inner)] = path
+    return os.fsencode(path)
 
 
 def close(inner: Any) -> None:
     close_session(inner)
     del program_profiles[id(inner)]
+
+
+class Lease:
+    """Kept in a session, and so in its copies. When the last of them goes, we close it."""
+
+    def __init__(self, inner: Any) -> None:
+        ended_early.pop(id(inner), None)
+        weakref.finalize(self, close, inner)
+
+
+def quietly(call: Function) -> None:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        call()
 
 
 def creating(create: Function, module: Any) -> Function:
@@ -168,14 +188,17 @@ def creating(create: Function, module: Any) -> Function:
             )
         )
 
-    def try_with_our_options(load: int, owner: Any, options: Any, call: Function) -> bool:
+    def load_stepping_down(load: int, owner: Any, options: Any, call: Function) -> None:
         given, as_given = owner._sess_options, settings_of(options)
         while profile_prefix(load) or optimized_path(load):
             add_our_options(load, options)
             owner._sess_options = options
             try:
                 call()
-                return True
+                return
+            except Warning:  # The program has made warnings errors.
+                owner._sess_options = given
+                raise
             except Exception:
                 owner._sess_options = given
             finally:
@@ -184,14 +207,14 @@ def creating(create: Function, module: Any) -> Function:
                 if separates_weights(load):
                     options.add_session_config_entry(WEIGHTS_OPTION, "")
             step_down(load)
-        return False
+            call = functools.partial(quietly, call)  # It has given its warnings.
+        call()
 
     @functools.wraps(create)
     def wrapper(owner: Any, *arguments: Any, **keywords: Any) -> None:
         call = functools.partial(create, owner, *arguments, **keywords)
         options = owner._sess_options or module.SessionOptions()
-        if close_previous := closers.pop(owner, None):
-            close_previous()
+        vars(owner).pop("_opline_lease", None)
         try:
             if not isinstance(options, module.SessionOptions):
                 call()
@@ -200,11 +223,10 @@ def creating(create: Function, module: Any) -> Function:
                 as_given = settings_of(options)
                 load = start(owner, options)
                 try:
-                    if not try_with_our_options(load, owner, options, call):
-                        call()
+                    load_stepping_down(load, owner, options, call)
                     open_session(load, owner._sess, end_real_profiling)
                     program_profiles[id(owner._sess)] = as_given["enable_profiling"]
-                    closers[owner] = weakref.finalize(owner, close, owner._sess)
+                    vars(owner)["_opline_lease"] = Lease(owner._sess)
                 finally:
                     end_load(load)
         except BaseException as error:
@@ -212,7 +234,6 @@ def creating(create: Function, module: Any) -> Function:
             raise
         restore(owner._sess_options, as_given)
 
-    closers: weakref.WeakKeyDictionary[Any, Function] = weakref.WeakKeyDictionary()
     return wrapper
 
 
@@ -240,6 +261,8 @@ def profiler_is_ours(inner: Any) -> bool:
 
 
 def end_profiling(inner: Any) -> Any:
+    if id(inner) in ended_early:
+        return ended_early.pop(id(inner))
     if profiler_is_ours(inner):
         return ""
     path = real_end_profiling[0](inner)

@@ -1,6 +1,7 @@
 #include "hooks/onnxruntime/session_load.h"
 
 #include <fcntl.h>
+#include <sys/resource.h>
 
 #include <filesystem>
 
@@ -39,8 +40,15 @@ SessionLoad::SessionLoad(Runtime& runtime, const std::string& path, std::string_
   Result<TempDir> scratch = TempDir::Create();
   if (!scratch) return;
   scratch_.emplace(std::move(*scratch));
+  // Writing past this limit would kill the program.
+  constexpr rlim_t kRoomForProfile = 1 << 28;
+  rlimit limit{};
+  getrlimit(RLIMIT_FSIZE, &limit);
+  if (limit.rlim_cur < kRoomForProfile) return;
   if (!options_.profiles) profile_prefix_ = scratch_->path() / "profile";
-  if (options_.optimized_path.empty() && !skeleton_.empty())
+  const bool fits =
+      limit.rlim_cur == RLIM_INFINITY || (!separates_weights_ && limit.rlim_cur / 8 > bytes.size());
+  if (options_.optimized_path.empty() && !skeleton_.empty() && fits)
     optimized_path_ = scratch_->path() / "optimized.onnx";
   if (adds_anything()) filter_.emplace(runtime.log());
 }

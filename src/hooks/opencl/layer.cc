@@ -35,6 +35,16 @@ cl_int EnqueueTask(cl_command_queue queue, cl_kernel kernel, cl_uint waits,
   return status;
 }
 
+// A program that polls may never wait.
+cl_int GetEventInfo(cl_event event, cl_event_info what, size_t size, void* value,
+                    size_t* size_out) {
+  const cl_int status = g_driver.clGetEventInfo(event, what, size, value, size_out);
+  if (status == CL_SUCCESS && what == CL_EVENT_COMMAND_EXECUTION_STATUS && value != nullptr &&
+      *static_cast<cl_int*>(value) == CL_COMPLETE)
+    ReportFinished();
+  return status;
+}
+
 cl_int CreateKernels(cl_program program, cl_uint room, cl_kernel* kernels, cl_uint* count_out) {
   cl_uint count = 0;
   if (count_out == nullptr) count_out = &count;
@@ -74,12 +84,13 @@ void ForEachFunction(const auto& visit, const auto& visit_unwrapped) {
 #define CREATE(name, note) WRAP(name, Create<&Table::name, note>)
 #define USE(name) visit_unwrapped(#name, &Table::name)
   // NOLINTEND(bugprone-macro-parentheses)
-  USE(clGetDeviceInfo), USE(clGetEventInfo), USE(clGetKernelInfo), USE(clGetMemObjectInfo);
+  USE(clGetDeviceInfo), USE(clGetKernelInfo), USE(clGetMemObjectInfo);
   USE(clReleaseEvent), USE(clRetainEvent);
 
   WRAP(clCreateCommandQueue, Plain<CreateQueue>);
   WRAP(clCreateCommandQueueWithProperties, Plain<CreateQueueWithProperties>);
   WRAP(clGetCommandQueueInfo, Plain<GetQueueInfo>);
+  WRAP(clGetEventInfo, Plain<GetEventInfo>);
   WRAP(clGetEventProfilingInfo, Plain<GetEventProfilingInfo>);
   WRAP(clReleaseCommandQueue, Release<&Table::clReleaseCommandQueue>);
   WRAP(clReleaseContext, Release<&Table::clReleaseContext>);
@@ -181,6 +192,7 @@ void Attach(const Library& library) {
                                                   cl_uint* entries_out,
                                                   const cl_icd_dispatch** layer) {
   if (behind == nullptr || entries_out == nullptr || layer == nullptr) return CL_INVALID_VALUE;
+  opline::hooks::KeepLoaded(__builtin_return_address(0));
   *layer = opline::hooks::opencl::BecomeLayer(entries, behind);
   *entries_out = sizeof(cl_icd_dispatch) / sizeof(void*);
   return CL_SUCCESS;

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "hooks/loader/lock.h"
+#include "hooks/loader/redirect.h"
 
 namespace opline::hooks::opencl {
 namespace {
@@ -68,6 +69,7 @@ void Look(bool fully) {
 
 // Registered after the driver was loaded, this runs before the driver's own clean-up.
 void LookAtExit() {
+  KeepLoaded(reinterpret_cast<void*>(g_driver.clGetEventInfo));
   pthread_atfork(nullptr, nullptr, [] { Shared<Pending>()->commands.clear(); });
   std::atexit([] { Look(true); });
 }

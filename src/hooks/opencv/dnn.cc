@@ -147,6 +147,13 @@ void Configure(Next<void(Net*, Value)> next, Net* net, Value value) {
   next(net, value);
 }
 
+// So are those of a network that has gained layers.
+Word Extend(Next<Word(Net*, Word, Word, Word, Word)> next, Net* net, Word a, Word b, Word c,
+            Word d) {
+  Shared<Nets>()->known[net->network].network.reset();
+  return next(net, a, b, c, d);
+}
+
 void NoteSource(const Net& net, std::string name, std::string_view model) {
   Result<std::string> skeleton = onnx::Skeleton(model);
   Shared<Nets>()->known[net.network] = {{std::move(name), skeleton ? std::move(*skeleton) : ""}};
@@ -155,6 +162,9 @@ void NoteSource(const Net& net, std::string name, std::string_view model) {
 // Later versions have further parameters.
 Net ReadFile(Next<Net(const String*, Word)> next, const String* path, Word more) {
   Net net = next(path, more);
+  // A pipe can be read only once.
+  std::error_code ignored;
+  if (!std::filesystem::is_regular_file(path->text, ignored)) return net;
   if (const Result<Mapping> file = MapFile(path->text))
     NoteSource(net, std::filesystem::path(path->view()).filename(), file->bytes());
   return net;
@@ -238,6 +248,8 @@ void AttachDnn(const Library& library) {
   redirects.Add<Configure<kTarget, int>>(net + "19setPreferableTargetEi");
   redirects.Add<Configure<kBackend, int>>(net + "20setPreferableBackendEi");
   redirects.Add<Configure<kFusion, bool>>(net + "12enableFusionEb");
+  for (const char* method : {"8addLayerE*", "14addLayerToPrevE*"})
+    redirects.Add<Extend, 4 * kUsualCopies>(net + method);
   redirects.Add<ReadFile>("_ZN" + space + "15readNetFromONNXERKNSt7__cxx11*");
   redirects.Add<ReadBytes>("_ZN" + space + "15readNetFromONNXEPKcm*");
 }

@@ -1,8 +1,7 @@
 #include "hooks/opencv/network.h"
 
-#include <opline/opline.hpp>
-
 #include <algorithm>
+#include <utility>
 
 #include "base/strings.h"
 #include "wire/hooks/list.h"
@@ -10,12 +9,22 @@
 namespace opline::hooks::opencv {
 namespace {
 
-// "onnx_node!NODE", or for a node without a name "onnx_node_output_0!TENSOR".
-std::string NameInModel(std::string_view name) {
-  const std::size_t mark = name.find('!');
-  return std::string(name.starts_with("onnx_node") && mark != std::string_view::npos
-                         ? name.substr(mark + 1)
-                         : name);
+// Its name is "onnx_node!NODE" or, for a node without one, "onnx_node_output_0!TENSOR". Each of the
+// graph's outputs gets an Identity of its own name.
+opline_id AddLayerOfModel(opline_id model, std::uint32_t index, std::string_view name,
+                          const String& type) {
+  const bool is_of_node = name.starts_with("onnx_node") && Contains(name, "!");
+  const bool names_tensor =
+      is_of_node ? !name.starts_with("onnx_node!") : type.view() == "Identity";
+  const std::string plain(is_of_node ? name.substr(name.find('!') + 1) : name);
+  const opline_attribute mark{"named_after", "output"};
+  const opline_layer_info info{.size = sizeof(info),
+                               .name = plain.c_str(),
+                               .type = type.text,
+                               .index = index,
+                               .attributes = &mark,
+                               .attribute_count = names_tensor ? 1U : 0};
+  return opline_add_layer(model, &info);
 }
 
 opline_id AddCopy(opline_id model, const char* name, const char* type) {
@@ -38,8 +47,8 @@ Network::Network(const Api& api, const Net& net, const Source& source, const std
   model_ = opline_add_model(source.name.c_str(), "OpenCV DNN", version.c_str());
   for (std::size_t id = 1; id < entries_.size(); ++id) {
     Entry& entry = entries_[id];
-    entry.layer = AddLayer(model_, static_cast<std::uint32_t>(id - 1),
-                           NameInModel(entry.name).c_str(), entry.instance->type.text);
+    entry.layer = AddLayerOfModel(model_, static_cast<std::uint32_t>(id - 1), entry.name,
+                                  entry.instance->type);
     const auto inputs = api.layer_inputs(&net, static_cast<int>(id));
     for (const std::shared_ptr<Layer>& input : inputs.items()) {
       const std::size_t from = ids_[input.get()];
@@ -93,6 +102,7 @@ opline_id Network::BeginStep(const Layer& layer) {
   last_run_ = found->second;
   Entry& entry = entries_[last_run_];
   entry.ran = true;
+  if (entry.fused_into) Unfuse(entry);
   if (entry.step == 0) DescribeStep(entry);
   opline_step_begin(entry.step);
   return entry.step;
@@ -121,18 +131,30 @@ void Network::DescribeStep(Entry& entry) {
   opline_update_step(model_, entry.step, &info);
 }
 
+// OpenCV undoes a fusion when the program asks for a tensor in the middle of it.
+void Network::Unfuse(Entry& entry) {
+  Entry& owner = entries_[*entry.fused_into];
+  const auto first = std::find(owner.fused.begin(), owner.fused.end(), entry.layer);
+  for (Entry& later : entries_) {
+    if (std::find(first, owner.fused.end(), later.layer) != owner.fused.end())
+      later.fused_into.reset();
+  }
+  owner.fused.erase(first, owner.fused.end());
+  DescribeStep(owner);
+}
+
 // A layer that was due and did not run was taken over by its latest input. Only a concatenation
 // needs no work at all: its inputs are written in place.
 void Network::FindFusedLayers() {
   for (std::size_t id = 1; id <= last_wanted_; ++id) {
     Entry& entry = entries_[id];
-    if (entry.ran || entry.is_fused || !entry.last_input ||
+    if (entry.step != 0 || entry.fused_into || !entry.last_input ||
         entry.instance->type.view().starts_with("Concat"))
       continue;
     std::size_t owner = *entry.last_input;
-    while (entries_[owner].is_fused && owner < id) owner = *entries_[owner].last_input;
+    owner = entries_[owner].fused_into.value_or(owner);
     if (owner == 0 || !entries_[owner].ran) continue;
-    entry.is_fused = true;
+    entry.fused_into = owner;
     entries_[owner].fused.push_back(entry.layer);
     DescribeStep(entries_[owner]);
   }

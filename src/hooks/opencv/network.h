@@ -42,10 +42,11 @@ class Network {
     std::optional<std::size_t> last_input;
     std::vector<opline_id> fused{};
     bool ran = false;  // In this run.
-    bool is_fused = false;
+    std::optional<std::size_t> fused_into{};
   };
 
   void DescribeStep(Entry& entry);
+  void Unfuse(Entry& entry);
   void FindFusedLayers();
 
   opline_id model_;

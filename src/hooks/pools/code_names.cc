@@ -81,28 +81,69 @@ std::string FindFunction(std::string_view file, ElfW(Addr) offset) {
   return "";
 }
 
+std::filesystem::path FileOf(const Library& library) {
+  std::error_code ignored;
+  return *library.path() != '\0' ? library.path()
+                                 : std::filesystem::read_symlink("/proc/self/exe", ignored);
+}
+
+ElfW(Addr) OffsetIn(const Library& library, const void* address) {
+  return reinterpret_cast<ElfW(Addr)>(address) - reinterpret_cast<ElfW(Addr)>(library.AddressOf(0));
+}
+
+// Empty if no function with a name holds the address.
+std::string FunctionAt(const void* address) {
+  const std::optional<Library> library = Library::At(address);
+  const Result<Mapping> file = library ? MapFile(FileOf(*library)) : Error{};
+  const std::string name = file ? FindFunction(file->bytes(), OffsetIn(*library, address)) : "";
+  // A plain name such as "f" would be taken for that of a type.
+  return name.starts_with("_Z") ? Demangle(name) : name;
+}
+
 std::string DescribeCode(const void* address) {
+  if (std::string name = FunctionAt(address); !name.empty()) return name;
   const std::optional<Library> library = Library::At(address);
   if (!library) return "generated code";
-  std::error_code ignored;
-  const std::filesystem::path path = *library->path() != '\0'
-                                         ? library->path()
-                                         : std::filesystem::read_symlink("/proc/self/exe", ignored);
-  const auto offset =
-      reinterpret_cast<ElfW(Addr)>(address) - reinterpret_cast<ElfW(Addr)>(library->AddressOf(0));
-  const Result<Mapping> file = MapFile(path);
-  const std::string name = file ? FindFunction(file->bytes(), offset) : "";
-  // A plain name such as "f" would be taken for that of a type.
-  if (!name.empty()) return name.starts_with("_Z") ? Demangle(name) : name;
   std::array<char, 24> place{};
-  std::snprintf(place.data(), place.size(), "+%#lx", offset);
-  return path.filename().string() + place.data();
+  std::snprintf(place.data(), place.size(), "+%#lx", OffsetIn(*library, address));
+  return FileOf(*library).filename().string() + place.data();
+}
+
+// Where the instruction before the return address leads, if it is a direct call.
+const void* TargetOfCall(const void* return_address) {
+  const auto* after = static_cast<const unsigned char*>(return_address);
+  std::int32_t word = 0;
+  std::memcpy(&word, after - sizeof(word), sizeof(word));
+#if defined(__aarch64__)
+  constexpr std::uint32_t kBranchWithLink = 0b100101;
+  return static_cast<std::uint32_t>(word) >> 26 == kBranchWithLink ? after - 4 + (word << 6 >> 4)
+                                                                   : nullptr;
+#else
+  constexpr unsigned char kCall = 0xE8;
+  return after[-5] == kCall ? after + word : nullptr;
+#endif
 }
 
 }  // namespace
 
 opline_id NameOfCode(const void* address) {
   return Cached(address, [&] { return DescribeCode(address); });
+}
+
+opline_id NameOfOutlined(const void* body, const void* return_address) {
+  return Cached(body, [&] {
+    std::string own = FunctionAt(body);
+    if (!own.empty() && !own.starts_with('.')) return own;
+    // A call that leads to a named function, and not to us, came here by that function's tail call.
+    std::string caller = FunctionAt(TargetOfCall(return_address));
+    if (caller.empty()) caller = FunctionAt(return_address);
+    if (caller.empty()) return DescribeCode(body);
+    return caller + (own.empty() ? " at " + DescribeCode(body) : own);
+  });
+}
+
+void ForgetNamesIn(const Library& library) {
+  std::erase_if(*Shared<Names>(), [&](const auto& entry) { return library.Holds(entry.first); });
 }
 
 opline_id NameOfClass(const void* object) {

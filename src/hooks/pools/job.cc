@@ -10,6 +10,7 @@ namespace opline::hooks::pools {
 
 struct Thread {
   Job* job = nullptr;  // That it has handed out, or is working on.
+  bool works = false;
   std::uint64_t seated_in = 0;
   opline_worker* seat = nullptr;
   bool waits = false;
@@ -55,7 +56,9 @@ opline_worker* Job::AddWorker() {
 }
 
 Job::Piece::Piece(Job& job, bool back_to_back)
-    : thread_(g_thread), outer_(std::exchange(thread_.job, &job)) {
+    : thread_(g_thread),
+      outer_(std::exchange(thread_.job, &job)),
+      outer_works_(std::exchange(thread_.works, true)) {
   if (thread_.seated_in != job.serial_) {
     if (thread_.id == 0) thread_.id = static_cast<std::uint32_t>(gettid());
     thread_.seated_in = job.serial_;
@@ -72,6 +75,7 @@ Job::Piece::~Piece() {
   worker_->end_ns = MonotonicNow().count();
   worker_->busy_ns += worker_->end_ns - begin_ns_;
   thread_.job = outer_;
+  thread_.works = outer_works_;
 }
 
 Job::Wait::Wait() {
@@ -88,14 +92,15 @@ Job::Wait::~Wait() {
   g_thread.waits = false;
 }
 
+Job* Job::WorkedOn() { return g_thread.works ? g_thread.job : nullptr; }
+
 void Job::MarkTimesUnknown() {
-  Job* job = g_thread.job;
-  if (job == nullptr || job->times_unknown_.exchange(true, std::memory_order_relaxed)) return;
+  if (times_unknown_.exchange(true, std::memory_order_relaxed)) return;
   static constinit std::atomic_flag said;
   if (said.test_and_set()) return;
   opline_warn(0,
-              "threads run OpenMP tasks while they wait, so regions with tasks have no busy time "
-              "for each thread");
+              "regions with OpenMP tasks or nested teams have no busy time for each thread, as "
+              "their work cannot be told from their waiting");
 }
 
 }  // namespace opline::hooks::pools

@@ -35,6 +35,7 @@ class Job {
    private:
     Thread& thread_;
     Job* outer_;
+    bool outer_works_;
     opline_worker* worker_;
     std::int64_t begin_ns_;
   };
@@ -51,8 +52,10 @@ class Job {
     Nanos begin_{};
   };
 
-  // The calling thread's job has work that runs where we cannot see it.
-  static void MarkTimesUnknown();
+  // The job of which the calling thread is doing a piece, if any.
+  static Job* WorkedOn();
+  // Some of its work runs where we cannot see it.
+  void MarkTimesUnknown();
 
  private:
   // A cache line each, as workers write to them for every piece.

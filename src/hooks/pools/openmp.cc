@@ -1,3 +1,5 @@
+#include <pthread.h>
+
 #include <cstdarg>
 #include <vector>
 
@@ -11,31 +13,49 @@ namespace {
 
 opline_id g_pool = 0;
 
+// A parallel region is a job, unless it is started from within one.
+class Region {
+ public:
+  explicit Region(const auto& name) : outer_(Job::WorkedOn()) {
+    if (Job::ShouldRecord()) job_.emplace(g_pool, name(), 0);
+  }
+
+  void RunOnThisThread(const auto& body) {
+    std::optional<Job::Piece> piece;
+    if (job_) piece.emplace(*job_);
+    if (outer_ != nullptr && pthread_self() != starter_) outer_->MarkTimesUnknown();
+    body();
+  }
+
+ private:
+  Job* outer_;
+  pthread_t starter_ = pthread_self();
+  std::optional<Job> job_;
+};
+
 // ---- GNU's interface, which the other runtimes offer too. ----
 
 using Body = void (*)(void* data);
 
-struct GnuRegion {
+struct GnuCall {
   void* reductions;  // GOMP_parallel_reductions reads the first word of the data.
-  Job& job;
+  Region& region;
   Body body;
   void* data;
 };
 
 void RunGnuBody(void* context) {
-  const auto& region = *static_cast<GnuRegion*>(context);
-  const Job::Piece piece(region.job);
-  region.body(region.data);
+  const auto& call = *static_cast<GnuCall*>(context);
+  call.region.RunOnThisThread([&] { call.body(call.data); });
 }
 
 // Every kind of region starts with the body and its data.
 template <bool kHasReductions>
 Word GnuParallel(Next<Word(Body, void*, Word, Word, Word, Word, Word, Word)> next, Body body,
                  void* data, Word a, Word b, Word c, Word d, Word e, Word f) {
-  if (!Job::ShouldRecord()) return next(body, data, a, b, c, d, e, f);
-  Job job(g_pool, NameOfCode(reinterpret_cast<void*>(body)), 0);
-  GnuRegion region{kHasReductions ? *static_cast<void**>(data) : nullptr, job, body, data};
-  return next(RunGnuBody, &region, a, b, c, d, e, f);
+  Region region([&] { return NameOfCode(reinterpret_cast<void*>(body)); });
+  GnuCall call{kHasReductions ? *static_cast<void**>(data) : nullptr, region, body, data};
+  return next(RunGnuBody, &call, a, b, c, d, e, f);
 }
 
 // ---- LLVM's and Intel's. ----
@@ -44,20 +64,19 @@ Word GnuParallel(Next<Word(Body, void*, Word, Word, Word, Word, Word, Word)> nex
 using Invoke = int(void* body, int global_thread, int thread, int count, void** arguments,
                    void** frame);
 
-struct LlvmRegion {
-  Job* job;
+struct LlvmCall {
+  Region& region;
   Invoke* invoke;
   void* body;
   int count;
   std::vector<void*> arguments;  // With some to spare: it fills every register, whatever the count.
 };
 
-void RunLlvmBody(const int* global_thread, const int* thread, LlvmRegion* region) {
-  std::optional<Job::Piece> piece;
-  if (region->job != nullptr) piece.emplace(*region->job);
-  void* frame = nullptr;
-  region->invoke(region->body, *global_thread, *thread, region->count, region->arguments.data(),
-                 &frame);
+void RunLlvmBody(const int* global_thread, const int* thread, LlvmCall* call) {
+  call->region.RunOnThisThread([&] {
+    void* frame = nullptr;
+    call->invoke(call->body, *global_thread, *thread, call->count, call->arguments.data(), &frame);
+  });
 }
 
 constinit std::array<Original, 4> g_fork_calls{};
@@ -65,19 +84,17 @@ constinit std::array<Original, 4> g_fork_calls{};
 template <std::size_t kCopy>
 void ForkCall(void* location, int count, void* body, ...) {
   const Original& original = g_fork_calls[kCopy];
-  LlvmRegion region{nullptr, reinterpret_cast<Invoke*>(original.helper), body, count,
-                    std::vector<void*>(count + 8)};
+  const void* return_address = __builtin_return_address(0);
+  Region region([&] { return NameOfOutlined(body, return_address); });
+  LlvmCall call{region, reinterpret_cast<Invoke*>(original.helper), body, count,
+                std::vector<void*>(count + 8)};
   va_list arguments;
   va_start(arguments, body);
-  for (void*& argument : std::span(region.arguments).first(count))
+  for (void*& argument : std::span(call.arguments).first(count))
     argument = va_arg(arguments, void*);
   va_end(arguments);
-  std::optional<Job> job;
-  // The body is called ".omp_outlined.", so the function around it makes a better name.
-  if (Job::ShouldRecord())
-    region.job = &job.emplace(g_pool, NameOfCode(__builtin_return_address(0)), 0);
   const auto fork = reinterpret_cast<void (*)(void*, int, void*, ...)>(original.function.load());
-  fork(location, 1, reinterpret_cast<void*>(RunLlvmBody), &region);
+  fork(location, 1, reinterpret_cast<void*>(RunLlvmBody), &call);
 }
 
 // ---- Both. ----
@@ -92,7 +109,7 @@ Word Task(
     Next<Word(Word, Word, Word, Word, Word, Word, Word, Word, Word, Word, Word, Word, Word)> next,
     Word a, Word b, Word c, Word d, Word e, Word f, Word g, Word h, Word i, Word j, Word k, Word l,
     Word m) {
-  Job::MarkTimesUnknown();
+  if (Job* job = Job::WorkedOn()) job->MarkTimesUnknown();
   return next(a, b, c, d, e, f, g, h, i, j, k, l, m);
 }
 

@@ -159,7 +159,7 @@ class RecordingReader {
     if (left.failed_runs > 0)
       profile_.warnings.push_back(Count(left.failed_runs, "failed run") + " left out");
     note(details.kernels.unreported, "device kernel",
-         "left out for having failed, or not finished when the recording ended");
+         "left out for having failed, or not been seen to finish when the recording ended");
     note(details.kernels.backward, "device kernel", "left out for ending before beginning");
     note(unpaired_ + left.unpaired + details.unpaired, "event",
          "left out: a begin without its end, or the reverse");

@@ -123,6 +123,17 @@ void Unfinished(const Bench& bench) {
                                nullptr));
 }
 
+// It never waits, and leaves without a goodbye.
+void Polls(const Bench& bench) {
+  cl_command_queue queue = bench.Queue();
+  cl_event event = nullptr;
+  Launch(queue, bench.Kernel("light", bench.Buffer()), &event);
+  Check(clFlush(queue));
+  for (cl_int state = CL_QUEUED; state != CL_COMPLETE;)
+    Check(clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof(state), &state, nullptr));
+  std::_Exit(0);
+}
+
 // As programs do that load OpenCL only if it is there.
 void LookedUp(const Bench& bench) {
   const auto enqueue = reinterpret_cast<decltype(&clEnqueueNDRangeKernel)>(
@@ -138,6 +149,8 @@ void LookedUp(const Bench& bench) {
 int main(int /*argc*/, char** argv) {
   const std::map<std::string, void (*)(const Bench&)> scenarios = {
       {"rounds", Rounds}, {"own-profiling", OwnProfiling}, {"threads", Threads},
-      {"memory", Memory}, {"unfinished", Unfinished},      {"looked-up", LookedUp}};
+      {"memory", Memory}, {"unfinished", Unfinished},      {"looked-up", LookedUp},
+      {"polls", Polls}};
   scenarios.at(argv[1])(Bench());
+  return 0;
 }

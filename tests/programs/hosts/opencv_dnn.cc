@@ -1,7 +1,7 @@
 //   opencv_dnn MODEL SIZE ACTION...
 //
-// The input is 1x3xSIZExSIZE. An action is "opencl", "cpu", "bad-input", "to:LAYER" or a number of
-// runs.
+// The input is 1x3xSIZExSIZE. An action is "opencl", "cpu", "bad-input", "extend", "to:LAYER",
+// "keep:LAYER" or a number of runs.
 #include <opencv2/dnn.hpp>
 
 #include <cstddef>
@@ -37,6 +37,12 @@ int main(int argc, char** argv) {
       } catch (const cv::Exception&) {
         std::puts("refused");
       }
+    } else if (action == "extend") {
+      cv::dnn::LayerParams none;
+      net.addLayerToPrev("extra", "Softmax", none);
+    } else if (action.rfind("keep:", 0) == 0) {
+      std::vector<cv::Mat> outputs;
+      net.forward(outputs, std::vector{action.substr(5), net.getLayerNames().back()});
     } else if (action.rfind("to:", 0) == 0) {
       run(3, action.substr(3));
     } else {

@@ -1,11 +1,13 @@
+#include <omp.h>
+
 #include <cstdio>
+#include <cstdlib>
 
 #include "work.h"
 
 [[gnu::noinline]] void Even() {
 #pragma omp parallel for num_threads(2) schedule(static, 1)
   for (int item = 0; item < 2; ++item) DoItem(item, true);
-  asm("");  // Keeps the call above from becoming a jump.
 }
 
 // The idle thread waits at a barrier inside the region.
@@ -44,7 +46,15 @@
   return done;
 }
 
-int main(int argc, char** /*argv*/) {
+[[gnu::noinline]] void Nested(int levels) {
+  omp_set_max_active_levels(levels);
+#pragma omp parallel num_threads(2)
+#pragma omp parallel num_threads(2)
+  DoItem(0, true);
+}
+
+int main(int argc, char** argv) {
+  if (argc > 1) return Nested(std::atoi(argv[1])), 0;
   for (int round = 0; round < 5; ++round) {
     Even();
     std::printf("%d %d %d\n", Uneven(), Dynamic(argc), Tasks());
