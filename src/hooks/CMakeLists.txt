@@ -12,7 +12,7 @@ set_source_files_properties(onnxruntime/dispatch_hook.cc PROPERTIES COMPILE_OPTI
 
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS onnxruntime/python_hook.py)
 file(READ onnxruntime/python_hook.py python_hook)
-file(CONFIGURE OUTPUT python_hook_source.h @ONLY
+file(CONFIGURE OUTPUT hooks/onnxruntime/python_hook_source.h @ONLY
      CONTENT "inline constexpr const char* kPythonHookSource = R\"python(@python_hook@)python\";\n")
 
 add_library(opline-hooks MODULE loader/registry.cc

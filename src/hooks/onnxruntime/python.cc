@@ -9,7 +9,7 @@
 #include "hooks/onnxruntime/input_shapes.h"
 #include "hooks/onnxruntime/program_session.h"
 #include "hooks/onnxruntime/python_api.h"
-#include "python_hook_source.h"
+#include "hooks/onnxruntime/python_hook_source.h"
 
 namespace opline::ort {
 namespace {
