@@ -36,8 +36,8 @@ if(OPLINE_SDK_ONLY)
 endif()
 
 opline_library(wire
-  SOURCES wire/onnx/external_data.cc wire/onnx/skeleton.cc wire/onnx/unique_names.cc
-          wire/onnxruntime/event_reader.cc wire/onnxruntime/trace.cc
+  SOURCES wire/onnx/external_data.cc wire/onnx/input_edits.cc wire/onnx/skeleton.cc
+          wire/onnx/unique_names.cc wire/onnxruntime/event_reader.cc wire/onnxruntime/trace.cc
   USES opline_base)
 add_subdirectory(hooks)
 
@@ -51,9 +51,10 @@ set_target_properties(opline-onnxruntime PROPERTIES
                       RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/libexec/opline")
 
 # What runs only in the opline command.
-opline_library(text SOURCES base/text.cc USES fmt::fmt ${UTF8PROC_LIBRARY})
+opline_library(text SOURCES base/amounts.cc base/text.cc USES fmt::fmt ${UTF8PROC_LIBRARY})
 opline_library(profile
-  SOURCES profile/graph.cc profile/inputs.cc profile/intervals.cc profile/timeline_builder.cc
+  SOURCES profile/graph.cc profile/inputs.cc profile/intervals.cc profile/roof.cc
+          profile/timeline_builder.cc
   USES opline_base)
 opline_library(models
   SOURCES models/onnx/reader.cc models/onnx/shapes.cc models/onnx/values.cc
@@ -79,12 +80,19 @@ opline_library(analysis
           analysis/overhead.cc analysis/report.cc analysis/row_keys.cc
           analysis/row_order.cc analysis/rows.cc analysis/selection.cc analysis/statistics.cc
           analysis/inputs.cc analysis/kernel_totals.cc analysis/threads.cc
-  USES opline_profile fmt::fmt ${RE2_LIBRARY})
+          analysis/cost/arithmetic.cc analysis/cost/layer_costs.cc analysis/cost/row_costs.cc
+          analysis/diff/align.cc analysis/diff/change.cc analysis/diff/diff.cc
+          analysis/diff/machine_speed.cc analysis/diff/match_layers.cc analysis/diff/sample.cc
+          analysis/diff/sweep.cc
+          analysis/findings/findings.cc analysis/findings/graph_rules.cc
+          analysis/findings/timing_rules.cc
+  USES opline_link opline_text ${RE2_LIBRARY})
 opline_library(exporters
-  SOURCES exporters/grid.cc exporters/registry.cc exporters/words.cc
+  SOURCES exporters/comparison_pages.cc exporters/registry.cc exporters/report_page.cc
+          exporters/words.cc
           exporters/acl/acl.cc exporters/acl/layer_data.cc exporters/acl/test.cc
           exporters/csv/csv.cc
-          exporters/json/json.cc
+          exporters/json/comparisons.cc exporters/json/json.cc
           exporters/markdown/markdown.cc
           exporters/table/table.cc
   USES opline_analysis opline_text)
@@ -97,10 +105,15 @@ opline_library(collector
           collector/runner_process.cc collector/schedule.cc collector/signals.cc
           collector/inputs/elements.cc collector/inputs/inputs.cc collector/inputs/made_up.cc
           collector/inputs/npy.cc
-  USES opline_analysis opline_models opline_rings opline_wire_armnn Threads::Threads)
+          collector/outputs.cc collector/prepared_model.cc collector/trial.cc collector/tune.cc
+          collector/roof/cache.cc collector/roof/kernels.cc collector/roof/measure.cc
+  USES opline_analysis opline_importers opline_rings Threads::Threads)
+set_source_files_properties(collector/roof/kernels.cc PROPERTIES
+                            COMPILE_OPTIONS "-O2;-ffp-contract=fast;-fno-sanitize=all")
 
 add_executable(opline_cli cli/console.cc cli/doctor.cc cli/main.cc cli/progress_bar.cc cli/record.cc
-                          cli/export.cc cli/listen.cc cli/report.cc cli/run.cc cli/view.cc)
+                          cli/calibrate.cc cli/diff.cc cli/export.cc cli/listen.cc cli/report.cc
+                          cli/run.cc cli/tune.cc cli/view.cc)
 target_link_libraries(opline_cli PRIVATE opline_collector opline_exporters opline_importers)
 set_target_properties(opline_cli PROPERTIES OUTPUT_NAME opline)
 add_dependencies(opline_cli opline-onnxruntime opline-hooks opline-preload)

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <map>
 
+#include "base/strings.h"
+
 namespace opline {
 
 std::vector<InputsSummary> SummarizeInputs(const Profile& profile, const Selection& selection) {
@@ -26,6 +28,18 @@ std::vector<InputsSummary> SummarizeInputs(const Profile& profile, const Selecti
   for (std::size_t i = 0; i < summaries.size(); ++i)
     summaries[i].wall = Summarize(std::move(latencies[i]));
   return summaries;
+}
+
+std::string InputsText(const Model& model, const std::vector<InputsSummary>& summaries) {
+  if (summaries.empty()) return std::string(PropertyOf(model.properties, "inputs"));
+  std::vector<Input> common = summaries.front().tensors;
+  for (const InputsSummary& summary : summaries) KeepCommonShapes(common, summary.tensors);
+  std::vector<std::string> parts;
+  parts.reserve(common.size() + 1);
+  for (const auto& [name, type] : common)
+    parts.push_back(name + "=" + (type.shape ? ShapeText(*type.shape) : "?"));
+  if (summaries.size() > 1) parts.push_back("(" + Count(summaries.size(), "set") + " of shapes)");
+  return Join(parts, " ");
 }
 
 }  // namespace opline

@@ -17,4 +17,7 @@ struct InputsSummary {
 // In order of first use.
 std::vector<InputsSummary> SummarizeInputs(const Profile& profile, const Selection& selection);
 
+// "x=1x3x?x? (4 sets of shapes)". Empty if they are unknown.
+std::string InputsText(const Model& model, const std::vector<InputsSummary>& summaries);
+
 }  // namespace opline

@@ -30,6 +30,9 @@ class JobTotals {
   // The jobs' busiest threads over their average ones: 1 if even, N if one of N does everything.
   std::optional<double> imbalance() const;
 
+  // How much sooner they would have ended if they were even.
+  double lost_ns() const { return longest_ns_ - mean_ns_; }
+
   std::uint64_t count = 0;
   std::map<std::uint32_t, Nanos> busy_by_thread;
 

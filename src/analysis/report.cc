@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "analysis/cost/row_costs.h"
 #include "analysis/row_order.h"
 #include "base/strings.h"
 
@@ -93,6 +94,21 @@ void AddWarnings(const std::vector<Row>& rows, bool for_people, Report& report) 
   }
 }
 
+void AddCostsAndFindings(std::vector<Row>& rows, Report& report) {
+  report.roof = Roof::From(report.profile.properties);
+  report.layer_costs = std::make_shared<LayerCosts>(report.model.graph);
+  AddCosts(report.profile, report.selection, *report.layer_costs, report.roof, rows);
+  for (const Row& row : rows) {
+    if (!row.cost.flops) ++report.rows_without_cost;
+    for (const auto member : {&Cost::flops, &Cost::bytes, &Cost::parameters}) {
+      if (const auto amount = row.cost.*member)
+        report.cost.*member = (report.cost.*member).value_or(0) + *amount;
+    }
+  }
+  report.findings = MakeFindings({report.profile, report.selection, report.model,
+                                  report.layer_costs->flow(), rows, report.accounting});
+}
+
 // What belongs to no run is shown only with the first of several reports.
 Report BuildReport(const Profile& profile, Selection selection, const ReportOptions& options,
                    bool is_first) {
@@ -114,7 +130,14 @@ Report BuildReport(const Profile& profile, Selection selection, const ReportOpti
   if (is_first) report.memory = SummarizeMemory(profile);
   report.scopes = SummarizeScopes(profile, report.selection, is_first);
   std::vector<Row> rows =
-      BuildRows(profile, report.selection, report.counters, options.by, options.depth);
+      BuildRows(profile, report.selection, report.counters, Grouping::kLayer, 0);
+  AddCostsAndFindings(rows, report);
+  if (options.by != Grouping::kLayer) {
+    std::vector<Row> groups =
+        BuildRows(profile, report.selection, report.counters, options.by, options.depth);
+    if (options.by != Grouping::kThread) SumCosts(rows, groups);
+    rows = std::move(groups);
+  }
   AddWarnings(rows, options.for_people, report);
   ArrangeRows(std::move(rows), options, report);
   return report;

@@ -1,11 +1,14 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "analysis/accounting.h"
+#include "analysis/cost/layer_costs.h"
 #include "analysis/counters.h"
+#include "analysis/findings/findings.h"
 #include "analysis/inputs.h"
 #include "analysis/memory.h"
 #include "analysis/overhead.h"
@@ -13,10 +16,11 @@
 #include "analysis/scopes.h"
 #include "analysis/selection.h"
 #include "base/result.h"
+#include "profile/roof.h"
 
 namespace opline {
 
-enum class SortKey { kTotal, kMedian, kMax, kCalls, kName, kIndex };
+enum class SortKey { kTotal, kMedian, kMax, kCalls, kName, kIndex, kFlops, kSaving };
 
 struct ReportOptions {
   SelectionOptions selection;
@@ -44,6 +48,11 @@ struct Report {
   CounterTable counters;
   std::optional<MemorySummary> memory;
   std::vector<ScopeRow> scopes;
+  std::optional<Roof> roof;
+  std::shared_ptr<const LayerCosts> layer_costs;
+  Cost cost;  // Of all the layers that ran, where it is known.
+  std::size_t rows_without_cost = 0;
+  std::vector<Finding> findings;
   std::vector<Row> rows;
   std::size_t hidden_rows = 0;  // By the filter or the limit.
   Nanos hidden_time{};

@@ -16,6 +16,7 @@ struct KernelKey {
   std::optional<StepId> step;
   NameId name;
   NameId backend;  // The device or the pool.
+  // NOLINTNEXTLINE(modernize-use-nullptr): a false alarm, about the 0 that this compares with.
   auto operator<=>(const KernelKey&) const = default;
 };
 

@@ -35,7 +35,7 @@ class RowBuilder {
         depth_(depth),
         paths_(profile.steps.size()) {}
 
-  std::vector<Row> Build() && {
+  std::vector<Row> Build(bool keeps_runs) && {
     if (grouping_ != Grouping::kKernel) PlaceSteps();
     // Kernels first: they decide which rows go by device time.
     for (const DeviceKernel& kernel : profile_.kernels) {
@@ -51,7 +51,9 @@ class RowBuilder {
     std::vector<Row> rows;
     for (Growing& growing : rows_) {
       Row& row = rows.emplace_back(std::move(growing.row));
-      row.per_run = std::exchange(growing.own, {}).Summarize(selection_.runs.size());
+      row.by_run = std::move(growing.own);
+      row.per_run = row.by_run.Summarize(selection_.runs.size());
+      if (!keeps_runs) row.by_run = {};
       if (row.subtree) row.subtree->per_run = growing.below.Summarize(selection_.runs.size());
       DescribeSteps(row);
     }
@@ -218,10 +220,21 @@ class RowBuilder {
 
 }  // namespace
 
+std::optional<double> Row::PerSecond(std::optional<double> amount) const {
+  if (!amount || !per_run || per_run->mean <= 0 || launch_only) return std::nullopt;
+  return *amount / per_run->mean * 1e9;
+}
+
+std::optional<double> Row::saving_ns() const {
+  if (!cost.least_ns || !per_run || launch_only) return std::nullopt;
+  return std::max(per_run->mean - *cost.least_ns, 0.0);
+}
+
 std::vector<Row> BuildRows(const Profile& profile, const Selection& selection,
-                           const CounterTable& counters, Grouping grouping, int depth) {
+                           const CounterTable& counters, Grouping grouping, int depth,
+                           bool keeps_runs) {
   if (grouping == Grouping::kThread) return ThreadRows(profile, selection);
-  return RowBuilder(profile, selection, counters, grouping, depth).Build();
+  return RowBuilder(profile, selection, counters, grouping, depth).Build(keeps_runs);
 }
 
 }  // namespace opline

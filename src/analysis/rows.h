@@ -4,8 +4,10 @@
 #include <string>
 #include <vector>
 
+#include "analysis/cost/cost.h"
 #include "analysis/counters.h"
 #include "analysis/kernel_totals.h"
+#include "analysis/run_totals.h"
 #include "analysis/selection.h"
 #include "analysis/statistics.h"
 #include "profile/profile.h"
@@ -48,13 +50,19 @@ struct Row {
   std::vector<Tally> counters;  // One for each of the report's.
   std::optional<Stats> per_run;
   std::optional<Subtree> subtree;
+  RunTotals by_run;  // Only if it was asked for.
+  Cost cost;
 
+  // Of each run. Both are unknown where the time is only that of launching.
+  std::optional<double> PerSecond(std::optional<double> amount) const;
+  std::optional<double> saving_ns() const;  // If it ran at the roof.
   // What ranks the row. Waiting never does.
   Nanos total() const { return device.value_or(host); }
 };
 
 // In order of first execution. `depth` cuts the module tree; 0 leaves it whole.
 std::vector<Row> BuildRows(const Profile& profile, const Selection& selection,
-                           const CounterTable& counters, Grouping grouping, int depth);
+                           const CounterTable& counters, Grouping grouping, int depth,
+                           bool keeps_runs = false);
 
 }  // namespace opline

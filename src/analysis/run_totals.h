@@ -18,6 +18,11 @@ class RunTotals {
     totals_.back().second += time;
   }
 
+  // `times` has a place for every run.
+  void AddTo(std::vector<double>& times) const {
+    for (const auto& [run, time] : totals_) times[run] += static_cast<double>(time.count());
+  }
+
   std::optional<Stats> Summarize(std::size_t runs) {
     if (runs == 0) return std::nullopt;
     std::sort(totals_.begin(), totals_.end());

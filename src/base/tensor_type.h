@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "base/strings.h"
+
 namespace opline {
 
 // A negative extent is unknown.
@@ -26,6 +28,16 @@ inline std::optional<std::int64_t> ElementCount(const Shape& shape) {
     if (extent < 0 || __builtin_mul_overflow(count, extent, &count)) return std::nullopt;
   }
   return count;
+}
+
+// Empty if its shape or type is unknown, and for strings.
+inline std::optional<double> BytesOf(const TensorType& type) {
+  const std::string_view name = type.data_type;
+  const std::string_view digits =
+      name.substr(std::min(name.find_first_of("123456789"), name.size()));
+  const auto bits = name == "bool" ? 8 : ParseNumber<int>(digits.substr(0, digits.find('_')));
+  const auto count = type.shape ? ElementCount(*type.shape) : std::nullopt;
+  return bits && count ? std::optional(static_cast<double>(*count) * *bits / 8) : std::nullopt;
 }
 
 // Makes unknown whatever differs from `other`.

@@ -8,6 +8,7 @@
 namespace opline::cli {
 
 inline constexpr int kSuccess = 0;
+inline constexpr int kGateFailed = 1;
 inline constexpr int kBadInput = 2;
 inline constexpr int kRuntimeFailed = 3;
 inline constexpr int kInterrupted = 130;

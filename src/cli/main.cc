@@ -1,67 +1,17 @@
-// The command line. It is all in this one file because CLI11 is slow to compile.
+// The command line. It is all in this one unit because CLI11 is slow to compile.
 #include <fmt/core.h>
-
-#include <CLI/CLI.hpp>
 
 #include <csignal>
 
 #include "base/strings.h"
 #include "cli/console.h"
+#include "cli/options.h"
 #include "cli/verbs.h"
 #include "collector/hook_environment.h"
 #include "recorder/stock_instruments.h"
 
 namespace opline::cli {
 namespace {
-
-template <typename T>
-using Choices = std::vector<std::pair<std::string, T>>;
-
-template <typename T>
-void AddChoice(CLI::App& verb, const std::string& flag, T& target, const Choices<T>& choices,
-               const std::string& help) {
-  std::vector<std::string> names;
-  for (const auto& choice : choices) names.push_back(choice.first);
-  const auto choose = [=, &target](const std::string& given) {
-    const auto found = std::find(names.begin(), names.end(), given);
-    if (found == names.end()) {
-      throw CLI::ValidationError(
-          fmt::format("{} cannot be '{}': choose one of {}", flag, given, Join(names, ", ")));
-    }
-    target = choices[static_cast<std::size_t>(found - names.begin())].second;
-  };
-  verb.add_option_function<std::string>(flag, choose, help + ": " + Join(names, ", "))
-      ->type_name("NAME");
-}
-
-template <typename T>
-void AddCount(CLI::App& verb, const std::string& flag, T& target, int least, int most,
-              const std::string& help) {
-  const auto parse = [=, &target](const std::string& given) {
-    const std::optional<int> count = ParseNumber<int>(given);
-    if (!count || *count < least || *count > most) {
-      throw CLI::ValidationError(fmt::format("{} cannot be '{}': give a whole number from {} to {}",
-                                             flag, given, least, most));
-    }
-    target = *count;
-  };
-  verb.add_option_function<std::string>(flag, parse, help)->type_name("N");
-}
-
-template <typename T>
-CLI::Option* AddText(CLI::App& verb, const std::string& flag, T& target, const std::string& type,
-                     const std::string& help) {
-  const auto set = [&target](const std::string& given) { target = given; };
-  return verb.add_option_function<std::string>(flag, set, help)->type_name(type);
-}
-
-void AddList(CLI::App& verb, const std::string& flag, std::vector<std::string>& target,
-             const std::string& type, const std::string& help) {
-  verb.add_option(flag, target, help)
-      ->type_name(type)
-      ->allow_extra_args(false)
-      ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
-}
 
 constexpr int kMostCount = 100'000'000;
 
@@ -92,30 +42,12 @@ void AddViewOptions(CLI::App& verb, View& view) {
              {"max", SortKey::kMax},
              {"calls", SortKey::kCalls},
              {"name", SortKey::kName},
-             {"index", SortKey::kIndex}},
+             {"index", SortKey::kIndex},
+             {"flops", SortKey::kFlops},
+             {"headroom", SortKey::kSaving}},
             "The order of rows");
   AddText(verb, "--filter", view.report.filter, "REGEX",
           "Only rows whose name or type has a match");
-}
-
-// `target` counts in units of `unit_us`. A bare number is in the flag's usual unit.
-void AddDuration(CLI::App& verb, const std::string& flag, std::uint32_t& target, double unit_us,
-                 const std::string& usual, const std::string& help, bool may_be_zero = false) {
-  const auto parse = [=, &target](const std::string& given) {
-    const std::map<std::string, double> units = {{"us", 1}, {"ms", 1e3}, {"s", 1e6}};
-    const std::size_t end = std::min(given.find_first_not_of("0123456789."), given.size());
-    const auto unit = units.find(end == given.size() ? usual : given.substr(end));
-    const double count =
-        unit == units.end()
-            ? -1
-            : ParseNumber<double>(given.substr(0, end)).value_or(-1) * unit->second / unit_us;
-    if (count < (may_be_zero ? 0 : 1) || count > UINT32_MAX) {
-      throw CLI::ValidationError(
-          fmt::format("{} cannot be '{}': give a time such as 500us, 10ms or 2s", flag, given));
-    }
-    target = static_cast<std::uint32_t>(count);
-  };
-  verb.add_option_function<std::string>(flag, parse, help)->type_name("TIME");
 }
 
 void AddInstrumentOption(CLI::App& verb, recorder::Settings& settings) {
@@ -143,23 +75,28 @@ void AddRuntimeOption(CLI::App& verb, std::string& library) {
           "libonnxruntime.so (default: ORT_DYLIB_PATH, then python3's wheel, then the system's)");
 }
 
+void AddSetupOptions(CLI::App& verb, ModelSetup& setup) {
+  AddCount(verb, "--threads", setup.threads, 1, kMostThreads,
+           "Threads (default: the runtime's choice)");
+  AddList(verb, "--dim", setup.inputs.dims, "NAME=N", "The size of a symbolic dimension");
+  AddList(verb, "--shape", setup.inputs.shapes, "INPUT=1x3x8", "The shape of an input");
+  AddList(verb, "--input", setup.inputs.values, "INPUT=FILE.npy",
+          "Its values, or one number for all");
+  AddText(verb, "--backend", setup.backend, "NAME", "The execution provider (default: cpu)");
+  AddRuntimeOption(verb, setup.runtime_library);
+  verb.add_flag("--no-hook", setup.no_hook, "Time steps with the runtime's own, slower profiler");
+}
+
 CLI::App* AddRun(CLI::App& app, RunArguments& arguments) {
   CLI::App& verb = *app.add_subcommand("run", "Profile a model file and print the report");
   RunOptions& run = arguments.run;
-  AddText(verb, "MODEL", run.model, "", "An ONNX file")->required();
+  AddText(verb, "MODEL", run.setup.model, "", "An ONNX file")->required();
   AddText(verb, "-o,--output", arguments.output, "FILE", "Keep the recording");
   AddCount(verb, "--runs", run.runs, 1, kMostCount,
            "Runs to count (default: until the median is steady, or for a few seconds)");
   AddCount(verb, "--warmup", run.warmup, 0, kMostCount,
            "Runs to make first and not count (default: 3)");
-  AddCount(verb, "--threads", run.threads, 1, 4096, "Threads (default: the runtime's choice)");
-  AddList(verb, "--dim", run.inputs.dims, "NAME=N", "The size of a symbolic dimension");
-  AddList(verb, "--shape", run.inputs.shapes, "INPUT=1x3x8", "The shape of an input");
-  AddList(verb, "--input", run.inputs.values, "INPUT=FILE.npy",
-          "Its values, or one number for all");
-  AddText(verb, "--backend", run.backend, "NAME", "The execution provider (default: cpu)");
-  AddRuntimeOption(verb, run.runtime_library);
-  verb.add_flag("--no-hook", run.no_hook, "Time steps with the runtime's own, slower profiler");
+  AddSetupOptions(verb, run.setup);
   AddInstrumentOption(verb, run.settings);
   AddCounterOptions(verb, run.settings);
   AddViewOptions(verb, arguments.view);
@@ -224,12 +161,16 @@ CLI::App* AddRecord(CLI::App& app, RecordArguments& arguments) {
   return &verb;
 }
 
-void AddSourceOptions(CLI::App& verb, ReportArguments& arguments) {
-  SelectionOptions& selection = arguments.view.report.selection;
-  AddText(verb, "FILE", arguments.file, "", "Recognised by its content")->required();
-  AddWarmupOption(verb, arguments.view);
+void AddSelectionOptions(CLI::App& verb, View& view) {
+  SelectionOptions& selection = view.report.selection;
+  AddWarmupOption(verb, view);
   AddText(verb, "--phase", selection.phase, "NAME", "Only runs of this phase");
   AddText(verb, "--select-model", selection.model, "NAME", "Only this model of several");
+}
+
+void AddSourceOptions(CLI::App& verb, ReportArguments& arguments) {
+  AddText(verb, "FILE", arguments.file, "", "Recognised by its content")->required();
+  AddSelectionOptions(verb, arguments.view);
   AddText(verb, "--model", arguments.model_files.original, "FILE", "The model that was profiled");
   AddText(verb, "--optimized-model", arguments.model_files.optimized, "FILE",
           "The graph that the profiled session saved");
@@ -249,6 +190,69 @@ CLI::App* AddExport(CLI::App& app, ExportArguments& arguments) {
   AddChoice(verb, "--to", arguments.format, Formats(true), "The format");
   verb.get_option("--to")->required();
   AddText(verb, "-o,--output", arguments.output, "FILE", "Where to (default: standard output)");
+  return &verb;
+}
+
+const Choices<std::string> kPageFormats = {
+    {"table", "table"}, {"json", "json"}, {"markdown", "markdown"}};
+
+void AddRoundsAndTop(CLI::App& verb, std::optional<std::size_t>& rounds, View& view) {
+  AddCount(verb, "--top", view.top, 0, kMostCount, "Rows to show; 0 for all (tables show 25)");
+  AddCount(verb, "--rounds", rounds, 2, 10'000,
+           "Fresh processes for each side (default: 8, or more until the ratio is precise)");
+}
+
+CLI::App* AddDiff(CLI::App& app, DiffArguments& arguments) {
+  CLI::App& verb = *app.add_subcommand("diff", "Compare two models, run in turn, or two profiles");
+  // Files the options from a position on under a heading, and notes those that are given.
+  const auto group = [&verb](const std::string& heading, std::vector<std::string>& given,
+                             std::size_t from) {
+    const std::vector<CLI::Option*> all = verb.get_options();
+    for (CLI::Option* option : std::span(all).subspan(from))
+      option->group(heading)->each(
+          [option, &given](const std::string&) { given.push_back(option->get_name()); });
+    return all.size();
+  };
+  AddText(verb, "A", arguments.files[0], "", "The baseline")->required();
+  AddText(verb, "B", arguments.files[1], "", "What is compared with it")->required();
+  AddPercentage(verb, "--fail-on", arguments.diff.fail_on,
+                "Exit with 1 if B is surely slower by more");
+  AddChoice(verb, "--format", arguments.view.format, Formats(false), "How to write it");
+  AddRoundsAndTop(verb, arguments.rounds, arguments.view);
+  std::size_t from = verb.get_options().size() - 1;
+  AddSetupOptions(verb, arguments.setup);
+  AddCount(verb, "--b-threads", arguments.b_threads, 1, kMostThreads, "B's, if not the same");
+  AddText(verb, "--b-backend", arguments.b_backend, "NAME", "B's, if not the same");
+  AddText(verb, "--b-runtime-lib", arguments.b_runtime_library, "FILE", "B's, if not the same");
+  from = group("For models", arguments.flags_for_models, from);
+  AddSelectionOptions(verb, arguments.view);
+  AddText(verb, "--model", arguments.model, "FILE", "The model, if the profiles do not hold it");
+  AddText(verb, "--b-model", arguments.b_model, "FILE", "B's, if not the same");
+  verb.add_flag("--steady-machine", arguments.diff.steady_machine,
+                "Take the machine to have been equally fast for both");
+  group("For profiles", arguments.flags_for_profiles, from);
+  return &verb;
+}
+
+CLI::App* AddTune(CLI::App& app, TuneArguments& arguments) {
+  CLI::App& verb = *app.add_subcommand("tune", "Try remedies on a model, and keep those that gain");
+  AddText(verb, "MODEL", arguments.tune.setup.model, "", "An ONNX file; it is never changed")
+      ->required();
+  AddText(verb, "-o,--output", arguments.tune.output, "FILE", "Write the improved model");
+  AddText(verb, "--sweep", arguments.sweep, "NAME=N,N...",
+          "Instead, show how each layer scales with threads or a dimension")
+      ->excludes("--output");
+  AddSetupOptions(verb, arguments.tune.setup);
+  AddRoundsAndTop(verb, arguments.tune.rounds, arguments.view);
+  AddChoice(verb, "--format", arguments.view.format, kPageFormats, "How to write it");
+  return &verb;
+}
+
+CLI::App* AddCalibrate(CLI::App& app, CalibrateArguments& arguments) {
+  CLI::App& verb = *app.add_subcommand("calibrate", "Measure this machine's peak rates anew");
+  AddCount(verb, "--threads", arguments.threads, 1, kMostThreads,
+           "Threads (default: one for each processor)");
+  AddChoice(verb, "--format", arguments.view.format, kPageFormats, "How to write them");
   return &verb;
 }
 
@@ -276,11 +280,17 @@ int Main(const std::vector<std::string>& command_line) {
   ReportArguments report;
   ExportArguments exported;
   ListenArguments listen{.listen = {.command_line = command_line}};
+  DiffArguments diff;
+  TuneArguments tune;
+  CalibrateArguments calibrate;
   std::string runtime_library;
   const CLI::App* run_verb = AddRun(app, run);
   const CLI::App* record_verb = AddRecord(app, record);
   const CLI::App* listen_verb = AddListen(app, listen);
   const CLI::App* report_verb = AddReport(app, report);
+  const CLI::App* diff_verb = AddDiff(app, diff);
+  const CLI::App* tune_verb = AddTune(app, tune);
+  const CLI::App* calibrate_verb = AddCalibrate(app, calibrate);
   const CLI::App* export_verb = AddExport(app, exported);
   CLI::App* doctor_verb = app.add_subcommand("doctor", "Check what works here");
   AddRuntimeOption(*doctor_verb, runtime_library);
@@ -300,6 +310,9 @@ int Main(const std::vector<std::string>& command_line) {
   }
   if (*run_verb) return Run(run);
   if (*report_verb) return ReportFile(report);
+  if (*diff_verb) return CompareFiles(diff);
+  if (*tune_verb) return Tune(tune);
+  if (*calibrate_verb) return Calibrate(calibrate);
   if (*export_verb) return Export(exported);
   if (*listen_verb) return Listen(listen);
   if (*doctor_verb) return Doctor(runtime_library);

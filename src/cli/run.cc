@@ -14,7 +14,7 @@ Status RunAndReport(const RunArguments& arguments) {
   OPLINE_TRY(CheckOptions(arguments.view.report));
   std::error_code ignored;
   if (arguments.output &&
-      std::filesystem::equivalent(*arguments.output, arguments.run.model, ignored)) {
+      std::filesystem::equivalent(*arguments.output, arguments.run.setup.model, ignored)) {
     return Error{"-o names the model itself", "name the recording differently, such as run.opline"};
   }
   OPLINE_LET(file, RecordingFile::Create(arguments.output));

@@ -4,14 +4,18 @@
 #include <string>
 #include <vector>
 
+#include "analysis/diff/diff.h"
 #include "cli/view.h"
 #include "collector/listen.h"
 #include "collector/record_program.h"
 #include "collector/run_model.h"
+#include "collector/tune.h"
 #include "importers/load.h"
 
 // Each verb returns the exit status.
 namespace opline::cli {
+
+inline constexpr int kMostThreads = 4096;
 
 struct RunArguments {
   RunOptions run;
@@ -50,6 +54,38 @@ struct ListenArguments {
   View view;
 };
 int Listen(const ListenArguments& arguments);
+
+struct DiffArguments {
+  std::array<std::string, 2> files;
+  DiffOptions diff;
+  View view;
+  // For two models.
+  ModelSetup setup;
+  std::optional<int> b_threads;
+  std::optional<std::string> b_backend;
+  std::optional<std::string> b_runtime_library;
+  std::optional<std::size_t> rounds;
+  // For two profiles.
+  std::string model;
+  std::optional<std::string> b_model;
+  // Those that were given.
+  std::vector<std::string> flags_for_models;
+  std::vector<std::string> flags_for_profiles;
+};
+int CompareFiles(const DiffArguments& arguments);
+
+struct TuneArguments {
+  TuneOptions tune;
+  std::optional<std::string> sweep;
+  View view;
+};
+int Tune(const TuneArguments& arguments);
+
+struct CalibrateArguments {
+  std::optional<int> threads;
+  View view;
+};
+int Calibrate(const CalibrateArguments& arguments);
 
 int Doctor(const std::string& runtime_library);
 

@@ -12,7 +12,6 @@
 namespace opline::cli {
 namespace {
 
-constexpr std::size_t kDefaultTop = 25;
 constexpr std::size_t kMostTables = 10;
 
 bool AlsoGoesToStandardError(int fd) {
@@ -24,6 +23,21 @@ bool AlsoGoesToStandardError(int fd) {
 
 }  // namespace
 
+Status Print(std::string_view text, const std::vector<std::string>& warnings, const View& view,
+             int fd) {
+  if (const Status written = WriteAll(fd, text); !written) {
+    return Error{"cannot write the report: " + written.error().what, "check where it is sent"};
+  }
+  if (FindExporter(view.format).for_people ? AlsoGoesToStandardError(fd)
+                                           : fd == STDERR_FILENO && view.format == "json")
+    return {};
+  std::set<std::string> said;
+  for (const std::string& warning : warnings) {
+    if (said.insert(warning).second) Warn(warning);
+  }
+  return {};
+}
+
 Status PrintReport(const Profile& profile, const View& view, int fd) {
   const Exporter& exporter = FindExporter(view.format);
   ReportOptions options = view.report;
@@ -31,20 +45,10 @@ Status PrintReport(const Profile& profile, const View& view, int fd) {
   options.top = view.top.value_or(exporter.for_people ? kDefaultTop : 0);
   if (exporter.for_people && options.top != 0) options.most_tables = kMostTables;
   OPLINE_LET(reports, BuildReports(profile, options));
-  if (const Status written = WriteAll(fd, exporter.write(reports, DetectScreen(fd))); !written) {
-    return Error{"cannot write the report: " + written.error().what, "check where it is sent"};
-  }
-  // The report has them too, and nobody needs to read them twice.
-  if (exporter.for_people ? AlsoGoesToStandardError(fd)
-                          : fd == STDERR_FILENO && view.format == "json")
-    return {};
-  std::set<std::string> said;
-  for (const Report& report : reports) {
-    for (const std::string& warning : report.warnings) {
-      if (said.insert(warning).second) Warn(warning);
-    }
-  }
-  return {};
+  std::vector<std::string> warnings;
+  for (const Report& report : reports)
+    warnings.insert(warnings.end(), report.warnings.begin(), report.warnings.end());
+  return Print(exporter.write(reports, DetectScreen(fd)), warnings, view, fd);
 }
 
 }  // namespace opline::cli

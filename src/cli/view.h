@@ -16,6 +16,11 @@ struct View {
   std::optional<std::size_t> top;
 };
 
+inline constexpr std::size_t kDefaultTop = 25;
+
+// The warnings also go to standard error, unless the text has them and goes there too.
+Status Print(std::string_view text, const std::vector<std::string>& warnings, const View& view,
+             int fd);
 Status PrintReport(const Profile& profile, const View& view, int fd);
 
 }  // namespace opline::cli

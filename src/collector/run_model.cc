@@ -1,56 +1,27 @@
 #include "collector/run_model.h"
 
-#include <fmt/core.h>
+#include <cmath>
 
-#include <filesystem>
-
+#include "analysis/statistics.h"
 #include "base/proto.h"
 #include "base/strings.h"
-#include "collector/runner_process.h"
+#include "collector/roof/cache.h"
 #include "collector/schedule.h"
 #include "collector/signals.h"
-#include "models/onnx/reader.h"
-#include "wire/onnx/external_data.h"
 
 namespace opline {
 namespace {
 
-namespace fs = std::filesystem;
-
-Status CheckExternalData(const std::string& model) {
-  OPLINE_LET(file, MapFile(model));
-  for (const auto& [location, needed] : onnx::ExternalDataFiles(file.bytes())) {
-    const fs::path path = fs::path(model).parent_path() / location;
-    std::error_code error;
-    const std::uintmax_t size = fs::file_size(path, error);
-    if (!error && size >= needed) continue;
-    return Error{fmt::format("the model keeps its weights in '{}', which is {}", path.string(),
-                             error ? "missing" : "cut off"),
-                 "copy that file, whole, along with the model"};
-  }
-  return {};
-}
-
-Result<std::string> ChooseBackend(std::string_view wanted, const runner::Reply& runtime) {
-  const std::string lower = AsciiLower(wanted);
-  for (const std::string& backend : runtime.backends) {
-    if (IsOneOf(lower, {AsciiLower(backend), AsciiLower(backend) + "executionprovider"}))
-      return backend;
-  }
-  return Error{
-      fmt::format("this ONNX Runtime ({}) has no backend '{}'", runtime.runtime_version, wanted),
-      fmt::format("give --backend one of {}, or load another build with --runtime-lib",
-                  AsciiLower(Join(runtime.backends, ", ")))};
-}
-
 class ModelRun {
  public:
   ModelRun(const RunOptions& options, RecordingFile& file, Collector& collector,
-           const std::function<void(const RunProgress&)>& on_progress)
+           const OnProgress& on_progress)
       : options_(options), file_(file), collector_(collector), on_progress_(on_progress) {}
 
-  Result<Status> Execute(const RuntimeLibrary& library, runner::LoadRequest request) {
-    const Result<runner::Reply> loaded = Load(library, request);
+  Result<Status> Execute(PreparedModel& model, const TempDir& scratch) {
+    const runner::LoadRequest& request = model.request;
+    const Result<runner::Reply> loaded =
+        model.Load(collector_, scratch, runner_, [&] { on_progress_({"loading the model"}); });
     Status outcome = loaded ? Measure(loaded->profiled_run_limit) : loaded.error();
     if (runner_) runner_->Stop();
     const bool crashed = runner_ && runner_->crashed();
@@ -62,6 +33,7 @@ class ModelRun {
                                        : ""),
            true);
     }
+    if (loaded && started_) DescribeMachine(request, loaded->threads);
     collector_.Finish();
     OPLINE_TRY(collector_.CheckWritten());
     // A crash in the very first run still has a step to name, but is not worth a user's recording.
@@ -72,30 +44,18 @@ class ModelRun {
   }
 
  private:
-  Status StartRunner(const RuntimeLibrary& library) {
-    OPLINE_LET(runner, RunnerProcess::Start(library, &collector_));
-    runner_ = std::move(runner);
-    return {};
-  }
-
-  Result<runner::Reply> Load(const RuntimeLibrary& library, runner::LoadRequest& request) {
-    OPLINE_TRY(StartRunner(library));
-    OPLINE_LET(backend, ChooseBackend(options_.backend, runner_->runtime()));
-    request.backend = backend;
-    request.why_no_hook = options_.no_hook ? "--no-hook was given" : runner_->CheckHook();
-    if (StopSignals::count() > 0) return Error{"interrupted", "", Fault::kInterrupted};
-    if (runner_->crashed()) OPLINE_TRY(StartRunner(library));
-    const auto load = [&] {
-      return runner_->Call(runner::kLoad, proto::Encode(request), [&] {
-        on_progress_({"loading the model"});
-        return StopSignals::count() > 0;
-      });
-    };
-    OPLINE_LET(reply, load());
-    if (!reply.hook_mismatch) return reply;
-    request.why_no_hook =
-        "the dispatch hook failed its check on this model (" + *reply.hook_mismatch + ")";
-    return load();
+  // Once the runner is gone, so that its threads are not in the way.
+  void DescribeMachine(const runner::LoadRequest& request, int threads) {
+    Properties properties;
+    if (const std::optional<Stats> probe = Summarize(probes_ns_))
+      properties["speed_probe_ns"] = std::to_string(std::llround(probe->median));
+    if (request.backend == "CPU" && threads > 0 && StopSignals::count() == 0) {
+      on_progress_({"measuring the machine"});
+      const Result<Roof> roof = CachedRoof(threads);
+      roof ? properties.merge(roof->ToProperties()) : Warn(roof.error().what, false);
+    }
+    for (const auto& [key, value] : properties)
+      collector_.drain().Describe({.properties = {{0, key, value}}});
   }
 
   Status Measure(std::optional<std::int64_t> profiled_run_limit) {
@@ -124,11 +84,12 @@ class ModelRun {
 
   Status RunBlocks(Schedule& schedule, std::vector<runner::RunMode> (Schedule::*next)() const) {
     while (StopSignals::count() == 0) {
-      const runner::RunRequest block{(schedule.*next)()};
+      const runner::RunRequest block{(schedule.*next)(), true};
       if (block.modes.empty()) break;
       OPLINE_LET(reply, runner_->Call(runner::kRun, proto::Encode(block),
                                       [&] { return Waiting(schedule); }));
       schedule.Add(block.modes, reply.latencies_ns);
+      probes_ns_.push_back(static_cast<double>(reply.probe_ns));
       // The file is kept from the first counted run on, so that one is written at once.
       started_ ? collector_.drain().FlushIfDue(true) : collector_.drain().Flush();
       OPLINE_TRY(collector_.CheckWritten());
@@ -158,31 +119,23 @@ class ModelRun {
   const RunOptions& options_;
   RecordingFile& file_;
   Collector& collector_;
-  const std::function<void(const RunProgress&)>& on_progress_;
+  const OnProgress& on_progress_;
   std::unique_ptr<RunnerProcess> runner_;
   bool started_ = false;  // A counted run is in the recording.
   bool patient_ = false;
+  std::vector<double> probes_ns_;
   Nanos signalled_ = MonotonicNow();
 };
 
 }  // namespace
 
 Result<Status> RunModel(const RunOptions& options, RecordingFile& file,
-                        const std::function<void(const RunProgress&)>& on_progress) {
-  OPLINE_LET(graph, onnx::ReadGraphFile(options.model));
-  OPLINE_TRY(CheckExternalData(options.model));
-  OPLINE_LET(inputs, MakeInputs(graph, options.inputs));
-  OPLINE_LET(library, FindOnnxRuntime(options.runtime_library));
-
+                        const OnProgress& on_progress) {
+  OPLINE_LET(model, PreparedModel::From(options.setup));
   const StopSignals signals;
   OPLINE_LET(scratch, TempDir::Create());
   OPLINE_LET(collector, Collector::Start(file.fd(), options.command_line, options.settings));
-  collector->drain().Describe({.properties = {{0, "runtime_library", library.path}}});
-  return ModelRun(options, file, *collector, on_progress)
-      .Execute(library, {.model_path = fs::absolute(options.model),
-                         .scratch_directory = scratch.path(),
-                         .threads = options.threads,
-                         .inputs = std::move(inputs)});
+  return ModelRun(options, file, *collector, on_progress).Execute(model, scratch);
 }
 
 }  // namespace opline

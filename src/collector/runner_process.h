@@ -29,6 +29,7 @@ class RunnerProcess {
                              const std::function<bool()>& give_up = {});
   // Why the hook cannot be used, if it cannot. The runner may have died finding out.
   std::optional<std::string> CheckHook();
+  pid_t pid() const { return child_.pid(); }
   void Stop() { child_.Kill(); }
 
   const runner::Reply& runtime() const { return runtime_; }

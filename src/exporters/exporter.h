@@ -6,14 +6,9 @@
 #include <string_view>
 
 #include "analysis/report.h"
+#include "exporters/page.h"
 
 namespace opline {
-
-// Where the text is going.
-struct Screen {
-  std::optional<std::size_t> columns;  // Empty for a file or pipe, where nothing is shortened.
-  bool colour = false;
-};
 
 struct Exporter {
   std::string_view name;

@@ -6,16 +6,22 @@
 #include "exporters/exporter.h"
 #include "exporters/json/json.h"
 #include "exporters/markdown/markdown.h"
+#include "exporters/report_page.h"
 #include "exporters/table/table.h"
 
 namespace opline {
 namespace {
 
+template <auto kWritePages>
+std::string AsPages(std::span<const Report> reports, const Screen& screen) {
+  return kWritePages(PagesOf(reports), screen);
+}
+
 constexpr std::array kExporters = {
-    Exporter{.name = "table", .for_people = true, .write = WriteTable},
+    Exporter{.name = "table", .for_people = true, .write = AsPages<WriteTable>},
     Exporter{.name = "json", .for_people = false, .write = WriteJson},
     Exporter{.name = "csv", .for_people = false, .write = WriteCsv},
-    Exporter{.name = "markdown", .for_people = true, .write = WriteMarkdown},
+    Exporter{.name = "markdown", .for_people = true, .write = AsPages<WriteMarkdown>},
     Exporter{.name = "acl-json", .for_people = false, .is_foreign = true, .write = WriteAclJson},
     Exporter{
         .name = "acl-pretty", .for_people = false, .is_foreign = true, .write = WriteAclPretty},

@@ -18,8 +18,7 @@ double Fraction(Nanos part, const Report& report) {
 }
 
 std::string Property(const Report& report, const std::string& key) {
-  const auto found = report.model.properties.find(key);
-  return found == report.model.properties.end() ? "" : found->second;
+  return std::string(PropertyOf(report.model.properties, key));
 }
 
 std::string List(std::vector<std::string> parts) {
@@ -32,18 +31,6 @@ std::string RuntimeLine(const Report& report) {
   if (!report.model.runtime_version.empty()) runtime += " " + report.model.runtime_version;
   const auto threads = ParseNumber<std::size_t>(Property(report, "threads"));
   return List({runtime, Property(report, "backend"), threads ? Count(*threads, "thread") : ""});
-}
-
-std::string InputsLine(const Report& report) {
-  if (report.inputs.empty()) return Property(report, "inputs");
-  std::vector<Input> common = report.inputs.front().tensors;
-  for (const InputsSummary& summary : report.inputs) KeepCommonShapes(common, summary.tensors);
-  std::vector<std::string> parts;
-  for (const auto& [name, type] : common)
-    parts.push_back(name + "=" + (type.shape ? ShapeText(*type.shape) : "?"));
-  if (report.inputs.size() > 1)
-    parts.push_back(fmt::format("({} sets of shapes)", report.inputs.size()));
-  return Join(parts, " ");
 }
 
 std::string LatencyLine(const Report& report) {
@@ -135,6 +122,26 @@ std::string CounterLine(const Report& report, const CounterSummary& summary) {
   return summary.key + ": " + (parts.empty() ? "unknown" : List(parts));
 }
 
+void AddCostLines(const Report& report, Labelled& lines) {
+  if (report.cost.flops > 0 && report.wall) {
+    const double flops = report.cost.flops.value_or(0);
+    const std::size_t unknown = report.rows_without_cost;
+    lines.emplace_back(
+        "Work",
+        List({RateText(flops, "FLOP") + " a run",
+              RateText(flops / report.wall->mean * 1e9, "FLOP/s"),
+              report.cost.parameters > 0
+                  ? QuantityText(report.cost.parameters.value_or(0), "") + " parameters"
+                  : "",
+              unknown > 0 ? "not counting " + Count(unknown, "row") + " of unknown cost" : ""}));
+  }
+  if (!report.roof) return;
+  std::vector<std::string> parts = {RateText(report.roof->float32_flops, "FLOP/s")};
+  for (const Roof::Level& level : report.roof->levels)
+    parts.push_back(level.name + " " + RateText(level.bytes_per_second, "B/s"));
+  lines.emplace_back("Roof", List(parts));
+}
+
 void AddTimeLines(const Report& report, Labelled& lines) {
   const Accounting& account = report.accounting;
   if (report.hidden_rows > 0) {
@@ -171,29 +178,29 @@ void AddTimeLines(const Report& report, Labelled& lines) {
 
 }  // namespace
 
-std::string PercentText(double fraction) {
-  return fraction > 0 && fraction < 0.0005 ? "<0.1%" : fmt::format("{:.1f}%", 100 * fraction);
-}
-
 std::string SpreadText(const Stats& stats) {
   if (!stats.stddev || stats.mean <= 0) return "";
   const double percent = 100 * *stats.stddev / stats.mean;
   return fmt::format("±{:.{}f}%", percent, percent < 9.95 ? 1 : 0);
 }
 
-std::string QuantityText(double value, std::string_view unit) {
-  if (unit == "ns") return DurationText(value);
-  const bool bytes = unit == "bytes";
-  constexpr std::array kBinary = {" B", " KiB", " MiB", " GiB", " TiB"};
-  constexpr std::array kDecimal = {"", " k", " M", " G", " T"};
-  std::size_t power = 0;
-  for (; std::abs(value) >= 999.5 && power + 1 < kBinary.size(); ++power)
-    value /= bytes ? 1024 : 1000;
-  return fmt::format("{:.3g}{}", value, (bytes ? kBinary : kDecimal)[power]);
-}
-
 std::string_view KindName(StepKind kind) {
   return std::array{"layer", "inserted", "unmapped"}[static_cast<std::size_t>(kind)];
+}
+
+std::string_view BoundName(Bound bound) {
+  return std::array{"compute", "memory", "overhead"}[static_cast<std::size_t>(bound)];
+}
+
+std::string FindingText(const Finding& finding, const Graph& graph) {
+  constexpr std::size_t kMostNamed = 3;
+  std::vector<std::string> names;
+  for (std::size_t i = 0; i < std::min(finding.layers.size(), kMostNamed); ++i)
+    names.push_back(graph.DisplayName(finding.layers[i]));
+  const std::string gain =
+      finding.gain_ns ? " (could gain about " + DurationText(*finding.gain_ns) + ")" : "";
+  return fmt::format("{}{}: {}{}", finding.id, gain, finding.message,
+                     names.empty() ? "" : " See " + List(names) + ".");
 }
 
 std::string_view LinkName(Link link) { return link == Link::kExact ? "exact" : "inferred"; }
@@ -204,16 +211,6 @@ std::string_view GroupingName(Grouping grouping) {
       grouping)];
 }
 
-std::string DurationText(double nanoseconds) {
-  double value = nanoseconds;
-  for (const std::string_view unit : {"ns", "µs", "ms"}) {
-    const int decimals = unit == "ns" || value >= 99.95 ? 0 : (value >= 9.995 ? 1 : 2);
-    if (value < 999.5) return fmt::format("{:.{}f} {}", value, decimals, unit);
-    value /= 1000;
-  }
-  return fmt::format("{:.{}f} s", value, value >= 99.95 ? 0 : (value >= 9.995 ? 1 : 2));
-}
-
 Labelled HeaderLines(const Report& report) {
   const Selection& selection = report.selection;
   if (!selection.model) return {{"Model", report.profile.complete ? "none" : "none, incomplete"}};
@@ -222,7 +219,7 @@ Labelled HeaderLines(const Report& report) {
     const std::string& phase = report.profile.names[*selection.phase];
     lines.emplace_back("Phase", phase.empty() ? "(none)" : phase);
   }
-  lines.emplace_back("Inputs", InputsLine(report));
+  lines.emplace_back("Inputs", InputsText(report.model, report.inputs));
   lines.emplace_back("Runtime", RuntimeLine(report));
   lines.emplace_back("Latency", LatencyLine(report));
   if (selection.has_runs) lines.emplace_back("Runs", RunsLine(report));
@@ -234,6 +231,7 @@ Labelled HeaderLines(const Report& report) {
 Labelled FooterLines(const Report& report) {
   Labelled lines;
   if (report.accounting.wall > Nanos(0)) AddTimeLines(report, lines);
+  AddCostLines(report, lines);
   if (report.memory) AddMemoryLines(report, *report.memory, lines);
   for (const CounterSummary& summary : report.counters.summaries)
     lines.emplace_back("Counter", CounterLine(report, summary));

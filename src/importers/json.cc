@@ -23,8 +23,9 @@ Result<std::string_view> ReadWhole(ByteStream& input) {
 Result<std::size_t> Parse(std::string_view text, std::size_t offset,
                           rapidjson::Document& document) {
   rapidjson::MemoryStream stream(text.data() + offset, text.size() - offset);
+  // Its full precision reads out of bounds on tiny numbers, and we round to nanoseconds anyway.
   document.ParseStream<rapidjson::kParseStopWhenDoneFlag | rapidjson::kParseIterativeFlag |
-                       rapidjson::kParseNanAndInfFlag | rapidjson::kParseFullPrecisionFlag>(stream);
+                       rapidjson::kParseNanAndInfFlag>(stream);
   if (!document.HasParseError()) return offset + stream.Tell();
   const std::string_view before = text.substr(0, offset + document.GetErrorOffset());
   if (before.size() == text.size()) return Error{"its JSON is cut off", "copy the whole file"};

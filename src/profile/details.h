@@ -32,6 +32,7 @@ struct Place {
 struct WorkSize {
   std::array<std::uint64_t, 3> global{};
   std::array<std::uint64_t, 3> local{};
+  // NOLINTNEXTLINE(modernize-use-nullptr): a false alarm, about the 0 that this compares with.
   auto operator<=>(const WorkSize&) const = default;
 };
 

@@ -86,6 +86,7 @@ struct Graph {
   IdVector<NodeId, Node> nodes;
   IdVector<TensorId, Tensor> tensors{1};
   IdVector<SubgraphId, Subgraph> subgraphs{1};
+  bool inputs_override_initializers = false;
 
   bool IsCall(NodeId node) const {
     return !nodes[node].bodies.empty() && subgraphs[nodes[node].bodies.front()].is_call;

@@ -47,6 +47,12 @@ struct RemovedLayer {
 
 using Properties = std::map<std::string, std::string>;
 
+// Empty if it is absent.
+inline std::string_view PropertyOf(const Properties& properties, const std::string& key) {
+  const auto found = properties.find(key);
+  return found == properties.end() ? std::string_view() : found->second;
+}
+
 struct Model {
   std::string name;
   std::string runtime;

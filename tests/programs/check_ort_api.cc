@@ -19,6 +19,9 @@ struct Plain<R (*)(Arguments...)> {
   using type = R (*)(typename Plain<Arguments>::type...);
 };
 
+template <>
+struct Plain<ONNXTensorElementDataType*> : Plain<int*> {};
+
 using opline::ort::Logger;
 using opline::ort::RunCallback;
 
@@ -28,6 +31,7 @@ using opline::ort::RunCallback;
 OPLINE_ORT_FUNCTIONS(CHECK)
 
 static_assert(offsetof(OrtApiBase, GetApi) == 0 && offsetof(OrtApiBase, GetVersionString) == 8);
+static_assert(ORT_ENABLE_BASIC == 1 && ORT_ENABLE_EXTENDED == 2);
 static_assert(ORT_SEQUENTIAL == 0 && ORT_LOGGING_LEVEL_FATAL == 4 && ORT_NO_SUCHFILE == 3 &&
               ORT_INVALID_PROTOBUF == 7 && ORT_INVALID_GRAPH == 10);
 static_assert(opline::onnx::DataTypeCode("float16") == ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT16 &&

@@ -24,7 +24,7 @@ std::string Text(std::string_view raw) {
 }
 
 std::string Number(std::optional<double> value) {
-  return value ? std::to_string(std::llround(*value)) : "";
+  return value ? fmt::format("{:.0f}", std::round(*value)) : "";
 }
 
 std::string Number(std::optional<Nanos> time) { return time ? std::to_string(time->count()) : ""; }
@@ -65,6 +65,10 @@ std::string Line(const Row& row, const Report& report) {
   cells.push_back(Text(row.kernel.value_or("")));
   cells.push_back(std::to_string(row.jobs.count));
   cells.push_back(row.jobs.imbalance() ? fmt::format("{:.3f}", *row.jobs.imbalance()) : "");
+  for (const auto member : {&Cost::flops, &Cost::bytes, &Cost::parameters})
+    cells.push_back(Number(row.cost.*member));
+  cells.emplace_back(row.cost.bound ? BoundName(*row.cost.bound) : "");
+  cells.push_back(Number(row.saving_ns()));
   for (std::size_t i = 0; i < row.counters.size(); ++i) {
     const CounterSummary& summary = report.counters.summaries[i];
     const std::optional<double> value = row.counters[i].Value(summary.counter->absolute);
@@ -79,13 +83,31 @@ std::string WriteCsv(std::span<const Report> reports, const Screen& /*screen*/) 
   std::string out =
       "id,name,type,backend,kind,link,subgraph,index,layers,serves,launch_only,calls,total_ns,"
       "host_ns,wait_ns,device_ns,inclusive_ns,mean_ns,median_ns,min_ns,max_ns,p90_ns,p99_ns,"
-      "stddev_ns,workers_ns,allocated_bytes,kernel,jobs,imbalance";
+      "stddev_ns,workers_ns,allocated_bytes,kernel,jobs,imbalance,flops,bytes,parameters,bound,"
+      "saving_ns";
   const Report& report = reports.front();
   for (const CounterSummary& summary : report.counters.summaries) {
     if (summary.by_step) out += "," + Text(summary.key);
   }
   out += "\n";
   for (const Row& row : report.rows) out += Line(row, report);
+  return out;
+}
+
+std::string WriteCsv(const Diff& diff) {
+  std::string out = "id,name,type,a_ns,b_ns,ratio,ratio_low,ratio_high,verdict\n";
+  const auto line = [&](std::string_view id, std::string_view name, std::string_view type,
+                        const Change& change) {
+    const auto& interval = change.interval;
+    out += fmt::format("{},{},{},{},{},{},{},{}\n", Text(id), Text(name), Text(type),
+                       Number(change.a_ns), Number(change.b_ns),
+                       change.ratio ? fmt::format("{:.4f}", *change.ratio) : "",
+                       interval ? fmt::format("{:.4f},{:.4f}", interval->low, interval->high) : ",",
+                       VerdictName(change.verdict));
+  };
+  line("wall", "", "", diff.wall);
+  for (const DiffRow& row : diff.rows)
+    line(row.id(), row.first().name, row.first().type, row.change);
   return out;
 }
 

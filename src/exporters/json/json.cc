@@ -4,7 +4,7 @@
 
 #include "analysis/threads.h"
 #include "base/strings.h"
-#include "exporters/json/json_writer.h"
+#include "exporters/json/shared_fields.h"
 #include "exporters/words.h"
 
 namespace opline {
@@ -25,7 +25,7 @@ class ReportWriter {
       OverheadField();
       json_.Key("rows").Objects(report_.rows, [&](const Row& row) { RowFields(row); });
       json_.Key("removed").Objects(report_.model.removed, [&](const RemovedLayer& removed) {
-        LayerIdentity(graph_.nodes[removed.layer]);
+        WriteLayerIdentity(graph_.nodes[removed.layer], json_);
         json_.Field("reason", removed.reason);
       });
       json_.Key("scopes").Objects(report_.scopes,
@@ -34,7 +34,11 @@ class ReportWriter {
       json_.Key("counters").Objects(report_.counters.summaries, [&](const auto& one) {
         CounterFields(one);
       });
-      json_.Field("findings", std::vector<int>());
+      if (report_.roof) json_.Key("roof").Object([&] { WriteRoofFields(*report_.roof, json_); });
+      if (!report_.roof) json_.Field("roof", std::nullopt);
+      json_.Key("findings").Objects(report_.findings, [&](const Finding& finding) {
+        FindingFields(finding);
+      });
       json_.Field("warnings", report_.warnings);
     });
     return json_.Finish();
@@ -63,22 +67,18 @@ class ReportWriter {
     json_.Field("selected", model.id == report_.selection.model);
   }
 
-  void Time(std::string_view key, std::optional<double> nanoseconds) {
-    json_.Field(key, nanoseconds ? std::optional(std::llround(*nanoseconds)) : std::nullopt);
-  }
-
   void StatsField(std::string_view key, const std::optional<Stats>& stats) {
     const auto part = [&](double Stats::*member) {
       return stats ? std::optional((*stats).*member) : std::nullopt;
     };
     json_.Key(key).Object([&] {
-      Time("mean_ns", part(&Stats::mean));
-      Time("median_ns", part(&Stats::median));
-      Time("min_ns", part(&Stats::min));
-      Time("max_ns", part(&Stats::max));
-      Time("stddev_ns", stats ? stats->stddev : std::nullopt);
-      Time("p90_ns", part(&Stats::p90));
-      Time("p99_ns", part(&Stats::p99));
+      json_.Rounded("mean_ns", part(&Stats::mean));
+      json_.Rounded("median_ns", part(&Stats::median));
+      json_.Rounded("min_ns", part(&Stats::min));
+      json_.Rounded("max_ns", part(&Stats::max));
+      json_.Rounded("stddev_ns", stats ? stats->stddev : std::nullopt);
+      json_.Rounded("p90_ns", part(&Stats::p90));
+      json_.Rounded("p99_ns", part(&Stats::p99));
     });
   }
 
@@ -116,8 +116,8 @@ class ReportWriter {
       json_.Field("ratio", overhead.ratio);
       json_.Field("interval", interval ? std::optional(std::vector{interval->low, interval->high})
                                        : std::nullopt);
-      Time("profiled_ns", overhead.profiled_ns);
-      Time("unprofiled_ns", overhead.unprofiled_ns);
+      json_.Rounded("profiled_ns", overhead.profiled_ns);
+      json_.Rounded("unprofiled_ns", overhead.unprofiled_ns);
       json_.Field("samples", overhead.samples);
       json_.Field("interleaved", overhead.interleaved);
     });
@@ -187,7 +187,10 @@ class ReportWriter {
     json_.KnownText("backend", row.backend);
     json_.KnownText("kind", row.kind ? KindName(*row.kind) : "");
     json_.KnownText("link", row.link ? LinkName(*row.link) : "");
-    json_.Key("layers").Objects(row.layers, [&](NodeId id) { LayerFields(graph_.nodes[id]); });
+    json_.Key("layers").Objects(row.layers, [&](NodeId id) {
+      LayerFields(graph_.nodes[id]);
+      CostFields(report_.layer_costs->Of(id));
+    });
     json_.Key("steps").Objects(row.steps, [&](StepId id) {
       json_.Field("name", report_.profile.steps[id].name);
       json_.KnownText("type", report_.profile.steps[id].type);
@@ -217,8 +220,27 @@ class ReportWriter {
         if (summary.by_step) Amount(summary.key, row.counters[i].Value(summary.counter->absolute));
       }
     });
-    json_.Field("flops", std::nullopt);
-    json_.Field("bytes", std::nullopt);
+    CostFields(row.cost);
+    json_.Field("flops_per_second", row.PerSecond(row.cost.flops));
+    json_.Field("bytes_per_second", row.PerSecond(row.cost.bytes));
+    json_.Field("intensity", row.cost.intensity());
+    json_.KnownText("bound", row.cost.bound ? BoundName(*row.cost.bound) : "");
+    json_.Rounded("saving_ns", row.saving_ns());
+  }
+
+  void CostFields(const Cost& cost) {
+    json_.Rounded("flops", cost.flops);
+    json_.Rounded("bytes", cost.bytes);
+    json_.Rounded("parameters", cost.parameters);
+  }
+
+  void FindingFields(const Finding& finding) {
+    json_.Field("id", finding.id);
+    json_.Field("message", finding.message);
+    json_.Field("remedy", finding.remedy);
+    json_.Rounded("gain_ns", finding.gain_ns);
+    json_.Key("layers").Objects(finding.layers,
+                                [&](NodeId id) { WriteLayerIdentity(graph_.nodes[id], json_); });
   }
 
   void JobFields(const JobTotals& jobs) {
@@ -247,15 +269,8 @@ class ReportWriter {
                 launches.bytes > 0 ? std::optional(launches.bytes) : std::nullopt);
   }
 
-  void LayerIdentity(const Node& layer) {
-    json_.Field("subgraph", static_cast<std::uint32_t>(layer.subgraph));
-    json_.Field("index", layer.index);
-    json_.Field("name", layer.name);
-    json_.Field("type", layer.type);
-  }
-
   void LayerFields(const Node& layer) {
-    LayerIdentity(layer);
+    WriteLayerIdentity(layer, json_);
     json_.Key("attributes").Object([&] {
       for (const auto& [name, value] : layer.attributes) {
         json_.Key(name);

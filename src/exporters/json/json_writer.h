@@ -52,6 +52,9 @@ class JsonWriter {
     return *this;
   }
   void Field(std::string_view key, const auto& value) { Key(key).Value(value); }
+  void Rounded(std::string_view key, std::optional<double> value) {
+    value&& std::abs(*value) < 0x1p63 ? Field(key, std::llround(*value)) : Field(key, value);
+  }
   // An empty text is an unknown one.
   void KnownText(std::string_view key, std::string_view text) {
     text.empty() ? Field(key, std::nullopt) : Field(key, text);

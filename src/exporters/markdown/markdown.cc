@@ -2,8 +2,6 @@
 
 #include "base/strings.h"
 #include "base/text.h"
-#include "exporters/grid.h"
-#include "exporters/words.h"
 
 namespace opline {
 namespace {
@@ -42,16 +40,17 @@ std::string Table(const Grid& grid) {
 
 }  // namespace
 
-std::string WriteMarkdown(std::span<const Report> reports, const Screen& /*screen*/) {
+std::string WriteMarkdown(std::span<const Page> pages, const Screen& /*screen*/) {
   std::vector<std::string> blocks;
-  for (const Report& report : reports) {
-    Labelled header = HeaderLines(report);
-    blocks.push_back("### " + Escape(header.front().second) + "\n");
-    header.erase(header.begin());
-    blocks.push_back(Bullets(header));
-    for (const Grid& grid : Grids(report)) blocks.push_back(Table(grid));
-    Labelled footer = FooterLines(report);
-    for (const std::string& warning : report.warnings) footer.emplace_back("Warning", warning);
+  for (const Page& page : pages) {
+    blocks.push_back("### " + Escape(page.header.front().second) + "\n");
+    blocks.push_back(Bullets({page.header.begin() + 1, page.header.end()}));
+    for (const Grid& grid : page.grids) {
+      if (!grid.bars.empty()) blocks.push_back(Table(grid));
+    }
+    Labelled footer = page.footer;
+    for (const std::string& warning : page.warnings) footer.emplace_back("Warning", warning);
+    footer.insert(footer.end(), page.advice.begin(), page.advice.end());
     blocks.push_back(Bullets(footer));
   }
   std::erase(blocks, "");

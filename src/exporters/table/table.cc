@@ -6,8 +6,6 @@
 
 #include "base/strings.h"
 #include "base/text.h"
-#include "exporters/grid.h"
-#include "exporters/words.h"
 
 namespace opline {
 namespace {
@@ -73,12 +71,15 @@ class Layout {
     Shrink(Role::kType, 30);
     Shrink(Role::kName, 52);
     Drop(Role::kMedian);
+    Drop(Role::kDetail);
     ShrinkBar(10);
     Shrink(Role::kType, 20);
     Drop(Role::kShape);
     Shrink(Role::kName, 30);
     Shrink(Role::kType, 14);
     ShrinkBar(6);
+    Drop(Role::kRate);
+    Drop(Role::kBound);
     Shrink(Role::kName, 20);
     Drop(Role::kCalls);
     Drop(Role::kType);
@@ -129,19 +130,18 @@ class TableWriter {
  public:
   explicit TableWriter(const Screen& screen) : screen_(screen) {}
 
-  std::string Write(std::span<const Report> reports) && {
-    std::vector<std::string> warnings;
-    for (const Report& report : reports) {
+  std::string Write(std::span<const Page> pages) && {
+    for (const Page& page : pages) {
       if (!out_.empty()) out_ += "\n";
-      for (const auto& [label, text] : HeaderLines(report)) Line(label, text, kDim);
-      for (Grid& grid : Grids(report)) Table(std::move(grid));
-      const Labelled footer = FooterLines(report);
-      if (!footer.empty()) out_ += "\n";
-      for (const auto& [label, text] : footer) Line(label, text, kDim);
-      for (const std::string& warning : report.warnings) {
-        if (std::find(warnings.begin(), warnings.end(), warning) != warnings.end()) continue;
-        Line("Warning", warnings.emplace_back(warning), kYellow);
+      for (const auto& [label, text] : page.header) Line(label, text, kDim);
+      for (const Grid& grid : page.grids) {
+        if (!grid.bars.empty()) Table(grid);
       }
+      if (!page.footer.empty()) out_ += "\n";
+      for (const auto& [label, text] : page.footer) Line(label, text, kDim);
+      for (const std::string& warning : page.warnings) Line("Warning", warning, kYellow);
+      if (!page.advice.empty()) out_ += "\n";
+      for (const auto& [label, text] : page.advice) Line(label, text, kCyan);
     }
     return std::move(out_);
   }
@@ -187,12 +187,14 @@ class TableWriter {
       cells.push_back(
           Pad(ShortenMiddle(column.title, column.width), column.width, column.numeric()));
     }
-    out_ += "\n" + Paint(kBold, Join(cells, std::string(kGap, ' '))) + "\n";
+    std::string titles = Join(cells, std::string(kGap, ' '));
+    out_ += "\n" + Paint(kBold, titles.erase(titles.find_last_not_of(' ') + 1)) + "\n";
     for (std::size_t row = 0; row < grid.bars.size(); ++row) {
       cells.clear();
       for (const auto& column : layout.columns) cells.push_back(Cell(column.cells[row], column));
       const std::string bar = largest > 0 ? Bar(grid.bars[row] / largest, layout.bar) : "";
       out_ += Join(cells, std::string(kGap, ' ')) + (bar.empty() ? "" : " " + Paint(kCyan, bar));
+      out_.erase(out_.find_last_not_of(' ') + 1);
       out_ += "\n";
     }
   }
@@ -212,8 +214,8 @@ class TableWriter {
 
 }  // namespace
 
-std::string WriteTable(std::span<const Report> reports, const Screen& screen) {
-  return TableWriter(screen).Write(reports);
+std::string WriteTable(std::span<const Page> pages, const Screen& screen) {
+  return TableWriter(screen).Write(pages);
 }
 
 }  // namespace opline

@@ -1,9 +1,11 @@
 #pragma once
 
-#include "exporters/exporter.h"
+#include <span>
+
+#include "exporters/page.h"
 
 namespace opline {
 
-std::string WriteTable(std::span<const Report> reports, const Screen& screen);
+std::string WriteTable(std::span<const Page> pages, const Screen& screen);
 
 }  // namespace opline

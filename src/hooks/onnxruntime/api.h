@@ -46,6 +46,7 @@ struct OrtValue;
   X(13, SetSessionExecutionMode, OrtStatus*(OrtSessionOptions*, int))                              \
   X(14, EnableProfiling, OrtStatus*(OrtSessionOptions*, const char*))                              \
   X(15, DisableProfiling, OrtStatus*(OrtSessionOptions*))                                          \
+  X(23, SetSessionGraphOptimizationLevel, OrtStatus*(OrtSessionOptions*, int))                     \
   X(24, SetIntraOpNumThreads, OrtStatus*(OrtSessionOptions*, int))                                 \
   X(31, SessionGetOutputCount, OrtStatus*(const OrtSession*, size_t*))                             \
   X(37, SessionGetOutputName, OrtStatus*(const OrtSession*, size_t, OrtAllocator*, char**))        \
@@ -54,6 +55,7 @@ struct OrtValue;
   X(50, IsTensor, OrtStatus*(const OrtValue*, int*))                                               \
   X(51, GetTensorMutableData, OrtStatus*(OrtValue*, void**))                                       \
   X(52, FillStringTensor, OrtStatus*(OrtValue*, const char* const*, size_t))                       \
+  X(60, GetTensorElementType, OrtStatus*(const OrtTensorTypeAndShapeInfo*, int*))                  \
   X(61, GetDimensionsCount, OrtStatus*(const OrtTensorTypeAndShapeInfo*, size_t*))                 \
   X(62, GetDimensions, OrtStatus*(const OrtTensorTypeAndShapeInfo*, int64_t*, size_t))             \
   X(65, GetTensorTypeAndShape, OrtStatus*(const OrtValue*, OrtTensorTypeAndShapeInfo**))           \

@@ -58,6 +58,9 @@ Status Configure(const Api& api, OrtSessionOptions* options, const SessionOption
     return api.Check(api.AddSessionConfigEntry(options, key, value.c_str()));
   };
   OPLINE_TRY(api.Check(api.SetIntraOpNumThreads(options, wanted.threads)));
+  if (wanted.optimization_level)
+    OPLINE_TRY(
+        api.Check(api.SetSessionGraphOptimizationLevel(options, *wanted.optimization_level)));
   if (!wanted.profile_prefix.empty()) {
     OPLINE_TRY(api.Check(api.EnableProfiling(options, wanted.profile_prefix.c_str())));
   }
@@ -124,6 +127,29 @@ Status Session::Run() {
   return api_->Check(api_->Run(session_.get(), nullptr, input_names_.data(), inputs_.data(),
                                inputs_.size(), output_names_.data(), outputs_.size(),
                                outputs_.data()));
+}
+
+Status Session::ReadOutputs(
+    const std::function<void(const char* name, const TensorType&, const void* data)>& visit) const {
+  for (std::size_t i = 0; i < outputs_.size(); ++i) {
+    int is_tensor = 0, code = 0;
+    OrtTensorTypeAndShapeInfo* info = nullptr;
+    if (outputs_[i] == nullptr || !api_->Check(api_->IsTensor(outputs_[i], &is_tensor)) ||
+        is_tensor == 0 || !api_->Check(api_->GetTensorTypeAndShape(outputs_[i], &info))) {
+      visit(output_names_[i], {}, nullptr);
+      continue;
+    }
+    const Owned<OrtTensorTypeAndShapeInfo> owned(info, api_->ReleaseTensorTypeAndShapeInfo);
+    std::size_t rank = 0;
+    void* data = nullptr;
+    OPLINE_TRY(api_->Check(api_->GetTensorElementType(info, &code)));
+    OPLINE_TRY(api_->Check(api_->GetDimensionsCount(info, &rank)));
+    Shape shape(rank);
+    OPLINE_TRY(api_->Check(api_->GetDimensions(info, shape.data(), rank)));
+    OPLINE_TRY(api_->Check(api_->GetTensorMutableData(outputs_[i], &data)));
+    visit(output_names_[i], {std::string(onnx::DataTypeName(code)), shape}, data);
+  }
+  return {};
 }
 
 void Session::DropOutputs() {

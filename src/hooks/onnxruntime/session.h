@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -15,6 +16,7 @@ struct SessionOptions {
   std::string_view model_bytes;  // Loaded instead of the file, if given.
   std::string backend = "CPU";   // As Api::Backends spells it.
   int threads = 0;
+  std::optional<int> optimization_level;
   std::string profile_prefix;  // Switches the built-in profiler on.
   std::string optimized_path;  // Where to save the executed graph. Weights go beside it.
 };
@@ -28,6 +30,9 @@ class Session {
                   const std::string& data);
   // The outputs are held until DropOutputs, so that freeing them is no part of the run.
   Status Run();
+  // An output that is no tensor has an empty type.
+  Status ReadOutputs(const std::function<void(const char* name, const TensorType&,
+                                              const void* data)>& visit) const;
   void DropOutputs();
   // Stops the built-in profiler, which cannot be started again, and reads what it wrote.
   Result<Trace> EndProfiling();

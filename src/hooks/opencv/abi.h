@@ -63,8 +63,8 @@ struct Layer {
 // cv::dnn::Net, which is a handle: its copies share what it points to.
 struct Net {
   // Like the real one, it cannot travel in registers.
-  Net(const Net& other)
-      : network(other.network), count(other.count) {}  // NOLINT(modernize-use-equals-default)
+  Net(const Net& other)  // NOLINT(modernize-use-equals-default)
+      : network(other.network), count(other.count) {}
 
   const void* network;
   void* count;

@@ -105,8 +105,8 @@ class [[nodiscard]] Run {
 
 // cv::Mat. Its constructor is never called: it is built in the caller's place.
 struct Mat {
-  Mat(const Mat&);
-  ~Mat() {}  // NOLINT(modernize-use-equals-default): it must not be trivial.
+  Mat(const Mat&) {}  // NOLINT(modernize-use-equals-default)
+  ~Mat() {}           // NOLINT(modernize-use-equals-default): it must not be trivial.
 };
 
 Mat ForwardToResult(Next<Mat(Net*, const String*)> next, Net* net, const String* name) {

@@ -209,7 +209,7 @@ Result<Profile> ReadArmNnJson(ByteStream& input) {
     next = end;
     std::map<std::string, std::string> layer_names;
     FindLayerNames(root, 8, layer_names);
-    for (const auto& member : root.GetObject()) {
+    for (const auto& member : std::as_const(root).GetObject()) {
       if (!json::Text(member.name).starts_with("inference_measurements") ||
           !member.value.IsObject())
         continue;

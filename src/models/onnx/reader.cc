@@ -26,6 +26,7 @@ class GraphReader {
                   FindBytes(message, function::kOverload)}] = {message};
     }
     const std::string_view main = FindBytes(model, model::kGraph);
+    graph_.inputs_override_initializers = InputsOverrideInitializers(model);
     CountNodes(FindAll(main, graph::kNode), 0);
     ReadBody(main, {.subgraph = kMainGraph});
     for (; !calls_.empty(); calls_.pop_front()) ReadCall(calls_.front());

@@ -7,6 +7,7 @@
 #include "base/message_socket.h"
 #include "base/proto.h"
 #include "runners/onnxruntime/profiled_model.h"
+#include "runners/speed_probe.h"
 
 namespace opline::ort {
 namespace {
@@ -20,6 +21,10 @@ class Runner {
     if (api_ && request.type == runner::kCheck) return Check(*api_);
     if (api_ && request.type == runner::kLoad) return With(request, &Runner::Load);
     if (model_ && request.type == runner::kRun) return With(request, &Runner::Run);
+    if (model_ && request.type == runner::kOutputs) {
+      OPLINE_LET(outputs, model_->Outputs());
+      return Reply{.outputs = std::move(outputs)};
+    }
     if (model_ && request.type == runner::kFinish) {
       OPLINE_TRY(model_->Finish());
       opline_reset();  // Which records what the instruments read around all of it.
@@ -59,7 +64,9 @@ class Runner {
                ProfiledModel::Load(*api_, request, request.why_no_hook ? std::nullopt : hook_));
     model_ = std::make_unique<ProfiledModel>(std::move(model));
     OPLINE_LET(mismatch, model_->Calibrate());
-    return Reply{.profiled_run_limit = model_->profiled_run_limit(), .hook_mismatch = mismatch};
+    return Reply{.profiled_run_limit = model_->profiled_run_limit(),
+                 .hook_mismatch = mismatch,
+                 .threads = model_->threads()};
   }
 
   Result<Reply> Run(const runner::RunRequest& request) {
@@ -69,6 +76,7 @@ class Runner {
       OPLINE_LET(latency, model_->Run(mode));
       reply.latencies_ns.push_back(latency.count());
     }
+    if (request.probes) reply.probe_ns = runner::TimeSpeedProbe().count();
     return reply;
   }
 

@@ -25,18 +25,18 @@ Error Explain(const Error& error, const std::string& doing, const std::string& h
 }
 
 // Steps down from the best set-up until the runtime accepts one, and leaves `options` as that.
-Result<Session> CreateSession(const Api& api, SessionOptions& options) {
+Result<Session> CreateSession(const Api& api, SessionOptions& options, bool is_edited) {
   Result<Session> first = Session::Create(api, options);
   if (first) return first;
   // A provider that compiles parts of the graph cannot save it.
   if (Contains(first.error().what, "compiled nodes")) {
     options.optimized_path.clear();
-  } else if (!options.model_bytes.empty()) {
+  } else if (!options.model_bytes.empty() && !is_edited) {
     options.model_bytes = {};  // Older versions find external data only beside a file.
   } else {
     return first;
   }
-  Result<Session> next = CreateSession(api, options);
+  Result<Session> next = CreateSession(api, options, is_edited);
   return next ? std::move(next) : std::move(first);
 }
 
@@ -61,17 +61,19 @@ void DescribeSetUp(opline_id model, const runner::LoadRequest& request, std::ptr
 
 Result<ProfiledModel> ProfiledModel::Load(const Api& api, const runner::LoadRequest& request,
                                           std::optional<DispatchHook> hook) {
-  OPLINE_LET(file, MapFile(request.model_path));
+  const bool is_edited = !request.edited_path.empty();
+  OPLINE_LET(file, MapFile(is_edited ? request.edited_path : request.model_path));
   const std::optional<onnx::RenamedModel> renamed = onnx::WithUniqueNodeNames(file.bytes());
   const fs::path scratch = request.scratch_directory;
   SessionOptions options{.model_path = request.model_path,
-                         .model_bytes = renamed ? renamed->bytes : std::string_view(),
+                         .model_bytes = renamed ? renamed->bytes : (is_edited ? file.bytes() : ""),
                          .backend = request.backend,
                          .threads = request.threads,
+                         .optimization_level = request.optimization_level,
                          .profile_prefix = scratch / "profile",
                          .optimized_path = scratch / "optimized.onnx"};
   const std::ptrdiff_t threads_before = CountThreads();
-  Result<Session> session = CreateSession(api, options);
+  Result<Session> session = CreateSession(api, options, is_edited);
   if (!session) {
     return Explain(session.error(), "load the model",
                    "check that it loads in this version (" + api.version + ") without opline");
@@ -83,7 +85,9 @@ Result<ProfiledModel> ProfiledModel::Load(const Api& api, const runner::LoadRequ
   model.backend_ = request.backend;
   // A device's driver starts threads of its own.
   const bool countable = request.threads == 0 && request.backend == "CPU";
-  DescribeSetUp(id, request, countable ? CountThreads() - threads_before + 1 : request.threads);
+  model.threads_ =
+      countable ? static_cast<int>(CountThreads() - threads_before + 1) : request.threads;
+  DescribeSetUp(id, request, model.threads_);
 
   OPLINE_TRY(AttachGraph(id, OPLINE_GRAPH_ORIGINAL,
                          options.model_bytes.empty() ? file.bytes() : options.model_bytes));
@@ -152,6 +156,24 @@ Result<Nanos> ProfiledModel::Run(bool profiled, std::uint32_t flags) {
   }
   if (profiled && !hook_) held_runs_.push_back({begin, flags});
   return latency;
+}
+
+Result<std::vector<runner::Input>> ProfiledModel::Outputs() {
+  if (hook_) OPLINE_TRY(hook_->Set(false));
+  OPLINE_TRY(session_.Run());
+  std::vector<runner::Input> outputs;
+  const Status read =
+      session_.ReadOutputs([&](const char* name, const TensorType& type, const void* data) {
+        runner::Input& output = outputs.emplace_back(runner::Input{name});
+        const std::optional<double> bytes = BytesOf(type);
+        if (!bytes || !type.shape) return;
+        output = {name, type.data_type, *type.shape};
+        if (*bytes > 0)
+          output.data.assign(static_cast<const char*>(data), static_cast<std::size_t>(*bytes));
+      });
+  session_.DropOutputs();
+  OPLINE_TRY(read);
+  return outputs;
 }
 
 Status ProfiledModel::Finish() {

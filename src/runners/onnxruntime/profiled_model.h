@@ -29,6 +29,8 @@ class ProfiledModel {
 
   // Returns the latency by the monotonic clock.
   Result<Nanos> Run(runner::RunMode mode);
+  Result<std::vector<runner::Input>> Outputs();
+  int threads() const { return threads_; }
   // Records what the built-in profiler holds. Later runs are unprofiled.
   Status Finish();
 
@@ -45,6 +47,7 @@ class ProfiledModel {
   opline_id model_;
   std::unique_ptr<SessionSteps> steps_;
   std::string backend_;
+  int threads_ = 0;
   std::vector<FinishedRun> held_runs_;
   std::optional<std::int64_t> profiled_run_limit_;
 };

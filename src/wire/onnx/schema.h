@@ -151,4 +151,12 @@ inline std::vector<std::string_view> FindAll(std::string_view message, std::uint
   return found;
 }
 
+// From IR version 4, an initializer that is also an input is only that input's default.
+inline bool InputsOverrideInitializers(std::string_view model) {
+  for (Field field(model); field.Next();) {
+    if (field.tag() == model::kIrVersion) return field.Int() >= 4;
+  }
+  return false;
+}
+
 }  // namespace opline::onnx

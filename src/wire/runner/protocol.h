@@ -14,11 +14,12 @@ namespace opline::runner {
 // The runner finds the socket here.
 inline constexpr int kControlFd = 3;
 
-inline constexpr char kOpen = 'O';    // OpenRequest: load the runtime's library.
-inline constexpr char kCheck = 'C';   // Try the hook on a model of its own.
-inline constexpr char kLoad = 'L';    // LoadRequest
-inline constexpr char kRun = 'R';     // RunRequest
-inline constexpr char kFinish = 'F';  // No more runs are profiled: record what is held back.
+inline constexpr char kOpen = 'O';     // OpenRequest: load the runtime's library.
+inline constexpr char kCheck = 'C';    // Try the hook on a model of its own.
+inline constexpr char kLoad = 'L';     // LoadRequest
+inline constexpr char kRun = 'R';      // RunRequest
+inline constexpr char kFinish = 'F';   // No more runs are profiled: record what is held back.
+inline constexpr char kOutputs = 'V';  // Run once, unprofiled, and return the values.
 inline constexpr char kReply = 'r';
 
 struct OpenRequest {
@@ -44,9 +45,12 @@ struct LoadRequest {
   std::vector<Input> inputs;
   // Set if the runtime's own profiler is to time the steps.
   std::optional<std::string> why_no_hook;
+  std::string edited_path;  // Loaded in place of the model, whose external data it shares.
+  std::optional<std::int32_t> optimization_level;  // The runtime's number for it.
   static void Fields(auto& self, auto field) {
     field(1, self.model_path), field(2, self.scratch_directory), field(3, self.backend);
     field(4, self.threads), field(5, self.inputs), field(6, self.why_no_hook);
+    field(7, self.edited_path), field(8, self.optimization_level);
   }
 };
 
@@ -54,7 +58,8 @@ enum class RunMode : std::uint8_t { kProfiled, kWarmup, kUnprofiled };
 
 struct RunRequest {
   std::vector<RunMode> modes;
-  static void Fields(auto& self, auto field) { field(1, self.modes); }
+  bool probes = false;  // Whether to time the speed probe afterwards.
+  static void Fields(auto& self, auto field) { field(1, self.modes), field(2, self.probes); }
 };
 
 struct Failure {
@@ -75,9 +80,13 @@ struct Reply {
   std::optional<std::int64_t> profiled_run_limit;
   // To kLoad: set if the hook failed its check on this model. Load it again without.
   std::optional<std::string> hook_mismatch;
+  std::int32_t threads = 0;    // To kLoad; 0 if unknown.
+  std::int64_t probe_ns = 0;   // To kRun.
+  std::vector<Input> outputs;  // To kOutputs. One that is no tensor of numbers has only its name.
   static void Fields(auto& self, auto field) {
     field(1, self.failure), field(2, self.runtime_version), field(3, self.backends);
     field(4, self.latencies_ns), field(5, self.profiled_run_limit), field(6, self.hook_mismatch);
+    field(7, self.threads), field(8, self.probe_ns), field(9, self.outputs);
   }
 };
 

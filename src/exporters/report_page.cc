@@ -1,4 +1,4 @@
-#include "exporters/grid.h"
+#include "exporters/report_page.h"
 
 #include <fmt/core.h>
 
@@ -46,36 +46,6 @@ std::string SizeText(const LaunchTotals& launches) {
   const auto& [global, local] = *sizes.begin();
   return ShapeText(Extents(global)) + (local[0] == 0 ? "" : " / " + ShapeText(Extents(local)));
 }
-
-// Every row gives the same cells in the same order, so the first one makes the columns.
-class GridBuilder {
- public:
-  void Row(int indent, Nanos time) {
-    grid_.indents.push_back(indent);
-    grid_.bars.push_back(static_cast<double>(time.count()));
-    next_ = 0;
-  }
-
-  void Cell(std::string_view title, Role role, std::string text) {
-    if (next_ == grid_.columns.size()) grid_.columns.push_back({std::string(title), role});
-    grid_.columns[next_++].cells.push_back(std::move(text));
-  }
-
-  Grid Finish() && {
-    std::erase_if(grid_.columns, [](const Grid::Column& column) {
-      const auto is_dull = [&](const std::string& cell) {
-        return cell.empty() || (column.role == Role::kCalls && cell == "1");
-      };
-      return column.role != Role::kName &&
-             std::all_of(column.cells.begin(), column.cells.end(), is_dull);
-    });
-    return std::move(grid_);
-  }
-
- private:
-  Grid grid_;
-  std::size_t next_ = 0;
-};
 
 void AddIdentity(const Report& report, const Row& row, GridBuilder& grid) {
   const Graph& graph = report.model.graph;
@@ -133,6 +103,22 @@ void AddAmounts(const Report& report, const Row& row, double runs, GridBuilder& 
   grid.Cell("Device", Role::kNumber, shows_both ? per_run(row.device) : "");
 }
 
+void AddCost(const Row& row, GridBuilder& grid) {
+  const auto number = [](std::optional<double> value, double unit) {
+    if (!(value > 0)) return std::string();
+    const double shown = *value / unit;
+    return shown < 0.005
+               ? "<0.01"
+               : fmt::format("{:.{}f}", shown, shown >= 99.95 ? 0 : (shown >= 0.995 ? 1 : 2));
+  };
+  const std::optional<double> saving = row.saving_ns();
+  grid.Cell("GFLOP/s", Role::kRate, number(row.PerSecond(row.cost.flops), 1e9));
+  grid.Cell("GB/s", Role::kDetail, number(row.PerSecond(row.cost.bytes), 1e9));
+  grid.Cell("FLOP/B", Role::kDetail, number(row.cost.intensity(), 1));
+  grid.Cell("Bound", Role::kBound, std::string(row.cost.bound ? BoundName(*row.cost.bound) : ""));
+  grid.Cell("Headroom", Role::kRate, saving ? DurationText(*saving) : "");
+}
+
 Grid RowGrid(const Report& report) {
   const auto runs = static_cast<double>(std::max<std::size_t>(report.selection.runs.size(), 1));
   const auto wall = static_cast<double>(report.accounting.wall.count());
@@ -141,9 +127,10 @@ Grid RowGrid(const Report& report) {
     const Nanos total = row.subtree ? row.subtree->total : row.total();
     const Stats stats = (row.subtree ? row.subtree->per_run : row.per_run).value_or(Stats());
     const auto time = static_cast<double>(total.count());
-    grid.Row(row.subtree ? row.subtree->depth - 1 : 0, total);
+    grid.Row(row.subtree ? row.subtree->depth - 1 : 0, time);
     AddIdentity(report, row, grid);
     if (report.by != Grouping::kModule) AddAmounts(report, row, runs, grid);
+    if (report.by != Grouping::kModule) AddCost(row, grid);
     grid.Cell("Median", Role::kMedian, stats.stddev ? DurationText(stats.median) : "");
     grid.Cell(report.selection.has_runs ? "Mean" : "Total", Role::kNumber,
               DurationText(time / runs));
@@ -161,7 +148,7 @@ Grid ScopeGrid(const Report& report) {
       return scope.per_call ? DurationText(nanoseconds) : "";
     };
     const Stats stats = scope.per_call.value_or(Stats());
-    grid.Row(scope.depth, scope.total);
+    grid.Row(scope.depth, static_cast<double>(scope.total.count()));
     grid.Cell("Scope", Role::kName, scope.name);
     grid.Cell("Calls", Role::kNumber, scope.calls > 0 ? std::to_string(scope.calls) : "");
     grid.Cell("Median", Role::kMedian, known(stats.median));
@@ -178,10 +165,21 @@ Grid ScopeGrid(const Report& report) {
 
 }  // namespace
 
-std::vector<Grid> Grids(const Report& report) {
-  std::vector<Grid> grids = {RowGrid(report), ScopeGrid(report)};
-  std::erase_if(grids, [](const Grid& grid) { return grid.bars.empty(); });
-  return grids;
+std::vector<Page> PagesOf(std::span<const Report> reports) {
+  std::vector<Page> pages;
+  std::set<std::string> warned;
+  for (const Report& report : reports) {
+    Page& page = pages.emplace_back(
+        Page{HeaderLines(report), {RowGrid(report), ScopeGrid(report)}, FooterLines(report)});
+    for (const Finding& finding : report.findings) {
+      page.advice.emplace_back("Finding", FindingText(finding, report.model.graph));
+      page.advice.emplace_back("Remedy", finding.remedy);
+    }
+    for (const std::string& warning : report.warnings) {
+      if (warned.insert(warning).second) page.warnings.push_back(warning);
+    }
+  }
+  return pages;
 }
 
 }  // namespace opline

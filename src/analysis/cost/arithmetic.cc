@@ -1,0 +1,228 @@
+#include "analysis/cost/arithmetic.h"
+
+#include <cmath>
+#include <limits>
+#include <map>
+
+#include "base/strings.h"
+
+namespace opline {
+namespace {
+
+// It spreads through every formula below, so they need no checks.
+constexpr double kUnknown = std::numeric_limits<double>::quiet_NaN();
+
+constexpr Arithmetic kLayerNorm{2, 3, 0};
+constexpr Arithmetic kSoftmax{0, 4, 1};
+constexpr Arithmetic kGelu{0, 4, 1};
+
+// For each element of the result.
+const std::map<std::string_view, Arithmetic>& ElementwiseRules() {
+  static const auto kRules = [] {
+    std::map<std::string_view, Arithmetic> rules;
+    const auto add = [&](Arithmetic each, std::string_view types) {
+      for (const std::string_view type : Split(types, " ")) rules[type] = each;
+    };
+    add({0, 1, 0},
+        "Abs Add And BitShift BitwiseAnd BitwiseNot BitwiseOr BitwiseXor Ceil Equal Floor Greater "
+        "GreaterOrEqual IsInf IsNaN Less LessOrEqual Mul Neg Not Or Relu Round Sign Sub "
+        "ThresholdedRelu Where Xor CumSum");
+    add({0, 2, 0}, "Clip LeakyRelu PRelu DequantizeLinear");
+    add({0, 4, 0}, "QuantizeLinear");
+    add({0, 6, 0}, "DynamicQuantizeLinear");
+    add({0, 0, 1},
+        "Acos Acosh Asin Asinh Atan Atanh Cos Cosh Div Erf Exp Log Mod Pow Reciprocal Sigmoid Sin "
+        "Sinh Softplus Sqrt Tan Tanh");
+    add({0, 2, 1}, "Celu Elu Selu Softsign QuickGelu Swish");
+    add({0, 1, 2}, "Mish");
+    add({1, 0, 0}, "BatchNormalization");
+    add({1, 1, 0}, "RotaryEmbedding");
+    add({1, 2, 0}, "HardSigmoid RMSNormalization SimplifiedLayerNormalization");
+    add({1, 3, 0}, "HardSwish SkipSimplifiedLayerNormalization");
+    add({1, 1, 0}, "LpNormalization");
+    add(kLayerNorm, "LayerNormalization InstanceNormalization GroupNormalization GroupNorm");
+    add({2, 4, 0}, "SkipLayerNormalization");
+    add(kSoftmax, "Softmax LogSoftmax");
+    add(kGelu, "Gelu FastGelu");
+    add({0, 5, 1}, "BiasGelu");
+    return rules;
+  }();
+  return kRules;
+}
+
+bool OnlyMovesData(std::string_view type) {
+  static const std::vector<std::string_view> kTypes = Split(
+      "Cast CastLike Concat Constant ConstantOfShape DepthToSpace Dropout Expand Flatten Gather "
+      "GatherElements GatherND Identity Pad Range Reshape ScatterElements ScatterND Shape Size "
+      "Slice SpaceToDepth Split Squeeze Tile Transpose Trilu Unsqueeze",
+      " ");
+  return std::find(kTypes.begin(), kTypes.end(), type) != kTypes.end();
+}
+
+class Formulas {
+ public:
+  Formulas(const Graph& graph, const Node& layer)
+      : graph_(graph), layer_(layer), type_(layer.type) {
+    // The operands of these are each followed by a scale and a zero point.
+    if (RemovePrefix(type_, "QLinear") || type_ == "QGemm") second_ = 3;
+    RemoveSuffix(type_, "Integer");
+  }
+
+  Arithmetic Count() const {
+    if (OnlyMovesData(type_)) return {};
+    if (const auto rule = ElementwiseRules().find(type_); rule != ElementwiseRules().end())
+      return rule->second * Out();
+    if (IsOneOf(type_, {"Conv", "FusedConv"})) return Convolution(Out());
+    if (type_ == "ConvTranspose") return Convolution(In(0));
+    if (IsOneOf(type_, {"MatMul", "MatMulIntegerToFloat", "DynamicQuantizeMatMul", "MatMulNBits"}))
+      return {Out() * Extent(0, -1)};
+    if (IsOneOf(type_, {"Gemm", "FusedGemm", "QGemm", "FusedMatMul"})) return Gemm();
+    if (type_ == "Einsum") return Einsum();
+    if (IsOneOf(type_, {"LSTM", "DynamicQuantizeLSTM"})) return Recurrence(4, {1, 2, 5});
+    if (type_ == "GRU") return Recurrence(3, {2, 2, 3});
+    if (type_ == "RNN") return Recurrence(1, {0, 1, 1});
+    if (type_.ends_with("Attention")) return Attention();
+    if (IsOneOf(type_, {"MaxPool", "AveragePool"})) return {0, Out() * Window()};
+    if (type_ == "LpPool") return {Out() * Window(), 0, Out()};
+    if (type_ == "LRN") return {Out() * Number("size"), Out(), Out()};
+    if (IsOneOf(type_, {"ReduceL2", "ReduceSumSquare", "GlobalLpPool"})) return {In(0)};
+    if (type_ == "ReduceLogSumExp") return {0, In(0), In(0)};
+    if (type_.starts_with("Reduce") || type_.starts_with("Global") || type_.starts_with("ArgM"))
+      return {0, In(0)};
+    if (IsOneOf(type_, {"Sum", "Mean", "Min", "Max"}))
+      return {0, Out() * (static_cast<double>(layer_.inputs.size()) - 1)};
+    if (IsOneOf(type_, {"Resize", "Upsample"})) return Resize();
+    return {kUnknown};
+  }
+
+ private:
+  const std::optional<Shape>& ShapeOf(TensorId id) const { return graph_.tensors[id].type.shape; }
+  double Elements(TensorId id) const {
+    const auto count = ShapeOf(id) ? ElementCount(*ShapeOf(id)) : std::nullopt;
+    return count ? static_cast<double>(*count) : kUnknown;
+  }
+  double In(std::size_t input) const { return Elements(layer_.Input(input)); }
+  double Out() const { return Elements(layer_.Output(0)); }
+  bool Has(std::size_t input) const { return layer_.Input(input) != kNoTensor; }
+
+  double ExtentOf(TensorId id, std::int64_t axis) const {
+    const Shape shape = ShapeOf(id).value_or(Shape());
+    if (axis < 0) axis += std::ssize(shape);
+    const bool is_known = axis >= 0 && axis < std::ssize(shape) && shape[axis] >= 0;
+    return is_known ? static_cast<double>(shape[axis]) : kUnknown;
+  }
+  double Extent(std::size_t input, std::int64_t axis) const {
+    return ExtentOf(layer_.Input(input), axis);
+  }
+  std::size_t Rank(std::size_t input) const {
+    return ShapeOf(layer_.Input(input)).value_or(Shape()).size();
+  }
+  double Number(std::string_view attribute) const {
+    const auto* value = layer_.Find<std::int64_t>(attribute);
+    return value != nullptr ? static_cast<double>(*value) : kUnknown;
+  }
+  bool Flag(std::string_view attribute) const {
+    return layer_.Get<std::int64_t>(attribute, 0) != 0;
+  }
+
+  // Each element of one side meets one filter, whose channels are those of its group.
+  Arithmetic Convolution(double elements) const {
+    const bool has_bias = second_ == 3 ? Has(8) : Has(2) && layer_.type != "ConvInteger";
+    return {elements * In(second_) / Extent(second_, 0), has_bias ? Out() : 0};
+  }
+
+  Arithmetic Gemm() const {
+    if (Flag("transBatchA")) return {kUnknown};
+    return {Out() * Extent(0, Flag("transA") ? -2 : -1), Has(2 * second_) ? Out() : 0};
+  }
+
+  // With three or more operands, the work depends on the order that the runtime chooses.
+  Arithmetic Einsum() const {
+    std::string equation = layer_.Get<std::string>("equation", "");
+    std::erase(equation, ' ');
+    const std::vector<std::string_view> terms =
+        Split(std::string_view(equation).substr(0, equation.find('-')), ",");
+    if (terms.size() != 2) return {kUnknown};
+    std::map<int, double> extents;  // By letter or, within an ellipsis, by distance from its end.
+    for (std::size_t input = 0; input < 2; ++input) {
+      const std::string_view term = terms[input];
+      const auto rank = static_cast<int>(Rank(input));
+      const auto dots = static_cast<int>(std::min(term.find('.'), term.size()));
+      const int after = std::max(static_cast<int>(term.size()) - dots - 3, 0);
+      if (!ShapeOf(layer_.Input(input)) || rank < dots + after) return {kUnknown};
+      for (int axis = 0; axis < rank; ++axis) {
+        const int label = axis < dots ? term[axis]
+                                      : (axis >= rank - after ? term[term.size() - (rank - axis)]
+                                                              : axis - (rank - after));
+        extents[label] = std::max(Extent(input, axis), extents[label]);
+      }
+    }
+    double product = std::isnan(In(0) + In(1)) ? kUnknown : 1;
+    for (const auto& [label, extent] : extents) product *= extent;
+    return {product};
+  }
+
+  Arithmetic Recurrence(double gates, Arithmetic per_unit) const {
+    const double inputs = Extent(0, -1);
+    const double hidden = std::isnan(Number("hidden_size")) ? Extent(2, -1) : Number("hidden_size");
+    Arithmetic work = per_unit;
+    work += {gates * (inputs + hidden), gates};
+    return work * (In(0) / inputs * Extent(1, 0) * hidden);
+  }
+
+  // Every query meets every key, as in the formula; a causal mask is not taken off.
+  Arithmetic Attention() const {
+    const double tokens = In(0) / Extent(0, -1);
+    const auto scores = [&](double keys, double heads, double query_width) {
+      Arithmetic work = kSoftmax * (tokens * heads * keys);
+      work += {keys * (tokens * query_width + Out())};
+      return work;
+    };
+    const auto past = [&](std::size_t input) { return Has(input) ? Extent(input, -2) : 0; };
+    if (type_ == "Attention" && layer_.domain != "com.microsoft")
+      return scores(Extent(1, -2) + past(4), Rank(0) == 4 ? 1 : Number("q_num_heads"),
+                    Extent(0, -1));
+    if (IsOneOf(type_, {"Attention", "QAttention"}) && !Flag("past_present_share_buffer")) {
+      const double value_width = Out() / tokens;
+      Arithmetic work = scores(Extent(0, 1) + past(type_ == "Attention" ? 4 : 8),
+                               Number("num_heads"), (Extent(1, 1) - value_width) / 2);
+      work += {tokens * In(1), tokens * Extent(1, 1)};
+      return work;
+    }
+    // With a shared cache, as in GroupQueryAttention, the number of keys is a value and no shape.
+    if (type_ != "MultiHeadAttention" || Rank(0) != 3 || Rank(1) > 4 || Has(8)) return {kUnknown};
+    return scores(Extent(1, -2) + past(6), Number("num_heads"), Extent(0, -1));
+  }
+
+  double Window() const {
+    const auto* kernel = layer_.Find<std::vector<std::int64_t>>("kernel_shape");
+    const auto size = kernel != nullptr ? ElementCount(*kernel) : std::nullopt;
+    return size ? static_cast<double>(*size) : kUnknown;
+  }
+
+  Arithmetic Resize() const {
+    const auto mode = layer_.Get<std::string>("mode", "nearest");
+    if (mode == "nearest") return {};
+    if (Flag("antialias") || std::isnan(In(0))) return {kUnknown};
+    double taps = 1;
+    for (std::int64_t axis = 0; axis < static_cast<std::int64_t>(Rank(0)); ++axis) {
+      if (Extent(0, axis) != ExtentOf(layer_.Output(0), axis)) taps *= mode == "cubic" ? 4 : 2;
+    }
+    return {Out() * taps};
+  }
+
+  const Graph& graph_;
+  const Node& layer_;
+  std::string_view type_;
+  std::size_t second_ = 1;  // The position of the second operand.
+};
+
+}  // namespace
+
+std::optional<Arithmetic> ArithmeticOf(const Graph& graph, const Node& layer) {
+  if (!IsOneOf(layer.domain, {"", "ai.onnx", "com.microsoft"})) return std::nullopt;
+  const Arithmetic work = Formulas(graph, layer).Count();
+  return work.flops() >= 0 && std::isfinite(work.flops()) ? std::optional(work) : std::nullopt;
+}
+
+}  // namespace opline

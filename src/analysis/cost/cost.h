@@ -1,0 +1,23 @@
+#pragma once
+
+#include <optional>
+
+namespace opline {
+
+enum class Bound { kCompute, kMemory, kOverhead };
+
+// Of one execution of a layer, or of one run of a row.
+struct Cost {
+  std::optional<double> flops;
+  std::optional<double> bytes;  // The fewest that must be read and written.
+  std::optional<double> parameters;
+  // These two need a roof.
+  std::optional<double> least_ns;
+  std::optional<Bound> bound;
+
+  std::optional<double> intensity() const {
+    return flops && bytes > 0 ? std::optional(*flops / *bytes) : std::nullopt;
+  }
+};
+
+}  // namespace opline

@@ -1,0 +1,142 @@
+#include "analysis/cost/layer_costs.h"
+
+#include <algorithm>
+#include <set>
+
+#include "base/strings.h"
+
+namespace opline {
+namespace {
+
+using link::Nature;
+
+// Their result can be their input under another name.
+bool IsView(std::string_view type) {
+  return IsOneOf(type, {"Dropout", "Flatten", "Identity", "Reshape", "Squeeze", "Unsqueeze"});
+}
+
+// The inputs that can be learnt, as opposed to scales, zero points and sizes.
+bool MayBeParameter(const Node& layer, std::size_t input) {
+  const std::string_view type = layer.type;
+  if (type == "QLinearConv") return input == 3 || input == 8;
+  if (type == "QGemm") return input == 3 || input == 6;
+  if (type.starts_with("QLinear")) return input == 0 || input == 3;
+  if (type == "QAttention") return input <= 2;
+  if (type == "DynamicQuantizeLSTM") return input <= 3;
+  if (Contains(type, "Integer") || type == "DynamicQuantizeMatMul") return input <= 1;
+  if (type.ends_with("uantizeLinear") || type.starts_with("Gather")) return input == 0;
+  return !IsOneOf(type, {"Resize", "Upsample"});
+}
+
+}  // namespace
+
+LayerCosts::LayerCosts(const Graph& graph)
+    : graph_(graph), flow_(graph), is_output_(graph.tensors.size(), false) {
+  for (const Subgraph& subgraph : graph.subgraphs) {
+    if (subgraph.is_call) continue;
+    for (const TensorId output : subgraph.outputs) is_output_[output] = true;
+  }
+}
+
+// A layer that was described without tensors has none to go by.
+bool LayerCosts::IsBookkeeping(NodeId layer) const {
+  const Node& node = graph_.nodes[layer];
+  if (graph_.IsCall(layer) || node.type == "Constant") return true;
+  return !node.inputs.empty() && node.Output(0) != kNoTensor &&
+         flow_.nature[node.Output(0)] != Nature::kVariable;
+}
+
+// Shapes are seen once, and those in a Loop's body can grow with each round.
+bool LayerCosts::MayChangeShape(NodeId layer) const {
+  while (const auto parent = graph_.subgraphs[graph_.nodes[layer].subgraph].parent) {
+    layer = *parent;
+    if (!graph_.IsCall(layer) && !IsOneOf(graph_.nodes[layer].type, {"If", "Scan"})) return true;
+  }
+  return false;
+}
+
+std::optional<Arithmetic> LayerCosts::ArithmeticOf(NodeId layer) const {
+  return MayChangeShape(layer) ? std::nullopt : opline::ArithmeticOf(graph_, graph_.nodes[layer]);
+}
+
+std::optional<double> LayerCosts::ParametersOf(NodeId layer) const {
+  const Node& node = graph_.nodes[layer];
+  if (graph_.subgraphs[kMainGraph].inputs.empty()) return std::nullopt;  // Nothing marks weights.
+  if (IsBookkeeping(layer)) return 0;
+  if (node.type == "MatMulNBits") {
+    return static_cast<double>(node.Get<std::int64_t>("K", 0)) *
+           static_cast<double>(node.Get<std::int64_t>("N", 0));
+  }
+  double total = 0;
+  for (std::size_t i = 0; i < node.inputs.size(); ++i) {
+    const TensorType& type = graph_.tensors[node.inputs[i]].type;
+    if (node.inputs[i] == kNoTensor || flow_.nature[node.inputs[i]] != Nature::kConstant ||
+        IsOneOf(type.data_type, {"int64", "bool"}) || !MayBeParameter(node, i))
+      continue;
+    const auto count = type.shape ? ElementCount(*type.shape) : std::nullopt;
+    if (!count) return std::nullopt;
+    if (!type.shape->empty()) total += static_cast<double>(*count);
+  }
+  return total;
+}
+
+std::optional<double> LayerCosts::BytesRead(const Node& layer, std::size_t input) const {
+  const TensorType& type = graph_.tensors[layer.inputs[input]].type;
+  if (input == 0 && (layer.type.starts_with("Gather") || layer.type == "Slice"))
+    return BytesOf({type.data_type, graph_.tensors[layer.Output(0)].type.shape});
+  const bool is_argument = flow_.nature[layer.inputs[input]] != Nature::kVariable &&
+                           (type.data_type == "int64" || type.data_type.empty());
+  if (flow_.nature[layer.inputs[input]] == Nature::kShape || is_argument)
+    return BytesOf(type).value_or(0);
+  return BytesOf(type);
+}
+
+std::optional<LayerCosts::Traffic> LayerCosts::TrafficOf(std::span<const NodeId> fused) const {
+  const std::set<NodeId> members(fused.begin(), fused.end());
+  const auto moves_nothing = [&](NodeId id) {
+    return IsView(graph_.nodes[id].type) || IsOneOf(graph_.nodes[id].type, {"Shape", "Size"}) ||
+           graph_.IsCall(id);
+  };
+  if (std::all_of(fused.begin(), fused.end(), moves_nothing)) return Traffic();
+  const auto is_outside = [&](NodeId id) { return !members.contains(id); };
+  Traffic traffic;
+  std::set<TensorId> counted = {kNoTensor};
+  for (const NodeId id : fused) {
+    const Node& layer = graph_.nodes[id];
+    if (graph_.IsCall(id) || IsOneOf(layer.type, {"Shape", "Size"})) continue;
+    if (MayChangeShape(id) || !layer.bodies.empty() || layer.inputs.empty()) return std::nullopt;
+    for (std::size_t i = 0; i < layer.inputs.size(); ++i) {
+      const TensorId input = layer.inputs[i];
+      const std::optional<NodeId> producer = graph_.tensors[input].producer;
+      if ((producer && members.contains(*producer)) || !counted.insert(input).second) continue;
+      const std::optional<double> bytes = BytesRead(layer, i);
+      if (!bytes) return std::nullopt;
+      (flow_.nature[input] == Nature::kConstant ? traffic.weights : traffic.activations) += *bytes;
+    }
+    for (const TensorId output : layer.outputs) {
+      const std::vector<NodeId>& readers = flow_.consumers[output];
+      // A dequantized tensor is shared in the file, but each of its readers has it fused.
+      const bool is_inner = id != fused.front() &&
+                            (IsBookkeeping(id) || layer.type == "DequantizeLinear") &&
+                            !std::all_of(readers.begin(), readers.end(), is_outside);
+      const bool leaves = is_output_[output] ||
+                          std::any_of(readers.begin(), readers.end(), is_outside) ||
+                          (readers.empty() && output == layer.Output(0));
+      if (output == kNoTensor || is_inner || !leaves) continue;
+      const std::optional<double> bytes = BytesOf(graph_.tensors[output].type);
+      if (!bytes) return std::nullopt;
+      traffic.activations += *bytes;
+    }
+  }
+  return traffic;
+}
+
+Cost LayerCosts::Of(NodeId layer) const {
+  const std::optional<Arithmetic> work = ArithmeticOf(layer);
+  const std::optional<Traffic> traffic = TrafficOf({&layer, 1});
+  return {.flops = work ? std::optional(work->flops()) : std::nullopt,
+          .bytes = traffic ? std::optional(traffic->weights + traffic->activations) : std::nullopt,
+          .parameters = ParametersOf(layer)};
+}
+
+}  // namespace opline

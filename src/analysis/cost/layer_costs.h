@@ -1,0 +1,40 @@
+#pragma once
+
+#include <span>
+
+#include "analysis/cost/arithmetic.h"
+#include "analysis/cost/cost.h"
+#include "link/dataflow.h"
+
+namespace opline {
+
+// What one execution of some of a graph's layers takes.
+class LayerCosts {
+ public:
+  struct Traffic {
+    double weights = 0;
+    double activations = 0;
+  };
+
+  explicit LayerCosts(const Graph& graph);
+
+  Cost Of(NodeId layer) const;
+  std::optional<Arithmetic> ArithmeticOf(NodeId layer) const;
+  std::optional<double> ParametersOf(NodeId layer) const;
+  // What the layers pass to each other need never be in memory.
+  std::optional<Traffic> TrafficOf(std::span<const NodeId> fused) const;
+  // It works only on constants or shapes.
+  bool IsBookkeeping(NodeId layer) const;
+
+  const link::Dataflow& flow() const { return flow_; }
+
+ private:
+  bool MayChangeShape(NodeId layer) const;
+  std::optional<double> BytesRead(const Node& layer, std::size_t input) const;
+
+  const Graph& graph_;
+  link::Dataflow flow_;
+  IdVector<TensorId, bool> is_output_;
+};
+
+}  // namespace opline

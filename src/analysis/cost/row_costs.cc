@@ -1,0 +1,167 @@
+#include "analysis/cost/row_costs.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "base/strings.h"
+
+namespace opline {
+namespace {
+
+// About what it takes a runtime to start a step.
+constexpr double kStepOverheadNs = 1000;
+// A vector exponential or division takes about this many multiply-adds' time.
+constexpr double kSlotsPerFunction = 10;
+
+void Accumulate(std::optional<double>& sum, std::optional<double> more) {
+  sum = sum && more ? std::optional(*sum + *more) : std::nullopt;
+}
+
+class RowCoster {
+ public:
+  RowCoster(const Profile& profile, const Selection& selection, const LayerCosts& costs)
+      : profile_(profile),
+        graph_(profile.models[*selection.model].graph),
+        costs_(costs),
+        runs_(static_cast<double>(selection.runs.size())) {}
+
+  void Fill(std::vector<Row>& rows, const std::optional<Roof>& roof) {
+    // A layer that is in several rows counts in the one that it leads, or else in the first.
+    for (const Row& row : rows) {
+      if (row.kind == StepKind::kLayer) counted_.insert(row.layers.front());
+    }
+    std::vector<Work> all;
+    double weights = 0;
+    for (Row& row : rows) {
+      const Work& work =
+          all.emplace_back(row.kind == StepKind::kLayer ? OfLayers(row) : OfSteps(row));
+      if (work.arithmetic) row.cost.flops = work.arithmetic->flops() * work.executions;
+      if (!work.traffic) continue;
+      row.cost.bytes = (work.traffic->weights + work.traffic->activations) * work.executions;
+      weights += work.traffic->weights;
+    }
+    for (std::size_t i = 0; roof && i < rows.size(); ++i) Place(all[i], weights, *roof, rows[i]);
+  }
+
+ private:
+  struct Work {
+    std::optional<Arithmetic> arithmetic;
+    std::optional<LayerCosts::Traffic> traffic;
+    double executions = 0;  // Per run.
+  };
+
+  double ExecutionsOf(const Row& row) const {
+    return static_cast<double>(row.calls) / static_cast<double>(row.steps.size()) / runs_;
+  }
+
+  Work OfLayers(Row& row) {
+    Work work{Arithmetic(), costs_.TrafficOf(row.layers), ExecutionsOf(row)};
+    row.cost.parameters = 0;
+    for (const NodeId layer : row.layers) {
+      const bool leads = layer == row.layers.front();
+      if (!leads && (costs_.IsBookkeeping(layer) || !counted_.insert(layer).second)) continue;
+      Accumulate(row.cost.parameters, costs_.ParametersOf(layer));
+      // Fused, these say only how the numbers are stored.
+      if (!leads && IsOneOf(graph_.nodes[layer].type, {"QuantizeLinear", "DequantizeLinear"}))
+        continue;
+      const std::optional<Arithmetic> more = costs_.ArithmeticOf(layer);
+      if (!more) work.arithmetic.reset();
+      if (work.arithmetic) *work.arithmetic += *more;
+    }
+    return work;
+  }
+
+  // An inserted step copies its result.
+  Work OfSteps(Row& row) const {
+    if (row.kind != StepKind::kInserted || row.steps.empty()) return {};
+    row.cost.parameters = 0;
+    std::optional<double> bytes = 0;
+    for (const StepId id : row.steps) {
+      const Step& step = profile_.steps[id];
+      if (IsOneOf(step.type, {"Reshape", "Squeeze", "Unsqueeze", "Flatten"})) continue;
+      for (const auto* side : {&step.inputs, &step.outputs})
+        Accumulate(bytes, side->empty() ? std::nullopt : BytesOf(side->front()));
+    }
+    // A step shows the shapes of its first run, which count only if the model's did.
+    const Step& first = profile_.steps[row.steps.front()];
+    if (first.layers.empty() || !costs_.TrafficOf({first.layers.data(), 1})) bytes.reset();
+    return {Arithmetic(), bytes ? std::optional(LayerCosts::Traffic{0, *bytes}) : std::nullopt,
+            ExecutionsOf(row)};
+  }
+
+  std::optional<double> ComputeSeconds(const Arithmetic& work, const Roof& roof,
+                                       const Row& row) const {
+    const bool is_quantized = std::any_of(row.steps.begin(), row.steps.end(), [&](StepId id) {
+      return IsQuantized(profile_.steps[id]);
+    });
+    const bool is_double =
+        !row.layers.empty() &&
+        graph_.tensors[graph_.nodes[row.layers.front()].Output(0)].type.data_type == "float64";
+    const double peak = roof.float32_flops / (is_double ? 2 : 1);
+    if (is_quantized && !roof.int8_ops) return std::nullopt;
+    // The other operations can run beside the multiply-adds.
+    return std::max(2 * work.multiply_adds / (is_quantized ? *roof.int8_ops : peak),
+                    2 * (work.simple + kSlotsPerFunction * work.functions) / peak);
+  }
+
+  // Between two uses of a weight, all the others pass through the caches.
+  void Place(const Work& work, double all_weights, const Roof& roof, Row& row) const {
+    if (!work.arithmetic || !work.traffic || row.backend != "CPU" || row.device) return;
+    const std::optional<double> compute = ComputeSeconds(*work.arithmetic, roof, row);
+    if (!compute) return;
+    const auto [weights, activations] = *work.traffic;
+    const double memory = weights / roof.BandwidthFor(all_weights + activations) +
+                          activations / roof.BandwidthFor(activations);
+    const double least_ns = 1e9 * std::max(*compute, memory);
+    row.cost.least_ns = least_ns * work.executions;
+    row.cost.bound = least_ns < kStepOverheadNs
+                         ? Bound::kOverhead
+                         : (*compute >= memory ? Bound::kCompute : Bound::kMemory);
+  }
+
+  const Profile& profile_;
+  const Graph& graph_;
+  const LayerCosts& costs_;
+  double runs_;
+  std::set<NodeId> counted_;
+};
+
+}  // namespace
+
+bool IsQuantized(const Step& step) {
+  const std::string_view type = step.type;
+  return type.starts_with("QLinear") || Contains(type, "Integer") ||
+         IsOneOf(type, {"QGemm", "QAttention", "DynamicQuantizeMatMul", "DynamicQuantizeLSTM",
+                        "MatMulNBits"});
+}
+
+void AddCosts(const Profile& profile, const Selection& selection, const LayerCosts& costs,
+              const std::optional<Roof>& roof, std::vector<Row>& rows) {
+  if (selection.model && !selection.runs.empty())
+    RowCoster(profile, selection, costs).Fill(rows, roof);
+}
+
+void SumCosts(const std::vector<Row>& by_layer, std::vector<Row>& groups) {
+  std::map<StepId, const Row*> owners;
+  for (const Row& row : by_layer) {
+    for (const StepId step : row.steps) owners[step] = &row;
+  }
+  for (Row& group : groups) {
+    std::map<const Row*, std::size_t> parts;
+    for (const StepId step : group.steps) ++parts[owners[step]];
+    const auto is_partial = [](const auto& part) {
+      return part.first == nullptr || part.second != part.first->steps.size();
+    };
+    if (parts.empty() || group.kernel || std::any_of(parts.begin(), parts.end(), is_partial))
+      continue;
+    group.cost = {0, 0, 0, 0, parts.begin()->first->cost.bound};
+    for (const auto& [row, steps] : parts) {
+      for (const auto member : {&Cost::flops, &Cost::bytes, &Cost::parameters, &Cost::least_ns})
+        Accumulate(group.cost.*member, row->cost.*member);
+      if (row->cost.bound != group.cost.bound) group.cost.bound.reset();
+    }
+  }
+}
+
+}  // namespace opline

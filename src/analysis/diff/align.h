@@ -1,0 +1,27 @@
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "analysis/diff/sample.h"
+
+namespace opline {
+
+// The fewest rows of each side that hold the same layers. A row is never split.
+struct RowGroup {
+  std::array<std::vector<const Row*>, 2> rows;  // The costliest layer's comes first.
+  bool is_shared = false;     // Both models have its layers, even if one runs none.
+  bool is_unchanged = false;  // The same steps on the same shapes.
+
+  std::vector<std::string> Ids(int side) const;
+};
+
+struct Alignment {
+  std::vector<RowGroup> groups;
+  // Leaving out constants, arithmetic on shapes, and quantization.
+  std::array<std::vector<NodeId>, 2> layers_only_in;
+};
+
+Alignment Align(const RunSample& a, const RunSample& b);
+
+}  // namespace opline

@@ -1,0 +1,56 @@
+#include "analysis/diff/sample.h"
+
+#include <algorithm>
+
+#include "analysis/inputs.h"
+
+namespace opline {
+
+Result<RunSample> RunSample::Of(std::shared_ptr<const Profile> profile,
+                                const SelectionOptions& options,
+                                std::vector<std::size_t> block_sizes) {
+  constexpr std::size_t kBlocks = 8;
+  OPLINE_LET(selections, Select(*profile, options, false));
+  RunSample sample;
+  sample.selection_ = std::move(selections.front());
+  const std::size_t runs = sample.selection_.runs.size();
+  if (runs == 0)
+    return Error{"it has no counted runs", "record whole inferences, or give --warmup 0"};
+  sample.rows_ =
+      BuildRows(*profile, sample.selection_, SummarizeCounters(*profile, sample.selection_),
+                Grouping::kLayer, 0, true);
+  for (std::size_t i = 0; i < sample.rows_.size(); ++i) sample.by_id_[sample.rows_[i].id] = i;
+  sample.profile_ = std::move(profile);
+  sample.block_sizes_ = std::move(block_sizes);
+  if (!sample.block_sizes_.empty()) return sample;
+  const std::size_t blocks = std::min(runs, kBlocks);
+  for (std::size_t i = 0; i < blocks; ++i) sample.block_sizes_.push_back((runs + i) / blocks);
+  return sample;
+}
+
+std::string RunSample::Property(const std::string& key) const {
+  if (key == "runtime") return model().runtime;
+  if (key == "runtime_version") return model().runtime_version;
+  if (key == "inputs") return InputsText(model(), SummarizeInputs(*profile_, selection_));
+  return std::string(PropertyOf(
+      model().properties.contains(key) ? model().properties : profile_->properties, key));
+}
+
+std::vector<double> RunSample::Latencies() const {
+  std::vector<double> times;
+  times.reserve(selection_.runs.size());
+  for (const RunId run : selection_.runs)
+    times.push_back(static_cast<double>(profile_->runs[run].duration.count()));
+  return times;
+}
+
+std::vector<double> RunSample::TimesOf(const std::vector<std::string>& row_ids) const {
+  std::vector<double> times(selection_.runs.size());
+  for (const std::string& id : row_ids) {
+    if (const auto found = by_id_.find(id); found != by_id_.end())
+      rows_[found->second].by_run.AddTo(times);
+  }
+  return times;
+}
+
+}  // namespace opline

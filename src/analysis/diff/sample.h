@@ -1,0 +1,45 @@
+#pragma once
+
+#include <memory>
+#include <unordered_map>
+#include <vector>
+
+#include "analysis/diff/change.h"
+#include "analysis/rows.h"
+
+namespace opline {
+
+// The counted runs of one model in one process, in blocks.
+class RunSample {
+ public:
+  // Without the sizes of blocks that were run apart, the runs are cut into a few equal ones.
+  static Result<RunSample> Of(std::shared_ptr<const Profile> profile,
+                              const SelectionOptions& options,
+                              std::vector<std::size_t> block_sizes = {});
+
+  const Profile& profile() const { return *profile_; }
+  const Model& model() const { return profile_->models[selection_.model.value_or(ModelId())]; }
+  const Selection& selection() const { return selection_; }
+  const std::vector<Row>& rows() const { return rows_; }  // By layer.
+  // Of the model, or else of the machine.
+  std::string Property(const std::string& key) const;
+
+  // In each run.
+  std::vector<double> Latencies() const;
+  std::vector<double> TimesOf(const std::vector<std::string>& row_ids) const;
+  Blocks InBlocks(const std::vector<double>& runs) const {
+    return BlockMedians(runs, block_sizes_);
+  }
+
+ private:
+  std::shared_ptr<const Profile> profile_;
+  Selection selection_;
+  std::vector<Row> rows_;
+  std::unordered_map<std::string, std::size_t> by_id_;
+  std::vector<std::size_t> block_sizes_;
+};
+
+// One for each process that ran it.
+using Side = std::vector<RunSample>;
+
+}  // namespace opline

@@ -1,0 +1,59 @@
+#include "analysis/diff/sweep.h"
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+#include <set>
+
+namespace opline {
+namespace {
+
+Scaling Scale(const Sweep& sweep, const std::vector<Side>& sides, double risk,
+              const std::function<std::vector<double>(const RunSample&)>& series) {
+  std::vector<std::vector<Blocks>> blocks(sides.size());
+  Scaling scaling;
+  Change last;
+  for (std::size_t i = 0; i < sides.size(); ++i) {
+    for (const RunSample& sample : sides[i]) blocks[i].push_back(sample.InBlocks(series(sample)));
+    // By its ratio to the first, so that the machine's drift is in none of the differences.
+    last = CompareRounds(blocks.front(), blocks[i], risk);
+    const auto time =
+        i > 0 && last.ratio && scaling.times_ns[0] ? *scaling.times_ns[0] * *last.ratio : last.b_ns;
+    scaling.times_ns.push_back(time > 0 ? time : std::nullopt);
+  }
+  const double span = std::log(static_cast<double>(sweep.values.back()) /
+                               static_cast<double>(sweep.values.front()));
+  if (last.ratio) scaling.exponent = std::log(*last.ratio) / span;
+  if (last.interval)
+    scaling.exponent_interval = {std::log(last.interval->low) / span,
+                                 std::log(last.interval->high) / span};
+  return scaling;
+}
+
+}  // namespace
+
+Sweep MakeSweep(std::string parameter, std::vector<std::int64_t> values,
+                const std::vector<Side>& sides) {
+  constexpr double kRisk = 0.05;
+  const RunSample& any = sides.front().front();
+  Sweep sweep{any.model().name, std::move(parameter), std::move(values), sides.front().size()};
+  sweep.warnings = any.model().warnings;
+  sweep.wall = Scale(sweep, sides, kRisk, &RunSample::Latencies);
+  std::set<std::string> seen;
+  for (const Side& side : sides) {
+    for (const Row& row : side.front().rows()) {
+      if (seen.insert(row.id).second) sweep.lines.push_back({&row, &side.front().model().graph});
+    }
+  }
+  for (Sweep::Line& line : sweep.lines) {
+    line.scaling = Scale(sweep, sides, kRisk / static_cast<double>(sweep.lines.size()),
+                         [&](const RunSample& sample) { return sample.TimesOf({line.row->id}); });
+  }
+  std::stable_sort(sweep.lines.begin(), sweep.lines.end(),
+                   [](const Sweep::Line& a, const Sweep::Line& b) {
+                     return a.scaling.times_ns.back() > b.scaling.times_ns.back();
+                   });
+  return sweep;
+}
+
+}  // namespace opline

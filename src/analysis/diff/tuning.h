@@ -1,0 +1,31 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "analysis/diff/change.h"
+
+namespace opline {
+
+// One remedy, tried on top of those that were kept before it.
+struct Attempt {
+  std::string id;
+  std::string remedy;  // What to do in order to have it.
+  bool edits_model = false;
+  std::optional<double> output_difference;  // The largest, relative to its output's largest value.
+  std::string refusal;                      // Why it was not timed, if it was not.
+  Change change;
+  bool kept = false;
+};
+
+struct Tuning {
+  std::string model;
+  int threads = 0;  // Of the baseline.
+  std::vector<Attempt> attempts;
+  // All that was kept against the baseline, measured anew so that luck in choosing does not count.
+  std::optional<Change> overall;
+  std::optional<std::string> written;
+  std::vector<std::string> warnings;
+};
+
+}  // namespace opline

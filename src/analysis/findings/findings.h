@@ -1,0 +1,34 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analysis/accounting.h"
+#include "analysis/rows.h"
+#include "link/dataflow.h"
+
+namespace opline {
+
+struct Finding {
+  std::string id;
+  std::string message;  // With the evidence.
+  std::string remedy;
+  std::optional<double> gain_ns;  // Per run; an estimate. Empty if it is not a steady cost.
+  std::vector<NodeId> layers;     // The costliest first.
+};
+
+// What the rules look at.
+struct Evidence {
+  const Profile& profile;
+  const Selection& selection;
+  const Model& model;
+  const link::Dataflow& flow;
+  const std::vector<Row>& rows;  // By layer, with their costs.
+  const Accounting& accounting;
+};
+
+// The largest likely gain first.
+std::vector<Finding> MakeFindings(const Evidence& evidence);
+
+}  // namespace opline

@@ -1,0 +1,179 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "analysis/findings/rules.h"
+#include "analysis/inputs.h"
+#include "base/amounts.h"
+#include "base/strings.h"
+
+namespace opline::findings {
+namespace {
+
+std::vector<double> Latencies(const Context& context) {
+  std::vector<double> times;
+  for (const RunId run : context.selection.runs)
+    times.push_back(static_cast<double>(context.profile.runs[run].duration.count()));
+  return times;
+}
+
+// Otherwise runs differ for reasons of their own.
+bool RunsAreAlike(const Context& context) {
+  const std::vector<RunId>& runs = context.selection.runs;
+  const auto has_other_phase = [&](RunId run) {
+    return context.profile.runs[run].phase != context.profile.runs[runs.front()].phase;
+  };
+  const auto varies = [&](const Row& row) { return row.calls % runs.size() != 0; };
+  return SummarizeInputs(context.profile, context.selection).size() <= 1 &&
+         std::none_of(runs.begin(), runs.end(), has_other_phase) &&
+         std::none_of(context.rows.begin(), context.rows.end(), varies);
+}
+
+std::optional<Finding> DeviceIsStarved(const Context& context) {
+  const double wall = context.PerRun(context.accounting.wall);
+  const double device = context.PerRun(context.accounting.device.value_or(Nanos(0)));
+  const Suspects launching =
+      context.Where([](const Row& row) { return row.device && row.host > *row.device; });
+  double host = 0;
+  for (const Row* row : launching.rows) host += context.PerRun(row->host);
+  if (device > 0.5 * wall || host < 0.4 * wall) return std::nullopt;
+  return Finding{"launch-bound",
+                 fmt::format("The device is busy for {} of the time. {} take longer to launch than "
+                             "to run: {} against {}.",
+                             PercentText(device / wall), Count(launching.rows.size(), "row"),
+                             DurationText(host), DurationText(launching.ns)),
+                 "Use larger batches, fuse kernels, or replay a recorded command buffer.",
+                 host - launching.ns, launching.layers()};
+}
+
+}  // namespace
+
+std::optional<Finding> UnevenThreads(const Context& context) {
+  const Suspects uneven =
+      context.Where([](const Row& row) { return !row.device && row.jobs.imbalance() > 1.3; });
+  double gain = 0;
+  for (const Row* row : uneven.rows)
+    gain += std::min(row->jobs.lost_ns(), static_cast<double>(row->total().count())) /
+            static_cast<double>(context.selection.runs.size());
+  if (gain < 0.1 * context.PerRun(context.accounting.wall)) return std::nullopt;
+  const Row& worst = *uneven.rows.front();
+  return Finding{"uneven-threads",
+                 fmt::format("Work is shared unevenly in {}, taking {}. In '{}' the busiest thread "
+                             "does {:.1f} times the average.",
+                             Count(uneven.rows.size(), "row"), uneven.TimeText(), worst.name,
+                             worst.jobs.imbalance().value_or(1)),
+                 "Cut the work into more pieces or hand them out dynamically, and keep threads off "
+                 "shared cores.",
+                 gain, uneven.layers()};
+}
+
+std::optional<Finding> IdleThreads(const Context& context) {
+  std::uint32_t threads = 0;
+  for (const Job& job : context.profile.jobs) {
+    if (context.selection.Position(context.profile, job.place) != Selection::kNotCounted)
+      threads = std::max(threads, job.threads);
+  }
+  // Sharing out less than this would not pay.
+  constexpr double kLeastWorthNs = 50'000;
+  const Suspects serial = context.Where([&](const Row& row) {
+    return row.jobs.count == 0 && !row.device && !row.launch_only &&
+           static_cast<double>(row.host.count()) > kLeastWorthNs * static_cast<double>(row.calls);
+  });
+  if (threads < 2 || serial.share < 0.3) return std::nullopt;
+  return Finding{"idle-threads",
+                 fmt::format("{} ran on one thread of {}, taking {}.",
+                             Count(serial.rows.size(), "row"), threads, serial.TimeText()),
+                 "Give these a parallel implementation, or use fewer threads for each of several "
+                 "inferences at once.",
+                 serial.ns * (1 - 1.0 / threads), serial.layers()};
+}
+
+std::optional<Finding> LaunchBound(const Context& context) {
+  if (context.accounting.device) return DeviceIsStarved(context);
+  constexpr double kTinyNs = 2000;
+  const Suspects tiny = context.Where([](const Row& row) {
+    const bool is_short =
+        static_cast<double>(row.host.count()) < kTinyNs * static_cast<double>(row.calls);
+    return !row.launch_only && is_short &&
+           row.cost.bound.value_or(Bound::kOverhead) == Bound::kOverhead;
+  });
+  std::uint64_t calls = 0;
+  for (const Row* row : tiny.rows) calls += row->calls;
+  calls /= context.selection.runs.size();
+  if (calls < 20 || tiny.share < 0.4) return std::nullopt;
+  return Finding{
+      "launch-bound",
+      fmt::format("{} steps a run are so small that starting them is most of their cost: {} each, "
+                  "{} in all.",
+                  calls, DurationText(tiny.ns / static_cast<double>(calls)), tiny.TimeText()),
+      "Use larger batches, or fewer and larger operators. Fixed dimensions let the runtime fold "
+      "arithmetic on shapes.",
+      tiny.ns / 2, tiny.layers()};
+}
+
+std::optional<Finding> SlowFirstRun(const Context& context) {
+  // What the runtime's own profiler may have added to each step.
+  constexpr double kProfilerNs = 30'000;
+  constexpr double kLeastNs = 20e6;
+  const Profile& profile = context.profile;
+  std::optional<RunId> first;
+  for (const RunId id : profile.runs.ids()) {
+    if (profile.runs[id].model == context.selection.model &&
+        (!first || profile.runs[id].begin < profile.runs[*first].begin))
+      first = id;
+  }
+  if (!first || !profile.runs[*first].whole || profile.is_excerpt ||
+      context.selection.runs.size() < 3)
+    return std::nullopt;
+  const Run &run = profile.runs[*first], &last = profile.runs[context.selection.runs.back()];
+  const bool has_same_inputs =
+      !run.inputs || !last.inputs ||
+      HaveSameShapes(profile.inputs[*run.inputs], profile.inputs[*last.inputs]);
+  const double usual = Summarize(Latencies(context)).value_or(Stats()).median;
+  const auto time = static_cast<double>(run.duration.count());
+  if (run.phase != last.phase || !has_same_inputs || time < kLeastNs || !RunsAreAlike(context))
+    return std::nullopt;
+
+  std::map<StepId, double> by_step;
+  double allowance = 0;
+  for (std::size_t i = 0; i < profile.spans.size(); ++i) {
+    if (profile.spans.run[i] != *first) continue;
+    by_step[profile.spans.step[i]] += static_cast<double>(profile.spans.self[i].count());
+    if (run.slowed || run.mark == Run::Mark::kSetup) allowance += kProfilerNs;
+  }
+  if (time - allowance < std::max(4 * usual, usual + kLeastNs)) return std::nullopt;
+  Finding finding{"slow-first-run",
+                  fmt::format("The first run took {}, {:.0f} times as long as the others.",
+                              DurationText(time), time / std::max(usual, 1.0)),
+                  "Run once at start-up, before real requests; on a device, keep its compiled "
+                  "kernels in a cache."};
+  const Row* culprit = nullptr;
+  double most = 0.3 * (time - usual);
+  for (const Row& row : context.rows) {
+    double extra = -context.PerRun(row.host);
+    for (const StepId step : row.steps) extra += by_step[step];
+    if (extra > most) std::tie(culprit, most) = std::pair(&row, extra);
+  }
+  if (culprit == nullptr) return finding;
+  finding.message +=
+      fmt::format(" {} of the difference was in '{}'.", DurationText(most), culprit->name);
+  if (culprit->kind == StepKind::kLayer) finding.layers = {culprit->layers.front()};
+  return finding;
+}
+
+std::optional<Finding> NoisyMachine(const Context& context) {
+  std::vector<double> times = Latencies(context);
+  if (times.size() < 20 || !RunsAreAlike(context)) return std::nullopt;
+  std::sort(times.begin(), times.end());
+  const double low = times[times.size() / 4], high = times[times.size() * 3 / 4];
+  if (high <= 1.2 * low) return std::nullopt;
+  return Finding{
+      "noisy-machine",
+      fmt::format("Runs of the same steps differ widely: the middle half spans {} to {}. Unless "
+                  "their work depends on the data, the machine is busy or changing speed.",
+                  DurationText(low), DurationText(high)),
+      "Stop other work, leave a core free and fix the clock's frequency. Compare models with "
+      "'opline diff', which runs them in turn."};
+}
+
+}  // namespace opline::findings

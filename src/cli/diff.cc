@@ -1,0 +1,129 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "base/strings.h"
+#include "cli/comparison_view.h"
+#include "cli/progress_bar.h"
+#include "cli/verbs.h"
+#include "collector/signals.h"
+#include "collector/trial.h"
+#include "exporters/csv/csv.h"
+#include "models/onnx/reader.h"
+
+namespace opline::cli {
+namespace {
+
+using Sides = std::array<Side, 2>;
+
+// Looking into a pipe would use it up.
+bool IsModel(const std::string& path) {
+  std::error_code ignored;
+  return path.ends_with(".onnx") ||
+         (std::filesystem::is_regular_file(path, ignored) && onnx::ReadGraphFile(path));
+}
+
+// A dimension or input may be only one model's, as when the other has it fixed.
+void DropWhatOnlyTheOtherHas(const Graph& own, const Graph& other, InputOptions& options) {
+  const auto names = [](const Graph& graph, const std::string& assignment, bool is_dimension) {
+    const std::vector<TensorId>& inputs = graph.subgraphs[kMainGraph].inputs;
+    return std::any_of(inputs.begin(), inputs.end(), [&](TensorId id) {
+      const Tensor& tensor = graph.tensors[id];
+      const std::vector<std::string> known =
+          is_dimension ? tensor.extent_names : std::vector{tensor.name};
+      return std::any_of(known.begin(), known.end(), [&](const std::string& name) {
+        return assignment.starts_with(name + "=");
+      });
+    });
+  };
+  for (std::vector<std::string>* list : {&options.dims, &options.shapes, &options.values}) {
+    std::erase_if(*list, [&](const std::string& assignment) {
+      return !names(own, assignment, list == &options.dims) &&
+             names(other, assignment, list == &options.dims);
+    });
+  }
+}
+
+Result<Sides> RunInTurn(const DiffArguments& arguments) {
+  std::array setups = {arguments.setup, arguments.setup};
+  setups[1].threads = arguments.b_threads.value_or(setups[1].threads);
+  setups[1].backend = arguments.b_backend.value_or(setups[1].backend);
+  setups[1].runtime_library = arguments.b_runtime_library.value_or(setups[1].runtime_library);
+  OPLINE_LET(a_graph, onnx::ReadGraphFile(setups[0].model = arguments.files[0]));
+  OPLINE_LET(b_graph, onnx::ReadGraphFile(setups[1].model = arguments.files[1]));
+  DropWhatOnlyTheOtherHas(a_graph, b_graph, setups[0].inputs);
+  DropWhatOnlyTheOtherHas(b_graph, a_graph, setups[1].inputs);
+  OPLINE_LET(a, PreparedModel::From(setups[0]));
+  OPLINE_LET(b, PreparedModel::From(setups[1]));
+  const StopSignals signals;
+  ProgressBar bar;
+  auto contenders = RunTrial(std::array{&a, &b}, {arguments.rounds},
+                             [&](const RunProgress& progress) { bar.Update(progress); });
+  bar.Erase();
+  if (!contenders) return contenders.error();
+  // A gate must not pass for having been cut short.
+  if (StopSignals::count() > 0 && arguments.diff.fail_on)
+    return Error{"interrupted", "", Fault::kInterrupted};
+  return Sides{std::move((*contenders)[0].samples), std::move((*contenders)[1].samples)};
+}
+
+Result<Sides> LoadProfiles(const DiffArguments& arguments) {
+  Sides sides;
+  for (const int side : {0, 1}) {
+    const ReportArguments source{
+        arguments.files[side],
+        {side == 1 ? arguments.b_model.value_or(arguments.model) : arguments.model},
+        arguments.view};
+    OPLINE_LET(profile, Load(source));
+    Result<RunSample> sample = RunSample::Of(std::make_shared<Profile>(std::move(profile)),
+                                             arguments.view.report.selection);
+    if (!sample)
+      return Error{fmt::format("cannot compare '{}': {}", source.file, sample.error().what),
+                   sample.error().hint};
+    sides[side].push_back(std::move(*sample));
+  }
+  return sides;
+}
+
+Result<bool> CompareAndPrint(const DiffArguments& arguments) {
+  const bool are_models = IsModel(arguments.files[0]);
+  if (are_models != IsModel(arguments.files[1])) {
+    for (const std::string& file : arguments.files) OPLINE_TRY(OpenForReading(file));
+    return Error{
+        fmt::format("'{}' is a model, and '{}' is not", arguments.files[are_models ? 0 : 1],
+                    arguments.files[are_models ? 1 : 0]),
+        "give two models, or two profiles: 'opline run MODEL -o FILE' makes one"};
+  }
+  if (const auto& misplaced =
+          are_models ? arguments.flags_for_profiles : arguments.flags_for_models;
+      !misplaced.empty()) {
+    return Error{fmt::format("{} is for {}", misplaced.front(),
+                             are_models ? "profiles, and these are models"
+                                        : "models, and these are profiles"),
+                 "leave it out"};
+  }
+  OPLINE_LET(sides, are_models ? RunInTurn(arguments) : LoadProfiles(arguments));
+  opline::Diff diff = Compare(sides[0], sides[1], are_models, arguments.diff);
+  if (arguments.view.format != "csv") {
+    OPLINE_TRY(PrintComparison(diff, arguments.view));
+    return diff.failed;
+  }
+  if (const std::size_t top = arguments.view.top.value_or(0); top > 0 && top < diff.rows.size())
+    diff.rows.resize(top);
+  OPLINE_TRY(Print(WriteCsv(diff), diff.warnings, arguments.view, STDOUT_FILENO));
+  return diff.failed;
+}
+
+}  // namespace
+
+int CompareFiles(const DiffArguments& arguments) {
+  const Result<bool> failed = CompareAndPrint(arguments);
+  if (!failed) return Fail(failed.error());
+  if (*failed)
+    Say(fmt::format("the gate failed: B is slower than A by more than {:g}%",
+                    100 * arguments.diff.fail_on.value_or(0)));
+  return *failed ? kGateFailed : kSuccess;
+}
+
+}  // namespace opline::cli

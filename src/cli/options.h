@@ -1,0 +1,98 @@
+#pragma once
+
+#include <fmt/core.h>
+
+#include <CLI/CLI.hpp>
+
+#include "base/strings.h"
+
+// The kinds of value that flags take, with errors that say what would do.
+namespace opline::cli {
+
+template <typename T>
+using Choices = std::vector<std::pair<std::string, T>>;
+
+template <typename T>
+void AddChoice(CLI::App& verb, const std::string& flag, T& target, const Choices<T>& choices,
+               const std::string& help) {
+  std::vector<std::string> names;
+  for (const auto& choice : choices) names.push_back(choice.first);
+  const auto choose = [=, &target](const std::string& given) {
+    const auto found = std::find(names.begin(), names.end(), given);
+    if (found == names.end()) {
+      throw CLI::ValidationError(
+          fmt::format("{} cannot be '{}': choose one of {}", flag, given, Join(names, ", ")));
+    }
+    target = choices[static_cast<std::size_t>(found - names.begin())].second;
+  };
+  verb.add_option_function<std::string>(flag, choose, help + ": " + Join(names, ", "))
+      ->type_name("NAME");
+}
+
+template <typename T>
+void AddCount(CLI::App& verb, const std::string& flag, T& target, int least, int most,
+              const std::string& help) {
+  const auto parse = [=, &target](const std::string& given) {
+    const std::optional<int> count = ParseNumber<int>(given);
+    if (!count || *count < least || *count > most) {
+      throw CLI::ValidationError(fmt::format("{} cannot be '{}': give a whole number from {} to {}",
+                                             flag, given, least, most));
+    }
+    target = *count;
+  };
+  verb.add_option_function<std::string>(flag, parse, help)->type_name("N");
+}
+
+template <typename T>
+CLI::Option* AddText(CLI::App& verb, const std::string& flag, T& target, const std::string& type,
+                     const std::string& help) {
+  const auto set = [&target](const std::string& given) { target = given; };
+  return verb.add_option_function<std::string>(flag, set, help)->type_name(type);
+}
+
+inline void AddList(CLI::App& verb, const std::string& flag, std::vector<std::string>& target,
+                    const std::string& type, const std::string& help) {
+  verb.add_option(flag, target, help)
+      ->type_name(type)
+      ->allow_extra_args(false)
+      ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+}
+
+// `target` counts in units of `unit_us`. A bare number is in the flag's usual unit.
+inline void AddDuration(CLI::App& verb, const std::string& flag, std::uint32_t& target,
+                        double unit_us, const std::string& usual, const std::string& help,
+                        bool may_be_zero = false) {
+  const auto parse = [=, &target](const std::string& given) {
+    const std::map<std::string, double> units = {{"us", 1}, {"ms", 1e3}, {"s", 1e6}};
+    const std::size_t end = std::min(given.find_first_not_of("0123456789."), given.size());
+    const auto unit = units.find(end == given.size() ? usual : given.substr(end));
+    const double count =
+        unit == units.end()
+            ? -1
+            : ParseNumber<double>(given.substr(0, end)).value_or(-1) * unit->second / unit_us;
+    if (count < (may_be_zero ? 0 : 1) || count > UINT32_MAX) {
+      throw CLI::ValidationError(
+          fmt::format("{} cannot be '{}': give a time such as 500us, 10ms or 2s", flag, given));
+    }
+    target = static_cast<std::uint32_t>(count);
+  };
+  verb.add_option_function<std::string>(flag, parse, help)->type_name("TIME");
+}
+
+// `target` is a fraction. The sign may be left out.
+inline void AddPercentage(CLI::App& verb, const std::string& flag, std::optional<double>& target,
+                          const std::string& help) {
+  const auto parse = [=, &target](const std::string& given) {
+    std::string_view number = given;
+    const bool has_sign = RemoveSuffix(number, "%");
+    const double percent = ParseNumber<double>(number).value_or(-1);
+    // 0.05 could be meant as 5%.
+    if (!(percent >= 0 && percent <= 1e6) || (!has_sign && percent > 0 && percent < 1))
+      throw CLI::ValidationError(
+          fmt::format("{} cannot be '{}': give a percentage such as 5% or 0.5%", flag, given));
+    target = percent / 100;
+  };
+  verb.add_option_function<std::string>(flag, parse, help)->type_name("PERCENT");
+}
+
+}  // namespace opline::cli

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "collector/inputs/inputs.h"
+#include "collector/runner_process.h"
+
+namespace opline {
+
+// How to run a model file, as typed on the command line.
+struct ModelSetup {
+  std::string model;
+  InputOptions inputs;
+  int threads = 0;
+  std::string backend = "cpu";
+  std::string runtime_library;
+  bool no_hook = false;
+};
+
+struct RunProgress {
+  std::string stage;
+  std::optional<double> fraction;
+};
+using OnProgress = std::function<void(const RunProgress&)>;
+
+// A model whose files are checked and whose inputs are made. It can be loaded any number of times.
+struct PreparedModel {
+  static Result<PreparedModel> From(const ModelSetup& setup);
+
+  // Starts a runner and loads the model, by the hook if that passes its checks. `runner` is set
+  // even if the load fails, as it knows whether the runtime crashed.
+  Result<runner::Reply> Load(Collector& collector, const TempDir& scratch,
+                             std::unique_ptr<RunnerProcess>& runner,
+                             const std::function<void()>& on_wait);
+
+  RuntimeLibrary library;
+  runner::LoadRequest request;
+};
+
+}  // namespace opline

@@ -1,0 +1,239 @@
+#include "exporters/comparison_pages.h"
+
+#include <fmt/core.h>
+
+#include <cmath>
+#include <map>
+
+#include "base/amounts.h"
+#include "base/strings.h"
+
+namespace opline {
+namespace {
+
+using Role = Grid::Role;
+
+std::string TimeText(std::optional<double> nanoseconds) {
+  return nanoseconds ? DurationText(*nanoseconds) : "";
+}
+
+std::string RatioText(double ratio) {
+  return ratio >= 10 ? fmt::format("{:.3g}x", ratio) : fmt::format("{:+.1f}%", 100 * (ratio - 1));
+}
+
+std::string IntervalText(const Change& change) {
+  return change.interval
+             ? RatioText(change.interval->low) + " to " + RatioText(change.interval->high)
+             : "";
+}
+
+std::string ChangeText(const Change& change) {
+  std::string text = TimeText(change.a_ns) + " to " + TimeText(change.b_ns);
+  if (change.ratio) text += ", " + RatioText(*change.ratio);
+  return change.interval ? text + " (" + IntervalText(change) + ")" : text;
+}
+
+void AddChange(const Change& change, GridBuilder& grid) {
+  grid.Cell("Change", Role::kNumber, change.ratio ? RatioText(*change.ratio) : "");
+  grid.Cell("Interval", Role::kSpread, IntervalText(change));
+}
+
+std::string SideText(const Diff& diff, int side) {
+  std::size_t runs = 0;
+  for (const RunSample& sample : *diff.sides[side]) runs += sample.selection().runs.size();
+  const RunSample& sample = diff.sample(side);
+  const auto threads = ParseNumber<std::size_t>(sample.Property("threads"));
+  std::vector<std::string> parts = {sample.model().name, sample.model().runtime,
+                                    threads ? Count(*threads, "thread") : "", Count(runs, "run")};
+  if (!sample.model().runtime_version.empty()) parts[1] += " " + sample.model().runtime_version;
+  std::erase(parts, "");
+  return Join(parts, ", ");
+}
+
+std::string MachineText(const Diff& diff) {
+  const MachineSpeed& machine = diff.machine;
+  if (diff.interleaved)
+    return fmt::format("the two took turns, in {} of fresh processes",
+                       Count(diff.sides[0]->size(), "pair"));
+  std::vector<std::string> signs;
+  if (machine.by_layers) signs.push_back("unchanged layers " + RatioText(*machine.by_layers));
+  if (machine.by_probe) signs.push_back("a fixed loop " + RatioText(*machine.by_probe));
+  if (signs.empty()) return "taken to be equally fast for both";
+  const double factor = machine.by_layers.value_or(machine.by_probe.value_or(1));
+  const bool moved = std::abs(std::log(factor)) > 0.02;
+  const std::string way = factor > 1 ? "slower for B" : "faster for B";
+  return fmt::format(
+      "{} ({}){}",
+      moved ? (machine.is_confirmed ? way : "perhaps " + way) : "about equally fast for both",
+      Join(signs, ", "),
+      machine.is_confirmed ? "; changes are net of that" : "; the intervals allow for that");
+}
+
+std::string LayersText(const Graph& graph, const std::vector<NodeId>& layers) {
+  constexpr std::size_t kMostNamed = 6;
+  std::vector<std::string> names;
+  for (std::size_t i = 0; i < std::min(layers.size(), kMostNamed); ++i)
+    names.push_back(graph.DisplayName(layers[i]));
+  if (layers.size() > kMostNamed)
+    names.push_back(fmt::format("and {} more", layers.size() - kMostNamed));
+  return Count(layers.size(), "layer") + ": " + Join(names, ", ");
+}
+
+std::string GateText(const Diff& diff, double threshold) {
+  return diff.failed ? fmt::format("failed: it is slower by more than {:g}%", 100 * threshold)
+                     : fmt::format("passed: it is not shown to be slower by more than {:g}%",
+                                   100 * threshold);
+}
+
+std::size_t Shown(std::size_t rows, std::size_t top) {
+  return top == 0 ? rows : std::min(rows, top);
+}
+
+}  // namespace
+
+Page PageOf(const Diff& diff, std::size_t top) {
+  Page page{
+      {{"Verdict", std::string(VerdictName(diff.wall.verdict)) + ": " + ChangeText(diff.wall)},
+       {"A", SideText(diff, 0)},
+       {"B", SideText(diff, 1)},
+       {"Machine", MachineText(diff)}}};
+  for (const auto& [key, values] : diff.setup) {
+    const auto known = [](const std::string& value) { return value.empty() ? "unknown" : value; };
+    page.header.emplace_back(
+        "Differs", fmt::format("{}: {} against {}", key, known(values[0]), known(values[1])));
+  }
+  if (diff.fail_on) page.header.emplace_back("Gate", GateText(diff, *diff.fail_on));
+
+  GridBuilder grid;
+  std::map<std::string_view, std::size_t> hidden;
+  for (std::size_t i = 0; i < diff.rows.size(); ++i) {
+    const DiffRow& row = diff.rows[i];
+    if (i >= Shown(diff.rows.size(), top)) {
+      ++hidden[VerdictName(row.change.verdict)];
+      continue;
+    }
+    const std::array sizes = {row.group.rows[0].size(), row.group.rows[1].size()};
+    const double growth = row.growth_ns();
+    grid.Row(0, std::abs(growth));
+    grid.Cell("Layer", Role::kName, row.first().name);
+    grid.Cell("Type", Role::kType, row.first().type);
+    grid.Cell("Rows", Role::kMedian,
+              std::max(sizes[0], sizes[1]) > 1 ? fmt::format("{}:{}", sizes[0], sizes[1]) : "");
+    grid.Cell("A", Role::kNumber, TimeText(row.change.a_ns));
+    grid.Cell("B", Role::kNumber, TimeText(row.change.b_ns));
+    AddChange(row.change, grid);
+    grid.Cell("Verdict", Role::kWord, std::string(VerdictName(row.change.verdict)));
+    grid.Cell("By", Role::kRate, (growth < 0 ? "-" : "+") + DurationText(std::abs(growth)));
+  }
+  page.grids = {std::move(grid).Finish()};
+
+  std::vector<std::string> counts;
+  counts.reserve(hidden.size());
+  for (const auto& [verdict, count] : hidden)
+    counts.push_back(fmt::format("{} {}", count, verdict));
+  if (!counts.empty())
+    page.footer.emplace_back("Not shown", Join(counts, ", ") + " (--top 0 lifts the limit)");
+  if (diff.aligned[0] && diff.aligned[1]) {
+    page.footer.emplace_back("Aligned", fmt::format("{} of A's step time, {} of B's",
+                                                    PercentText(diff.aligned[0].value_or(0)),
+                                                    PercentText(diff.aligned[1].value_or(0))));
+  }
+  for (const int side : {1, 0}) {
+    if (diff.layers_only_in[side].empty()) continue;
+    page.footer.emplace_back(
+        side == 1 ? "Added" : "Removed",
+        LayersText(diff.sample(side).model().graph, diff.layers_only_in[side]));
+  }
+  page.warnings = diff.warnings;
+  return page;
+}
+
+Page PageOf(const Sweep& sweep, std::size_t top) {
+  GridBuilder grid;
+  const auto add = [&](const std::string& name, const std::string& type, const Scaling& scaling,
+                       bool has_bar) {
+    const auto& interval = scaling.exponent_interval;
+    grid.Row(0, has_bar ? scaling.times_ns.back().value_or(0) : 0);
+    grid.Cell("Layer", Role::kName, name);
+    grid.Cell("Type", Role::kType, type);
+    for (std::size_t i = 0; i < sweep.values.size(); ++i)
+      grid.Cell(std::to_string(sweep.values[i]), Role::kNumber, TimeText(scaling.times_ns[i]));
+    grid.Cell("Exponent", Role::kNumber,
+              scaling.exponent ? fmt::format("{:.2f}", *scaling.exponent) : "");
+    grid.Cell("Interval", Role::kSpread,
+              interval ? fmt::format("{:.2f} to {:.2f}", interval->low, interval->high) : "");
+  };
+  add("(whole run)", "", sweep.wall, false);
+  const std::size_t shown = Shown(sweep.lines.size(), top);
+  for (std::size_t i = 0; i < shown; ++i)
+    add(sweep.lines[i].row->name, sweep.lines[i].row->type, sweep.lines[i].scaling, true);
+  Page page{{{"Model", sweep.model},
+             {"Sweep",
+              fmt::format("{}, in turn over {}", sweep.parameter, Count(sweep.rounds, "round"))}},
+            {std::move(grid).Finish()},
+            {{"Exponent", sweep.parameter == "threads"
+                              ? "-1 is perfect scaling, and 0 no gain from threads"
+                              : "0 is constant, 1 linear and 2 quadratic in " + sweep.parameter}}};
+  if (shown < sweep.lines.size())
+    page.footer.emplace_back(
+        "Not shown", Count(sweep.lines.size() - shown, "row") + " (--top 0 lifts the limit)");
+  page.warnings = sweep.warnings;
+  return page;
+}
+
+Page PageOf(const Tuning& tuning, std::size_t /*top*/) {
+  Page page{{{"Model",
+              tuning.model + (tuning.threads > 0 ? ", " + Count(tuning.threads, "thread") : "")}}};
+  const std::optional<Change>& overall = tuning.overall;
+  page.header.emplace_back(
+      "Gain", overall ? fmt::format("{:.2f} times as fast: {}", 1 / overall->ratio.value_or(1),
+                                    ChangeText(*overall))
+                      : "none was measured");
+  GridBuilder grid;
+  for (const Attempt& attempt : tuning.attempts) {
+    const Verdict verdict = attempt.change.verdict;
+    const std::string_view outcome = verdict == Verdict::kFaster
+                                         ? "not kept"
+                                         : (verdict == Verdict::kSlower ? "slower" : "no gain");
+    grid.Row(0, 0);
+    grid.Cell("Tried", Role::kName, attempt.id);
+    grid.Cell("Before", Role::kNumber, TimeText(attempt.change.a_ns));
+    grid.Cell("After", Role::kNumber, TimeText(attempt.change.b_ns));
+    AddChange(attempt.change, grid);
+    grid.Cell("Outputs off by", Role::kDetail,
+              attempt.output_difference ? fmt::format("{:.1g}", *attempt.output_difference) : "");
+    grid.Cell("Result", Role::kWord,
+              std::string(attempt.kept ? "kept" : (attempt.refusal.empty() ? outcome : "refused")));
+    if (!attempt.refusal.empty())
+      page.footer.emplace_back("Refused", attempt.id + ": " + attempt.refusal);
+    if (!attempt.kept) continue;
+    page.advice.emplace_back(
+        "Remedy", attempt.remedy + (!attempt.edits_model
+                                        ? "."
+                                        : (tuning.written ? ": done in " + *tuning.written
+                                                          : ": -o FILE writes such a model")));
+  }
+  page.grids = {std::move(grid).Finish()};
+  page.warnings = tuning.warnings;
+  return page;
+}
+
+Page PageOf(const Roof& roof, std::size_t /*top*/) {
+  GridBuilder grid;
+  for (const Roof::Level& level : roof.levels) {
+    grid.Row(0, level.bytes_per_second);
+    grid.Cell("Level", Role::kName, level.name);
+    grid.Cell("Size", Role::kNumber,
+              level.capacity > 0 ? QuantityText(static_cast<double>(level.capacity), "bytes") : "");
+    grid.Cell("Ridge", Role::kNumber,
+              fmt::format("{:.2f} FLOP/B", roof.float32_flops / level.bytes_per_second));
+    grid.Cell("Bandwidth", Role::kNumber, RateText(level.bytes_per_second, "B/s"));
+  }
+  return {{{"Roof", Count(roof.threads, "thread") + ", " + roof.instructions},
+           {"float32", RateText(roof.float32_flops, "FLOP/s")},
+           {"int8",
+            roof.int8_ops ? RateText(*roof.int8_ops, "op/s") : "not measured on this processor"}},
+          {std::move(grid).Finish()}};
+}
+
+}  // namespace opline

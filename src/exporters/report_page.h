@@ -1,0 +1,13 @@
+#pragma once
+
+#include <span>
+
+#include "analysis/report.h"
+#include "exporters/page.h"
+
+namespace opline {
+
+// A warning that several reports share is on the first page that has it.
+std::vector<Page> PagesOf(std::span<const Report> reports);
+
+}  // namespace opline
