@@ -30,6 +30,15 @@ std::optional<Stats> Summarize(std::vector<double> samples, std::size_t zeros) {
   return stats;
 }
 
+double Quantile(std::vector<double> values, double fraction) {
+  if (values.empty()) return 0;
+  std::sort(values.begin(), values.end());
+  const double position = fraction * static_cast<double>(values.size() - 1);
+  return std::lerp(values[static_cast<std::size_t>(position)],
+                   values[static_cast<std::size_t>(std::ceil(position))],
+                   position - std::floor(position));
+}
+
 std::optional<Interval> MedianInterval(std::vector<double> samples) {
   if (samples.size() < 6) return std::nullopt;
   std::sort(samples.begin(), samples.end());

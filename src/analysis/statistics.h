@@ -24,6 +24,9 @@ struct Interval {
 // Percentiles interpolate between neighbours, as NumPy's do.
 std::optional<Stats> Summarize(std::vector<double> samples, std::size_t zeros = 0);
 
+// It interpolates in the same way. 0 if there are no values.
+double Quantile(std::vector<double> values, double fraction);
+
 // A 95% confidence interval for the median, from order statistics, so for any distribution.
 // Empty below six samples, where no such interval exists.
 std::optional<Interval> MedianInterval(std::vector<double> samples);

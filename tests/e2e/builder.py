@@ -58,7 +58,8 @@ class Net:
         )
 
     def save(self, path, *outputs, functions=(), opset=17, **options):
-        opsets = [helper.make_opsetid("", opset), helper.make_opsetid("local", 1)]
+        domains = {"": opset, "local": 1, "com.microsoft": 1}
+        opsets = [helper.make_opsetid(*pair) for pair in domains.items()]
         graph = self.graph(*(outputs or self.nodes[-1].output))
         model = helper.make_model(graph, opset_imports=opsets, ir_version=8, functions=functions)
         onnx.save(model, path, **options)
@@ -108,3 +109,8 @@ def every_node(graph):
 
     visit(graph)
     return found
+
+
+def with_weights_as_inputs(net):
+    net.inputs += [value(weight.name, weight.dims, weight.data_type) for weight in net.weights]
+    return net

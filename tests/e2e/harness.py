@@ -12,6 +12,7 @@ os.environ.pop("COLUMNS", None)
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("OPLINE_BUILD", ROOT / "build"))
+os.environ["XDG_CACHE_HOME"] = str(BUILD / "tests/cache")
 SANITIZED = BUILD.name in ("asan", "tsan")
 OPLINE = BUILD / "bin" / "opline"
 SCENARIOS = BUILD / "tests" / "scenarios"

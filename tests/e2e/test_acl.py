@@ -150,9 +150,10 @@ def test_a_key_for_each_iteration(file):
         (sample({"Wall clock/Wall clock time": ("1,1000,2,2000,3,3000", "us")}), "units are mixed"),
         (sample({"PMU Counter/CPU cycles": ("1,2,3", "cycles")}), "holds no times"),
         (sample(WALL)[:-9], "cut off"),
+        (sample(WALL).replace("1.0000,", f"0.{'0' * 400}1e-300 "), "line 1"),
         (sample(WALL | SCHEDULER).replace("510.0000", "null"), "a64_hybrid #1' has a value"),
     ],
-    ids=["scales", "no times", "cut", "null"],
+    ids=["scales", "no times", "cut", "tiny", "null"],
 )
 def test_what_cannot_be_used(file, text, cause):
     file.write_text(text)

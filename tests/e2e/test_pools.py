@@ -30,7 +30,8 @@ def build(pool):
 
 @pytest.mark.parametrize("pool", HOSTS)
 def test_uneven_work_shows_as_imbalance(file, pool):
-    assert recorded(file, build(pool))["complete"]
+    whole = recorded(file, build(pool))
+    assert whole["complete"] and "uneven-threads" in [one["id"] for one in whole["findings"]]
     result = report(file, "--by", "kernel")
     even, uneven = job(result, "Even"), job(result, "Uneven")
     assert (uneven["backend"], uneven["jobs"], uneven["calls"]) == (HOSTS[pool][0], 5, 5)

@@ -91,7 +91,8 @@ std::optional<double> LayerCosts::BytesRead(const Node& layer, std::size_t input
   return BytesOf(type);
 }
 
-std::optional<LayerCosts::Traffic> LayerCosts::TrafficOf(std::span<const NodeId> fused) const {
+std::optional<LayerCosts::Traffic> LayerCosts::TrafficOf(std::span<const NodeId> fused,
+                                                         bool in_integers) const {
   const std::set<NodeId> members(fused.begin(), fused.end());
   const auto moves_nothing = [&](NodeId id) {
     return IsView(graph_.nodes[id].type) || IsOneOf(graph_.nodes[id].type, {"Shape", "Size"}) ||
@@ -109,7 +110,10 @@ std::optional<LayerCosts::Traffic> LayerCosts::TrafficOf(std::span<const NodeId>
       const TensorId input = layer.inputs[i];
       const std::optional<NodeId> producer = graph_.tensors[input].producer;
       if ((producer && members.contains(*producer)) || !counted.insert(input).second) continue;
-      const std::optional<double> bytes = BytesRead(layer, i);
+      const bool is_stored =
+          in_integers && producer && graph_.nodes[*producer].type == "DequantizeLinear";
+      const std::optional<double> bytes =
+          is_stored ? BytesRead(graph_.nodes[*producer], 0) : BytesRead(layer, i);
       if (!bytes) return std::nullopt;
       (flow_.nature[input] == Nature::kConstant ? traffic.weights : traffic.activations) += *bytes;
     }

@@ -21,8 +21,9 @@ class LayerCosts {
   Cost Of(NodeId layer) const;
   std::optional<Arithmetic> ArithmeticOf(NodeId layer) const;
   std::optional<double> ParametersOf(NodeId layer) const;
-  // What the layers pass to each other need never be in memory.
-  std::optional<Traffic> TrafficOf(std::span<const NodeId> fused) const;
+  // What the layers pass to each other need never be in memory. A step `in_integers` reads what the
+  // model dequantizes as it is stored.
+  std::optional<Traffic> TrafficOf(std::span<const NodeId> fused, bool in_integers = false) const;
   // It works only on constants or shapes.
   bool IsBookkeeping(NodeId layer) const;
 

@@ -55,8 +55,13 @@ class RowCoster {
     return static_cast<double>(row.calls) / static_cast<double>(row.steps.size()) / runs_;
   }
 
+  bool InIntegers(const Row& row) const {
+    return std::any_of(row.steps.begin(), row.steps.end(),
+                       [&](StepId id) { return IsQuantized(profile_.steps[id]); });
+  }
+
   Work OfLayers(Row& row) {
-    Work work{Arithmetic(), costs_.TrafficOf(row.layers), ExecutionsOf(row)};
+    Work work{Arithmetic(), costs_.TrafficOf(row.layers, InIntegers(row)), ExecutionsOf(row)};
     row.cost.parameters = 0;
     for (const NodeId layer : row.layers) {
       const bool leads = layer == row.layers.front();
@@ -92,9 +97,7 @@ class RowCoster {
 
   std::optional<double> ComputeSeconds(const Arithmetic& work, const Roof& roof,
                                        const Row& row) const {
-    const bool is_quantized = std::any_of(row.steps.begin(), row.steps.end(), [&](StepId id) {
-      return IsQuantized(profile_.steps[id]);
-    });
+    const bool is_quantized = InIntegers(row);
     const bool is_double =
         !row.layers.empty() &&
         graph_.tensors[graph_.nodes[row.layers.front()].Output(0)].type.data_type == "float64";
@@ -153,6 +156,7 @@ void SumCosts(const std::vector<Row>& by_layer, std::vector<Row>& groups) {
     const auto is_partial = [](const auto& part) {
       return part.first == nullptr || part.second != part.first->steps.size();
     };
+    if (parts.empty() && group.subtree) group.cost = {0, 0, 0};  // It only holds other modules.
     if (parts.empty() || group.kernel || std::any_of(parts.begin(), parts.end(), is_partial))
       continue;
     group.cost = {0, 0, 0, 0, parts.begin()->first->cost.bound};

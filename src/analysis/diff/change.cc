@@ -11,11 +11,7 @@ namespace {
 // Where a process's memory happens to lie is worth about this much, so less is no finding.
 constexpr double kLeastChange = 1.01;
 
-double Median(std::vector<double> values) {
-  if (values.empty()) return 0;
-  std::sort(values.begin(), values.end());
-  return std::midpoint(values[(values.size() - 1) / 2], values[values.size() / 2]);
-}
+double Median(std::vector<double> values) { return Quantile(std::move(values), 0.5); }
 
 struct Estimate {
   explicit Estimate(const std::vector<double>& values)

@@ -6,16 +6,47 @@
 #include <cmath>
 #include <functional>
 
+#include "base/strings.h"
+
 namespace opline {
 namespace {
 
 constexpr double kRisk = 0.05;
-constexpr double kMargin = 0.05;
+constexpr double kMargin = 0.05, kMarginInWall = 0.02, kWidestMargin = 0.25;
 
-// How far one process differs from the next, which a single recording cannot show: standard
-// deviations of the logarithm, with and without unchanged layers to go by.
-constexpr double kUnseenInWall = 0.01, kUnseenInWallAlone = 0.02;
-constexpr double kUnseenInRow = 0.015, kUnseenInRowAlone = 0.05;
+// How far one process differs from the next, which a single recording cannot show, as standard
+// deviations of the logarithm. They are set so that recordings of one model rarely seem to differ.
+class Unseen {
+ public:
+  explicit Unseen(const Diff& diff)
+      : diff_(diff),
+        has_threads_(!IsOneOf(diff.sample(0).Property("threads"), {"", "1"}) ||
+                     !IsOneOf(diff.sample(1).Property("threads"), {"", "1"})) {}
+
+  // With several threads, it matters which cores they happen to get.
+  double InWall() const { return diff_.machine.scatter ? 0.01 : (has_threads_ ? 0.08 : 0.02); }
+
+  double In(const RowGroup& group) const {
+    const MachineSpeed& machine = diff_.machine;
+    const double steady =
+        std::max(machine.scatter ? 2 * *machine.scatter : 0.06, has_threads_ ? 0.08 : 0.04);
+    const bool is_fickle =
+        IsFickle(diff_.sample(0), group.rows[0]) || IsFickle(diff_.sample(1), group.rows[1]);
+    return is_fickle ? std::max(steady, machine.fickle_scatter.value_or(0.15)) : steady;
+  }
+
+ private:
+  const Diff& diff_;
+  bool has_threads_;
+};
+
+bool AreTheSameRuns(const RunSample& a, const RunSample& b) {
+  const std::vector<RunId>&ours = a.selection().runs, &theirs = b.selection().runs;
+  return std::equal(ours.begin(), ours.end(), theirs.begin(), theirs.end(), [&](RunId x, RunId y) {
+    const Run &one = a.profile().runs[x], &other = b.profile().runs[y];
+    return one.begin == other.begin && one.duration == other.duration;
+  });
+}
 
 class Comparer {
  public:
@@ -29,18 +60,16 @@ class Comparer {
       if (diff_.machine.is_confirmed)
         yardstick_[side] = diff_.sample(side).TimesOf(diff_.machine.steady_rows[side]);
     }
-    const std::optional<double> scatter = diff_.machine.scatter;
+    const Unseen unseen(diff_);
     diff_.wall = Measure([](int, const RunSample& sample) { return sample.Latencies(); },
-                         scatter ? kUnseenInWall : kUnseenInWallAlone, kRisk);
+                         unseen.InWall(), kRisk);
     diff_.wall.verdict =
         Judge(diff_.wall.interval, std::min(kMargin, options_.fail_on.value_or(kMargin)));
     diff_.layers_only_in = std::move(alignment.layers_only_in);
     // Bonferroni's correction: the risk is that of any row's interval missing.
     const double risk =
         kRisk / static_cast<double>(std::max<std::size_t>(alignment.groups.size(), 1));
-    for (RowGroup& group : alignment.groups)
-      AddRow(std::move(group), scatter ? std::max(*scatter, kUnseenInRow) : kUnseenInRowAlone,
-             risk);
+    for (const RowGroup& group : alignment.groups) AddRow(group, unseen.In(group), risk);
     std::stable_sort(diff_.rows.begin(), diff_.rows.end(), [](const DiffRow& a, const DiffRow& b) {
       return std::abs(a.growth_ns()) > std::abs(b.growth_ns());
     });
@@ -69,12 +98,15 @@ class Comparer {
     Change change = CompareProcesses(blocks[0][0], blocks[1][0], unseen, risk);
     change.a_ns = medians[0];
     change.b_ns = medians[1];
+    if (are_the_same_runs_ && blocks[0] == blocks[1])
+      return {medians[0], medians[1], 1, Interval{1, 1}};
     if (diff_.machine.is_confirmed || !change.interval || medians[0] <= 0) return change;
     // The interval covers each reading of the machine, and that it did not change at all.
     change.ratio = medians[1] / medians[0];
     const Interval plain = *change.interval;
     Interval wide = {std::min(plain.low, *change.ratio), std::max(plain.high, *change.ratio)};
-    for (const std::optional<double> factor : {diff_.machine.by_layers, diff_.machine.by_probe}) {
+    for (const std::optional<double> factor :
+         {diff_.machine.by_layers, diff_.machine.by_probe, diff_.machine.by_total}) {
       if (factor)
         wide = {std::min(wide.low, plain.low / *factor), std::max(wide.high, plain.high / *factor)};
     }
@@ -82,18 +114,22 @@ class Comparer {
     return change;
   }
 
-  void AddRow(RowGroup group, double unseen, double risk) {
+  void AddRow(const RowGroup& group, double unseen, double risk) {
     const std::array ids = {group.Ids(0), group.Ids(1)};
     Change change = Measure(
         [&](int side, const RunSample& sample) { return sample.TimesOf(ids[side]); }, unseen, risk);
-    change.verdict = Judge(change.interval, kMargin);
+    // A small row may be less sure, as long as that cannot matter to the whole.
+    const double of_whole =
+        kMarginInWall * diff_.wall.a_ns.value_or(0) / std::max(change.a_ns.value_or(0), 1.0);
+    change.verdict = Judge(change.interval, std::clamp(of_whole, kMargin, kWidestMargin));
     if (ids[0].empty()) change = {.b_ns = change.b_ns, .verdict = Verdict::kAdded};
     if (ids[1].empty()) change = {.a_ns = change.a_ns, .verdict = Verdict::kRemoved};
-    diff_.rows.push_back({std::move(group), change});
+    diff_.rows.push_back({group, change});
   }
 
   Diff& diff_;
   const DiffOptions& options_;
+  bool are_the_same_runs_ = AreTheSameRuns(diff_.sample(0), diff_.sample(1));
   std::array<std::vector<double>, 2> yardstick_;  // In each run.
 };
 
@@ -125,7 +161,7 @@ void AddWarnings(const DiffOptions& options, Diff& diff) {
         "graph --model and --b-model");
   }
   if (!diff.interleaved && !options.steady_machine && !diff.machine.by_layers &&
-      !diff.machine.by_probe) {
+      !diff.machine.by_probe && !AreTheSameRuns(diff.sample(0), diff.sample(1))) {
     diff.warnings.emplace_back(
         "nothing in these profiles shows whether the machine was equally fast for both, and the "
         "intervals assume so");

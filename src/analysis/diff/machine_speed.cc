@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/strings.h"
+#include "link/operators.h"
 
 namespace opline {
 namespace {
@@ -16,30 +17,38 @@ constexpr double kNoise = 0.04;
 struct Witness {
   const RowGroup* group;
   double log_ratio;
+  double a_ns;
 };
 
-// The layers that do the same work in the same way, and take long enough to say something.
+// The layers that do the same work in the same way.
 std::vector<Witness> FindWitnesses(const RunSample& a, const RunSample& b,
                                    const Alignment& alignment) {
   for (const char* key : {"runtime", "runtime_version", "backend", "threads", "timer"}) {
     if (a.Property(key) != b.Property(key)) return {};
   }
-  const double wall = Summarize(a.Latencies()).value_or(Stats()).median;
-  const double least = 0.2 * wall / static_cast<double>(alignment.groups.size());
   std::vector<Witness> witnesses;
   for (const RowGroup& group : alignment.groups) {
     if (!group.is_unchanged) continue;
     const Change change = CompareProcesses(a.InBlocks(a.TimesOf(group.Ids(0))),
                                            b.InBlocks(b.TimesOf(group.Ids(1))), 0, 0.5);
-    if (change.ratio && change.a_ns >= least)
-      witnesses.push_back({&group, std::log(*change.ratio)});
+    if (change.ratio)
+      witnesses.push_back({&group, std::log(*change.ratio), change.a_ns.value_or(0)});
   }
-  std::sort(witnesses.begin(), witnesses.end(),
-            [](const Witness& x, const Witness& y) { return x.log_ratio < y.log_ratio; });
   return witnesses;
 }
 
 }  // namespace
+
+bool IsFickle(const RunSample& sample, const std::vector<const Row*>& rows) {
+  constexpr double kShortNs = 50'000;
+  if (rows.empty()) return true;
+  const Row& main = *rows.front();
+  const bool is_short =
+      static_cast<double>(main.total().count()) < kShortNs * static_cast<double>(main.calls);
+  const bool is_known = !sample.model().graph.subgraphs[kMainGraph].inputs.empty() &&
+                        main.kind != StepKind::kUnmapped;
+  return is_short || (is_known && link::Priority(main.type) > 1);
+}
 
 MachineSpeed EstimateMachineSpeed(const RunSample& a, const RunSample& b,
                                   const Alignment& alignment) {
@@ -48,23 +57,32 @@ MachineSpeed EstimateMachineSpeed(const RunSample& a, const RunSample& b,
   const auto after = ParseNumber<double>(b.Property("speed_probe_ns"));
   if (before > 0 && after > 0 && std::isnormal(*after / *before)) speed.by_probe = *after / *before;
 
-  const std::vector<Witness> witnesses = FindWitnesses(a, b, alignment);
-  if (witnesses.size() < kFewestWitnesses) return speed;
-  const auto quantile = [&](double fraction) {
-    const double position = fraction * static_cast<double>(witnesses.size() - 1);
-    return std::lerp(witnesses[static_cast<std::size_t>(position)].log_ratio,
-                     witnesses[static_cast<std::size_t>(std::ceil(position))].log_ratio,
-                     position - std::floor(position));
-  };
-  const double low = quantile(0.25), shared = quantile(0.5), high = quantile(0.75);
-  if (high - low > kWidestAgreement) {
-    // The machine can explain only what nearly all of them have in common.
-    speed.by_layers = std::exp(std::clamp(0.0, low, high));
-    return speed;
+  const std::vector<Witness> all = FindWitnesses(a, b, alignment);
+  const double wall = Summarize(a.Latencies()).value_or(Stats()).median;
+  std::vector<Witness> witnesses;
+  std::vector<double> ratios;
+  double a_total = 0, b_total = 0;
+  for (const Witness& one : all) {
+    a_total += one.a_ns;
+    b_total += one.a_ns * std::exp(one.log_ratio);
+    if (one.a_ns < 0.2 * wall / static_cast<double>(alignment.groups.size())) continue;
+    ratios.push_back(witnesses.emplace_back(one).log_ratio);
   }
-  speed.by_layers = std::exp(shared);
+  if (speed.by_probe && a_total > 0.1 * wall) speed.by_total = b_total / a_total;
+  if (witnesses.size() < kFewestWitnesses) return speed;
+  const double low = Quantile(ratios, 0.25), shared = Quantile(ratios, 0.5),
+               high = Quantile(ratios, 0.75);
   speed.scatter = (high - low) / 1.349;
-  for (const auto& [group, log_ratio] : witnesses) {
+  std::vector<double> deviations;
+  for (const Witness& one : all) {
+    if (IsFickle(a, one.group->rows[0])) deviations.push_back(std::abs(one.log_ratio - shared));
+  }
+  // A few of them always stray much further than the rest.
+  if (deviations.size() > kFewestWitnesses) speed.fickle_scatter = 4 * Quantile(deviations, 0.75);
+  // Where they disagree, the machine can explain only what nearly all have in common.
+  speed.by_layers = std::exp(high - low > kWidestAgreement ? std::clamp(0.0, low, high) : shared);
+  if (high - low > kWidestAgreement) return speed;
+  for (const auto& [group, log_ratio, a_ns] : witnesses) {
     if (std::abs(log_ratio - shared) > std::max(3 * *speed.scatter, kNoise)) continue;
     for (const int side : {0, 1}) {
       for (const Row* row : group->rows[side]) speed.steady_rows[side].push_back(row->id);

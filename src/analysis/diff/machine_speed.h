@@ -15,9 +15,15 @@ struct MachineSpeed {
   // The two agree, so times can be measured against `steady_rows` instead of the clock.
   bool is_confirmed = false;
   std::array<std::vector<std::string>, 2> steady_rows;
-  // The standard deviation of the unchanged layers' logarithms around what they share.
+  // Of the unchanged layers' total, where the runtime is known to be at most another build.
+  std::optional<double> by_total;
+  // How far unchanged layers lie from what they share, as standard deviations of the logarithm.
   std::optional<double> scatter;
+  std::optional<double> fickle_scatter;
 };
+
+// Short layers, and those that mostly move data, depend on where a process's memory happens to lie.
+bool IsFickle(const RunSample& sample, const std::vector<const Row*>& rows);
 
 MachineSpeed EstimateMachineSpeed(const RunSample& a, const RunSample& b,
                                   const Alignment& alignment);

@@ -71,7 +71,7 @@ bool Context::HasStep(const Row& row, const std::function<bool(const Step&)>& ch
 
 std::vector<Finding> MakeFindings(const Evidence& evidence) {
   using namespace findings;
-  if (evidence.selection.runs.empty() || evidence.accounting.wall <= Nanos(0)) return {};
+  if (evidence.accounting.wall <= Nanos(0)) return {};
   const Context context(evidence);
   std::vector<Finding> all;
   for (Rule* rule :

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "analysis/findings/rules.h"
 #include "analysis/inputs.h"
@@ -53,8 +54,7 @@ std::optional<Finding> UnevenThreads(const Context& context) {
       context.Where([](const Row& row) { return !row.device && row.jobs.imbalance() > 1.3; });
   double gain = 0;
   for (const Row* row : uneven.rows)
-    gain += std::min(row->jobs.lost_ns(), static_cast<double>(row->total().count())) /
-            static_cast<double>(context.selection.runs.size());
+    gain += context.PerRun(std::min(Nanos(std::llround(row->jobs.lost_ns())), row->total()));
   if (gain < 0.1 * context.PerRun(context.accounting.wall)) return std::nullopt;
   const Row& worst = *uneven.rows.front();
   return Finding{"uneven-threads",
@@ -89,6 +89,7 @@ std::optional<Finding> IdleThreads(const Context& context) {
 }
 
 std::optional<Finding> LaunchBound(const Context& context) {
+  if (context.selection.runs.empty()) return std::nullopt;
   if (context.accounting.device) return DeviceIsStarved(context);
   constexpr double kTinyNs = 2000;
   const Suspects tiny = context.Where([](const Row& row) {

@@ -1,0 +1,119 @@
+"""`opline tune`. The models are built so that what should gain does so many times over."""
+
+import json
+
+import numpy as np
+import onnx
+import onnxruntime
+import pytest
+from builder import Net, chain, with_weights_as_inputs
+from harness import opline, refused
+from onnx import TensorProto
+
+QUICK = ("--threads", 1, "--rounds", 2)
+
+
+def tune(*arguments):
+    return json.loads(opline("tune", *arguments, "--format", "json").stdout)
+
+
+def attempts(result):
+    return {attempt["id"]: attempt for attempt in result["attempts"]}
+
+
+def foldable():
+    """Nearly all of its work is on weights alone."""
+    net = Net(x=[1, 200])
+    net.op(
+        "MatMul", "use", "x", net.op("MatMul", "fold", net.weight(200, 200), net.weight(200, 200))
+    )
+    return with_weights_as_inputs(net)
+
+
+def outputs(model, shape):
+    return onnxruntime.InferenceSession(model).run(None, {"x": np.ones(shape, "f")})
+
+
+def test_the_initializer_fix_is_proved_and_written(path, tmp_path):
+    original = foldable().save(path, save_as_external_data=True, location="weights").read_bytes()
+    better = tmp_path / "better.onnx"
+    result = tune(path, "-o", better, "--threads", 1, "--rounds", 5)
+    fix = attempts(result)["initializers-as-inputs"]
+    assert fix["kept"] and fix["output_difference"] < 1e-5 and result["gain"]["interval"][1] < 0.5
+    assert (result["written"], path.read_bytes()) == (str(better), original)
+    assert [one.name for one in onnx.load(better).graph.input] == ["x"]
+    np.testing.assert_allclose(outputs(better, (1, 200)), outputs(path, (1, 200)), rtol=1e-4)
+
+    assert "weights" in refused("tune", path, "-o", tmp_path / "weights")
+    (tmp_path / "elsewhere").mkdir()
+    assert "beside it" in refused("tune", path, "-o", tmp_path / "elsewhere/better.onnx")
+    assert "the model itself" in refused("tune", path, "-o", path)
+
+
+def test_fixed_dimensions(path, tmp_path):
+    net = Net(x=["side", "side"])
+    ones = net.op("ConstantOfShape", "ones", net.op("Shape", "shape", "x"))
+    net.op("Add", "use", "x", net.op("MatMul", "fold", ones, ones))
+    better = tmp_path / "better.onnx"
+    text = opline(
+        "tune", net.save(path), "--dim", "side=200", "--threads", 1, "--rounds", 5, "-o", better
+    ).stdout
+    assert "it takes only x=200x200: done in" in text
+    shape = onnx.load(better).graph.input[0].type.tensor_type.shape
+    assert [extent.dim_value for extent in shape.dim] == [200, 200]
+
+
+def test_nothing_is_written_without_a_gain(path, tmp_path):
+    better = tmp_path / "better.onnx"
+    better.write_text("mine")
+    result = tune(chain("a").save(path), "-o", better, "--rounds", 2)
+    assert {"optimization=extended", "optimization=basic"} <= set(attempts(result))
+    assert (result["written"], better.read_text()) == (None, "mine")
+    assert "was not written" in result["warnings"][-1]
+
+
+def test_a_remedy_that_changes_the_outputs_is_refused(path):
+    net = foldable()
+    net.op(
+        "Add",
+        "noisy",
+        net.nodes[-1].output[0],
+        net.op("RandomNormal", "noise", shape=[1, 200], scale=1e3),
+    )
+    result = tune(net.save(path), *QUICK)
+    assert {attempt["refused"] for attempt in result["attempts"]} == {"outputs differ"}
+    assert result["gain"] is None and "differ from run to run" in result["warnings"][0]
+
+
+def test_outputs_that_are_not_numbers(path):
+    net = Net(x=[4])
+    text = onnx.helper.make_tensor_value_info(
+        net.op("Cast", "it", "x", to=8), TensorProto.STRING, None
+    )
+    result = tune(net.save(path, text), *QUICK)
+    assert {attempt["refused"] for attempt in result["attempts"]} == {"outputs cannot be compared"}
+
+
+def test_a_sweep_shows_how_each_layer_scales(path):
+    net = Net(x=["seq", 64], y=[256, 256])
+    scores = net.op("Gemm", "quadratic", "x", "x", transB=1)
+    net.save(
+        path,
+        scores,
+        net.op("MatMul", "linear", "x", net.weight(64, 256)),
+        net.op("Sin", "constant", "y"),
+    )
+    result = tune(path, "--sweep", "seq=512,64,128", *QUICK)
+    assert (result["schema"], result["values"]) == ("opline.sweep/1", [64, 128, 512])
+    rows = {row["name"]: row for row in result["rows"]}
+    assert rows["constant"]["exponent"] < rows["linear"]["exponent"] < rows["quadratic"]["exponent"]
+    assert all(len(row["times_ns"]) == 3 for row in rows.values())
+    table = opline("tune", path, "--sweep", "threads=1,2", "--dim", "seq=64", "--rounds", 2).stdout
+    assert "(whole run)" in table and "perfect scaling" in table
+
+
+@pytest.mark.parametrize(
+    "sweep", ["threads", "threads=2", "threads=1,x", "threads=0,1", "typo=1,2"]
+)
+def test_a_bad_sweep(cnn, sweep):
+    assert sweep.split("=")[0] in refused("tune", cnn, "--sweep", sweep)

@@ -1,0 +1,84 @@
+// Two recordings, made at different times.
+#include "analysis/diff/diff.h"
+
+#include <gtest/gtest.h>
+
+#include <random>
+
+#include "made_up_profile.h"
+
+namespace opline {
+namespace {
+
+class Recordings : public testing::Test {
+ protected:
+  // `probe` is how much longer the fixed loop took for B, if there was one.
+  Diff Of(double everything, double fourth_layer, std::optional<double> probe,
+          DiffOptions options = {0.05}) {
+    for (const int side : {0, 1}) {
+      const auto profile =
+          MakeUpProfile(std::vector<MadeUpStep>(10, {"Conv", 200}), 40, [&](int, std::size_t step) {
+            return noise_(random_) * (side == 0 ? 1 : everything * (step == 3 ? fourth_layer : 1));
+          });
+      if (probe)
+        profile->properties["speed_probe_ns"] = std::to_string(side == 0 ? 1000 : 1000 * *probe);
+      sides_[side] = {*RunSample::Of(profile, {})};
+    }
+    return Compare(sides_[0], sides_[1], false, options);
+  }
+
+  static std::vector<std::string> Changed(const Diff& diff) {
+    std::vector<std::string> names;
+    for (const DiffRow& row : diff.rows) {
+      if (row.change.verdict == Verdict::kSlower || row.change.verdict == Verdict::kFaster)
+        names.push_back(row.first().name);
+    }
+    return names;
+  }
+
+  const std::vector<std::string> fourth_ = {"block/layer3"};
+
+ private:
+  std::mt19937 random_{3};
+  std::uniform_real_distribution<> noise_{0.98, 1.02};
+  std::array<Side, 2> sides_;
+};
+
+TEST_F(Recordings, ASlowerMachineIsNoChange) {
+  const Diff diff = Of(1.3, 1, 1.25);
+  EXPECT_EQ(diff.wall.verdict, Verdict::kSame);
+  EXPECT_NEAR(*diff.machine.by_layers, 1.3, 0.01);
+  EXPECT_NEAR(*diff.wall.b_ns / *diff.wall.a_ns, 1.3, 0.01);
+  for (const DiffRow& row : diff.rows) EXPECT_EQ(row.change.verdict, Verdict::kSame);
+}
+
+TEST_F(Recordings, ASlowerLayerShowsOnASlowerOrFasterMachine) {
+  for (const double machine : {0.7, 1.3}) {
+    const Diff diff = Of(machine, 2, machine);
+    EXPECT_EQ(Changed(diff), fourth_);
+    EXPECT_NEAR(*diff.rows.front().change.ratio, 2, 0.03);
+    EXPECT_NEAR(*diff.wall.ratio, 1.1, 0.01);
+    EXPECT_TRUE(diff.failed);
+  }
+}
+
+TEST_F(Recordings, WhatSlowsEverythingCannotBeToldFromTheMachine) {
+  for (const std::optional<double> probe : {std::optional<double>(), std::optional(1.0)}) {
+    const Diff diff = Of(1.3, 1, probe);
+    EXPECT_EQ(diff.wall.verdict, Verdict::kInconclusive);
+    EXPECT_FALSE(diff.failed);
+    EXPECT_TRUE(Changed(diff).empty());
+    EXPECT_TRUE(diff.warnings.back().starts_with("inconclusive"));
+  }
+  EXPECT_TRUE(Of(1.3, 1, std::nullopt, {0.05, true}).failed);
+}
+
+TEST_F(Recordings, OneLayerNeedsNoProbe) {
+  const Diff diff = Of(1, 2, std::nullopt);
+  EXPECT_EQ(Changed(diff), fourth_);
+  EXPECT_TRUE(diff.failed);
+  EXPECT_FALSE(Of(1, 2, std::nullopt, {0.1}).failed);
+}
+
+}  // namespace
+}  // namespace opline
