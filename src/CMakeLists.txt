@@ -83,7 +83,7 @@ opline_library(analysis
           analysis/cost/arithmetic.cc analysis/cost/layer_costs.cc analysis/cost/row_costs.cc
           analysis/diff/align.cc analysis/diff/change.cc analysis/diff/diff.cc
           analysis/diff/machine_speed.cc analysis/diff/match_layers.cc analysis/diff/sample.cc
-          analysis/diff/sweep.cc
+          analysis/diff/replacements.cc analysis/diff/sweep.cc
           analysis/findings/findings.cc analysis/findings/graph_rules.cc
           analysis/findings/timing_rules.cc
   USES opline_link opline_text ${RE2_LIBRARY})

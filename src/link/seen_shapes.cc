@@ -77,6 +77,10 @@ void SeenShapes::AddStep(const Node& node, const Step& step) {
   std::optional<Shape>& known = original_.tensors[main.Output(0)].type.shape;
   const std::optional<Shape> seen = InModelLayout(node, step.outputs.front().shape);
   if (seen && !known) known = seen;
+  if (!seen || seen->size() != known->size()) return;
+  for (std::size_t axis = 0; axis < seen->size(); ++axis) {
+    if ((*known)[axis] < 0) (*known)[axis] = (*seen)[axis];
+  }
 }
 
 void SeenShapes::Add(TensorId executed, const TensorType& seen) {

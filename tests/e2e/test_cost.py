@@ -185,7 +185,9 @@ def test_groups_add_up_their_layers(recording):
         assert sum(row["flops"] for row in report(recording, "--by", grouping)["rows"]) == total
     rows = csv.DictReader(opline("report", recording, "--format", "csv").stdout.splitlines())
     assert sum(int(row["flops"]) for row in rows) == total
-    rows = json.loads(opline("report", recording, "--sort", "flops", "--format", "json").stdout)["rows"]
+    rows = json.loads(opline("report", recording, "--sort", "flops", "--format", "json").stdout)[
+        "rows"
+    ]
     assert rows == sorted(rows, key=lambda row: -row["flops"])
 
 

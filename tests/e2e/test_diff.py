@@ -101,6 +101,23 @@ def test_added_and_removed_layers(tmp_path, naming):
     ]
 
 
+def test_an_operator_lines_up_with_its_formula(tmp_path):
+    def model(file, middle):
+        net = Net(x=[64, 16])
+        x = middle(net, net.op("MatMul", "before", "x", net.weight(16, 16)))
+        net.op("MatMul", "after", x, net.weight(16, 4))
+        return net.save(tmp_path / file)
+
+    a = model("a.onnx", lambda net, x: net.op("Tan", "tan", x))
+    b = model(
+        "b.onnx",
+        lambda net, x: net.op("Div", "div", net.op("Sin", "sin", x), net.op("Cos", "cos", x)),
+    )
+    result = diff(a, b, *QUICK)
+    (row,) = [row for row in result["rows"] if row["name"] == "tan"]
+    assert names(row["b_layers"]) == names(result["added"]) == ["cos", "div", "sin"]
+
+
 def test_another_runtime(file, cnn, recording):
     record(file, opencv_dnn(), cnn, 32, 5)
     result = diff(recording, file)

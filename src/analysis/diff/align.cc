@@ -4,7 +4,7 @@
 #include <map>
 #include <set>
 
-#include "analysis/diff/match_layers.h"
+#include "analysis/diff/replacements.h"
 #include "link/operators.h"
 
 namespace opline {
@@ -30,6 +30,8 @@ class Aligner {
 
   Alignment Align() && {
     for (std::size_t i = 0; i < entries_.size(); ++i) JoinCounterparts(i);
+    for (const Replacement& one : FindReplacements(graphs_, {&flows_[0], &flows_[1]}, matches_))
+      JoinReplacement(one);
     for (std::size_t i = 0; i < entries_.size(); ++i) JoinServed(i);
     Alignment alignment;
     std::map<std::size_t, std::size_t> positions;
@@ -105,6 +107,17 @@ class Aligner {
       });
       for (const std::size_t other : holders) {
         if (!is_minor || led == holders.end() || other == *led) Join(i, other);
+      }
+    }
+  }
+
+  void JoinReplacement(const Replacement& replacement) {
+    std::optional<std::size_t> first;
+    for (const int side : {0, 1}) {
+      for (const NodeId layer : replacement[side]) {
+        if (IsConversion(side, layer) || link::IsLayout(graphs_[side]->nodes[layer].type)) continue;
+        for (const std::size_t holder : holders_[side][layer])
+          Join(holder, *(first = first.value_or(holder)));
       }
     }
   }
