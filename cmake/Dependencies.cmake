@@ -7,6 +7,8 @@ include_directories(SYSTEM ${PROTOZERO_INCLUDE})
 
 if(NOT OPLINE_SDK_ONLY)
   find_package(fmt REQUIRED)
+  find_package(simdjson REQUIRED)
+  find_package(ZLIB REQUIRED)
   find_path(BOOST_MATH_INCLUDE boost/math/distributions/students_t.hpp REQUIRED)
   find_path(CLI11_INCLUDE CLI/CLI.hpp REQUIRED)
   find_path(RAPIDJSON_INCLUDE rapidjson/document.h REQUIRED)

@@ -37,7 +37,8 @@ endif()
 
 opline_library(wire
   SOURCES wire/onnx/external_data.cc wire/onnx/input_edits.cc wire/onnx/skeleton.cc
-          wire/onnx/unique_names.cc wire/onnxruntime/event_reader.cc wire/onnxruntime/trace.cc
+          wire/onnx/unique_names.cc wire/onnxruntime/event_reader.cc
+          wire/onnxruntime/trace.cc wire/onnxruntime/trace_builder.cc
   USES opline_base)
 add_subdirectory(hooks)
 
@@ -54,17 +55,26 @@ set_target_properties(opline-onnxruntime PROPERTIES
 opline_library(text SOURCES base/amounts.cc base/text.cc USES fmt::fmt ${UTF8PROC_LIBRARY})
 opline_library(profile
   SOURCES profile/graph.cc profile/inputs.cc profile/intervals.cc profile/roof.cc
-          profile/timeline_builder.cc
+          profile/stored.cc profile/timeline_builder.cc
   USES opline_base)
 opline_library(models
   SOURCES models/onnx/reader.cc models/onnx/shapes.cc models/onnx/values.cc
   USES opline_profile opline_wire)
 opline_library(link
-  SOURCES link/claims.cc link/dataflow.cc link/link.cc link/names.cc link/operators.cc
-          link/pairing.cc link/removed.cc link/seen_shapes.cc link/source.cc link/step_nodes.cc
+  SOURCES link/by_names.cc link/claims.cc link/dataflow.cc link/link.cc link/names.cc
+          link/operators.cc link/pairing.cc link/removed.cc link/seen_shapes.cc link/source.cc
+          link/step_nodes.cc
   USES opline_models fmt::fmt)
 opline_library(importers
-  SOURCES importers/json.cc importers/load.cc
+  SOURCES importers/averages.cc importers/decimal.cc importers/json.cc importers/load.cc
+          importers/table_text.cc importers/unpack.cc
+          importers/trace_events/reader.cc importers/trace_events/spans.cc
+          importers/chrome/importer.cc
+          importers/kineto/events.cc importers/kineto/importer.cc
+          importers/onert/importer.cc
+          importers/openvino/importer.cc
+          importers/tflite/importer.cc importers/tflite/tables.cc
+          importers/trtexec/files.cc importers/trtexec/importer.cc
           importers/acl/importer.cc importers/acl/layer_data.cc importers/acl/measurements.cc
           importers/armnn/entity_graph.cc importers/armnn/json_events.cc
           importers/armnn/json_importer.cc importers/armnn/layer_table.cc
@@ -74,12 +84,13 @@ opline_library(importers
           importers/opline/catalog.cc importers/opline/detail_reader.cc
           importers/opline/device_reader.cc importers/opline/importer.cc
           importers/opline/job_reader.cc importers/opline/origins.cc
-  USES opline_format opline_link opline_wire_armnn ${RE2_LIBRARY})
+  USES opline_format opline_link opline_text opline_wire_armnn simdjson::simdjson ZLIB::ZLIB
+       ${RE2_LIBRARY})
 opline_library(analysis
   SOURCES analysis/accounting.cc analysis/counters.cc analysis/memory.cc analysis/scopes.cc
           analysis/overhead.cc analysis/report.cc analysis/row_keys.cc
           analysis/row_order.cc analysis/rows.cc analysis/selection.cc analysis/statistics.cc
-          analysis/inputs.cc analysis/kernel_totals.cc analysis/threads.cc
+          analysis/anonymize.cc analysis/inputs.cc analysis/kernel_totals.cc analysis/threads.cc
           analysis/cost/arithmetic.cc analysis/cost/layer_costs.cc analysis/cost/row_costs.cc
           analysis/diff/align.cc analysis/diff/change.cc analysis/diff/diff.cc
           analysis/diff/machine_speed.cc analysis/diff/match_layers.cc analysis/diff/sample.cc
@@ -94,8 +105,9 @@ opline_library(exporters
           exporters/csv/csv.cc
           exporters/json/comparisons.cc exporters/json/json.cc
           exporters/markdown/markdown.cc
+          exporters/opline/recording.cc
           exporters/table/table.cc
-  USES opline_analysis opline_text)
+  USES opline_format opline_analysis opline_text)
 target_compile_definitions(opline_exporters PRIVATE OPLINE_VERSION="${PROJECT_VERSION}")
 opline_library(collector
   SOURCES collector/child.cc collector/collector.cc collector/find_runtime.cc

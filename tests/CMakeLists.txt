@@ -17,7 +17,8 @@ target_link_libraries(prefixes PRIVATE opline_analysis opline_importers)
 find_package(GTest REQUIRED)
 add_executable(unit_tests unit/accounting_test.cc unit/armnn_codec_test.cc unit/format_test.cc
                           unit/instruments_test.cc unit/ring_test.cc unit/schedule_test.cc
-                          unit/change_test.cc unit/diff_test.cc unit/findings_test.cc
+                          unit/change_test.cc unit/decimal_test.cc unit/diff_test.cc
+                          unit/findings_test.cc
                           unit/statistics_test.cc unit/text_test.cc)
 target_link_libraries(unit_tests PRIVATE opline_collector opline_exporters GTest::gtest_main)
 target_compile_options(unit_tests PRIVATE -O0)

@@ -94,6 +94,17 @@ void AddWarnings(const std::vector<Row>& rows, bool for_people, Report& report) 
   }
 }
 
+Stats StatsOf(const Averages& averages, Nanos total) {
+  const auto number = [](std::optional<Nanos> time) {
+    return time ? static_cast<double>(time->count()) : NAN;
+  };
+  Stats stats = Stats::OfMean(number(total) / static_cast<double>(averages.runs.value_or(1)));
+  stats.min = number(averages.min);
+  stats.max = number(averages.max);
+  if (averages.stddev) stats.stddev = number(averages.stddev);
+  return stats;
+}
+
 void AddCostsAndFindings(std::vector<Row>& rows, Report& report) {
   report.roof = Roof::From(report.profile.properties);
   report.layer_costs = std::make_shared<LayerCosts>(report.model.graph);
@@ -125,6 +136,8 @@ Report BuildReport(const Profile& profile, Selection selection, const ReportOpti
   report.wall = Summarize(std::move(latencies));
   report.inputs = SummarizeInputs(profile, report.selection);
   report.accounting = Account(profile, report.selection);
+  if (const auto& averages = report.selection.averages)
+    report.wall = StatsOf(*averages, report.accounting.wall);
   if (profile.overhead) report.overhead = MeasureOverhead(*profile.overhead);
   report.counters = SummarizeCounters(profile, report.selection);
   if (is_first) report.memory = SummarizeMemory(profile);

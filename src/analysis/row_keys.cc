@@ -16,10 +16,10 @@ Row LayerRow(const Graph& graph, const Step& step, StepKind kind) {
     row.id = "unmapped:" + step.name;
   } else if (kind == StepKind::kLayer) {
     row.id = graph.Place(step.layers.front());
-    row.name = graph.DisplayName(step.layers.front());
+    if (!step.names_its_row) row.name = graph.DisplayName(step.layers.front());
     row.type = graph.nodes[step.layers.front()].type;
   } else if (step.layers.empty()) {
-    row.name = step.type.empty() ? step.name : step.type;
+    row.name = step.type.empty() || step.names_its_row ? step.name : step.type;
     row.id = "inserted:" + row.name;
   } else {
     // Not by the step's name, which the runtime makes up anew with every load.
@@ -27,6 +27,8 @@ Row LayerRow(const Graph& graph, const Step& step, StepKind kind) {
     row.serves = graph.Place(step.layers.front());
     row.id = fmt::format("inserted:{}:{}", what, graph.Place(step.layers.front()));
     row.name = fmt::format("{} for {}", what, graph.DisplayName(step.layers.front()));
+    if (step.names_its_row)
+      std::tie(row.id, row.name) = std::pair("inserted:" + step.name, step.name);
   }
   return row;
 }
@@ -86,8 +88,8 @@ std::vector<Row> RowsOfStep(const Profile& profile, const Selection& selection, 
   }
   // An inserted step counts in the module of the layer that it serves.
   const bool has_layer = kind != StepKind::kUnmapped && !step.layers.empty();
-  std::vector<Row> rows =
-      ModuleRows(has_layer ? graph.nodes[step.layers.front()].name : step.name, depth);
+  const std::string& name = has_layer ? graph.nodes[step.layers.front()].name : step.name;
+  std::vector<Row> rows = ModuleRows(step.module ? *step.module + "/" : name, depth);
   if (rows.empty()) rows.push_back(LooseModuleRow("(top level)"));
   return rows;
 }

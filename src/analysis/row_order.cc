@@ -22,10 +22,10 @@ void Sort(std::vector<Row>& rows, SortKey key, const Graph& graph, bool as_tree)
   const auto size = [&](const Row& row) {
     const bool whole = as_tree && row.subtree;
     const Stats stats = (whole ? row.subtree->per_run : row.per_run).value_or(Stats());
-    if (key == SortKey::kMedian) return stats.median;
+    if (key == SortKey::kMedian) return std::isnan(stats.median) ? stats.mean : stats.median;
     if (key == SortKey::kFlops) return row.cost.flops.value_or(-1);
     if (key == SortKey::kSaving) return row.saving_ns().value_or(-1);
-    if (key == SortKey::kMax) return stats.max;
+    if (key == SortKey::kMax) return std::isnan(stats.max) ? stats.mean : stats.max;
     if (key == SortKey::kCalls) return static_cast<double>(row.calls);
     return static_cast<double>((whole ? row.subtree->total : row.total()).count());
   };

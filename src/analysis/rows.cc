@@ -55,6 +55,7 @@ class RowBuilder {
       row.per_run = row.by_run.Summarize(selection_.runs.size());
       if (!keeps_runs) row.by_run = {};
       if (row.subtree) row.subtree->per_run = growing.below.Summarize(selection_.runs.size());
+      if (selection_.averages) DescribeAverages(row);
       DescribeSteps(row);
     }
     return rows;
@@ -170,7 +171,7 @@ class RowBuilder {
     const bool is_part = IsPartOfParent(spans.step[i]);
     const Nanos host = profile_.steps[spans.step[i]].waits ? Nanos(0) : spans.self[i];
     Growing& growing = rows_[path.back()];
-    if (!is_part) ++growing.row.calls;
+    if (!is_part) growing.row.calls += profile_.steps[spans.step[i]].calls.value_or(1);
     growing.row.host += host;
     growing.row.wait += spans.self[i] - host;
     if (!growing.row.device) Rank(path, run, host);
@@ -189,6 +190,17 @@ class RowBuilder {
     growing.row.inclusive += spans.duration[i];
     if (spans.duration[i] > spans.self[i])
       growing.outermost_begin[spans.thread[i]] = spans.begin[i];
+  }
+
+  void DescribeAverages(Row& row) const {
+    const auto mean = [&](Nanos total) {
+      return Stats::OfMean(static_cast<double>(total.count()) / selection_.divisor());
+    };
+    row.per_run = mean(row.total());
+    if (row.subtree) row.subtree->per_run = mean(row.subtree->total);
+    const std::optional<Nanos> median =
+        row.steps.size() == 1 ? profile_.steps[row.steps.front()].median : std::nullopt;
+    if (median) row.per_run->median = static_cast<double>(median->count());
   }
 
   void DescribeSteps(Row& row) const {

@@ -38,7 +38,7 @@ IdVector<RunId, Use> ClassifyRuns(const Profile& profile, std::optional<std::siz
 
 Selection SelectRuns(const Profile& profile, const IdVector<RunId, Use>& uses, ModelId model,
                      std::optional<NameId> phase) {
-  Selection selection{.model = model, .phase = phase};
+  Selection selection{.model = model, .phase = phase, .averages = profile.models[model].averages};
   for (const RunId id : profile.runs.ids()) {
     const Run& run = profile.runs[id];
     const bool chosen = run.model == model && (!phase || run.phase == *phase);
@@ -116,6 +116,8 @@ std::vector<ModelSummary> SummarizeModels(const Profile& profile,
   std::vector<ModelSummary> models;
   for (const ModelId id : all.ids()) {
     all[id].id = id;
+    if (const auto& averages = profile.models[id].averages)
+      all[id].runs = averages->runs.value_or(0);
     if (active[id]) models.push_back(all[id]);
   }
   std::stable_sort(models.begin(), models.end(), [](auto& a, auto& b) { return a.time > b.time; });

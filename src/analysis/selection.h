@@ -26,13 +26,21 @@ struct ModelSummary {
 struct Selection {
   static constexpr std::uint32_t kNotCounted = UINT32_MAX;
 
-  std::optional<ModelId> model;  // Empty if the profile has none.
-  std::optional<NameId> phase;   // Empty for all of them.
-  bool has_runs = false;         // If not, every step of the model counts.
+  std::optional<ModelId> model;      // Empty if the profile has none.
+  std::optional<NameId> phase;       // Empty for all of them.
+  bool has_runs = false;             // If not, every step of the model counts.
+  std::optional<Averages> averages;  // Then it has no runs.
   std::vector<RunId> runs;
   std::vector<RunId> warmup;
   IdVector<RunId, std::uint32_t> positions;  // In `runs`.
 
+  std::optional<std::size_t> run_count() const {
+    return averages ? averages->runs : (has_runs ? std::optional(runs.size()) : std::nullopt);
+  }
+  // What a total is divided by to give the amount in a run. Without runs, totals stand.
+  double divisor() const {
+    return static_cast<double>(std::max<std::size_t>(run_count().value_or(1), 1));
+  }
   // The position of the place's run, 0 where there are no runs, or kNotCounted.
   std::uint32_t Position(const Profile& profile, const Place& place) const {
     if (place.run != kNoRun) return positions[place.run];

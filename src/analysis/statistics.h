@@ -1,11 +1,14 @@
 #pragma once
 
+#include <cmath>
 #include <optional>
 #include <vector>
 
 namespace opline {
 
+// Where only averages are known, the rest are NaN.
 struct Stats {
+  static Stats OfMean(double mean) { return {mean, NAN, NAN, NAN, NAN, NAN}; }
   double mean = 0;
   double median = 0;
   double min = 0;

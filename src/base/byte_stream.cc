@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <memory>
 
 namespace opline {
 
@@ -12,8 +13,17 @@ Result<ByteStream> ByteStream::Open(const std::string& path) {
 }
 
 ByteStream ByteStream::FromFd(UniqueFd fd) {
+  return FromSource([owned = std::make_shared<UniqueFd>(std::move(fd))](
+                        char* out, std::size_t room) -> Result<std::size_t> {
+    const ssize_t got = TEMP_FAILURE_RETRY(read(owned->get(), out, room));
+    if (got < 0) return Error{"reading failed: " + ErrnoText(errno), "check the disk"};
+    return static_cast<std::size_t>(got);
+  });
+}
+
+ByteStream ByteStream::FromSource(Source source) {
   ByteStream stream;
-  stream.fd_ = std::move(fd);
+  stream.source_ = std::move(source);
   return stream;
 }
 
@@ -25,14 +35,14 @@ ByteStream ByteStream::FromBytes(std::string bytes) {
 
 std::string_view ByteStream::Peek(std::size_t count) {
   constexpr std::size_t kReadSize = 1 << 18;
-  while (buffer_.size() - start_ < count && fd_) {
+  while (buffer_.size() - start_ < count && source_) {
     buffer_.erase(0, std::exchange(start_, 0));
     const std::size_t held = buffer_.size();
     buffer_.resize(held + kReadSize);
-    const ssize_t got = TEMP_FAILURE_RETRY(read(fd_.get(), buffer_.data() + held, kReadSize));
-    if (got < 0) status_ = Error{"reading failed: " + ErrnoText(errno), "check the disk"};
-    buffer_.resize(got > 0 ? held + static_cast<std::size_t>(got) : held);
-    if (got <= 0) fd_ = UniqueFd();
+    const Result<std::size_t> got = source_(buffer_.data() + held, kReadSize);
+    if (!got) status_ = got.error();
+    buffer_.resize(held + (got ? *got : 0));
+    if (buffer_.size() == held) source_ = nullptr;
   }
   return std::string_view(buffer_).substr(start_);
 }

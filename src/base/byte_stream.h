@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <string_view>
 
@@ -14,6 +15,9 @@ class ByteStream {
   static Result<ByteStream> Open(const std::string& path);
   static ByteStream FromFd(UniqueFd fd);
   static ByteStream FromBytes(std::string bytes);
+  // It fills some of the room and says how much; 0 is the end.
+  using Source = std::function<Result<std::size_t>(char* out, std::size_t room)>;
+  static ByteStream FromSource(Source source);
 
   // Everything buffered: at least `count` bytes unless the input ends first.
   // The view is valid until the next call of Peek.
@@ -27,7 +31,7 @@ class ByteStream {
   const Status& status() const { return status_; }
 
  private:
-  UniqueFd fd_;
+  Source source_;
   std::string buffer_;
   std::size_t start_ = 0;
   std::size_t offset_ = 0;

@@ -69,11 +69,17 @@ Result<Sides> RunInTurn(const DiffArguments& arguments) {
 }
 
 Result<Sides> LoadProfiles(const DiffArguments& arguments) {
+  if (arguments.files[0] == "-" && arguments.files[1] == "-")
+    return Error{"only one side can be standard input", "name the other's file"};
   Sides sides;
   for (const int side : {0, 1}) {
+    const auto for_side = [&](const std::string& both, const std::optional<std::string>& b) {
+      return side == 1 ? b.value_or(both) : both;
+    };
     const ReportArguments source{
         arguments.files[side],
-        {side == 1 ? arguments.b_model.value_or(arguments.model) : arguments.model},
+        {.original = for_side(arguments.model, arguments.b_model),
+         .layer_info = for_side(arguments.layer_info, arguments.b_layer_info)},
         arguments.view};
     OPLINE_LET(profile, Load(source));
     Result<RunSample> sample = RunSample::Of(std::make_shared<Profile>(std::move(profile)),

@@ -169,11 +169,14 @@ void AddSelectionOptions(CLI::App& verb, View& view) {
 }
 
 void AddSourceOptions(CLI::App& verb, ReportArguments& arguments) {
-  AddText(verb, "FILE", arguments.file, "", "Recognised by its content")->required();
+  AddText(verb, "FILE", arguments.file, "", "Recognised by its content; - is standard input")
+      ->required();
   AddSelectionOptions(verb, arguments.view);
   AddText(verb, "--model", arguments.model_files.original, "FILE", "The model that was profiled");
   AddText(verb, "--optimized-model", arguments.model_files.optimized, "FILE",
           "The graph that the profiled session saved");
+  AddText(verb, "--layer-info", arguments.model_files.layer_info, "FILE",
+          "What trtexec --exportLayerInfo wrote");
 }
 
 CLI::App* AddReport(CLI::App& app, ReportArguments& arguments) {
@@ -187,7 +190,10 @@ CLI::App* AddReport(CLI::App& app, ReportArguments& arguments) {
 CLI::App* AddExport(CLI::App& app, ExportArguments& arguments) {
   CLI::App& verb = *app.add_subcommand("export", "Convert any profile for another tool");
   AddSourceOptions(verb, arguments.source);
-  AddChoice(verb, "--to", arguments.format, Formats(true), "The format");
+  Choices<std::string> formats = Formats(true);
+  formats.emplace(formats.begin(), kRecordingFormat, kRecordingFormat);
+  AddChoice(verb, "--to", arguments.format, formats, "The format");
+  verb.add_flag("--anonymize", arguments.anonymize, "Drop the command line, paths and host name");
   verb.get_option("--to")->required();
   AddText(verb, "-o,--output", arguments.output, "FILE", "Where to (default: standard output)");
   return &verb;
@@ -228,6 +234,9 @@ CLI::App* AddDiff(CLI::App& app, DiffArguments& arguments) {
   AddSelectionOptions(verb, arguments.view);
   AddText(verb, "--model", arguments.model, "FILE", "The model, if the profiles do not hold it");
   AddText(verb, "--b-model", arguments.b_model, "FILE", "B's, if not the same");
+  AddText(verb, "--layer-info", arguments.layer_info, "FILE",
+          "What trtexec --exportLayerInfo wrote");
+  AddText(verb, "--b-layer-info", arguments.b_layer_info, "FILE", "B's, if not the same");
   verb.add_flag("--steady-machine", arguments.diff.steady_machine,
                 "Take the machine to have been equally fast for both");
   group("For profiles", arguments.flags_for_profiles, from);

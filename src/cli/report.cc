@@ -20,10 +20,15 @@ Status LoadAndPrint(const ReportArguments& arguments) {
 
 Result<Profile> Load(const ReportArguments& arguments) {
   OPLINE_TRY(CheckOptions(arguments.view.report));
-  OPLINE_LET(input, ByteStream::Open(arguments.file));
+  const bool is_piped = arguments.file == "-";
+  if (is_piped && isatty(STDIN_FILENO) == 1)
+    return Error{"'-' is standard input, and that is a terminal",
+                 "pipe a profile into opline, or name its file"};
+  OPLINE_LET(input, is_piped ? ByteStream::FromFd(UniqueFd(dup(STDIN_FILENO)))
+                             : ByteStream::Open(arguments.file));
   ModelFiles files = arguments.model_files;
   files.selected = arguments.view.report.selection.model;
-  return LoadProfile(input, arguments.file, files);
+  return LoadProfile(input, is_piped ? "standard input" : arguments.file, files);
 }
 
 int ReportFile(const ReportArguments& arguments) {

@@ -41,8 +41,11 @@ struct ReportArguments {
 Result<Profile> Load(const ReportArguments& arguments);
 int ReportFile(const ReportArguments& arguments);
 
+inline constexpr const char* kRecordingFormat = "opline";
+
 struct ExportArguments {
   ReportArguments source;
+  bool anonymize = false;
   std::string format;
   std::optional<std::string> output;
 };
@@ -68,6 +71,8 @@ struct DiffArguments {
   // For two profiles.
   std::string model;
   std::optional<std::string> b_model;
+  std::string layer_info;
+  std::optional<std::string> b_layer_info;
   // Those that were given.
   std::vector<std::string> flags_for_models;
   std::vector<std::string> flags_for_profiles;

@@ -19,6 +19,7 @@ std::string TypeWithMembers(const Row& row, const Graph& graph) {
   for (std::size_t i = 1; i < row.layers.size(); ++i) {
     if (graph.IsCall(row.layers[i])) continue;
     const std::string& type = graph.nodes[row.layers[i]].type;
+    if (type.empty()) continue;
     auto member = std::find_if(members.begin(), members.end(),
                                [&](const auto& known) { return known.first == type; });
     if (member == members.end()) member = members.insert(member, {type, 0});
@@ -69,7 +70,8 @@ void AddIdentity(const Report& report, const Row& row, GridBuilder& grid) {
       GroupingName(steps_only ? (row.kernel ? Grouping::kKernel : Grouping::kStep) : report.by),
       Role::kName, row.subtree ? row.subtree->label : row.name);
   grid.Cell("Type", Role::kType,
-            is_layer_row ? TypeWithMembers(row, graph) : (row.kind ? row.type : ""));
+            is_layer_row ? TypeWithMembers(row, graph)
+                         : (row.kind && row.type != row.name ? row.type : ""));
   grid.Cell("Output", Role::kShape, shape ? ShapeText(*shape) : "");
   grid.Cell("Size", Role::kShape, row.kernel ? SizeText(row.launches) : "");
   grid.Cell("Note", Role::kNote, Join(notes, ", "));
@@ -120,8 +122,9 @@ void AddCost(const Row& row, GridBuilder& grid) {
 }
 
 Grid RowGrid(const Report& report) {
-  const auto runs = static_cast<double>(std::max<std::size_t>(report.selection.runs.size(), 1));
+  const auto runs = report.selection.divisor();
   const auto wall = static_cast<double>(report.accounting.wall.count());
+  const bool averages = report.selection.averages.has_value();
   GridBuilder grid;
   for (const Row& row : report.rows) {
     const Nanos total = row.subtree ? row.subtree->total : row.total();
@@ -131,8 +134,10 @@ Grid RowGrid(const Report& report) {
     AddIdentity(report, row, grid);
     if (report.by != Grouping::kModule) AddAmounts(report, row, runs, grid);
     if (report.by != Grouping::kModule) AddCost(row, grid);
-    grid.Cell("Median", Role::kMedian, stats.stddev ? DurationText(stats.median) : "");
-    grid.Cell(report.selection.has_runs ? "Mean" : "Total", Role::kNumber,
+    grid.Cell(
+        "Median", Role::kMedian,
+        (stats.stddev || averages) && !std::isnan(stats.median) ? DurationText(stats.median) : "");
+    grid.Cell(report.selection.has_runs || averages ? "Mean" : "Total", Role::kNumber,
               DurationText(time / runs));
     grid.Cell("Spread", Role::kSpread, SpreadText(stats));
     grid.Cell(report.by == Grouping::kThread ? "Busy" : "Share", Role::kNumber,

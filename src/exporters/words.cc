@@ -34,6 +34,11 @@ std::string RuntimeLine(const Report& report) {
 }
 
 std::string LatencyLine(const Report& report) {
+  if (report.selection.averages && report.wall) {
+    const auto runs = report.selection.run_count();
+    return fmt::format("{} in the steps, on average{}", DurationText(report.wall->mean),
+                       runs ? " over " + Count(*runs, "run") : "");
+  }
   if (!report.selection.has_runs) {
     return fmt::format("unknown, as no runs are marked; times are totals over {}",
                        DurationText(static_cast<double>(report.accounting.wall.count())));

@@ -26,7 +26,8 @@ enum class ChunkKind : std::uint32_t {
   kDescriptions = 1,
   kEvents = 2,
   kEnd = 3,
-  kArmNnPackets = 4
+  kArmNnPackets = 4,
+  kProfilePiece = 5,
 };
 
 // Numbers the recorded processes from 1. Source 0 is the collector itself.

@@ -14,6 +14,8 @@ struct Importer {
   bool (*sniff)(std::string_view first_bytes);
   // Records that cannot be used are counted in the profile's warnings, never dropped silently.
   Result<Profile> (*read)(ByteStream& input);
+  // For a format that describes its layers in a second file.
+  Result<Profile> (*read_with_layer_info)(ByteStream& input, ByteStream* layer_info) = nullptr;
 };
 
 }  // namespace opline

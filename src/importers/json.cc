@@ -8,6 +8,20 @@
 #include <cmath>
 
 namespace opline::json {
+namespace {
+
+struct ShallowDocument : rapidjson::Document {
+  static constexpr int kDeepest = 256;
+
+  bool StartObject() { return ++depth <= kDeepest && rapidjson::Document::StartObject(); }
+  bool StartArray() { return ++depth <= kDeepest && rapidjson::Document::StartArray(); }
+  bool EndObject(rapidjson::SizeType size) { return --depth, rapidjson::Document::EndObject(size); }
+  bool EndArray(rapidjson::SizeType size) { return --depth, rapidjson::Document::EndArray(size); }
+
+  int depth = 0;
+};
+
+}  // namespace
 
 Result<std::string_view> ReadWhole(ByteStream& input) {
   constexpr std::size_t kMostBytes = 1 << 30;
@@ -23,17 +37,26 @@ Result<std::string_view> ReadWhole(ByteStream& input) {
 Result<std::size_t> Parse(std::string_view text, std::size_t offset,
                           rapidjson::Document& document) {
   rapidjson::MemoryStream stream(text.data() + offset, text.size() - offset);
+  rapidjson::ParseResult result;
   // Its full precision reads out of bounds on tiny numbers, and we round to nanoseconds anyway.
-  document.ParseStream<rapidjson::kParseStopWhenDoneFlag | rapidjson::kParseIterativeFlag |
-                       rapidjson::kParseNanAndInfFlag>(stream);
-  if (!document.HasParseError()) return offset + stream.Tell();
-  const std::string_view before = text.substr(0, offset + document.GetErrorOffset());
+  constexpr unsigned kFlags = rapidjson::kParseStopWhenDoneFlag | rapidjson::kParseIterativeFlag |
+                              rapidjson::kParseNanAndInfFlag;
+  ShallowDocument built;
+  auto generate = [&](rapidjson::Document& /*the same*/) {
+    return !(result = rapidjson::Reader().Parse<kFlags>(stream, built)).IsError();
+  };
+  built.Populate(generate);
+  if (result) return document.Swap(built), offset + stream.Tell();
+  if (built.depth > ShallowDocument::kDeepest)
+    return Error{"its JSON nests deeper than the limit of 256 levels",
+                 "check that it is a profile"};
+  const std::string_view before = text.substr(0, offset + result.Offset());
   if (before.size() == text.size()) return Error{"its JSON is cut off", "copy the whole file"};
   const std::string_view near =
       text.substr(before.size() - std::min<std::size_t>(before.size(), 20), 40);
   return Error{fmt::format("its JSON breaks on line {}, near '{}': {}",
                            std::count(before.begin(), before.end(), '\n') + 1, near,
-                           rapidjson::GetParseError_En(document.GetParseError())),
+                           rapidjson::GetParseError_En(result.Code())),
                "its writer does not escape quotes in names, and other output can land inside it: "
                "mend that place"};
 }

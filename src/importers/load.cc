@@ -11,35 +11,79 @@
 #include "base/strings.h"
 #include "importers/acl/importer.h"
 #include "importers/armnn/importer.h"
+#include "importers/chrome/importer.h"
 #include "importers/importer.h"
+#include "importers/kineto/importer.h"
+#include "importers/onert/importer.h"
 #include "importers/onnxruntime/importer.h"
+#include "importers/openvino/importer.h"
 #include "importers/opline/importer.h"
+#include "importers/tflite/importer.h"
+#include "importers/trtexec/importer.h"
+#include "importers/unpack.h"
 #include "link/link.h"
 #include "models/onnx/reader.h"
 
 namespace opline {
 namespace {
 
+// The more particular come first: several are kinds of Chrome trace, and a log can hold anything.
 constexpr std::array kImporters = {
-    kRecordingImporter, kArmNnStreamImporter, kOnnxRuntimeImporter,
-    kArmNnJsonImporter, kAclImporter,
+    kRecordingImporter, kArmNnStreamImporter,     kOnnxRuntimeProfileImporter, kKinetoTraceImporter,
+    kOneTraceImporter,  kChromeTraceImporter,     kArmNnJsonImporter,          kAclImporter,
+    kTrtexecImporter,   kTfLiteBenchmarkImporter, kOpenVinoCountersImporter,
 };
 
 // A profile may come far down in a log, after whole tensors that the program printed.
-constexpr std::array<std::size_t, 2> kSniffBytes = {1 << 16, 64 << 20};
+constexpr std::array<std::size_t, 2> kSniffBytes = {1 << 18, 64 << 20};
 
 Error Unrecognised(std::string_view first_bytes, const std::string& name) {
-  if (first_bytes.empty()) {
-    return {fmt::format("'{}' is empty", name),
-            "let the program that writes it finish; in ONNX Runtime, call end_profiling()"};
-  }
-  if (name.ends_with(".onnx")) {
-    return {fmt::format("'{}' is not a profile", name), "to profile a model, use 'opline run'"};
-  }
   std::vector<std::string_view> formats;
   for (const Importer& importer : kImporters) formats.push_back(importer.description);
-  return {fmt::format("'{}' is in no format that opline reads", name),
-          "give one of: " + Join(formats, "; ")};
+  const std::string supported = "opline reads " + Join(formats, "; ");
+  if (first_bytes.empty()) {
+    return {fmt::format("'{}' is empty", name),
+            "let the program that writes it finish (in ONNX Runtime, call end_profiling()). " +
+                supported};
+  }
+  if (name.ends_with(".onnx"))
+    return {fmt::format("'{}' is not a profile", name), "to profile a model, use 'opline run'"};
+  if (first_bytes.starts_with("\xFF\xFE") || first_bytes.starts_with("\xFE\xFF"))
+    return {fmt::format("'{}' is UTF-16 text", name),
+            "convert it: iconv -f UTF-16 -t UTF-8 FILE | opline report -"};
+  return {fmt::format("'{}' is in no format that opline reads", name), supported};
+}
+
+// It has the stream that is read in place of the one given.
+class Unpacked {
+ public:
+  explicit Unpacked(ByteStream& given) : stream_(&given) {
+    if (IsGzip(given.Peek(2))) stream_ = &inflated_.emplace(Gunzip(given, is_cut_off));
+    if (stream_->Peek(3).starts_with("\xEF\xBB\xBF")) stream_->Skip(3);
+  }
+  Unpacked(const Unpacked&) = delete;
+  ByteStream& stream() const { return *stream_; }
+
+  bool is_cut_off = false;
+
+ private:
+  std::optional<ByteStream> inflated_;
+  ByteStream* stream_;
+};
+
+Result<Profile> Import(const Importer& importer, ByteStream& input, const std::string& layer_info) {
+  if (layer_info.empty()) return importer.read(input);
+  if (importer.read_with_layer_info == nullptr)
+    return Error{fmt::format("it is {}, which has no --layer-info", importer.description),
+                 "leave that out"};
+  OPLINE_LET(file, ByteStream::Open(layer_info));
+  const Unpacked unpacked(file);
+  return importer.read_with_layer_info(input, &unpacked.stream());
+}
+
+std::string NameOfModelIn(const std::string& file) {
+  const std::filesystem::path path(file);
+  return path.extension() == ".gz" ? path.stem() : path.filename();
 }
 
 // Two sessions or processes may load one file, and --select-model goes by name.
@@ -107,26 +151,32 @@ Status AddModelFiles(Profile& profile, const ModelFiles& files) {
 
 }  // namespace
 
-Result<Profile> LoadProfile(ByteStream& input, const std::string& name, const ModelFiles& files) {
+Result<Profile> LoadProfile(ByteStream& given, const std::string& name, const ModelFiles& files) {
+  const auto cannot_read = [&](const Error& error) {
+    return Error{fmt::format("cannot read '{}': {}", name, error.what), error.hint};
+  };
+  Unpacked unpacked(given);
+  ByteStream& input = unpacked.stream();
   std::string_view first_bytes;
   const auto* importer = kImporters.end();
   for (const std::size_t size : kSniffBytes) {
     if (importer != kImporters.end()) break;
     first_bytes = input.Peek(size).substr(0, size);
-    OPLINE_TRY(input.status());
+    if (!input.status()) return cannot_read(input.status().error());
     importer = std::find_if(kImporters.begin(), kImporters.end(),
                             [&](const Importer& one) { return one.sniff(first_bytes); });
   }
   if (importer == kImporters.end()) return Unrecognised(first_bytes, name);
 
-  Result<Profile> profile = importer->read(input);
-  if (!profile) {
-    return Error{fmt::format("cannot read '{}': {}", name, profile.error().what),
-                 profile.error().hint};
-  }
-  profile->format = importer->name;
+  Result<Profile> profile = Import(*importer, input, files.layer_info);
+  if (!profile) return cannot_read(profile.error());
+  // A checksum comes only at the very end.
+  while (&input != &given && !input.Peek(1).empty()) input.Skip(input.Peek(1).size());
+  if (!input.status()) return cannot_read(input.status().error());
+  if (unpacked.is_cut_off && profile->complete) profile->NoteLoss("its gzip data is cut off");
+  if (profile->format.empty()) profile->format = importer->name;
   for (Model& model : profile->models) {
-    if (model.name.empty()) model.name = std::filesystem::path(name).filename();
+    if (model.name.empty()) model.name = NameOfModelIn(name);
   }
   TellModelsApart(*profile);
   OPLINE_TRY(AddModelFiles(*profile, files));

@@ -13,11 +13,12 @@ namespace opline {
 struct ModelFiles {
   std::string original;
   std::string optimized;
+  std::string layer_info;
   std::optional<std::string> selected;  // The name of the model that they are for, among several.
 };
 
-// Reads any supported format, recognised by content, and links its steps to layers.
-// `name` is what errors call the input.
+// Reads any supported format, plain or gzipped, recognised by content, and links its steps to
+// layers. `name` is what errors call the input.
 Result<Profile> LoadProfile(ByteStream& input, const std::string& name,
                             const ModelFiles& files = {});
 

@@ -6,8 +6,8 @@
 #include <set>
 
 #include "base/strings.h"
+#include "link/by_names.h"
 #include "link/claims.h"
-#include "link/names.h"
 #include "link/operators.h"
 #include "link/removed.h"
 #include "link/seen_shapes.h"
@@ -72,7 +72,7 @@ class ModelLinker {
     } else if (model_.graph.nodes.empty() && !model_.executed) {
       return {};
     } else if (!model_.executed) {
-      LinkByNames();
+      LinkWithoutExecutedGraph();
     } else if (KeepsSignature(model_.graph, *model_.executed)) {
       LinkByDataflow(*model_.executed);
     } else {
@@ -83,43 +83,18 @@ class ModelLinker {
   }
 
  private:
-  void LinkByNames() {
-    const NameIndex names(model_.graph, Graph());
+  void LinkWithoutExecutedGraph() {
+    LinkByNames(profile_, model_.graph, steps_);
     bool any_linked = false;
     for (const StepId id : steps_) {
-      Step& step = profile_.steps[id];
-      const std::optional<NodeId> layer = names.FindNode(step.name, step.type, kMainGraph);
-      step.link = Link::kInferred;
-      if (layer && (!IsLayout(step.type) || IsLayout(model_.graph.nodes[*layer].type))) {
-        step.kind = StepKind::kLayer;
-        step.layers = WithProduct(*layer, step);
-        OrderLayers(model_.graph, step);
-        any_linked = true;
-      } else if (step.type.starts_with("Reorder") || step.type.starts_with("Memcpy")) {
-        step.kind = StepKind::kInserted;
-      }
+      OrderLayers(model_.graph, profile_.steps[id]);
+      any_linked = any_linked || profile_.steps[id].kind == StepKind::kLayer;
     }
     onnx::InferTypes(model_.graph);
-    model_.warnings.emplace_back(!any_linked ? "no step bears the name of a layer of this model"
-                                             : "without the optimized graph, steps are linked by "
-                                               "their names alone: a row may stand for "
-                                               "more layers than it lists");
-  }
-
-  // A fused convolution can be named after the activation that ends it.
-  std::vector<NodeId> WithProduct(NodeId named, const Step& step) const {
-    constexpr std::size_t kLongestEpilogue = 6;
-    const Graph& graph = model_.graph;
-    std::vector<NodeId> layers = {named};
-    const bool may_be_own = Contains(step.name, "_bn_nchwc") || Contains(step.name, "_mul_nchwc");
-    while (IsProduct(step.type) && !may_be_own && layers.size() <= kLongestEpilogue) {
-      const Node& layer = graph.nodes[layers.back()];
-      if (IsProduct(layer.type)) return layers;
-      const std::optional<NodeId> producer = graph.tensors[layer.Input(0)].producer;
-      if (!producer) break;
-      layers.push_back(*producer);
-    }
-    return {named};
+    model_.warnings.emplace_back(
+        !any_linked ? "no step bears the name of a layer of this model"
+                    : "without --optimized-model, what each step fused is inferred from names and "
+                      "neighbours: a row may stand for more layers than it lists");
   }
 
   void LinkByDataflow(const Graph& executed) {

@@ -114,13 +114,20 @@ void LinkToSource(Profile& profile, Model& model, const std::vector<StepId>& ste
       if (!before.empty()) step.link = Link::kInferred;
     }
     step.layers.assign(layers.begin(), layers.end());
+    step.names_its_row = false;
     if (step.kind != StepKind::kLayer) continue;
     if (layers.empty()) step.kind = StepKind::kUnmapped;
     for (const NodeId layer : layers) ran[layer] = true;
   }
+  std::map<NodeId, std::string> reasons;
+  for (const RemovedLayer& removed : std::exchange(model.removed, {})) {
+    if (nodes[removed.layer]) reasons[*nodes[removed.layer]] = removed.reason;
+  }
   for (const NodeId id : source.nodes.ids()) {
     if (!ran[id])
-      model.removed.push_back({id, std::string(WhyInNoStep(source, flow, id, taken[id]))});
+      model.removed.push_back({id, reasons.contains(id)
+                                       ? reasons[id]
+                                       : std::string(WhyInNoStep(source, flow, id, taken[id]))});
   }
   model.graph = std::move(source);
   onnx::InferTypes(model.graph);

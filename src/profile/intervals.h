@@ -18,6 +18,11 @@ struct TimedInterval {
 
 // In any order. One that begins inside another of its thread is nested in it, and ends with it at
 // the latest.
-void AddIntervals(std::vector<TimedInterval> intervals, TimelineBuilder::Lane& lane);
+// But one that outlasts it by more than `slack` overlaps it, and is moved to a thread of its own.
+void AddIntervals(std::vector<TimedInterval> intervals, TimelineBuilder::Lane& lane,
+                  Nanos slack = Nanos::max());
+
+// For a profile that has no other runs and spans. It notes what is left out.
+void AddTimeline(std::vector<TimedInterval> intervals, Nanos slack, Profile& profile);
 
 }  // namespace opline

@@ -38,6 +38,12 @@ struct Step {
   Link link = Link::kExact;
   // The main layer comes first. An inserted step holds the layer that it serves, if any.
   std::vector<NodeId> layers;
+
+  std::optional<std::string> module{};  // Its parts joined by "/", where no name tells it.
+  bool names_its_row = false;           // Its name says more than its main layer's.
+  // In a model of averages, where its one span stands for all of its calls.
+  std::optional<std::uint64_t> calls{};
+  std::optional<Nanos> median{};
 };
 
 struct RemovedLayer {
@@ -53,6 +59,16 @@ inline std::string_view PropertyOf(const Properties& properties, const std::stri
   return found == properties.end() ? std::string_view() : found->second;
 }
 
+// For a source that has only each step's time over all runs.
+struct Averages {
+  std::optional<std::uint64_t> runs;  // Without it, the times are those of one.
+  // Of the steps' sum in a run.
+  std::optional<Nanos> mean;
+  std::optional<Nanos> min;
+  std::optional<Nanos> max;
+  std::optional<Nanos> stddev;
+};
+
 struct Model {
   std::string name;
   std::string runtime;
@@ -64,6 +80,7 @@ struct Model {
   std::optional<Graph> executed;  // What the runtime made of the graph.
   // The runtime named each step's layers, so there is nothing to work out.
   bool links_given = false;
+  std::optional<Averages> averages;
   std::vector<RemovedLayer> removed;
   std::vector<std::string> warnings;
 };

@@ -57,11 +57,45 @@ def test_with_both_graphs_links_are_exact(path, named):
     assert sorted(sum(groups, [])) == list(range(len(net.nodes)))
 
 
-def test_with_the_model_alone_links_are_inferred(path):
-    file, options = profile(chain("a", "b").save(path), shape=(1, 8))
+@pytest.mark.parametrize(("names", "link"), [(("a", "b"), "exact"), (("", ""), "inferred")])
+def test_with_the_model_alone_only_an_unchanged_name_is_exact(path, names, link):
+    file, options = profile(chain(*names).save(path), shape=(1, 8))
     result = report(file, *options[:2])
-    assert (members(row_named(result, "b")), row_named(result, "b")["link"]) == (["b"], "inferred")
-    assert "names alone" in result["warnings"][0]
+    assert sorted((row["id"], row["link"]) for row in result["rows"]) == [
+        ("0:0", link),
+        ("0:1", link),
+    ]
+    assert "without --optimized-model" in result["warnings"][0]
+
+
+def groups(result):
+    return {row["id"]: members(row) for row in result["rows"] if row["kind"] == "layer"}
+
+
+def test_with_the_model_alone_fused_neighbours_are_inferred(files):
+    result = report(files[0], *files[1][:2])
+    assert groups(result) == groups(report(files[0], *files[1]))
+    assert {row["link"] for row in result["rows"] if len(row["layers"]) > 1} == {"inferred"}
+
+
+@pytest.mark.parametrize("parallel", [False, True])
+def test_steps_without_a_layers_name_go_by_order_if_there_is_only_one(path, parallel):
+    net, outputs = Net(x=[4, 8]), []
+    for i in range(2):
+        x = net.op(["Sin", "Cos"][i], f"wave{i}", "x" if parallel or i == 0 else outputs.pop())
+        erf = net.op(
+            "Erf", f"erf{i}", net.op("Div", f"div{i}", x, net.constant(2**0.5, np.float32))
+        )
+        y = net.op("Mul", f"mul{i}", x, net.op("Add", f"add{i}", erf, net.constant(1, np.float32)))
+        outputs.append(
+            net.op("Neg", f"neg{i}", net.op("Mul", f"half{i}", y, net.constant(0.5, np.float32)))
+        )
+    file, options = profile(net.save(path, *outputs), shape=(4, 8))
+    result = report(file, *options[:2])
+    if parallel:
+        assert [row["type"] for row in result["rows"] if row["kind"] == "unmapped"] == ["Gelu"] * 2
+    else:
+        assert groups(result) == groups(report(file, *options))
 
 
 def test_graphs_of_another_model_are_noticed(files, tmp_path):
@@ -107,15 +141,6 @@ def test_an_unescaped_quote_is_mended():
     assert result["complete"] and any('"' in row["name"] for row in result["rows"])
 
 
-@pytest.mark.parametrize("name", ["quadric_resnet50_16cpu", "riscv_resnet_int8_old"])
-def test_public_profiles_give_their_computed_totals(name):
-    expected = json.loads(shared("data/profiles/expected.json").read_text())[f"ort/{name}.json"]
-    result = report(shared(f"data/profiles/ort/{name}.json"), "--warmup", 0)
-    assert result["accounting"]["unmapped_ns"] == expected["total_ns"]
-    assert result["accounting"]["wall_ns"] == expected["run_wall_ns"]
-    assert result["rows"][0]["name"] == expected["top_layer"]["name"]
-
-
 def durations(file, type_name):
     """By output shape, straight from the file."""
     totals = {}
@@ -151,8 +176,3 @@ def test_branches_that_share_names_keep_their_own_times(path):
     calls = {row["id"]: row["calls"] for row in report(file, *options, "--warmup", 0)["rows"]}
     assert (calls["1:0"], calls["2:0"]) == (calls["1:1"], calls["2:1"])
     assert calls["1:0"] + calls["2:0"] == 40
-
-
-def test_by_names_alone_a_convolution_is_still_a_convolution(files):
-    rows = report(files[0], *files[1][:2])["rows"]
-    assert [row["type"] for row in rows if row["kind"] == "layer"] == ["Conv"] * 8

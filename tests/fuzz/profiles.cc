@@ -1,11 +1,14 @@
 // Whatever an importer accepts must also get through the analysis and every exporter.
 #include "exporters/exporter.h"
 #include "importers/load.h"
+#include "profile/stored.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
   using namespace opline;
   ByteStream input = ByteStream::FromBytes({data, size});
-  const Result<Profile> profile = LoadProfile(input, "input");
+  // A converted profile lies behind checksums, which no mutation would pass.
+  std::optional<Profile> profile = DecodeProfile({data, size});
+  if (Result<Profile> loaded = LoadProfile(input, "input")) profile = std::move(*loaded);
   if (!profile) return 0;
   for (const Grouping by : {Grouping::kLayer, Grouping::kKernel, Grouping::kThread}) {
     ReportOptions options;

@@ -24,7 +24,7 @@ class RowCoster {
       : profile_(profile),
         graph_(profile.models[*selection.model].graph),
         costs_(costs),
-        runs_(static_cast<double>(selection.runs.size())) {}
+        runs_(selection.divisor()) {}
 
   void Fill(std::vector<Row>& rows, const std::optional<Roof>& roof) {
     // A layer that is in several rows counts in the one that it leads, or else in the first.
@@ -141,7 +141,7 @@ bool IsQuantized(const Step& step) {
 
 void AddCosts(const Profile& profile, const Selection& selection, const LayerCosts& costs,
               const std::optional<Roof>& roof, std::vector<Row>& rows) {
-  if (selection.model && !selection.runs.empty())
+  if (selection.model && (selection.averages || !selection.runs.empty()))
     RowCoster(profile, selection, costs).Fill(rows, roof);
 }
 

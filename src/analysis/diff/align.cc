@@ -196,7 +196,7 @@ class Aligner {
     const RunSample& sample = *samples_[side];
     std::multiset<std::string> work;
     for (const Row* row : group.rows[side]) {
-      work.insert(std::to_string(row->calls / sample.selection().runs.size()));
+      work.insert(std::to_string(static_cast<double>(row->calls) / sample.selection().divisor()));
       for (const StepId id : row->steps)
         work.insert(sample.profile().steps[id].type + "@" + sample.profile().steps[id].backend);
       for (const NodeId id : row->layers) {

@@ -42,6 +42,7 @@ class Unseen {
 
 bool AreTheSameRuns(const RunSample& a, const RunSample& b) {
   const std::vector<RunId>&ours = a.selection().runs, &theirs = b.selection().runs;
+  if (ours.empty()) return a.Latencies() == b.Latencies();
   return std::equal(ours.begin(), ours.end(), theirs.begin(), theirs.end(), [&](RunId x, RunId y) {
     const Run &one = a.profile().runs[x], &other = b.profile().runs[y];
     return one.begin == other.begin && one.duration == other.duration;
@@ -151,6 +152,9 @@ void AddWarnings(const DiffOptions& options, Diff& diff) {
       for (const std::string& warning : *list)
         diff.warnings.push_back(fmt::format("{}: {}", "AB"[side], warning));
     }
+    if (!sample.selection().has_runs && !sample.selection().averages)
+      diff.warnings.push_back(
+          fmt::format("{}: no runs are marked, so its times are totals", "AB"[side]));
     const auto& rows = sample.rows();
     if (std::any_of(rows.begin(), rows.end(), [](const Row& row) { return row.launch_only; }))
       diff.warnings.push_back(fmt::format("{}: some rows' times are launch only", "AB"[side]));
@@ -161,7 +165,8 @@ void AddWarnings(const DiffOptions& options, Diff& diff) {
         "graph --model and --b-model");
   }
   if (!diff.interleaved && !options.steady_machine && !diff.machine.by_layers &&
-      !diff.machine.by_probe && !AreTheSameRuns(diff.sample(0), diff.sample(1))) {
+      !diff.machine.by_probe && diff.wall.interval &&
+      !AreTheSameRuns(diff.sample(0), diff.sample(1))) {
     diff.warnings.emplace_back(
         "nothing in these profiles shows whether the machine was equally fast for both, and the "
         "intervals assume so");
@@ -175,7 +180,7 @@ void AddWarnings(const DiffOptions& options, Diff& diff) {
       diff.interleaved ? "give more --rounds or fewer --threads, or use a quieter machine"
       : interval ? "compare the model files, which are then run in turn; or give --steady-machine "
                    "if you know that it was"
-                 : "each profile needs at least two counted runs"));
+                 : "each profile needs the times of at least two runs"));
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/accounting.h"
 #include "analysis/inputs.h"
 
 namespace opline {
@@ -13,8 +14,10 @@ Result<RunSample> RunSample::Of(std::shared_ptr<const Profile> profile,
   OPLINE_LET(selections, Select(*profile, options, false));
   RunSample sample;
   sample.selection_ = std::move(selections.front());
-  const std::size_t runs = sample.selection_.runs.size();
-  if (runs == 0)
+  // Totals or averages stand as one run, which gives ratios but no intervals.
+  const std::size_t runs = sample.selection_.has_runs ? sample.selection_.runs.size() : 1;
+  if (!sample.selection_.has_runs) sample.wall_ = Account(*profile, sample.selection_).wall;
+  if (runs == 0 || !sample.selection_.model)
     return Error{"it has no counted runs", "record whole inferences, or give --warmup 0"};
   sample.rows_ =
       BuildRows(*profile, sample.selection_, SummarizeCounters(*profile, sample.selection_),
@@ -37,6 +40,7 @@ std::string RunSample::Property(const std::string& key) const {
 }
 
 std::vector<double> RunSample::Latencies() const {
+  if (!selection_.has_runs) return {static_cast<double>(wall_.count()) / selection_.divisor()};
   std::vector<double> times;
   times.reserve(selection_.runs.size());
   for (const RunId run : selection_.runs)
@@ -45,11 +49,12 @@ std::vector<double> RunSample::Latencies() const {
 }
 
 std::vector<double> RunSample::TimesOf(const std::vector<std::string>& row_ids) const {
-  std::vector<double> times(selection_.runs.size());
+  std::vector<double> times(std::max<std::size_t>(selection_.runs.size(), 1));
   for (const std::string& id : row_ids) {
     if (const auto found = by_id_.find(id); found != by_id_.end())
       rows_[found->second].by_run.AddTo(times);
   }
+  if (!selection_.has_runs) times.front() /= selection_.divisor();
   return times;
 }
 

@@ -37,6 +37,7 @@ class RunSample {
   std::vector<Row> rows_;
   std::unordered_map<std::string, std::size_t> by_id_;
   std::vector<std::size_t> block_sizes_;
+  Nanos wall_{};  // If it has no runs.
 };
 
 // One for each process that ran it.

@@ -31,8 +31,7 @@ Context::Context(const Evidence& evidence) : Evidence(evidence) {
 }
 
 double Context::PerRun(Nanos total) const {
-  return static_cast<double>(total.count()) /
-         static_cast<double>(std::max<std::size_t>(selection.runs.size(), 1));
+  return static_cast<double>(total.count()) / selection.divisor();
 }
 
 Suspects Context::Where(const std::function<bool(const Row&)>& chosen) const {

@@ -115,13 +115,15 @@ void RunTests(const std::vector<Test>& tests, const std::vector<int>& processors
     char* own = memory + thread * bytes_each;
     std::memset(own, 1, bytes_each);
     all_done.arrive_and_wait();
-    for (std::map<double*, std::size_t> calls; !is_over; all_done.arrive_and_wait()) {
+    std::map<double*, std::size_t> calls;
+    while (!is_over) {
       const Test& test = tests[turn % tests.size()];
       std::size_t& call = calls[test.best];
       Slice slice{.begin = MonotonicNow()};
       do slice.amount += test.work(own, call++);
       while ((slice.end = MonotonicNow()) < slice.begin + kSlice);
       slices[thread] = slice;
+      all_done.arrive_and_wait();
     }
   };
   std::vector<std::jthread> threads;

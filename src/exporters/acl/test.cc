@@ -44,7 +44,8 @@ class TestBuilder {
     Measurement& wall = test_.measurements["Wall clock/Wall clock time"] = {"us"};
     for (const RunId run : report_.selection.runs)
       wall.raw.push_back(Microseconds(profile_.runs[run].duration));
-    if (wall.raw.empty()) wall.raw = {Microseconds(report_.accounting.wall)};
+    if (wall.raw.empty())
+      wall.raw = {Microseconds(report_.accounting.wall) / report_.selection.divisor()};
     AddDeviceKernels();
     AddHostWork();
     AddCounters();
@@ -91,7 +92,8 @@ class TestBuilder {
                                                       series.size() - 1)];
         *measurement = {"us", false, std::vector<double>(runs_)};
       }
-      measurement->raw[all[i].run] = Microseconds(all[i].time);
+      measurement->raw[all[i].run] = Microseconds(all[i].time) /
+                                     (report_.selection.averages ? report_.selection.divisor() : 1);
     }
   }
 

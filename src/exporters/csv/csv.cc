@@ -24,7 +24,7 @@ std::string Text(std::string_view raw) {
 }
 
 std::string Number(std::optional<double> value) {
-  return value ? fmt::format("{:.0f}", std::round(*value)) : "";
+  return value && !std::isnan(*value) ? fmt::format("{:.0f}", std::round(*value)) : "";
 }
 
 std::string Number(std::optional<Nanos> time) { return time ? std::to_string(time->count()) : ""; }

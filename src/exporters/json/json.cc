@@ -84,7 +84,7 @@ class ReportWriter {
 
   void Runs() {
     const Selection& selection = report_.selection;
-    json_.Field("count", selection.has_runs ? std::optional(selection.runs.size()) : std::nullopt);
+    json_.Field("count", selection.run_count());
     json_.Field("warmup", selection.warmup.size());
     StatsField("wall", report_.wall);
     json_.Key("inputs").Objects(report_.inputs, [&](const InputsSummary& summary) {

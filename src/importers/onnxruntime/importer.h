@@ -1,15 +1,16 @@
 #pragma once
 
 #include "importers/importer.h"
-#include "wire/onnxruntime/trace.h"
 
 namespace opline {
 
+bool IsOnnxRuntimeProfile(std::string_view first_bytes);
 Result<Profile> ReadOnnxRuntimeProfile(ByteStream& input);
 
-inline constexpr Importer kOnnxRuntimeImporter{.name = "onnxruntime",
-                                               .description = "an ONNX Runtime profile (JSON)",
-                                               .sniff = ort::IsTrace,
-                                               .read = ReadOnnxRuntimeProfile};
+inline constexpr Importer kOnnxRuntimeProfileImporter{
+    .name = "onnxruntime",
+    .description = "an ONNX Runtime profile (JSON)",
+    .sniff = IsOnnxRuntimeProfile,
+    .read = ReadOnnxRuntimeProfile};
 
 }  // namespace opline

@@ -10,6 +10,7 @@
 #include "importers/armnn/stream_reader.h"
 #include "importers/opline/catalog.h"
 #include "importers/opline/detail_reader.h"
+#include "profile/stored.h"
 #include "profile/timeline_builder.h"
 
 namespace opline {
@@ -26,6 +27,7 @@ class RecordingReader {
  public:
   Result<Profile> Read(ByteStream& input) && {
     OPLINE_LET(damage, format::ReadChunks(input, [&](const format::Chunk& chunk) { Add(chunk); }));
+    if (!converted_.empty()) return ReadConverted(damage);
     catalog_.Finish();
     profile_.marks_warmup = profile_.properties.contains("warmup");
     for (const char* cut : {"keep_last_ms", "delay_ms", "duration_ms"})
@@ -60,8 +62,18 @@ class RecordingReader {
     bool is_broken = false;
   };
 
+  // Its pieces mean nothing alone, but the file that it was made from is still there.
+  Result<Profile> ReadConverted(const format::Damage& damage) const {
+    std::optional<Profile> profile =
+        damage.cut_off || damage.lost_chunks > 0 ? std::nullopt : DecodeProfile(converted_);
+    if (profile) return std::move(*profile);
+    return Error{"it is a converted profile, and is cut off or damaged", "copy or export it again"};
+  }
+
   void Add(const format::Chunk& chunk) {
-    if (chunk.kind == format::ChunkKind::kDescriptions) {
+    if (chunk.kind == format::ChunkKind::kProfilePiece) {
+      if (converted_.size() <= INT32_MAX) converted_ += chunk.payload;
+    } else if (chunk.kind == format::ChunkKind::kDescriptions) {
       auto descriptions = proto::Decode<format::Descriptions>(chunk.payload);
       if (descriptions) catalog_.Add(chunk.source, chunk.serial, std::move(*descriptions));
       if (!descriptions) ++malformed_;
@@ -192,6 +204,7 @@ class RecordingReader {
   std::map<format::SourceId, ArmNnClient> armnn_clients_;
   std::uint64_t dropped_ = 0;
   std::size_t malformed_ = 0;
+  std::string converted_;
 };
 
 }  // namespace

@@ -15,7 +15,6 @@ namespace opline::ort {
 namespace {
 
 constexpr std::size_t kMaxEventBytes = 1 << 20;
-constexpr std::string_view kSpace = " \t\r\n";
 constexpr std::size_t kNone = std::string_view::npos;
 
 class EventParser {
@@ -35,19 +34,9 @@ class EventParser {
     return stream.Tell();
   }
 
-  // The name lies between two fixed pieces of text, whatever it holds itself.
   std::size_t ParseWithRawName(std::string_view text) {
-    constexpr std::string_view kBefore = R"("name" :")";
-    constexpr std::string_view kAfter = R"(","args" :)";
     text = text.substr(0, text.find("\n{"));
-    const std::size_t before = text.find(kBefore);
-    const std::size_t end = text.rfind(kAfter);
-    const std::size_t begin = before + kBefore.size();
-    if (before == kNone || end == kNone || end < begin) return 0;
-    rapidjson::StringBuffer name;
-    rapidjson::Writer(name).String(&text[begin], static_cast<rapidjson::SizeType>(end - begin));
-    std::string mended(text.substr(0, begin - 1));
-    mended.append(name.GetString()).append(text.substr(end + 1));
+    const std::string mended = WithEscapedName(text).value_or("");
     const std::size_t size = Parse(mended);
     return size == 0 ? 0 : size + text.size() - mended.size();
   }
@@ -59,35 +48,39 @@ class EventParser {
 
 }  // namespace
 
-std::string_view InsideArray(std::string_view text) {
-  RemovePrefix(text, "\xEF\xBB\xBF");
-  text.remove_prefix(std::min(text.find_first_not_of(kSpace), text.size()));
-  return RemovePrefix(text, "[") ? text : std::string_view();
+// The name lies between two fixed pieces of text, whatever it holds itself.
+std::optional<std::string> WithEscapedName(std::string_view text) {
+  constexpr std::string_view kBefore = R"("name" :")";
+  constexpr std::string_view kAfter = R"(","args" :)";
+  const std::size_t before = text.find(kBefore);
+  const std::size_t end = text.rfind(kAfter);
+  const std::size_t begin = before + kBefore.size();
+  if (before == kNone || end == kNone || end < begin) return std::nullopt;
+  rapidjson::StringBuffer name;
+  rapidjson::Writer(name).String(&text[begin], static_cast<rapidjson::SizeType>(end - begin));
+  return std::string(text.substr(0, begin - 1))
+      .append(name.GetString())
+      .append(text.substr(end + 1));
 }
 
-EventArrayDamage ReadEventArray(ByteStream& input,
-                                const std::function<void(const rapidjson::Value&)>& on_event) {
+bool ReadEventArray(ByteStream& input,
+                    const std::function<void(const rapidjson::Value&)>& on_event) {
   EventParser parser(on_event);
-  EventArrayDamage damage;
   std::string_view text = input.Peek(kMaxEventBytes);
-  input.Skip(text.size() - InsideArray(text).size());
+  input.Skip(text.find('[') + 1);
   while (!(text = input.Peek(kMaxEventBytes)).empty()) {
     if (const std::size_t next = text.find_first_not_of(" \t\r\n,"); next != 0) {
       input.Skip(std::min(next, text.size()));
       continue;
     }
-    if (text.front() == ']') return damage;
+    if (text.front() == ']') return true;
     std::size_t size = parser.Parse(text);
     if (size == 0) size = parser.ParseWithRawName(text);
-    if (size == 0) {
-      size = std::min(text.find("\n{"), text.find("\n]"));
-      if (size == kNone) break;
-      ++damage.unreadable;
-    }
+    if (size == 0) size = std::min(text.find("\n{"), text.find("\n]"));
+    if (size == kNone) break;
     input.Skip(size);
   }
-  damage.cut_off = true;
-  return damage;
+  return false;
 }
 
 }  // namespace opline::ort

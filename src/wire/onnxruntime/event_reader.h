@@ -3,23 +3,21 @@
 #include <rapidjson/fwd.h>
 
 #include <functional>
+#include <optional>
+#include <string>
 #include <string_view>
 
 #include "base/byte_stream.h"
 
 namespace opline::ort {
 
-struct EventArrayDamage {
-  std::size_t unreadable = 0;
-  bool cut_off = false;
-};
+// ONNX Runtime writes names without escaping them. Given one event, and perhaps text after it, this
+// returns the same with its name escaped; or nothing if it is not laid out as the runtime's are.
+std::optional<std::string> WithEscapedName(std::string_view text);
 
-// What follows the array's opening bracket, or nothing if the text does not start with one.
-std::string_view InsideArray(std::string_view text);
-
-// Hands over each object of a JSON array while holding only one in memory. It mends the names that
-// ONNX Runtime writes without escaping, and steps over events that it cannot mend.
-EventArrayDamage ReadEventArray(ByteStream& input,
-                                const std::function<void(const rapidjson::Value&)>& on_event);
+// Hands over each object of a JSON array while holding only one in memory, and steps over events
+// that it cannot mend. Returns whether it reached the array's end.
+bool ReadEventArray(ByteStream& input,
+                    const std::function<void(const rapidjson::Value&)>& on_event);
 
 }  // namespace opline::ort

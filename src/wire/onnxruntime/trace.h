@@ -44,13 +44,13 @@ struct Trace {
   // By thread, then by beginning, outer ones first. They nest strictly.
   std::vector<TraceSpan> spans;
   std::size_t events = 0;
-  std::size_t unreadable_events = 0;
-  std::size_t device_events = 0;
   bool cut_off = false;
 };
 
-bool IsTrace(std::string_view first_bytes);
+// For a file as the runtime has just written it. It needs no shared library, as hooks use it.
 Result<Trace> ReadTrace(ByteStream& input);
+// From an event's `[{"float": [1, 16]}, ...]`.
+std::vector<TensorType> ParseTypes(std::string_view json);
 
 // Whether the provider's nodes return once their work is queued.
 bool IsAsynchronous(std::string_view backend);

@@ -1,0 +1,41 @@
+#include "analysis/anonymize.h"
+
+#include <re2/re2.h>
+
+#include "base/strings.h"
+
+namespace opline {
+namespace {
+
+// A runtime can set properties of its own, so only those that we know are kept.
+void KeepKnown(Properties& properties) {
+  std::erase_if(properties, [](const auto& property) {
+    return !property.first.starts_with("roof_") &&
+           !IsOneOf(property.first,
+                    {"backend", "clock", "cores", "counters", "cpu", "delay_ms", "duration_ms",
+                     "inputs", "keep_last_ms", "opline_version", "sample_every", "software",
+                     "speed_probe_ns", "threads", "timer", "warmup"});
+  });
+}
+
+void DropPaths(std::string& text) {
+  static const RE2 quoted(R"('(?:[~.]*/|[A-Za-z]:\\)[^']*')", RE2::Latin1);
+  static const RE2 bare(R"re((^|[\s("=])(?:[~.]*/|[A-Za-z]:\\)[^\s)"]+)re", RE2::Latin1);
+  RE2::GlobalReplace(&text, quoted, "'...'");
+  RE2::GlobalReplace(&text, bare, "\\1...");
+}
+
+}  // namespace
+
+void Anonymize(Profile& profile) {
+  KeepKnown(profile.properties);
+  for (std::string& warning : profile.warnings) DropPaths(warning);
+  for (Counter& counter : profile.counters) DropPaths(counter.unavailable);
+  for (Model& model : profile.models) {
+    KeepKnown(model.properties);
+    model.name.erase(0, model.name.find_last_of("/\\") + 1);
+    for (std::string& warning : model.warnings) DropPaths(warning);
+  }
+}
+
+}  // namespace opline

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <span>
+
+#include "profile/profile.h"
+
+namespace opline::link {
+
+// For ONNX Runtime's steps, in order of execution, where the graph that it ran is not known.
+// A link is exact only if the step has its one layer's name and type.
+void LinkByNames(Profile& profile, const Graph& graph, std::span<const StepId> steps);
+
+}  // namespace opline::link
