@@ -109,13 +109,18 @@ void AddCostsAndFindings(std::vector<Row>& rows, Report& report) {
   report.roof = Roof::From(report.profile.properties);
   report.layer_costs = std::make_shared<LayerCosts>(report.model.graph);
   AddCosts(report.profile, report.selection, *report.layer_costs, report.roof, rows);
+  std::vector<NodeId> with_weights;
   for (const Row& row : rows) {
     if (!row.cost.flops) ++report.rows_without_cost;
-    for (const auto member : {&Cost::flops, &Cost::bytes, &Cost::parameters}) {
+    for (const auto member : {&Cost::flops, &Cost::bytes}) {
       if (const auto amount = row.cost.*member)
         report.cost.*member = (report.cost.*member).value_or(0) + *amount;
     }
+    if (row.kind == StepKind::kLayer && row.cost.parameters)
+      with_weights.insert(with_weights.end(), row.layers.begin(), row.layers.end());
   }
+  if (!with_weights.empty())
+    report.cost.parameters = report.layer_costs->ParametersOf(with_weights);
   report.findings = MakeFindings({report.profile, report.selection, report.model,
                                   report.layer_costs->flow(), rows, report.accounting});
 }

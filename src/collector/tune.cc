@@ -91,7 +91,8 @@ class Tuner {
 
   Status TryEdits() {
     OPLINE_TRY(
-        TryEdit({"initializers-as-inputs", "Remove the initializers from the graph's inputs", true},
+        TryEdit({"initializers-as-inputs",
+                 "Remove the weights from the graph's inputs, so that they cannot be fed", true},
                 onnx::WithoutInitializersAsInputs));
     std::map<std::string, Shape> shapes;
     std::string described;

@@ -134,7 +134,7 @@ void AddCostLines(const Report& report, Labelled& lines) {
     lines.emplace_back(
         "Work",
         List({RateText(flops, "FLOP") + " a run",
-              RateText(flops / report.wall->mean * 1e9, "FLOP/s"),
+              unknown == 0 ? RateText(flops / report.wall->mean * 1e9, "FLOP/s") : "",
               report.cost.parameters > 0
                   ? QuantityText(report.cost.parameters.value_or(0), "") + " parameters"
                   : "",

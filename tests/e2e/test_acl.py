@@ -249,3 +249,9 @@ def test_an_export_never_replaces_its_source(file):
     file.write_text(sample(WALL))
     assert "the profile itself" in refused("export", file, "--to", "acl-json", "-o", file)
     assert file.read_text() == sample(WALL)
+
+
+def test_a_coarse_wall_clock_does_not_shorten_the_layers(file):
+    result = read(file, sample({"Wall clock/Wall clock time": ("0,0,0", "s")} | SCHEDULER))
+    assert totals(result) == {"Conv+Conv/BatchNorm": 1_830_000, "Logits/Pool": 120_500}
+    assert "lower bound" in result["warnings"][0]

@@ -61,13 +61,36 @@ def test_one_counter_and_no_timeline(network, file, program):
     assert any("'typo'" in warning for warning in result["warnings"])
 
 
+def test_a_period_in_the_middle_of_the_work(network, file, program):
+    flags = ["--counters", "Inferences run", "--delay", "1s", "--duration", "500ms"]
+    record(network, file, *flags, "--", program, 400)
+    result = report(file, "--warmup", 0)
+    runs = result["runs"]["count"]
+    assert 0 < runs <= 101  # It pauses for 5 ms after each.
+    assert_every_layer_ran(result, runs)
+    assert {row["link"] for row in result["rows"]} == {"exact"}
+    assert abs(sums(result)["Inferences run"] - runs) < 10
+
+
+def test_one_network_loaded_twice(network, file, program):
+    record(network, file, "--", program, 4, "twice")
+    models = report(file, "--warmup", 0)["models"]
+    assert len(models) == 2
+    for model in models:
+        assert_every_layer_ran(report(file, "--warmup", 0, "--select-model", model["name"]), 4)
+
+
 def test_several_programs_at_once(network, file, program):
-    server = listen(network, file, "--clients", 2)
+    server = listen(network, file, "--clients", 2, "--counters", "Inferences run")
     for client in [network.start(program, runs, env=LENIENT) for runs in (4, 9)]:
         finish(client)
     assert "Conv2D:0:5" in finish(server)[0]
     models = report(file, "--warmup", 0)["models"]
     assert sorted(model["runs"] for model in models) == [4, 9]
+    assert sorted({each["backend"]: each["sum"] for each in report(file)["counters"]}.values()) == [
+        4,
+        9,
+    ]
     for model in models:
         result = report(file, "--warmup", 0, "--select-model", model["name"])
         assert_every_layer_ran(result, model["runs"])

@@ -73,6 +73,16 @@ OPERATORS = {
         lambda n: n.op("Einsum", "it", "x", n.weight(1, 3, 4, 7), equation="...ik, ...jk -> ...ij"),
         (2 * 2 * 3 * 5 * 4 * 7, 84),
     ),
+    "einsum that is mostly a sum": (
+        [8, 8],
+        lambda n: n.op("Einsum", "it", "x", n.weight(8, 8), equation="ab,cd->ac"),
+        (None, 64),
+    ),
+    "weight that is stored small": (
+        [4, 6],
+        lambda n: n.op("Add", "it", "x", n.op("Expand", "", n.weight(6), n.constant([4, 6]))),
+        (24, 6),
+    ),
     "attention": (
         [1, 2, 5, 8],
         lambda n: n.op("Attention", "it", "x", n.weight(1, 2, 6, 8), n.weight(1, 2, 6, 4)),
@@ -221,3 +231,19 @@ def test_a_run_uses_the_cached_roof_and_survives_a_bad_cache(path, tmp_path):
 def test_the_table_of_the_roof(tmp_path):
     table = opline("calibrate", env={"XDG_CACHE_HOME": str(tmp_path)}).stdout
     assert "GFLOP/s" in table and "\nmemory " in table
+
+
+def test_tied_weights_count_once_in_the_total(path):
+    net = Net(i=([8], TensorProto.INT64))
+    table = net.weight(100, 16)
+    net.op("MatMul", "head", net.op("Gather", "embed", table, "i"), net.op("Transpose", "", table))
+    result = run(net.save(path))
+    assert [row_named(result, name)["parameters"] for name in ("embed", "head")] == [1600, 1600]
+    assert "1.6 k parameters" in opline("run", path, "--runs", 3).stdout
+
+
+def test_slices_that_became_one_split_read_all_their_parts(path):
+    net = Net(x=[3, 16, 16])
+    net.op("Sum", "sum", *[net.op("Gather", f"part{i}", "x", net.constant(i)) for i in range(3)])
+    rows = [row for row in run(net.save(path))["rows"] if row["name"].startswith("part")]
+    assert sum(row["bytes"] for row in rows) >= 2 * 4 * 3 * 16 * 16

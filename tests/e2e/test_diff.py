@@ -183,3 +183,16 @@ def test_a_model_that_cannot_be_loaded_is_named(cnn, path):
     net = Net(x=[4])
     net.op("NoSuchOperator", "it", "x")
     assert "model.onnx: ONNX Runtime could not load" in refused("diff", cnn, net.save(path))
+
+
+def test_a_removed_block_renumbers_the_later_ones(path, tmp_path):
+    def stack(file, *widths):
+        net, x = Net(x=[64, 32]), "x"
+        for i, width in enumerate(widths):
+            x = net.op("MatMul", f"/layers.{i}/up", x, net.weight(32, width))
+            x = net.op("MatMul", f"/layers.{i}/down", x, net.weight(width, 32))
+        return net.save(file)
+
+    result = diff(stack(path, 16, 48, 80), stack(tmp_path / "b.onnx", 16, 80), *QUICK)
+    removed = [row["name"] for row in result["rows"] if row["verdict"] == "removed"]
+    assert sorted(removed) == ["/layers.1/down", "/layers.1/up"]

@@ -50,6 +50,16 @@ def test_the_initializer_fix_is_proved_and_written(path, tmp_path):
     assert "the model itself" in refused("tune", path, "-o", path)
 
 
+def test_an_option_with_a_default_stays_an_input(path, tmp_path):
+    net = Net(x=[1, 200])
+    folded = net.op("MatMul", "fold", net.weight(200, 200), net.weight(200, 200))
+    temperature = net.weight(1)
+    net.op("Div", "scale", net.op("MatMul", "use", "x", folded), temperature)
+    better = tmp_path / "better.onnx"
+    tune(with_weights_as_inputs(net).save(path), "-o", better, "--threads", 1, "--rounds", 5)
+    assert [one.name for one in onnx.load(better).graph.input] == ["x", temperature]
+
+
 def test_fixed_dimensions(path, tmp_path):
     net = Net(x=["side", "side"])
     ones = net.op("ConstantOfShape", "ones", net.op("Shape", "shape", "x"))

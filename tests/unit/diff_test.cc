@@ -62,6 +62,10 @@ TEST_F(Recordings, ASlowerLayerShowsOnASlowerOrFasterMachine) {
   }
 }
 
+TEST_F(Recordings, NoMachineExplainsThreeTimesWhatItsProbeDoesNotShow) {
+  EXPECT_TRUE(Of(1, 30, 1.0).failed);
+}
+
 TEST_F(Recordings, WhatSlowsEverythingCannotBeToldFromTheMachine) {
   for (const std::optional<double> probe : {std::optional<double>(), std::optional(1.0)}) {
     const Diff diff = Of(1.3, 1, probe);

@@ -143,6 +143,12 @@ class Formulas {
     const std::vector<std::string_view> terms =
         Split(std::string_view(equation).substr(0, equation.find('-')), ",");
     if (terms.size() != 2) return {kUnknown};
+    // An index that one operand sums over alone can be reduced first, at a fraction of the cost.
+    const auto is_lone = [&](char letter) {
+      return letter >= 'A' && std::count(equation.begin(), equation.end(), letter) == 1;
+    };
+    if (Contains(equation, "->") && std::any_of(equation.begin(), equation.end(), is_lone))
+      return {kUnknown};
     std::map<int, double> extents;  // By letter or, within an ellipsis, by distance from its end.
     for (std::size_t input = 0; input < 2; ++input) {
       const std::string_view term = terms[input];

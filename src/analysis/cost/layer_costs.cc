@@ -15,6 +15,10 @@ bool IsView(std::string_view type) {
   return IsOneOf(type, {"Dropout", "Flatten", "Identity", "Reshape", "Squeeze", "Unsqueeze"});
 }
 
+bool ReadsPart(const Node& layer, std::size_t input) {
+  return input == 0 && (layer.type.starts_with("Gather") || layer.type == "Slice");
+}
+
 // The inputs that can be learnt, as opposed to scales, zero points and sizes.
 bool MayBeParameter(const Node& layer, std::size_t input) {
   const std::string_view type = layer.type;
@@ -59,30 +63,43 @@ std::optional<Arithmetic> LayerCosts::ArithmeticOf(NodeId layer) const {
   return MayChangeShape(layer) ? std::nullopt : opline::ArithmeticOf(graph_, graph_.nodes[layer]);
 }
 
-std::optional<double> LayerCosts::ParametersOf(NodeId layer) const {
-  const Node& node = graph_.nodes[layer];
+// Weights are counted as the file stores them, before any slicing, tiling or transposing.
+std::optional<double> LayerCosts::ParametersOf(std::span<const NodeId> layers) const {
   if (graph_.subgraphs[kMainGraph].inputs.empty()) return std::nullopt;  // Nothing marks weights.
-  if (IsBookkeeping(layer)) return 0;
-  if (node.type == "MatMulNBits") {
-    return static_cast<double>(node.Get<std::int64_t>("K", 0)) *
-           static_cast<double>(node.Get<std::int64_t>("N", 0));
-  }
+  std::vector<NodeId> readers;
+  std::copy_if(layers.begin(), layers.end(), std::back_inserter(readers),
+               [&](NodeId id) { return !IsBookkeeping(id); });
+  std::set<TensorId> seen = {kNoTensor};
   double total = 0;
-  for (std::size_t i = 0; i < node.inputs.size(); ++i) {
-    const TensorType& type = graph_.tensors[node.inputs[i]].type;
-    if (node.inputs[i] == kNoTensor || flow_.nature[node.inputs[i]] != Nature::kConstant ||
-        IsOneOf(type.data_type, {"int64", "bool"}) || !MayBeParameter(node, i))
+  while (!readers.empty()) {
+    const Node& node = graph_.nodes[readers.back()];
+    readers.pop_back();
+    if (node.type == "MatMulNBits") {
+      if (seen.insert(node.Input(1)).second)
+        total += static_cast<double>(node.Get<std::int64_t>("K", 0)) *
+                 static_cast<double>(node.Get<std::int64_t>("N", 0));
       continue;
-    const auto count = type.shape ? ElementCount(*type.shape) : std::nullopt;
-    if (!count) return std::nullopt;
-    if (!type.shape->empty()) total += static_cast<double>(*count);
+    }
+    for (std::size_t i = 0; i < node.inputs.size(); ++i) {
+      const Tensor& input = graph_.tensors[node.inputs[i]];
+      if (flow_.nature[node.inputs[i]] == Nature::kVariable || !MayBeParameter(node, i) ||
+          IsOneOf(input.type.data_type, {"int64", "bool"}) || !seen.insert(node.inputs[i]).second)
+        continue;
+      if (input.producer && graph_.nodes[*input.producer].type != "Constant") {
+        readers.push_back(*input.producer);
+        continue;
+      }
+      const auto count = input.type.shape ? ElementCount(*input.type.shape) : std::nullopt;
+      if (!count) return std::nullopt;
+      if (!input.type.shape->empty()) total += static_cast<double>(*count);
+    }
   }
   return total;
 }
 
 std::optional<double> LayerCosts::BytesRead(const Node& layer, std::size_t input) const {
   const TensorType& type = graph_.tensors[layer.inputs[input]].type;
-  if (input == 0 && (layer.type.starts_with("Gather") || layer.type == "Slice"))
+  if (ReadsPart(layer, input))
     return BytesOf({type.data_type, graph_.tensors[layer.Output(0)].type.shape});
   const bool is_argument = flow_.nature[layer.inputs[input]] != Nature::kVariable &&
                            (type.data_type == "int64" || type.data_type.empty());
@@ -109,7 +126,8 @@ std::optional<LayerCosts::Traffic> LayerCosts::TrafficOf(std::span<const NodeId>
     for (std::size_t i = 0; i < layer.inputs.size(); ++i) {
       const TensorId input = layer.inputs[i];
       const std::optional<NodeId> producer = graph_.tensors[input].producer;
-      if ((producer && members.contains(*producer)) || !counted.insert(input).second) continue;
+      if (producer && members.contains(*producer)) continue;
+      if (!ReadsPart(layer, i) && !counted.insert(input).second) continue;
       const bool is_stored =
           in_integers && producer && graph_.nodes[*producer].type == "DequantizeLinear";
       const std::optional<double> bytes =
@@ -140,7 +158,7 @@ Cost LayerCosts::Of(NodeId layer) const {
   const std::optional<Traffic> traffic = TrafficOf({&layer, 1});
   return {.flops = work ? std::optional(work->flops()) : std::nullopt,
           .bytes = traffic ? std::optional(traffic->weights + traffic->activations) : std::nullopt,
-          .parameters = ParametersOf(layer)};
+          .parameters = ParametersOf({&layer, 1})};
 }
 
 }  // namespace opline

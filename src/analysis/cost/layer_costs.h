@@ -20,7 +20,8 @@ class LayerCosts {
 
   Cost Of(NodeId layer) const;
   std::optional<Arithmetic> ArithmeticOf(NodeId layer) const;
-  std::optional<double> ParametersOf(NodeId layer) const;
+  // A weight that several of them read counts once.
+  std::optional<double> ParametersOf(std::span<const NodeId> layers) const;
   // What the layers pass to each other need never be in memory. A step `in_integers` reads what the
   // model dequantizes as it is stored.
   std::optional<Traffic> TrafficOf(std::span<const NodeId> fused, bool in_integers = false) const;

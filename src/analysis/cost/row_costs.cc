@@ -62,11 +62,11 @@ class RowCoster {
 
   Work OfLayers(Row& row) {
     Work work{Arithmetic(), costs_.TrafficOf(row.layers, InIntegers(row)), ExecutionsOf(row)};
-    row.cost.parameters = 0;
+    std::vector<NodeId> own;
     for (const NodeId layer : row.layers) {
       const bool leads = layer == row.layers.front();
       if (!leads && (costs_.IsBookkeeping(layer) || !counted_.insert(layer).second)) continue;
-      Accumulate(row.cost.parameters, costs_.ParametersOf(layer));
+      own.push_back(layer);
       // Fused, these say only how the numbers are stored.
       if (!leads && IsOneOf(graph_.nodes[layer].type, {"QuantizeLinear", "DequantizeLinear"}))
         continue;
@@ -74,6 +74,7 @@ class RowCoster {
       if (!more) work.arithmetic.reset();
       if (work.arithmetic) *work.arithmetic += *more;
     }
+    row.cost.parameters = costs_.ParametersOf(own);
     return work;
   }
 
@@ -97,7 +98,13 @@ class RowCoster {
 
   std::optional<double> ComputeSeconds(const Arithmetic& work, const Roof& roof,
                                        const Row& row) const {
-    const bool is_quantized = InIntegers(row);
+    // At lower accuracy levels, this one unpacks its weights and multiplies floats.
+    const auto unpacks = [&](NodeId id) {
+      const Node& layer = graph_.nodes[id];
+      return layer.type == "MatMulNBits" && layer.Get<std::int64_t>("accuracy_level", 0) != 4;
+    };
+    const bool is_quantized =
+        InIntegers(row) && std::none_of(row.layers.begin(), row.layers.end(), unpacks);
     const bool is_double =
         !row.layers.empty() &&
         graph_.tensors[graph_.nodes[row.layers.front()].Output(0)].type.data_type == "float64";

@@ -1,5 +1,7 @@
 #include "analysis/diff/align.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <map>
 #include <set>
@@ -9,6 +11,29 @@
 
 namespace opline {
 namespace {
+
+// Equal for layers that do the same. Integer constants are arguments, such as axes and strides.
+std::string DescribeWork(const Graph& graph, const Node& layer) {
+  std::string text = layer.type;
+  for (const auto* tensors : {&layer.inputs, &layer.outputs}) {
+    for (const TensorId id : *tensors) {
+      const Tensor& tensor = graph.tensors[id];
+      text += " " + tensor.type.data_type + ShapeText(tensor.type.shape.value_or(Shape()));
+      if (tensor.values && tensor.type.data_type == "int64")
+        text += fmt::format("{}", *tensor.values);
+    }
+  }
+  std::set<std::string> attributes;
+  for (const Attribute& attribute : layer.attributes) {
+    std::visit(
+        [&]<typename T>(const T& value) {
+          if constexpr (!std::is_same_v<T, std::monostate> && !std::is_same_v<T, TensorId>)
+            attributes.insert(fmt::format("{}={}", attribute.name, value));
+        },
+        attribute.value);
+  }
+  return fmt::format("{} {}", text, fmt::join(attributes, " "));
+}
 
 class Aligner {
  public:
@@ -199,18 +224,8 @@ class Aligner {
       work.insert(std::to_string(static_cast<double>(row->calls) / sample.selection().divisor()));
       for (const StepId id : row->steps)
         work.insert(sample.profile().steps[id].type + "@" + sample.profile().steps[id].backend);
-      for (const NodeId id : row->layers) {
-        const Node& layer = graphs_[side]->nodes[id];
-        std::string text = layer.type;
-        for (const auto* tensors : {&layer.inputs, &layer.outputs}) {
-          for (const TensorId tensor : *tensors) {
-            const TensorType& type = graphs_[side]->tensors[tensor].type;
-            text += " " + type.data_type + ShapeText(type.shape.value_or(Shape()));
-          }
-        }
-        if (const auto* window = layer.Find<Shape>("kernel_shape")) text += ShapeText(*window);
-        work.insert(text);
-      }
+      for (const NodeId id : row->layers)
+        work.insert(DescribeWork(*graphs_[side], graphs_[side]->nodes[id]));
     }
     return work;
   }

@@ -10,6 +10,8 @@ namespace opline {
 namespace {
 
 constexpr std::size_t kFewestWitnesses = 3;
+// A busy neighbour on the same core costs no more. Beyond it, the probe has to agree.
+constexpr double kWidestSwing = 2;
 // As logarithms.
 constexpr double kWidestAgreement = 0.2;  // Between the quartiles.
 constexpr double kNoise = 0.04;
@@ -68,7 +70,8 @@ MachineSpeed EstimateMachineSpeed(const RunSample& a, const RunSample& b,
     if (one.a_ns < 0.2 * wall / static_cast<double>(alignment.groups.size())) continue;
     ratios.push_back(witnesses.emplace_back(one).log_ratio);
   }
-  if (speed.by_probe && a_total > 0.1 * wall) speed.by_total = b_total / a_total;
+  if (speed.by_probe && a_total > 0.1 * wall)
+    speed.by_total = std::clamp(b_total / a_total, 1 / kWidestSwing, kWidestSwing);
   if (witnesses.size() < kFewestWitnesses) return speed;
   const double low = Quantile(ratios, 0.25), shared = Quantile(ratios, 0.5),
                high = Quantile(ratios, 0.75);

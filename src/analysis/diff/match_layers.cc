@@ -49,6 +49,16 @@ class Matcher {
       for (const NodeId id : all_[0]) matches_[0][id] = matches_[1][id] = id;
       return std::move(matches_);
     }
+    // A block that is added or removed renumbers the later ones, so shapes go before numbers.
+    for (const bool without_digits : {false, true}) {
+      const auto key = [&](int side, NodeId id) {
+        std::string name = Name(side, id);
+        if (name.empty() || IsNumbered(name)) return std::string();
+        if (without_digits) std::erase_if(name, [](char c) { return c >= '0' && c <= '9'; });
+        return name + " " + Signature(side, id);
+      };
+      Pair(all_, key, without_digits);
+    }
     for (const Key key : {&Matcher::Name, &Matcher::WeightName, &Matcher::OutputName}) {
       Pair(all_, [&](int side, NodeId id) {
         const std::string name = (this->*key)(side, id);

@@ -20,6 +20,11 @@ std::set<TensorId> OverridableWeights(const Context& context) {
   for (const TensorId id : graph.subgraphs[kMainGraph].inputs) {
     if (graph.tensors[id].is_initializer) weights.insert(id);
   }
+  // Single values alone are options with a default.
+  const auto is_single = [&](TensorId id) {
+    return ElementCount(graph.tensors[id].type.shape.value_or(Shape())) == 1;
+  };
+  if (std::all_of(weights.begin(), weights.end(), is_single)) weights.clear();
   return weights;
 }
 
@@ -256,7 +261,8 @@ std::optional<Finding> UnfusedPattern(const Context& context) {
         return std::any_of(parts.begin(), parts.end(),
                            [&](NodeId id) { return context.model.graph.nodes[id].type == type; });
       };
-      if (!(formula == &gelu ? has("Add") && has("Mul") : has("ReduceMean") && has("Div")))
+      if (!(formula == &gelu ? has("Add") && has("Mul")
+                             : has("ReduceMean") && has("Sub") && has("Pow") && has("Div")))
         continue;
       for (const NodeId part : parts) {
         const Row* holder = context.RowOf(part);

@@ -74,10 +74,20 @@ void ArmNnServer::Serve() {
     clients_.remove_if([](const Client& client) { return !client.socket; });
   }
   const Nanos now = MonotonicNow();
-  const bool on = now >= period_.begin && now < period_.end;
   for (Client& client : clients_) {
-    if (client.acknowledged && !client.is_ignored && client.is_on != on) Switch(client, on);
+    if (!client.acknowledged || client.is_ignored) continue;
+    MarkPeriod(client, now >= period_.begin && now < period_.end);
+    if (client.is_on && now >= period_.end) Switch(client, false);
   }
+}
+
+// Switched on in the middle of its work, Arm NN describes its networks wrongly or runs out of
+// buffers. So it sends from the start, and these commands, which no client sends, mark what counts.
+void ArmNnServer::MarkPeriod(Client& client, bool is_within) {
+  if (std::exchange(client.is_within_period, is_within) == is_within) return;
+  const std::lock_guard lock(mutex_);
+  received_[client.source] +=
+      Frame(is_within ? Kind::kActivateTimeline : Kind::kDeactivateTimeline, *client.order);
 }
 
 void ArmNnServer::Accept() {
@@ -146,8 +156,7 @@ Status ArmNnServer::Answer(Client& client, const armnn::Packet& packet) {
     OPLINE_TRY(DecodeMetadata(packet));
     Send(client.socket.get(), Frame(Kind::kAcknowledge, packet.order));
     client.acknowledged = true;
-    const Nanos now = MonotonicNow();
-    Switch(client, now >= period_.begin && now < period_.end);
+    Switch(client, MonotonicNow() < period_.end);
   } else if (packet.kind == Kind::kCounterDirectory) {
     OPLINE_LET(directory, DecodeCounterDirectory(packet));
     if (std::exchange(client.directory, directory) != directory) SelectCounters(client);

@@ -32,7 +32,7 @@ class ArmNnServer {
               UniqueFd listener);
   ~ArmNnServer() { Stop(); }
 
-  // Clients send only within the period.
+  // Clients send until the end of the period.
   void Start(recorder::Period period);
   // Moves what has come into the recording.
   void Store(recorder::Drain& drain);
@@ -51,6 +51,7 @@ class ArmNnServer {
     std::optional<armnn::ByteOrder> order{};
     bool acknowledged = false;
     bool is_on = false;
+    bool is_within_period = true;
     armnn::CounterDirectory directory{};
   };
 
@@ -60,6 +61,7 @@ class ArmNnServer {
   bool Receive(Client& client);
   Status TakePackets(Client& client);
   Status Answer(Client& client, const armnn::Packet& packet);
+  void MarkPeriod(Client& client, bool is_within);
   void Switch(Client& client, bool on) const;
   void SelectCounters(const Client& client) const;
   void Warn(std::string message, bool data_lost);

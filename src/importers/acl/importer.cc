@@ -55,6 +55,10 @@ class TestImporter {
               {counters[r], {.run = per_run ? run : kNoRun}, counter.around, values[i]});
       }
     }
+    if (has_short_wall_)
+      profile_.models[model_].warnings.emplace_back(
+          "a layer took longer than the wall clock says its run did, as with a coarse unit, so the "
+          "latency shown is a lower bound");
   }
 
  private:
@@ -118,7 +122,11 @@ class TestImporter {
       sum += duration;
     }
     const Nanos begin = now_;
-    const Nanos wall = At(measured_.wall, i).value_or(sum);
+    Nanos wall = At(measured_.wall, i).value_or(sum);
+    for (const auto& [step, duration] : spans) {
+      has_short_wall_ = has_short_wall_ || duration > wall;
+      wall = std::max(wall, duration);
+    }
     const RunId run = lane_.BeginRun(begin, model_, kNoName, Run::Mark::kNone);
     AddKernels(i, run);
     LayOut(spans, begin, wall);
@@ -131,8 +139,7 @@ class TestImporter {
   void LayOut(const std::vector<std::pair<StepId, Nanos>>& spans, Nanos begin, Nanos wall) {
     std::size_t thread = 0;
     Nanos used{};
-    for (auto [step, duration] : spans) {
-      duration = std::min(duration, wall);
+    for (const auto& [step, duration] : spans) {
       if (used + duration > wall) {
         used = Nanos(0);
         if (lanes_.size() == ++thread) {
@@ -173,6 +180,7 @@ class TestImporter {
   const acl::Measurements& measured_;
   TimelineBuilder::Lane& lane_;
   TimelineBuilder& timeline_;
+  bool has_short_wall_ = false;
   std::vector<TimelineBuilder::Lane*> lanes_ = {&lane_};
   std::vector<Launch> launches_;
   std::map<std::string, NameId> names_;

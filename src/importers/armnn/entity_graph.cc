@@ -48,7 +48,8 @@ bool EntityGraph::AddLabel(Guid entity, std::string_view attribute, Guid label) 
     if (text == label::kLayer) layers.try_emplace(entity);
     if (text == label::kWorkload) workloads.try_emplace(entity);
     if (text == label::kInference || text == label::kExecution)
-      activities[entity].is_inference = text == label::kInference;
+      activities.try_emplace(entity, Activity{.is_inference = text == label::kInference,
+                                              .is_within_period = is_within_period});
   } else if (attribute == label::kBackend) {
     workloads[entity].backend = text;
   } else if (std::string* name = Find(networks, entity)) {
@@ -72,7 +73,7 @@ bool EntityGraph::AddRetention(Guid head, Guid tail, std::string_view meaning) {
   } else if (meaning == label::kChild && activity != nullptr) {
     activity->inference = head;
   } else if (meaning == label::kChild && layer != nullptr) {
-    if (!std::exchange(layer->network, head)) layer_order.push_back(tail);
+    if (layer->networks.insert(head).second) layer_order.emplace_back(head, tail);
     networks.try_emplace(head);
   } else if (meaning == label::kChild && workloads.contains(tail)) {
     if (!workloads[tail].layer) new_children_.emplace_back(head, tail);

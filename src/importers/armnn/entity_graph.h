@@ -18,7 +18,7 @@ namespace opline::armnn {
 class EntityGraph {
  public:
   struct Layer {
-    std::optional<Guid> network;
+    std::set<Guid> networks;  // One description can be loaded several times.
     std::map<std::string_view, std::string> labels;
     std::set<Guid> inputs;
   };
@@ -31,11 +31,12 @@ class EntityGraph {
   // An inference, or an execution of a workload.
   struct Activity {
     bool is_inference = false;
-    std::optional<Guid> of;  // The network or workload.
-    std::optional<Guid> inference;
-    std::optional<Nanos> begin;
-    std::optional<Nanos> end;
+    std::optional<Guid> of{};  // The network or workload.
+    std::optional<Guid> inference{};
+    std::optional<Nanos> begin{};
+    std::optional<Nanos> end{};
     std::uint32_t thread = 0;
+    bool is_within_period = true;
   };
 
   void Add(const Message& message);
@@ -44,10 +45,11 @@ class EntityGraph {
 
   std::map<Guid, std::string> networks;  // With their names.
   std::map<Guid, Layer> layers;
-  std::vector<Guid> layer_order;
+  std::vector<std::pair<Guid, Guid>> layer_order;  // Networks and their layers.
   std::unordered_map<Guid, Workload> workloads;
   std::map<Guid, Activity> activities;
-  std::size_t dangling = 0;  // Links to what was never declared.
+  bool is_within_period = true;  // For activities declared from now on.
+  std::size_t dangling = 0;      // Links to what was never declared.
 
  private:
   std::string_view TextOf(Guid label) const;

@@ -14,6 +14,9 @@ constexpr std::string_view kGpuBackend = "GpuAcc";
 constexpr const char* kPairedByOrder =
     "the timeline began after the network was loaded, so steps are matched to layers by their "
     "order; m_TimelineEnabled makes it exact";
+constexpr const char* kDescriptionIsPartial =
+    "part of the network's description never came, so some workloads have no layer; "
+    "m_TimelineEnabled sends it at a calmer time";
 constexpr const char* kWaitIsInferred =
     "this format does not mark waiting: the time of a copy from the GPU is taken to be that";
 
@@ -37,23 +40,22 @@ class NetworkBuilder {
     AddLayers();
     if (client_.product != kOwnProduct) FindWaitingLayers();
     FindWholeInferences();
+    if (client_.product != kOwnProduct) FindOverloadedLayers();
     std::vector<TimedInterval> intervals;
-    std::size_t unfinished = 0, lacking = 0;
     for (const auto& [guid, activity] : graph_.activities) {
-      if (!activity.is_inference) {
-        const bool counts = activity.inference ? whole_.contains(*activity.inference)
-                                               : client_.product == kOwnProduct;
-        if (const auto step = counts && IsWhole(activity) ? StepOf(activity) : std::nullopt)
-          intervals.push_back({activity.thread, *activity.begin, *activity.end, *step});
-      } else if (whole_.contains(guid)) {
+      if (activity.is_inference && whole_.contains(guid)) {
         intervals.push_back(
             {activity.thread, *activity.begin, *activity.end, models_.at(*activity.of)});
-      } else {
-        ++(activity.end ? lacking : unfinished);
+      } else if (!activity.is_inference && IsWhole(activity)) {
+        const bool counts = activity.inference
+                                ? whole_.contains(*activity.inference)
+                                : client_.product == kOwnProduct && activity.is_within_period;
+        if (const auto step = counts ? StepOf(activity) : std::nullopt)
+          intervals.push_back({activity.thread, *activity.begin, *activity.end, *step});
       }
     }
     AddIntervals(std::move(intervals), lane);
-    Explain(lacking > 0 || unfinished > (was_cut ? 1 : 0));
+    Explain(HasPartialRuns(was_cut));
   }
 
  private:
@@ -61,18 +63,16 @@ class NetworkBuilder {
     std::map<Guid, LayerTable> tables;
     for (const auto& [network, model] : models_)
       tables.try_emplace(network, profile_.models[model].graph);
-    for (const Guid guid : graph_.layer_order) {
-      const EntityGraph::Layer& layer = graph_.layers.at(guid);
-      auto labels = layer.labels;
-      nodes_[guid] =
-          tables.at(*layer.network)
-              .Add(labels[label::kName], labels[label::kOperator], labels[label::kIndex]);
+    for (const auto& [network, guid] : graph_.layer_order) {
+      auto labels = graph_.layers.at(guid).labels;
+      nodes_[{network, guid}] = tables.at(network).Add(
+          labels[label::kName], labels[label::kOperator], labels[label::kIndex]);
     }
-    for (const Guid guid : graph_.layer_order) {
-      const EntityGraph::Layer& layer = graph_.layers.at(guid);
-      for (const Guid input : layer.inputs) {
-        if (IsLayerOf(input, *layer.network))
-          tables.at(*layer.network).Connect(nodes_[input].back(), nodes_[guid].front());
+    for (const auto& [network, guid] : graph_.layer_order) {
+      for (const Guid input : graph_.layers.at(guid).inputs) {
+        if (nodes_.contains({network, input}))
+          tables.at(network).Connect(nodes_[{network, input}].back(),
+                                     nodes_[{network, guid}].front());
       }
     }
     for (auto& [network, table] : tables) table.Finish();
@@ -96,8 +96,17 @@ class NetworkBuilder {
     }
   }
 
-  bool IsLayerOf(Guid layer, Guid network) const {
-    return nodes_.contains(layer) && graph_.layers.at(layer).network == network;
+  // Arm NN runs one workload for each layer. A late description that breaks off after one layer
+  // gives that layer all of them.
+  void FindOverloadedLayers() {
+    std::map<std::pair<Guid, Guid>, Guid> workloads;  // By inference and layer.
+    for (const auto& [guid, activity] : graph_.activities) {
+      const EntityGraph::Workload* workload = WorkloadOf(activity);
+      if (workload == nullptr || !workload->layer || !activity.inference) continue;
+      const auto first =
+          workloads.try_emplace({*activity.inference, *workload->layer}, *activity.of);
+      if (first.first->second != *activity.of) overloaded_.insert(*workload->layer);
+    }
   }
 
   const EntityGraph::Workload* WorkloadOf(const Activity& execution) const {
@@ -126,12 +135,26 @@ class NetworkBuilder {
         usual[*activity.of] = std::max(usual[*activity.of], lasting[guid]);
     }
     for (const auto& [guid, activity] : graph_.activities) {
-      if (!activity.is_inference || !IsWhole(activity) || !models_.contains(*activity.of) ||
-          damaged.contains(guid))
+      if (!activity.is_inference || !activity.is_within_period || !IsWhole(activity) ||
+          !models_.contains(*activity.of) || damaged.contains(guid))
         continue;
       if (client_.product == kOwnProduct || lasting[guid] == usual[*activity.of])
         whole_.insert(guid);
     }
+  }
+
+  // A cut leaves the last inference of each thread unfinished, and that is no loss.
+  bool HasPartialRuns(bool was_cut) const {
+    std::map<std::uint32_t, Guid> last;  // By thread.
+    for (const auto& [guid, activity] : graph_.activities) {
+      if (activity.is_inference && activity.is_within_period) last[activity.thread] = guid;
+    }
+    return std::any_of(graph_.activities.begin(), graph_.activities.end(), [&](const auto& entry) {
+      const auto& [guid, activity] = entry;
+      if (!activity.is_inference || !activity.is_within_period || whole_.contains(guid))
+        return false;
+      return !was_cut || activity.end || last[activity.thread] != guid;
+    });
   }
 
   // All that is left of an inference that fitted into one lost packet are the workloads that were
@@ -151,18 +174,27 @@ class NetworkBuilder {
     });
   }
 
+  std::optional<Guid> NetworkOf(const Activity& execution,
+                                const EntityGraph::Workload& workload) const {
+    if (execution.inference) return graph_.activities.at(*execution.inference).of;
+    const auto layer = workload.layer ? graph_.layers.find(*workload.layer) : graph_.layers.end();
+    if (layer == graph_.layers.end() || layer->second.networks.empty()) return std::nullopt;
+    return *layer->second.networks.begin();
+  }
+
   // An input or output gets a new workload for every inference, so steps go by layer.
   std::optional<StepId> StepOf(const Activity& execution) {
     const EntityGraph::Workload* workload = WorkloadOf(execution);
     if (workload == nullptr) return std::nullopt;
-    const bool has_layer = workload->layer && nodes_.contains(*workload->layer);
-    if (!has_layer && !execution.inference) return std::nullopt;
-    const auto [entry, is_new] = steps_.try_emplace(
-        {has_layer ? *workload->layer : *execution.of, workload->backend, workload->fused});
+    const std::optional<Guid> network = NetworkOf(execution, *workload);
+    if (!network) return std::nullopt;
+    const bool has_layer = workload->layer && nodes_.contains({*network, *workload->layer}) &&
+                           !overloaded_.contains(*workload->layer);
+    const auto [entry, is_new] =
+        steps_.try_emplace({*network, has_layer ? *workload->layer : *execution.of,
+                            workload->backend, workload->fused});
     if (!is_new) return entry->second;
-    const Guid network = has_layer ? *graph_.layers.at(*workload->layer).network
-                                   : *graph_.activities.at(*execution.inference).of;
-    Step step{.model = models_.at(network),
+    Step step{.model = models_.at(*network),
               .name = "workload " + std::to_string(*execution.of),
               .backend = workload->backend,
               .link = workload->link};
@@ -170,13 +202,16 @@ class NetworkBuilder {
       auto labels = graph_.layers.at(*workload->layer).labels;
       step.name = labels[label::kName];
       step.kind = StepKind::kLayer;
-      step.layers = nodes_[*workload->layer];
+      step.layers = nodes_[{*network, *workload->layer}];
       step.waits = waiting_.contains(*workload->layer);
       if (workload->link == Link::kInferred) Warn(step.model, kPairedByOrder);
       if (step.waits) Warn(step.model, kWaitIsInferred);
+    } else {
+      Warn(step.model, kDescriptionIsPartial);
     }
     for (const Guid layer : workload->fused) {
-      if (has_layer && IsLayerOf(layer, network)) step.layers.push_back(nodes_[layer].front());
+      if (has_layer && nodes_.contains({*network, layer}))
+        step.layers.push_back(nodes_[{*network, layer}].front());
     }
     step.launch_only = step.backend == kGpuBackend && !step.waits;
     return entry->second = profile_.steps.Add(std::move(step));
@@ -192,19 +227,24 @@ class NetworkBuilder {
     if (!has_partial_runs && graph_.dangling == 0 &&
         (client_.product == kOwnProduct || !HasIdleWorkloads()))
       return;
-    profile_.NoteLoss("packets of '" + client_.process +
-                      "' are missing, as when its reader falls behind, and with them runs and "
-                      "counter samples: only whole runs are reported");
+    profile_.NoteLoss(
+        client_.product == kOwnProduct && graph_.dangling == 0
+            ? "a run of '" + client_.process +
+                  "' never ended, because it failed or events are missing: only whole runs are "
+                  "reported"
+            : "packets of '" + client_.process +
+                  "' are missing, as when its reader falls behind, and with them runs and "
+                  "counter samples: only whole runs are reported");
   }
 
   const EntityGraph& graph_;
   const Metadata& client_;
   Profile& profile_;
   std::map<Guid, ModelId> models_;
-  std::unordered_map<Guid, std::vector<NodeId>> nodes_;  // By layer.
+  std::map<std::pair<Guid, Guid>, std::vector<NodeId>> nodes_;  // By network and layer.
   std::set<Guid> whole_;
-  std::map<std::tuple<Guid, std::string, std::set<Guid>>, StepId> steps_;
-  std::set<Guid> waiting_;  // Layers.
+  std::map<std::tuple<Guid, Guid, std::string, std::set<Guid>>, StepId> steps_;
+  std::set<Guid> waiting_, overloaded_;  // Layers.
 };
 
 }  // namespace

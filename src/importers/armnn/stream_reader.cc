@@ -36,6 +36,10 @@ Status StreamReader::Add(const Packet& packet) {
     case Kind::kTimelineMessages:
       return DecodeMessages(packet, directory_,
                             [&](const Message& message) { graph_.Add(message); });
+    case Kind::kActivateTimeline:
+    case Kind::kDeactivateTimeline:
+      graph_.is_within_period = packet.kind == Kind::kActivateTimeline;
+      return {};
     default:
       ++unknown_packets_;
       return {};
@@ -85,6 +89,7 @@ Status StreamReader::AddDirectory(const Packet& packet) {
 
 Status StreamReader::AddCapture(const Packet& packet) {
   OPLINE_LET(capture, DecodeCapture(packet));
+  if (!graph_.is_within_period) return {};
   for (const auto& [uid, value] : capture.values) {
     if (Known* counter = FindCounter(uid)) {
       profile_.samples.push_back(
@@ -100,7 +105,7 @@ void StreamReader::Finish(TimelineBuilder::Lane& lane, bool was_cut) {
   // So that a report can say what there is to choose from.
   for (auto& [uid, counter] : counters_) Use(counter, uid, false);
   graph_.SettleWorkloads();
-  AddNetworks(graph_, client_, was_cut, profile_, lane);
+  AddNetworks(graph_, client_, was_cut || !graph_.is_within_period, profile_, lane);
   if (unknown_values_ > 0)
     profile_.NoteLoss(Count(unknown_values_, "value") +
                       " left out, of counters that were never described");
@@ -109,6 +114,13 @@ void StreamReader::Finish(TimelineBuilder::Lane& lane, bool was_cut) {
                                 " skipped, of kinds that opline does not use");
   if (graph_.activities.empty())
     profile_.warnings.push_back("the timeline of '" + client_.process + "' holds no inference");
+}
+
+void StreamReader::NameCountersAfterClient() {
+  for (const auto& [first_uid, counter] : counters_) {
+    for (const auto& [uid, id] : counter.ids)
+      profile_.counters[id].backend = client_.process + " " + std::to_string(client_.pid);
+  }
 }
 
 }  // namespace opline::armnn

@@ -20,6 +20,8 @@ class StreamReader {
   Status AddAll(std::string_view packets);
   // `was_cut` if the stream is known to stop in the middle of things.
   void Finish(TimelineBuilder::Lane& lane, bool was_cut);
+  // Call it where there are several clients, as they all have the same counters.
+  void NameCountersAfterClient();
 
   bool was_acknowledged() const { return was_acknowledged_; }
 

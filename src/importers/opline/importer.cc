@@ -36,6 +36,7 @@ class RecordingReader {
       client.reader.Finish(
           timeline_.AddLane(source),
           damage.cut_off || client.is_broken || profile_.properties.contains("stopped_early"));
+      if (armnn_clients_.size() > 1) client.reader.NameCountersAfterClient();
     }
     const TimelineBuilder::Leftovers left = timeline_.Finish();
     ExplainLeftovers(left, details_.Finish(), damage);

@@ -175,8 +175,10 @@ void TimelineSender::Add(Lane& lane, const format::Event& event) {
     Lane::Open step = lane.open.empty() ? Lane::Open{} : lane.open.back();
     lane.open.push_back({event.id, false, event.time_ns, step.inference, step.is_hidden});
   } else if (kind == EventKind::kRunBegin) {
-    Lane::Open& run = lane.open.emplace_back(Lane::Open{event.id, true, event.time_ns, std::nullopt,
-                                                        (event.detail() & format::kRunSetup) != 0});
+    // The protocol cannot mark them, and a server would take them for usual runs.
+    const bool is_hidden = (event.detail() & (format::kRunSetup | format::kRunWarmup)) != 0;
+    Lane::Open& run =
+        lane.open.emplace_back(Lane::Open{event.id, true, event.time_ns, std::nullopt, is_hidden});
     if (!run.is_hidden) run.inference = BeginInference(lane, event.id, event.time_ns);
   }
 }

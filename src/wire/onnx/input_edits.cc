@@ -29,6 +29,14 @@ std::string ReplaceInputs(std::string_view model, const auto& edit) {
                  [&](std::string_view graph) { return Replace(graph, graph::kInput, edit); });
 }
 
+bool HasSeveralValues(std::string_view tensor) {
+  std::vector<std::int64_t> extents;
+  for (Field field(tensor); field.Next();) {
+    if (field.tag() == tensor::kDims) field.AppendInts(extents);
+  }
+  return std::any_of(extents.begin(), extents.end(), [](std::int64_t size) { return size > 1; });
+}
+
 // Returns whether any was open.
 bool FixShape(std::string_view declared, const Shape& shape, std::string& fixed) {
   bool was_open = false;
@@ -54,8 +62,9 @@ bool FixShape(std::string_view declared, const Shape& shape, std::string& fixed)
 Edited WithoutInitializersAsInputs(std::string_view model) {
   const std::string_view main = FindBytes(model, model::kGraph);
   std::set<std::string_view> weights;
-  for (const std::string_view weight : FindAll(main, graph::kInitializer))
-    weights.insert(FindBytes(weight, tensor::kName));
+  for (const std::string_view weight : FindAll(main, graph::kInitializer)) {
+    if (HasSeveralValues(weight)) weights.insert(FindBytes(weight, tensor::kName));
+  }
   const auto is_weight = [&](std::string_view input) {
     return weights.contains(FindBytes(input, value_info::kName));
   };

@@ -11,6 +11,7 @@
 // there is nothing to change.
 namespace opline::onnx {
 
+// A single value stays: it is likely an option with a default, such as a threshold.
 std::optional<std::string> WithoutInitializersAsInputs(std::string_view model);
 // `shapes` are by the inputs' names.
 std::optional<std::string> WithFixedDimensions(std::string_view model,

@@ -1,4 +1,4 @@
-// armnn RUNS [late | file=PATH | json=PATH | on-request]
+// armnn RUNS [late | twice | file=PATH | json=PATH | on-request]
 // A small network on Arm NN's reference backend, named as its TFLite parser would name it.
 #include <unistd.h>
 
@@ -56,9 +56,14 @@ int main(int argc, char** argv) {
   const armnn::IRuntimePtr runtime = armnn::IRuntime::Create(options);
   // Arm NN throws if its sending thread falls behind, hence the pauses.
   usleep(100'000);
-  armnn::NetworkId id = 0;
-  runtime->LoadNetwork(
-      id, armnn::Optimize(*BuildNetwork(), {armnn::Compute::CpuRef}, runtime->GetDeviceSpec()));
+  const armnn::INetworkPtr network = BuildNetwork();
+  const auto load = [&] {
+    armnn::NetworkId id = 0;
+    runtime->LoadNetwork(
+        id, armnn::Optimize(*network, {armnn::Compute::CpuRef}, runtime->GetDeviceSpec()));
+    return id;
+  };
+  armnn::NetworkId id = load();
   runtime->GetProfiler(id)->EnableProfiling(mode.starts_with("json="));
 
   std::vector<float> in(kImage.GetNumElements(), 1), out(in.size());
@@ -71,6 +76,10 @@ int main(int argc, char** argv) {
     std::cout << "score " << out[0] << std::endl;
   };
   run_all();
+  if (mode == "twice") {
+    id = load();
+    run_all();
+  }
   for (std::string line; mode == "on-request" && std::getline(std::cin, line);) run_all();
   if (mode.starts_with("json=")) {
     std::ofstream log(path);
