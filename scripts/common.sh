@@ -53,7 +53,7 @@ need_hosts() {
 build() {
   need_packages ccache cmake g++ ninja-build pkg-config python3 python3-venv libcli11-dev libfmt-dev \
     libgtest-dev libprotozero-dev libre2-dev libutf8proc-dev libxxhash-dev libzstd-dev \
-    libboost-math-dev libsimdjson-dev opencl-c-headers rapidjson-dev zlib1g-dev
+    libboost-math-dev libsimdjson-dev opencl-c-headers rapidjson-dev zlib1g-dev esbuild node-d3
   need_requirements requirements.txt
   cmake --preset "$1" --log-level=WARNING >/dev/null
   cmake --build --preset "$1" --parallel "$(nproc)" --target "${2:-all}" >&2

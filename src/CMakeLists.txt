@@ -91,10 +91,11 @@ opline_library(analysis
           analysis/overhead.cc analysis/report.cc analysis/row_keys.cc
           analysis/row_order.cc analysis/rows.cc analysis/selection.cc analysis/statistics.cc
           analysis/anonymize.cc analysis/inputs.cc analysis/kernel_totals.cc analysis/threads.cc
+          analysis/row_parts.cc analysis/series.cc analysis/timeline.cc
           analysis/cost/arithmetic.cc analysis/cost/layer_costs.cc analysis/cost/row_costs.cc
           analysis/diff/align.cc analysis/diff/change.cc analysis/diff/diff.cc
           analysis/diff/machine_speed.cc analysis/diff/match_layers.cc analysis/diff/sample.cc
-          analysis/diff/replacements.cc analysis/diff/sweep.cc
+          analysis/diff/replacements.cc analysis/diff/sweep.cc analysis/diff/waterfall.cc
           analysis/findings/findings.cc analysis/findings/graph_rules.cc
           analysis/findings/timing_rules.cc
   USES opline_link opline_text ${RE2_LIBRARY})
@@ -103,11 +104,18 @@ opline_library(exporters
           exporters/words.cc
           exporters/acl/acl.cc exporters/acl/layer_data.cc exporters/acl/test.cc
           exporters/csv/csv.cc
+          exporters/folded/folded.cc
+          exporters/html/html.cc exporters/html/report_data.cc exporters/html/timeline_data.cc
           exporters/json/comparisons.cc exporters/json/json.cc
           exporters/markdown/markdown.cc
+          exporters/model_explorer/overlay.cc
           exporters/opline/recording.cc
           exporters/table/table.cc
-  USES opline_format opline_analysis opline_text)
+          exporters/trace/chrome.cc exporters/trace/perfetto.cc exporters/trace/trace.cc
+  USES opline_format opline_analysis opline_text ZLIB::ZLIB)
+add_subdirectory("${PROJECT_SOURCE_DIR}/web" "${PROJECT_BINARY_DIR}/generated/web")
+add_dependencies(opline_exporters opline_web)
+target_include_directories(opline_exporters SYSTEM PRIVATE "${PROJECT_BINARY_DIR}/generated")
 target_compile_definitions(opline_exporters PRIVATE OPLINE_VERSION="${PROJECT_VERSION}")
 opline_library(collector
   SOURCES collector/child.cc collector/collector.cc collector/find_runtime.cc

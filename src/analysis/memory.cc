@@ -39,6 +39,17 @@ std::vector<NamedBytes> ByLabel(const Profile& profile, std::size_t events) {
 
 }  // namespace
 
+std::vector<std::uint64_t> BytesInUse(const Profile& profile) {
+  std::vector<std::uint64_t> bytes;
+  bytes.reserve(profile.memory.size());
+  Heap heap;
+  for (const MemoryEvent& event : profile.memory) {
+    heap.Apply(event);
+    bytes.push_back(heap.bytes);
+  }
+  return bytes;
+}
+
 std::optional<MemorySummary> SummarizeMemory(const Profile& profile) {
   if (profile.memory.empty()) return std::nullopt;
   MemorySummary summary;

@@ -27,5 +27,7 @@ struct MemorySummary {
 };
 
 std::optional<MemorySummary> SummarizeMemory(const Profile& profile);
+// After each of its memory events.
+std::vector<std::uint64_t> BytesInUse(const Profile& profile);
 
 }  // namespace opline

@@ -147,12 +147,12 @@ Report BuildReport(const Profile& profile, Selection selection, const ReportOpti
   report.counters = SummarizeCounters(profile, report.selection);
   if (is_first) report.memory = SummarizeMemory(profile);
   report.scopes = SummarizeScopes(profile, report.selection, is_first);
-  std::vector<Row> rows =
-      BuildRows(profile, report.selection, report.counters, Grouping::kLayer, 0);
+  std::vector<Row> rows = BuildRows(profile, report.selection, report.counters, Grouping::kLayer, 0,
+                                    options.keeps_runs);
   AddCostsAndFindings(rows, report);
   if (options.by != Grouping::kLayer) {
-    std::vector<Row> groups =
-        BuildRows(profile, report.selection, report.counters, options.by, options.depth);
+    std::vector<Row> groups = BuildRows(profile, report.selection, report.counters, options.by,
+                                        options.depth, options.keeps_runs);
     if (options.by != Grouping::kThread) SumCosts(rows, groups);
     rows = std::move(groups);
   }

@@ -31,6 +31,7 @@ struct ReportOptions {
   std::size_t top = 0;                // 0 keeps every row.
   // For reading rather than parsing: a report for each model and phase, and modules in tree order.
   bool for_people = false;
+  bool keeps_runs = false;                 // Each row has its time in every run.
   std::optional<std::size_t> most_tables;  // A program may make a model for each request.
 };
 

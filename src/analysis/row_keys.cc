@@ -90,7 +90,7 @@ std::vector<Row> RowsOfStep(const Profile& profile, const Selection& selection, 
   const bool has_layer = kind != StepKind::kUnmapped && !step.layers.empty();
   const std::string& name = has_layer ? graph.nodes[step.layers.front()].name : step.name;
   std::vector<Row> rows = ModuleRows(step.module ? *step.module + "/" : name, depth);
-  if (rows.empty()) rows.push_back(LooseModuleRow("(top level)"));
+  if (rows.empty()) rows.push_back(LooseModuleRow(kTopLevel));
   return rows;
 }
 
@@ -98,7 +98,7 @@ Row RowOfKernel(const Profile& profile, const Selection& selection, const Kernel
                 Grouping grouping) {
   const std::string& name = profile.names[kernel.name];
   const std::string& device = profile.names[kernel.backend];
-  if (grouping == Grouping::kModule) return LooseModuleRow("(top level)");
+  if (grouping == Grouping::kModule) return LooseModuleRow(kTopLevel);
   if (grouping == Grouping::kType) return {.id = "type:(unknown)", .name = "(unknown)"};
   if (grouping == Grouping::kBackend)
     return {.id = "backend:" + device, .name = device.empty() ? "(unknown)" : device};

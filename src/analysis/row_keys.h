@@ -7,6 +7,9 @@
 
 namespace opline {
 
+// The module of what lies in none.
+inline constexpr const char* kTopLevel = "(top level)";
+
 // The row that a step goes to, without its times. Steps with equal ids share a row.
 // For modules: every row from the root of the tree down to that one.
 std::vector<Row> RowsOfStep(const Profile& profile, const Selection& selection, StepId id,

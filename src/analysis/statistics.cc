@@ -39,6 +39,23 @@ double Quantile(std::vector<double> values, double fraction) {
                    position - std::floor(position));
 }
 
+Histogram MakeHistogram(const std::vector<double>& values, std::size_t most_bins) {
+  if (values.empty()) return {};
+  const auto [low, high] = std::minmax_element(values.begin(), values.end());
+  const double fence = *low + 3 * (Quantile(values, 0.9) - *low);
+  Histogram histogram{*low, fence > *low ? std::min(*high, fence) : *high, {}};
+  if (histogram.high <= histogram.low) return histogram;
+  const std::size_t bins = std::min(most_bins, 2 * values.size());
+  histogram.counts.resize(bins);
+  for (const double value : values) {
+    const double bin = (value - *low) / (histogram.high - *low) * static_cast<double>(bins);
+    ++(value > histogram.high
+           ? histogram.beyond
+           : histogram.counts[std::min(static_cast<std::size_t>(bin), bins - 1)]);
+  }
+  return histogram;
+}
+
 std::optional<Interval> MedianInterval(std::vector<double> samples) {
   if (samples.size() < 6) return std::nullopt;
   std::sort(samples.begin(), samples.end());

@@ -10,6 +10,7 @@
 #include "collector/signals.h"
 #include "collector/trial.h"
 #include "exporters/csv/csv.h"
+#include "exporters/html/html.h"
 #include "models/onnx/reader.h"
 
 namespace opline::cli {
@@ -109,8 +110,14 @@ Result<bool> CompareAndPrint(const DiffArguments& arguments) {
                                         : "models, and these are profiles"),
                  "leave it out"};
   }
+  OPLINE_TRY(CheckDestination(arguments.view, STDOUT_FILENO));
   OPLINE_LET(sides, are_models ? RunInTurn(arguments) : LoadProfiles(arguments));
   opline::Diff diff = Compare(sides[0], sides[1], are_models, arguments.diff);
+  if (arguments.view.format == "html") {
+    OPLINE_TRY(Print(HtmlOf(diff, arguments.view.top.value_or(0)), diff.warnings, arguments.view,
+                     STDOUT_FILENO));
+    return diff.failed;
+  }
   if (arguments.view.format != "csv") {
     OPLINE_TRY(PrintComparison(diff, arguments.view));
     return diff.failed;

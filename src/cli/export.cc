@@ -20,6 +20,7 @@ Status LoadAndExport(const ExportArguments& arguments) {
   if (is_recording && (view.report.selection.warmup || view.report.selection.phase))
     return Error{"--to opline converts the whole profile",
                  "give --warmup and --phase when you report on it"};
+  if (to_standard_output && !is_recording) OPLINE_TRY(CheckDestination(view, STDOUT_FILENO));
   OPLINE_LET(profile, Load(arguments.source));
   if (arguments.anonymize) Anonymize(profile);
   const auto write = [&](int fd) {

@@ -73,7 +73,7 @@ Result<Exit> RecordAndReport(const RecordArguments& arguments, int* exec_errno) 
   }
   // The program has run and the recording is safe, so a report that fails leaves its status alone.
   if (const Status reported = Report(arguments, file, path); !reported) Fail(reported.error());
-  if (file.kept() && FindExporter(arguments.view.format).for_people) {
+  if (file.kept() && FindExporter(arguments.view.format).for_people()) {
     const std::string& model = arguments.model_files.original;
     Say("saved; to see it again: opline report " + ShellWord(path) +
         (model.empty() ? "" : " --model " + ShellWord(model)));

@@ -7,6 +7,7 @@ namespace opline::cli {
 namespace {
 
 Status LoadAndPrint(const ReportArguments& arguments) {
+  OPLINE_TRY(CheckDestination(arguments.view, STDOUT_FILENO));
   OPLINE_LET(profile, Load(arguments));
   OPLINE_TRY(PrintReport(profile, arguments.view, STDOUT_FILENO));
   if (profile.format == "onnxruntime" && arguments.model_files.optimized.empty() &&

@@ -12,6 +12,10 @@ namespace {
 
 Status RunAndReport(const RunArguments& arguments) {
   OPLINE_TRY(CheckOptions(arguments.view.report));
+  if (arguments.output && arguments.output->ends_with(".html"))
+    return Error{"-o names the recording, not the report",
+                 "write: --format html > " + ShellWord(*arguments.output)};
+  OPLINE_TRY(CheckDestination(arguments.view, STDOUT_FILENO));
   std::error_code ignored;
   if (arguments.output &&
       std::filesystem::equivalent(*arguments.output, arguments.run.setup.model, ignored)) {

@@ -18,6 +18,8 @@ struct View {
 
 inline constexpr std::size_t kDefaultTop = 25;
 
+// Call it before the work, which may be long.
+Status CheckDestination(const View& view, int fd);
 // The warnings also go to standard error, unless the text has them and goes there too.
 Status Print(std::string_view text, const std::vector<std::string>& warnings, const View& view,
              int fd);

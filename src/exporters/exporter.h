@@ -6,17 +6,26 @@
 #include <string_view>
 
 #include "analysis/report.h"
+#include "base/result.h"
 #include "exporters/page.h"
 
 namespace opline {
 
 struct Exporter {
+  enum class Reader {
+    kPerson,   // Every model and phase, and by default only the largest rows.
+    kProgram,  // One model, with all its phases together.
+    kViewer,   // Every model and phase.
+    kBrowser,  // The same, with each row's time in every run.
+  };
   std::string_view name;
-  // It is read by people: it shows every model and phase, and by default only the largest rows.
-  bool for_people;
-  // It is another tool's format, for `opline export`. It too covers every model and phase.
-  bool is_foreign = false;
+  Reader reader;
   std::string (*write)(std::span<const Report> reports, const Screen& screen);
+  bool is_foreign = false;  // It is another tool's format, for `opline export`.
+  bool is_text = true;      // It can be shown on a terminal.
+  Status (*check)(std::span<const Report> reports) = nullptr;
+
+  bool for_people() const { return reader == Reader::kPerson; }
 };
 
 std::span<const Exporter> Exporters();

@@ -4,10 +4,14 @@
 #include "exporters/acl/acl.h"
 #include "exporters/csv/csv.h"
 #include "exporters/exporter.h"
+#include "exporters/folded/folded.h"
+#include "exporters/html/html.h"
 #include "exporters/json/json.h"
 #include "exporters/markdown/markdown.h"
+#include "exporters/model_explorer/overlay.h"
 #include "exporters/report_page.h"
 #include "exporters/table/table.h"
+#include "exporters/trace/formats.h"
 
 namespace opline {
 namespace {
@@ -17,14 +21,28 @@ std::string AsPages(std::span<const Report> reports, const Screen& screen) {
   return kWritePages(PagesOf(reports), screen);
 }
 
+using enum Exporter::Reader;
+
 constexpr std::array kExporters = {
-    Exporter{.name = "table", .for_people = true, .write = AsPages<WriteTable>},
-    Exporter{.name = "json", .for_people = false, .write = WriteJson},
-    Exporter{.name = "csv", .for_people = false, .write = WriteCsv},
-    Exporter{.name = "markdown", .for_people = true, .write = AsPages<WriteMarkdown>},
-    Exporter{.name = "acl-json", .for_people = false, .is_foreign = true, .write = WriteAclJson},
-    Exporter{
-        .name = "acl-pretty", .for_people = false, .is_foreign = true, .write = WriteAclPretty},
+    Exporter{"table", kPerson, AsPages<WriteTable>},
+    Exporter{"json", kProgram, WriteJson},
+    Exporter{"csv", kProgram, WriteCsv},
+    Exporter{"markdown", kPerson, AsPages<WriteMarkdown>},
+    Exporter{.name = "html", .reader = kBrowser, .write = WriteHtml, .is_text = false},
+    Exporter{.name = "perfetto",
+             .reader = kViewer,
+             .write = WritePerfetto,
+             .is_foreign = true,
+             .is_text = false},
+    Exporter{.name = "chrome", .reader = kViewer, .write = WriteChromeTrace, .is_foreign = true},
+    Exporter{.name = "model-explorer",
+             .reader = kProgram,
+             .write = WriteModelExplorer,
+             .is_foreign = true,
+             .check = CheckModelExplorer},
+    Exporter{.name = "folded", .reader = kViewer, .write = WriteFolded, .is_foreign = true},
+    Exporter{.name = "acl-json", .reader = kViewer, .write = WriteAclJson, .is_foreign = true},
+    Exporter{.name = "acl-pretty", .reader = kViewer, .write = WriteAclPretty, .is_foreign = true},
 };
 
 }  // namespace

@@ -32,22 +32,6 @@ std::string TypeWithMembers(const Row& row, const Graph& graph) {
   return text;
 }
 
-// "64x64 / 8x8" for the global and local size, or the bytes of a transfer.
-std::string SizeText(const LaunchTotals& launches) {
-  std::set<WorkSize> sizes;
-  std::uint64_t count = 0;
-  for (const auto& [key, calls] : launches.calls) {
-    sizes.insert(key.first);
-    count += calls;
-  }
-  if (launches.bytes > 0)
-    return QuantityText(static_cast<double>(launches.bytes) / static_cast<double>(count), "bytes");
-  if (sizes.size() > 1) return Count(sizes.size(), "size");
-  if (sizes.empty() || sizes.begin()->global[0] == 0) return "";
-  const auto& [global, local] = *sizes.begin();
-  return ShapeText(Extents(global)) + (local[0] == 0 ? "" : " / " + ShapeText(Extents(local)));
-}
-
 void AddIdentity(const Report& report, const Row& row, GridBuilder& grid) {
   const Graph& graph = report.model.graph;
   const Node* layer = row.kind == StepKind::kLayer ? &graph.nodes[row.layers.front()] : nullptr;

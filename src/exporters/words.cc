@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <set>
+
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -182,6 +184,21 @@ void AddTimeLines(const Report& report, Labelled& lines) {
 }
 
 }  // namespace
+
+std::string SizeText(const LaunchTotals& launches) {
+  std::set<WorkSize> sizes;
+  std::uint64_t count = 0;
+  for (const auto& [key, calls] : launches.calls) {
+    sizes.insert(key.first);
+    count += calls;
+  }
+  if (launches.bytes > 0)
+    return QuantityText(static_cast<double>(launches.bytes) / static_cast<double>(count), "bytes");
+  if (sizes.size() > 1) return Count(sizes.size(), "size");
+  if (sizes.empty() || sizes.begin()->global[0] == 0) return "";
+  const auto& [global, local] = *sizes.begin();
+  return ShapeText(Extents(global)) + (local[0] == 0 ? "" : " / " + ShapeText(Extents(local)));
+}
 
 std::string SpreadText(const Stats& stats) {
   if (!stats.stddev || stats.mean <= 0) return "";

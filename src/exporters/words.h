@@ -23,6 +23,8 @@ Labelled HeaderLines(const Report& report);
 Labelled FooterLines(const Report& report);
 
 std::string FindingText(const Finding& finding, const Graph& graph);
+// "64x64 / 8x8" for the global and local size, or the bytes of a transfer.
+std::string SizeText(const LaunchTotals& launches);
 // "±4.2%", or nothing if the spread is unknown.
 std::string SpreadText(const Stats& stats);
 

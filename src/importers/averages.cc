@@ -6,6 +6,7 @@ namespace opline {
 
 AveragesBuilder::AveragesBuilder(Profile& profile, Model model, Averages averages)
     : profile_(profile) {
+  profile.is_laid_out = true;
   model.averages = averages;
   model.links_given = true;
   model_ = profile.models.Add(std::move(model));

@@ -81,6 +81,8 @@ struct ScopeSpan {
   RunId run = kNoRun;
   Nanos duration{};
   Nanos self{};  // Without the scopes nested in it.
+  std::optional<Nanos> begin{};
+  std::uint32_t thread = 0;  // 0 if it may have ended on another.
 };
 
 // A backend's counter or an instrument.
@@ -106,6 +108,7 @@ struct Sample {
   Place place;
   std::optional<Counter::Level> around;  // Empty for a backend's.
   double value = 0;
+  std::optional<Nanos> time{};
 };
 
 struct MemoryEvent {

@@ -80,6 +80,7 @@ struct Subgraph {
   std::vector<NodeId> nodes;
   std::vector<TensorId> inputs;
   std::vector<TensorId> outputs;
+  std::string name{};
 };
 
 struct Graph {
@@ -87,6 +88,7 @@ struct Graph {
   IdVector<TensorId, Tensor> tensors{1};
   IdVector<SubgraphId, Subgraph> subgraphs{1};
   bool inputs_override_initializers = false;
+  std::string format;  // Of the file that it was read from, such as "onnx".
 
   bool IsCall(NodeId node) const {
     return !nodes[node].bodies.empty() && subgraphs[nodes[node].bodies.front()].is_call;

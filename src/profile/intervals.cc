@@ -28,8 +28,13 @@ std::vector<TimedInterval> AddNested(std::vector<TimedInterval> intervals,
     open.pop_back();
   };
   for (TimedInterval& next : intervals) {
-    while (!open.empty() && (open.back().thread != next.thread || open.back().end <= next.begin))
-      close();
+    // By a coarse clock, a run's last step can take no time and begin as the run ends.
+    const auto holds_next = [&](const TimedInterval& outer) {
+      const bool is_last_step = std::holds_alternative<ModelId>(outer.what) &&
+                                std::holds_alternative<StepId>(next.what) && next.end == outer.end;
+      return outer.thread == next.thread && (outer.end > next.begin || is_last_step);
+    };
+    while (!open.empty() && !holds_next(open.back())) close();
     if (!open.empty() && next.end - open.back().end > slack) {
       overlapping.push_back(next);
       continue;

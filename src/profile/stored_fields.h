@@ -24,11 +24,11 @@ void Fields(MaybeConst<Node> auto& self, auto field) {
 }
 void Fields(MaybeConst<Subgraph> auto& self, auto field) {
   field(1, self.parent), field(2, self.role), field(3, self.is_call), field(4, self.nodes);
-  field(5, self.inputs), field(6, self.outputs);
+  field(5, self.inputs), field(6, self.outputs), field(7, self.name);
 }
 void Fields(MaybeConst<Graph> auto& self, auto field) {
   field(1, self.nodes), field(2, self.tensors), field(3, self.subgraphs);
-  field(4, self.inputs_override_initializers);
+  field(4, self.inputs_override_initializers), field(5, self.format);
 }
 void Fields(MaybeConst<RemovedLayer> auto& self, auto field) { field(1, self.layer), field(2, self.reason); }
 void Fields(MaybeConst<Averages> auto& self, auto field) {
@@ -76,6 +76,7 @@ void Fields(MaybeConst<Job> auto& self, auto field) {
 void Fields(MaybeConst<Scope> auto& self, auto field) { field(1, self.parent), field(2, self.name); }
 void Fields(MaybeConst<ScopeSpan> auto& self, auto field) {
   field(1, self.scope), field(2, self.run), field(3, self.duration), field(4, self.self);
+  field(5, self.begin), field(6, self.thread);
 }
 void Fields(MaybeConst<Counter> auto& self, auto field) {
   field(1, self.backend), field(2, self.category), field(3, self.name), field(4, self.description);
@@ -85,6 +86,7 @@ void Fields(MaybeConst<Counter> auto& self, auto field) {
 }
 void Fields(MaybeConst<Sample> auto& self, auto field) {
   field(1, self.counter), field(2, self.place), field(3, self.around), field(4, self.value);
+  field(5, self.time);
 }
 void Fields(MaybeConst<MemoryEvent> auto& self, auto field) {
   field(1, self.kind), field(2, self.process), field(3, self.time), field(4, self.address);
@@ -101,6 +103,7 @@ void Fields(MaybeConst<Profile> auto& self, auto field) {
   field(15, self.samples), field(16, self.memory), field(17, self.marks_warmup);
   field(18, self.overhead), field(19, self.open_steps), field(20, self.has_blind_spots);
   field(21, self.is_excerpt), field(22, self.complete), field(23, self.warnings);
+  field(24, self.is_laid_out);
 }
 void Fields(MaybeConst<TensorType> auto& self, auto field) { TensorType::Fields(self, field); }
 // clang-format on

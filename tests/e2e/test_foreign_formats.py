@@ -193,3 +193,13 @@ def test_public_samples_give_their_computed_totals(name, expected):
         described = report(file, "--layer-info", str(file).replace(".profile.", ".graph."))
         assert times(described) == times(result) and not described["warnings"]
         assert described["rows"][0]["layers"][0]["outputs"][0]["shape"]
+
+
+def test_a_last_step_that_takes_no_time_is_in_its_run(file):
+    events = [
+        foreign.span("user_annotation", "ProfilerStep#1", 10, 5),
+        foreign.span("cpu_op", "aten::mm", 10, 4),
+        foreign.span("cpu_op", "aten::view", 15, 0),
+    ]
+    file.write_text(json.dumps({"schemaVersion": 1, "traceEvents": events}))
+    assert row_named(report(file), "aten::view")["calls"] == 1

@@ -13,9 +13,12 @@ extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
   for (const Grouping by : {Grouping::kLayer, Grouping::kKernel, Grouping::kThread}) {
     ReportOptions options;
     options.by = by;
+    options.keeps_runs = true;
     const auto reports = BuildReports(*profile, options);
     if (!reports) continue;
-    for (const Exporter& exporter : Exporters()) exporter.write(*reports, {});
+    for (const Exporter& exporter : Exporters()) {
+      if (by == Grouping::kLayer || !exporter.is_foreign) exporter.write(*reports, {});
+    }
   }
   return 0;
 }

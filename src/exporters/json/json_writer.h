@@ -15,11 +15,14 @@
 namespace opline {
 
 // RapidJSON's writer for our types. What is unknown or not finite becomes null.
-class JsonWriter {
+template <typename Writer>
+class BasicJsonWriter {
  public:
-  JsonWriter() {
-    writer_.SetIndent(' ', 2);
-    writer_.SetFormatOptions(rapidjson::kFormatSingleLineArray);
+  BasicJsonWriter() {
+    if constexpr (requires { writer_.SetIndent(' ', 2); }) {
+      writer_.SetIndent(' ', 2);
+      writer_.SetFormatOptions(rapidjson::kFormatSingleLineArray);
+    }
   }
   std::string Finish() const { return std::string(buffer_.GetString(), buffer_.GetSize()) + "\n"; }
 
@@ -47,7 +50,11 @@ class JsonWriter {
     writer_.RawValue(digits.data(), digits.size(), rapidjson::kNumberType);
   }
 
-  JsonWriter& Key(std::string_view key) {
+  void Embed(std::string_view object) {
+    writer_.RawValue(object.data(), object.size(), rapidjson::kObjectType);
+  }
+
+  BasicJsonWriter& Key(std::string_view key) {
     Value(key);
     return *this;
   }
@@ -65,6 +72,11 @@ class JsonWriter {
     write_fields();
     writer_.EndObject();
   }
+  void Array(const auto& write_items) {
+    writer_.StartArray();
+    write_items();
+    writer_.EndArray();
+  }
   void Array(const auto& items, const auto& write_item) {
     writer_.StartArray();
     for (const auto& item : items) write_item(item);
@@ -81,7 +93,10 @@ class JsonWriter {
 
  private:
   rapidjson::StringBuffer buffer_;
-  rapidjson::PrettyWriter<rapidjson::StringBuffer> writer_{buffer_};
+  Writer writer_{buffer_};
 };
+
+using JsonWriter = BasicJsonWriter<rapidjson::PrettyWriter<rapidjson::StringBuffer>>;
+using CompactJsonWriter = BasicJsonWriter<rapidjson::Writer<rapidjson::StringBuffer>>;
 
 }  // namespace opline

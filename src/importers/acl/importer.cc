@@ -227,7 +227,7 @@ Result<Profile> ReadAclJson(ByteStream& input) {
   OPLINE_TRY(json::Parse(mended, 0, root));
 
   // The library leaves out its first iteration itself.
-  Profile profile{.marks_warmup = true};
+  Profile profile{.marks_warmup = true, .is_laid_out = true};
   TimelineBuilder timeline(profile);
   for (const auto& test : json::Member(root, "tests").GetObject()) {
     OPLINE_LET(measured, acl::ReadMeasurements(test.value, iterations));

@@ -77,6 +77,7 @@ class NetworkImporter {
     if (runs < inferences.durations.size())
       profile_.NoteLoss(Count(inferences.durations.size() - runs, "run") +
                         " left out, as some steps have no time for them");
+    profile_.is_laid_out = profile_.is_laid_out || inferences.starts.size() < runs;
     for (std::size_t run = 0; run < runs; ++run) AddRun(inferences, run);
   }
 

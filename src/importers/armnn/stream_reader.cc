@@ -92,8 +92,11 @@ Status StreamReader::AddCapture(const Packet& packet) {
   if (!graph_.is_within_period) return {};
   for (const auto& [uid, value] : capture.values) {
     if (Known* counter = FindCounter(uid)) {
-      profile_.samples.push_back(
-          {.counter = Use(*counter, uid), .value = value * counter->record.multiplier});
+      profile_.samples.push_back({.counter = Use(*counter, uid),
+                                  .value = value * counter->record.multiplier,
+                                  .time = capture.time_ns < kMaxTimeNs
+                                              ? std::optional(Nanos(capture.time_ns))
+                                              : std::nullopt});
     } else {
       ++unknown_values_;
     }

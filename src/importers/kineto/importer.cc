@@ -134,13 +134,17 @@ class KinetoImporter {
     return run != nullptr ? RunId{run->what} : kNoRun;
   }
 
-  // A kernel is of the run that launched it, however much later it ran.
-  Place PlaceOf(std::uint64_t correlation, Nanos begin) const {
+  const kineto::Launch* FindLaunch(std::uint64_t correlation) const {
     const auto launch = std::partition_point(
         events_.launches.begin(), events_.launches.end(),
         [&](const kineto::Launch& one) { return one.correlation < correlation; });
-    if (launch == events_.launches.end() || launch->correlation != correlation)
-      return {std::nullopt, RunAt(begin)};
+    return launch != events_.launches.end() && launch->correlation == correlation ? &*launch
+                                                                                  : nullptr;
+  }
+
+  // A kernel is of the run that launched it, however much later it ran.
+  Place PlaceOf(const kineto::Launch* launch, Nanos begin) const {
+    if (launch == nullptr) return {std::nullopt, RunAt(begin)};
     const Span* op = Around(events_.operators, launch->thread, launch->time);
     return {op != nullptr ? std::optional(StepId{op->what}) : std::nullopt, RunAt(launch->time)};
   }
@@ -154,7 +158,10 @@ class KinetoImporter {
     std::size_t outside = 0;
     auto correlation = events_.correlations.begin();
     for (DeviceKernel& kernel : profile_.kernels) {
-      kernel.place = PlaceOf(*correlation++, kernel.begin.value_or(Nanos(0)));
+      const kineto::Launch* launch = FindLaunch(*correlation++);
+      const Nanos begin = kernel.begin.value_or(Nanos(0));
+      kernel.place = PlaceOf(launch, begin);
+      if (launch != nullptr && launch->time <= begin) kernel.since_queued = begin - launch->time;
       outside += !runs_.empty() && kernel.place.run == kNoRun ? 1 : 0;
     }
     if (outside > 0)
@@ -168,11 +175,12 @@ class KinetoImporter {
                                .unit = "ns",
                                .selected = true});
     for (const kineto::Copy& copy : events_.copies) {
-      const Place place = PlaceOf(copy.correlation, copy.begin);
+      const Place place = PlaceOf(FindLaunch(copy.correlation), copy.begin);
       if (runs_.empty() || place.run != kNoRun)
         profile_.samples.push_back({.counter = copying,
                                     .place = place,
-                                    .value = static_cast<double>(copy.duration.count())});
+                                    .value = static_cast<double>(copy.duration.count()),
+                                    .time = copy.begin});
     }
   }
 
@@ -190,8 +198,9 @@ class KinetoImporter {
       const Nanos duration = span.end - span.begin;
       if (parent)
         open.back().second->self = std::max(open.back().second->self - duration, Nanos(0));
-      open.emplace_back(&span, &profile_.scope_spans.emplace_back(ScopeSpan{
-                                   entry->second, RunAt(span.begin), duration, duration}));
+      open.emplace_back(&span, &profile_.scope_spans.emplace_back(
+                                   ScopeSpan{entry->second, RunAt(span.begin), duration, duration,
+                                             span.begin, span.thread}));
     }
   }
 

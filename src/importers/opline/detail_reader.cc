@@ -119,8 +119,8 @@ void DetailReader::EndScope(Stream& stream, const format::Event& event) {
   const Stream::OpenScope scope = open.back();
   open.pop_back();
   const Nanos duration = std::max(Nanos(event.time_ns) - scope.begin, scope.nested);
-  profile_.scope_spans.push_back(
-      {scope.scope, stream.lane->Current().run, duration, duration - scope.nested});
+  profile_.scope_spans.push_back({scope.scope, stream.lane->Current().run, duration,
+                                  duration - scope.nested, scope.begin, stream.thread});
   if (!open.empty()) open.back().nested += duration;
 }
 
@@ -187,7 +187,8 @@ void DetailReader::AddWorker(const Stream& stream, const format::Event& event,
 void DetailReader::AddSample(const Stream& stream, const format::Event& event,
                              const Values& arguments) {
   Sample sample{.counter = catalog_.FindCounter(stream.source, event.id),
-                .value = std::bit_cast<double>(arguments[0])};
+                .value = std::bit_cast<double>(arguments[0]),
+                .time = Nanos(event.time_ns)};
   if (event.kind() == EventKind::kSample) {
     sample_origins_.emplace_back(profile_.samples.size(),
                                  OriginOf(stream, Nanos(event.time_ns), arguments[1]));
@@ -226,7 +227,7 @@ void DetailReader::PairKeys() {
     } else {
       const Nanos duration = end->time - event->time;
       profile_.scope_spans.push_back(
-          {FindScope(std::nullopt, *event->name), event->run, duration, duration});
+          {FindScope(std::nullopt, *event->name), event->run, duration, duration, event->time});
       ++event;
     }
   }

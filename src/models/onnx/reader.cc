@@ -27,6 +27,8 @@ class GraphReader {
     }
     const std::string_view main = FindBytes(model, model::kGraph);
     graph_.inputs_override_initializers = InputsOverrideInitializers(model);
+    graph_.format = "onnx";
+    graph_.subgraphs[kMainGraph].name = FindBytes(main, graph::kName);
     CountNodes(FindAll(main, graph::kNode), 0);
     ReadBody(main, {.subgraph = kMainGraph});
     for (; !calls_.empty(); calls_.pop_front()) ReadCall(calls_.front());

@@ -129,6 +129,8 @@ std::string StripGraph(std::string_view message, int depth) {
     } else if (field.tag() == graph::kInitializer) {
       const bool is_scale = scales.contains(FindBytes(field.Bytes(), tensor::kName));
       Add(out, field.tag(), StripTensor(field.Bytes(), is_scale));
+    } else if (field.tag() == graph::kName) {
+      out += field.raw();
     } else if (field.tag() == graph::kSparseInitializer) {
       Add(out, graph::kInitializer, StripSparseTensor(field.Bytes()));
     } else if (Is(field, {graph::kInput, graph::kOutput, graph::kValueInfo})) {

@@ -1,0 +1,216 @@
+// What src/exporters/html writes. `Report` and `Diff` are the public schemas, as far as we read
+// them.
+
+export type Maybe<T> = T|null;
+export type Words = [label: string, text: string][];
+
+export interface Stats {
+  mean_ns: Maybe<number>;
+  median_ns: Maybe<number>;
+  min_ns: Maybe<number>;
+  max_ns: Maybe<number>;
+  stddev_ns: Maybe<number>;
+  p90_ns: Maybe<number>;
+  p99_ns: Maybe<number>;
+}
+
+export interface Tensor {
+  name: string;
+  dtype: Maybe<string>;
+  shape: Maybe<Maybe<number>[]>;
+}
+
+export interface LayerName {
+  subgraph: number;
+  index: number;
+  name: string;
+  type: string;
+}
+
+export interface Layer extends LayerName {
+  attributes: Record<string, unknown>;
+  inputs: Tensor[];
+  outputs: Tensor[];
+}
+
+export interface Row {
+  name: string;
+  type: Maybe<string>;
+  backend: Maybe<string>;
+  kind: Maybe<string>;
+  link: Maybe<string>;
+  launch_only: boolean;
+  layers: Layer[];
+  steps: {name: string; type: Maybe<string>}[];
+  calls: number;
+  total_ns: number;
+  host_ns: number;
+  wait_ns: number;
+  device_ns: Maybe<number>;
+  workers_ns: Maybe<number>;
+  imbalance: Maybe<number>;
+  allocated_bytes: Maybe<number>;
+  per_run: Stats;
+  counters: Record<string, Maybe<number>>;
+  flops: Maybe<number>;
+  bytes: Maybe<number>;
+  parameters: Maybe<number>;
+  flops_per_second: Maybe<number>;
+  bytes_per_second: Maybe<number>;
+  intensity: Maybe<number>;
+  bound: Maybe<string>;
+  saving_ns: Maybe<number>;
+}
+
+export interface Accounting {
+  wall_ns: number;
+  layers_ns: number;
+  inserted_ns: number;
+  unmapped_ns: number;
+  wait_ns: number;
+  outside_steps_ns: number;
+  overlap_ns: number;
+  device_ns: Maybe<number>;
+}
+
+export interface Roof {
+  flops_per_second: number;
+  int8_ops_per_second: Maybe<number>;
+  bandwidth: {level: string; bytes_per_second: number}[];
+}
+
+export interface Report {
+  source: {properties: Record<string, string>};
+  runs: {count: Maybe<number>; wall: Stats};
+  accounting: Accounting;
+  rows: Row[];
+  removed: (LayerName&{reason: string})[];
+  scopes: {name: string; calls: number; total_ns: number; self_ns: number}[];
+  counters: {key: string; unit: string; absolute: boolean}[];
+  roof: Maybe<Roof>;
+  findings: {message: string; remedy: string}[];
+  warnings: string[];
+}
+
+export interface Points {
+  x: number[];
+  y: number[];
+}
+
+export interface Series extends Points {
+  name: string;
+  unit: string;
+  is_level: boolean;
+}
+
+export interface Module {
+  name: string;
+  parent: Maybe<number>;
+  row: Maybe<number>;
+  total_ns: number;
+}
+
+export type Slice = [begin: number, duration: number, depth: number, label: number];
+
+export interface Timeline {
+  run: Maybe<number>;
+  roles: string[];
+  wall_ns: number;
+  duration_ns: number;
+  left_out: number;
+  tracks: {name: string; slices: Slice[]}[];
+  flows: [track: number, slice: number, track: number, slice: number][];
+  series: Series[];
+}
+
+export interface Label {
+  name: string;
+  kind: string;
+  row: Maybe<number>;
+}
+
+export interface Kernel {
+  name: string;
+  backend: string;
+  size: string;
+  calls: number;
+  total_ns: number;
+}
+
+export interface ReportData {
+  report: Report;
+  title: string;
+  phase: Maybe<string>;
+  by: string;
+  header: Words;
+  footer: Words;
+  latencies: Points;
+  histogram: {low_ns: number; high_ns: number; counts: number[]; beyond: number};
+  parts: {by_run: Points; kernels: Kernel[]}[];
+  finding_rows: Maybe<number>[];
+  modules: Module[];
+  series: Series[];
+  timelines: Timeline[];
+  labels: Label[];
+}
+
+export interface Change {
+  a_ns: Maybe<number>;
+  b_ns: Maybe<number>;
+  ratio: Maybe<number>;
+  interval: Maybe<[number, number]>;
+}
+
+export interface DiffRow extends Change {
+  name: string;
+  type: Maybe<string>;
+  verdict: string;
+  a_rows: string[];
+  b_rows: string[];
+  layers: LayerName[];
+  b_layers: LayerName[];
+}
+
+export interface Diff {
+  verdict: string;
+  wall: Change;
+  a: {model: string};
+  b: {model: string};
+  rows: DiffRow[];
+  warnings: string[];
+}
+
+export interface WaterfallStep {
+  name: string;
+  row: Maybe<number>;
+  from_ns: number;
+  to_ns: number;
+  interval: Maybe<[number, number]>;
+}
+
+export interface Comparison {
+  diff: Diff;
+  header: Words;
+  footer: Words;
+  growth_ns: number[];
+  waterfall: WaterfallStep[];
+}
+
+export interface PageData {
+  version: string;
+  reports?: ReportData[];
+  comparison?: Comparison;
+}
+
+export async function readData(): Promise<PageData> {
+  const text = atob(document.getElementById("data")?.textContent ?? "");
+  const bytes = new Uint8Array(text.length);
+  for (let i = 0; i < text.length; i++) bytes[i] = text.charCodeAt(i);
+  const packed = new Response(bytes).body as ReadableStream<Uint8Array>;
+  return new Response(packed.pipeThrough(new DecompressionStream("deflate"))).json();
+}
+
+// What a total is divided by to give the amount in a run. Without runs, totals stand.
+export function divisor(report: Report): number {
+  return Math.max(report.runs.count ?? 1, 1);
+}

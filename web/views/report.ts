@@ -1,0 +1,90 @@
+// One model's page, of the views that it has data for.
+import {lineChart} from "../chart";
+import {divisor, ReportData} from "../data";
+import {card, Child, facts, html, note, plainTable, warnings} from "../dom";
+import {count, duration, instant, percent, quantity} from "../format";
+import {Selection, selectionBar} from "../selection";
+
+import {icicle} from "./icicle";
+import {layerTable} from "./layers";
+import {overview} from "./overview";
+import {roofline} from "./roofline";
+import {timelineView} from "./timeline";
+
+function overTime({latencies, series}: ReportData): Child {
+  const charts = series.map(
+    (one) => lineChart({
+      title: one.name,
+      points: one,
+      spellX: instant,
+      spellY: (value) => quantity(value, one.unit),
+      isLevel: one.is_level,
+      isBinary: one.unit === "bytes",
+    }),
+  );
+  if (latencies.x.length > 1) {
+    const title = "Latency of each run";
+    charts.unshift(lineChart({title, points: latencies, spellX: String, spellY: duration}));
+  }
+  const scope = series.length > 0 && note("Memory and counters are of the whole recording.");
+  return charts.length > 0 &&
+    card("series", "Over time", scope, html("div", {class: "parts"}, charts));
+}
+
+// Filled when it is opened, as it can be long.
+function folded(summary: string, content: () => Child): HTMLElement {
+  const details = html("details", {}, html("summary", {}, summary));
+  details.addEventListener(
+    "toggle", () => details.append(html("div", {}, content())), {once: true});
+  return details;
+}
+
+function setUp({report, header, footer}: ReportData): HTMLElement {
+  const scopes = report.scopes.map(
+    ({name, calls, total_ns, self_ns}) =>
+      [name,
+       String(calls),
+       duration(total_ns),
+       duration(self_ns),
+  ]);
+  const removed = report.removed.map(({name, type, reason}) => [name, type, reason]);
+  const properties = Object.entries(report.source.properties);
+  return card(
+    "setup",
+    "About this profile",
+    facts([...header, ...footer]),
+    scopes.length > 0 &&
+      folded(
+        count(scopes.length, "scope"),
+        () => plainTable(["Scope", "Calls", "Total", "Self"], scopes)),
+    removed.length > 0 &&
+      folded(
+        `${count(removed.length, "layer")} that did not run`,
+        () => plainTable(["Layer", "Type", "Reason"], removed),
+        ),
+    properties.length > 0 && folded("Machine and command", () => facts(properties)),
+  );
+}
+
+export function reportView(data: ReportData, selection: Selection): Child {
+  const {report} = data;
+  const table = layerTable(data, selection);
+  const describe = (position: number): Child => {
+    const {name, total_ns} = report.rows[position];
+    const share = percent(total_ns, report.accounting.wall_ns);
+    return [html("b", {}, name), ` ${duration(total_ns / divisor(report))}, ${share}`];
+  };
+  const summary = data.header.filter(([label]) => ["Runtime", "Inputs", "Runs"].includes(label));
+  return [
+    note(summary.map(([label, text]) => `${label}: ${text}`).join(" · ")),
+    warnings(report.warnings),
+    overview(data, selection),
+    icicle(data, selection),
+    timelineView(data, selection),
+    report.rows.length > 0 && card("rows", `${data.by}s`, table.element),
+    roofline(data, selection),
+    overTime(data),
+    setUp(data),
+    selectionBar(selection, describe, () => table.openSelected()),
+  ];
+}
