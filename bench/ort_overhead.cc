@@ -71,7 +71,7 @@ Status Benchmark(const std::string& path, double target, const InputOptions& inp
   if (opline_is_recording() == 0) return Error{"run this under 'opline record'"};
   OPLINE_LET(graph, onnx::ReadGraphFile(path));
   OPLINE_LET(inputs, MakeInputs(graph, input_options));
-  OPLINE_LET(library, FindOnnxRuntime(""));
+  OPLINE_LET(library, FindRuntime(RuntimeFor(ModelFormat::kOnnx), ""));
   OPLINE_LET(api, ort::Api::Load(library.path));
   OPLINE_LET(checked, ort::FindAndCheckHook(api));
   OPLINE_LET(scratch, TempDir::Create());

@@ -20,7 +20,7 @@ namespace {
 Status Serve(const std::string& path, const InputOptions& options) {
   OPLINE_LET(graph, onnx::ReadGraphFile(path));
   OPLINE_LET(inputs, MakeInputs(graph, options));
-  OPLINE_LET(library, FindOnnxRuntime(""));
+  OPLINE_LET(library, FindRuntime(RuntimeFor(ModelFormat::kOnnx), ""));
   OPLINE_LET(api, ort::Api::Load(library.path));
   OPLINE_LET(session, ort::Session::Create(api, {.model_path = path, .threads = 1}));
   for (const runner::Input& input : inputs)

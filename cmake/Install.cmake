@@ -10,8 +10,8 @@ configure_file(cmake/opline.pc.in opline.pc @ONLY)
 install(FILES "${PROJECT_BINARY_DIR}/opline.pc" DESTINATION lib/pkgconfig)
 
 if(NOT OPLINE_SDK_ONLY)
-  set_target_properties(opline-onnxruntime opline-hooks
+  set_target_properties(opline-onnxruntime opline-litert opline-llama opline-hooks
                         PROPERTIES INSTALL_RPATH "$ORIGIN/../../lib")
   install(TARGETS opline_cli DESTINATION bin)
-  install(TARGETS opline-onnxruntime opline-hooks opline-preload DESTINATION libexec/opline)
+  install(TARGETS opline-onnxruntime opline-litert opline-llama opline-hooks opline-preload DESTINATION libexec/opline)
 endif()

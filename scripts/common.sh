@@ -41,19 +41,23 @@ need_peer() {
   fi
 }
 
+need_llama() { need_peer llama 'llama.cpp=9222=cpu*'; }
+
 # What the programs that test the hooks are built with.
 need_hosts() {
   need_packages clang libarmnn-cpuref-backend22 libarmnn-dev libomp-dev libopencv-dnn-dev \
     libpthreadpool-dev ocl-icd-opencl-dev pocl-opencl-icd
   # A second build of ONNX Runtime, and its headers. The tests that need it skip without it.
   need_peer onnxruntime 'onnxruntime-cpp=1.24.2=*cpu'
+  need_llama
 }
 
 # build PRESET [TARGET]
 build() {
   need_packages ccache cmake g++ ninja-build pkg-config python3 python3-venv libcli11-dev libfmt-dev \
     libgtest-dev libprotozero-dev libre2-dev libutf8proc-dev libxxhash-dev libzstd-dev \
-    libboost-math-dev libsimdjson-dev opencl-c-headers rapidjson-dev zlib1g-dev esbuild node-d3
+    libboost-math-dev libflatbuffers-dev libsimdjson-dev opencl-c-headers rapidjson-dev zlib1g-dev \
+    esbuild node-d3
   need_requirements requirements.txt
   cmake --preset "$1" --log-level=WARNING >/dev/null
   cmake --build --preset "$1" --parallel "$(nproc)" --target "${2:-all}" >&2

@@ -42,14 +42,22 @@ opline_library(wire
   USES opline_base)
 add_subdirectory(hooks)
 
+opline_library(runner SOURCES runners/serve.cc USES opline opline_base ${CMAKE_DL_LIBS})
+function(opline_runner name)
+  cmake_parse_arguments(ARG "" "" "SOURCES;USES" ${ARGN})
+  add_executable(opline-${name} runners/${name}/main.cc ${ARG_SOURCES})
+  target_link_libraries(opline-${name} PRIVATE opline_runner ${ARG_USES})
+  opline_own_cxx_runtime(opline-${name})
+  set_target_properties(opline-${name} PROPERTIES
+                        RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/libexec/opline")
+endfunction()
 opline_library(runner_onnxruntime
   SOURCES runners/onnxruntime/profiled_model.cc
-  USES opline_hook_onnxruntime)
-add_executable(opline-onnxruntime runners/onnxruntime/main.cc)
-target_link_libraries(opline-onnxruntime PRIVATE opline_runner_onnxruntime)
-opline_own_cxx_runtime(opline-onnxruntime)
-set_target_properties(opline-onnxruntime PROPERTIES
-                      RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/libexec/opline")
+  USES opline_hook_onnxruntime opline_runner)
+opline_runner(onnxruntime USES opline_runner_onnxruntime)
+opline_runner(litert SOURCES runners/litert/api.cc runners/litert/compiled_model.cc
+                     USES opline_hook_loader)
+opline_runner(llama USES opline_hook_ggml)
 
 # What runs only in the opline command.
 opline_library(text SOURCES base/amounts.cc base/text.cc USES fmt::fmt ${UTF8PROC_LIBRARY})
@@ -58,13 +66,14 @@ opline_library(profile
           profile/stored.cc profile/timeline_builder.cc
   USES opline_base)
 opline_library(models
-  SOURCES models/onnx/reader.cc models/onnx/shapes.cc models/onnx/values.cc
+  SOURCES models/model_file.cc models/onnx/reader.cc models/onnx/shapes.cc models/onnx/values.cc
+          models/tflite/reader.cc models/tflite/schema.cc
   USES opline_profile opline_wire)
 opline_library(link
   SOURCES link/by_names.cc link/claims.cc link/dataflow.cc link/link.cc link/names.cc
           link/operators.cc link/pairing.cc link/removed.cc link/seen_shapes.cc link/source.cc
-          link/step_nodes.cc
-  USES opline_models fmt::fmt)
+          link/ggml.cc link/step_nodes.cc link/tflite.cc link/xnnpack.cc
+  USES opline_models fmt::fmt ${RE2_LIBRARY})
 opline_library(importers
   SOURCES importers/averages.cc importers/decimal.cc importers/json.cc importers/load.cc
           importers/table_text.cc importers/unpack.cc
@@ -91,7 +100,8 @@ opline_library(analysis
           analysis/overhead.cc analysis/report.cc analysis/row_keys.cc
           analysis/row_order.cc analysis/rows.cc analysis/selection.cc analysis/statistics.cc
           analysis/anonymize.cc analysis/inputs.cc analysis/kernel_totals.cc analysis/threads.cc
-          analysis/row_parts.cc analysis/series.cc analysis/timeline.cc
+          analysis/row_parts.cc analysis/series.cc analysis/timeline.cc analysis/tokens.cc
+          analysis/cost/ggml.cc
           analysis/cost/arithmetic.cc analysis/cost/layer_costs.cc analysis/cost/row_costs.cc
           analysis/diff/align.cc analysis/diff/change.cc analysis/diff/diff.cc
           analysis/diff/machine_speed.cc analysis/diff/match_layers.cc analysis/diff/sample.cc
@@ -136,4 +146,4 @@ add_executable(opline_cli cli/console.cc cli/doctor.cc cli/main.cc cli/progress_
                           cli/run.cc cli/tune.cc cli/view.cc)
 target_link_libraries(opline_cli PRIVATE opline_collector opline_exporters opline_importers)
 set_target_properties(opline_cli PROPERTIES OUTPUT_NAME opline)
-add_dependencies(opline_cli opline-onnxruntime opline-hooks opline-preload)
+add_dependencies(opline_cli opline-onnxruntime opline-litert opline-llama opline-hooks opline-preload)

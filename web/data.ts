@@ -57,6 +57,7 @@ export interface Row {
   parameters: Maybe<number>;
   flops_per_second: Maybe<number>;
   bytes_per_second: Maybe<number>;
+  weight_bytes_per_second: Maybe<number>;
   intensity: Maybe<number>;
   bound: Maybe<string>;
   saving_ns: Maybe<number>;
@@ -82,6 +83,7 @@ export interface Roof {
 export interface Report {
   source: {properties: Record<string, string>};
   runs: {count: Maybe<number>; wall: Stats};
+  tokens: {by_context: {from: number; to: number; wall: Stats}[]}[];
   accounting: Accounting;
   rows: Row[];
   removed: (LayerName&{reason: string})[];

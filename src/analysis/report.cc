@@ -112,7 +112,10 @@ void AddCostsAndFindings(std::vector<Row>& rows, Report& report) {
   std::vector<NodeId> with_weights;
   for (const Row& row : rows) {
     if (!row.cost.flops) ++report.rows_without_cost;
-    for (const auto member : {&Cost::flops, &Cost::bytes}) {
+    if (!row.cost.weight_bytes && row.cost.parameters != 0) ++report.rows_without_weights;
+    if (row.kind == StepKind::kLayer && !row.backend.empty())
+      report.layers_by_backend[row.backend] += row.layers.size();
+    for (const auto member : {&Cost::flops, &Cost::bytes, &Cost::weight_bytes}) {
       if (const auto amount = row.cost.*member)
         report.cost.*member = (report.cost.*member).value_or(0) + *amount;
     }
@@ -139,7 +142,8 @@ Report BuildReport(const Profile& profile, Selection selection, const ReportOpti
     latencies.push_back(static_cast<double>(profile.runs[run].duration.count()));
   }
   report.wall = Summarize(std::move(latencies));
-  report.inputs = SummarizeInputs(profile, report.selection);
+  report.tokens = SummarizeTokens(profile, report.selection);
+  if (report.tokens.empty()) report.inputs = SummarizeInputs(profile, report.selection);
   report.accounting = Account(profile, report.selection);
   if (const auto& averages = report.selection.averages)
     report.wall = StatsOf(*averages, report.accounting.wall);

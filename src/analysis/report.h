@@ -15,6 +15,7 @@
 #include "analysis/rows.h"
 #include "analysis/scopes.h"
 #include "analysis/selection.h"
+#include "analysis/tokens.h"
 #include "base/result.h"
 #include "profile/roof.h"
 
@@ -44,6 +45,7 @@ struct Report {
   Grouping by = Grouping::kLayer;
   std::optional<Stats> wall;
   std::vector<InputsSummary> inputs;
+  std::vector<TokenRate> tokens;
   Accounting accounting;
   std::optional<Overhead> overhead;
   CounterTable counters;
@@ -53,6 +55,8 @@ struct Report {
   std::shared_ptr<const LayerCosts> layer_costs;
   Cost cost;  // Of all the layers that ran, where it is known.
   std::size_t rows_without_cost = 0;
+  std::size_t rows_without_weights = 0;  // They read some, and how much is unknown.
+  std::map<std::string, std::size_t> layers_by_backend;
   std::vector<Finding> findings;
   std::vector<Row> rows;
   std::size_t hidden_rows = 0;  // By the filter or the limit.

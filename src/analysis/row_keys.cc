@@ -80,6 +80,13 @@ std::vector<Row> RowsOfStep(const Profile& profile, const Selection& selection, 
       if (kind == StepKind::kInserted) name += " (inserted)";
       return {{.id = "type:" + name, .name = name, .type = row.type}};
     }
+    case Grouping::kRole: {
+      std::string role = kind == StepKind::kUnmapped || step.layers.empty()
+                             ? ""
+                             : graph.nodes[step.layers.front()].Get<std::string>("role", "");
+      if (role.empty()) role = "(unknown)";
+      return {{.id = "role:" + role, .name = role}};
+    }
     case Grouping::kBackend:
       return {{.id = "backend:" + step.backend,
                .name = step.backend.empty() ? "(unknown)" : step.backend}};
@@ -100,6 +107,7 @@ Row RowOfKernel(const Profile& profile, const Selection& selection, const Kernel
   const std::string& device = profile.names[kernel.backend];
   if (grouping == Grouping::kModule) return LooseModuleRow(kTopLevel);
   if (grouping == Grouping::kType) return {.id = "type:(unknown)", .name = "(unknown)"};
+  if (grouping == Grouping::kRole) return {.id = "role:(unknown)", .name = "(unknown)"};
   if (grouping == Grouping::kBackend)
     return {.id = "backend:" + device, .name = device.empty() ? "(unknown)" : device};
   Row row{.id = "unmapped", .name = name, .kind = StepKind::kUnmapped};

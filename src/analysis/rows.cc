@@ -128,6 +128,9 @@ class RowBuilder {
   }
 
   void AddJob(const Job& job, std::uint32_t run) {
+    // It has steps inside it, and they have the rows.
+    if (!job.place.step && job.place.run != kNoRun && job.caller && grouping_ != Grouping::kKernel)
+      return;
     const Path& path = PathOf({job.place.step, job.name, job.pool});
     Row& row = rows_[path.back()].row;
     const Nanos busy = row.jobs.Add(job);
@@ -217,6 +220,10 @@ class RowBuilder {
       }
     }
     if (row.backend.empty()) row.backend = Join(backends, "+");
+    // XNNPACK rounds each time down to whole microseconds.
+    constexpr double kShortestNs = 5000;
+    row.is_too_short = row.backend == "XNNPACK" && static_cast<double>(row.host.count()) <
+                                                       kShortestNs * static_cast<double>(row.calls);
   }
 
   const Profile& profile_;
@@ -233,7 +240,7 @@ class RowBuilder {
 }  // namespace
 
 std::optional<double> Row::PerSecond(std::optional<double> amount) const {
-  if (!amount || !per_run || per_run->mean <= 0 || launch_only) return std::nullopt;
+  if (!amount || !per_run || per_run->mean <= 0 || launch_only || is_too_short) return std::nullopt;
   return *amount / per_run->mean * 1e9;
 }
 

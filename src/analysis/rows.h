@@ -14,7 +14,7 @@
 
 namespace opline {
 
-enum class Grouping { kLayer, kStep, kType, kModule, kBackend, kKernel, kThread };
+enum class Grouping { kLayer, kStep, kType, kModule, kBackend, kKernel, kThread, kRole };
 
 // A module's place in the tree, and the totals of everything below it.
 struct Subtree {
@@ -37,6 +37,7 @@ struct Row {
   std::vector<StepId> steps;
   std::optional<std::string> serves;
   bool launch_only = false;
+  bool is_too_short = false;  // For its timer, so it has no rates.
   std::uint64_t calls = 0;
   Nanos host{};
   Nanos wait{};

@@ -26,7 +26,11 @@ IdVector<RunId, Use> ClassifyRuns(const Profile& profile, std::optional<std::siz
     const auto marked = [&](RunId id) { return profile.runs[id].mark == Run::Mark::kWarmup; };
     std::optional<std::size_t> first = warmup;
     if (!first && !profile.marks_warmup && std::none_of(runs.begin(), runs.end(), marked)) {
-      first = runs.size() >= 3 ? 1 : 0;
+      // A phase's only run, such as a prompt, is all there is to say of it.
+      const auto is_like_first = [&](RunId id) {
+        return profile.runs[id].phase == profile.runs[runs.front()].phase;
+      };
+      first = runs.size() >= 3 && std::any_of(runs.begin() + 1, runs.end(), is_like_first) ? 1 : 0;
     }
     for (std::size_t i = 0; i < runs.size(); ++i) {
       if (!profile.runs[runs[i]].whole) continue;

@@ -98,8 +98,10 @@ class ThreadRowBuilder {
       }
     }
     // The caller's step lasts as long as the job, but the caller works for only its own part.
-    if (!job.caller || !job.place.step) return;
+    if (!job.caller) return;
     Growing& caller = threads_[*job.caller];
+    if (!job.place.step)
+      caller_idle -= job.duration - InSteps(caller, job.begin, job.begin + job.duration);
     caller_idle = std::clamp(caller_idle, Nanos(0), caller.row.host);
     caller.AddBusy(run, -caller_idle);
     caller.row.wait += caller_idle;

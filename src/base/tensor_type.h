@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -30,12 +31,31 @@ inline std::optional<std::int64_t> ElementCount(const Shape& shape) {
   return count;
 }
 
+// For each value of a type that ggml stores in blocks, with their scales.
+inline std::optional<double> BitsInGgmlBlock(std::string_view type) {
+  constexpr std::array<std::pair<std::string_view, double>, 23> kBits = {
+      {{"q4_0", 4.5},       {"q4_1", 5},        {"q5_0", 5.5},     {"q5_1", 6},
+       {"q8_0", 8.5},       {"q2_K", 2.625},    {"q3_K", 3.4375},  {"q4_K", 4.5},
+       {"q5_K", 5.5},       {"q6_K", 6.5625},   {"iq1_s", 1.5625}, {"iq1_m", 1.75},
+       {"iq2_xxs", 2.0625}, {"iq2_xs", 2.3125}, {"iq2_s", 2.5625}, {"iq3_xxs", 3.0625},
+       {"iq3_s", 3.4375},   {"iq4_nl", 4.5},    {"iq4_xs", 4.25},  {"tq1_0", 1.6875},
+       {"tq2_0", 2.0625},   {"mxfp4", 4.25},    {"nvfp4", 4.5}}};
+  for (const auto& [name, bits] : kBits) {
+    if (name == type) return bits;
+  }
+  return std::nullopt;
+}
+
 // Empty if its shape or type is unknown, and for strings.
 inline std::optional<double> BytesOf(const TensorType& type) {
   const std::string_view name = type.data_type;
   const std::string_view digits =
       name.substr(std::min(name.find_first_of("123456789"), name.size()));
-  const auto bits = name == "bool" ? 8 : ParseNumber<int>(digits.substr(0, digits.find('_')));
+  std::optional<double> bits =
+      name == "bool" ? 8 : ParseNumber<int>(digits.substr(0, digits.find('_')));
+  if (!name.starts_with("bool") && !Contains(name, "int") && !Contains(name, "float") &&
+      !name.starts_with("complex"))
+    bits = BitsInGgmlBlock(name);
   const auto count = type.shape ? ElementCount(*type.shape) : std::nullopt;
   return bits && count ? std::optional(static_cast<double>(*count) * *bits / 8) : std::nullopt;
 }

@@ -11,19 +11,12 @@
 #include "collector/trial.h"
 #include "exporters/csv/csv.h"
 #include "exporters/html/html.h"
-#include "models/onnx/reader.h"
+#include "models/model_file.h"
 
 namespace opline::cli {
 namespace {
 
 using Sides = std::array<Side, 2>;
-
-// Looking into a pipe would use it up.
-bool IsModel(const std::string& path) {
-  std::error_code ignored;
-  return path.ends_with(".onnx") ||
-         (std::filesystem::is_regular_file(path, ignored) && onnx::ReadGraphFile(path));
-}
 
 // A dimension or input may be only one model's, as when the other has it fixed.
 void DropWhatOnlyTheOtherHas(const Graph& own, const Graph& other, InputOptions& options) {
@@ -51,10 +44,17 @@ Result<Sides> RunInTurn(const DiffArguments& arguments) {
   setups[1].threads = arguments.b_threads.value_or(setups[1].threads);
   setups[1].backend = arguments.b_backend.value_or(setups[1].backend);
   setups[1].runtime_library = arguments.b_runtime_library.value_or(setups[1].runtime_library);
-  OPLINE_LET(a_graph, onnx::ReadGraphFile(setups[0].model = arguments.files[0]));
-  OPLINE_LET(b_graph, onnx::ReadGraphFile(setups[1].model = arguments.files[1]));
-  DropWhatOnlyTheOtherHas(a_graph, b_graph, setups[0].inputs);
-  DropWhatOnlyTheOtherHas(b_graph, a_graph, setups[1].inputs);
+  std::array<Graph, 2> graphs;
+  for (const int side : {0, 1}) {
+    setups[side].model = arguments.files[side];
+    setups[side].phase = arguments.view.report.selection.phase;
+    if (FormatOfModel(arguments.files[side]) == ModelFormat::kGguf) continue;
+    if (setups[side].phase) return Error{"--phase is for profiles and GGUF models", "leave it out"};
+    OPLINE_LET(graph, ReadModelFile(arguments.files[side]));
+    graphs[side] = std::move(graph);
+  }
+  DropWhatOnlyTheOtherHas(graphs[0], graphs[1], setups[0].inputs);
+  DropWhatOnlyTheOtherHas(graphs[1], graphs[0], setups[1].inputs);
   OPLINE_LET(a, PreparedModel::From(setups[0]));
   OPLINE_LET(b, PreparedModel::From(setups[1]));
   const StopSignals signals;
@@ -94,17 +94,18 @@ Result<Sides> LoadProfiles(const DiffArguments& arguments) {
 }
 
 Result<bool> CompareAndPrint(const DiffArguments& arguments) {
-  const bool are_models = IsModel(arguments.files[0]);
-  if (are_models != IsModel(arguments.files[1])) {
+  const bool are_models = FormatOfModel(arguments.files[0]).has_value();
+  if (are_models != FormatOfModel(arguments.files[1]).has_value()) {
     for (const std::string& file : arguments.files) OPLINE_TRY(OpenForReading(file));
     return Error{
         fmt::format("'{}' is a model, and '{}' is not", arguments.files[are_models ? 0 : 1],
                     arguments.files[are_models ? 1 : 0]),
         "give two models, or two profiles: 'opline run MODEL -o FILE' makes one"};
   }
-  if (const auto& misplaced =
-          are_models ? arguments.flags_for_profiles : arguments.flags_for_models;
-      !misplaced.empty()) {
+  std::vector<std::string> misplaced =
+      are_models ? arguments.flags_for_profiles : arguments.flags_for_models;
+  std::erase(misplaced, "--phase");
+  if (!misplaced.empty()) {
     return Error{fmt::format("{} is for {}", misplaced.front(),
                              are_models ? "profiles, and these are models"
                                         : "models, and these are profiles"),

@@ -68,13 +68,14 @@ void CheckHooks() {
        loaded->l_name);
 }
 
-Status CheckOnnxRuntime(const std::string& given) {
-  OPLINE_LET(library, FindOnnxRuntime(given));
+Status CheckRuntime(ModelFormat format, const std::string& given) {
+  OPLINE_LET(library, FindRuntime(RuntimeFor(format), given));
   OPLINE_LET(runner, RunnerProcess::Start(library, nullptr));
-  Line("ONNX Runtime", true,
+  Line(library.kind->title, true,
        fmt::format("{}, found through {}", runner->runtime().runtime_version, library.found_by),
        library.path);
   Line("  backends", true, AsciiLower(Join(runner->runtime().backends, ", ")));
+  if (format != ModelFormat::kOnnx) return {};
   const std::optional<std::string> problem = runner->CheckHook();
   Line("  dispatch hook", !problem, problem.value_or("agrees with the built-in profiler"),
        problem ? "the built-in profiler will be used; Microsoft's wheel from PyPI has the hook"
@@ -89,8 +90,15 @@ int Doctor(const std::string& runtime_library) {
   CheckRecorder();
   CheckInstruments();
   CheckHooks();
-  if (const Status found = CheckOnnxRuntime(runtime_library); !found) {
-    Line("ONNX Runtime", false, found.error().what, found.error().hint);
+  constexpr std::array kFormats = {ModelFormat::kOnnx, ModelFormat::kTfLite, ModelFormat::kGguf};
+  // A library that is given is ONNX Runtime, unless it is called like another.
+  const auto* given = std::find_if(kFormats.begin(), kFormats.end(), [&](ModelFormat format) {
+    return Contains(runtime_library, RuntimeFor(format).library);
+  });
+  for (const ModelFormat format : kFormats) {
+    const bool is_given = format == (given == kFormats.end() ? ModelFormat::kOnnx : *given);
+    if (const Status found = CheckRuntime(format, is_given ? runtime_library : ""); !found)
+      Line(RuntimeFor(format).title, false, found.error().what, found.error().hint);
   }
   return kSuccess;
 }

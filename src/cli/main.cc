@@ -14,6 +14,7 @@ namespace opline::cli {
 namespace {
 
 constexpr int kMostCount = 100'000'000;
+constexpr int kMostTokens = 1 << 20;
 
 Choices<std::string> Formats(bool foreign) {
   Choices<std::string> formats;
@@ -31,6 +32,7 @@ void AddViewOptions(CLI::App& verb, View& view) {
              {"kernel", Grouping::kKernel},
              {"type", Grouping::kType},
              {"module", Grouping::kModule},
+             {"role", Grouping::kRole},
              {"backend", Grouping::kBackend},
              {"thread", Grouping::kThread}},
             "What a row is");
@@ -72,7 +74,7 @@ void AddCounterOptions(CLI::App& verb, recorder::Settings& settings) {
 
 void AddRuntimeOption(CLI::App& verb, std::string& library) {
   AddText(verb, "--runtime-lib", library, "FILE",
-          "libonnxruntime.so (default: ORT_DYLIB_PATH, then python3's wheel, then the system's)");
+          "The runtime's library, or its directory (default: the one that 'opline doctor' finds)");
 }
 
 void AddSetupOptions(CLI::App& verb, ModelSetup& setup) {
@@ -82,7 +84,12 @@ void AddSetupOptions(CLI::App& verb, ModelSetup& setup) {
   AddList(verb, "--shape", setup.inputs.shapes, "INPUT=1x3x8", "The shape of an input");
   AddList(verb, "--input", setup.inputs.values, "INPUT=FILE.npy",
           "Its values, or one number for all");
-  AddText(verb, "--backend", setup.backend, "NAME", "The execution provider (default: cpu)");
+  AddText(verb, "--backend", setup.backend, "NAME",
+          "The provider or delegate (default: cpu, or xnnpack for TFLite)");
+  AddCount(verb, "--prompt-tokens", setup.prompt_tokens, 0, kMostTokens,
+           "For a GGUF model (default: 128)");
+  AddCount(verb, "--decode-tokens", setup.decode_tokens, 0, kMostTokens,
+           "To generate after the prompt (default: 32)");
   AddRuntimeOption(verb, setup.runtime_library);
   verb.add_flag("--no-hook", setup.no_hook, "Time steps with the runtime's own, slower profiler");
 }
@@ -90,7 +97,7 @@ void AddSetupOptions(CLI::App& verb, ModelSetup& setup) {
 CLI::App* AddRun(CLI::App& app, RunArguments& arguments) {
   CLI::App& verb = *app.add_subcommand("run", "Profile a model file and print the report");
   RunOptions& run = arguments.run;
-  AddText(verb, "MODEL", run.setup.model, "", "An ONNX file")->required();
+  AddText(verb, "MODEL", run.setup.model, "", "An ONNX, TFLite or GGUF file")->required();
   AddText(verb, "-o,--output", arguments.output, "FILE", "Keep the recording");
   AddCount(verb, "--runs", run.runs, 1, kMostCount,
            "Runs to count (default: until the median is steady, or for a few seconds)");
@@ -138,7 +145,7 @@ CLI::App* AddRecord(CLI::App& app, RecordArguments& arguments) {
   RecordOptions& record = arguments.record;
   AddWarmupOption(verb, arguments.view);
   AddText(verb, "--model", arguments.model_files.original, "FILE",
-          "The ONNX file, if the recording will not hold it");
+          "The ONNX or TFLite file, if the recording will not hold it");
   AddText(verb, "--hooks", arguments.hooks, "NAMES",
           "all, none, or some of " + Join(*ChooseHooks("all"), ","));
   AddDuration(verb, "--delay", record.delay_ms, 1e3, "s",

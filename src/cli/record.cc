@@ -10,7 +10,7 @@
 #include "cli/verbs.h"
 #include "collector/hook_environment.h"
 #include "collector/record_program.h"
-#include "models/onnx/reader.h"
+#include "models/model_file.h"
 #include "wire/hooks/list.h"
 
 namespace opline::cli {
@@ -57,7 +57,7 @@ Status Report(const RecordArguments& arguments, const RecordingFile& file,
 Result<Exit> RecordAndReport(const RecordArguments& arguments, int* exec_errno) {
   OPLINE_TRY(CheckOptions(arguments.view.report));
   if (!arguments.model_files.original.empty())
-    OPLINE_TRY(onnx::ReadGraphFile(arguments.model_files.original));
+    OPLINE_TRY(ReadModelFile(arguments.model_files.original));
   RecordOptions options = arguments.record;
   OPLINE_LET(hooks, ChooseHooks(arguments.hooks));
   options.hooks = hooks;

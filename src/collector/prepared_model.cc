@@ -7,7 +7,9 @@
 #include "base/proto.h"
 #include "base/strings.h"
 #include "collector/signals.h"
-#include "models/onnx/reader.h"
+#include "models/tflite/reader.h"
+#include "profile/stored.h"
+#include "wire/hooks/llama.h"
 #include "wire/onnx/external_data.h"
 
 namespace opline {
@@ -29,32 +31,95 @@ Status CheckExternalData(const std::string& model) {
   return {};
 }
 
-Result<std::string> ChooseBackend(std::string_view wanted, const runner::Reply& runtime) {
-  const std::string lower = AsciiLower(wanted);
+Result<std::string> ChooseBackend(std::string_view wanted, ModelFormat format,
+                                  const runner::Reply& runtime) {
+  std::string lower = AsciiLower(wanted);
+  if (lower.empty()) return format == ModelFormat::kOnnx ? "CPU" : runtime.backends.front();
+  if (format == ModelFormat::kTfLite && IsOneOf(lower, {"none", "builtin"})) lower = "cpu";
   for (const std::string& backend : runtime.backends) {
     if (IsOneOf(lower, {AsciiLower(backend), AsciiLower(backend) + "executionprovider"}))
       return backend;
   }
+  const std::string choices = "give --backend one of " + AsciiLower(Join(runtime.backends, ", "));
+  if (format != ModelFormat::kOnnx)
+    return Error{
+        fmt::format("opline drives no backend '{}' of {}", wanted, RuntimeFor(format).title),
+        choices};
   return Error{
       fmt::format("this ONNX Runtime ({}) has no backend '{}'", runtime.runtime_version, wanted),
-      fmt::format("give --backend one of {}, or load another build with --runtime-lib",
-                  AsciiLower(Join(runtime.backends, ", ")))};
+      choices + ", or load another build with --runtime-lib"};
+}
+
+// The file's inner shapes hold only for the inputs that it was stored with.
+Result<std::string> LayersOfTfLite(const std::string& path,
+                                   const std::vector<runner::Input>& inputs) {
+  OPLINE_LET(file, MapFile(path));
+  OPLINE_LET(graph, tflite::ReadGraph(file.bytes(), tflite::OpenExtents::kAsStored));
+  const std::vector<TensorId> stored = graph.subgraphs[kMainGraph].inputs;
+  const auto is_as_stored = [&](TensorId id, const runner::Input& input) {
+    return graph.tensors[id].type.shape == input.shape;
+  };
+  if (!std::equal(stored.begin(), stored.end(), inputs.begin(), inputs.end(), is_as_stored)) {
+    OPLINE_LET(open, tflite::ReadGraph(file.bytes()));
+    graph = std::move(open);
+  }
+  Profile holder;
+  holder.models.Add({.graph = std::move(graph)});
+  return EncodeProfile(holder);
+}
+
+Status PrepareTensors(const ModelSetup& setup, PreparedModel& model) {
+  if (setup.prompt_tokens || setup.decode_tokens)
+    return Error{"--prompt-tokens and --decode-tokens are for a GGUF model",
+                 "size this one's inputs with --dim or --shape"};
+  OPLINE_LET(graph, ReadModelFile(setup.model));
+  if (model.format == ModelFormat::kOnnx) OPLINE_TRY(CheckExternalData(setup.model));
+  OPLINE_LET(inputs, MakeInputs(graph, setup.inputs));
+  model.request.inputs = std::move(inputs);
+  if (model.format == ModelFormat::kOnnx) return {};
+  OPLINE_LET(layers, LayersOfTfLite(setup.model, model.request.inputs));
+  model.request.layers = std::move(layers);
+  return {};
+}
+
+Status PrepareTokens(const ModelSetup& setup, PreparedModel& model) {
+  constexpr int kUsualPrompt = 128, kUsualDecode = 32;
+  OPLINE_TRY(OpenForReading(setup.model));
+  if (!setup.inputs.dims.empty() || !setup.inputs.shapes.empty() || !setup.inputs.values.empty())
+    return Error{"a GGUF model takes no --dim, --shape or --input",
+                 "give --prompt-tokens and --decode-tokens"};
+  const int prompt = model.request.prompt_tokens = setup.prompt_tokens.value_or(kUsualPrompt);
+  const int decode = model.request.decode_tokens = setup.decode_tokens.value_or(kUsualDecode);
+  if (prompt + decode == 0)
+    return Error{"there are no tokens to run",
+                 "give --prompt-tokens or --decode-tokens more than 0"};
+  model.phase = setup.phase.value_or(decode > 0 || prompt == 1 ? llama::kDecode : llama::kPrefill);
+  if (model.CountedRunsInEach() > 0) return {};
+  return Error{fmt::format("these tokens make no run of the phase '{}'", *model.phase),
+               "give --phase prefill or decode, and tokens for it"};
 }
 
 }  // namespace
 
 Result<PreparedModel> PreparedModel::From(const ModelSetup& setup) {
-  OPLINE_LET(graph, onnx::ReadGraphFile(setup.model));
-  OPLINE_TRY(CheckExternalData(setup.model));
-  OPLINE_LET(inputs, MakeInputs(graph, setup.inputs));
-  OPLINE_LET(library, FindOnnxRuntime(setup.runtime_library));
-  PreparedModel prepared{library,
-                         {.model_path = fs::absolute(setup.model),
-                          .backend = setup.backend,
-                          .threads = setup.threads,
-                          .inputs = std::move(inputs)}};
-  if (setup.no_hook) prepared.request.why_no_hook = "--no-hook was given";
-  return prepared;
+  PreparedModel model{FormatOfModel(setup.model).value_or(ModelFormat::kOnnx),
+                      {},
+                      {.model_path = fs::absolute(setup.model),
+                       .backend = setup.backend,
+                       .threads = setup.threads}};
+  OPLINE_TRY(model.format == ModelFormat::kGguf ? PrepareTokens(setup, model)
+                                                : PrepareTensors(setup, model));
+  OPLINE_LET(library, FindRuntime(RuntimeFor(model.format), setup.runtime_library));
+  model.library = std::move(library);
+  if (setup.no_hook) model.request.why_no_hook = "--no-hook was given";
+  return model;
+}
+
+std::size_t PreparedModel::CountedRunsInEach() const {
+  if (!phase) return 1;
+  if (*phase == llama::kPrefill) return request.prompt_tokens > 1 ? 1 : 0;
+  return *phase == llama::kDecode ? request.decode_tokens + (request.prompt_tokens == 1 ? 1 : 0)
+                                  : 0;
 }
 
 Result<runner::Reply> PreparedModel::Load(Collector& collector, const TempDir& scratch,
@@ -67,7 +132,7 @@ Result<runner::Reply> PreparedModel::Load(Collector& collector, const TempDir& s
     return {};
   };
   OPLINE_TRY(start());
-  OPLINE_LET(backend, ChooseBackend(request.backend, runner->runtime()));
+  OPLINE_LET(backend, ChooseBackend(request.backend, format, runner->runtime()));
   request.backend = backend;
   request.scratch_directory = scratch.path();
   if (!request.why_no_hook) request.why_no_hook = runner->CheckHook();

@@ -15,9 +15,12 @@ struct ModelSetup {
   std::string model;
   InputOptions inputs;
   int threads = 0;
-  std::string backend = "cpu";
+  std::string backend;  // Empty for the runtime's usual one.
   std::string runtime_library;
   bool no_hook = false;
+  std::optional<int> prompt_tokens;
+  std::optional<int> decode_tokens;
+  std::optional<std::string> phase;  // The one that a comparison of language models is of.
 };
 
 struct RunProgress {
@@ -36,8 +39,13 @@ struct PreparedModel {
                              std::unique_ptr<RunnerProcess>& runner,
                              const std::function<void()>& on_wait);
 
+  // A runner's one run of a language model is a prompt and all the tokens after it.
+  std::size_t CountedRunsInEach() const;
+
+  ModelFormat format;
   RuntimeLibrary library;
   runner::LoadRequest request;
+  std::optional<std::string> phase{};
 };
 
 }  // namespace opline

@@ -49,7 +49,8 @@ class ModelRun {
     Properties properties;
     if (const std::optional<Stats> probe = Summarize(probes_ns_))
       properties["speed_probe_ns"] = std::to_string(std::llround(probe->median));
-    if (request.backend == "CPU" && threads > 0 && StopSignals::count() == 0) {
+    if (IsOneOf(request.backend, {"CPU", "XNNPACK", "auto"}) && threads > 0 &&
+        StopSignals::count() == 0) {
       on_progress_({"measuring the machine"});
       const Result<Roof> roof = CachedRoof(threads);
       roof ? properties.merge(roof->ToProperties()) : Warn(roof.error().what, false);

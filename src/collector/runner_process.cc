@@ -13,7 +13,7 @@ namespace opline {
 
 Result<std::unique_ptr<RunnerProcess>> RunnerProcess::Start(const RuntimeLibrary& library,
                                                             Collector* collector) {
-  OPLINE_LET(program, FindHelper("opline-onnxruntime"));
+  OPLINE_LET(program, FindHelper(library.kind->runner));
   std::array<int, 2> ends{};
   if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0) {
     return Error{"cannot open a socket: " + ErrnoText(errno), "", Fault::kRuntime};
@@ -35,14 +35,7 @@ Result<std::unique_ptr<RunnerProcess>> RunnerProcess::Start(const RuntimeLibrary
   auto opened = process->Call(runner::kOpen, proto::Encode(runner::OpenRequest{library.path}));
   if (!opened && library.is_guess &&
       opened.error().what.find("No such file") != std::string::npos) {
-    return Error{
-        "ONNX Runtime was not found: not in ORT_DYLIB_PATH, in the packages of the python3 on "
-        "PATH, "
-        "or by the system's loader",
-        "activate the environment that has it, 'pip install onnxruntime', or name "
-        "libonnxruntime.so "
-        "with --runtime-lib",
-        Fault::kRuntime};
+    return RuntimeNotFound(*library.kind);
   }
   if (!opened) return opened.error();
   process->runtime_ = std::move(*opened);

@@ -44,6 +44,7 @@ class Entrant {
                model.Load(*entrant->collector_, entrant->scratch_.emplace(std::move(scratch)),
                           entrant->runner_, on_wait));
     entrant->threads = loaded.threads;
+    entrant->model_ = &model;
     if (profiles) entrant->run_limit_ = loaded.profiled_run_limit;
     if (!profiles) OPLINE_TRY(entrant->runner_->Call(runner::kFinish));
     return entrant;
@@ -94,9 +95,11 @@ class Entrant {
     OPLINE_TRY(collector_->CheckWritten());
     ByteStream recording = file_.ReadBack();
     OPLINE_LET(profile, LoadProfile(recording, "the recording"));
-    OPLINE_LET(sample,
-               RunSample::Of(std::make_shared<Profile>(std::move(profile)), {}, block_sizes_));
-    if (sample.selection().runs.size() != times_.size())
+    const std::size_t each = model_->CountedRunsInEach();
+    for (std::size_t& size : block_sizes_) size *= each;
+    OPLINE_LET(sample, RunSample::Of(std::make_shared<Profile>(std::move(profile)),
+                                     {.phase = model_->phase}, block_sizes_));
+    if (sample.selection().runs.size() != each * times_.size())
       return Error{"runs were lost from the recording", "give OPLINE_RING_EVENTS a larger number",
                    Fault::kRuntime};
     contender.samples.push_back(std::move(sample));
@@ -116,6 +119,7 @@ class Entrant {
     return reply.latencies_ns;
   }
 
+  const PreparedModel* model_ = nullptr;
   RecordingFile file_;
   std::unique_ptr<Collector> collector_;
   std::optional<TempDir> scratch_;

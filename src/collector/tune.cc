@@ -210,6 +210,9 @@ class Tuner {
 
 Result<Tuning> Tune(const TuneOptions& options, const OnProgress& on_progress) {
   OPLINE_LET(baseline, PreparedModel::From(options.setup));
+  if (baseline.format != ModelFormat::kOnnx)
+    return Error{"the remedies of tune are for ONNX models",
+                 "try --sweep threads=1,2,4, or compare backends with 'opline diff'"};
   if (options.output) OPLINE_TRY(CheckOutput(options.setup.model, *options.output));
   const StopSignals signals;
   OPLINE_LET(output, RecordingFile::Create(options.output));

@@ -46,7 +46,7 @@ std::string SideText(const Diff& diff, int side) {
   const auto threads = ParseNumber<std::size_t>(sample.Property("threads"));
   std::vector<std::string> parts = {sample.model().name, sample.model().runtime,
                                     threads ? Count(*threads, "thread") : "",
-                                    runs > 0 ? Count(runs, "run") : ""};
+                                    sample.Property("phase"), runs > 0 ? Count(runs, "run") : ""};
   if (!sample.model().runtime_version.empty()) parts[1] += " " + sample.model().runtime_version;
   std::erase(parts, "");
   return Join(parts, ", ");

@@ -32,6 +32,30 @@ std::string TypeWithMembers(const Row& row, const Graph& graph) {
   return text;
 }
 
+std::optional<Shape> OutputOf(const Report& report, const Row& row) {
+  const Graph& graph = report.model.graph;
+  if (graph.format != "ggml")
+    return graph.tensors[graph.nodes[row.layers.front()].Output(0)].type.shape;
+  // Its layers serve every phase, and its steps only this one.
+  std::optional<Shape> common;
+  for (const StepId id : row.steps) {
+    const std::vector<TensorType>& outputs = report.profile.steps[id].outputs;
+    if (outputs.empty()) return std::nullopt;
+    if (id == row.steps.front()) common = outputs.front().shape;
+    KeepCommon(common, outputs.front().shape);
+  }
+  return common;
+}
+
+// "q4_K 4096x4096", where a file may store them in many ways.
+std::string WeightsText(const Graph& graph, const Node& layer) {
+  if (graph.format != "ggml") return "";
+  const Tensor& weights = graph.tensors[layer.Input(0)];
+  return weights.is_initializer
+             ? weights.type.data_type + " " + ShapeText(weights.type.shape.value_or(Shape()))
+             : "";
+}
+
 void AddIdentity(const Report& report, const Row& row, GridBuilder& grid) {
   const Graph& graph = report.model.graph;
   const Node* layer = row.kind == StepKind::kLayer ? &graph.nodes[row.layers.front()] : nullptr;
@@ -41,8 +65,7 @@ void AddIdentity(const Report& report, const Row& row, GridBuilder& grid) {
   if (layer != nullptr)
     index = layer->subgraph == kMainGraph ? std::to_string(layer->index)
                                           : graph.Place(row.layers.front());
-  const std::optional<Shape> shape =
-      is_layer_row ? graph.tensors[layer->Output(0)].type.shape : std::nullopt;
+  const std::optional<Shape> shape = is_layer_row ? OutputOf(report, row) : std::nullopt;
   std::vector<std::string_view> notes;
   if (row.kind && layer == nullptr && !(graph.nodes.empty() && row.kind == StepKind::kUnmapped))
     notes.push_back(KindName(*row.kind));
@@ -57,6 +80,9 @@ void AddIdentity(const Report& report, const Row& row, GridBuilder& grid) {
             is_layer_row ? TypeWithMembers(row, graph)
                          : (row.kind && row.type != row.name ? row.type : ""));
   grid.Cell("Output", Role::kShape, shape ? ShapeText(*shape) : "");
+  grid.Cell("Weights", Role::kType, is_layer_row ? WeightsText(graph, *layer) : "");
+  grid.Cell("Backend", Role::kNote,
+            row.kind && report.layers_by_backend.size() > 1 ? row.backend : "");
   grid.Cell("Size", Role::kShape, row.kernel ? SizeText(row.launches) : "");
   grid.Cell("Note", Role::kNote, Join(notes, ", "));
 }
@@ -89,7 +115,7 @@ void AddAmounts(const Report& report, const Row& row, double runs, GridBuilder& 
   grid.Cell("Device", Role::kNumber, shows_both ? per_run(row.device) : "");
 }
 
-void AddCost(const Row& row, GridBuilder& grid) {
+void AddCost(const Report& report, const Row& row, GridBuilder& grid) {
   const auto number = [](std::optional<double> value, double unit) {
     if (!(value > 0)) return std::string();
     const double shown = *value / unit;
@@ -100,6 +126,9 @@ void AddCost(const Row& row, GridBuilder& grid) {
   const std::optional<double> saving = row.saving_ns();
   grid.Cell("GFLOP/s", Role::kRate, number(row.PerSecond(row.cost.flops), 1e9));
   grid.Cell("GB/s", Role::kDetail, number(row.PerSecond(row.cost.bytes), 1e9));
+  grid.Cell(
+      "Weight GB/s", Role::kRate,
+      report.model.graph.format == "ggml" ? number(row.PerSecond(row.cost.weight_bytes), 1e9) : "");
   grid.Cell("FLOP/B", Role::kDetail, number(row.cost.intensity(), 1));
   grid.Cell("Bound", Role::kBound, std::string(row.cost.bound ? BoundName(*row.cost.bound) : ""));
   grid.Cell("Headroom", Role::kRate, saving ? DurationText(*saving) : "");
@@ -117,7 +146,7 @@ Grid RowGrid(const Report& report) {
     grid.Row(row.subtree ? row.subtree->depth - 1 : 0, time);
     AddIdentity(report, row, grid);
     if (report.by != Grouping::kModule) AddAmounts(report, row, runs, grid);
-    if (report.by != Grouping::kModule) AddCost(row, grid);
+    if (report.by != Grouping::kModule) AddCost(report, row, grid);
     grid.Cell(
         "Median", Role::kMedian,
         (stats.stddev || averages) && !std::isnan(stats.median) ? DurationText(stats.median) : "");
@@ -126,6 +155,21 @@ Grid RowGrid(const Report& report) {
     grid.Cell("Spread", Role::kSpread, SpreadText(stats));
     grid.Cell(report.by == Grouping::kThread ? "Busy" : "Share", Role::kNumber,
               wall > 0 ? PercentText(time / wall) : "");
+  }
+  return std::move(grid).Finish();
+}
+
+Grid ContextGrid(const Report& report) {
+  GridBuilder grid;
+  for (const TokenRate& rate : report.tokens) {
+    if (report.by != Grouping::kLayer) break;
+    for (const TokenRate::Range& range : rate.by_context) {
+      grid.Row(0, range.wall.median);
+      grid.Cell("Context", Role::kName, fmt::format("{} to {}", range.least, range.most));
+      grid.Cell("Runs", Role::kNumber, std::to_string(range.runs));
+      grid.Cell("Median", Role::kNumber, DurationText(range.wall.median));
+      grid.Cell("Spread", Role::kSpread, SpreadText(range.wall));
+    }
   }
   return std::move(grid).Finish();
 }
@@ -158,8 +202,9 @@ std::vector<Page> PagesOf(std::span<const Report> reports) {
   std::vector<Page> pages;
   std::set<std::string> warned;
   for (const Report& report : reports) {
-    Page& page = pages.emplace_back(
-        Page{HeaderLines(report), {RowGrid(report), ScopeGrid(report)}, FooterLines(report)});
+    Page& page = pages.emplace_back(Page{HeaderLines(report),
+                                         {RowGrid(report), ContextGrid(report), ScopeGrid(report)},
+                                         FooterLines(report)});
     for (const Finding& finding : report.findings) {
       page.advice.emplace_back("Finding", FindingText(finding, report.model.graph));
       page.advice.emplace_back("Remedy", finding.remedy);

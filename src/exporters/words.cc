@@ -53,6 +53,17 @@ std::string LatencyLine(const Report& report) {
                      DurationText(wall.p90));
 }
 
+std::string TokensLine(const Report& report, const TokenRate& rate) {
+  const double mean = static_cast<double>(rate.tokens) / static_cast<double>(rate.runs);
+  const std::optional<double> weights =
+      report.rows_without_weights == 0 ? report.cost.weight_bytes : std::nullopt;
+  return List({fmt::format("{:.{}f} tokens/s", rate.per_second(), rate.per_second() < 100 ? 2 : 0),
+               mean == 1 ? "" : fmt::format("{:.4g} in a run", mean),
+               weights && report.wall
+                   ? "reading weights at " + RateText(*weights / report.wall->mean * 1e9, "B/s")
+                   : ""});
+}
+
 std::string OverheadLine(const Report& report) {
   const std::string timer = Property(report, "timer");
   const std::string by = timer.empty() ? "" : "timed by the " + timer;
@@ -228,9 +239,8 @@ std::string FindingText(const Finding& finding, const Graph& graph) {
 std::string_view LinkName(Link link) { return link == Link::kExact ? "exact" : "inferred"; }
 
 std::string_view GroupingName(Grouping grouping) {
-  return std::array{
-      "Layer", "Step", "Type", "Module", "Backend", "Kernel", "Thread"}[static_cast<std::size_t>(
-      grouping)];
+  return std::array{"Layer", "Step", "Type", "Module", "Backend", "Kernel", "Thread", "Role"}
+      [static_cast<std::size_t>(grouping)];
 }
 
 Labelled HeaderLines(const Report& report) {
@@ -244,6 +254,8 @@ Labelled HeaderLines(const Report& report) {
   lines.emplace_back("Inputs", InputsText(report.model, report.inputs));
   lines.emplace_back("Runtime", RuntimeLine(report));
   lines.emplace_back("Latency", LatencyLine(report));
+  for (const TokenRate& rate : report.tokens)
+    lines.emplace_back("Tokens", TokensLine(report, rate));
   if (selection.has_runs) lines.emplace_back("Runs", RunsLine(report));
   lines.emplace_back("Overhead", OverheadLine(report));
   std::erase_if(lines, [](const auto& line) { return line.second.empty(); });
@@ -253,6 +265,12 @@ Labelled HeaderLines(const Report& report) {
 Labelled FooterLines(const Report& report) {
   Labelled lines;
   if (report.accounting.wall > Nanos(0)) AddTimeLines(report, lines);
+  if (report.layers_by_backend.size() > 1) {
+    std::vector<std::string> parts;
+    for (const auto& [backend, count] : report.layers_by_backend)
+      parts.push_back(Count(count, "layer") + " on " + backend);
+    lines.emplace_back("Backends", List(parts));
+  }
   AddCostLines(report, lines);
   if (report.memory) AddMemoryLines(report, *report.memory, lines);
   for (const CounterSummary& summary : report.counters.summaries)

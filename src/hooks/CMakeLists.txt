@@ -10,6 +10,11 @@ opline_library(hook_onnxruntime
 # clean-ups.
 set_source_files_properties(onnxruntime/dispatch_hook.cc PROPERTIES COMPILE_OPTIONS -fno-exceptions)
 
+opline_library(hook_ggml
+  SOURCES ggml/abi.cc ggml/graph.cc ggml/llama.cc ggml/model.cc ggml/names.cc ggml/run.cc
+          ggml/team.cc pools/job.cc
+  USES opline_hook_loader)
+
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS onnxruntime/python_hook.py)
 file(READ onnxruntime/python_hook.py python_hook)
 file(CONFIGURE OUTPUT hooks/onnxruntime/python_hook_source.h @ONLY
@@ -20,9 +25,9 @@ add_library(opline-hooks MODULE loader/registry.cc
   onnxruntime/program_session.cc onnxruntime/python.cc onnxruntime/session_load.cc
   opencl/commands.cc opencl/layer.cc opencl/memory.cc opencl/pending.cc opencl/queues.cc
   opencv/dnn.cc opencv/network.cc
-  pools/code_names.cc pools/job.cc pools/opencv.cc pools/openmp.cc pools/pthreadpool.cc)
+  pools/code_names.cc pools/opencv.cc pools/openmp.cc pools/pthreadpool.cc)
 target_include_directories(opline-hooks PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
-target_link_libraries(opline-hooks PRIVATE opline_hook_onnxruntime)
+target_link_libraries(opline-hooks PRIVATE opline_hook_ggml opline_hook_onnxruntime)
 target_link_options(opline-hooks PRIVATE LINKER:-z,nodelete LINKER:-z,now
                     "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/loader/exports.map")
 opline_own_cxx_runtime(opline-hooks)

@@ -22,6 +22,7 @@
 #include "importers/trtexec/importer.h"
 #include "importers/unpack.h"
 #include "link/link.h"
+#include "models/model_file.h"
 #include "models/onnx/reader.h"
 
 namespace opline {
@@ -46,7 +47,7 @@ Error Unrecognised(std::string_view first_bytes, const std::string& name) {
             "let the program that writes it finish (in ONNX Runtime, call end_profiling()). " +
                 supported};
   }
-  if (name.ends_with(".onnx"))
+  if (name.ends_with(".onnx") || name.ends_with(".tflite") || name.ends_with(".gguf"))
     return {fmt::format("'{}' is not a profile", name), "to profile a model, use 'opline run'"};
   if (first_bytes.starts_with("\xFF\xFE") || first_bytes.starts_with("\xFE\xFF"))
     return {fmt::format("'{}' is UTF-16 text", name),
@@ -127,17 +128,23 @@ Status AddModelFiles(Profile& profile, const ModelFiles& files) {
     if (files.optimized.empty()) return {};
     return Error{"--optimized-model needs the model that it was made from", "add --model FILE"};
   }
-  OPLINE_LET(graph, onnx::ReadGraphFile(files.original));
+  OPLINE_LET(graph, ReadModelFile(files.original));
   OPLINE_LET(chosen, ModelFor(profile, files));
   Model& model = profile.models[chosen];
-  if (!model.links_given && !model.graph.nodes.empty()) {
-    if (graph.nodes.size() == model.graph.nodes.size() && files.optimized.empty()) return {};
+  if ((model.source && model.source->format == "tflite") ||
+      (!model.links_given && !model.graph.nodes.empty())) {
+    if (graph.nodes.size() == (model.source ? *model.source : model.graph).nodes.size() &&
+        files.optimized.empty())
+      return {};
     return Error{
         fmt::format("the recording holds its own graph of '{}', and not this one", model.name),
         "leave out --model and --optimized-model"};
   }
   if (!files.selected) model.name = std::filesystem::path(files.original).filename();
-  if (!model.graph.nodes.empty()) {
+  if (graph.format == "tflite" && !IsOneOf(model.runtime, {"TFLite", "LiteRT", "ArmNN"}))
+    return Error{"a TFLite file cannot be linked to this profile",
+                 "give it with one of benchmark_model or Arm NN"};
+  if (!model.graph.nodes.empty() || graph.format == "tflite") {
     model.source = std::move(graph);
     return {};
   }

@@ -14,7 +14,8 @@ namespace {
 
 bool IsPure(const Node& node) {
   return node.bodies.empty() && !node.type.starts_with("Random") &&
-         !IsOneOf(node.type, {"Multinomial", "Bernoulli"});
+         !node.type.starts_with("RANDOM") &&
+         !IsOneOf(node.type, {"Multinomial", "Bernoulli", "VAR_HANDLE", "HASHTABLE"});
 }
 
 // Numbers values by what they are made from.
@@ -91,7 +92,7 @@ Dataflow::Dataflow(const Graph& graph)
         consumers[input].push_back(id);
       }
     }
-    if (IsOneOf(node.type, {"Shape", "Size"})) result = std::min(result, Nature::kShape);
+    if (IsOneOf(node.type, {"Shape", "Size", "SHAPE"})) result = std::min(result, Nature::kShape);
     for (const TensorId output : node.outputs) {
       if (output != kNoTensor) nature[output] = result;
     }

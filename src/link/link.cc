@@ -8,11 +8,13 @@
 #include "base/strings.h"
 #include "link/by_names.h"
 #include "link/claims.h"
+#include "link/ggml.h"
 #include "link/operators.h"
 #include "link/removed.h"
 #include "link/seen_shapes.h"
 #include "link/source.h"
 #include "link/step_nodes.h"
+#include "link/tflite.h"
 #include "models/onnx/shapes.h"
 
 namespace opline::link {
@@ -67,7 +69,11 @@ class ModelLinker {
   Status Link() {
     if (!model_.links_given) inputs_.ApplyTo(model_.graph);
     if (model_.links_given) {
+      if (model_.source && model_.source->format == "tflite")
+        OPLINE_TRY(LinkToTfLite(profile_, model_, steps_));
       if (model_.source) LinkToSource(profile_, model_, steps_);
+      if (PropertyOf(model_.properties, "graph") == "ggml")
+        SettleGgmlLayers(profile_, model_.graph, steps_);
       for (const StepId id : steps_) OrderLayers(model_.graph, profile_.steps[id]);
     } else if (model_.graph.nodes.empty() && !model_.executed) {
       return {};

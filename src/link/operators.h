@@ -5,6 +5,9 @@
 // What kinds of operator there are, as far as linking cares.
 namespace opline::link {
 
+// What ONNX calls an operator of TFLite or ggml that it has too. Any other keeps its name.
+std::string_view CommonType(std::string_view type);
+
 // Lower ranks first. A fused step counts under the member that ranks first.
 int Priority(std::string_view type);
 

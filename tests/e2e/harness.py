@@ -50,7 +50,7 @@ def opline(*arguments, status=0, env=None, **options):
         timeout=300,
         **options,
     )
-    assert result.returncode == status, result.stderr
+    assert status in (None, result.returncode), result.stderr
     return result
 
 

@@ -56,7 +56,7 @@ def test_a_static_program_is_told_what_was_looked_for(file):
     program = host("openmp", "-fopenmp", "-l:libgomp.a", compiler="c++")
     message = record(file, program).stderr
     assert (
-        "ONNX Runtime, OpenCV, OpenCL, OpenMP, pthreadpool" in message
+        "ONNX Runtime, OpenCV, llama.cpp and ggml, OpenCL, OpenMP, pthreadpool" in message
         and "linked statically" in message
     )
 

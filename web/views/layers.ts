@@ -51,12 +51,14 @@ function columns({report, by}: ReportData): Column<Row>[] {
     const layer = mainLayer(row);
     return layer ? layer.subgraph * 2 ** 32 + layer.index : null;
   };
+  const isMixed = new Set(report.rows.map((row) => row.backend).filter(Boolean)).size > 1;
   const hasDevice = report.accounting.device_ns !== null;
   return [
     {title: "#", text: (row) => place(mainLayer(row)), number: index, isMinor: true},
     {title: by, text: (row) => row.name, isName: true},
     {title: "Type", text: typeWithMembers, isMinor: true},
     {title: "Output", text: (row) => shape(mainLayer(row)?.outputs[0]), isMinor: true},
+    {title: "Backend", text: (row) => isMixed ? row.backend ?? "" : "", isMinor: true},
     {title: "Note", text: notes, isMinor: true},
     numeric("GFLOP/s", (row) => row.flops_per_second || null, (value) => rate(value, 1e9)),
     numeric("GB/s", (row) => row.bytes_per_second || null, (value) => rate(value, 1e9)),
@@ -117,6 +119,7 @@ function amounts({report}: ReportData, row: Row): Words {
     ["Imbalance", row.imbalance === null ? "" : `${row.imbalance.toFixed(2)}×`],
     ["Work", quantity(row.flops, "FLOP")],
     ["Moved", quantity(row.bytes, "bytes")],
+    ["Weights read", quantity(row.weight_bytes_per_second || null, "B/s")],
     ["Parameters", quantity(row.parameters || null)],
     ["Allocated", row.allocated_bytes ? quantity(row.allocated_bytes / runs, "bytes") : ""],
     ...counters,

@@ -11,7 +11,7 @@ import {overview} from "./overview";
 import {roofline} from "./roofline";
 import {timelineView} from "./timeline";
 
-function overTime({latencies, series}: ReportData): Child {
+function overTime({latencies, series, report}: ReportData): Child {
   const charts = series.map(
     (one) => lineChart({
       title: one.name,
@@ -25,6 +25,12 @@ function overTime({latencies, series}: ReportData): Child {
   if (latencies.x.length > 1) {
     const title = "Latency of each run";
     charts.unshift(lineChart({title, points: latencies, spellX: String, spellY: duration}));
+  }
+  for (const {by_context} of report.tokens.filter((one) => one.by_context.length > 1)) {
+    const x = by_context.map(({from, to}) => (from + to + 1) / 2);
+    const points = {x, y: by_context.map(({wall}) => wall.median_ns ?? 0)};
+    const title = "Time of a token, by the tokens before it";
+    charts.unshift(lineChart({title, points, spellX: String, spellY: duration}));
   }
   const scope = series.length > 0 && note("Memory and counters are of the whole recording.");
   return charts.length > 0 &&
@@ -74,7 +80,8 @@ export function reportView(data: ReportData, selection: Selection): Child {
     const share = percent(total_ns, report.accounting.wall_ns);
     return [html("b", {}, name), ` ${duration(total_ns / divisor(report))}, ${share}`];
   };
-  const summary = data.header.filter(([label]) => ["Runtime", "Inputs", "Runs"].includes(label));
+  const summary =
+    data.header.filter(([label]) => ["Runtime", "Inputs", "Tokens", "Runs"].includes(label));
   return [
     note(summary.map(([label, text]) => `${label}: ${text}`).join(" · ")),
     warnings(report.warnings),

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "base/strings.h"
+#include "link/operators.h"
 
 namespace opline {
 namespace {
@@ -44,7 +45,10 @@ const std::map<std::string_view, Arithmetic>& ElementwiseRules() {
     add({2, 4, 0}, "SkipLayerNormalization");
     add(kSoftmax, "Softmax LogSoftmax");
     add(kGelu, "Gelu FastGelu");
-    add({0, 5, 1}, "BiasGelu");
+    add({0, 5, 1}, "BiasGelu GEGLU");
+    add({0, 3, 1}, "SWIGLU");
+    add({0, 2, 0}, "SQUARED_DIFFERENCE");
+    add({}, "SET_ROWS");
     return rules;
   }();
   return kRules;
@@ -62,7 +66,7 @@ bool OnlyMovesData(std::string_view type) {
 class Formulas {
  public:
   Formulas(const Graph& graph, const Node& layer)
-      : graph_(graph), layer_(layer), type_(layer.type) {
+      : graph_(graph), layer_(layer), type_(link::CommonType(layer.type)) {
     // The operands of these are each followed by a scale and a zero point.
     if (RemovePrefix(type_, "QLinear") || type_ == "QGemm") second_ = 3;
     RemoveSuffix(type_, "Integer");
@@ -78,6 +82,11 @@ class Formulas {
       return {Out() * Extent(0, -1)};
     if (IsOneOf(type_, {"Gemm", "FusedGemm", "QGemm", "FusedMatMul"})) return Gemm();
     if (type_ == "Einsum") return Einsum();
+    if (IsOneOf(type_, {"MUL_MAT", "MUL_MAT_ID"})) return {Out() * Extent(0, -1)};
+    if (graph_.format == "tflite" && link::IsProduct(type_)) return TfLiteProduct();
+    if (IsOneOf(type_, {"MAX_POOL_2D", "AVERAGE_POOL_2D"}))
+      return {0, Out() * Number("filter_width") * Number("filter_height")};
+    if (type_ == "RESIZE_BILINEAR") return {4 * Out()};
     if (IsOneOf(type_, {"LSTM", "DynamicQuantizeLSTM"})) return Recurrence(4, {1, 2, 5});
     if (type_ == "GRU") return Recurrence(3, {2, 2, 3});
     if (type_ == "RNN") return Recurrence(1, {0, 1, 1});
@@ -129,6 +138,17 @@ class Formulas {
   Arithmetic Convolution(double elements) const {
     const bool has_bias = second_ == 3 ? Has(8) : Has(2) && layer_.type != "ConvInteger";
     return {elements * In(second_) / Extent(second_, 0), has_bias ? Out() : 0};
+  }
+
+  // A filter has its outputs first, but a depthwise one last.
+  Arithmetic TfLiteProduct() const {
+    const double bias = Has(2) ? Out() : 0;
+    if (IsOneOf(type_, {"CONV_2D", "FULLY_CONNECTED"})) return {Out() * In(1) / Extent(1, 0), bias};
+    if (IsOneOf(type_, {"DEPTHWISE_CONV_2D", "CONV_3D"}))
+      return {Out() * In(1) / Extent(1, -1), bias};
+    if (type_ == "TRANSPOSE_CONV") return {In(2) * In(1) / Extent(1, -1), Has(3) ? Out() : 0};
+    if (type_ == "BATCH_MATMUL") return {Out() * Extent(0, Flag("adj_x") ? -2 : -1)};
+    return {kUnknown};
   }
 
   Arithmetic Gemm() const {

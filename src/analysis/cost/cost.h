@@ -14,6 +14,7 @@ struct Cost {
   // These two need a roof.
   std::optional<double> least_ns;
   std::optional<Bound> bound;
+  std::optional<double> weight_bytes{};  // Part of `bytes`.
 
   std::optional<double> intensity() const {
     return flops && bytes > 0 ? std::optional(*flops / *bytes) : std::nullopt;

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/strings.h"
+#include "link/operators.h"
 
 namespace opline {
 namespace {
@@ -12,16 +13,22 @@ using link::Nature;
 
 // Their result can be their input under another name.
 bool IsView(std::string_view type) {
-  return IsOneOf(type, {"Dropout", "Flatten", "Identity", "Reshape", "Squeeze", "Unsqueeze"});
+  return IsOneOf(link::CommonType(type),
+                 {"Dropout", "Flatten", "Identity", "Reshape", "Squeeze", "Unsqueeze"});
 }
 
 bool ReadsPart(const Node& layer, std::size_t input) {
-  return input == 0 && (layer.type.starts_with("Gather") || layer.type == "Slice");
+  const std::string_view type = link::CommonType(layer.type);
+  return input == 0 && (type.starts_with("Gather") || type == "Slice");
 }
 
 // The inputs that can be learnt, as opposed to scales, zero points and sizes.
 bool MayBeParameter(const Node& layer, std::size_t input) {
   const std::string_view type = layer.type;
+  // TFLite's sizes and axes have the type of its quantized biases.
+  if (type != link::CommonType(type) || type.starts_with("RESIZE"))
+    return input == 0 || IsOneOf(type, {"ADD", "SUB", "MUL", "DIV", "PRELU"});
+  if (type == "TRANSPOSE_CONV") return input > 0;
   if (type == "QLinearConv") return input == 3 || input == 8;
   if (type == "QGemm") return input == 3 || input == 6;
   if (type.starts_with("QLinear")) return input == 0 || input == 3;
@@ -123,6 +130,9 @@ std::optional<LayerCosts::Traffic> LayerCosts::TrafficOf(std::span<const NodeId>
     const Node& layer = graph_.nodes[id];
     if (graph_.IsCall(id) || IsOneOf(layer.type, {"Shape", "Size"})) continue;
     if (MayChangeShape(id) || !layer.bodies.empty() || layer.inputs.empty()) return std::nullopt;
+    // These touch a part of a cache, or some of the experts, that only values tell.
+    if (IsOneOf(layer.type, {"SET_ROWS", "FLASH_ATTN_EXT", "MUL_MAT_ID", "ADD_ID", "WHILE", "IF"}))
+      return std::nullopt;
     for (std::size_t i = 0; i < layer.inputs.size(); ++i) {
       const TensorId input = layer.inputs[i];
       const std::optional<NodeId> producer = graph_.tensors[input].producer;

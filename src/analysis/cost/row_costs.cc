@@ -4,7 +4,9 @@
 #include <map>
 #include <set>
 
+#include "analysis/cost/ggml.h"
 #include "base/strings.h"
+#include "link/operators.h"
 
 namespace opline {
 namespace {
@@ -24,7 +26,12 @@ class RowCoster {
       : profile_(profile),
         graph_(profile.models[*selection.model].graph),
         costs_(costs),
-        runs_(selection.divisor()) {}
+        runs_(selection.divisor()),
+        calls_(profile.steps.size(), 0) {
+    for (std::size_t i = 0; graph_.format == "ggml" && i < profile.spans.size(); ++i) {
+      if (selection.Position(profile, i) != Selection::kNotCounted) ++calls_[profile.spans.step[i]];
+    }
+  }
 
   void Fill(std::vector<Row>& rows, const std::optional<Roof>& roof) {
     // A layer that is in several rows counts in the one that it leads, or else in the first.
@@ -39,6 +46,7 @@ class RowCoster {
       if (work.arithmetic) row.cost.flops = work.arithmetic->flops() * work.executions;
       if (!work.traffic) continue;
       row.cost.bytes = (work.traffic->weights + work.traffic->activations) * work.executions;
+      row.cost.weight_bytes = work.traffic->weights * work.executions;
       weights += work.traffic->weights;
     }
     for (std::size_t i = 0; roof && i < rows.size(); ++i) Place(all[i], weights, *roof, rows[i]);
@@ -56,6 +64,12 @@ class RowCoster {
   }
 
   bool InIntegers(const Row& row) const {
+    if (row.kind == StepKind::kLayer && graph_.format != "onnx" && link::IsProduct(row.type)) {
+      const Node& layer = graph_.nodes[row.layers.front()];
+      const std::string& weights =
+          graph_.tensors[layer.Input(graph_.format == "ggml" ? 0 : 1)].type.data_type;
+      if (!weights.empty() && !Contains(weights, "float") && row.backend != "BLAS") return true;
+    }
     return std::any_of(row.steps.begin(), row.steps.end(),
                        [&](StepId id) { return IsQuantized(profile_.steps[id]); });
   }
@@ -75,6 +89,22 @@ class RowCoster {
       if (work.arithmetic) *work.arithmetic += *more;
     }
     row.cost.parameters = costs_.ParametersOf(own);
+    return graph_.format == "ggml" ? OfGgmlSteps(row) : work;
+  }
+
+  // The mean of its executions.
+  Work OfGgmlSteps(const Row& row) const {
+    Work work{Arithmetic(), LayerCosts::Traffic(), static_cast<double>(row.calls) / runs_};
+    for (const StepId id : row.steps) {
+      const double share = static_cast<double>(calls_[id]) / static_cast<double>(row.calls);
+      const auto [arithmetic, traffic] = CostOfGgmlStep(graph_, profile_.steps[id]);
+      if (!arithmetic) work.arithmetic.reset();
+      if (!traffic) work.traffic.reset();
+      if (work.arithmetic) *work.arithmetic += *arithmetic * share;
+      if (work.traffic)
+        work.traffic = {work.traffic->weights + traffic->weights * share,
+                        work.traffic->activations + traffic->activations * share};
+    }
     return work;
   }
 
@@ -117,7 +147,9 @@ class RowCoster {
 
   // Between two uses of a weight, all the others pass through the caches.
   void Place(const Work& work, double all_weights, const Roof& roof, Row& row) const {
-    if (!work.arithmetic || !work.traffic || row.backend != "CPU" || row.device) return;
+    if (!work.arithmetic || !work.traffic || !IsOneOf(row.backend, {"CPU", "XNNPACK", "BLAS"}) ||
+        row.device)
+      return;
     const std::optional<double> compute = ComputeSeconds(*work.arithmetic, roof, row);
     if (!compute) return;
     const auto [weights, activations] = *work.traffic;
@@ -134,6 +166,7 @@ class RowCoster {
   const Graph& graph_;
   const LayerCosts& costs_;
   double runs_;
+  IdVector<StepId, std::uint64_t> calls_;  // Only where steps differ in cost.
   std::set<NodeId> counted_;
 };
 
@@ -163,12 +196,14 @@ void SumCosts(const std::vector<Row>& by_layer, std::vector<Row>& groups) {
     const auto is_partial = [](const auto& part) {
       return part.first == nullptr || part.second != part.first->steps.size();
     };
-    if (parts.empty() && group.subtree) group.cost = {0, 0, 0};  // It only holds other modules.
+    if (parts.empty() && group.subtree)
+      group.cost = {0, 0, 0, std::nullopt, std::nullopt, 0};  // It only holds other modules.
     if (parts.empty() || group.kernel || std::any_of(parts.begin(), parts.end(), is_partial))
       continue;
-    group.cost = {0, 0, 0, 0, parts.begin()->first->cost.bound};
+    group.cost = {0, 0, 0, 0, parts.begin()->first->cost.bound, 0};
     for (const auto& [row, steps] : parts) {
-      for (const auto member : {&Cost::flops, &Cost::bytes, &Cost::parameters, &Cost::least_ns})
+      for (const auto member :
+           {&Cost::flops, &Cost::bytes, &Cost::parameters, &Cost::least_ns, &Cost::weight_bytes})
         Accumulate(group.cost.*member, row->cost.*member);
       if (row->cost.bound != group.cost.bound) group.cost.bound.reset();
     }

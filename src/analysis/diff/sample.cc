@@ -4,6 +4,8 @@
 
 #include "analysis/accounting.h"
 #include "analysis/inputs.h"
+#include "analysis/tokens.h"
+#include "wire/hooks/llama.h"
 
 namespace opline {
 
@@ -12,6 +14,12 @@ Result<RunSample> RunSample::Of(std::shared_ptr<const Profile> profile,
                                 std::vector<std::size_t> block_sizes) {
   constexpr std::size_t kBlocks = 8;
   OPLINE_LET(selections, Select(*profile, options, false));
+  // The median of a prompt and some tokens would be neither's.
+  if (SummarizeTokens(*profile, selections.front()).size() > 1) {
+    SelectionOptions decoding = options;
+    decoding.phase = llama::kDecode;
+    return Of(std::move(profile), decoding, std::move(block_sizes));
+  }
   RunSample sample;
   sample.selection_ = std::move(selections.front());
   // Totals or averages stand as one run, which gives ratios but no intervals.
@@ -34,6 +42,7 @@ Result<RunSample> RunSample::Of(std::shared_ptr<const Profile> profile,
 std::string RunSample::Property(const std::string& key) const {
   if (key == "runtime") return model().runtime;
   if (key == "runtime_version") return model().runtime_version;
+  if (key == "phase") return profile_->names[selection_.phase.value_or(kNoName)];
   if (key == "inputs") return InputsText(model(), SummarizeInputs(*profile_, selection_));
   return std::string(PropertyOf(
       model().properties.contains(key) ? model().properties : profile_->properties, key));

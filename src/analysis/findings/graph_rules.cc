@@ -73,11 +73,11 @@ std::set<NodeId> LayersOfFormula(const Context& context, NodeId key, const Formu
   return found;
 }
 
-// 2 for an accelerator, 1 for the processor, and 0 for a reference implementation on it.
-int StandingOf(std::string_view backend) {
+// 2 for an accelerator, 1 for the processor, and 0 for plainer code on it.
+int StandingOf(const Context& context, std::string_view backend) {
   const std::string lower = AsciiLower(backend);
-  if (lower == "cpuref") return 0;
-  return Contains(lower, "cpu") || IsOneOf(lower, {"xnnpack", "dnnl"}) ? 1 : 2;
+  if (lower == "cpuref" || (lower == "cpu" && context.model.graph.format == "tflite")) return 0;
+  return Contains(lower, "cpu") || IsOneOf(lower, {"xnnpack", "dnnl", "blas"}) ? 1 : 2;
 }
 
 bool IsConversion(const Step& step) {
@@ -188,7 +188,8 @@ std::optional<Finding> BackendFallback(const Context& context) {
   };
   std::string best;
   for (const Row& row : context.rows) {
-    if (does_work(row) && (best.empty() || StandingOf(row.backend) > StandingOf(best)))
+    if (does_work(row) &&
+        (best.empty() || StandingOf(context, row.backend) > StandingOf(context, best)))
       best = row.backend;
   }
   // Runtimes keep arithmetic on shapes on the processor by design.
@@ -196,7 +197,8 @@ std::optional<Finding> BackendFallback(const Context& context) {
     const Node* layer = context.MainLayer(row);
     const bool is_on_shapes =
         layer != nullptr && context.flow.nature[layer->Output(0)] == link::Nature::kShape;
-    return does_work(row) && StandingOf(row.backend) < StandingOf(best) && !is_on_shapes;
+    return does_work(row) && StandingOf(context, row.backend) < StandingOf(context, best) &&
+           !is_on_shapes;
   });
   const Suspects copies = context.Where(is_copy);
   if (fallen.rows.empty() || fallen.share + copies.share < 0.05) return std::nullopt;

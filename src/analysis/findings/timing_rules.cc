@@ -68,6 +68,8 @@ std::optional<Finding> UnevenThreads(const Context& context) {
 }
 
 std::optional<Finding> IdleThreads(const Context& context) {
+  // Its jobs are whole graphs, so no row has one.
+  if (context.model.graph.format == "ggml") return std::nullopt;
   std::uint32_t threads = 0;
   for (const Job& job : context.profile.jobs) {
     if (context.selection.Position(context.profile, job.place) != Selection::kNotCounted)

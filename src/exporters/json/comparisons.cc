@@ -48,6 +48,7 @@ void SideFields(const Diff& diff, int side, JsonWriter& json) {
   json.KnownText("runtime", sample.model().runtime);
   json.KnownText("runtime_version", sample.model().runtime_version);
   json.Field("runs", runs > 0 ? std::optional(runs) : std::nullopt);
+  json.KnownText("phase", sample.Property("phase"));
   json.Field("processes", diff.sides[side]->size());
   json.Field("complete", sample.profile().complete);
   json.Field("aligned", diff.aligned[side]);

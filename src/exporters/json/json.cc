@@ -21,6 +21,8 @@ class ReportWriter {
       json_.Key("models").Objects(report_.models, [&](const auto& model) { ModelFields(model); });
       json_.Field("complete", report_.profile.complete);
       json_.Key("runs").Object([&] { Runs(); });
+      json_.Key("tokens").Objects(report_.tokens,
+                                  [&](const TokenRate& rate) { TokenFields(rate); });
       json_.Key("accounting").Object([&] { AccountingFields(); });
       OverheadField();
       json_.Key("rows").Objects(report_.rows, [&](const Row& row) { RowFields(row); });
@@ -93,6 +95,19 @@ class ReportWriter {
       });
       json_.Field("runs", summary.positions);
       StatsField("wall", summary.wall);
+    });
+  }
+
+  void TokenFields(const TokenRate& rate) {
+    json_.Field("phase", report_.profile.names[rate.phase]);
+    json_.Field("runs", rate.runs);
+    json_.Field("tokens", rate.tokens);
+    json_.Field("tokens_per_second", rate.per_second());
+    json_.Key("by_context").Objects(rate.by_context, [&](const TokenRate::Range& range) {
+      json_.Field("from", range.least);
+      json_.Field("to", range.most);
+      json_.Field("runs", range.runs);
+      StatsField("wall", range.wall);
     });
   }
 
@@ -223,6 +238,8 @@ class ReportWriter {
     CostFields(row.cost);
     json_.Field("flops_per_second", row.PerSecond(row.cost.flops));
     json_.Field("bytes_per_second", row.PerSecond(row.cost.bytes));
+    json_.Rounded("weight_bytes", row.cost.weight_bytes);
+    json_.Field("weight_bytes_per_second", row.PerSecond(row.cost.weight_bytes));
     json_.Field("intensity", row.cost.intensity());
     json_.KnownText("bound", row.cost.bound ? BoundName(*row.cost.bound) : "");
     json_.Rounded("saving_ns", row.saving_ns());

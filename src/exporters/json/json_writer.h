@@ -1,6 +1,8 @@
 #pragma once
 
+#include <rapidjson/memorystream.h>
 #include <rapidjson/prettywriter.h>
+#include <rapidjson/reader.h>
 #include <rapidjson/stringbuffer.h>
 
 #include <cmath>
@@ -51,7 +53,8 @@ class BasicJsonWriter {
   }
 
   void Embed(std::string_view object) {
-    writer_.RawValue(object.data(), object.size(), rapidjson::kObjectType);
+    rapidjson::MemoryStream text(object.data(), object.size());
+    rapidjson::Reader().Parse(text, writer_);
   }
 
   BasicJsonWriter& Key(std::string_view key) {

@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "hooks/ggml/attach.h"
 #include "hooks/loader/library.h"
 #include "hooks/onnxruntime/attach.h"
 #include "hooks/opencl/attach.h"
@@ -25,6 +26,8 @@ constexpr std::array kRegistry = {
     Hook{"onnxruntime", ort::AttachPython},
     Hook{"opencv", opencv::AttachDnn},
     Hook{"opencv", pools::AttachOpenCv},
+    Hook{"ggml", ggml::AttachGgml},
+    Hook{"ggml", ggml::AttachLlama},
     Hook{"opencl", opencl::Attach},
     Hook{"openmp", pools::AttachOpenMp},
     Hook{"pthreadpool", pools::AttachPthreadpool},

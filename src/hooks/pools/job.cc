@@ -14,6 +14,7 @@ struct Thread {
   std::uint64_t seated_in = 0;
   opline_worker* seat = nullptr;
   bool waits = false;
+  bool ignores = false;
   std::uint32_t id = 0;
 };
 
@@ -28,7 +29,13 @@ constinit std::atomic<std::uint64_t> g_jobs = 0;
 
 }  // namespace
 
-bool Job::ShouldRecord() { return g_thread.job == nullptr && opline_is_recording() != 0; }
+bool Job::ShouldRecord() {
+  return g_thread.job == nullptr && !g_thread.ignores && opline_is_recording() != 0;
+}
+
+Job::Ignore::Ignore(bool ignores) : ignored_(std::exchange(g_thread.ignores, ignores)) {}
+
+Job::Ignore::~Ignore() { g_thread.ignores = ignored_; }
 
 Job::Job(opline_id pool, opline_id name, std::uint32_t threads)
     : pool_(pool), name_(name), threads_(threads), serial_(++g_jobs), begin_(MonotonicNow()) {

@@ -52,6 +52,17 @@ class Job {
     Nanos begin_{};
   };
 
+  // While one lives, the calling thread's jobs are left to a hook that knows more of them.
+  class [[nodiscard]] Ignore {
+   public:
+    explicit Ignore(bool ignores);
+    Ignore(const Ignore&) = delete;
+    ~Ignore();
+
+   private:
+    bool ignored_;
+  };
+
   // The job of which the calling thread is doing a piece, if any.
   static Job* WorkedOn();
   // Some of its work runs where we cannot see it.

@@ -4,6 +4,8 @@
 
 #include "base/strings.h"
 #include "models/onnx/reader.h"
+#include "profile/stored.h"
+#include "wire/runner/protocol.h"
 
 namespace opline {
 namespace {
@@ -169,11 +171,16 @@ void Catalog::Apply(format::SourceId source, const format::Descriptions& descrip
 void Catalog::AddGraph(Model& model, const format::GraphFile& file) {
   Result<Graph> graph = Error{"its format is '" + file.format + "', and opline reads 'onnx'"};
   if (file.format == "onnx") graph = onnx::ReadGraph(file.bytes);
+  if (file.format == runner::kLayersFormat) {
+    if (std::optional<Profile> holder = DecodeProfile(file.bytes);
+        holder && holder->models.size() == 1)
+      graph = std::move(holder->models[ModelId{0}].graph);
+  }
   if (!graph) {
     model.warnings.push_back("an attached graph was ignored: " + graph.error().what);
   } else if (file.role == format::GraphRole::kExecuted) {
     model.executed = std::move(*graph);
-  } else if (model.graph.nodes.empty()) {
+  } else if (model.graph.nodes.empty() && graph->format != "tflite") {
     model.graph = std::move(*graph);
     model.links_given = false;
   } else if (model.links_given) {

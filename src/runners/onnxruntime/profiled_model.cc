@@ -7,6 +7,7 @@
 
 #include "base/files.h"
 #include "base/strings.h"
+#include "runners/serve.h"
 #include "wire/onnx/schema.h"
 #include "wire/onnx/unique_names.h"
 
@@ -41,11 +42,7 @@ Result<Session> CreateSession(const Api& api, SessionOptions& options, bool is_e
 }
 
 void DescribeSetUp(opline_id model, const runner::LoadRequest& request, std::ptrdiff_t threads) {
-  std::vector<std::string> inputs;
-  for (const runner::Input& input : request.inputs) {
-    inputs.push_back(input.name + "=" + ShapeText(input.shape));
-  }
-  opline_set_property(model, "inputs", Join(inputs, " ").c_str());
+  opline_set_property(model, "inputs", runner::InputsText(request.inputs).c_str());
   opline_set_property(model, "backend", request.backend.c_str());
   if (threads > 0) opline_set_property(model, "threads", std::to_string(threads).c_str());
   opline_set_property(model, "timer", request.why_no_hook ? "built-in profiler" : "dispatch hook");

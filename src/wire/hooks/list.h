@@ -17,6 +17,7 @@ struct HookInfo {
 inline constexpr std::array kHooks = {
     HookInfo{"onnxruntime", "ONNX Runtime", {"OrtGetApiBase", "PyInit_onnxruntime_pybind11_state"}},
     HookInfo{"opencv", "OpenCV", {"_ZN2cv13parallel_for_ERKNS_5RangeERKNS_16ParallelLoopBodyEd"}},
+    HookInfo{"ggml", "llama.cpp and ggml", {"ggml_backend_sched_graph_compute_async"}},
     HookInfo{"opencl", "OpenCL", {"clEnqueueNDRangeKernel"}},
     HookInfo{"openmp", "OpenMP", {"GOMP_parallel", "__kmpc_fork_call"}},
     HookInfo{"pthreadpool", "pthreadpool", {"pthreadpool_parallelize_1d"}},

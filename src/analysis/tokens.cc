@@ -1,0 +1,61 @@
+#include "analysis/tokens.h"
+
+#include <algorithm>
+#include <map>
+
+#include "wire/hooks/llama.h"
+
+namespace opline {
+namespace {
+
+using Latencies = std::map<std::pair<std::int64_t, std::int64_t>, std::vector<double>>;
+
+Shape ShapeNamed(const std::vector<Input>& inputs, std::string_view name) {
+  const auto found = std::find_if(inputs.begin(), inputs.end(),
+                                  [&](const Input& input) { return input.name == name; });
+  return found == inputs.end() ? Shape() : found->type.shape.value_or(Shape());
+}
+
+std::vector<TokenRate::Range> Merge(const Latencies& by_context) {
+  constexpr std::size_t kMostRanges = 12;
+  const std::size_t together = (by_context.size() + kMostRanges - 1) / kMostRanges;
+  std::vector<TokenRate::Range> ranges;
+  for (auto next = by_context.begin(); next != by_context.end();) {
+    const std::int64_t least = next->first.first;
+    std::vector<double> times;
+    for (std::size_t i = 0; i < together && next != by_context.end(); ++i, ++next)
+      times.insert(times.end(), next->second.begin(), next->second.end());
+    ranges.push_back(
+        {least, std::prev(next)->first.second, times.size(), Summarize(times).value_or(Stats())});
+  }
+  return ranges;
+}
+
+}  // namespace
+
+std::vector<TokenRate> SummarizeTokens(const Profile& profile, const Selection& selection) {
+  if (!selection.model || profile.models[*selection.model].runtime != llama::kRuntime) return {};
+  std::map<NameId, std::pair<TokenRate, Latencies>> by_phase;
+  for (const RunId id : selection.runs) {
+    const Run& run = profile.runs[id];
+    const Shape tokens =
+        run.inputs ? ShapeNamed(profile.inputs[*run.inputs], llama::kTokens) : Shape();
+    if (tokens.size() != 1 || tokens[0] < 0 || tokens[0] > INT32_MAX) continue;
+    auto& [rate, latencies] = by_phase[run.phase];
+    ++rate.runs;
+    rate.tokens += tokens[0];
+    rate.time += run.duration;
+    const Shape context = ShapeNamed(profile.inputs[*run.inputs], llama::kContext);
+    if (context.size() == 2 && profile.names[run.phase] == llama::kDecode)
+      latencies[{context[0], context[1]}].push_back(static_cast<double>(run.duration.count()));
+  }
+  std::vector<TokenRate> rates;
+  for (auto& [phase, gathered] : by_phase) {
+    TokenRate& rate = rates.emplace_back(std::move(gathered.first));
+    rate.phase = phase;
+    rate.by_context = Merge(gathered.second);
+  }
+  return rates;
+}
+
+}  // namespace opline

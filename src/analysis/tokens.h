@@ -1,0 +1,33 @@
+#pragma once
+
+#include <vector>
+
+#include "analysis/selection.h"
+#include "analysis/statistics.h"
+
+namespace opline {
+
+// How fast a language model went in one phase.
+struct TokenRate {
+  struct Range {
+    std::int64_t least;  // Tokens before the run's.
+    std::int64_t most;
+    std::size_t runs;
+    Stats wall;
+  };
+
+  NameId phase = kNoName;
+  std::size_t runs = 0;
+  std::int64_t tokens = 0;
+  Nanos time{};
+  std::vector<Range> by_context;  // For decoding. Neighbours are merged until they are few.
+
+  double per_second() const {
+    return 1e9 * static_cast<double>(tokens) / static_cast<double>(time.count());
+  }
+};
+
+// For each phase whose runs say how many tokens they were given.
+std::vector<TokenRate> SummarizeTokens(const Profile& profile, const Selection& selection);
+
+}  // namespace opline

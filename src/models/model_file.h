@@ -1,0 +1,18 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "base/result.h"
+#include "profile/graph.h"
+
+namespace opline {
+
+enum class ModelFormat { kOnnx, kTfLite, kGguf };
+
+// By its content or, failing that, its name. ONNX has no mark, so it is whatever else parses.
+std::optional<ModelFormat> FormatOfModel(const std::string& path);
+// The layers of an ONNX or TFLite file. A GGUF file has only weights.
+Result<Graph> ReadModelFile(const std::string& path);
+
+}  // namespace opline

@@ -1,0 +1,249 @@
+#include "models/tflite/reader.h"
+
+#include <flatbuffers/flatbuffers.h>
+
+#include <algorithm>
+
+#include "models/tflite/schema.h"
+
+namespace opline::tflite {
+namespace {
+
+struct Damaged {};
+
+// Checks each part of the file as it is read. Parts can be shared, so a small file could describe
+// a huge model: it also limits how much is read.
+class File {
+ public:
+  using Table = const flatbuffers::Table*;
+
+  // The weights of a model over 2 GiB lie behind its tables.
+  explicit File(std::string_view bytes)
+      : begin_(reinterpret_cast<const std::uint8_t*>(bytes.data())),
+        verifier_(begin_, std::min<std::size_t>(bytes.size(), FLATBUFFERS_MAX_BUFFER_SIZE - 1), 64,
+                  UINT32_MAX),
+        allowance_(8 * bytes.size()) {}
+
+  Table Root() { return TableAt(0); }
+
+  template <typename T>
+  T Scalar(Table table, int field, T usual = 0) {
+    if (table == nullptr) return usual;
+    Require(table->VerifyField<T>(verifier_, Slot(field), sizeof(T)));
+    return table->GetField<T>(Slot(field), usual);
+  }
+
+  Table Child(Table table, int field) {
+    const std::uint8_t* at = table != nullptr ? table->GetAddressOf(Slot(field)) : nullptr;
+    return at != nullptr ? TableAt(at - begin_) : nullptr;
+  }
+
+  // It reads none of the elements.
+  template <typename T>
+  const flatbuffers::Vector<T>* List(Table table, int field) {
+    if (table == nullptr) return nullptr;
+    Require(table->VerifyOffset(verifier_, Slot(field)));
+    const auto* list = table->GetPointer<const flatbuffers::Vector<T>*>(Slot(field));
+    Require(verifier_.VerifyVector(list));
+    return list != nullptr && list->size() > 0 ? list : nullptr;
+  }
+
+  template <typename T, typename Out = std::vector<T>>
+  Out Values(Table table, int field) {
+    const auto* list = List<T>(table, field);
+    if (list == nullptr) return {};
+    Spend(list->size() * sizeof(T));
+    return Out(list->begin(), list->end());
+  }
+
+  std::string Text(Table table, int field) { return Values<char, std::string>(table, field); }
+
+  std::vector<Table> Children(Table table, int field) {
+    const auto* list = List<flatbuffers::uoffset_t>(table, field);
+    std::vector<Table> tables;
+    for (std::size_t i = 0; list != nullptr && i < list->size(); ++i)
+      tables.push_back(TableAt(list->Data() - begin_ + i * sizeof(flatbuffers::uoffset_t)));
+    return tables;
+  }
+
+  void Spend(std::size_t bytes) {
+    Require(bytes <= allowance_);
+    allowance_ -= bytes;
+  }
+
+  static void Require(bool holds) {
+    if (!holds) throw Damaged();
+  }
+
+ private:
+  static flatbuffers::voffset_t Slot(int field) {
+    return flatbuffers::FieldIndexToOffset(static_cast<flatbuffers::voffset_t>(field));
+  }
+
+  Table TableAt(std::size_t reference) {
+    constexpr std::size_t kSmallestTable = 32;
+    Spend(kSmallestTable);
+    const flatbuffers::uoffset_t offset = verifier_.VerifyOffset(reference);
+    const auto* table = reinterpret_cast<Table>(begin_ + reference + offset);
+    Require(offset != 0 && table->VerifyTableStart(verifier_) && verifier_.EndTable());
+    return table;
+  }
+
+  const std::uint8_t* begin_;
+  flatbuffers::Verifier verifier_;
+  std::size_t allowance_;
+};
+
+using Table = File::Table;
+
+class Reader {
+ public:
+  Reader(std::string_view bytes, OpenExtents open) : file_(bytes), open_(open) {}
+
+  Graph Read() && {
+    const Table root = file_.Root();
+    for (const Table code : file_.Children(root, model::kCodes)) {
+      // Codes outgrew their first field.
+      const std::string name =
+          OperatorName(std::max<std::int64_t>(file_.Scalar<std::int8_t>(code, code::kShort),
+                                              file_.Scalar<std::int32_t>(code, code::kLong)));
+      const std::string custom = file_.Text(code, code::kCustom);
+      types_.push_back(name == "CUSTOM" && !custom.empty() ? custom : name);
+    }
+    for (const Table buffer : file_.Children(root, model::kBuffers)) {
+      has_data_.push_back(file_.List<std::uint8_t>(buffer, buffer::kData) != nullptr ||
+                          file_.Scalar<std::uint64_t>(buffer, buffer::kOffset) > 1);
+    }
+    const std::vector<Table> subgraphs = file_.Children(root, model::kSubgraphs);
+    File::Require(!subgraphs.empty());
+    graph_.format = "tflite";
+    for (std::size_t i = 0; i < subgraphs.size(); ++i)
+      ReadSubgraph(subgraphs[i], i == 0 ? kMainGraph : graph_.subgraphs.Add({}));
+    return std::move(graph_);
+  }
+
+ private:
+  void ReadSubgraph(Table table, SubgraphId id) {
+    tensors_ = file_.Children(table, subgraph::kTensors);
+    first_tensor_ = graph_.tensors.size();
+    for (const Table tensor : tensors_) graph_.tensors.Add(ReadTensor(tensor, id));
+    Subgraph& subgraph = graph_.subgraphs[id];
+    subgraph.name = file_.Text(table, subgraph::kName);
+    subgraph.inputs = Tensors(table, subgraph::kInputs);
+    subgraph.outputs = Tensors(table, subgraph::kOutputs);
+    for (const Table op : file_.Children(table, subgraph::kOperators)) {
+      Node layer = ReadOperator(op);
+      layer.subgraph = id;
+      layer.index = static_cast<std::uint32_t>(subgraph.nodes.size());
+      subgraph.nodes.push_back(graph_.nodes.Add(std::move(layer)));
+      for (const TensorId output : graph_.nodes[subgraph.nodes.back()].outputs) {
+        if (output != kNoTensor) graph_.tensors[output].producer = subgraph.nodes.back();
+      }
+    }
+  }
+
+  Tensor ReadTensor(Table table, SubgraphId subgraph) {
+    const auto buffer = file_.Scalar<std::uint32_t>(table, tensor::kBuffer);
+    Shape shape = file_.Values<std::int32_t, Shape>(table, tensor::kSignature);
+    if (shape.empty() || open_ == OpenExtents::kAsStored)
+      shape = file_.Values<std::int32_t, Shape>(table, tensor::kShape);
+    const std::string_view type = DataTypeName(file_.Scalar<std::int8_t>(table, tensor::kType));
+    return {.name = file_.Text(table, tensor::kName),
+            .type = {std::string(type), std::move(shape)},
+            .subgraph = subgraph,
+            .is_initializer = (buffer < has_data_.size() && has_data_[buffer]) ||
+                              file_.Scalar<std::uint32_t>(table, tensor::kExternalBuffer) != 0};
+  }
+
+  std::vector<TensorId> Tensors(Table table, int field) {
+    std::vector<TensorId> ids;
+    for (const std::int32_t position : file_.Values<std::int32_t>(table, field)) {
+      File::Require(position < std::ssize(tensors_));
+      ids.push_back(position < 0 ? kNoTensor : static_cast<TensorId>(first_tensor_ + position));
+    }
+    return ids;
+  }
+
+  Node ReadOperator(Table table) {
+    const auto code = file_.Scalar<std::uint32_t>(table, op::kCode);
+    File::Require(code < types_.size());
+    Node layer{.type = types_[code],
+               .inputs = Tensors(table, op::kInputs),
+               .outputs = Tensors(table, op::kOutputs)};
+    // The result of a fused operator has the names of all its parts, the last one first.
+    const std::string& output = graph_.tensors[layer.Output(0)].name;
+    file_.Spend(output.size() + layer.type.size());
+    layer.name = output.substr(0, output.find(';'));
+    ReadOptions(table, layer);
+    ReadQuantization("input", layer.Input(0), layer);
+    if (graph_.tensors[layer.Input(1)].is_initializer)
+      ReadQuantization("weight", layer.Input(1), layer);
+    ReadQuantization("output", layer.Output(0), layer);
+    return layer;
+  }
+
+  void ReadOptions(Table op, Node& layer) {
+    const Table table = file_.Child(op, op::kOptions);
+    int field = -1;
+    for (const auto& [name, kind, usual] :
+         OptionsOf(file_.Scalar<std::uint8_t>(op, op::kOptionsTable))) {
+      ++field;
+      if (name.empty()) continue;
+      AttributeValue& value = layer.attributes.emplace_back(Attribute{std::string(name), {}}).value;
+      if (kind == Option::kInt) {
+        value = std::int64_t{file_.Scalar(table, field, usual)};
+      } else if (kind == Option::kFloat) {
+        value = double{file_.Scalar<float>(table, field)};
+      } else if (kind == Option::kFlag) {
+        value = std::int64_t{file_.Scalar<std::uint8_t>(table, field)};
+      } else {
+        value = std::string(WordOf(kind, file_.Scalar<std::uint8_t>(table, field)));
+      }
+    }
+  }
+
+  void ReadQuantization(const std::string& role, TensorId id, Node& layer) {
+    if (id == kNoTensor) return;
+    const Table table =
+        file_.Child(tensors_[static_cast<std::size_t>(id) - first_tensor_], tensor::kQuantization);
+    const auto* scales = file_.List<float>(table, quantization::kScale);
+    if (scales == nullptr) return;
+    if (scales->size() > 1) {
+      layer.attributes.push_back({role + "_scales", std::int64_t{scales->size()}});
+      layer.attributes.push_back(
+          {role + "_quantized_dimension",
+           std::int64_t{file_.Scalar<std::int32_t>(table, quantization::kAxis)}});
+      return;
+    }
+    layer.attributes.push_back({role + "_scale", double{scales->Get(0)}});
+    if (const auto* points = file_.List<std::int64_t>(table, quantization::kZeroPoint)) {
+      std::int64_t point = 0;
+      std::memcpy(&point, points->Data(), sizeof(point));  // Old files do not align it.
+      layer.attributes.push_back({role + "_zero_point", point});
+    }
+  }
+
+  File file_;
+  OpenExtents open_;
+  Graph graph_;
+  std::vector<std::string> types_;
+  std::vector<bool> has_data_;  // By buffer.
+  std::vector<Table> tensors_;  // Of the current subgraph.
+  std::size_t first_tensor_ = 0;
+};
+
+}  // namespace
+
+bool IsModel(std::string_view bytes) { return bytes.size() >= 8 && bytes.substr(4, 4) == "TFL3"; }
+
+Result<Graph> ReadGraph(std::string_view model, OpenExtents open) {
+  try {
+    File::Require(IsModel(model));
+    return Reader(model, open).Read();
+  } catch (const Damaged&) {
+    return Error{"it is no whole TFLite model: it is cut off or damaged",
+                 "copy or convert it again"};
+  }
+}
+
+}  // namespace opline::tflite

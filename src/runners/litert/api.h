@@ -1,0 +1,89 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <string>
+
+#include "base/result.h"
+
+// The part of LiteRT's C interface that we use. Its wheel has no headers.
+namespace opline::litert {
+
+using Handle = void*;
+using Code = int;  // 0 is success.
+
+struct Layout {
+  std::uint32_t rank : 7;
+  std::uint32_t has_strides : 1;
+  std::array<std::int32_t, 8> extents;
+  std::array<std::uint32_t, 8> strides;
+};
+
+struct RankedType {
+  int element_type;
+  Layout layout;
+};
+
+struct Event {
+  enum Type : int { kPlain = 1, kOperator = 2, kDelegatesOperator = 8 };
+
+  const char* tag;
+  int type;
+  std::uint64_t start_us;  // By CLOCK_MONOTONIC. A delegate's operation has none.
+  std::uint64_t elapsed_us;
+  std::array<std::size_t, 6> memory;
+  std::uint64_t index;
+  std::uint64_t subgraph;
+  int source;
+};
+
+inline constexpr int kCpuAccelerator = 1, kLockToWrite = 1;
+
+struct Api {
+  static Result<Api> Load(const std::string& path);
+
+  // For inputs or for outputs.
+  struct Side {
+    Code (*Count)(Handle signature, std::size_t* count);
+    Code (*Tensor)(Handle signature, std::size_t position, Handle* tensor);
+    Code (*Requirements)(Handle compiled, std::size_t signature, std::size_t position, Handle* out);
+  };
+
+  Side inputs;
+  Side outputs;
+  Code (*CreateEnvironment)(int options, const void* values, Handle* environment);
+  Code (*CreateModelFromFile)(Handle environment, const char* path, Handle* model);
+  Code (*GetNumModelSignatures)(Handle model, std::size_t* count);
+  Code (*GetModelSignature)(Handle model, std::size_t position, Handle* signature);
+  Code (*GetSignatureSubgraph)(Handle signature, Handle* subgraph);
+  Code (*GetModelSubgraph)(Handle model, std::size_t position, Handle* subgraph);
+  Code (*GetSubgraphInput)(Handle subgraph, std::size_t position, Handle* tensor);
+  Code (*GetRankedTensorType)(Handle tensor, RankedType* type);
+  Code (*CreateOptions)(Handle* options);
+  Code (*SetOptionsHardwareAccelerators)(Handle options, int accelerators);
+  Code (*CreateOpaqueOptions)(const char* id, void* text, void (*release)(void*), Handle* opaque);
+  Code (*AddOpaqueOptions)(Handle options, Handle opaque);
+  Code (*CreateCompiledModel)(Handle environment, Handle model, Handle options, Handle* compiled);
+  void (*DestroyCompiledModel)(Handle compiled);
+  Code (*CompiledModelResizeInputTensorNonStrict)(Handle compiled, std::size_t signature,
+                                                  std::size_t input, const int* extents,
+                                                  std::size_t rank);
+  Code (*GetCompiledModelOutputTensorLayouts)(Handle compiled, std::size_t signature,
+                                              std::size_t count, Layout* layouts, bool allocate);
+  Code (*CreateManagedTensorBufferFromRequirements)(Handle environment, const RankedType* type,
+                                                    Handle requirements, Handle* buffer);
+  Code (*GetTensorBufferSize)(Handle buffer, std::size_t* bytes);
+  Code (*LockTensorBuffer)(Handle buffer, void** data, int mode);
+  Code (*UnlockTensorBuffer)(Handle buffer);
+  void (*DestroyTensorBuffer)(Handle buffer);
+  Code (*RunCompiledModel)(Handle compiled, std::size_t signature, std::size_t input_count,
+                           Handle* inputs, std::size_t output_count, Handle* outputs);
+  Code (*CompiledModelGetProfiler)(Handle compiled, Handle* profiler);
+  Code (*StartProfiler)(Handle profiler);
+  Code (*StopProfiler)(Handle profiler);
+  Code (*GetNumProfilerEvents)(Handle profiler, int* count);
+  Code (*GetProfilerEvents)(Handle profiler, int count, Event* events);
+};
+
+}  // namespace opline::litert

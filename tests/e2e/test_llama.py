@@ -1,0 +1,205 @@
+"""llama.cpp from conda-forge, under `record` and `run`."""
+
+import json
+import subprocess
+import sys
+
+import gguf
+import pytest
+from gguf_builder import llama
+from harness import conda, members, opline, refused, report, row_named
+from hosts import alone, record, unsanitized_only
+
+pytestmark = unsanitized_only
+PHASES = ("prefill", "decode")
+CALLBACK = {"OPLINE_GGML_CALLBACK": "1"}
+
+
+@pytest.fixture(scope="module")
+def prefix():
+    return conda("llama")
+
+
+@pytest.fixture(scope="module")
+def model(tmp_path_factory):
+    return llama(tmp_path_factory.mktemp("llama") / "tiny.gguf")
+
+
+def bench(prefix, model, *flags):
+    return [prefix / "bin/llama-bench", "-m", model, "-t", 2, "-r", 4, "-o", "json", *flags]
+
+
+def generate(prefix, file, model, *flags, prompt=64, decode=8):
+    tokens = ["--prompt-tokens", prompt, "--decode-tokens", decode]
+    fixed = ["--runtime-lib", prefix, "--runs", 3, "--warmup", 1, "--threads", 2, "-o", file]
+    return opline("run", model, *fixed, *tokens, *flags).stdout
+
+
+def share_in_layers(result):
+    """Of a usual run, as a busy machine can stop any one of them anywhere."""
+    layers = sum(row["per_run"]["median_ns"] for row in result["rows"] if row["kind"] == "layer")
+    return max(
+        layers / result["runs"]["wall"]["median_ns"],
+        result["accounting"]["layers_ns"] / result["accounting"]["wall_ns"],
+    )
+
+
+def test_llama_bench_as_it_is(prefix, model, file):
+    printed = json.loads(record(file, *bench(prefix, model, "-p", 64, "-n", 40)).stdout)
+    for phase, test in zip(PHASES, printed, strict=True):
+        result = report(file, "--phase", phase)
+        assert result["warnings"] == [] and result["models"][0]["name"] == "tiny.gguf"
+        assert {row["link"] for row in result["rows"]} == {"exact"}
+        assert share_in_layers(result) > 0.8  # The benchmark has the target.
+        (rate,) = result["tokens"]
+        assert rate["tokens"] == (4 * 64 if phase == "prefill" else 4 * 40 + 1)
+        if phase == "prefill":  # The same runs, by its clock and ours.
+            own = 4 * 64e9 / sum(test["samples_ns"])
+            assert rate["tokens_per_second"] == pytest.approx(own, rel=0.25)
+        up = row_named(
+            result,
+            "blk.1/feed-forward/ffn_up" if phase == "decode" else "blk.0/feed-forward/ffn_up",
+        )
+        assert up["backend"] == ("BLAS" if phase == "prefill" else "CPU")
+        assert up["flops"] == 2 * 768 * 256 * (64 if phase == "prefill" else 1)
+        assert members(row_named(result, "blk.0/norm/attn_norm")) == [
+            "blk.0/norm/attn_norm",
+            "blk.0/norm/attn_norm.mul",
+        ]
+        assert {"idle-threads", "backend-fallback"}.isdisjoint(
+            one["id"] for one in result["findings"]
+        )
+    ranges = [(one["from"], one["to"], one["runs"]) for one in rate["by_context"]]
+    assert ranges == [(0, 15, 65), (16, 31, 64), (32, 47, 32)]
+
+
+@pytest.mark.parametrize("env", [{}, CALLBACK])
+def test_the_text_is_the_same(prefix, model, file, env):
+    command = [prefix / "bin/llama-completion", "-m", model, "-p", "a long enough prompt " * 3]
+    command += ["-n", 48, "-t", 2, "--seed", 7, "--ignore-eos", "-no-cnv"]
+    options = {"errors": "surrogateescape", "stdin": subprocess.DEVNULL}
+    expected = alone(*command, **options).stdout
+    assert len(set(expected)) > 30
+    assert record(file, *command, env=env, **options).stdout == expected
+    result = report(file)
+    assert [(rate["phase"], rate["runs"]) for rate in result["tokens"]] == [
+        ("prefill", 1),
+        ("decode", 47),
+    ]
+    assert any("evaluation callback" in warning for warning in result["warnings"]) == bool(env)
+
+
+@pytest.mark.parametrize("env", [{}, CALLBACK])
+def test_the_programs_own_callback_still_sees_every_node(prefix, model, file, env):
+    command = [prefix / "bin/llama-eval-callback", "-m", model, "-p", "hi", "-t", 1]
+    expected = alone(*command, errors="replace").stdout[:20_000]  # It exits before it has said all.
+    assert "Kcur-0" in expected
+    assert record(file, *command, env=env, errors="replace").stdout.startswith(expected)
+    assert row_named(report(file), "blk.0/attention/attn_q")["calls"] == 1
+
+
+def test_it_steps_down_where_nodes_cannot_be_seen(prefix, model, file, tmp_path):
+    """As in a build that binds its own calls, the hooked entry is never reached."""
+    source, library = tmp_path / "bound.c", tmp_path / "bound.so"
+    source.write_text("int ggml_cpu_extra_compute_forward() { return 0; }")
+    subprocess.run(["gcc", "-shared", "-fPIC", source, "-o", library], check=True)
+    env = {"LD_PRELOAD": str(library)}
+    record(file, *bench(prefix, model, "-p", 0, "-n", 8), env=env)
+    result = report(file)
+    assert result["source"]["properties"]["timer"] == "evaluation callback"
+    assert row_named(result, "blk.0/attention/attn_q")["calls"] == result["runs"]["count"] > 0
+
+
+def test_rows_by_role_block_and_thread(prefix, model, file):
+    text = generate(prefix, file, model)
+    assert "tokens/s" in text and "float16 768x256" in text and "Context" in text
+
+    def rows(*flags):
+        return {row["name"]: row for row in report(file, "--phase", "decode", *flags)["rows"]}
+
+    roles = rows("--by", "role")
+    assert set(roles) == {"embedding", "attention", "feed-forward", "norm", "output", "other"}
+    assert roles["feed-forward"]["weight_bytes"] == 2 * 3 * 768 * 256 * 2
+    assert roles["output"]["flops"] == 2 * 259 * 256
+    assert {"blk.0", "blk.1"} < set(rows("--by", "module", "--depth", 1))
+    result = report(file, "--phase", "decode", "--by", "thread")
+    assert len(result["rows"]) == 2 and result["runs"]["count"] == 3 * 8
+    for row in result["rows"]:
+        assert row["wait_ns"] > 0 and row["host_ns"] > 0
+        assert row["host_ns"] + row["wait_ns"] <= result["accounting"]["wall_ns"]
+
+
+@pytest.mark.parametrize("kind", ["Q4_0", "Q4_K", "Q6_K", "IQ4_XS"])
+def test_the_bytes_of_quantized_weights(prefix, model, file, tmp_path, kind):
+    quantized = tmp_path / "quantized.gguf"
+    assert alone(prefix / "bin/llama-quantize", "--pure", model, quantized, kind).returncode == 0
+    generate(prefix, file, quantized, prompt=0, decode=2)
+    row = row_named(report(file), "blk.0/feed-forward/ffn_up")
+    stored = next(
+        one for one in gguf.GGUFReader(quantized).tensors if one.name == "blk.0.ffn_up.weight"
+    )
+    assert row["weight_bytes"] == stored.n_bytes
+    assert row["layers"][0]["inputs"][0] == {
+        "name": stored.name,
+        "dtype": kind.lower().replace("k", "K"),
+        "shape": [768, 256],
+    }
+
+
+def test_experts_have_no_guessed_traffic(prefix, file, tmp_path):
+    text = generate(prefix, file, llama(tmp_path / "experts.gguf", experts=4), prompt=0)
+    row = row_named(report(file), "blk.0/feed-forward/ffn_up_exps")
+    assert (row["flops"], row["weight_bytes"]) == (2 * 2 * 768 * 256, None)
+    assert "reading weights" not in text
+
+
+def test_diff_of_two_quantizations(prefix, model, tmp_path):
+    files = [model, llama(tmp_path / "small.gguf", kind="Q4_0")]
+    flags = ["--runtime-lib", prefix, "--prompt-tokens", 8, "--decode-tokens", 8, "--rounds", 2]
+    recordings = [tmp_path / f"{side}.opline" for side in "ab"]
+    for recording, file in zip(recordings, files, strict=True):
+        generate(prefix, recording, file)
+    for arguments, phase in [
+        ([*files, *flags], "decode"),
+        ([*files, *flags, "--phase", "prefill"], "prefill"),
+        (recordings, "decode"),
+    ]:
+        result = json.loads(opline("diff", *arguments, "--format", "json").stdout)
+        assert (result["a"]["phase"], result["a"]["aligned"], result["b"]["aligned"]) == (
+            phase,
+            1,
+            1,
+        )
+        for row in result["rows"]:
+            assert row["a_rows"] == row["b_rows"]
+
+
+THROUGH_CTYPES = """
+import ctypes as c, sys
+lib = c.CDLL(sys.argv[1])
+class Blob(c.Structure):
+    _fields_ = [("words", c.c_uint64 * 32)]
+for name in ("model_default_params", "context_default_params", "batch_get_one"):
+    getattr(lib, f"llama_{name}").restype = Blob
+lib.llama_model_load_from_file.restype = lib.llama_init_from_model.restype = c.c_void_p
+model = lib.llama_model_load_from_file(sys.argv[2].encode(), lib.llama_model_default_params())
+context = lib.llama_init_from_model(c.c_void_p(model), lib.llama_context_default_params())
+tokens = (c.c_int32 * 5)(5, 6, 7, 8, 9)
+for count in (5, 1, 1, 1):
+    assert lib.llama_decode(c.c_void_p(context), lib.llama_batch_get_one(tokens, count)) == 0
+"""
+
+
+def test_through_pythons_ctypes(prefix, model, file):
+    record(file, sys.executable, "-c", THROUGH_CTYPES, prefix / "lib/libllama.so", model)
+    rates = [(rate["phase"], rate["tokens"]) for rate in report(file)["tokens"]]
+    assert rates == [("prefill", 5), ("decode", 3)]
+
+
+def test_what_cannot_be_run(prefix, model, tmp_path):
+    cut = tmp_path / "cut.gguf"
+    cut.write_bytes(model.read_bytes()[:100_000])
+    assert "could not load" in refused("run", cut, "--runtime-lib", prefix, status=3)
+    assert "--prompt-tokens" in refused("run", model, "--dim", "n=1")
+    assert "llama-bench" in refused("run", model, env={"PATH": "/nowhere"}, status=3)
+    assert "opline run" in refused("report", model)
