@@ -91,7 +91,7 @@ std::uint64_t Model::Fingerprint(std::span<const Tensor* const> nodes) const {
       continue;
     }
     const auto [a, b, c, d] = std::bit_cast<std::array<std::uint64_t, 4>>(node->extents);
-    mix(reinterpret_cast<std::uintptr_t>(node) + (std::uint64_t(node->op) << 48) +
+    mix(reinterpret_cast<std::uintptr_t>(node) + (std::uint64_t(node->op + 128 * node->type) << 48) +
         (std::uint64_t(node->flags) << 56));
     mix(a + (b << 20) + (c << 40) + (d << 54));
   }
