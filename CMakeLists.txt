@@ -3,6 +3,7 @@ project(opline VERSION 0.1.0 LANGUAGES C CXX)
 
 option(OPLINE_BUILD_TESTS "Build the tests and benchmarks" OFF)
 option(OPLINE_SDK_ONLY "Build libopline alone, which needs only zstd, xxHash and protozero" OFF)
+option(OPLINE_PYTHON "Build the Python module, which needs nanobind" OFF)
 option(OPLINE_WERROR "Treat warnings as errors" OFF)
 set(OPLINE_SANITIZERS "" CACHE STRING "What to pass to -fsanitize")
 
@@ -10,6 +11,9 @@ include(cmake/Settings.cmake)
 include(cmake/Dependencies.cmake)
 
 add_subdirectory(src)
+if(OPLINE_PYTHON AND NOT OPLINE_SDK_ONLY AND NOT OPLINE_SANITIZERS)
+  add_subdirectory(python)
+endif()
 include(cmake/Install.cmake)
 if(OPLINE_BUILD_TESTS)
   enable_testing()

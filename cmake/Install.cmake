@@ -9,9 +9,34 @@ install(FILES "${PROJECT_BINARY_DIR}/opline-config-version.cmake" DESTINATION li
 configure_file(cmake/opline.pc.in opline.pc @ONLY)
 install(FILES "${PROJECT_BINARY_DIR}/opline.pc" DESTINATION lib/pkgconfig)
 
-if(NOT OPLINE_SDK_ONLY)
-  set_target_properties(opline-onnxruntime opline-litert opline-llama opline-hooks
-                        PROPERTIES INSTALL_RPATH "$ORIGIN/../../lib")
-  install(TARGETS opline_cli DESTINATION bin)
-  install(TARGETS opline-onnxruntime opline-litert opline-llama opline-hooks opline-preload DESTINATION libexec/opline)
+if(OPLINE_SDK_ONLY)
+  return()
 endif()
+
+set(helpers opline-onnxruntime opline-litert opline-llama opline-hooks)
+set_target_properties(${helpers} PROPERTIES INSTALL_RPATH "$ORIGIN/../../lib")
+install(TARGETS ${helpers} opline-preload DESTINATION libexec/opline)
+install(FILES LICENSE NOTICE DESTINATION share/doc/opline)
+
+# The command takes along the libraries that a bare system lacks. For a wheel, auditwheel does that.
+if(SKBUILD)
+  install(TARGETS opline_cli DESTINATION bin)
+else()
+  set_target_properties(opline_cli PROPERTIES INSTALL_RPATH "$ORIGIN/../lib/opline")
+  install(TARGETS opline_cli RUNTIME_DEPENDENCY_SET libraries DESTINATION bin)
+  install(RUNTIME_DEPENDENCY_SET libraries DESTINATION lib/opline
+          PRE_EXCLUDE_REGEXES "^ld-" "^lib(c|m|gcc_s|stdc\\+\\+|z|asan|ubsan)\\.")
+endif()
+
+if(NOT CMAKE_CROSSCOMPILING AND NOT OPLINE_SANITIZERS)
+  add_custom_command(OUTPUT opline.1 opline.bash COMMAND opline_cli manual > opline.1
+                     COMMAND opline_cli completion > opline.bash DEPENDS opline_cli)
+  add_custom_target(opline_manual ALL DEPENDS opline.1 opline.bash)
+  install(FILES "${PROJECT_BINARY_DIR}/opline.1" DESTINATION share/man/man1)
+  install(FILES "${PROJECT_BINARY_DIR}/opline.bash" RENAME opline
+          DESTINATION share/bash-completion/completions)
+endif()
+
+set(CPACK_GENERATOR TGZ)
+set(CPACK_PACKAGE_FILE_NAME "opline-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR}")
+include(CPack)

@@ -57,7 +57,7 @@ build() {
   need_packages ccache cmake g++ ninja-build pkg-config python3 python3-venv libcli11-dev libfmt-dev \
     libgtest-dev libprotozero-dev libre2-dev libutf8proc-dev libxxhash-dev libzstd-dev \
     libboost-math-dev libflatbuffers-dev libsimdjson-dev opencl-c-headers rapidjson-dev zlib1g-dev \
-    esbuild node-d3
+    esbuild node-d3 python3-dev
   need_requirements requirements.txt
   cmake --preset "$1" --log-level=WARNING >/dev/null
   cmake --build --preset "$1" --parallel "$(nproc)" --target "${2:-all}" >&2

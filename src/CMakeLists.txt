@@ -101,14 +101,14 @@ opline_library(analysis
           analysis/row_order.cc analysis/rows.cc analysis/selection.cc analysis/statistics.cc
           analysis/anonymize.cc analysis/inputs.cc analysis/kernel_totals.cc analysis/threads.cc
           analysis/row_parts.cc analysis/series.cc analysis/timeline.cc analysis/tokens.cc
-          analysis/cost/ggml.cc
+          analysis/model_hash.cc analysis/cost/ggml.cc
           analysis/cost/arithmetic.cc analysis/cost/layer_costs.cc analysis/cost/row_costs.cc
           analysis/diff/align.cc analysis/diff/change.cc analysis/diff/diff.cc
           analysis/diff/machine_speed.cc analysis/diff/match_layers.cc analysis/diff/sample.cc
           analysis/diff/replacements.cc analysis/diff/sweep.cc analysis/diff/waterfall.cc
           analysis/findings/findings.cc analysis/findings/graph_rules.cc
           analysis/findings/timing_rules.cc
-  USES opline_link opline_text ${RE2_LIBRARY})
+  USES opline_link opline_text ${RE2_LIBRARY} ${XXHASH_LIBRARY})
 opline_library(exporters
   SOURCES exporters/comparison_pages.cc exporters/registry.cc exporters/report_page.cc
           exporters/words.cc
@@ -141,7 +141,7 @@ opline_library(collector
 set_source_files_properties(collector/roof/kernels.cc PROPERTIES
                             COMPILE_OPTIONS "-O2;-ffp-contract=fast;-fno-sanitize=all")
 
-add_executable(opline_cli cli/console.cc cli/doctor.cc cli/main.cc cli/progress_bar.cc cli/record.cc
+add_executable(opline_cli cli/console.cc cli/doctor.cc cli/main.cc cli/manual.cc cli/progress_bar.cc cli/record.cc
                           cli/calibrate.cc cli/diff.cc cli/export.cc cli/listen.cc cli/report.cc
                           cli/run.cc cli/tune.cc cli/view.cc)
 target_link_libraries(opline_cli PRIVATE opline_collector opline_exporters opline_importers)

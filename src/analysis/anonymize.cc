@@ -13,8 +13,8 @@ void KeepKnown(Properties& properties) {
     return !property.first.starts_with("roof_") &&
            !IsOneOf(property.first,
                     {"backend", "clock", "cores", "counters", "cpu", "delay_ms", "duration_ms",
-                     "graph", "inputs", "keep_last_ms", "opline_version", "sample_every",
-                     "software", "speed_probe_ns", "threads", "timer", "warmup"});
+                     "graph", "inputs", "keep_last_ms", "opline_version", "prefill_threads",
+                     "sample_every", "software", "speed_probe_ns", "threads", "timer", "warmup"});
   });
 }
 

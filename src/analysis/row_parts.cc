@@ -34,18 +34,48 @@ std::vector<std::vector<Row>> KernelsOfRows(const Report& report) {
   return kernels;
 }
 
-std::vector<Row> ModulesOf(const Report& report, const Row& row) {
-  if (row.steps.empty()) return {};
-  std::vector<Row> modules =
-      RowsOfStep(report.profile, report.selection, row.steps.front(), Grouping::kModule, 0);
-  if (modules.front().name == kTopLevel) modules.clear();
-  return modules;
-}
-
-std::string_view NameWithin(const Row& module, const Row& row) {
-  const std::string_view name = row.name;
-  const bool is_inside = name.starts_with(module.name) && name.size() > module.name.size() + 1;
-  return is_inside ? name.substr(module.name.size() + 1) : name;
+std::vector<Leaf> LeavesOf(const Report& report) {
+  const Profile& profile = report.profile;
+  const Selection& selection = report.selection;
+  const std::vector<Row> rows = BuildRows(profile, selection, report.counters, Grouping::kLayer, 0);
+  std::vector<Leaf> leaves;
+  IdVector<StepId, std::optional<std::size_t>> by_step(profile.steps.size());
+  IdVector<StepId, bool> is_on_device(profile.steps.size(), false);
+  for (const Row& row : rows) {
+    if (row.steps.empty()) leaves.push_back({{}, row.id, row.name, row.total()});
+    std::map<std::string, std::size_t> by_module;
+    for (const StepId id : row.steps) {
+      std::vector<Row> modules = RowsOfStep(profile, selection, id, Grouping::kModule, 0);
+      const std::string module = modules.back().name;
+      const auto [entry, is_new] = by_module.try_emplace(module, leaves.size());
+      by_step[id] = entry->second;
+      is_on_device[id] = row.device.has_value();
+      if (!is_new) continue;
+      if (module == kTopLevel) modules.clear();
+      const bool is_inside = row.name.starts_with(module) && row.name.size() > module.size() + 1;
+      leaves.push_back(
+          {std::move(modules), row.id, row.name.substr(is_inside ? module.size() + 1 : 0)});
+    }
+  }
+  const auto owner = [&](StepId id) {
+    while (profile.steps[id].stand_in && profile.steps[id].parent)
+      id = profile.steps[id].parent.value_or(id);
+    return id;
+  };
+  for (std::size_t i = 0; i < profile.spans.size(); ++i) {
+    const StepId step = profile.spans.step[i];
+    const std::optional<std::size_t> leaf = by_step[owner(step)];
+    if (leaf && !profile.steps[step].waits && !is_on_device[owner(step)] &&
+        selection.Position(profile, i) != Selection::kNotCounted)
+      leaves[*leaf].total += profile.spans.self[i];
+  }
+  for (const DeviceKernel& kernel : profile.kernels) {
+    const auto leaf = kernel.place.step ? by_step[owner(*kernel.place.step)] : std::nullopt;
+    if (!leaf || selection.Position(profile, kernel.place) == Selection::kNotCounted) continue;
+    leaves[*leaf].total += kernel.duration;
+    leaves[*leaf].kernels[kernel.name] += kernel.duration;
+  }
+  return leaves;
 }
 
 }  // namespace opline

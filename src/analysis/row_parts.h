@@ -1,7 +1,8 @@
 #pragma once
 
+#include <map>
 #include <optional>
-#include <string_view>
+#include <string>
 #include <vector>
 
 #include "analysis/report.h"
@@ -13,9 +14,17 @@ namespace opline {
 IdVector<StepId, std::optional<std::size_t>> RowsOfSteps(const Report& report);
 // For each row, the rows of its kernels and jobs, the longest first.
 std::vector<std::vector<Row>> KernelsOfRows(const Report& report);
-// Those that a layer's row lies in, the outermost first, without their times.
-std::vector<Row> ModulesOf(const Report& report, const Row& row);
-// Without the module's name in front.
-std::string_view NameWithin(const Row& module, const Row& row);
+
+// The part of a layer's row that lies in one module. A PyTorch operator is in many.
+struct Leaf {
+  std::vector<Row> modules;  // The outermost first, without their times.
+  std::string row_id;
+  std::string name;                   // Without its module's.
+  Nanos total{};                      // Of the kind that ranks the row.
+  std::map<NameId, Nanos> kernels{};  // On a device. They are part of the total.
+};
+
+// Of all the rows, whatever the report shows of them.
+std::vector<Leaf> LeavesOf(const Report& report);
 
 }  // namespace opline

@@ -26,9 +26,11 @@ IdVector<RunId, Use> ClassifyRuns(const Profile& profile, std::optional<std::siz
     const auto marked = [&](RunId id) { return profile.runs[id].mark == Run::Mark::kWarmup; };
     std::optional<std::size_t> first = warmup;
     if (!first && !profile.marks_warmup && std::none_of(runs.begin(), runs.end(), marked)) {
-      // A phase's only run, such as a prompt, is all there is to say of it.
+      // A prompt is no warm-up, unless the same is done again.
       const auto is_like_first = [&](RunId id) {
-        return profile.runs[id].phase == profile.runs[runs.front()].phase;
+        const Run &run = profile.runs[id], &earliest = profile.runs[runs.front()];
+        return earliest.phase == kNoName ||
+               (run.phase == earliest.phase && run.inputs == earliest.inputs);
       };
       first = runs.size() >= 3 && std::any_of(runs.begin() + 1, runs.end(), is_like_first) ? 1 : 0;
     }

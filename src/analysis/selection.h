@@ -58,6 +58,11 @@ struct Selection {
 std::vector<ModelSummary> SummarizeModels(const Profile& profile,
                                           std::optional<std::size_t> warmup);
 
+// For where the costliest of several was taken unasked.
+inline std::string OnlyOneModelText(const Model& model) {
+  return "of several models, only '" + model.name + "' is taken; --select-model chooses another";
+}
+
 // Every model and phase that the options allow, the costliest model first. There is at least one.
 // Unless `apart`, there is just one, with all allowed phases of the costliest model.
 Result<std::vector<Selection>> Select(const Profile& profile, const SelectionOptions& options,

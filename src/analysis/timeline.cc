@@ -39,6 +39,9 @@ std::string NameOf(const Profile& profile, const TrackKey& key) {
     name = key.device == kNoName ? "device" : profile.names[key.device];
     if (key.queue != kNoName) name += ", " + profile.names[key.queue];
   }
+  const auto averages = profile.models.empty() ? std::nullopt : profile.models.begin()->averages;
+  if (averages && averages->runs > 1U)
+    name += fmt::format(", totals of {} runs", averages->runs.value_or(0));
   return key.is_laid_out || profile.is_laid_out ? name + " (durations only)" : name;
 }
 

@@ -44,6 +44,8 @@ std::vector<TokenRate> SummarizeTokens(const Profile& profile, const Selection& 
     auto& [rate, latencies] = by_phase[run.phase];
     ++rate.runs;
     rate.tokens += tokens[0];
+    rate.fewest = std::min(rate.fewest, tokens[0]);
+    rate.most = std::max(rate.most, tokens[0]);
     rate.time += run.duration;
     const Shape context = ShapeNamed(profile.inputs[*run.inputs], llama::kContext);
     if (context.size() == 2 && profile.names[run.phase] == llama::kDecode)

@@ -19,6 +19,8 @@ struct TokenRate {
   NameId phase = kNoName;
   std::size_t runs = 0;
   std::int64_t tokens = 0;
+  std::int64_t fewest = INT64_MAX;  // In a run.
+  std::int64_t most = 0;
   Nanos time{};
   std::vector<Range> by_context;  // For decoding. Neighbours are merged until they are few.
 

@@ -113,6 +113,7 @@ Result<bool> CompareAndPrint(const DiffArguments& arguments) {
   }
   OPLINE_TRY(CheckDestination(arguments.view, STDOUT_FILENO));
   OPLINE_LET(sides, are_models ? RunInTurn(arguments) : LoadProfiles(arguments));
+  OPLINE_TRY(CheckComparable(sides[0].front(), sides[1].front()));
   opline::Diff diff = Compare(sides[0], sides[1], are_models, arguments.diff);
   if (arguments.view.format == "html") {
     OPLINE_TRY(Print(HtmlOf(diff, arguments.view.top.value_or(0)), diff.warnings, arguments.view,

@@ -52,6 +52,22 @@ void AddViewOptions(CLI::App& verb, View& view) {
           "Only rows whose name or type has a match");
 }
 
+void AddTagOption(CLI::App& verb, Tags& tags) {
+  const auto add = [&tags](const std::vector<std::string>& all) {
+    for (const std::string& given : all) {
+      const std::size_t equals = given.find('=');
+      if (equals == 0 || equals == std::string::npos)
+        throw CLI::ValidationError(fmt::format("--tag cannot be '{}': give KEY=VALUE", given));
+      tags[given.substr(0, equals)] = given.substr(equals + 1);
+    }
+  };
+  verb.add_option_function<std::vector<std::string>>("--tag", add,
+                                                     "A label to keep in the recording")
+      ->type_name("KEY=VALUE")
+      ->allow_extra_args(false)
+      ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+}
+
 void AddInstrumentOption(CLI::App& verb, recorder::Settings& settings) {
   const auto choose = [&settings](const std::string& given) {
     if (const auto chosen = recorder::ChooseInstruments(given); !chosen) {
@@ -103,6 +119,7 @@ CLI::App* AddRun(CLI::App& app, RunArguments& arguments) {
            "Runs to count (default: until the median is steady, or for a few seconds)");
   AddCount(verb, "--warmup", run.warmup, 0, kMostCount,
            "Runs to make first and not count (default: 3)");
+  AddTagOption(verb, run.tags);
   AddSetupOptions(verb, run.setup);
   AddInstrumentOption(verb, run.settings);
   AddCounterOptions(verb, run.settings);
@@ -144,6 +161,7 @@ CLI::App* AddRecord(CLI::App& app, RecordArguments& arguments) {
           "The recording (default: PROGRAM-PID.opline)");
   RecordOptions& record = arguments.record;
   AddWarmupOption(verb, arguments.view);
+  AddTagOption(verb, arguments.record.tags);
   AddText(verb, "--model", arguments.model_files.original, "FILE",
           "The ONNX or TFLite file, if the recording will not hold it");
   AddText(verb, "--hooks", arguments.hooks, "NAMES",
@@ -310,6 +328,9 @@ int Main(const std::vector<std::string>& command_line) {
   const CLI::App* export_verb = AddExport(app, exported);
   CLI::App* doctor_verb = app.add_subcommand("doctor", "Check what works here");
   AddRuntimeOption(*doctor_verb, runtime_library);
+  const CLI::App* manual_verb = app.add_subcommand("manual", "Print the manual page, for man -l -");
+  const CLI::App* completion_verb =
+      app.add_subcommand("completion", "Print the script that completes words in bash");
 
   // The program's words go to it untouched, so the parser never sees them.
   const bool records = command_line.size() > 1 && command_line[1] == "record";
@@ -332,6 +353,11 @@ int Main(const std::vector<std::string>& command_line) {
   if (*export_verb) return Export(exported);
   if (*listen_verb) return Listen(listen);
   if (*doctor_verb) return Doctor(runtime_library);
+  if (*manual_verb || *completion_verb) {
+    fmt::print("{}", *manual_verb ? ManualPage(app.get_description(), HelpOf(app))
+                                  : BashCompletion(HelpOf(app)));
+    return kSuccess;
+  }
   if (*record_verb) {
     return RecordProgramIn(record_verb->remaining(), {dashes, command_line.end()}, record);
   }

@@ -5,6 +5,7 @@
 #include <CLI/CLI.hpp>
 
 #include "base/strings.h"
+#include "cli/manual.h"
 
 // The kinds of value that flags take, with errors that say what would do.
 namespace opline::cli {
@@ -26,7 +27,26 @@ void AddChoice(CLI::App& verb, const std::string& flag, T& target, const Choices
     target = choices[static_cast<std::size_t>(found - names.begin())].second;
   };
   verb.add_option_function<std::string>(flag, choose, help + ": " + Join(names, ", "))
-      ->type_name("NAME");
+      ->type_name("CHOICE");
+}
+
+inline std::vector<VerbHelp> HelpOf(const CLI::App& app) {
+  std::vector<VerbHelp> verbs;
+  for (const CLI::App* verb : app.get_subcommands({})) {
+    verbs.push_back({verb->get_name(), verb->get_description(), {}});
+    for (const CLI::Option* option : verb->get_options()) {
+      OptionHelp& help = verbs.back().options.emplace_back();
+      for (const std::string& letter : option->get_snames()) help.flags.push_back("-" + letter);
+      for (const std::string& word : option->get_lnames()) help.flags.push_back("--" + word);
+      help.value = help.flags.empty() ? option->get_name() : option->get_type_name();
+      help.help = option->get_description();
+      if (help.value != "CHOICE") continue;
+      for (const std::string_view choice :
+           Split(std::string_view(help.help).substr(help.help.rfind(": ") + 2), ", "))
+        help.choices.emplace_back(choice);
+    }
+  }
+  return verbs;
 }
 
 template <typename T>

@@ -12,8 +12,6 @@
 namespace opline::cli {
 namespace {
 
-constexpr std::size_t kMostTables = 10;
-
 bool AlsoGoesToStandardError(int fd) {
   struct stat ours {};
   struct stat errors {};
@@ -49,19 +47,9 @@ Status Print(std::string_view text, const std::vector<std::string>& warnings, co
 }
 
 Status PrintReport(const Profile& profile, const View& view, int fd) {
-  const Exporter& exporter = FindExporter(view.format);
-  ReportOptions options = view.report;
-  options.for_people = exporter.reader != Exporter::Reader::kProgram;
-  options.keeps_runs = exporter.reader == Exporter::Reader::kBrowser;
-  options.top = view.top.value_or(exporter.for_people() ? kDefaultTop : 0);
-  if ((exporter.for_people() || options.keeps_runs) && view.top != 0U)
-    options.most_tables = kMostTables;
-  OPLINE_LET(reports, BuildReports(profile, options));
-  if (exporter.check != nullptr) OPLINE_TRY(exporter.check(reports));
-  std::vector<std::string> warnings;
-  for (const Report& report : reports)
-    warnings.insert(warnings.end(), report.warnings.begin(), report.warnings.end());
-  return Print(exporter.write(reports, DetectScreen(fd)), warnings, view, fd);
+  OPLINE_LET(report,
+             Render(profile, FindExporter(view.format), view.report, view.top, DetectScreen(fd)));
+  return Print(report.text, report.warnings, view, fd);
 }
 
 }  // namespace opline::cli

@@ -5,6 +5,7 @@
 
 #include "analysis/report.h"
 #include "base/result.h"
+#include "exporters/exporter.h"
 #include "profile/profile.h"
 
 namespace opline::cli {
@@ -15,8 +16,6 @@ struct View {
   std::string format = "table";
   std::optional<std::size_t> top;
 };
-
-inline constexpr std::size_t kDefaultTop = 25;
 
 // Call it before the work, which may be long.
 Status CheckDestination(const View& view, int fd);

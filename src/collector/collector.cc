@@ -16,7 +16,8 @@
 namespace opline {
 
 Result<std::unique_ptr<Collector>> Collector::Start(int fd, const std::vector<std::string>& command,
-                                                    const recorder::Settings& settings) {
+                                                    const recorder::Settings& settings,
+                                                    const Tags& tags) {
   auto collector = std::make_unique<Collector>(fd, settings);
   std::random_device random;
   collector->settings_.collector =
@@ -30,6 +31,8 @@ Result<std::unique_ptr<Collector>> Collector::Start(int fd, const std::vector<st
                  "allow Unix domain sockets in this sandbox"};
   }
   collector->drain_.Describe({.properties = recorder::DescribeMachine(command)});
+  for (const auto& [key, value] : tags)
+    collector->drain_.Describe({.properties = {{0, "tag." + key, value}}});
   return collector;
 }
 

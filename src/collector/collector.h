@@ -12,6 +12,9 @@
 
 namespace opline {
 
+// The user's labels for a recording.
+using Tags = std::map<std::string, std::string>;
+
 Status CheckWritten(const recorder::Drain& drain);
 
 // Gathers the events and descriptions of any number of processes into one recording. Their rings
@@ -20,7 +23,8 @@ class Collector {
  public:
   // `command` is what the recording will say was profiled.
   static Result<std::unique_ptr<Collector>> Start(int fd, const std::vector<std::string>& command,
-                                                  const recorder::Settings& settings);
+                                                  const recorder::Settings& settings,
+                                                  const Tags& tags = {});
   Collector(int fd, recorder::Settings settings)
       : settings_(std::move(settings)), drain_(fd, std::chrono::seconds(1), settings_.window()) {}
 

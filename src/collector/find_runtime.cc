@@ -20,6 +20,11 @@ constexpr const char* kLocateWheel =
     "import sys; sys.path = [p for p in sys.path if p]; import importlib.util as u; "
     "sys.stdout.write(u.find_spec(sys.argv[1]).submodule_search_locations[0])";
 
+fs::path Prefix() {
+  std::error_code ignored;
+  return fs::read_symlink("/proc/self/exe", ignored).parent_path().parent_path();
+}
+
 std::optional<fs::path> LibraryIn(const RuntimeKind& kind, const fs::path& directory) {
   std::error_code ignored;
   for (const fs::path& place : {directory, directory / "capi", directory / "lib"}) {
@@ -79,6 +84,9 @@ Result<RuntimeLibrary> FindRuntime(const RuntimeKind& kind, const std::string& g
     if (const auto file = LibraryIn(kind, *package))
       return RuntimeLibrary{&kind, *file, "the python3 on PATH"};
   }
+  // A wheel's extras lie beside it, whether or not its environment has been activated.
+  if (const auto file = LibraryIn(kind, Prefix().parent_path() / kind.package))
+    return RuntimeLibrary{&kind, *file, "the packages beside opline's"};
   return RuntimeLibrary{&kind, kind.library, "the system's loader", true};
 }
 
@@ -96,8 +104,7 @@ Error RuntimeNotFound(const RuntimeKind& kind) {
 
 Result<std::string> FindHelper(const std::string& name) {
   std::error_code error;
-  const fs::path prefix = fs::read_symlink("/proc/self/exe", error).parent_path().parent_path();
-  const fs::path helper = prefix / "libexec" / "opline" / name;
+  const fs::path helper = Prefix() / "libexec" / "opline" / name;
   if (fs::exists(helper, error)) return helper.string();
   return Error{fmt::format("'{}' is missing", helper.string()),
                "keep opline's bin, lib and libexec directories together", Fault::kRuntime};

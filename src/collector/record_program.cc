@@ -32,7 +32,8 @@ Result<RecordedProgram> RecordProgram(const RecordOptions& options, RecordingFil
     armnn = std::move(server);
   }
   OPLINE_LET(hooks, HookEnvironment::Create(options.hooks));
-  OPLINE_LET(collector, Collector::Start(file.fd(), options.command, options.settings));
+  OPLINE_LET(collector,
+             Collector::Start(file.fd(), options.command, options.settings, options.tags));
   OPLINE_TRY(collector->CheckWritten());
   recorder::Drain& drain = collector->drain();
   const recorder::Period period = RestrictToPeriod(options, drain);

@@ -5,6 +5,7 @@
 
 #include "collector/armnn/server.h"
 #include "collector/child.h"
+#include "collector/collector.h"
 #include "collector/recording_file.h"
 #include "recorder/settings.h"
 
@@ -13,6 +14,7 @@ namespace opline {
 struct RecordOptions {
   std::vector<std::string> command;
   recorder::Settings settings;
+  Tags tags;
   std::vector<std::string> hooks;
   bool serves_armnn = false;
   ArmNnOptions armnn;

@@ -135,7 +135,8 @@ Result<Status> RunModel(const RunOptions& options, RecordingFile& file,
   OPLINE_LET(model, PreparedModel::From(options.setup));
   const StopSignals signals;
   OPLINE_LET(scratch, TempDir::Create());
-  OPLINE_LET(collector, Collector::Start(file.fd(), options.command_line, options.settings));
+  OPLINE_LET(collector,
+             Collector::Start(file.fd(), options.command_line, options.settings, options.tags));
   return ModelRun(options, file, *collector, on_progress).Execute(model, scratch);
 }
 

@@ -15,6 +15,7 @@ struct RunOptions {
   std::optional<std::size_t> runs;
   std::optional<std::size_t> warmup;
   recorder::Settings settings;
+  Tags tags;
   std::vector<std::string> command_line;
 };
 

@@ -28,6 +28,17 @@ struct Exporter {
   bool for_people() const { return reader == Reader::kPerson; }
 };
 
+inline constexpr std::size_t kDefaultTop = 25;
+
+struct Rendered {
+  std::string text;
+  std::vector<std::string> warnings;
+};
+
+// Without `top`, it shows as many rows as suit the exporter's reader.
+Result<Rendered> Render(const Profile& profile, const Exporter& exporter, ReportOptions options,
+                        std::optional<std::size_t> top, const Screen& screen);
+
 std::span<const Exporter> Exporters();
 // The name must be one of theirs.
 const Exporter& FindExporter(std::string_view name);

@@ -40,12 +40,40 @@ constexpr std::array kExporters = {
              .write = WriteModelExplorer,
              .is_foreign = true,
              .check = CheckModelExplorer},
-    Exporter{.name = "folded", .reader = kViewer, .write = WriteFolded, .is_foreign = true},
+    Exporter{.name = "folded",
+             .reader = kViewer,
+             .write = WriteFolded,
+             .is_foreign = true,
+             .check = CheckFolded},
     Exporter{.name = "acl-json", .reader = kViewer, .write = WriteAclJson, .is_foreign = true},
     Exporter{.name = "acl-pretty", .reader = kViewer, .write = WriteAclPretty, .is_foreign = true},
 };
 
 }  // namespace
+
+Result<Rendered> Render(const Profile& profile, const Exporter& exporter, ReportOptions options,
+                        std::optional<std::size_t> top, const Screen& screen) {
+  constexpr std::size_t kMostTables = 10;
+  options.for_people = exporter.reader != Exporter::Reader::kProgram;
+  options.keeps_runs = exporter.reader == Exporter::Reader::kBrowser;
+  // The page has the tree of modules anyway, and its table has no place for their totals.
+  if (options.keeps_runs && options.by == Grouping::kModule) {
+    options.by = Grouping::kLayer;
+    options.depth = 0;
+  }
+  options.top = top.value_or(exporter.for_people() ? kDefaultTop : 0);
+  if ((exporter.for_people() || options.keeps_runs) && top != 0U) options.most_tables = kMostTables;
+  OPLINE_LET(reports, BuildReports(profile, options));
+  if (exporter.check != nullptr) OPLINE_TRY(exporter.check(reports));
+  std::vector<std::string> warnings;
+  for (const Report& report : reports)
+    warnings.insert(warnings.end(), report.warnings.begin(), report.warnings.end());
+  const Report& first = reports.front();
+  if (exporter.is_foreign && !options.for_people && first.models.size() > 1 &&
+      !options.selection.model)
+    warnings.push_back(OnlyOneModelText(first.model));
+  return Rendered{exporter.write(reports, screen), std::move(warnings)};
+}
 
 std::span<const Exporter> Exporters() { return kExporters; }
 

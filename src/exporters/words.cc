@@ -31,7 +31,11 @@ std::string List(std::vector<std::string> parts) {
 std::string RuntimeLine(const Report& report) {
   std::string runtime = report.model.runtime;
   if (!report.model.runtime_version.empty()) runtime += " " + report.model.runtime_version;
-  const auto threads = ParseNumber<std::size_t>(Property(report, "threads"));
+  const bool is_prefill =
+      report.profile.names[report.selection.phase.value_or(kNoName)] == "prefill" &&
+      report.model.properties.contains("prefill_threads");
+  const auto threads =
+      ParseNumber<std::size_t>(Property(report, is_prefill ? "prefill_threads" : "threads"));
   return List({runtime, Property(report, "backend"), threads ? Count(*threads, "thread") : ""});
 }
 
@@ -54,11 +58,14 @@ std::string LatencyLine(const Report& report) {
 }
 
 std::string TokensLine(const Report& report, const TokenRate& rate) {
-  const double mean = static_cast<double>(rate.tokens) / static_cast<double>(rate.runs);
+  const std::string sizes =
+      rate.fewest == rate.most
+          ? fmt::format("{} in a run", rate.most)
+          : fmt::format("over all runs, of {} to {} tokens", rate.fewest, rate.most);
   const std::optional<double> weights =
       report.rows_without_weights == 0 ? report.cost.weight_bytes : std::nullopt;
   return List({fmt::format("{:.{}f} tokens/s", rate.per_second(), rate.per_second() < 100 ? 2 : 0),
-               mean == 1 ? "" : fmt::format("{:.4g} in a run", mean),
+               rate.most == 1 ? "" : sizes,
                weights && report.wall
                    ? "reading weights at " + RateText(*weights / report.wall->mean * 1e9, "B/s")
                    : ""});

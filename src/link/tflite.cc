@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "base/strings.h"
 #include "link/dataflow.h"
@@ -13,6 +14,9 @@
 
 namespace opline::link {
 namespace {
+
+constexpr int kDeepestComposite = 4;
+constexpr std::size_t kMostInlined = 100'000;
 
 class TfLiteLinker {
  public:
@@ -50,16 +54,52 @@ class TfLiteLinker {
     return agrees ? std::optional(nodes[layer.index]) : std::nullopt;
   }
 
+  std::optional<SubgraphId> DecompositionOf(NodeId id) const {
+    const auto number = file_.nodes[id].Get<std::int64_t>("decomposition_subgraph_index", 0);
+    if (number <= 0 || number >= std::ssize(file_.subgraphs)) return std::nullopt;
+    return static_cast<SubgraphId>(number);
+  }
+
+  void AppendExpanded(Operator op, std::vector<Operator>& all, int depth = 0) const {
+    const std::optional<SubgraphId> inner = DecompositionOf(op.node);
+    if (!inner || depth == kDeepestComposite || all.size() > kMostInlined) return all.push_back(op);
+    for (const NodeId id : file_.subgraphs[*inner].nodes)
+      AppendExpanded({id, op.layer}, all, depth + 1);
+  }
+
+  // LiteRT copies the operators of each composite to the end of the subgraph, level by level.
+  std::optional<NodeId> FindInlined(const Node& layer) {
+    if (static_cast<std::size_t>(layer.subgraph) >= file_.subgraphs.size()) return std::nullopt;
+    std::vector<Operator>& all = inlined_[layer.subgraph];
+    if (all.empty()) {
+      for (const NodeId id : file_.subgraphs[layer.subgraph].nodes) all.push_back({id, id});
+      for (std::size_t i = 0; i < all.size() && all.size() < kMostInlined; ++i) {
+        const std::optional<SubgraphId> inner = DecompositionOf(all[i].node);
+        if (!inner) continue;
+        for (const NodeId id : file_.subgraphs[*inner].nodes) all.push_back({id, all[i].layer});
+      }
+    }
+    const bool agrees =
+        layer.index < all.size() && file_.nodes[all[layer.index].node].type == layer.type;
+    return agrees ? std::optional(all[layer.index].layer) : std::nullopt;
+  }
+
   Status LinkByIndex() {
     static const RE2 place(R"(:\d+:\d+)");
     for (const StepId id : steps_) {
       Step& step = profile_.steps[id];
-      const std::vector<NodeId> given = std::exchange(step.layers, {});
-      for (const NodeId own : given) {
+      for (const NodeId own : std::exchange(step.layers, {})) {
         const Node& layer = model_.graph.nodes[own];
-        if (const std::optional<NodeId> found = Find(layer)) {
+        std::optional<NodeId> found = Find(layer);
+        if (!found && model_.runtime != "ArmNN") {
+          out_of_order_.insert(layer.subgraph);
+          found = FindInlined(layer);
+          step.link = Link::kInferred;
+        }
+        if (found) {
           owners_[step.layers.emplace_back(*found)] = id;
-        } else if (model_.runtime != "ArmNN" || RE2::PartialMatch(layer.name, place)) {
+        } else if (model_.runtime == "ArmNN" ? RE2::PartialMatch(layer.name, place)
+                                             : model_.runtime != "LiteRT") {
           return Error{fmt::format("operator {} is {} in the profile, and not in the model's file",
                                    model_.graph.Place(own), layer.type),
                        "give --model the very file that was profiled"};
@@ -107,40 +147,57 @@ class TfLiteLinker {
 
   // The operators that ran alone cut both sequences into partitions.
   void LinkDelegated(SubgraphId subgraph, const std::vector<StepId>& steps) {
-    std::map<std::optional<StepId>, std::pair<std::vector<StepId>, std::vector<NodeId>>> after;
+    std::map<std::optional<StepId>, std::pair<std::vector<StepId>, std::vector<Operator>>> after;
     std::optional<StepId> previous;
     for (const StepId id : steps) {
       if (profile_.steps[id].layers.empty()) after[previous].first.push_back(id);
       if (!profile_.steps[id].layers.empty()) previous = id;
     }
     if (after.empty()) return;
+    was_delegated_ = true;
+    if (out_of_order_.contains(subgraph)) return;
     previous.reset();
     for (const NodeId id : ExecutionOrder(subgraph)) {
       if (owners_[id]) previous = owners_[id];
-      if (!owners_[id] && IsVariable(id)) after[previous].second.push_back(id);
+      if (!owners_[id] && (IsVariable(id) || IsProduct(file_.nodes[id].type)))
+        AppendExpanded({id, id}, after[previous].second);
     }
     for (const auto& [start, partition] : after) {
       AlignXnnpack(file_, partition.second, partition.first, profile_);
       for (const StepId id : partition.first) {
         const Step& step = profile_.steps[id];
         if (step.kind == StepKind::kLayer) owners_[step.layers.front()] = id;
+        if (step.kind == StepKind::kUnmapped && Contains(step.name, "Clamp"))
+          has_stray_clamp_ = true;
       }
     }
-    was_delegated_ = true;
   }
 
   bool IsVariable(NodeId id) const {
     return flow_.nature[file_.nodes[id].Output(0)] != Nature::kConstant;
   }
 
-  // XNNPACK folds a clamp into what comes before it, and padding into a convolution after it.
+  // XNNPACK folds a clamp into what comes before it, padding into a convolution after it, and a
+  // square into its mean.
   void FindFusion(NodeId id) {
     const Node& layer = file_.nodes[id];
     std::optional<NodeId> host;
-    if (layer.type.starts_with("RELU") && flow_.consumers[layer.Input(0)].size() == 1)
+    if (layer.type.starts_with("RELU") && flow_.consumers[layer.Input(0)].size() == 1 &&
+        !has_stray_clamp_) {
       host = file_.tensors[layer.Input(0)].producer;
+      const std::string_view type = host ? std::string_view(file_.nodes[*host].type) : "";
+      if (!IsProduct(type) && !type.ends_with("POOL_2D") && !type.starts_with("RELU") &&
+          !IsOneOf(type, {"ADD", "SUB", "MUL", "DIV"}))
+        host.reset();
+    }
     const std::vector<NodeId>& readers = flow_.consumers[layer.Output(0)];
     if (layer.type == "PAD" && readers.size() == 1 && IsProduct(file_.nodes[readers.front()].type))
+      host = readers.front();
+    const bool squares =
+        layer.type == "SQUARE" || (layer.type == "MUL" && layer.Input(0) == layer.Input(1));
+    const std::optional<StepId> next =
+        readers.size() == 1 ? owners_[readers.front()] : std::nullopt;
+    if (squares && next && Contains(profile_.steps[*next].name, "Squared ("))
       host = readers.front();
     const std::optional<StepId> step = host ? owners_[*host] : std::nullopt;
     if (!step || profile_.steps[*step].link != Link::kInferred) return;
@@ -149,14 +206,15 @@ class TfLiteLinker {
   }
 
   void ListRemoved() {
-    IdVector<SubgraphId, bool> ran(file_.subgraphs.size(), false);
+    IdVector<SubgraphId, bool> ran(file_.subgraphs.size(), false), is_inlined = ran;
     for (const NodeId id : file_.nodes.ids()) {
       if (owners_[id]) ran[file_.nodes[id].subgraph] = true;
+      if (const auto inner = DecompositionOf(id)) is_inlined[*inner] = true;
     }
     model_.removed.clear();
     std::size_t untraced = 0;
     for (const NodeId id : file_.nodes.ids()) {
-      if (owners_[id]) continue;
+      if (owners_[id] || is_inlined[file_.nodes[id].subgraph]) continue;
       const Node& layer = file_.nodes[id];
       std::string reason = IsLayout(CommonType(layer.type)) ? "eliminated" : "untraced";
       if (!IsVariable(id)) reason = "folded";
@@ -178,7 +236,11 @@ class TfLiteLinker {
   Graph file_;
   Dataflow flow_;
   IdVector<NodeId, std::optional<StepId>> owners_;
+  std::map<SubgraphId, std::vector<Operator>> inlined_;
+  // Operators that the file does not have there ran alone, so its partitions are unknown.
+  std::set<SubgraphId> out_of_order_;
   bool was_delegated_ = false;
+  bool has_stray_clamp_ = false;
 };
 
 }  // namespace

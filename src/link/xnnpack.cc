@@ -155,7 +155,7 @@ class Alignment {
 
 }  // namespace
 
-void AlignXnnpack(const Graph& graph, const std::vector<NodeId>& layers,
+void AlignXnnpack(const Graph& graph, const std::vector<Operator>& layers,
                   const std::vector<StepId>& steps, Profile& profile) {
   if ((layers.size() + 1) * (steps.size() + 1) > kMostCells) return;
   std::vector<Kind> operations, operators;
@@ -163,7 +163,7 @@ void AlignXnnpack(const Graph& graph, const std::vector<NodeId>& layers,
     const Step& step = profile.steps[id];
     operations.push_back({OperationOf(step), Contains(step.name, "DWConv")});
   }
-  for (const NodeId id : layers) {
+  for (const auto& [id, layer] : layers) {
     const Shape filter = graph.tensors[graph.nodes[id].Input(1)].type.shape.value_or(Shape());
     operators.push_back(
         {graph.nodes[id].type, filter.size() == 4 && filter[1] == 1 && filter[2] == 1});
@@ -180,11 +180,11 @@ void AlignXnnpack(const Graph& graph, const std::vector<NodeId>& layers,
     if (pair || prepares) {
       step.kind = pair ? StepKind::kLayer : StepKind::kInserted;
       step.link = Link::kInferred;
-      step.layers = {pair ? layers[*pair] : *next_product};
+      step.layers = {pair ? layers[*pair].layer : *next_product};
     }
     if (pair || !prepares)
-      next_product =
-          pair && IsProduct(operators[*pair].name) ? std::optional(layers[*pair]) : std::nullopt;
+      next_product = pair && IsProduct(operators[*pair].name) ? std::optional(layers[*pair].layer)
+                                                              : std::nullopt;
   }
 }
 

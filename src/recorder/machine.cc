@@ -41,6 +41,7 @@ std::vector<format::Property> DescribeMachine(const std::vector<std::string>& co
   cpu_set_t cores{};
   sched_getaffinity(0, sizeof(cores), &cores);
   std::vector<format::Property> properties = {
+
       {0, "command", Join(words, " ")},
       {0, "opline_version", OPLINE_VERSION},
       {0, "recorded_at", UtcNow()},

@@ -199,6 +199,20 @@ def test_folded_stacks(recording):
     assert sum(stacks.values()) == sum(row["total_ns"] for row in rows)
 
 
+def test_an_operator_in_several_modules_is_folded_into_each(file):
+    events = []
+    for i, duration in enumerate([10, 70]):
+        events += [
+            foreign.span("python_function", f"nn.Module: Conv2d_{i}", 100 * i, 90),
+            foreign.span("cpu_op", "aten::conv2d", 100 * i + 1, duration),
+        ]
+    file.write_text(json.dumps({"schemaVersion": 1, "traceEvents": events}))
+    assert folded(file) == {
+        "out.opline;Conv2d_0;aten::conv2d": 10_000,
+        "out.opline;Conv2d_1;aten::conv2d": 70_000,
+    }
+
+
 def test_folded_kernels_and_odd_names(file, path):
     record(file, opencl_with_steps())
     stacks = folded(file, "--select-model", "other")

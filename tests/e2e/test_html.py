@@ -135,6 +135,12 @@ def test_the_module_tree_zooms(show, recording):
     expect(cells.first).to_contain_text("cnn.onnx")
 
 
+def test_the_module_tree_is_whole_however_the_table_is_cut(show, recording):
+    pages = [show("report", recording, *flags) for flags in ([], ["--top", 1], ["--by", "module"])]
+    roots = {page.locator(".icicle button").first.get_attribute("title") for page in pages}
+    assert len(roots) == 1
+
+
 def test_the_timeline_zooms_and_shows_the_slowest_run(show, recording):
     page = show("report", recording)
     status = page.locator("#timeline [role=status]")
@@ -228,7 +234,7 @@ def test_views_without_data_are_left_out(show, file, name):
     assert not re.search("NaN|undefined|null|Infinity", page.locator("body").inner_text())
 
 
-@pytest.mark.parametrize("by", ["step", "type", "module", "backend", "thread", "kernel"])
+@pytest.mark.parametrize("by", ["step", "type", "backend", "thread", "kernel"])
 def test_other_groupings(show, recording, by):
     page = show("report", recording, "--by", by)
     lines = opline("report", recording, "--by", by, "--format", "csv").stdout.splitlines()

@@ -93,6 +93,7 @@ def test_attention_and_rewritten_operators(model, stored):
     rows = sorted(result["rows"], key=lambda row: -row["per_run"]["median_ns"])
     products = [row["name"].split("/")[1] for row in rows if row["type"] == "FULLY_CONNECTED"]
     assert set(products[:4]) == {"up", "down"} and len(products) == 10
+    assert members(row_named(result, "block0/mean")) == ["block0/mean", "block0/square"]
     assert row_named(result, "block0/scores")["flops"] == 2 * 64 * 64 * 128
 
 
@@ -212,3 +213,25 @@ def test_model_explorer_finds_its_nodes(model):
     items = [item for output in outputs for item in output["attrs"]]
     names = {item["value"] for item in items if item["key"] == "tensor_name"}
     assert set(overlays[graph["id"]]["results"]) <= names
+
+
+@pytest.mark.parametrize("backend", BACKENDS)
+def test_a_composite_has_the_steps_of_its_parts(model, backend):
+    net = Net([1, 32, 32, 32])
+    x = net.op("STABLEHLO_COMPOSITE", "composite", [net.conv("before", net.input, 32, 3)])
+    composite = net.graph.operators[-1]
+    composite.builtinOptions2Type = schema.BuiltinOptions2.StableHLOCompositeOptions
+    options = composite.builtinOptions2 = schema.StableHLOCompositeOptionsT()
+    options.name, options.decompositionSubgraphIndex, options.compositeAttributes = "ours", 1, [0]
+    net.conv("after", x, 32, 3)
+    net.op("TANH", "squash", [net.conv("inner", net.subgraph("parts", [1, 32, 32, 32]), 32, 11)])
+    result = run(net.save(model), "--backend", backend, runs=10)
+    top = max(result["rows"], key=lambda row: row["per_run"]["median_ns"])
+    assert (top["name"], len(top["steps"]), top["flops"]) == ("composite", 2, None)
+    assert linked_share(result) == 1 and result["removed"] == []
+
+
+def test_a_clamp_that_ran_alone_is_not_called_fused(model):
+    net = Net([1, 64, 64, 32])
+    net.op("RELU6", "b", [net.op("RELU", "a", [net.op("TANH", "tanh", [net.input])])])
+    assert members(row_named(run(net.save(model)), "tanh")) == ["tanh"]

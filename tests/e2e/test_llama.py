@@ -203,3 +203,15 @@ def test_what_cannot_be_run(prefix, model, tmp_path):
     assert "--prompt-tokens" in refused("run", model, "--dim", "n=1")
     assert "llama-bench" in refused("run", model, env={"PATH": "/nowhere"}, status=3)
     assert "opline run" in refused("report", model)
+
+
+def test_a_prompt_in_batches_is_counted_whole_and_with_its_threads(prefix, model, file):
+    record(file, *bench(prefix, model, "-p", 96, "-b", 32, "-n", 0, "-r", 1, "--no-warmup"))
+    result = report(file)
+    assert result["tokens"][0]["tokens"] == 96 and result["warnings"] == []
+    assert result["source"]["properties"]["prefill_threads"] == "2"
+
+
+def test_several_settings_in_one_recording_are_pointed_out(prefix, model, file):
+    record(file, *bench(prefix, model, "-p", 0, "-n", 2, "-fa", "0,1"))
+    assert "one setting at a time" in report(file)["warnings"][0]

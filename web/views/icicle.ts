@@ -64,11 +64,12 @@ class Icicle {
   // A layer too narrow to draw is shown by the modules that it lies in.
   private markSelected(): void {
     const {row} = this.selection;
-    const leaf = row === null ? -1 : this.data.modules.findIndex((one) => one.row === row);
-    const holders = leaf < 0 ? [] : this.ancestry(leaf);
+    const leaves =
+      this.data.modules.flatMap((one, i) => (row !== null && one.row === row ? [i] : []));
+    const holders = new Set(leaves.flatMap((leaf) => this.ancestry(leaf).slice(0, -1)));
     for (const [module, cell] of this.cells) {
-      cell.classList.toggle("selected", module === leaf);
-      cell.classList.toggle("holds", module !== leaf && holders.includes(module));
+      cell.classList.toggle("selected", row !== null && this.data.modules[module].row === row);
+      cell.classList.toggle("holds", holders.has(module));
     }
   }
 

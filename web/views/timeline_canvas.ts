@@ -171,7 +171,7 @@ export class TimelineCanvas {
     this.text(
       `${series.name}, up to ${quantity(high, series.unit)}`, 2, top + TITLE / 2 + 1, "faint");
     const y = (value: number): number =>
-      top + TITLE + (SERIES * (high - value)) / (high - low || 1);
+      top + TITLE + SERIES * (1 - (value - low) / (high - low || 1));
     series.x.forEach((time, i) => {
       const left = Math.max(x(time), -2);
       const until = Math.min(x(series.x[i + 1] ?? this.timeline.duration_ns), x.range()[1]);

@@ -152,7 +152,9 @@ void AddWarnings(const DiffOptions& options, Diff& diff) {
       for (const std::string& warning : *list)
         diff.warnings.push_back(fmt::format("{}: {}", "AB"[side], warning));
     }
-    if (!sample.selection().has_runs && !sample.selection().averages)
+    if (sample.is_one_of_several())
+      diff.warnings.push_back(fmt::format("{}: {}", "AB"[side], OnlyOneModelText(sample.model())));
+    if (sample.has_only_totals())
       diff.warnings.push_back(
           fmt::format("{}: no runs are marked, so its times are totals", "AB"[side]));
     const auto& rows = sample.rows();
@@ -179,7 +181,7 @@ void AddWarnings(const DiffOptions& options, Diff& diff) {
       "inconclusive{}: {}", is_open ? " for the gate, which passes" : "",
       diff.interleaved ? "give more --rounds or fewer --threads, or use a quieter machine"
       : interval ? "compare the model files, which are then run in turn; or give --steady-machine "
-                   "if you know that it was"
+                   "if you know that the machine was equally fast for both"
                  : "each profile needs the times of at least two runs"));
 }
 
@@ -188,6 +190,14 @@ void AddWarnings(const DiffOptions& options, Diff& diff) {
 double DiffRow::growth_ns() const {
   if (change.a_ns && change.ratio) return *change.a_ns * (*change.ratio - 1);
   return change.b_ns.value_or(0) - change.a_ns.value_or(0);
+}
+
+Status CheckComparable(const RunSample& a, const RunSample& b) {
+  if (a.has_only_totals() == b.has_only_totals()) return {};
+  return Error{
+      fmt::format("{} marks no runs, so its times are totals, and the other's are of one run",
+                  a.has_only_totals() ? "A" : "B"),
+      "record both in the same way"};
 }
 
 Diff Compare(const Side& a, const Side& b, bool interleaved, const DiffOptions& options) {

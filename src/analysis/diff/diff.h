@@ -47,6 +47,7 @@ struct Diff {
   const RunSample& sample(int side) const { return sides[side]->front(); }
 };
 
+Status CheckComparable(const RunSample& a, const RunSample& b);
 // `interleaved` sides took turns, and have equally many samples. Others have one each.
 Diff Compare(const Side& a, const Side& b, bool interleaved, const DiffOptions& options);
 

@@ -31,6 +31,10 @@ Result<RunSample> RunSample::Of(std::shared_ptr<const Profile> profile,
       BuildRows(*profile, sample.selection_, SummarizeCounters(*profile, sample.selection_),
                 Grouping::kLayer, 0, true);
   for (std::size_t i = 0; i < sample.rows_.size(); ++i) sample.by_id_[sample.rows_[i].id] = i;
+  const std::vector<ModelSummary> models = SummarizeModels(*profile, options.warmup);
+  const auto is_real = [&](const ModelSummary& model) { return model.id != profile->loose_model; };
+  sample.is_one_of_several_ =
+      !options.model && std::count_if(models.begin(), models.end(), is_real) > 1;
   sample.profile_ = std::move(profile);
   sample.block_sizes_ = std::move(block_sizes);
   if (!sample.block_sizes_.empty()) return sample;

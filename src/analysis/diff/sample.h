@@ -21,6 +21,8 @@ class RunSample {
   const Model& model() const { return profile_->models[selection_.model.value_or(ModelId())]; }
   const Selection& selection() const { return selection_; }
   const std::vector<Row>& rows() const { return rows_; }  // By layer.
+  bool has_only_totals() const { return !selection_.has_runs && !selection_.averages; }
+  bool is_one_of_several() const { return is_one_of_several_; }  // And not by choice.
   // Of the model, or else of the machine.
   std::string Property(const std::string& key) const;
 
@@ -37,6 +39,7 @@ class RunSample {
   std::vector<Row> rows_;
   std::unordered_map<std::string, std::size_t> by_id_;
   std::vector<std::size_t> block_sizes_;
+  bool is_one_of_several_ = false;
   Nanos wall_{};  // If it has no runs.
 };
 

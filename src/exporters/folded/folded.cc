@@ -17,33 +17,34 @@ void Push(std::string& stack, std::string_view name) {
   stack += (stack.empty() ? "" : ";") + frame;
 }
 
-std::string StackOf(const Report& report, const Row& row) {
+std::string StackOf(const Report& report, const Leaf& leaf) {
   std::string stack;
   Push(stack, report.model.name);
   if (report.selection.phase) Push(stack, report.profile.names[*report.selection.phase]);
-  std::string_view name = row.name;
-  const std::vector<Row> modules = ModulesOf(report, row);
-  for (const Row& module : modules) Push(stack, module.subtree.value_or(Subtree()).label);
-  if (!modules.empty()) name = NameWithin(modules.back(), row);
-  Push(stack, name.empty() ? "(unnamed)" : name);
+  for (const Row& module : leaf.modules) Push(stack, module.subtree.value_or(Subtree()).label);
+  Push(stack, leaf.name.empty() ? "(unnamed)" : leaf.name);
   return stack;
 }
 
 }  // namespace
 
+Status CheckFolded(std::span<const Report> reports) {
+  if (!reports.front().rows.empty()) return {};
+  return Error{"this profile has no steps to make stacks of",
+               "see what it has with 'opline report'"};
+}
+
 std::string WriteFolded(std::span<const Report> reports, const Screen& /*screen*/) {
   std::map<std::string, Nanos> totals;
   for (const Report& report : reports) {
-    const std::vector<std::vector<Row>> kernels = KernelsOfRows(report);
-    for (std::size_t i = 0; i < report.rows.size(); ++i) {
-      const std::string stack = StackOf(report, report.rows[i]);
-      totals[stack] += report.rows[i].total();
-      for (const Row& kernel : kernels[i]) {
-        if (!kernel.device) continue;
+    for (const Leaf& leaf : LeavesOf(report)) {
+      const std::string stack = StackOf(report, leaf);
+      totals[stack] += leaf.total;
+      for (const auto& [name, time] : leaf.kernels) {
         std::string deeper = stack;
-        Push(deeper, kernel.kernel.value_or(""));
-        totals[deeper] += *kernel.device;
-        totals[stack] -= *kernel.device;
+        Push(deeper, report.profile.names[name]);
+        totals[deeper] += time;
+        totals[stack] -= time;
       }
     }
   }

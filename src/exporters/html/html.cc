@@ -17,10 +17,10 @@ constexpr std::size_t kMostWaterfallRows = 12;
 
 // The build makes these two of web/.
 constexpr const char* kScript =
-#include "web/main.js.inc"
+#include <web/main.js.inc>
     ;
 constexpr const char* kStyle =
-#include "web/style.css.inc"
+#include <web/style.css.inc>
     ;
 
 // Besides being small, the result has no character that means anything in HTML.

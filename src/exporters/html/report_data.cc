@@ -106,19 +106,19 @@ class ReportData {
     };
     std::vector<Part> parts = {{report_.model.name, std::nullopt, std::nullopt}};
     std::map<std::string, std::size_t> by_id;
-    const bool has_layers = report_.by == Grouping::kLayer || report_.by == Grouping::kStep;
-    for (std::size_t i = 0; has_layers && i < report_.rows.size(); ++i) {
-      const Row& row = report_.rows[i];
+    std::map<std::string_view, std::size_t> rows;
+    for (std::size_t i = 0; i < report_.rows.size(); ++i) rows[report_.rows[i].id] = i;
+    for (const Leaf& leaf : LeavesOf(report_)) {
       std::size_t parent = 0;
-      const std::vector<Row> modules = ModulesOf(report_, row);
-      for (const Row& module : modules) {
+      for (const Row& module : leaf.modules) {
         const auto [entry, is_new] = by_id.try_emplace(module.id, parts.size());
         if (is_new)
           parts.push_back({module.subtree.value_or(Subtree()).label, parent, std::nullopt});
         parent = entry->second;
       }
-      parts.push_back({modules.empty() ? row.name : std::string(NameWithin(modules.back(), row)),
-                       parent, i, row.total()});
+      const auto row = rows.find(leaf.row_id);
+      parts.push_back({leaf.name, parent,
+                       row == rows.end() ? std::nullopt : std::optional(row->second), leaf.total});
     }
     for (std::size_t i = parts.size(); i-- > 1;)
       parts[parts[i].parent.value_or(0)].total += parts[i].total;

@@ -288,7 +288,7 @@ void AttachScheduler(const Library& library) {
         0, api ? "a second copy of ggml is not recorded" : "this ggml is too old to be recorded");
   }
   SetHookedApi(*api);
-KeepLoaded(reinterpret_cast<const void*>(api->init));
+  KeepLoaded(reinterpret_cast<const void*>(api->init));
   Redirects redirects(library);
   redirects.Add<ComputeGraph>("ggml_backend_sched_graph_compute_async");
   redirects.Add<ComputeSplit>("ggml_backend_graph_compute_async");

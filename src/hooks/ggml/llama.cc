@@ -19,13 +19,30 @@ using llama::Batch;
 struct Llama {
   const void* (*get_model)(Handle context);
   void (*synchronize)(Handle context);
-  // These may be null.
   std::int32_t (*n_threads)(Handle context);
+  std::int32_t (*n_threads_batch)(Handle context);
+  // These may be null.
   Handle (*get_memory)(Handle context);
   std::int32_t (*memory_seq_pos_max)(Handle memory, std::int32_t sequence);
 };
 
 constinit thread_local bool g_warms_up = false;
+
+// A new context often gets the address of the last, so one that is freed is forgotten.
+std::uint64_t SerialOf(Handle context, bool forget = false) {
+  static constinit std::mutex mutex;
+  static constinit std::uint64_t count = 0;
+  static auto* serials = new std::map<Handle, std::uint64_t>();
+  const std::lock_guard lock(mutex);
+  if (forget) return serials->erase(context);
+  std::uint64_t& serial = (*serials)[context];
+  return serial != 0 ? serial : serial = ++count;
+}
+
+void Free(Next<void(Handle)> next, Handle context) {
+  SerialOf(context, true);
+  next(context);
+}
 
 // Decoding adds one token to each sequence, however many there are.
 bool IsDecoding(const Batch& batch) {
@@ -74,8 +91,10 @@ std::int32_t Process(Next<std::int32_t(Handle, Batch)> next, Handle context, Bat
                      ? FindModel(api.get_model(context), llama::kRuntime)
                      : nullptr;
   if (model == nullptr) return next(context, batch);
-  if (api.n_threads != nullptr) model->NoteThreads(api.n_threads(context));
+
   const bool decodes = !kEncodes && IsDecoding(batch);
+  model->NoteContext(decodes, SerialOf(context),
+                     batch.count == 1 ? api.n_threads(context) : api.n_threads_batch(context));
   const opline_id inputs =
       InputsOf(batch.count, kEncodes ? std::nullopt : ContextOf(api, context, batch, decodes));
   Run run(*model, kEncodes ? kEncode : (decodes ? kDecode : kPrefill),
@@ -109,10 +128,12 @@ void AttachLlama(const Library& library) {
     function = reinterpret_cast<Function*>(library.Find(name));
     return function != nullptr;
   };
-  find("llama_n_threads", api.n_threads);
+
   find("llama_get_memory", api.get_memory);
   find("llama_memory_seq_pos_max", api.memory_seq_pos_max);
-  if (!find("llama_get_model", api.get_model) || !find("llama_synchronize", api.synchronize))
+  if (!find("llama_get_model", api.get_model) || !find("llama_synchronize", api.synchronize) ||
+      !find("llama_n_threads", api.n_threads) ||
+      !find("llama_n_threads_batch", api.n_threads_batch))
     return;
   static constinit std::array<Llama, kUsualCopies> copies{};
   static constinit std::size_t count = 0;
@@ -120,6 +141,7 @@ void AttachLlama(const Library& library) {
   Redirects redirects(library);
   redirects.Add<Process<false>>("llama_decode", kept);
   redirects.Add<Process<true>>("llama_encode", kept);
+  redirects.Add<Free>("llama_free");
   redirects.Add<SetWarmup>("llama_set_warmup");
   for (const char* name : {"llama_model_load_from_file", "llama_load_model_from_file"})
     redirects.Add<Load>(name);

@@ -4,6 +4,7 @@
 #include <bit>
 
 #include <deque>
+#include <utility>
 
 namespace opline::hooks::ggml {
 namespace {
@@ -40,13 +41,17 @@ void Model::NoteTimer(const char* why_callback) {
                        .c_str());
 }
 
-void Model::NoteThreads(int threads) {
-  const int before = threads_.load(std::memory_order_relaxed);
-  if (before == threads) return;
-  threads_ = threads;
-  opline_set_property(id_, "threads", std::to_string(threads).c_str());
-  if (before != 0)
-    opline_warn(id_, "the number of threads changed, and the runs of each are counted together");
+void Model::NoteContext(bool decodes, std::uint64_t context, int threads) {
+  const std::lock_guard lock(mutex_);
+  const auto before = std::exchange(contexts_[decodes ? 1 : 0], {context, threads});
+  if (before == std::pair(context, threads)) return;
+  if (before.second != threads)
+    opline_set_property(id_, decodes ? "threads" : "prefill_threads",
+                        std::to_string(threads).c_str());
+  if (before.first != 0 && !std::exchange(has_mixed_, true))
+    opline_warn(id_,
+                "runs of several contexts or numbers of threads are counted together: record one "
+                "setting at a time");
 }
 
 // A copy for another backend is called "BACKEND#name#0".
@@ -91,8 +96,8 @@ std::uint64_t Model::Fingerprint(std::span<const Tensor* const> nodes) const {
       continue;
     }
     const auto [a, b, c, d] = std::bit_cast<std::array<std::uint64_t, 4>>(node->extents);
-    mix(reinterpret_cast<std::uintptr_t>(node) + (std::uint64_t(node->op + 128 * node->type) << 48) +
-        (std::uint64_t(node->flags) << 56));
+    mix(reinterpret_cast<std::uintptr_t>(node) +
+        (std::uint64_t(node->op + 128 * node->type) << 48) + (std::uint64_t(node->flags) << 56));
     mix(a + (b << 20) + (c << 40) + (d << 54));
   }
   return hash;

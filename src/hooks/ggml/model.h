@@ -52,7 +52,8 @@ class Model {
   opline_id id() const { return id_; }
   // These say what has changed. `why_callback` is null if the hook times the nodes.
   void NoteTimer(const char* why_callback);
-  void NoteThreads(int threads);
+  // Of a language model, which has a number of threads for prompts and one for decoding.
+  void NoteContext(bool decodes, std::uint64_t context, int threads);
   std::shared_ptr<Plan> PlanOf(Handle graph);
   // Gives the node its step. With `queued`, which begin with it, the step only queues them all.
   void Place(Plan::Node& node, const char* backend, std::span<const Plan::Node> queued = {});
@@ -75,7 +76,8 @@ class Model {
   bool reads_tensors_;
   opline_id id_;
   std::atomic<const char*> timer_ = "";
-  std::atomic<int> threads_ = 0;
+  std::array<std::pair<std::uint64_t, int>, 2> contexts_{};  // With their threads.
+  bool has_mixed_ = false;
   std::mutex mutex_;
   std::map<std::string, Layer> layers_;
   std::unordered_map<std::string, Variant> variants_;

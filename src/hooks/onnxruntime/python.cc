@@ -22,6 +22,8 @@ struct Sessions : std::map<PyObject*, std::shared_ptr<ProgramSession>> {};
 
 PythonApi g_python;
 PyObject* g_shape_name = nullptr;
+bool g_is_hooked = false;
+bool g_watches_sessions = true;
 
 struct Release {
   void operator()(PyObject* object) const { g_python.Py_DecRef(object); }
@@ -74,13 +76,32 @@ opline_id InputsOf(PyObject* given, PyObject* describe) {
   return InputsId("");
 }
 
+// It was made before the hook was there, so its graph and its steps are out of reach.
+PyObject* TimeUnknownSession(PyObject* method, PyObject* arguments) {
+  if (opline_is_recording() == 0) return g_python.PyObject_CallObject(method, arguments);
+  static const opline_id kModel = opline_add_model("(sessions made earlier)", "onnxruntime", "");
+  static const opline_id kStep = [] {
+    opline_warn(kModel,
+                "an InferenceSession that was made before the recording has no layers: make it "
+                "inside 'with opline.record()', or run the program under 'opline record'");
+    const opline_step_info step{.size = sizeof(step), .name = "InferenceSession.run"};
+    return opline_add_step(kModel, &step);
+  }();
+  opline_run_begin(kModel, 0, 0);
+  opline_step_begin(kStep);
+  PyObject* result = g_python.PyObject_CallObject(method, arguments);
+  opline_step_end(kStep);
+  result != nullptr ? opline_run_end(kModel) : opline_run_fail(kModel);
+  return result;
+}
+
 // A wrapper in Python would add several microseconds to every run. `wrapped` holds the real method,
 // the position of its inputs, and a function that describes unusual ones.
 PyObject* TimeRun(PyObject* wrapped, PyObject* arguments) {
   const auto item = g_python.PyTuple_GetItem;
   const std::shared_ptr<ProgramSession> session =
       g_python.PyTuple_Size(arguments) > 0 ? FindSession(item(arguments, 0)) : nullptr;
-  if (!session) return g_python.PyObject_CallObject(item(wrapped, 0), arguments);
+  if (!session) return TimeUnknownSession(item(wrapped, 0), arguments);
   const opline_id inputs =
       InputsOf(item(arguments, g_python.PyLong_AsLongLong(item(wrapped, 1))), item(wrapped, 2));
   ProgramSession::Run run(*session, TakeTurn(*session, false), inputs);
@@ -110,24 +131,42 @@ bool RunHookSource(Runtime& runtime) {
   return false;
 }
 
-void* InitializeModule(hooks::Next<void*()> next) {
-  if (!RunHookSource(*next.helper<Runtime>()))
+void HookModule(Runtime& runtime) {
+  g_is_hooked = true;
+  if (!RunHookSource(runtime))
     opline_warn(0,
                 "ONNX Runtime's Python module was not hooked: opline needs CPython 3.8 or later, "
                 "with ctypes");
+}
+
+void* InitializeModule(hooks::Next<void*()> next) {
+  HookModule(*next.helper<Runtime>());
   return next();
+}
+
+Runtime& AddRuntime(const hooks::Library& library) {
+  return *hooks::Shared<Runtimes>()->emplace_back(std::make_unique<Runtime>(library));
 }
 
 }  // namespace
 
 void AttachPython(const hooks::Library& library) {
   if (!hooks::OffersUnhooked(library, kEntryPoint)) return;
-  Runtime* runtime =
-      hooks::Shared<Runtimes>()->emplace_back(std::make_unique<Runtime>(library)).get();
-  hooks::Redirects(library).Add<InitializeModule>(kEntryPoint, runtime);
+  hooks::Redirects(library).Add<InitializeModule>(kEntryPoint, &AddRuntime(library));
 }
 
 #define OPLINE_FOR_PYTHON extern "C" [[gnu::visibility("default")]]
+
+// For opline's Python package, in a process that has imported the runtime already.
+OPLINE_FOR_PYTHON void opline_ort_watch_sessions(bool watches) {
+  g_watches_sessions = watches;
+  std::optional<hooks::Library> module;
+  hooks::ForEachLoaded([&](const dl_phdr_info& info) {
+    if (hooks::OffersUnhooked(hooks::Library(info), kEntryPoint)) module.emplace(info);
+  });
+  if (watches && module && !g_is_hooked) HookModule(AddRuntime(*module));
+}
+OPLINE_FOR_PYTHON bool opline_ort_watches_sessions() { return g_watches_sessions; }
 
 OPLINE_FOR_PYTHON void opline_ort_warn(const char* message) { opline_warn(0, message); }
 

@@ -43,6 +43,7 @@ def native(name: str, result: Any, *parameters: Any) -> Function:
 
 
 warn = native("warn", None, c_char_p)
+watches_sessions = native("watches_sessions", c_bool)
 begin_load = native(
     "begin_load", c_void_p, c_void_p, *[c_char_p] * 3, c_size_t, c_bool, c_bool, c_int, c_char_p
 )
@@ -216,7 +217,7 @@ def creating(create: Function, module: Any) -> Function:
         options = owner._sess_options or module.SessionOptions()
         vars(owner).pop("_opline_lease", None)
         try:
-            if not isinstance(options, module.SessionOptions):
+            if not watches_sessions() or not isinstance(options, module.SessionOptions):
                 call()
                 return
             with options_lock:
@@ -300,6 +301,13 @@ def install(wrappers: Any) -> None:
         setattr(owner, name, wrapper)
 
 
+def install_or_warn(wrappers: ModuleType) -> None:
+    try:
+        install(wrappers)
+    except AttributeError as error:
+        warn(f"this version of ONNX Runtime's Python module is not known: {error}".encode())
+
+
 class Finder:
     """Waits for the import of InferenceSession, which follows that of the compiled module."""
 
@@ -316,15 +324,14 @@ class Finder:
 
         def execute_and_install(module: ModuleType) -> None:
             execute(module)
-            if module.__name__ != SESSION_MODULE:
-                return
-            try:
-                install(module)
-            except AttributeError as error:
-                warn(f"this version of ONNX Runtime's Python module is not known: {error}".encode())
+            if module.__name__ == SESSION_MODULE:
+                install_or_warn(module)
 
         spec.loader.exec_module = execute_and_install  # type: ignore[method-assign]
         return spec
 
 
-sys.meta_path.insert(0, Finder())
+if hasattr(sys.modules.get(SESSION_MODULE), "InferenceSession"):
+    install_or_warn(sys.modules[SESSION_MODULE])
+else:
+    sys.meta_path.insert(0, Finder())

@@ -175,6 +175,13 @@ class Reader {
     file_.Spend(output.size() + layer.type.size());
     layer.name = output.substr(0, output.find(';'));
     ReadOptions(table, layer);
+    if (layer.type == "STABLEHLO_COMPOSITE") {
+      const Table options = file_.Child(table, op::kLaterOptions);
+      layer.attributes.push_back({"name", file_.Text(options, composite::kName)});
+      layer.attributes.push_back(
+          {"decomposition_subgraph_index",
+           std::int64_t{file_.Scalar<std::int32_t>(options, composite::kSubgraph)}});
+    }
     ReadQuantization("input", layer.Input(0), layer);
     if (graph_.tensors[layer.Input(1)].is_initializer)
       ReadQuantization("weight", layer.Input(1), layer);

@@ -15,7 +15,9 @@ namespace subgraph { enum : int { kTensors, kInputs, kOutputs, kOperators, kName
 namespace tensor { enum : int {
   kShape, kType, kBuffer, kName, kQuantization, kSignature = 7, kExternalBuffer = 10 }; }
 namespace quantization { enum : int { kScale = 2, kZeroPoint = 3, kAxis = 6 }; }
-namespace op { enum : int { kCode, kInputs, kOutputs, kOptionsTable, kOptions }; }
+namespace op { enum : int { kCode, kInputs, kOutputs, kOptionsTable, kOptions,
+  kLaterOptions = 12 }; }
+namespace composite { enum : int { kName, kSubgraph }; }
 namespace buffer { enum : int { kData, kOffset }; }
 // clang-format on
 

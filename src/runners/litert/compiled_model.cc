@@ -69,7 +69,7 @@ Status CompiledModel::Compile(const runner::LoadRequest& request, bool profiles)
   OPLINE_TRY(Checked(api_.CreateEnvironment(0, nullptr, &environment_)));
   OPLINE_TRY(Checked(api_.CreateModelFromFile(environment_, request.model_path.c_str(), &model_)));
   OPLINE_TRY(Checked(api_.GetNumModelSignatures(model_, &signatures_)));
-  OPLINE_TRY(Checked(api_.GetModelSignature(model_, 0, &signature_)));
+  OPLINE_TRY(FindSignature());
   Handle options = nullptr;
   OPLINE_TRY(Checked(api_.CreateOptions(&options)));
   OPLINE_TRY(Checked(api_.SetOptionsHardwareAccelerators(options, kCpuAccelerator)));
@@ -87,10 +87,21 @@ Status CompiledModel::Compile(const runner::LoadRequest& request, bool profiles)
   return profiles ? Checked(api_.CompiledModelGetProfiler(compiled_, &profiler_)) : Status();
 }
 
+Status CompiledModel::FindSignature() {
+  OPLINE_TRY(Checked(api_.GetModelSubgraph(model_, 0, &subgraph_)));
+  for (; position_ < signatures_; ++position_) {
+    Handle its = nullptr;
+    OPLINE_TRY(Checked(api_.GetModelSignature(model_, position_, &signature_)));
+    OPLINE_TRY(Checked(api_.GetSignatureSubgraph(signature_, &its)));
+    if (its == subgraph_) return {};
+  }
+  return Error{"no signature runs its first subgraph"};
+}
+
 Status CompiledModel::AddBuffer(const Api::Side& side, const RankedType& type,
                                 std::vector<Handle>& buffers) {
   Handle requirements = nullptr, buffer = nullptr;
-  OPLINE_TRY(Checked(side.Requirements(compiled_, 0, buffers.size(), &requirements)));
+  OPLINE_TRY(Checked(side.Requirements(compiled_, position_, buffers.size(), &requirements)));
   OPLINE_TRY(Checked(
       api_.CreateManagedTensorBufferFromRequirements(environment_, &type, requirements, &buffer)));
   buffers.push_back(buffer);
@@ -99,13 +110,9 @@ Status CompiledModel::AddBuffer(const Api::Side& side, const RankedType& type,
 
 // They are given in the order of the first subgraph, and a signature has an order of its own.
 Status CompiledModel::AddInputs(const std::vector<runner::Input>& given) {
-  Handle subgraph = nullptr, first = nullptr;
-  OPLINE_TRY(Checked(api_.GetSignatureSubgraph(signature_, &subgraph)));
-  OPLINE_TRY(Checked(api_.GetModelSubgraph(model_, 0, &first)));
-  if (subgraph != first) return Error{"its first signature is not its first subgraph"};
   std::vector<Handle> tensors(given.size());
   for (std::size_t i = 0; i < given.size(); ++i)
-    OPLINE_TRY(Checked(api_.GetSubgraphInput(subgraph, i, &tensors[i])));
+    OPLINE_TRY(Checked(api_.GetSubgraphInput(subgraph_, i, &tensors[i])));
   std::size_t count = 0;
   OPLINE_TRY(Checked(api_.inputs.Count(signature_, &count)));
   std::vector<std::pair<const runner::Input*, RankedType>> wanted(count);
@@ -122,8 +129,8 @@ Status CompiledModel::AddInputs(const std::vector<runner::Input>& given) {
       continue;
     if (extents.size() != input->shape.size()) return Error{"an input's rank cannot be changed"};
     std::copy(input->shape.begin(), input->shape.end(), extents.begin());
-    OPLINE_TRY(Checked(api_.CompiledModelResizeInputTensorNonStrict(compiled_, 0, i, extents.data(),
-                                                                    extents.size())));
+    OPLINE_TRY(Checked(api_.CompiledModelResizeInputTensorNonStrict(
+        compiled_, position_, i, extents.data(), extents.size())));
   }
   for (const auto& [input, type] : wanted) {
     OPLINE_TRY(AddBuffer(api_.inputs, type, inputs_));
@@ -143,8 +150,8 @@ Status CompiledModel::AddOutputs() {
   std::size_t count = 0;
   OPLINE_TRY(Checked(api_.outputs.Count(signature_, &count)));
   std::vector<Layout> layouts(count);
-  OPLINE_TRY(
-      Checked(api_.GetCompiledModelOutputTensorLayouts(compiled_, 0, count, layouts.data(), true)));
+  OPLINE_TRY(Checked(
+      api_.GetCompiledModelOutputTensorLayouts(compiled_, position_, count, layouts.data(), true)));
   for (std::size_t i = 0; i < count; ++i) {
     Handle tensor = nullptr;
     RankedType type{};
@@ -156,7 +163,7 @@ Status CompiledModel::AddOutputs() {
 }
 
 Status CompiledModel::Run() {
-  const Code code = api_.RunCompiledModel(compiled_, 0, inputs_.size(), inputs_.data(),
+  const Code code = api_.RunCompiledModel(compiled_, position_, inputs_.size(), inputs_.data(),
                                           outputs_.size(), outputs_.data());
   if (code == 0) return {};
   return Error{"a run failed with status " + std::to_string(code),

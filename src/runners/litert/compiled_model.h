@@ -9,7 +9,7 @@
 
 namespace opline::litert {
 
-// The first signature of a model, with its inputs filled in.
+// The signature of a model's first subgraph, with its inputs filled in.
 class CompiledModel {
  public:
   static Result<std::unique_ptr<CompiledModel>> Create(const Api& api,
@@ -31,12 +31,15 @@ class CompiledModel {
   Status Compile(const runner::LoadRequest& request, bool profiles);
   Status AddInputs(const std::vector<runner::Input>& given);
   Status AddOutputs();
+  Status FindSignature();
   Status AddBuffer(const Api::Side& side, const RankedType& type, std::vector<Handle>& buffers);
 
   const Api& api_;
   Handle environment_ = nullptr, model_ = nullptr, signature_ = nullptr, compiled_ = nullptr,
          profiler_ = nullptr;
+  Handle subgraph_ = nullptr;
   std::size_t signatures_ = 0;
+  std::size_t position_ = 0;  // Of the signature.
   std::vector<Handle> inputs_, outputs_;
   std::vector<Event> events_;
 };

@@ -113,7 +113,8 @@ class Runner : public runner::Runtime {
     opline_set_property(id_, "backend", request.backend.c_str());
     opline_set_property(id_, "threads", std::to_string(threads).c_str());
     opline_set_property(id_, "timer", "built-in profiler");
-    if (model_->signatures() > 1) opline_warn(id_, "only the model's first signature was run");
+    if (model_->signatures() > 1)
+      opline_warn(id_, "of the model's signatures, only that of its first subgraph was run");
     return Reply{.profiled_run_limit = INT32_MAX, .threads = threads};
   }
 

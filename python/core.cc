@@ -1,0 +1,163 @@
+// The module opline._core. It hands Python what the exporters write, so both say the same.
+#include <nanobind/nanobind.h>
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/shared_ptr.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include "analysis/model_hash.h"
+#include "base/strings.h"
+#include "base/text.h"
+#include "collector/recording_file.h"
+#include "exporters/comparison_pages.h"
+#include "exporters/exporter.h"
+#include "exporters/html/html.h"
+#include "exporters/json/comparisons.h"
+#include "exporters/opline/recording.h"
+#include "exporters/table/table.h"
+#include "exporters/words.h"
+#include "importers/load.h"
+
+namespace opline {
+namespace {
+
+namespace nb = nanobind;
+namespace fs = std::filesystem;
+using Text = std::optional<std::string>;
+
+[[noreturn]] void Raise(const Error& error) {
+  const nb::object type = nb::module_::import_("opline._error").attr("Error");
+  PyErr_SetObject(type.ptr(), type(ValidUtf8(error.what), ValidUtf8(error.hint)).ptr());
+  throw nb::python_error();
+}
+
+// Other threads may run meanwhile.
+template <typename Work>
+auto Unlocked(const Work& work) {
+  std::optional<decltype(work())> result;
+  {
+    const nb::gil_scoped_release released;
+    result.emplace(work());
+  }
+  if (!*result) Raise(result->error());
+  return std::move(**result);
+}
+
+Grouping GroupingNamed(const std::string& name) {
+  std::vector<std::string> names;
+  for (int i = 0; i <= static_cast<int>(Grouping::kRole); ++i) {
+    const auto grouping = static_cast<Grouping>(i);
+    if (names.emplace_back(AsciiLower(GroupingName(grouping))) == name) return grouping;
+  }
+  Raise({"by cannot be '" + name + "'", "choose one of " + Join(names, ", ")});
+}
+
+struct Loaded {
+  std::shared_ptr<const Profile> profile;
+};
+
+Loaded Load(const fs::path& path, const fs::path& model, const fs::path& optimized,
+            const fs::path& layer_info) {
+  return {std::make_shared<Profile>(Unlocked([&]() -> Result<Profile> {
+    OPLINE_LET(input, ByteStream::Open(path));
+    return LoadProfile(input, path, {model, optimized, layer_info, std::nullopt});
+  }))};
+}
+
+std::string ReportOf(const Loaded& self, const std::string& format, const std::string& by,
+                     int depth, const SelectionOptions& selection) {
+  const ReportOptions options{.selection = selection, .by = GroupingNamed(by), .depth = depth};
+  return Unlocked(
+             [&] { return Render(*self.profile, FindExporter(format), options, std::nullopt, {}); })
+      .text;
+}
+
+void Save(const Loaded& self, const fs::path& path) {
+  Unlocked([&]() -> Result<bool> {
+    OPLINE_LET(file, RecordingFile::Create(path.string()));
+    OPLINE_TRY(WriteRecording(*self.profile, file.fd()));
+    OPLINE_TRY(file.Keep());
+    return true;
+  });
+}
+
+nb::bytes AsBytes(const std::vector<double>& values) {
+  return nb::bytes(values.data(), values.size() * sizeof(double));
+}
+
+// Each row's time in every run, as float64. A source without runs has one value: its mean or total.
+nb::dict TimesOf(const Report& report) {
+  const Selection& selection = report.selection;
+  std::vector<double> wall;
+  for (const RunId run : selection.runs)
+    wall.push_back(static_cast<double>(report.profile.runs[run].duration.count()));
+  nb::list rows;
+  for (const Row& row : report.rows) {
+    std::vector<double> times(wall.size());
+    if (selection.has_runs) row.by_run.AddTo(times);
+    if (!selection.has_runs)
+      times = {static_cast<double>(row.total().count()) / selection.divisor()};
+    rows.append(nb::make_tuple(ValidUtf8(row.id), ValidUtf8(row.name), ValidUtf8(row.type),
+                               std::string(KindName(row.kind.value_or(StepKind::kUnmapped))),
+                               ValidUtf8(row.backend), AsBytes(times)));
+  }
+  nb::dict properties;
+  for (const Properties* some : {&report.profile.properties, &report.model.properties}) {
+    for (const auto& [key, value] : *some) properties[nb::cast(ValidUtf8(key))] = ValidUtf8(value);
+  }
+  nb::dict times;
+  times["model"] = ValidUtf8(report.model.name);
+  times["model_hash"] = ModelHash(report.profile, selection.model.value_or(ModelId()));
+  times["phase"] = ValidUtf8(report.profile.names[selection.phase.value_or(kNoName)]);
+  times["runtime"] = ValidUtf8(report.model.runtime);
+  times["runtime_version"] = ValidUtf8(report.model.runtime_version);
+  times["complete"] = report.profile.complete;
+  times["properties"] = properties;
+  times["wall"] = AsBytes(wall);
+  times["rows"] = rows;
+  return times;
+}
+
+nb::list Times(const Loaded& self, const SelectionOptions& selection) {
+  const ReportOptions options{.selection = selection, .for_people = true, .keeps_runs = true};
+  nb::list all;
+  for (const Report& report : Unlocked([&] { return BuildReports(*self.profile, options); })) {
+    if (!report.rows.empty()) all.append(TimesOf(report));
+  }
+  return all;
+}
+
+// As JSON, as a table, and as a page.
+std::vector<std::string> Diffs(const Loaded& a, const SelectionOptions& of_a, const Loaded& b,
+                               const SelectionOptions& of_b, std::optional<double> fail_on) {
+  return Unlocked([&]() -> Result<std::vector<std::string>> {
+    OPLINE_LET(before, RunSample::Of(a.profile, of_a));
+    OPLINE_LET(after, RunSample::Of(b.profile, of_b));
+    OPLINE_TRY(CheckComparable(before, after));
+    const std::array<Side, 2> sides = {Side{std::move(before)}, Side{std::move(after)}};
+    const Diff diff = Compare(sides[0], sides[1], false, {fail_on});
+    const Page page = PageOf(diff, kDefaultTop);
+    return std::vector{JsonOf(diff, 0), WriteTable({&page, 1}, {}), HtmlOf(diff, 0)};
+  });
+}
+
+}  // namespace
+}  // namespace opline
+
+// NOLINTNEXTLINE(performance-unnecessary-value-param): the macro's own.
+NB_MODULE(_core, module) {
+  using namespace opline;
+  using namespace nb::literals;
+  module.attr("version") = OPLINE_VERSION;
+  nb::class_<SelectionOptions>(module, "Selection")
+      .def(nb::init<Text, Text, std::optional<std::size_t>>(), "model"_a.none(), "phase"_a.none(),
+           "warmup"_a.none());
+  nb::class_<Loaded>(module, "Loaded")
+      .def("report", ReportOf)
+      .def("times", Times)
+      .def("save", Save);
+  module.def("load", Load);
+  module.def("diff", Diffs, "a"_a, "of_a"_a, "b"_a, "of_b"_a, "fail_on"_a.none());
+}

@@ -1,0 +1,73 @@
+"""Runs a model through the `opline` program, so that a runtime's crash is not Python's."""
+
+from __future__ import annotations
+
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from opline._error import Error
+from opline._profile import Profile, load
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
+
+
+def call(arguments: list[str]) -> None:
+    # It loads the runtime of the python3 on PATH, which should be this one.
+    path = os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()])
+    result = subprocess.run(
+        [Path(__file__).parent / "bin" / "opline", *arguments],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.PIPE,
+        env={**os.environ, "PATH": path},
+        encoding="utf-8",
+        errors="replace",
+    )
+    if result.returncode != 0:
+        what, _, hint = result.stderr.rpartition("opline: error: ")[2].partition("\n  hint: ")
+        raise Error(what.strip() or f"opline ended with status {result.returncode}", hint.strip())
+
+
+def run(
+    model: str | os.PathLike[str],
+    inputs: Mapping[str, ArrayLike] | None = None,
+    *,
+    dims: Mapping[str, int] | None = None,
+    runs: int | None = None,
+    warmup: int | None = None,
+    threads: int | None = None,
+    backend: str | None = None,
+    runtime_lib: str | os.PathLike[str] | None = None,
+    prompt_tokens: int | None = None,
+    decode_tokens: int | None = None,
+    tags: Mapping[str, str] | None = None,
+) -> Profile:
+    """Profiles an ONNX, TFLite or GGUF file, as `opline run` does. Other inputs are made up."""
+    options = {
+        "runs": runs,
+        "warmup": warmup,
+        "threads": threads,
+        "backend": backend,
+        "runtime-lib": runtime_lib and os.fspath(runtime_lib),
+        "prompt-tokens": prompt_tokens,
+        "decode-tokens": decode_tokens,
+    }
+    flags = [f"--{name}={value}" for name, value in options.items() if value is not None]
+    for flag, pairs in (("dim", dims), ("tag", tags)):
+        flags += [f"--{flag}={name}={value}" for name, value in (pairs or {}).items()]
+    with tempfile.TemporaryDirectory(prefix="opline-") as directory:
+        for position, (name, values) in enumerate((inputs or {}).items()):
+            import numpy
+
+            file = Path(directory) / f"{position}.npy"
+            numpy.save(file, values, allow_pickle=False)
+            flags.append(f"--input={name}={file}")
+        recording = Path(directory) / "run.opline"
+        call(["run", *flags, "--top=1", "-o", str(recording), "--", os.fspath(model)])
+        return load(recording)

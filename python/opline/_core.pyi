@@ -1,0 +1,35 @@
+from os import PathLike
+from typing import TypedDict, type_check_only
+
+version: str
+
+@type_check_only
+class Times(TypedDict):
+    model: str
+    model_hash: str
+    phase: str
+    runtime: str
+    runtime_version: str
+    complete: bool
+    properties: dict[str, str]
+    wall: bytes
+    rows: list[tuple[str, str, str, str, str, bytes]]
+
+class Selection:
+    def __init__(self, model: str | None, phase: str | None, warmup: int | None) -> None: ...
+
+class Loaded:
+    def report(self, format: str, by: str, depth: int, selection: Selection, /) -> str: ...
+    def times(self, selection: Selection, /) -> list[Times]: ...
+    def save(self, path: str | PathLike[str], /) -> None: ...
+
+def load(
+    path: str | PathLike[str],
+    model: str | PathLike[str],
+    optimized: str | PathLike[str],
+    layer_info: str | PathLike[str],
+    /,
+) -> Loaded: ...
+def diff(
+    a: Loaded, of_a: Selection, b: Loaded, of_b: Selection, fail_on: float | None
+) -> list[str]: ...
