@@ -92,7 +92,8 @@ def test_the_wheel(home, from_wheel):
 
 
 def test_pip_builds_it_from_git(home):
-    check_environment(home, environment(home, "git", f"opline[onnxruntime] @ git+file://{ROOT}"))
+    source = f"git+file://localhost{ROOT}"  # Debian's pip takes no URL without a host.
+    check_environment(home, environment(home, "git", f"opline[onnxruntime] @ {source}"))
 
 
 def test_the_tarball_as_another_user(home, from_wheel):
