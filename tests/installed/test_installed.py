@@ -14,6 +14,7 @@ import pytest
 ROOT = Path(__file__).resolve().parents[2]
 sys.path.append(str(ROOT / "tests/e2e"))
 NOBODY = 65534
+ENVIRONMENT = dict(os.environ)  # The harness moves the caches, and with them the compiler's.
 
 
 def call(*command, **options):
@@ -59,7 +60,7 @@ def check_command(home, opline, prefix, *flags, user=None):
 
 def environment(home, name, requirement):
     call(Path(sys.base_prefix, "bin/python3"), "-m", "venv", home / name)
-    call(home / name / "bin/python", "-m", "pip", "install", "-q", requirement)
+    call(home / name / "bin/python", "-m", "pip", "install", "-q", requirement, env=ENVIRONMENT)
     return home / name
 
 
