@@ -131,6 +131,7 @@ class WindowParser {
       if (is("dur\"")) return ReadText(value, event.duration);
       if (!is("args\"") || arguments_.empty() || !value.raw_json_token().starts_with('{'))
         return true;
+      // NOLINTNEXTLINE(performance-move-const-arg): a result is made only from an rvalue.
       return ForEachMember(std::move(value), read_argument);
     });
   }
