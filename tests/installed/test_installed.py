@@ -29,7 +29,7 @@ def home():
     from builder import residual_cnn
     from hosts import opencl_with_steps
 
-    with tempfile.TemporaryDirectory(prefix="opline home ") as directory:
+    with tempfile.TemporaryDirectory(prefix="opline home ", dir="/tmp") as directory:
         os.chmod(directory, 0o777)
         residual_cnn().save(Path(directory, "model.onnx"))
         shutil.copy(opencl_with_steps(), Path(directory, "app"))
@@ -37,15 +37,16 @@ def home():
 
 
 def away(home, *command, user=None):
-    hide = 'mount -t tmpfs none "$0" && exec "$@"'
-    become = ["setpriv", f"--reuid={user}", f"--regid={user}", "--clear-groups"] if user else []
-    namespace = ["unshare", "-m" if os.geteuid() == 0 else "-rm"]
+    """Runs it with the checkout hidden or, given a user, as that one."""
+    before = ["unshare", "-rm", "sh", "-c", 'mount -t tmpfs none "$0" && exec "$@"', ROOT]
+    if user:
+        before = ["setpriv", f"--reuid={user}", f"--regid={user}", "--clear-groups"]
     env = {
         "PATH": "/usr/bin:/bin",
         "HOME": str(home),
         "XDG_CACHE_HOME": str(home / f"cache-{user}"),
     }
-    return call(*namespace, "sh", "-c", hide, ROOT, *become, *command, cwd=home, env=env)
+    return call(*before, *command, cwd=home, env=env)
 
 
 def check_command(home, opline, prefix, *flags, user=None):
@@ -103,7 +104,7 @@ def test_the_tarball_as_another_user(home, from_wheel):
         archive.extractall(home / "un packed")
     (prefix,) = (home / "un packed").iterdir()
     (runtime,) = from_wheel.glob("lib/*/site-packages/onnxruntime")
-    user = NOBODY if os.geteuid() == 0 else None
-    check_command(home, prefix / "bin/opline", prefix, "--runtime-lib", runtime, user=user)
+    for user in (None, NOBODY) if os.geteuid() == 0 else (None,):
+        check_command(home, prefix / "bin/opline", prefix, "--runtime-lib", runtime, user=user)
     assert_needs_only_a_bare_system(prefix / "bin/opline")
     assert "opline record" in (prefix / "share/man/man1/opline.1").read_text()
