@@ -10,36 +10,15 @@ import sys
 import time
 from pathlib import Path
 
-import numpy as np
-import onnx
-from onnx import TensorProto, helper, numpy_helper
+from deep_models import write_unfusable
 from playwright.sync_api import Browser, sync_playwright
 
 LAYERS, RUNS, ROUNDS = 5000, 1000, 7
 
 
-def write_model(path: Path, layers: int) -> None:
-    """None of its layers can be fused, so each has a row."""
-    nodes, weights = [], []
-    for i in range(layers):
-        kind = ("MatMul", "Tanh")[i % 2]
-        inputs = [f"t{i}"]
-        if kind == "MatMul":
-            values = np.random.default_rng(i).normal(0, 0.3, (16, 16)).astype(np.float32)
-            weights.append(numpy_helper.from_array(values, f"w{i}"))
-            inputs.append(f"w{i}")
-        name = f"/model/stage.{i // 500}/block.{i // 10}/dense.{i // 2 % 5}/{kind}"
-        nodes.append(helper.make_node(kind, inputs, [f"t{i + 1}"], name))
-    ends = [helper.make_tensor_value_info(f"t{i}", TensorProto.FLOAT, [8, 16]) for i in (0, layers)]
-    graph = helper.make_graph(nodes, "deep", ends[:1], ends[1:], weights)
-    onnx.save(
-        helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8), path
-    )
-
-
 def write_page(opline: str, directory: Path, layers: int, runs: int) -> Path:
     model, page = directory / f"{layers}.onnx", directory / f"{layers}.html"
-    write_model(model, layers)
+    write_unfusable(model, layers)
     with page.open("w") as out:
         flags = ["--runs", str(runs), "--threads", "1", "--format", "html"]
         subprocess.run([opline, "run", model, *flags], stdout=out, check=True)

@@ -4,14 +4,13 @@ Usage: import_speed.py OPLINE DIRECTORY
 """
 
 import json
-import os
 import random
 import statistics
-import subprocess
 import sys
-import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
+
+from measuring import measure
 
 ROUNDS = 5
 SMALL, LARGE = 200_000_000, 2_000_000_000
@@ -92,15 +91,6 @@ def write(file: Path, runs: Events, size: int) -> None:
             if written >= size:
                 break
         out.write("\n]}\n" if is_object else "\n]\n")
-
-
-def measure(*command: str | Path) -> tuple[float, int]:
-    """Seconds, and the most resident bytes."""
-    begin = time.perf_counter()
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0, command
-    return time.perf_counter() - begin, usage.ru_maxrss * 1024
 
 
 def main() -> None:

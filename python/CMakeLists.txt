@@ -11,6 +11,8 @@ target_link_options(_core PRIVATE LINKER:--exclude-libs,ALL)
 
 if(SKBUILD)
   install(TARGETS _core DESTINATION .)
+  file(GLOB licence "${nanobind_ROOT}/../../nanobind-*.dist-info/licenses/LICENSE")
+  install(FILES ${licence} RENAME nanobind DESTINATION share/doc/opline/licences)
   return()
 endif()
 

@@ -31,6 +31,10 @@ set_target_properties(opline PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
 target_link_options(opline PRIVATE LINKER:-z,nodelete
                     "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/recorder/exports.map")
 opline_own_cxx_runtime(opline)
+if(OPLINE_BUILD_TESTS)
+  # abidiff reads the types of the exported functions from this.
+  set_source_files_properties(recorder/api.cc PROPERTIES COMPILE_OPTIONS -g)
+endif()
 if(OPLINE_SDK_ONLY)
   return()
 endif()
@@ -98,7 +102,7 @@ opline_library(importers
 opline_library(analysis
   SOURCES analysis/accounting.cc analysis/counters.cc analysis/memory.cc analysis/scopes.cc
           analysis/overhead.cc analysis/report.cc analysis/row_keys.cc
-          analysis/row_order.cc analysis/rows.cc analysis/selection.cc analysis/statistics.cc
+          analysis/row_order.cc analysis/rows.cc analysis/run_totals.cc analysis/selection.cc analysis/statistics.cc
           analysis/anonymize.cc analysis/inputs.cc analysis/kernel_totals.cc analysis/threads.cc
           analysis/row_parts.cc analysis/series.cc analysis/timeline.cc analysis/tokens.cc
           analysis/model_hash.cc analysis/cost/ggml.cc

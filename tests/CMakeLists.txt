@@ -1,7 +1,7 @@
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
 
 # Programs that the end-to-end tests record.
-list(APPEND scenarios driven hardship listeners main other_layout services switching timing)
+list(APPEND scenarios abuse driven hardship listeners main other_layout services switching timing)
 list(TRANSFORM scenarios REPLACE ".+" "programs/scenarios/\\0.cc")
 add_executable(scenarios ${scenarios})
 target_link_libraries(scenarios PRIVATE opline Threads::Threads ${CMAKE_DL_LIBS})
@@ -18,19 +18,21 @@ find_package(GTest REQUIRED)
 add_executable(unit_tests unit/accounting_test.cc unit/armnn_codec_test.cc unit/format_test.cc
                           unit/instruments_test.cc unit/ring_test.cc unit/schedule_test.cc
                           unit/change_test.cc unit/decimal_test.cc unit/diff_test.cc
-                          unit/findings_test.cc
+                          unit/column_test.cc unit/damaged_input_test.cc
+                          unit/findings_test.cc unit/properties_test.cc
                           unit/statistics_test.cc unit/text_test.cc)
 target_link_libraries(unit_tests PRIVATE opline_collector opline_exporters GTest::gtest_main)
 target_compile_options(unit_tests PRIVATE -O0)
 add_test(NAME unit_tests COMMAND unit_tests)
 
 # Without libFuzzer these are only compiled, so that they keep up with the code.
-foreach(target armnn_packets profiles)
+opline_library(fuzzing SOURCES fuzz/exercise.cc USES opline_collector opline_exporters)
+foreach(target armnn_packets importer npy onnx recording tflite)
   if(OPLINE_SANITIZERS MATCHES fuzzer)
     add_executable(fuzz_${target} fuzz/${target}.cc)
     target_link_options(fuzz_${target} PRIVATE -fsanitize=fuzzer)
   else()
     add_library(fuzz_${target} OBJECT fuzz/${target}.cc)
   endif()
-  target_link_libraries(fuzz_${target} PRIVATE opline_importers opline_exporters)
+  target_link_libraries(fuzz_${target} PRIVATE opline_fuzzing)
 endforeach()

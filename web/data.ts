@@ -60,7 +60,7 @@ export interface Row {
   weight_bytes_per_second: Maybe<number>;
   intensity: Maybe<number>;
   bound: Maybe<string>;
-  saving_ns: Maybe<number>;
+  headroom_ns: Maybe<number>;
 }
 
 export interface Accounting {

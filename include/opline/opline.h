@@ -386,4 +386,13 @@ OPLINE_END_DECLARATIONS
 #define opline_scope_end(name) opline_internal_event(OPLINE_INTERNAL_SCOPE_END, name)
 #endif
 
+#undef OPLINE_API
+#undef OPLINE_BEGIN_DECLARATIONS
+#undef OPLINE_C_BEGIN
+#undef OPLINE_C_END
+#undef OPLINE_END_DECLARATIONS
+#undef OPLINE_INLINE
+#undef OPLINE_NOEXCEPT
+#undef OPLINE_OR
+
 #endif /* OPLINE_OPLINE_H_ */

@@ -15,6 +15,8 @@ inline namespace disabled {
 inline namespace enabled {
 #endif
 
+namespace internal {
+
 class Pinned {
  public:
   Pinned(const Pinned&) = delete;
@@ -24,6 +26,16 @@ class Pinned {
   Pinned() = default;
   ~Pinned() = default;
 };
+
+// Not a static with an initializer, whose lock a forked child could inherit while it is held.
+inline opline_id CachedName(opline_id& cache, const char* text) noexcept {
+  opline_id id = __atomic_load_n(&cache, __ATOMIC_RELAXED);
+  if (__builtin_expect(id == 0, 0))
+    __atomic_store_n(&cache, id = opline_name(text), __ATOMIC_RELAXED);
+  return id;
+}
+
+}  // namespace internal
 
 inline opline_id AddLayer(opline_id model, uint32_t index, const char* name,
                           const char* type) noexcept {
@@ -49,7 +61,7 @@ inline opline_id AddStep(opline_id model, const char* name, const char* backend 
   return opline_add_step(model, &info);
 }
 
-class [[nodiscard]] PlanScope : Pinned {
+class [[nodiscard]] PlanScope : internal::Pinned {
  public:
   PlanScope(std::initializer_list<opline_id> layers) noexcept {
     opline_plan_begin(layers.begin(), layers.size());
@@ -57,7 +69,7 @@ class [[nodiscard]] PlanScope : Pinned {
   ~PlanScope() { opline_plan_end(); }
 };
 
-class [[nodiscard]] RunScope : Pinned {
+class [[nodiscard]] RunScope : internal::Pinned {
  public:
   explicit RunScope(opline_id model, opline_id phase = 0, uint32_t flags = 0) noexcept
       : model_(model) {
@@ -69,7 +81,7 @@ class [[nodiscard]] RunScope : Pinned {
   opline_id model_;
 };
 
-class [[nodiscard]] StepScope : Pinned {
+class [[nodiscard]] StepScope : internal::Pinned {
  public:
   // Begins no step yet, for a loop that calls Next.
   StepScope() noexcept = default;
@@ -90,15 +102,7 @@ class [[nodiscard]] StepScope : Pinned {
   bool open_ = false;
 };
 
-// Not a static with an initializer, whose lock a forked child could inherit while it is held.
-inline opline_id CachedName(opline_id& cache, const char* text) noexcept {
-  opline_id id = __atomic_load_n(&cache, __ATOMIC_RELAXED);
-  if (__builtin_expect(id == 0, 0))
-    __atomic_store_n(&cache, id = opline_name(text), __ATOMIC_RELAXED);
-  return id;
-}
-
-class [[nodiscard]] NamedScope : Pinned {
+class [[nodiscard]] NamedScope : internal::Pinned {
  public:
   // 0 records nothing.
   explicit NamedScope(opline_id name) noexcept : name_(name) {
@@ -112,7 +116,7 @@ class [[nodiscard]] NamedScope : Pinned {
   opline_id name_;
 };
 
-class [[nodiscard]] KernelScope : Pinned {
+class [[nodiscard]] KernelScope : internal::Pinned {
  public:
   KernelScope(opline_token token, opline_id name) noexcept : name_(name) {
     opline_kernel_begin(token, name);
@@ -125,7 +129,7 @@ class [[nodiscard]] KernelScope : Pinned {
 
 // Calls `listener(const opline_event&)` for as long as it lives. What that throws is discarded.
 template <typename Listener>
-class [[nodiscard]] Subscription : Pinned {
+class [[nodiscard]] Subscription : internal::Pinned {
  public:
   explicit Subscription(Listener listener, uint32_t kinds = OPLINE_EVENT_ALL,
                         std::initializer_list<opline_id> ids = {})
@@ -167,7 +171,7 @@ class [[nodiscard]] Subscription : Pinned {
 #define OPLINE_SCOPE(text)                                                      \
   OPLINE_INTERNAL_LOCAL = ::opline::NamedScope(!opline_internal_on() ? 0 : [] { \
     static opline_id opline_cache;                                              \
-    return ::opline::CachedName(opline_cache, "" text);                         \
+    return ::opline::internal::CachedName(opline_cache, "" text);               \
   }())
 #endif
 

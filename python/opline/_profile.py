@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 # A row's keys that hold one value, by their type in a table.
 TEXTS = ("id", "name", "type", "backend", "kind", "link", "bound")
 COUNTS = ("calls", "total_ns", "host_ns", "wait_ns", "device_ns")
-AMOUNTS = ("flops", "bytes", "parameters", "flops_per_second", "bytes_per_second", "saving_ns")
+AMOUNTS = ("flops", "bytes", "parameters", "flops_per_second", "bytes_per_second", "headroom_ns")
 PER_RUN = ("mean_ns", "median_ns", "min_ns", "max_ns", "stddev_ns", "p90_ns", "p99_ns")
 
 

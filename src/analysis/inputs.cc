@@ -6,6 +6,17 @@
 #include "base/strings.h"
 
 namespace opline {
+namespace {
+
+using ShapesKey = std::vector<std::tuple<std::string, std::string, std::optional<Shape>>>;
+
+ShapesKey KeyOf(const std::vector<Input>& inputs) {
+  ShapesKey key;
+  for (const auto& [name, type] : inputs) key.emplace_back(name, type.data_type, type.shape);
+  return key;
+}
+
+}  // namespace
 
 std::vector<InputsSummary> SummarizeInputs(const Profile& profile, const Selection& selection) {
   std::vector<RunId> runs = selection.runs;
@@ -14,11 +25,16 @@ std::vector<InputsSummary> SummarizeInputs(const Profile& profile, const Selecti
   std::vector<InputsSummary> summaries;
   std::vector<std::vector<double>> latencies;
   std::map<InputsId, std::size_t> places;
+  std::map<ShapesKey, std::size_t> by_shapes;
   for (std::size_t position = 0; position < runs.size(); ++position) {
     const Run& run = profile.runs[runs[position]];
     if (!run.inputs) continue;
-    const auto [place, is_new] = places.try_emplace(*run.inputs, summaries.size());
-    if (is_new) {
+    const auto [place, is_new] = places.try_emplace(*run.inputs);
+    // Several ids may stand for the same shapes.
+    if (is_new)
+      place->second =
+          by_shapes.try_emplace(KeyOf(profile.inputs[*run.inputs]), summaries.size()).first->second;
+    if (place->second == summaries.size()) {
       summaries.push_back({profile.inputs[*run.inputs]});
       latencies.emplace_back();
     }

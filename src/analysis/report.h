@@ -21,7 +21,7 @@
 
 namespace opline {
 
-enum class SortKey { kTotal, kMedian, kMax, kCalls, kName, kIndex, kFlops, kSaving };
+enum class SortKey { kTotal, kMedian, kMax, kCalls, kName, kIndex, kFlops, kHeadroom };
 
 struct ReportOptions {
   SelectionOptions selection;

@@ -24,17 +24,25 @@ void Sort(std::vector<Row>& rows, SortKey key, const Graph& graph, bool as_tree)
     const Stats stats = (whole ? row.subtree->per_run : row.per_run).value_or(Stats());
     if (key == SortKey::kMedian) return std::isnan(stats.median) ? stats.mean : stats.median;
     if (key == SortKey::kFlops) return row.cost.flops.value_or(-1);
-    if (key == SortKey::kSaving) return row.saving_ns().value_or(-1);
+    if (key == SortKey::kHeadroom) return row.headroom_ns().value_or(-1);
     if (key == SortKey::kMax) return std::isnan(stats.max) ? stats.mean : stats.max;
     if (key == SortKey::kCalls) return static_cast<double>(row.calls);
     return static_cast<double>((whole ? row.subtree->total : row.total()).count());
   };
-  std::stable_sort(rows.begin(), rows.end(), [&](const Row& a, const Row& b) {
+  // A row is too large to be moved about while sorting.
+  std::vector<std::pair<double, Row*>> order;
+  for (Row& row : rows) order.emplace_back(size(row), &row);
+  std::stable_sort(order.begin(), order.end(), [&](const auto& first, const auto& second) {
+    const Row &a = *first.second, &b = *second.second;
     if (key == SortKey::kName) return a.name < b.name;
-    if (key != SortKey::kIndex) return size(a) > size(b);
+    if (key != SortKey::kIndex) return first.first > second.first;
     if (a.subtree || a.layers.empty()) return false;
     return b.layers.empty() || graph.Before(a.layers.front(), b.layers.front());
   });
+  std::vector<Row> sorted;
+  sorted.reserve(rows.size());
+  for (const auto& entry : order) sorted.push_back(std::move(*entry.second));
+  rows = std::move(sorted);
 }
 
 using Children = std::map<std::optional<std::string>, std::vector<Row>>;

@@ -15,10 +15,20 @@ namespace opline {
 namespace {
 
 struct Growing {
-  Row row;
   RunTotals own;
-  RunTotals below;
   std::map<std::uint32_t, Nanos> outermost_begin;  // By thread.
+  RunTotals below;
+  Row row;
+};
+
+// The sums of one step's spans. Rows and steps are too large to be visited for each of millions.
+struct StepTotals {
+  std::size_t row = 0;
+  std::uint64_t spans = 0;
+  Nanos self{};
+  Nanos inclusive{};
+  bool waits = false;
+  bool ranks_row = false;
 };
 
 // Positions of rows, from the root of the tree down to the row itself.
@@ -33,7 +43,8 @@ class RowBuilder {
         counters_(counters),
         grouping_(grouping),
         depth_(depth),
-        paths_(profile.steps.size()) {}
+        paths_(profile.steps.size()),
+        totals_(profile.steps.size()) {}
 
   std::vector<Row> Build(bool keeps_runs) && {
     if (grouping_ != Grouping::kKernel) PlaceSteps();
@@ -49,6 +60,7 @@ class RowBuilder {
     if (grouping_ != Grouping::kKernel) AddSteps();
 
     std::vector<Row> rows;
+    rows.reserve(rows_.size());
     for (Growing& growing : rows_) {
       Row& row = rows.emplace_back(std::move(growing.row));
       row.by_run = std::move(growing.own);
@@ -67,13 +79,18 @@ class RowBuilder {
   }
 
   void PlaceSteps() {
-    IdVector<StepId, bool> counted(profile_.steps.size(), false);
     for (std::size_t i = 0; i < profile_.spans.size(); ++i) {
       if (selection_.Position(profile_, i) == Selection::kNotCounted) continue;
-      counted[profile_.spans.step[i]] = true;
+      ++totals_[profile_.spans.step[i]].spans;
     }
+    rows_.reserve(std::count_if(totals_.begin(), totals_.end(),
+                                [](const StepTotals& step) { return step.spans > 0; }));
     for (const StepId id : profile_.steps.ids()) {
-      if (counted[id]) PathOf(id);
+      StepTotals& step = totals_[id];
+      if (step.spans == 0) continue;
+      step.row = PathOf(id).back();
+      step.waits = profile_.steps[id].waits;
+      rows_[step.row].own.Reserve(std::min<std::size_t>(step.spans, selection_.runs.size()));
     }
   }
 
@@ -84,7 +101,7 @@ class RowBuilder {
       if (is_new) {
         row.counters.resize(counters_.summaries.size());
         if (!profile_.memory.empty() && grouping_ != Grouping::kKernel) row.allocated_bytes = 0;
-        rows_.push_back({std::move(row)});
+        rows_.push_back({.row = std::move(row)});
       }
       path.push_back(entry->second);
     }
@@ -145,10 +162,14 @@ class RowBuilder {
   }
 
   void AddSteps() {
+    for (StepTotals& step : totals_) step.ranks_row = step.spans > 0 && !rows_[step.row].row.device;
     // Backwards, so that a span comes before those nested in it.
     for (std::size_t i = profile_.spans.size(); i-- > 0;) {
       const std::uint32_t run = selection_.Position(profile_, i);
       if (run != Selection::kNotCounted) AddSpan(i, run);
+    }
+    for (const StepId id : profile_.steps.ids()) {
+      if (totals_[id].spans > 0) AddTotals(id);
     }
     const auto rows_at = [&](const Place& place) {
       const bool counted =
@@ -170,29 +191,36 @@ class RowBuilder {
 
   void AddSpan(std::size_t i, std::uint32_t run) {
     const Spans& spans = profile_.spans;
-    const Path& path = PathOf(spans.step[i]);
-    const bool is_part = IsPartOfParent(spans.step[i]);
-    const Nanos host = profile_.steps[spans.step[i]].waits ? Nanos(0) : spans.self[i];
-    Growing& growing = rows_[path.back()];
-    if (!is_part) growing.row.calls += profile_.steps[spans.step[i]].calls.value_or(1);
-    growing.row.host += host;
-    growing.row.wait += spans.self[i] - host;
-    if (!growing.row.device) Rank(path, run, host);
-    if (grouping_ != Grouping::kModule) {
-      if (!is_part) AddInclusive(i, growing);
+    StepTotals& step = totals_[spans.step[i]];
+    const Nanos self = spans.self[i], host = step.waits ? Nanos(0) : self;
+    step.self += self;
+    if (grouping_ == Grouping::kModule) {
+      if (step.ranks_row) Rank(PathOf(spans.step[i]), run, host);
       return;
     }
-    for (const std::size_t module : path) rows_[module].row.inclusive += spans.self[i];
+    Growing& growing = rows_[step.row];
+    if (step.ranks_row) growing.own.Add(run, host);
+    // An If inside an If of the same row is already part of the outer one's time.
+    if (!growing.outermost_begin.empty()) {
+      const auto outer = growing.outermost_begin.find(spans.thread[i]);
+      if (outer != growing.outermost_begin.end() && spans.begin[i] >= outer->second) return;
+    }
+    const Nanos duration = spans.duration[i];
+    step.inclusive += duration;
+    if (duration > self && !IsPartOfParent(spans.step[i]))
+      growing.outermost_begin[spans.thread[i]] = spans.begin[i];
   }
 
-  // An If inside an If of the same row is already part of the outer one's time.
-  void AddInclusive(std::size_t i, Growing& growing) const {
-    const Spans& spans = profile_.spans;
-    const auto outer = growing.outermost_begin.find(spans.thread[i]);
-    if (outer != growing.outermost_begin.end() && spans.begin[i] >= outer->second) return;
-    growing.row.inclusive += spans.duration[i];
-    if (spans.duration[i] > spans.self[i])
-      growing.outermost_begin[spans.thread[i]] = spans.begin[i];
+  void AddTotals(StepId id) {
+    const StepTotals& step = totals_[id];
+    Row& row = rows_[step.row].row;
+    (step.waits ? row.wait : row.host) += step.self;
+    if (grouping_ == Grouping::kModule) {
+      for (const std::size_t module : PathOf(id)) rows_[module].row.inclusive += step.self;
+    }
+    if (IsPartOfParent(id)) return;
+    row.calls += step.spans * profile_.steps[id].calls.value_or(1);
+    row.inclusive += step.inclusive;
   }
 
   void DescribeAverages(Row& row) const {
@@ -234,6 +262,7 @@ class RowBuilder {
   std::vector<Growing> rows_;
   std::unordered_map<std::string, std::size_t> by_id_;
   IdVector<StepId, Path> paths_;
+  IdVector<StepId, StepTotals> totals_;
   std::map<KernelKey, Path> kernel_paths_;
 };
 
@@ -244,7 +273,7 @@ std::optional<double> Row::PerSecond(std::optional<double> amount) const {
   return *amount / per_run->mean * 1e9;
 }
 
-std::optional<double> Row::saving_ns() const {
+std::optional<double> Row::headroom_ns() const {
   if (!cost.least_ns || !per_run || launch_only) return std::nullopt;
   return std::max(per_run->mean - *cost.least_ns, 0.0);
 }

@@ -56,7 +56,7 @@ struct Row {
 
   // Of each run. Both are unknown where the time is only that of launching.
   std::optional<double> PerSecond(std::optional<double> amount) const;
-  std::optional<double> saving_ns() const;  // If it ran at the roof.
+  std::optional<double> headroom_ns() const;  // If it ran at the roof.
   // What ranks the row. Waiting never does.
   Nanos total() const { return device.value_or(host); }
 };

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <vector>
@@ -10,33 +9,35 @@
 
 namespace opline {
 
-// A row's time in each run. Sparse, as a row may run in few of many runs.
+// A row's time in each run. Sparse, as a row may run in few of many runs, and small, as there is
+// an entry for nearly every step that was executed.
 class RunTotals {
  public:
+  void Reserve(std::size_t runs) { short_.reserve(runs); }
+
   void Add(std::uint32_t run, Nanos time) {
-    if (totals_.empty() || totals_.back().first != run) totals_.emplace_back(run, Nanos(0));
-    totals_.back().second += time;
+    if (short_.empty() || short_.back().run != run) short_.push_back({run, 0});
+    std::uint32_t& total = short_.back().ns;
+    if (time >= Nanos(0) && time <= Nanos(UINT32_MAX - total)) {
+      total += static_cast<std::uint32_t>(time.count());
+    } else {
+      long_.push_back({run, time.count()});
+    }
   }
 
   // `times` has a place for every run.
-  void AddTo(std::vector<double>& times) const {
-    for (const auto& [run, time] : totals_) times[run] += static_cast<double>(time.count());
-  }
-
-  std::optional<Stats> Summarize(std::size_t runs) {
-    if (runs == 0) return std::nullopt;
-    std::sort(totals_.begin(), totals_.end());
-    std::vector<double> samples;
-    for (std::size_t i = 0; i < totals_.size(); ++i) {
-      if (i == 0 || totals_[i].first != totals_[i - 1].first) samples.push_back(0);
-      samples.back() += static_cast<double>(totals_[i].second.count());
-    }
-    const std::size_t zeros = runs - samples.size();
-    return opline::Summarize(std::move(samples), zeros);
-  }
+  void AddTo(std::vector<double>& times) const;
+  std::optional<Stats> Summarize(std::size_t runs) const;
 
  private:
-  std::vector<std::pair<std::uint32_t, Nanos>> totals_;
+  template <typename Count>
+  struct Entry {
+    std::uint32_t run;
+    Count ns;
+  };
+
+  std::vector<Entry<std::uint32_t>> short_;
+  std::vector<Entry<std::int64_t>> long_;  // What did not fit there.
 };
 
 }  // namespace opline

@@ -9,21 +9,29 @@ namespace opline {
 std::optional<Stats> Summarize(std::vector<double> samples, std::size_t zeros) {
   const std::size_t count = samples.size() + zeros;
   if (count == 0) return std::nullopt;
-  std::sort(samples.begin(), samples.end());
-  const auto at = [&](std::size_t rank) { return rank < zeros ? 0 : samples[rank - zeros]; };
+  // Ranks are asked for in rising order, so each search has less to look through.
+  auto unsorted = samples.begin();
+  const auto at = [&](std::size_t rank) {
+    if (rank < zeros) return 0.0;
+    const auto place = samples.begin() + static_cast<std::ptrdiff_t>(rank - zeros);
+    if (place == unsorted) std::iter_swap(place, std::min_element(place, samples.end()));
+    if (place > unsorted) std::nth_element(unsorted, place, samples.end());
+    unsorted = std::max(unsorted, place + 1);
+    return *place;
+  };
   const auto percentile = [&](double fraction) {
     const double position = fraction * static_cast<double>(count - 1);
     const auto below = static_cast<std::size_t>(position);
-    return std::lerp(at(below), at(std::min(below + 1, count - 1)),
-                     position - std::floor(position));
+    const double lower = at(below);
+    return std::lerp(lower, at(std::min(below + 1, count - 1)), position - std::floor(position));
   };
   Stats stats{
       .mean = std::accumulate(samples.begin(), samples.end(), 0.0) / static_cast<double>(count),
-      .median = percentile(0.5),
-      .min = at(0),
-      .max = at(count - 1),
-      .p90 = percentile(0.9),
-      .p99 = percentile(0.99)};
+      .min = at(0)};
+  stats.median = percentile(0.5);
+  stats.p90 = percentile(0.9);
+  stats.p99 = percentile(0.99);
+  stats.max = at(count - 1);
   double squares = static_cast<double>(zeros) * stats.mean * stats.mean;
   for (const double sample : samples) squares += (sample - stats.mean) * (sample - stats.mean);
   if (count > 1) stats.stddev = std::sqrt(squares / static_cast<double>(count - 1));

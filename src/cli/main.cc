@@ -46,7 +46,7 @@ void AddViewOptions(CLI::App& verb, View& view) {
              {"name", SortKey::kName},
              {"index", SortKey::kIndex},
              {"flops", SortKey::kFlops},
-             {"headroom", SortKey::kSaving}},
+             {"headroom", SortKey::kHeadroom}},
             "The order of rows");
   AddText(verb, "--filter", view.report.filter, "REGEX",
           "Only rows whose name or type has a match");
@@ -84,7 +84,7 @@ void AddInstrumentOption(CLI::App& verb, recorder::Settings& settings) {
 void AddCounterOptions(CLI::App& verb, recorder::Settings& settings) {
   AddText(verb, "--counters", settings.counters, "NAMES",
           "The backends' counters to collect, or all");
-  AddDuration(verb, "--counter-period", settings.counter_period_us, 1, "ms",
+  AddDuration(verb, "--counter-period", settings.counter_period_us, 1, "",
               "How often to poll them (default: 10ms)");
 }
 
@@ -148,6 +148,7 @@ CLI::App* AddListen(CLI::App& app, ListenArguments& arguments) {
   AddCount(verb, "--clients", listen.clients, 1, kMostCount,
            "End once this many programs have left (default: at Ctrl-C)");
   AddDuration(verb, "--duration", listen.duration_ms, 1e3, "s", "End after this long");
+  AddTagOption(verb, listen.tags);
   AddCounterOptions(verb, listen.settings);
   AddArmNnOptions(verb, listen.armnn);
   AddWarmupOption(verb, arguments.view);

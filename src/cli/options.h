@@ -78,7 +78,7 @@ inline void AddList(CLI::App& verb, const std::string& flag, std::vector<std::st
       ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
 }
 
-// `target` counts in units of `unit_us`. A bare number is in the flag's usual unit.
+// `target` counts in units of `unit_us`. A bare number is in the unit `usual`, if there is one.
 inline void AddDuration(CLI::App& verb, const std::string& flag, std::uint32_t& target,
                         double unit_us, const std::string& usual, const std::string& help,
                         bool may_be_zero = false) {

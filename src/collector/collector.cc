@@ -10,7 +10,6 @@
 #include <random>
 
 #include "recorder/machine.h"
-
 #include "recorder/transport.h"
 
 namespace opline {
@@ -30,9 +29,7 @@ Result<std::unique_ptr<Collector>> Collector::Start(int fd, const std::vector<st
     return Error{"cannot listen for recorded processes: " + ErrnoText(errno),
                  "allow Unix domain sockets in this sandbox"};
   }
-  collector->drain_.Describe({.properties = recorder::DescribeMachine(command)});
-  for (const auto& [key, value] : tags)
-    collector->drain_.Describe({.properties = {{0, "tag." + key, value}}});
+  DescribeSetup(collector->drain_, command, tags);
   return collector;
 }
 
@@ -59,6 +56,12 @@ void Collector::Finish() {
     drain_.Describe({.warnings = {{0, warning, true}}});
   }
   drain_.Finish();
+}
+
+void DescribeSetup(recorder::Drain& drain, const std::vector<std::string>& command,
+                   const Tags& tags) {
+  drain.Describe({.properties = recorder::DescribeMachine(command)});
+  for (const auto& [key, value] : tags) drain.Describe({.properties = {{0, "tag." + key, value}}});
 }
 
 Status CheckWritten(const recorder::Drain& drain) {

@@ -15,6 +15,8 @@ namespace opline {
 // The user's labels for a recording.
 using Tags = std::map<std::string, std::string>;
 
+void DescribeSetup(recorder::Drain& drain, const std::vector<std::string>& command,
+                   const Tags& tags);
 Status CheckWritten(const recorder::Drain& drain);
 
 // Gathers the events and descriptions of any number of processes into one recording. Their rings

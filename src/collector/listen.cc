@@ -1,8 +1,6 @@
 #include "collector/listen.h"
 
-#include "collector/collector.h"
 #include "collector/signals.h"
-#include "recorder/machine.h"
 
 namespace opline {
 
@@ -11,7 +9,7 @@ Result<bool> ListenToArmNn(const ListenOptions& options, RecordingFile& file,
   const StopSignals signals;
   OPLINE_LET(server, ArmNnServer::Listen(options.armnn, options.settings));
   recorder::Drain drain(file.fd(), std::chrono::seconds(1));
-  drain.Describe({.properties = recorder::DescribeMachine(options.command_line)});
+  DescribeSetup(drain, options.command_line, options.tags);
   if (!options.settings.counters.empty())
     drain.Describe({.properties = {{0, "counters", options.settings.counters}}});
   const Nanos end = options.duration_ms == 0

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "collector/armnn/server.h"
+#include "collector/collector.h"
 #include "collector/recording_file.h"
 
 namespace opline {
@@ -13,6 +14,7 @@ struct ListenOptions {
   std::vector<std::string> command_line;
   ArmNnOptions armnn;
   recorder::Settings settings;
+  Tags tags;
   // These end it, unless they are 0. So does a signal.
   std::size_t clients = 0;
   std::uint32_t duration_ms = 0;

@@ -7,6 +7,7 @@
 
 #include <cerrno>
 #include <cstdlib>
+#include <random>
 
 namespace opline {
 namespace {
@@ -17,6 +18,8 @@ Error CannotWrite(const fs::path& path, const std::string& cause) {
   return {fmt::format("cannot write '{}': {}", path.string(), cause),
           "give -o a file in a directory that exists and is writable"};
 }
+
+std::string PathOf(const UniqueFd& fd) { return fmt::format("/proc/self/fd/{}", fd.get()); }
 
 }  // namespace
 
@@ -30,7 +33,8 @@ Result<RecordingFile> RecordingFile::Create(const std::optional<std::string>& pa
     return file;
   }
   std::error_code error;
-  file.path_ = fs::weakly_canonical(*path, error);  // A symbolic link is written through.
+  file.path_ = fs::weakly_canonical(fs::absolute(*path, error),
+                                    error);  // A symbolic link is written through.
   if (error) return CannotWrite(*path, error.message());
   if (file.path_.empty() || (file.would_replace() && !fs::is_regular_file(file.path_, error))) {
     return CannotWrite(*path, "it is not a regular file");
@@ -38,6 +42,9 @@ Result<RecordingFile> RecordingFile::Create(const std::optional<std::string>& pa
   if (file.would_replace() && access(file.path_.c_str(), W_OK) != 0) {
     return CannotWrite(*path, ErrnoText(errno));
   }
+  // Without a name, nothing is left behind by a kill. Some file systems, such as NFS, need one.
+  file.fd_ = UniqueFd(open(file.path_.parent_path().c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, 0600));
+  if (file.fd_ && fs::exists(PathOf(file.fd_), error)) return file;
   std::string name = file.path_.parent_path() / ".opline-XXXXXX";
   file.fd_ = UniqueFd(mkostemp(name.data(), O_CLOEXEC));
   if (!file.fd_) return CannotWrite(*path, ErrnoText(errno));
@@ -66,7 +73,14 @@ bool RecordingFile::would_replace() const {
 }
 
 Status RecordingFile::Keep() {
-  if (temporary_.empty()) return {};
+  if (kept_ || path_.empty()) return {};
+  if (temporary_.empty()) {
+    const std::string name =
+        path_.parent_path() / fmt::format(".opline-{:08x}", std::random_device()());
+    if (linkat(AT_FDCWD, PathOf(fd_).c_str(), AT_FDCWD, name.c_str(), AT_SYMLINK_FOLLOW) != 0)
+      return CannotWrite(path_, ErrnoText(errno));
+    temporary_ = name;
+  }
   // On failure it stays under its temporary name, rather than be lost.
   const std::string temporary = std::exchange(temporary_, {});
   if (rename(temporary.c_str(), path_.c_str()) != 0) {

@@ -9,7 +9,7 @@
 
 namespace opline {
 
-// A recording being written. It stays under a private, temporary name until Keep is called, so that
+// A recording being written. It is private, and not in its place until Keep is called, so that
 // a run that fails to start cannot cost the user the file that was there.
 class RecordingFile {
  public:

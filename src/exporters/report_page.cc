@@ -123,7 +123,7 @@ void AddCost(const Report& report, const Row& row, GridBuilder& grid) {
                ? "<0.01"
                : fmt::format("{:.{}f}", shown, shown >= 99.95 ? 0 : (shown >= 0.995 ? 1 : 2));
   };
-  const std::optional<double> saving = row.saving_ns();
+  const std::optional<double> headroom = row.headroom_ns();
   grid.Cell("GFLOP/s", Role::kRate, number(row.PerSecond(row.cost.flops), 1e9));
   grid.Cell("GB/s", Role::kDetail, number(row.PerSecond(row.cost.bytes), 1e9));
   grid.Cell(
@@ -131,7 +131,7 @@ void AddCost(const Report& report, const Row& row, GridBuilder& grid) {
       report.model.graph.format == "ggml" ? number(row.PerSecond(row.cost.weight_bytes), 1e9) : "");
   grid.Cell("FLOP/B", Role::kDetail, number(row.cost.intensity(), 1));
   grid.Cell("Bound", Role::kBound, std::string(row.cost.bound ? BoundName(*row.cost.bound) : ""));
-  grid.Cell("Headroom", Role::kRate, saving ? DurationText(*saving) : "");
+  grid.Cell("Headroom", Role::kRate, headroom ? DurationText(*headroom) : "");
 }
 
 Grid RowGrid(const Report& report) {

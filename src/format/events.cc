@@ -44,7 +44,7 @@ class ColumnWriter {
   char* end_ = bytes_.get();
 };
 
-std::uint64_t TakeVarint(std::string_view& column) {
+[[gnu::always_inline]] inline std::uint64_t TakeVarint(std::string_view& column) {
   const char* next = column.data();
   const std::uint64_t value = protozero::decode_varint(&next, column.data() + column.size());
   column.remove_prefix(static_cast<std::size_t>(next - column.data()));

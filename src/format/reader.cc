@@ -11,21 +11,23 @@
 namespace opline::format {
 namespace {
 
-Status ReadFileHeader(ByteStream& input) {
+// Returns whether it is sound. A damaged version cannot be told from a newer one.
+Result<bool> ReadFileHeader(ByteStream& input) {
   const std::string_view bytes = input.Peek(sizeof(FileHeader));
   if (bytes.size() < sizeof(FileHeader)) {
     input.Skip(bytes.size());
-    return {};
+    return true;
   }
   FileHeader header{};
   std::memcpy(&header, bytes.data(), sizeof(header));
   if (header.major_version != kMajorVersion) {
     return Error{"the recording has format version " + std::to_string(header.major_version) +
                      ", and this opline reads version " + std::to_string(kMajorVersion),
-                 "open it with a newer opline"};
+                 header.major_version > kMajorVersion ? "open it with a newer opline"
+                                                      : "it is damaged; copy it again"};
   }
   input.Skip(sizeof(header));
-  return {};
+  return bytes.starts_with(kMagic);
 }
 
 // The header at the stream's position, if it is whole and sound.
@@ -63,12 +65,15 @@ bool Unpack(const ChunkHeader& header, std::string_view stored, std::string& pay
 }  // namespace
 
 bool IsRecording(std::string_view first_bytes) {
+  if (first_bytes.size() > sizeof(FileHeader) &&
+      first_bytes.substr(sizeof(FileHeader)).starts_with(kSyncMarker))
+    return true;
   return !first_bytes.empty() && kMagic.starts_with(first_bytes.substr(0, kMagic.size()));
 }
 
 Result<Damage> ReadChunks(ByteStream& input, const std::function<void(const Chunk&)>& on_chunk) {
-  OPLINE_TRY(ReadFileHeader(input));
-  Damage damage{.cut_off = true};
+  OPLINE_LET(has_sound_header, ReadFileHeader(input));
+  Damage damage{.bad_spots = has_sound_header ? 0U : 1U, .cut_off = true};
   std::unordered_set<std::uint32_t> serials;
   std::size_t chunks_written = 0;
   bool after_bad_bytes = false;

@@ -12,7 +12,6 @@
 #include "importers/acl/importer.h"
 #include "importers/armnn/importer.h"
 #include "importers/chrome/importer.h"
-#include "importers/importer.h"
 #include "importers/kineto/importer.h"
 #include "importers/onert/importer.h"
 #include "importers/onnxruntime/importer.h"
@@ -157,6 +156,8 @@ Status AddModelFiles(Profile& profile, const ModelFiles& files) {
 }
 
 }  // namespace
+
+std::span<const Importer> Importers() { return kImporters; }
 
 Result<Profile> LoadProfile(ByteStream& given, const std::string& name, const ModelFiles& files) {
   const auto cannot_read = [&](const Error& error) {

@@ -1,11 +1,12 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 
 #include "base/byte_stream.h"
 #include "base/result.h"
-#include "profile/profile.h"
+#include "importers/importer.h"
 
 namespace opline {
 
@@ -16,6 +17,8 @@ struct ModelFiles {
   std::string layer_info;
   std::optional<std::string> selected;  // The name of the model that they are for, among several.
 };
+
+std::span<const Importer> Importers();
 
 // Reads any supported format, plain or gzipped, recognised by content, and links its steps to
 // layers. `name` is what errors call the input.

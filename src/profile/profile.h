@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "base/column.h"
 #include "base/id_vector.h"
 #include "base/units.h"
 #include "profile/details.h"
@@ -99,14 +100,14 @@ struct Run {
   Nanos duration{};
 };
 
-// One entry for each execution of a step, 36 bytes in all. A deque grows without doubling.
+// One entry for each execution of a step, 28 bytes in all.
 struct Spans {
-  std::deque<Nanos> begin;
-  std::deque<Nanos> duration;
-  std::deque<Nanos> self;  // Without the steps nested in it.
-  std::deque<StepId> step;
-  std::deque<RunId> run;
-  std::deque<std::uint32_t> thread;
+  Column<Nanos> begin;
+  DurationColumn duration;
+  DurationColumn self;  // Without the steps nested in it.
+  Column<StepId> step;
+  Column<RunId> run;
+  Column<std::uint32_t> thread;
 
   std::size_t size() const { return step.size(); }
 };

@@ -105,6 +105,8 @@ template <List T>
 void Append(T& list, ItemOf<T> item) {
   if constexpr (requires { list.ids(); })
     list.Add(std::move(item));
+  else if constexpr (requires { list.push_back(item); })
+    list.push_back(std::move(item));
   else
     list.insert(list.end(), std::move(item));
 }
@@ -169,8 +171,10 @@ class Checker {
     } else if constexpr (Variant<T>) {
       return !std::holds_alternative<TensorId>(value) || IsSound(std::get<TensorId>(value));
     } else if constexpr (List<T>) {
-      return std::all_of(value.begin(), value.end(),
-                         [&](const auto& item) { return IsSound(item); });
+      for (const auto& item : value) {
+        if (!IsSound(item)) return false;
+      }
+      return true;
     } else {
       bool is_sound = true;
       ForEachField(value, [&](std::uint32_t, const auto& member) {

@@ -39,12 +39,16 @@ Place TimelineBuilder::Lane::Current() const {
   return {};
 }
 
-void TimelineBuilder::Lane::Open(const Frame& frame) {
+// The frame is filled in where it lies. Copying one that was just written stalls the processor.
+TimelineBuilder::Lane::Frame& TimelineBuilder::Lane::Open(RunId run, Nanos time) {
   if (open_.size() == kMaxDepth) {
     ++builder_.leftovers_.unpaired;
     Abandon();
   }
-  open_.push_back(frame);
+  Frame& frame = open_.emplace_back();
+  frame.run = run;
+  frame.begin = time;
+  return frame;
 }
 
 RunId TimelineBuilder::Lane::BeginRun(Nanos time, ModelId model, NameId phase, Run::Mark mark) {
@@ -53,7 +57,7 @@ RunId TimelineBuilder::Lane::BeginRun(Nanos time, ModelId model, NameId phase, R
       builder_.profile_.runs.Add({.model = model, .phase = phase, .mark = mark, .begin = time});
   builder_.run_process_.Add(process_);
   may_lack_begins_ = false;
-  Open({std::nullopt, run, time});
+  Open(run, time);
   return run;
 }
 
@@ -65,7 +69,7 @@ void TimelineBuilder::Lane::BeginStep(Nanos time, StepId step) {
     // In the middle of a run, what it is nested in may have gone unseen.
     if (!may_lack_begins_) begun.order = builder_.steps_seen_++;
   }
-  Open({step, open_.empty() ? kNoRun : open_.back().run, time});
+  Open(open_.empty() ? kNoRun : open_.back().run, time).step.emplace(step);
 }
 
 void TimelineBuilder::Lane::EndRun(Nanos time, ModelId model, bool failed) {
@@ -87,7 +91,7 @@ void TimelineBuilder::Lane::NextStep(Nanos time, StepId step) {
 }
 
 template <typename Matches>
-void TimelineBuilder::Lane::End(Nanos time, Matches matches) {
+[[gnu::flatten]] void TimelineBuilder::Lane::End(Nanos time, Matches matches) {
   time = Advance(time);
   if (std::none_of(open_.rbegin(), open_.rend(), matches)) {
     if (!may_lack_begins_ || !open_.empty()) ++builder_.leftovers_.unpaired;
@@ -215,8 +219,13 @@ void TimelineBuilder::AdoptSpansOfOtherThreads() {
   Spans& spans = profile_.spans;
   for (std::size_t i = 0; i < spans.size(); ++i) {
     if (spans.run[i] != kNoRun) continue;
-    const std::vector<RunId> around = RunsAround(
-        profile_.steps[spans.step[i]].model, spans.begin[i], spans.begin[i] + spans.duration[i]);
+    const Nanos begin = spans.begin[i], end = begin + spans.duration[i];
+    std::vector<RunId> around = RunsAround(profile_.steps[spans.step[i]].model, begin, end);
+    // By a coarse clock, a step just before or after a run can lie wholly on its edge.
+    std::erase_if(around, [&](RunId id) {
+      const Run& run = profile_.runs[id];
+      return end == run.begin || begin == run.begin + run.duration;
+    });
     if (around.size() == 1) {
       spans.run[i] = around.front();
       profile_.runs[around.front()].parallel = true;

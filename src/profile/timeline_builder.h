@@ -52,7 +52,7 @@ class TimelineBuilder {
     Nanos Advance(Nanos time);
     template <typename Matches>
     void End(Nanos time, Matches matches);
-    void Open(const Frame& frame);
+    Frame& Open(RunId run, Nanos time);
     void Abandon();
 
     TimelineBuilder& builder_;

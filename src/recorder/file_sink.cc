@@ -121,6 +121,7 @@ Result<UniqueFd> OpenExclusively(const std::string& path) {
   struct stat info {};
   if (fstat(fd.get(), &info) != 0 || !S_ISREG(info.st_mode)) return fd;
   if (flock(fd.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) return UniqueFd();
+  fchmod(fd.get(), 0600);  // It may have been there before. Not every file system has modes.
   if (ftruncate(fd.get(), 0) != 0) return Error{"cannot write '" + path + "': " + ErrnoText(errno)};
   return fd;
 }

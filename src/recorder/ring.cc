@@ -24,7 +24,8 @@ Result<UniqueFd> CreateSealedMemory(std::size_t size) {
     return Error{"the limit on file size is smaller than a ring (see OPLINE_RING_EVENTS)"};
   }
   UniqueFd fd(memfd_create("opline-ring", MFD_CLOEXEC | MFD_ALLOW_SEALING));
-  if (!fd || TEMP_FAILURE_RETRY(fallocate(fd.get(), 0, 0, static_cast<off_t>(size))) != 0 ||
+  if (!fd || fchmod(fd.get(), 0600) != 0 ||
+      TEMP_FAILURE_RETRY(fallocate(fd.get(), 0, 0, static_cast<off_t>(size))) != 0 ||
       fcntl(fd.get(), F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW) != 0) {
     return Error{"cannot allocate shared memory: " + ErrnoText(errno)};
   }

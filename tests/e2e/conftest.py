@@ -1,3 +1,5 @@
+import subprocess
+
 import pytest
 
 pytest.register_assert_rewrite("armnn_wire", "harness", "hosts", "network")
@@ -35,3 +37,13 @@ def recording(cnn):
     file = cnn.with_suffix(".opline")
     run(cnn, "-o", file, runs=20)
     return file
+
+
+@pytest.fixture(scope="session")
+def german(tmp_path_factory):
+    """The environment of a locale that writes 1.234,5."""
+    directory = tmp_path_factory.mktemp("locales")
+    subprocess.run(
+        ["localedef", "-i", "de_DE", "-f", "UTF-8", directory / "de_DE.UTF-8"], check=True
+    )
+    return {"LOCPATH": str(directory), "LC_ALL": "de_DE.UTF-8"}

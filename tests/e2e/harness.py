@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -61,6 +62,13 @@ def refused(*arguments, status=2, **options):
     assert error.startswith("opline: error: ") and hint.startswith("  hint: ")
     assert result.stdout == ""
     return result.stderr
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
 
 
 def checked(text):

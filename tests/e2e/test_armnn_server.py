@@ -81,7 +81,7 @@ def test_one_network_loaded_twice(network, file, program):
 
 
 def test_several_programs_at_once(network, file, program):
-    server = listen(network, file, "--clients", 2, "--counters", "Inferences run")
+    server = listen(network, file, "--clients", 2, "--counters", "Inferences run", "--tag", "a=b")
     for client in [network.start(program, runs, env=LENIENT) for runs in (4, 9)]:
         finish(client)
     assert "Conv2D:0:5" in finish(server)[0]
@@ -94,6 +94,7 @@ def test_several_programs_at_once(network, file, program):
     for model in models:
         result = report(file, "--warmup", 0, "--select-model", model["name"])
         assert_every_layer_ran(result, model["runs"])
+        assert result["source"]["properties"]["tag.a"] == "b"
 
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])

@@ -212,7 +212,7 @@ def test_what_bounds_each_row(path):
     assert [row["name"] for row in result["rows"]] == [row["bound"] for row in result["rows"]]
     row, roof = row_named(result, "compute"), result["roof"]
     at_roof = 1e9 * row["flops"] / roof["flops_per_second"]
-    assert row["saving_ns"] == pytest.approx(max(row["per_run"]["mean_ns"] - at_roof, 0), abs=2)
+    assert row["headroom_ns"] == pytest.approx(max(row["per_run"]["mean_ns"] - at_roof, 0), abs=2)
     assert roof["threads"] == 1
 
 
@@ -247,3 +247,13 @@ def test_slices_that_became_one_split_read_all_their_parts(path):
     net.op("Sum", "sum", *[net.op("Gather", f"part{i}", "x", net.constant(i)) for i in range(3)])
     rows = [row for row in run(net.save(path))["rows"] if row["name"].startswith("part")]
     assert sum(row["bytes"] for row in rows) >= 2 * 4 * 3 * 16 * 16
+
+
+def test_parameters_behind_a_long_chain_of_constants_are_unknown(path):
+    net = Net(x=[8])
+    x, constant = "x", net.weight(8)
+    for i in range(200):
+        constant = net.op("Sin", f"constant{i}", constant)
+        x = net.op("Add", f"add{i}", x, constant)
+    result = run(net.save(path))
+    assert [row_named(result, name)["parameters"] for name in ("add3", "add199")] == [8, None]

@@ -59,6 +59,7 @@ def test_functions_that_expand_without_end_are_refused(path):
         (["--filter", "("], "not a regular expression"),
         (["--depth", "2"], "--by module"),
         (["--fast"], "--fast"),
+        (["--counter-period", "10"], "500us, 10ms or 2s"),
     ],
 )
 def test_bad_flags(cnn, options, message):

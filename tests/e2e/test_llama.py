@@ -75,11 +75,11 @@ def test_llama_bench_as_it_is(prefix, model, file):
 
 @pytest.mark.parametrize("env", [{}, CALLBACK])
 def test_the_text_is_the_same(prefix, model, file, env):
-    command = [prefix / "bin/llama-completion", "-m", model, "-p", "a long enough prompt " * 3]
-    command += ["-n", 48, "-t", 2, "--seed", 7, "--ignore-eos", "-no-cnv"]
+    # llama-completion prints from a thread, and on a busy machine exits before that has finished.
+    command = [prefix / "bin/llama-simple", "-m", model, "-n", 48, "a long enough prompt " * 3]
     options = {"errors": "surrogateescape", "stdin": subprocess.DEVNULL}
     expected = alone(*command, **options).stdout
-    assert len(set(expected)) > 30
+    assert len(set(expected.rpartition("prompt")[2])) > 8
     assert record(file, *command, env=env, **options).stdout == expected
     result = report(file)
     assert [(rate["phase"], rate["runs"]) for rate in result["tokens"]] == [

@@ -110,6 +110,11 @@ def test_a_cpp_program_gives_the_rows_of_opline_run(file, program, cnn, cpp_rows
     assert result["source"]["properties"]["timer"] == "dispatch hook"
 
 
+def test_a_cpp_program_whose_streams_group_digits(file, program, cnn, cpp_rows, german):
+    result = recorded(file, program, "locale", cnn, *SHAPE, env=german)
+    assert rows(result) == cpp_rows and result["warnings"] == [] and result["complete"]
+
+
 def test_a_cpp_program_keeps_its_own_files(file, program, cnn, cpp_rows, tmp_path):
     record(file, program, "own-files", cnn, *SHAPE, cwd=tmp_path)
     result = report(file)

@@ -23,6 +23,7 @@ from harness import (
     refused,
     report,
     run,
+    wait_for,
 )
 
 (WHEEL_LIBRARY,) = (Path(onnxruntime.__file__).parent / "capi").glob("libonnxruntime.so*")
@@ -130,13 +131,6 @@ def start_long_run(model, output, *options):
         start_new_session=True,
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
-
-
-def wait_for(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
 
 
 def runner_of(process):

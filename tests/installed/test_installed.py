@@ -57,6 +57,7 @@ def check_command(home, opline, prefix, *flags, user=None):
     record = [opline, "record", "-o", f"app-{user}.opline", "--format", "json", "--", *program]
     assert json.loads(away(home, *record, user=user).stderr)["accounting"]["device_ns"] > 0
     assert (prefix / "include/opline/opline.h").exists()
+    assert "Redistribution" in (prefix / "share/doc/opline/licences/libre2-dev").read_text()
 
 
 def environment(home, name, requirement):

@@ -65,6 +65,18 @@ TEST(Accounting, ParallelStepsShowAsOverlap) {
   EXPECT_EQ(account.outside_steps, Nanos(20));
 }
 
+TEST(Accounting, AStepOnTheEdgeOfARunByACoarseClockIsNoPartOfIt) {
+  Profile profile = WithSteps(1, 1);
+  TimelineBuilder builder(profile);
+  auto& lane = builder.AddLane(1);
+  lane.BeginStep(Nanos(10), StepId{0});
+  lane.EndStep(Nanos(10), StepId{0});
+  lane.BeginRun(Nanos(10), kModel, kNoName, Run::Mark::kNone);
+  lane.EndRun(Nanos(20), kModel);
+  builder.Finish();
+  EXPECT_EQ(profile.spans.run[0], kNoRun);
+}
+
 // Mostly well-nested, with lost ends, stray ends and gaps mixed in.
 void AddRandomEvents(TimelineBuilder::Lane& lane, std::mt19937& random, bool with_runs) {
   Nanos time{};

@@ -1,6 +1,4 @@
 #include <gtest/gtest.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 #include <random>
 
@@ -9,6 +7,7 @@
 #include "format/events.h"
 #include "format/reader.h"
 #include "format/writer.h"
+#include "made_up_recording.h"
 
 namespace opline::format {
 namespace {
@@ -20,12 +19,11 @@ const std::vector<std::pair<ChunkKind, std::string>> kChunks = {
     {ChunkKind::kEvents, "last events"}};
 
 std::string WriteSample() {
-  UniqueFd fd(memfd_create("sample", 0));
-  Writer writer(fd.get());
-  for (const auto& [kind, payload] : kChunks) writer.Write(kind, 1, payload);
-  writer.Finish();
-  lseek(fd.get(), 0, SEEK_SET);
-  return std::string(ByteStream::FromFd(std::move(fd)).Peek(1 << 20));
+  return BytesOf([](int fd) {
+    Writer writer(fd);
+    for (const auto& [kind, payload] : kChunks) writer.Write(kind, 1, payload);
+    writer.Finish();
+  });
 }
 
 Result<Damage> Read(std::string bytes, std::vector<std::string>& payloads) {

@@ -63,7 +63,7 @@ function columns({report, by}: ReportData): Column<Row>[] {
     numeric("GFLOP/s", (row) => row.flops_per_second || null, (value) => rate(value, 1e9)),
     numeric("GB/s", (row) => row.bytes_per_second || null, (value) => rate(value, 1e9)),
     {title: "Bound", text: (row) => row.bound ?? "", isMinor: true},
-    numeric("Headroom", (row) => row.saving_ns, duration),
+    numeric("Headroom", (row) => row.headroom_ns, duration),
     time("Wait", (row) => row.wait_ns || null),
     time("Host", (row) => (hasDevice ? row.host_ns : null)),
     time("Device", (row) => row.device_ns),

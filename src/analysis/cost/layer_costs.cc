@@ -78,7 +78,10 @@ std::optional<double> LayerCosts::ParametersOf(std::span<const NodeId> layers) c
                [&](NodeId id) { return !IsBookkeeping(id); });
   std::set<TensorId> seen = {kNoTensor};
   double total = 0;
-  while (!readers.empty()) {
+  // Every layer may hang on one long chain of constants, and each would walk all of it.
+  constexpr std::size_t kMostFoldedPerLayer = 128;
+  for (std::size_t allowance = kMostFoldedPerLayer * layers.size(); !readers.empty(); --allowance) {
+    if (allowance == 0) return std::nullopt;
     const Node& node = graph_.nodes[readers.back()];
     readers.pop_back();
     if (node.type == "MatMulNBits") {

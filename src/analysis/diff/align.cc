@@ -150,7 +150,7 @@ class Aligner {
   // A profile without a graph has only the names of its steps.
   void JoinByName(std::size_t i) {
     const auto [side, row, parent, is_shared] = entries_[i];
-    if (row->serves) return;
+    if (row->serves && by_id_[side].contains(*row->serves)) return;
     if (by_name_[1 - side].empty()) {
       for (const auto& [id, other] : by_id_[1 - side])
         by_name_[1 - side].try_emplace(entries_[other].row->name, other);

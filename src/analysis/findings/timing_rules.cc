@@ -39,8 +39,8 @@ std::optional<Finding> DeviceIsStarved(const Context& context) {
   for (const Row* row : launching.rows) host += context.PerRun(row->host);
   if (device > 0.5 * wall || host < 0.4 * wall) return std::nullopt;
   return Finding{"launch-bound",
-                 fmt::format("The device is busy for {} of the time. {} take longer to launch than "
-                             "to run: {} against {}.",
+                 fmt::format("The device is busy for {} of the time. In {}, launching takes longer "
+                             "than running: {} against {}.",
                              PercentText(device / wall), Count(launching.rows.size(), "row"),
                              DurationText(host), DurationText(launching.ns)),
                  "Use larger batches, fuse kernels, or replay a recorded command buffer.",

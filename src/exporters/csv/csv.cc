@@ -68,7 +68,7 @@ std::string Line(const Row& row, const Report& report) {
   for (const auto member : {&Cost::flops, &Cost::bytes, &Cost::parameters})
     cells.push_back(Number(row.cost.*member));
   cells.emplace_back(row.cost.bound ? BoundName(*row.cost.bound) : "");
-  cells.push_back(Number(row.saving_ns()));
+  cells.push_back(Number(row.headroom_ns()));
   for (std::size_t i = 0; i < row.counters.size(); ++i) {
     const CounterSummary& summary = report.counters.summaries[i];
     const std::optional<double> value = row.counters[i].Value(summary.counter->absolute);
@@ -84,7 +84,7 @@ std::string WriteCsv(std::span<const Report> reports, const Screen& /*screen*/) 
       "id,name,type,backend,kind,link,subgraph,index,layers,serves,launch_only,calls,total_ns,"
       "host_ns,wait_ns,device_ns,inclusive_ns,mean_ns,median_ns,min_ns,max_ns,p90_ns,p99_ns,"
       "stddev_ns,workers_ns,allocated_bytes,kernel,jobs,imbalance,flops,bytes,parameters,bound,"
-      "saving_ns";
+      "headroom_ns";
   const Report& report = reports.front();
   for (const CounterSummary& summary : report.counters.summaries) {
     if (summary.by_step) out += "," + Text(summary.key);

@@ -242,7 +242,7 @@ class ReportWriter {
     json_.Field("weight_bytes_per_second", row.PerSecond(row.cost.weight_bytes));
     json_.Field("intensity", row.cost.intensity());
     json_.KnownText("bound", row.cost.bound ? BoundName(*row.cost.bound) : "");
-    json_.Rounded("saving_ns", row.saving_ns());
+    json_.Rounded("headroom_ns", row.headroom_ns());
   }
 
   void CostFields(const Cost& cost) {

@@ -25,7 +25,7 @@ struct Text {
 template <Text kText>
 opline_id Name() {
   static constinit opline_id cache = 0;
-  return CachedName(cache, kText.text);
+  return ::opline::internal::CachedName(cache, kText.text);
 }
 
 class [[nodiscard]] Waiting {

@@ -59,7 +59,7 @@ bool FixShape(std::string_view declared, const Shape& shape, std::string& fixed)
 
 }  // namespace
 
-Edited WithoutInitializersAsInputs(std::string_view model) {
+Edited WithoutInitializersAsInputs(std::string_view model) try {
   const std::string_view main = FindBytes(model, model::kGraph);
   std::set<std::string_view> weights;
   for (const std::string_view weight : FindAll(main, graph::kInitializer)) {
@@ -74,9 +74,11 @@ Edited WithoutInitializersAsInputs(std::string_view model) {
   return ReplaceInputs(model, [&](std::string_view input) {
     return is_weight(input) ? std::nullopt : Edited(input);
   });
+} catch (const protozero::exception&) {
+  return std::nullopt;
 }
 
-Edited WithFixedDimensions(std::string_view model, const std::map<std::string, Shape>& shapes) {
+Edited WithFixedDimensions(std::string_view model, const std::map<std::string, Shape>& shapes) try {
   bool changed = false;
   std::string edited = ReplaceInputs(model, [&](std::string_view input) {
     const auto shape = shapes.find(std::string(FindBytes(input, value_info::kName)));
@@ -92,6 +94,8 @@ Edited WithFixedDimensions(std::string_view model, const std::map<std::string, S
     });
   });
   return changed ? Edited(std::move(edited)) : std::nullopt;
+} catch (const protozero::exception&) {
+  return std::nullopt;
 }
 
 }  // namespace opline::onnx

@@ -7,8 +7,8 @@
 
 #include "base/tensor_type.h"
 
-// Changes to the inputs of a sound model. All else is kept byte for byte. Each result is empty if
-// there is nothing to change.
+// Changes to the inputs of a model. All else is kept byte for byte. Each result is empty if there
+// is nothing to change, or the inputs are damaged.
 namespace opline::onnx {
 
 // A single value stays: it is likely an option with a default, such as a threshold.

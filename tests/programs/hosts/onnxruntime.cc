@@ -7,6 +7,7 @@
 #include <cstdio>
 #include <fstream>
 #include <iterator>
+#include <locale>
 #include <string>
 #include <thread>
 #include <vector>
@@ -53,6 +54,7 @@ void Log(void* /*user*/, OrtLoggingLevel /*level*/, const char* /*category*/, co
 
 int main(int argc, char** argv) {
   const std::string scenario = argv[1];
+  if (scenario == "locale") std::locale::global(std::locale(""));
   std::vector<int64_t> shape;
   for (int i = 3; i < argc; ++i) shape.push_back(std::stoi(argv[i]));
   const Ort::Env environment =

@@ -1,0 +1,41 @@
+#include "exercise.h"
+
+#include "analysis/diff/diff.h"
+#include "exporters/exporter.h"
+#include "importers/load.h"
+
+namespace opline {
+namespace {
+
+void CompareWithItself(Profile profile) {
+  const Result<RunSample> sample = RunSample::Of(std::make_shared<Profile>(std::move(profile)), {});
+  if (!sample || !CheckComparable(*sample, *sample)) return;
+  const Side side{*sample};
+  Compare(side, side, false, {});
+}
+
+}  // namespace
+
+void ExerciseProfile(std::string_view bytes) {
+  ByteStream input = ByteStream::FromBytes(std::string(bytes));
+  Result<Profile> profile = LoadProfile(input, "input");
+  if (!profile) return;
+  const std::size_t views = Exporters().size() + 1;
+  const std::size_t view = bytes.size() % views;
+  if (view == Exporters().size()) return CompareWithItself(std::move(*profile));
+  const Exporter& exporter = Exporters()[view];
+  constexpr std::size_t kGroupings = static_cast<std::size_t>(Grouping::kRole) + 1;
+  ReportOptions options;
+  if (!exporter.is_foreign) options.by = static_cast<Grouping>(bytes.size() / views % kGroupings);
+  (void)Render(*profile, exporter, options, std::nullopt, {});
+}
+
+void ExerciseGraph(const Graph& graph) {
+  const LayerCosts costs(graph);
+  for (const NodeId layer : graph.nodes.ids()) {
+    costs.Of(layer);
+    graph.DisplayName(layer);
+  }
+}
+
+}  // namespace opline

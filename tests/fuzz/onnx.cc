@@ -1,0 +1,20 @@
+// The ONNX reader, and the edits that are made to a model which it accepts.
+#include "exercise.h"
+#include "models/onnx/reader.h"
+#include "wire/onnx/external_data.h"
+#include "wire/onnx/input_edits.h"
+#include "wire/onnx/skeleton.h"
+#include "wire/onnx/unique_names.h"
+
+extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
+  using namespace opline;
+  const std::string_view model(data, size);
+  const Result<Graph> graph = onnx::ReadGraph(model);
+  if (graph) ExerciseGraph(*graph);
+  if (!onnx::Skeleton(model)) return 0;
+  onnx::ExternalDataFiles(model);
+  onnx::WithUniqueNodeNames(model);
+  onnx::WithoutInitializersAsInputs(model);
+  onnx::WithFixedDimensions(model, {{"x", {1, 2, 3, 4}}});
+  return 0;
+}
