@@ -61,17 +61,6 @@ Result<std::size_t> Parse(std::string_view text, std::size_t offset,
                "mend that place"};
 }
 
-const Value& Member(const Value& object, const char* key) {
-  static const Value kNull;
-  if (!object.IsObject()) return kNull;
-  const auto member = object.FindMember(key);
-  return member == object.MemberEnd() ? kNull : member->value;
-}
-
-std::string_view Text(const Value& value) {
-  return value.IsString() ? std::string_view(value.GetString(), value.GetStringLength()) : "";
-}
-
 std::optional<Nanos> Time(const Value& number, std::string_view unit) {
   std::int64_t scale = 1;
   for (const std::string_view known : {"ns", "us", "ms", "s"}) {

@@ -8,11 +8,10 @@
 
 #include "base/byte_stream.h"
 #include "base/units.h"
+#include "wire/json_values.h"
 
 // For formats that are one JSON tree, and small enough to hold whole.
 namespace opline::json {
-
-using Value = rapidjson::Value;
 
 // It lasts until the stream's next Peek.
 Result<std::string_view> ReadWhole(ByteStream& input);
@@ -20,11 +19,6 @@ Result<std::string_view> ReadWhole(ByteStream& input);
 // Parses the value that starts at `offset`, and returns the offset after it. Keys may repeat, and
 // keep their order.
 Result<std::size_t> Parse(std::string_view text, std::size_t offset, rapidjson::Document& document);
-
-// Null if there is no such member.
-const Value& Member(const Value& object, const char* key);
-// Empty unless it is a string.
-std::string_view Text(const Value& value);
 
 // Empty unless the unit is one of time, and the number is a possible time.
 std::optional<Nanos> Time(const Value& number, std::string_view unit);

@@ -1,6 +1,7 @@
 """The JSON files of ONNX Runtime's own profiler."""
 
 import json
+import re
 from pathlib import Path
 
 import numpy as np
@@ -134,6 +135,31 @@ def test_times_on_an_asynchronous_provider_are_launch_only(files):
     assert copy["total_ns"] == 0 and copy["wait_ns"] == result["accounting"]["wait_ns"] > 0
     assert result["accounting"]["device_ns"] is None
     assert opline("report", files[0]).stdout.count("launch only") == len(result["rows"]) + 1
+
+
+def with_integers(text, write):
+    return re.sub(r'(?<=" :)\d+', lambda number: write(int(number[0])), text)
+
+
+@pytest.mark.parametrize("separator", [".", ",", "'", " "])
+@pytest.mark.parametrize("process", [7, 1234567])
+def test_digits_grouped_by_a_locale_read_as_the_integers_they_are(path, separator, process):
+    file, _ = profile(chain('a":1.234,567', "b").save(path), shape=(1, 8))
+    text = with_integers(file.read_text(), lambda number: str(number * 1001))
+    text = re.sub(r'(?<=id" :)\d+', str(process), text)
+    file.write_text(text)
+    clean = report(file)
+    statistics = f'"args" : {{"statistics" : {{"num_run": 1{separator}234{separator}567}},"'
+    text = with_integers(text, lambda number: f"{number:,}".replace(",", separator))
+    file.write_text(text.replace('"args" : {"', statistics))
+    assert report(file) == clean and row_named(clean, 'a":1.234,567')["total_ns"] > 1e6
+
+
+def test_fractions_of_a_microsecond_stay_fractions(files):
+    whole = report(files[0])
+    text = re.sub(r'(?<=id" :)\d+', "7", files[0].read_text())
+    files[0].write_text(re.sub(r'"(dur|ts)" :\d+', r"\g<0>.000", text))
+    assert report(files[0])["rows"] == whole["rows"]
 
 
 def test_an_unescaped_quote_is_mended():

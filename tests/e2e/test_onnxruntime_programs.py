@@ -110,9 +110,18 @@ def test_a_cpp_program_gives_the_rows_of_opline_run(file, program, cnn, cpp_rows
     assert result["source"]["properties"]["timer"] == "dispatch hook"
 
 
-def test_a_cpp_program_whose_streams_group_digits(file, program, cnn, cpp_rows, german):
-    result = recorded(file, program, "locale", cnn, *SHAPE, env=german)
-    assert rows(result) == cpp_rows and result["warnings"] == [] and result["complete"]
+def test_a_cpp_program_whose_streams_group_digits(file, program, cnn, cpp_rows, german, tmp_path):
+    record(file, program, "own-files", cnn, *SHAPE, env=german, cwd=tmp_path)
+    result = report(file)
+    assert rows(result) == cpp_rows and result["complete"]
+    (profile,) = tmp_path.glob("own_*.json")
+    assert re.search(r'"ts" :\d+\.\d{3},', profile.read_text())
+    own = report(profile, "--warmup", 0)
+    assert own["runs"]["count"] == 12 and own["complete"]
+    micros = re.findall(r'"dur" :([\d.]+),.*_kernel_time"', profile.read_text())
+    assert sum(row["total_ns"] for row in own["rows"]) == sum(
+        1000 * int(text.replace(".", "")) for text in micros
+    )
 
 
 def test_a_cpp_program_keeps_its_own_files(file, program, cnn, cpp_rows, tmp_path):
@@ -124,15 +133,16 @@ def test_a_cpp_program_keeps_its_own_files(file, program, cnn, cpp_rows, tmp_pat
     assert onnx.load(tmp_path / "own.onnx").graph.initializer
 
 
+@pytest.mark.parametrize("in_german", [False, True])
 def test_without_the_hook_the_built_in_profiler_times_a_cpp_program(
-    file, program, cnn, cpp_rows, tmp_path
+    file, program, cnn, cpp_rows, tmp_path, german, in_german
 ):
     real = (conda_onnxruntime() / "lib/libonnxruntime.so").read_bytes()
     (tmp_path / "libonnxruntime.so.1").write_bytes(
         real.replace(b"16LaunchKernelStepE\0", b"16LaunchKernelStopE\0")
     )
     env = {"LD_LIBRARY_PATH": f"{tmp_path}:{conda_onnxruntime()}/lib"}
-    result = recorded(file, program, "plain", cnn, *SHAPE, env=env)
+    result = recorded(file, program, "plain", cnn, *SHAPE, env=env | (german if in_german else {}))
     assert rows(result) == cpp_rows and result["runs"]["count"] == 11
     assert "timed by ONNX Runtime's built-in profiler" in result["warnings"][0]
 

@@ -5,6 +5,7 @@
 #include "base/strings.h"
 #include "importers/trace_events/spans.h"
 #include "profile/timeline_builder.h"
+#include "wire/onnxruntime/digit_groups.h"
 #include "wire/onnxruntime/trace_builder.h"
 
 namespace opline {
@@ -182,6 +183,9 @@ bool IsOnnxRuntimeProfile(std::string_view first_bytes) {
           Contains(first_bytes, "\"model_loading_"));
 }
 
-Result<Profile> ReadOnnxRuntimeProfile(ByteStream& input) { return ProfileReader().Read(input); }
+Result<Profile> ReadOnnxRuntimeProfile(ByteStream& input) {
+  std::optional<ByteStream> ungrouped = ort::WithoutDigitGroups(input);
+  return ProfileReader().Read(ungrouped ? *ungrouped : input);
+}
 
 }  // namespace opline

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <array>
-#include <cctype>
 #include <cstdio>
 #include <string>
 #include <string_view>
@@ -25,7 +24,10 @@ inline std::string GeneralText(std::string_view text, std::size_t longest = 3900
 // For categories, sets and units, which may hold only letters, digits and underscores.
 inline std::string NameText(std::string_view text) {
   std::string name = GeneralText(text, 255);
-  for (char& c : name) c = std::isalnum(c) != 0 ? c : '_';
+  for (char& c : name) {
+    const bool is_letter = (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
+    if (!is_letter && (c < '0' || c > '9')) c = '_';
+  }
   return name;
 }
 

@@ -48,13 +48,10 @@ class EventParser {
 
 }  // namespace
 
-// The name lies between two fixed pieces of text, whatever it holds itself.
 std::optional<std::string> WithEscapedName(std::string_view text) {
-  constexpr std::string_view kBefore = R"("name" :")";
-  constexpr std::string_view kAfter = R"(","args" :)";
-  const std::size_t before = text.find(kBefore);
-  const std::size_t end = text.rfind(kAfter);
-  const std::size_t begin = before + kBefore.size();
+  const std::size_t before = text.find(kBeforeName);
+  const std::size_t end = text.rfind(kAfterName);
+  const std::size_t begin = before + kBeforeName.size();
   if (before == kNone || end == kNone || end < begin) return std::nullopt;
   rapidjson::StringBuffer name;
   rapidjson::Writer(name).String(&text[begin], static_cast<rapidjson::SizeType>(end - begin));

@@ -11,6 +11,10 @@
 
 namespace opline::ort {
 
+// A name lies between these, whatever it holds itself.
+inline constexpr std::string_view kBeforeName = R"("name" :")";
+inline constexpr std::string_view kAfterName = R"(","args" :)";
+
 // ONNX Runtime writes names without escaping them. Given one event, and perhaps text after it, this
 // returns the same with its name escaped; or nothing if it is not laid out as the runtime's are.
 std::optional<std::string> WithEscapedName(std::string_view text);

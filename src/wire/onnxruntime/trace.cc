@@ -4,24 +4,17 @@
 
 #include "base/strings.h"
 #include "base/units.h"
+#include "wire/json_values.h"
+#include "wire/onnxruntime/digit_groups.h"
 #include "wire/onnxruntime/event_reader.h"
 #include "wire/onnxruntime/trace_builder.h"
 
 namespace opline::ort {
 namespace {
 
-using Json = rapidjson::Value;
-
-const Json& Member(const Json& object, const char* key) {
-  static const Json kNull;
-  if (!object.IsObject()) return kNull;
-  const auto member = object.FindMember(key);
-  return member == object.MemberEnd() ? kNull : member->value;
-}
-
-std::string_view Text(const Json& value) {
-  return value.IsString() ? std::string_view(value.GetString(), value.GetStringLength()) : "";
-}
+using Json = json::Value;
+using json::Member;
+using json::Text;
 
 std::optional<std::int64_t> MicrosToNanos(const Json& value) {
   constexpr std::int64_t kLimit = kMaxTimeNs / 2 / 1000;
@@ -56,7 +49,9 @@ std::vector<TensorType> Types(const Json& list) {
 
 }  // namespace
 
-Result<Trace> ReadTrace(ByteStream& input) {
+Result<Trace> ReadTrace(ByteStream& given) {
+  std::optional<ByteStream> ungrouped = WithoutDigitGroups(given);
+  ByteStream& input = ungrouped ? *ungrouped : given;
   TraceBuilder builder;
   std::size_t events = 0;
   const bool is_whole = ReadEventArray(input, [&](const Json& json) {

@@ -48,7 +48,7 @@ struct Trace {
 };
 
 // For a file as the runtime has just written it. It needs no shared library, as hooks use it.
-Result<Trace> ReadTrace(ByteStream& input);
+Result<Trace> ReadTrace(ByteStream& given);
 // From an event's `[{"float": [1, 16]}, ...]`.
 std::vector<TensorType> ParseTypes(std::string_view json);
 

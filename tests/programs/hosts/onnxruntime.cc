@@ -5,6 +5,7 @@
 
 #include <atomic>
 #include <cstdio>
+#include <cstdlib>
 #include <fstream>
 #include <iterator>
 #include <locale>
@@ -54,7 +55,7 @@ void Log(void* /*user*/, OrtLoggingLevel /*level*/, const char* /*category*/, co
 
 int main(int argc, char** argv) {
   const std::string scenario = argv[1];
-  if (scenario == "locale") std::locale::global(std::locale(""));
+  if (std::getenv("LOCPATH") != nullptr) std::locale::global(std::locale(""));
   std::vector<int64_t> shape;
   for (int i = 3; i < argc; ++i) shape.push_back(std::stoi(argv[i]));
   const Ort::Env environment =
