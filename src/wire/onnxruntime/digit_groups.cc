@@ -63,20 +63,20 @@ void AppendLine(std::string_view line, std::string& out) {
 
 std::optional<ByteStream> WithoutDigitGroups(ByteStream& input) {
   if (!HasDigitGroups(input.Peek(kWindowBytes).substr(0, kWindowBytes))) return std::nullopt;
-  return ByteStream::FromSource([&input, ready = std::string()](
-                                    char* out, std::size_t room) mutable -> Result<std::size_t> {
-    while (ready.size() < room) {
-      const std::string_view text = input.Peek(kWindowBytes).substr(0, kWindowBytes);
-      if (text.empty()) break;
-      const std::string_view line = text.substr(0, std::min(text.find('\n'), text.size()) + 1);
-      AppendLine(line, ready);
-      input.Skip(line.size());
-    }
-    OPLINE_TRY(input.status());
-    const std::size_t size = ready.copy(out, room);
-    ready.erase(0, size);
-    return size;
-  });
+  return ByteStream::FromSource(
+      [&input, ready = std::string()](char* out, std::size_t room) mutable -> Result<std::size_t> {
+        while (ready.size() < room) {
+          const std::string_view text = input.Peek(kWindowBytes).substr(0, kWindowBytes);
+          if (text.empty()) break;
+          const std::string_view line = text.substr(0, std::min(text.find('\n'), text.size()) + 1);
+          AppendLine(line, ready);
+          input.Skip(line.size());
+        }
+        OPLINE_TRY(input.status());
+        const std::size_t size = ready.copy(out, room);
+        ready.erase(0, size);
+        return size;
+      });
 }
 
 }  // namespace opline::ort
