@@ -3,6 +3,7 @@
 
 #include "wire/onnx/input_edits.h"
 #include "wire/onnx/schema.h"
+#include "wire/onnx/unique_names.h"
 
 namespace opline {
 namespace {
@@ -18,6 +19,13 @@ TEST(Damaged, OnnxInputsAreNotEdited) {
                             Message(onnx::value_info::kType, std::string(2, '\0'));
   const std::string model = Message(onnx::model::kGraph, Message(onnx::graph::kInput, input));
   EXPECT_EQ(onnx::WithFixedDimensions(model, {{"x", {1}}}), std::nullopt);
+}
+
+TEST(Damaged, AnOnnxNodeWhoseNameIsANumberIsNotRenamed) {
+  std::string node;
+  protozero::pbf_writer(node).add_int32(onnx::node::kName, 1);
+  EXPECT_FALSE(
+      onnx::WithUniqueNodeNames(Message(onnx::model::kGraph, Message(onnx::graph::kNode, node))));
 }
 
 }  // namespace

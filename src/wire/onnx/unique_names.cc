@@ -99,8 +99,10 @@ class Renamer {
 
 }  // namespace
 
-std::optional<RenamedModel> WithUniqueNodeNames(std::string_view model) {
+std::optional<RenamedModel> WithUniqueNodeNames(std::string_view model) try {
   return Renamer(model).Rename();
+} catch (const protozero::exception&) {
+  return std::nullopt;
 }
 
 }  // namespace opline::onnx

@@ -12,8 +12,9 @@ struct RenamedModel {
   bool had_clashes = false;
 };
 
-// A copy of a sound model in which no node lacks a name or shares one, even across subgraphs, so
-// that what the runtime calls a node leads back to it. Empty if that already holds.
+// A copy of a model in which no node lacks a name or shares one, even across subgraphs, so
+// that what the runtime calls a node leads back to it. Empty if that already holds, or if the
+// model is damaged.
 std::optional<RenamedModel> WithUniqueNodeNames(std::string_view model);
 
 }  // namespace opline::onnx
