@@ -20,7 +20,8 @@ add_executable(unit_tests unit/accounting_test.cc unit/armnn_codec_test.cc unit/
                           unit/change_test.cc unit/decimal_test.cc unit/diff_test.cc
                           unit/column_test.cc unit/damaged_input_test.cc
                           unit/findings_test.cc unit/properties_test.cc
-                          unit/statistics_test.cc unit/text_test.cc)
+                          unit/statistics_test.cc unit/text_test.cc unit/heap_plugs_test.cc
+                          ../src/hooks/onnxruntime/heap_plugs.cc)
 target_link_libraries(unit_tests PRIVATE opline_collector opline_exporters GTest::gtest_main)
 target_compile_options(unit_tests PRIVATE -O0)
 add_test(NAME unit_tests COMMAND unit_tests)

@@ -3,8 +3,8 @@ opline_library(hook_loader SOURCES loader/library.cc loader/redirect.cc loader/w
 # What the runner needs too.
 opline_library(hook_onnxruntime
   SOURCES onnxruntime/api.cc onnxruntime/describe.cc onnxruntime/dispatch_hook.cc
-          onnxruntime/self_check.cc onnxruntime/session.cc onnxruntime/step_object.cc
-          onnxruntime/virtual_table.cc
+          onnxruntime/heap_plugs.cc onnxruntime/self_check.cc onnxruntime/session.cc
+          onnxruntime/step_object.cc onnxruntime/virtual_table.cc
   USES opline_hook_loader opline_wire)
 # The runtime's exceptions pass through the hook, and in the runner its unwinder cannot run our
 # clean-ups.

@@ -138,7 +138,11 @@ void ProgramSession::EndTurn(Turn turn, bool succeeded) {
   }
   first_launches_ = steps_.StopNoting();
   if (was_crowded) first_launches_.clear();
-  if (hooked_ && is_due) EndOurProfiler();
+  if (hooked_ && is_due && loaded_.profile) {
+    const std::size_t steps = first_launches_.size();
+    EndOurProfiler();
+    heap_plugs_.Fill(steps);
+  }
   const Lock turns;
   stage_ = hooked_ && !is_due ? Stage::kNew : Stage::kRunning;
   if (turn.is_async || options_.parallel) turns->takes_all_threads = 0;

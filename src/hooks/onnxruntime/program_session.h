@@ -8,6 +8,7 @@
 #include <string>
 
 #include "hooks/onnxruntime/dispatch_hook.h"
+#include "hooks/onnxruntime/heap_plugs.h"
 #include "hooks/onnxruntime/session_load.h"
 
 namespace opline::ort {
@@ -74,6 +75,7 @@ class ProgramSession {
   std::atomic<bool> profiling_;
   std::atomic<int> async_runs_ = 0;
   std::vector<Launch> first_launches_;
+  HeapPlugs heap_plugs_;
 
   // Guarded by the lock of turns.
   Stage stage_ = Stage::kNew;

@@ -115,13 +115,19 @@ Result<ProfiledModel> ProfiledModel::Load(const Api& api, const runner::LoadRequ
   return model;
 }
 
-Result<std::optional<std::string>> ProfiledModel::Calibrate() {
-  using Mismatch = std::optional<std::string>;
+Result<ProfiledModel::Mismatch> ProfiledModel::Calibrate() {
   steps_->StartNoting();
   OPLINE_TRY(Run(true, OPLINE_RUN_SETUP));
   if (!hook_) return Mismatch();
+  const std::vector<Launch> launches = steps_->StopNoting();
+  Result<Mismatch> mismatch = LearnSteps(launches);
+  heap_plugs_.Fill(launches.size());
+  return mismatch;
+}
+
+Result<ProfiledModel::Mismatch> ProfiledModel::LearnSteps(const std::vector<Launch>& launches) {
   OPLINE_LET(trace, session_.EndProfiling());
-  const Status described = DescribeSteps(model_, *steps_, steps_->StopNoting(), trace, true);
+  const Status described = DescribeSteps(model_, *steps_, launches, trace, true);
   if (!described) return Mismatch(described.error().what);
   const auto on_backend = [&](const TraceNode& node) { return node.backend == backend_; };
   if (!trace.nodes.empty() && std::none_of(trace.nodes.begin(), trace.nodes.end(), on_backend)) {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "hooks/onnxruntime/describe.h"
+#include "hooks/onnxruntime/heap_plugs.h"
 #include "hooks/onnxruntime/self_check.h"
 #include "hooks/onnxruntime/session.h"
 #include "wire/runner/protocol.h"
@@ -18,12 +19,14 @@ namespace opline::ort {
 // by the built-in profiler.
 class ProfiledModel {
  public:
+  using Mismatch = std::optional<std::string>;
+
   static Result<ProfiledModel> Load(const Api& api, const runner::LoadRequest& request,
                                     std::optional<DispatchHook> hook);
 
   // Runs the model once, uncounted, to learn its steps and to check the hook against the built-in
   // profiler. If they disagree, it says how, and the model must be loaded again without the hook.
-  Result<std::optional<std::string>> Calibrate();
+  Result<Mismatch> Calibrate();
   // How many runs the built-in profiler has room for, if it is the one in use.
   std::optional<std::int64_t> profiled_run_limit() const { return profiled_run_limit_; }
 
@@ -40,12 +43,14 @@ class ProfiledModel {
         hook_(hook),
         model_(model),
         steps_(std::make_unique<SessionSteps>(model)) {}
+  Result<Mismatch> LearnSteps(const std::vector<Launch>& launches);
   Result<Nanos> Run(bool profiled, std::uint32_t flags);
 
   Session session_;
   std::optional<DispatchHook> hook_;
   opline_id model_;
   std::unique_ptr<SessionSteps> steps_;
+  HeapPlugs heap_plugs_;
   std::string backend_;
   int threads_ = 0;
   std::vector<FinishedRun> held_runs_;
