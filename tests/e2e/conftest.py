@@ -1,3 +1,4 @@
+import signal
 import subprocess
 
 import pytest
@@ -7,6 +8,9 @@ pytest.register_assert_rewrite("armnn_wire", "harness", "hosts", "network")
 from builder import residual_cnn, value  # noqa: E402
 from harness import run  # noqa: E402
 from network import Network  # noqa: E402
+
+# A background job inherits an ignored SIGINT, and opline would go on ignoring it.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture
