@@ -19,7 +19,7 @@ class Holes : public testing::Test {
     blocks_.resize(2 * kHoles);
     for (auto& block : blocks_) block = std::make_unique<char[]>(kHoleBytes - sizeof(void*));
     for (std::size_t i = 0; i < blocks_.size(); i += 2) blocks_[i].reset();
-    if (Count() == 0) GTEST_SKIP() << "malloc is not glibc's";
+    if (mallinfo2().uordblks < kHoles * kHoleBytes) GTEST_SKIP() << "malloc is not glibc's";
   }
   static std::size_t Count() { return mallinfo2().ordblks; }
 
