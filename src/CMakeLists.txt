@@ -67,6 +67,7 @@ opline_runner(llama USES opline_hook_ggml)
 opline_library(text SOURCES base/amounts.cc base/text.cc USES fmt::fmt ${UTF8PROC_LIBRARY})
 opline_library(profile
   SOURCES profile/graph.cc profile/inputs.cc profile/intervals.cc profile/roof.cc
+          profile/total_time.cc
           profile/stored.cc profile/timeline_builder.cc
   USES opline_base)
 opline_library(models

@@ -23,6 +23,7 @@
 #include "link/link.h"
 #include "models/model_file.h"
 #include "models/onnx/reader.h"
+#include "profile/total_time.h"
 
 namespace opline {
 namespace {
@@ -181,6 +182,9 @@ Result<Profile> LoadProfile(ByteStream& given, const std::string& name, const Mo
   // A checksum comes only at the very end.
   while (&input != &given && !input.Peek(1).empty()) input.Skip(input.Peek(1).size());
   if (!input.status()) return cannot_read(input.status().error());
+  if (!CanSumItsTimes(*profile))
+    return cannot_read(
+        {"its times add up to over a century", "check their unit, or make it again"});
   if (unpacked.is_cut_off && profile->complete) profile->NoteLoss("its gzip data is cut off");
   if (profile->format.empty()) profile->format = importer->name;
   for (Model& model : profile->models) {

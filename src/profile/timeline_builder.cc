@@ -4,6 +4,8 @@
 #include <map>
 #include <tuple>
 
+#include "base/strings.h"
+
 namespace opline {
 namespace {
 
@@ -29,6 +31,12 @@ void TimelineBuilder::Lane::Touch(Nanos time) {
   last_seen_ = time;
   if (open_gap_) builder_.gaps_[*open_gap_].end = time;
   open_gap_.reset();
+}
+
+bool TimelineBuilder::Lane::Admit(Nanos duration) {
+  if (duration <= kLongestDuration) return true;
+  ++builder_.too_long_;
+  return false;
 }
 
 Place TimelineBuilder::Lane::Current() const {
@@ -99,9 +107,10 @@ template <typename Matches>
   }
   for (; !matches(open_.back()); Abandon()) ++builder_.leftovers_.unpaired;
   const Frame frame = open_.back();
+  const Nanos duration = time - frame.begin;
+  if (!Admit(duration)) return Abandon();
   open_.pop_back();
   just_ended_ = {frame.step, frame.run};
-  const Nanos duration = time - frame.begin;
   if (!frame.step) {
     // A run inside a step stays part of that step's own time: it is another model's account.
     Run& run = builder_.profile_.runs[frame.run];
@@ -148,6 +157,8 @@ TimelineBuilder::Leftovers TimelineBuilder::Finish() {
     if (const auto step = lane.open_.back().step) leftovers_.open_steps.push_back(*step);
     for (const Lane::Frame& frame : lane.open_) leftovers_.open_runs += frame.step ? 0 : 1;
   }
+  if (too_long_ > 0)
+    profile_.NoteLoss(Count(too_long_, "event") + " left out for lasting over a year");
   IndexRuns();
   AdoptSpansOfOtherThreads();
   DiscardRunsWithGaps();

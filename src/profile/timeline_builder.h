@@ -33,6 +33,9 @@ class TimelineBuilder {
     // Recording was switched on just now, so ends may come without their begins.
     void Resume(bool forget_open);
 
+    // False if nothing can last so long. The profile then says that something was left out.
+    bool Admit(Nanos duration);
+
     // Blocking calls play no part in it.
     Place Current() const;
     // Of the last begin or end.
@@ -108,6 +111,7 @@ class TimelineBuilder {
   std::vector<GapInterval> gaps_;
   IdVector<RunId, std::uint32_t> run_process_;
   std::uint32_t steps_seen_ = 0;
+  std::size_t too_long_ = 0;
   std::map<Owner, std::vector<IndexedRun>> runs_by_begin_;
   Leftovers leftovers_;
 };

@@ -180,6 +180,13 @@ def test_so_does_a_recording_and_what_was_made_of_it(recording, file, tmp_path):
     assert_converts(tmp_path / "acl.json", tmp_path / "acl.opline")
 
 
+def test_times_that_cannot_be_summed_are_refused(file):
+    year_us = 365 * 86_400 * 10**6
+    spans = [foreign.span("", "long", 0, year_us, thread=thread) for thread in range(400)]
+    file.write_text(foreign.array(spans))
+    assert "over a century" in refused("report", file)
+
+
 def unpacked(file):
     """What the chunks of a recording hold."""
     magic = b"\x28\xb5\x2f\xfd"

@@ -1,6 +1,7 @@
 // Inputs of the kinds that tests/fuzz has found faults with.
 #include <gtest/gtest.h>
 
+#include "profile/timeline_builder.h"
 #include "wire/onnx/input_edits.h"
 #include "wire/onnx/schema.h"
 #include "wire/onnx/unique_names.h"
@@ -26,6 +27,26 @@ TEST(Damaged, AnOnnxNodeWhoseNameIsANumberIsNotRenamed) {
   protozero::pbf_writer(node).add_int32(onnx::node::kName, 1);
   EXPECT_FALSE(
       onnx::WithUniqueNodeNames(Message(onnx::model::kGraph, Message(onnx::graph::kNode, node))));
+}
+
+TEST(Damaged, WhatLastsOverAYearIsLeftOut) {
+  Profile profile;
+  const ModelId model = profile.models.Add({});
+  const StepId step = profile.steps.Add({.model = model});
+  TimelineBuilder timeline(profile);
+  TimelineBuilder::Lane& lane = timeline.AddLane(0);
+  for (const Nanos end : {Nanos(5), kLongestDuration + Nanos(1)}) {
+    lane.BeginRun(Nanos(0), model, kNoName, opline::Run::Mark::kNone);
+    lane.BeginStep(Nanos(0), step);
+    lane.EndStep(end, step);
+    lane.EndRun(end, model);
+  }
+  timeline.Finish();
+  EXPECT_EQ(profile.spans.size(), 1U);
+  EXPECT_TRUE(profile.runs[RunId{0}].whole);
+  EXPECT_FALSE(profile.runs[RunId{1}].whole);
+  EXPECT_EQ(profile.warnings,
+            std::vector<std::string>{"2 events left out for lasting over a year"});
 }
 
 }  // namespace

@@ -119,6 +119,7 @@ void DetailReader::EndScope(Stream& stream, const format::Event& event) {
   const Stream::OpenScope scope = open.back();
   open.pop_back();
   const Nanos duration = std::max(Nanos(event.time_ns) - scope.begin, scope.nested);
+  if (!stream.lane->Admit(duration)) return;
   profile_.scope_spans.push_back({scope.scope, stream.lane->Current().run, duration,
                                   duration - scope.nested, scope.begin, stream.thread});
   if (!open.empty()) open.back().nested += duration;
@@ -132,6 +133,7 @@ void DetailReader::EndKernel(Stream& stream, const format::Event& event) {
   const Stream::OpenKernel kernel = stream.kernels.back();
   stream.kernels.pop_back();
   const Nanos duration = std::max(Nanos(event.time_ns) - kernel.begin, Nanos(0));
+  if (!stream.lane->Admit(duration)) return;
   jobs_.AddKernel(catalog_.FindName(stream.source, event.id),
                   {stream.thread, kernel.begin, duration, duration},
                   OriginOf(stream, kernel.begin, kernel.token));
@@ -156,6 +158,8 @@ void DetailReader::EndWait(Stream& stream, const format::Event& event) {
 void DetailReader::AddJob(Stream& stream, const format::Event& event, const Values& arguments) {
   const Nanos end(event.time_ns);
   const Nanos begin = AtMost(arguments[1], end);
+  stream.last_job.reset();
+  if (!stream.lane->Admit(end - begin)) return;
   const NameId name = catalog_.FindName(stream.source, event.id);
   Origin origin = OriginOf(stream, begin);
   // Outside any step, the job is what its caller was doing, unless that has steps of its own.
@@ -219,7 +223,7 @@ void DetailReader::PairKeys() {
     if (!event->name) {
       ++leftovers_.unknown_keys;
     } else if (end == key_events_.end() || end->name || end->source != event->source ||
-               end->key != event->key) {
+               end->key != event->key || end->time - event->time > kLongestDuration) {
       ++leftovers_.unbalanced_keys;
     } else if (blind_spots_.upper_bound({event->source, event->time}) !=
                blind_spots_.upper_bound({end->source, end->time})) {
