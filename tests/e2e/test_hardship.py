@@ -134,6 +134,7 @@ def test_commands_say_the_same_in_german(german, recording, cnn, tmp_path):
 
 
 def test_a_program_that_takes_on_a_german_locale(german, file):
-    result = opline("record", "-o", file, "--", SCENARIOS, "in_own_locale", env=german)
+    environment = german | {"ASAN_OPTIONS": "detect_leaks=0"}  # glibc leaks its copy of LOCPATH.
+    result = opline("record", "-o", file, "--", SCENARIOS, "in_own_locale", env=environment)
     assert "1200" in result.stdout and not re.search(r"\d,\d", result.stdout)
     assert row_named(report(file, "--warmup", 0), "block/conv")["calls"] == 1200

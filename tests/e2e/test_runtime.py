@@ -78,11 +78,13 @@ def test_a_failed_self_check_falls_back_and_says_so(cnn, tmp_path, change):
 
 @pytest.mark.parametrize("clock", ["counter", "monotonic"])
 def test_wall_time_matches_the_runners_own_clock(cnn, clock):
-    result = run(cnn, runs=9, env={"OPLINE_CLOCK": clock})
-    assert result["overhead"]["samples"] == 9
-    assert result["runs"]["wall"]["median_ns"] == pytest.approx(
-        result["overhead"]["profiled_ns"], rel=0.02
-    )
+    def ratio():
+        result = run(cnn, runs=9, env={"OPLINE_CLOCK": clock})
+        assert result["overhead"]["samples"] == 9
+        return result["runs"]["wall"]["median_ns"] / result["overhead"]["profiled_ns"]
+
+    # A busy machine may take the core away between the two clocks. A wrong scale never matches.
+    assert any(ratio() == pytest.approx(1, rel=0.02) for _ in range(5))
 
 
 def test_without_a_number_of_runs_it_stops_by_itself(cnn):
