@@ -25,8 +25,8 @@ def model(tmp_path_factory):
     return llama(tmp_path_factory.mktemp("llama") / "tiny.gguf")
 
 
-def bench(prefix, model, *flags):
-    return [prefix / "bin/llama-bench", "-m", model, "-t", 2, "-r", 4, "-o", "json", *flags]
+def bench(prefix, model, *flags, threads=2):
+    return [prefix / "bin/llama-bench", "-m", model, "-t", threads, "-r", 4, "-o", "json", *flags]
 
 
 def generate(prefix, file, model, *flags, prompt=64, decode=8):
@@ -44,13 +44,19 @@ def share_in_layers(result):
     )
 
 
+def test_the_layers_hold_most_of_each_phase(prefix, model, file):
+    # One thread: on a busy machine, waking a second can take longer than a whole run.
+    record(file, *bench(prefix, model, "-p", 64, "-n", 40, threads=1))
+    for phase in PHASES:  # The benchmark has the target.
+        assert share_in_layers(report(file, "--phase", phase)) > 0.8
+
+
 def test_llama_bench_as_it_is(prefix, model, file):
     printed = json.loads(record(file, *bench(prefix, model, "-p", 64, "-n", 40)).stdout)
     for phase, test in zip(PHASES, printed, strict=True):
         result = report(file, "--phase", phase)
         assert result["warnings"] == [] and result["models"][0]["name"] == "tiny.gguf"
         assert {row["link"] for row in result["rows"]} == {"exact"}
-        assert share_in_layers(result) > 0.8  # The benchmark has the target.
         (rate,) = result["tokens"]
         assert rate["tokens"] == (4 * 64 if phase == "prefill" else 4 * 40 + 1)
         if phase == "prefill":  # The same runs, by its clock and ours.
