@@ -4,7 +4,7 @@ add_executable(ort_overhead ort_overhead.cc)
 target_link_libraries(ort_overhead PRIVATE opline_collector opline_runner_onnxruntime)
 
 add_executable(ort_program ort_program.cc)
-target_link_libraries(ort_program PRIVATE opline_collector opline_hook_onnxruntime)
+target_link_libraries(ort_program PRIVATE opline_collector opline_runner_onnxruntime)
 
 find_library(OPENCL_LIBRARY OpenCL)
 if(OPENCL_LIBRARY)

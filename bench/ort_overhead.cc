@@ -15,6 +15,7 @@
 #include "collector/inputs/inputs.h"
 #include "models/onnx/reader.h"
 #include "runners/onnxruntime/profiled_model.h"
+#include "runners/onnxruntime/self_check.h"
 
 namespace opline {
 namespace {
@@ -73,12 +74,12 @@ Status Benchmark(const std::string& path, double target, const InputOptions& inp
   OPLINE_LET(inputs, MakeInputs(graph, input_options));
   OPLINE_LET(library, FindRuntime(RuntimeFor(ModelFormat::kOnnx), ""));
   OPLINE_LET(api, ort::Api::Load(library.path));
-  OPLINE_LET(checked, ort::FindAndCheckHook(api));
+  ort::Runtime runtime(api);
   OPLINE_LET(scratch, TempDir::Create());
+  OPLINE_LET(checked, ort::FindAndCheckHook(runtime, scratch.path()));
   const runner::LoadRequest request{path, scratch.path(), "CPU", 1, inputs};
-  OPLINE_LET(model, ort::ProfiledModel::Load(api, request, checked));
-  OPLINE_LET(mismatch, model.Calibrate());
-  if (mismatch) return Error{*mismatch};
+  OPLINE_LET(model, ort::ProfiledModel::Load(runtime, request, checked));
+  OPLINE_TRY(model.Calibrate());
   OPLINE_LET(untouched, PlainSession(api, request, ""));
   OPLINE_LET(built_in, PlainSession(api, request, scratch.path() / "built-in"));
 

@@ -11,8 +11,8 @@
 #include "base/units.h"
 #include "collector/find_runtime.h"
 #include "collector/inputs/inputs.h"
-#include "hooks/onnxruntime/session.h"
 #include "models/onnx/reader.h"
+#include "runners/onnxruntime/session.h"
 
 namespace opline {
 namespace {

@@ -15,7 +15,7 @@ endif()
 
 set(helpers opline-onnxruntime opline-litert opline-llama opline-hooks)
 set_target_properties(${helpers} PROPERTIES INSTALL_RPATH "$ORIGIN/../../lib")
-install(TARGETS ${helpers} opline-preload DESTINATION libexec/opline)
+install(TARGETS ${helpers} opline-preload signal-witness DESTINATION libexec/opline)
 install(FILES LICENSE NOTICE DESTINATION share/doc/opline)
 # The texts that go with NOTICE, from the packages that the build took them from.
 foreach(package libboost-math-dev libcli11-dev node-d3 libflatbuffers-dev libfmt-dev libprotozero-dev

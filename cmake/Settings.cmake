@@ -35,12 +35,25 @@ if(OPLINE_SANITIZERS)
   add_compile_options("$<$<COMPILE_LANG_AND_ID:CXX,Clang>:-fno-sanitize=pointer-overflow>")
 endif()
 
+# Compiles the sources of each folder as one unit. Most of a file's time goes to the headers and
+# templates that its neighbours use too. Names that are private to a file must differ in a folder.
+function(opline_compile_by_folder target)
+  get_target_property(sources ${target} SOURCES)
+  foreach(source IN LISTS sources)
+    cmake_path(GET source PARENT_PATH folder)
+    string(MAKE_C_IDENTIFIER "in/${folder}" group)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+  endforeach()
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${OPLINE_UNITY} UNITY_BUILD_MODE GROUP)
+endfunction()
+
 # opline_library(NAME SOURCES ... USES ...): a part of the tree, as the static library opline_NAME.
 function(opline_library name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;USES")
   add_library(opline_${name} STATIC ${arg_SOURCES})
   target_include_directories(opline_${name} PUBLIC "${PROJECT_SOURCE_DIR}/src")
   target_link_libraries(opline_${name} PUBLIC ${arg_USES})
+  opline_compile_by_folder(opline_${name})
 endfunction()
 
 # For what shares a process with a runtime. That may need a newer libstdc++ than the system's, as

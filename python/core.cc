@@ -10,7 +10,7 @@
 #include "analysis/model_hash.h"
 #include "base/strings.h"
 #include "base/text.h"
-#include "collector/recording_file.h"
+#include "collector/output_file.h"
 #include "exporters/comparison_pages.h"
 #include "exporters/exporter.h"
 #include "exporters/html/html.h"
@@ -76,9 +76,10 @@ std::string ReportOf(const Loaded& self, const std::string& format, const std::s
 
 void Save(const Loaded& self, const fs::path& path) {
   Unlocked([&]() -> Result<bool> {
-    OPLINE_LET(file, RecordingFile::Create(path.string()));
+    OPLINE_LET(file, OutputFile::Create(path.string(), OutputFile::Replaces::kRecordings));
     OPLINE_TRY(WriteRecording(*self.profile, file.fd()));
     OPLINE_TRY(file.Keep());
+    OPLINE_TRY(file.Finish());
     return true;
   });
 }
@@ -103,6 +104,12 @@ nb::dict TimesOf(const Report& report) {
                                std::string(KindName(row.kind.value_or(StepKind::kUnmapped))),
                                ValidUtf8(row.backend), AsBytes(times)));
   }
+  std::vector<std::string> inputs(std::max<std::size_t>(wall.size(), 1),
+                                  ValidUtf8(InputsText(report.model, {})));
+  for (std::size_t i = 0; i < selection.runs.size(); ++i) {
+    if (const auto given = report.profile.runs[selection.runs[i]].inputs)
+      inputs[i] = ValidUtf8(InputsText(report.model, {{report.profile.inputs[*given]}}));
+  }
   nb::dict properties;
   for (const Properties* some : {&report.profile.properties, &report.model.properties}) {
     for (const auto& [key, value] : *some) properties[nb::cast(ValidUtf8(key))] = ValidUtf8(value);
@@ -116,6 +123,7 @@ nb::dict TimesOf(const Report& report) {
   times["complete"] = report.profile.complete;
   times["properties"] = properties;
   times["wall"] = AsBytes(wall);
+  times["inputs"] = inputs;
   times["rows"] = rows;
   return times;
 }

@@ -33,15 +33,32 @@ need_requirements() {
   export PATH="$PWD/.venv/bin:$PATH"
 }
 
-# need_peer NAME PACKAGE: installs a program to compare with from conda-forge, if micromamba is there.
+# need_peer NAME PACKAGE...: installs a program to compare with from conda-forge, if micromamba is there.
 need_peer() {
   if [[ ! -d .peers/$1/include ]] && command -v micromamba >/dev/null; then
-    micromamba create -q -y -p "$PWD/.peers/$1" -c conda-forge --override-channels "$2" >&2 ||
+    micromamba create -q -y -p "$PWD/.peers/$1" -c conda-forge --override-channels "${@:2}" >&2 ||
       echo "Could not install $2 from conda-forge" >&2
   fi
 }
 
 need_llama() { need_peer llama 'llama.cpp=9222=cpu*'; }
+
+# need_wheel NAME PYTHON REQUIREMENT...: installs another build of a runtime, out of .venv's way.
+need_wheel() {
+  local place=.peers/wheels/$1
+  if [[ ! -d $place ]] && command -v "$2" >/dev/null; then
+    "$2" -m pip install -q --root-user-action ignore --no-deps --target "$place" "${@:3}" >&2 ||
+      echo "Could not install $3" >&2
+  fi
+}
+
+# The oldest ONNX Runtime on the oldest Python, a middling one, and a provider that compiles.
+need_other_wheels() {
+  need_peer python3.8 python=3.8 pip
+  need_wheel 1.16 .peers/python3.8/bin/python onnxruntime==1.16.3 numpy
+  need_wheel 1.22 .venv/bin/python onnxruntime==1.22.0
+  need_wheel openvino .venv/bin/python onnxruntime-openvino==1.24.1
+}
 
 # What the programs that test the hooks are built with.
 need_hosts() {
@@ -52,13 +69,15 @@ need_hosts() {
   need_llama
 }
 
-# build PRESET [TARGET]
+# build PRESET [TARGET...]
 build() {
   need_packages ccache cmake g++ ninja-build pkg-config python3 python3-venv libcli11-dev libfmt-dev \
     libgtest-dev libprotozero-dev libre2-dev libutf8proc-dev libxxhash-dev libzstd-dev \
     libboost-math-dev libflatbuffers-dev libsimdjson-dev opencl-c-headers rapidjson-dev zlib1g-dev \
     esbuild node-d3 python3-dev
   need_requirements requirements.txt
-  cmake --preset "$1" --log-level=WARNING >/dev/null
-  cmake --build --preset "$1" --parallel "$(nproc)" --target "${2:-all}" >&2
+  local preset=$1
+  shift
+  cmake --preset "$preset" --log-level=WARNING >/dev/null
+  cmake --build --preset "$preset" --parallel "$(nproc)" --target "${@:-all}" >&2
 }

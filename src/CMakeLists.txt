@@ -1,5 +1,6 @@
 # What runs inside other people's processes. It uses no shared library but the C library.
-opline_library(base SOURCES base/byte_stream.cc base/files.cc base/message_socket.cc)
+opline_library(base SOURCES base/byte_stream.cc base/files.cc base/message_socket.cc
+                            base/replacement.cc)
 opline_library(format
   SOURCES format/container.cc format/events.cc format/reader.cc format/writer.cc
   USES opline_base ${ZSTD_LIBRARY} ${XXHASH_LIBRARY})
@@ -9,8 +10,9 @@ opline_library(wire_armnn
   USES opline_base)
 # What both libopline and the collector need.
 opline_library(rings
-  SOURCES recorder/clock.cc recorder/drain.cc recorder/machine.cc recorder/ring.cc
-          recorder/settings.cc recorder/stock_instruments.cc recorder/time_filter.cc
+  SOURCES recorder/clock.cc recorder/drain.cc recorder/machine.cc recorder/mailbox.cc
+          recorder/notice_board.cc recorder/ring.cc recorder/sealed_memory.cc recorder/settings.cc
+          recorder/stock_instruments.cc recorder/time_filter.cc recorder/transport.cc
   USES opline_format)
 target_include_directories(opline_rings PUBLIC "${PROJECT_SOURCE_DIR}/include")
 target_compile_definitions(opline_rings PUBLIC OPLINE_VERSION="${PROJECT_VERSION}")
@@ -19,7 +21,7 @@ add_library(opline SHARED
   recorder/api.cc recorder/backends.cc recorder/background.cc recorder/calls_control.cc
   recorder/calls_describe.cc recorder/calls_events.cc recorder/collector_sink.cc recorder/control.cc
   recorder/file_sink.cc recorder/instruments.cc recorder/listeners.cc recorder/process.cc
-  recorder/guarded_fd.cc recorder/stats.cc recorder/thread.cc
+  recorder/description_log.cc recorder/guarded_fd.cc recorder/stats.cc recorder/thread.cc
   recorder/armnn/client.cc recorder/armnn/counter_sender.cc recorder/armnn/sink.cc
   recorder/armnn/timeline_sender.cc)
 add_library(opline::opline ALIAS opline)
@@ -31,6 +33,7 @@ set_target_properties(opline PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
 target_link_options(opline PRIVATE LINKER:-z,nodelete
                     "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/recorder/exports.map")
 opline_own_cxx_runtime(opline)
+opline_compile_by_folder(opline)
 if(OPLINE_BUILD_TESTS)
   # abidiff reads the types of the exported functions from this.
   set_source_files_properties(recorder/api.cc PROPERTIES COMPILE_OPTIONS -g)
@@ -56,7 +59,8 @@ function(opline_runner name)
                         RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/libexec/opline")
 endfunction()
 opline_library(runner_onnxruntime
-  SOURCES runners/onnxruntime/profiled_model.cc
+  SOURCES runners/onnxruntime/built_in_runs.cc runners/onnxruntime/profiled_model.cc
+          runners/onnxruntime/self_check.cc runners/onnxruntime/session.cc
   USES opline_hook_onnxruntime opline_runner)
 opline_runner(onnxruntime USES opline_runner_onnxruntime)
 opline_runner(litert SOURCES runners/litert/api.cc runners/litert/compiled_model.cc
@@ -67,7 +71,7 @@ opline_runner(llama USES opline_hook_ggml)
 opline_library(text SOURCES base/amounts.cc base/text.cc USES fmt::fmt ${UTF8PROC_LIBRARY})
 opline_library(profile
   SOURCES profile/graph.cc profile/inputs.cc profile/intervals.cc profile/roof.cc
-          profile/total_time.cc
+          profile/run_uses.cc profile/total_time.cc
           profile/stored.cc profile/timeline_builder.cc
   USES opline_base)
 opline_library(models
@@ -77,7 +81,8 @@ opline_library(models
 opline_library(link
   SOURCES link/by_names.cc link/claims.cc link/dataflow.cc link/link.cc link/names.cc
           link/operators.cc link/pairing.cc link/removed.cc link/seen_shapes.cc link/source.cc
-          link/ggml.cc link/step_nodes.cc link/tflite.cc link/xnnpack.cc
+          link/ggml.cc link/step_nodes.cc link/tflite.cc link/varying_shapes.cc
+          link/xnnpack.cc
   USES opline_models fmt::fmt ${RE2_LIBRARY})
 opline_library(importers
   SOURCES importers/averages.cc importers/decimal.cc importers/json.cc importers/load.cc
@@ -134,9 +139,10 @@ target_include_directories(opline_exporters SYSTEM PRIVATE "${PROJECT_BINARY_DIR
 target_compile_definitions(opline_exporters PRIVATE OPLINE_VERSION="${PROJECT_VERSION}")
 opline_library(collector
   SOURCES collector/child.cc collector/collector.cc collector/find_runtime.cc
-          collector/hook_environment.cc collector/listen.cc
+          collector/fed_weights.cc collector/hook_environment.cc collector/inherited.cc
+          collector/listen.cc collector/signal_relay.cc
           collector/armnn/keeper.cc collector/armnn/server.cc
-          collector/record_program.cc collector/recording_file.cc collector/run_model.cc
+          collector/record_program.cc collector/output_file.cc collector/run_model.cc
           collector/runner_process.cc collector/schedule.cc collector/signals.cc
           collector/inputs/elements.cc collector/inputs/inputs.cc collector/inputs/made_up.cc
           collector/inputs/npy.cc
@@ -146,9 +152,18 @@ opline_library(collector
 set_source_files_properties(collector/roof/kernels.cc PROPERTIES
                             COMPILE_OPTIONS "-O2;-ffp-contract=fast;-fno-sanitize=all")
 
+add_executable(signal-witness collector/witness_main.cc)
+target_include_directories(signal-witness PRIVATE "${PROJECT_SOURCE_DIR}/src")
+set_target_properties(signal-witness PROPERTIES
+                      RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/libexec/opline")
+
 add_executable(opline_cli cli/console.cc cli/doctor.cc cli/main.cc cli/manual.cc cli/progress_bar.cc cli/record.cc
                           cli/calibrate.cc cli/diff.cc cli/export.cc cli/listen.cc cli/report.cc
                           cli/run.cc cli/tune.cc cli/view.cc)
 target_link_libraries(opline_cli PRIVATE opline_collector opline_exporters opline_importers)
+opline_compile_by_folder(opline_cli)
+# CLI11 is slow to optimize, and parses one command line.
+set_source_files_properties(cli/main.cc PROPERTIES COMPILE_OPTIONS -O0)
 set_target_properties(opline_cli PROPERTIES OUTPUT_NAME opline)
-add_dependencies(opline_cli opline-onnxruntime opline-litert opline-llama opline-hooks opline-preload)
+add_dependencies(opline_cli opline-onnxruntime opline-litert opline-llama opline-hooks opline-preload
+                 signal-witness)

@@ -5,9 +5,14 @@ list(APPEND scenarios abuse driven hardship listeners main other_layout services
 list(TRANSFORM scenarios REPLACE ".+" "programs/scenarios/\\0.cc")
 add_executable(scenarios ${scenarios})
 target_link_libraries(scenarios PRIVATE opline Threads::Threads ${CMAKE_DL_LIBS})
+opline_compile_by_folder(scenarios)
+# It is built against another layout than the rest.
+set_source_files_properties(programs/scenarios/other_layout.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_compile_options(scenarios PRIVATE -O1)
 set_target_properties(scenarios PROPERTIES CXX_STANDARD 17)
-if(OPLINE_SDK_ONLY)
+# What the end-to-end tests start, for builds that leave out the benchmarks and the fuzzers.
+add_custom_target(for_tests DEPENDS scenarios two_layers mini_runtime npu)
+if(OPLINE_SDK_ONLY OR OPLINE_SANITIZERS STREQUAL thread)
   return()
 endif()
 
@@ -19,12 +24,13 @@ add_executable(unit_tests unit/accounting_test.cc unit/armnn_codec_test.cc unit/
                           unit/instruments_test.cc unit/ring_test.cc unit/schedule_test.cc
                           unit/change_test.cc unit/decimal_test.cc unit/diff_test.cc
                           unit/column_test.cc unit/damaged_input_test.cc
-                          unit/findings_test.cc unit/properties_test.cc
-                          unit/statistics_test.cc unit/text_test.cc unit/heap_plugs_test.cc
-                          ../src/hooks/onnxruntime/heap_plugs.cc)
+                          unit/findings_test.cc unit/mailbox_test.cc unit/properties_test.cc
+                          unit/statistics_test.cc unit/text_test.cc)
 target_link_libraries(unit_tests PRIVATE opline_collector opline_exporters GTest::gtest_main)
+opline_compile_by_folder(unit_tests)
 target_compile_options(unit_tests PRIVATE -O0)
 add_test(NAME unit_tests COMMAND unit_tests)
+add_dependencies(for_tests prefixes unit_tests)
 
 # Without libFuzzer these are only compiled, so that they keep up with the code.
 opline_library(fuzzing SOURCES fuzz/exercise.cc USES opline_collector opline_exporters)

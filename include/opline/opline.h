@@ -40,7 +40,7 @@ OPLINE_API void opline_flush(void) OPLINE_OR();
  */
 OPLINE_API void opline_reset(void) OPLINE_OR();
 
-/* ---- Describing. These calls allocate and may block: keep them out of runs. ---- */
+/* ---- Describing. These calls allocate and take a lock: keep them out of runs. ---- */
 
 /* The id of a text: a scope, phase, kernel, device or label. Equal texts give equal ids. */
 OPLINE_API opline_id opline_name(const char* text) OPLINE_OR(0);
@@ -93,10 +93,14 @@ typedef struct opline_step_info {
   size_t input_count;
   const opline_tensor* outputs;
   size_t output_count;
+  opline_id shapes_for; /* If its shapes hold only for some inputs: from opline_add_inputs. */
 } opline_step_info;
 
 OPLINE_API opline_id opline_add_model(const char* name, const char* runtime,
                                       const char* runtime_version) OPLINE_OR(0);
+/* Frees the model's descriptions in this process, once it will run no more. Recordings that have
+ * them keep them. Listeners no longer get its names, so flush first if they need them. */
+OPLINE_API void opline_remove_model(opline_id model) OPLINE_OR();
 OPLINE_API opline_id opline_add_layer(opline_id model, const opline_layer_info* layer) OPLINE_OR(0);
 /* For layers that are described without their tensors. */
 OPLINE_API void opline_add_edge(opline_id from_layer, opline_id to_layer) OPLINE_OR();
@@ -130,7 +134,7 @@ OPLINE_API void opline_warn(opline_id model, const char* message) OPLINE_OR();
 enum {
   OPLINE_RUN_WARMUP = 1, /* Left out of statistics unless the reader asks for it. */
   OPLINE_RUN_SETUP = 2,  /* Not typical at all (a calibration, a self-check): never counted. */
-  OPLINE_RUN_SLOWED = 4  /* Another profiler was on too. A report that counts it says so. */
+  OPLINE_RUN_SLOWED = 4  /* Another profiler, or one-off set-up, slowed it. Reports say so. */
 };
 
 /* A begin and its end are called on the same thread, and nest. A phase is a name, or 0. */
@@ -216,8 +220,9 @@ typedef struct opline_timed_step {
   int64_t end_ns;
 } opline_timed_step;
 
-/* Its steps come in order of beginning, an outer one before those inside it. Like a description,
- * this may block and is never dropped. It goes to the recording alone, not to listeners. */
+/* Its steps come in order of beginning, an outer one before those inside it. It never waits
+ * for the recording: if that falls far behind, runs are dropped, and the report counts them. It
+ * goes to the recording alone, not to listeners. */
 OPLINE_API void opline_report_run(opline_id model, opline_id phase, uint32_t flags,
                                   int64_t begin_ns, int64_t end_ns, const opline_timed_step* steps,
                                   size_t step_count) OPLINE_OR();

@@ -12,6 +12,7 @@ class Times(TypedDict):
     runtime_version: str
     complete: bool
     properties: dict[str, str]
+    inputs: list[str]
     wall: bytes
     rows: list[tuple[str, str, str, str, str, bytes]]
 

@@ -64,6 +64,8 @@ def table_of(times: _core.Times, profile: str, started: datetime) -> pyarrow.Tab
     for name, values in (("run", numpy.arange(len(wall))), ("wall_ns", wall)):
         known = numpy.tile(values.astype("int64"), len(spent))
         columns[name] = pa.array(known) if len(wall) else pa.nulls(count, pa.int64())
+    inputs = pa.array([text or None for text in times["inputs"]], pa.string())
+    columns["inputs"] = inputs.take(numpy.tile(numpy.arange(runs), len(spent)))
     columns["time_ns"] = pa.array(numpy.frombuffer(b"".join(spent)).round().astype("int64"))
     return pa.table(columns)
 
@@ -88,3 +90,7 @@ def to_parquet(paths: Iterable[str | os.PathLike[str]], directory: str | os.Path
                 table_of(times, profile, started), unfinished, compression="zstd"
             )
             unfinished.replace(partition / name)
+            # Another tool's profile is dated by its file, and a copy has another date.
+            for earlier in partition.parent.glob(f"date=*/{name}"):
+                if earlier.parent != partition:
+                    earlier.unlink()

@@ -25,6 +25,40 @@ void DropPaths(std::string& text) {
   RE2::GlobalReplace(&text, bare, "\\1...");
 }
 
+// The attributes that say how a layer computes, as opposed to with what.
+bool IsSetting(const Graph& graph, const Node& node, const Attribute& attribute) {
+  // These formats have only options there.
+  if (IsOneOf(graph.format, {"tflite", "ggml"})) return true;
+  if (node.domain == "ai.onnx.ml" || node.type == "TfIdfVectorizer" ||
+      attribute.name.starts_with("value"))
+    return false;
+  if (const auto* text = std::get_if<std::string>(&attribute.value)) {
+    // The SDK has every attribute as text, sizes too.
+    return (graph.format.empty() &&
+            text->find_first_not_of("0123456789x, ") == std::string::npos) ||
+           IsOneOf(attribute.name,
+                   {"activation", "approximate", "auto_pad", "direction", "equation",
+                    "coordinate_transformation_mode", "keep_aspect_ratio_policy", "mode",
+                    "named_after", "nearest_mode", "reduction", "role"});
+  }
+  const bool is_known = IsOneOf(node.domain, {"", "ai.onnx", "com.microsoft"});
+  return std::holds_alternative<std::int64_t>(attribute.value) ||
+         (is_known && std::holds_alternative<std::vector<std::int64_t>>(attribute.value));
+}
+
+void DropValues(Graph& graph) {
+  for (Node& node : graph.nodes) {
+    for (Attribute& attribute : node.attributes) {
+      if (!IsSetting(graph, node, attribute)) attribute.value = std::monostate();
+    }
+  }
+  // Short lists of integers are shapes and axes, which costs need.
+  for (Tensor& tensor : graph.tensors) {
+    if (!IsOneOf(tensor.type.data_type, {"int32", "int64"})) tensor.values.reset();
+  }
+  for (Subgraph& subgraph : graph.subgraphs) subgraph.name.clear();
+}
+
 }  // namespace
 
 void Anonymize(Profile& profile) {
@@ -33,6 +67,9 @@ void Anonymize(Profile& profile) {
   for (Counter& counter : profile.counters) DropPaths(counter.unavailable);
   for (Model& model : profile.models) {
     KeepKnown(model.properties);
+    DropValues(model.graph);
+    model.source.reset();
+    model.executed.reset();
     model.name.erase(0, model.name.find_last_of("/\\") + 1);
     for (std::string& warning : model.warnings) DropPaths(warning);
   }

@@ -4,7 +4,8 @@
 
 namespace opline {
 
-// Drops the command line, paths and the host's name. The names of layers, steps and scopes stay.
+// Drops the command line, paths, tags, the host's name, and the weights and strings that attributes
+// hold. The names of layers, steps and scopes stay.
 void Anonymize(Profile& profile);
 
 }  // namespace opline

@@ -6,15 +6,15 @@
 namespace opline {
 namespace {
 
-using Kind = MemoryEvent::Kind;
+using MemoryKind = MemoryEvent::Kind;
 
 struct Heap {
   // Returns whether the address was in use.
   bool Apply(const MemoryEvent& event) {
-    if (event.kind == Kind::kAnnotation) return false;
+    if (event.kind == MemoryKind::kAnnotation) return false;
     const auto before = blocks.extract({event.process, event.address});
     if (before) bytes -= before.mapped()->bytes;
-    if (event.kind == Kind::kAllocation) {
+    if (event.kind == MemoryKind::kAllocation) {
       blocks[{event.process, event.address}] = &event;
       bytes += event.bytes;
     }
@@ -60,12 +60,12 @@ std::optional<MemorySummary> SummarizeMemory(const Profile& profile) {
   for (std::size_t i = 0; i < profile.memory.size(); ++i) {
     const MemoryEvent& event = profile.memory[i];
     const bool was_in_use = heap.Apply(event);
-    if (event.kind == Kind::kAnnotation) {
+    if (event.kind == MemoryKind::kAnnotation) {
       const auto [entry, is_new] =
           section_by_name.try_emplace(profile.names[event.name], summary.sections.size());
       if (is_new) summary.sections.push_back({entry->first});
       section = entry->second;
-    } else if (event.kind == Kind::kAllocation) {
+    } else if (event.kind == MemoryKind::kAllocation) {
       ++summary.allocations;
       if (was_in_use) ++summary.missed_releases;
     } else if (!was_in_use) {

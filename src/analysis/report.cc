@@ -52,6 +52,32 @@ void WarnOfDevices(const std::vector<Row>& rows, Report& report) {
       report.accounting.wait > Nanos(0) ? ". Steps that block on it are counted as waiting" : ""));
 }
 
+// Shapes are settled when a profile is read, and a selection made later may count more runs.
+bool ShapesHold(const Report& report) {
+  const auto& settled = report.model.shapes_for;
+  return !settled ||
+         std::all_of(report.inputs.begin(), report.inputs.end(), [&](const InputsSummary& given) {
+           return FitsShapes(*settled, given.tensors);
+         });
+}
+
+// The stock instruments read the thread that calls the runtime.
+void WarnOfOtherThreads(Report& report) {
+  const std::string_view threads = PropertyOf(report.model.properties, "threads");
+  std::vector<std::string> names;
+  for (const CounterSummary& summary : report.counters.summaries) {
+    const Counter& counter = *summary.counter;
+    if (counter.around && !counter.absolute && summary.samples.count > 0 &&
+        counter.name != "wall_time")
+      names.push_back(summary.key);
+  }
+  if (names.empty() || IsOneOf(threads, {"", "1"})) return;
+  report.warnings.push_back(fmt::format(
+      "{} of steps and runs: only the calling thread is counted, and not the runtime's workers; "
+      "use one thread to count all",
+      Join(names, ", ")));
+}
+
 void AddWarnings(const std::vector<Row>& rows, bool for_people, Report& report) {
   const Profile& profile = report.profile;
   std::vector<std::string>& warnings = report.warnings;
@@ -60,6 +86,10 @@ void AddWarnings(const std::vector<Row>& rows, bool for_people, Report& report) 
   warnings.insert(warnings.end(), report.model.warnings.begin(), report.model.warnings.end());
   WarnOfDevices(rows, report);
   warnings.insert(warnings.end(), report.counters.warnings.begin(), report.counters.warnings.end());
+  WarnOfOtherThreads(report);
+  if (!ShapesHold(report))
+    warnings.emplace_back(
+        "costs are left out: some of these runs had other inputs than the layers' shapes are for");
   if (report.memory && profile.has_blind_spots) {
     warnings.emplace_back(
         "memory figures may be wrong: allocations and releases went unrecorded for a while");
@@ -83,8 +113,7 @@ void AddWarnings(const std::vector<Row>& rows, bool for_people, Report& report) 
       std::count_if(runs.begin(), runs.end(), [&](RunId run) { return profile.runs[run].slowed; });
   if (slowed > 0) {
     warnings.push_back(fmt::format(
-        "the runtime's own profiler was on in {} of these runs, and adds microseconds to each step",
-        slowed));
+        "the runtime's own profiler, or one-off set-up, slowed {} of these runs", slowed));
   }
   if (rows.empty() && !report.selection.runs.empty())
     warnings.push_back(fmt::format("no {} was recorded in these runs",
@@ -108,7 +137,8 @@ Stats StatsOf(const Averages& averages, Nanos total) {
 void AddCostsAndFindings(std::vector<Row>& rows, Report& report) {
   report.roof = Roof::From(report.profile.properties);
   report.layer_costs = std::make_shared<LayerCosts>(report.model.graph);
-  AddCosts(report.profile, report.selection, *report.layer_costs, report.roof, rows);
+  if (ShapesHold(report))
+    AddCosts(report.profile, report.selection, *report.layer_costs, report.roof, rows);
   std::vector<NodeId> with_weights;
   for (const Row& row : rows) {
     if (!row.cost.flops) ++report.rows_without_cost;

@@ -6,54 +6,23 @@
 #include <set>
 
 #include "base/strings.h"
+#include "profile/run_uses.h"
 
 namespace opline {
 namespace {
 
-enum class Use : std::uint8_t { kNone, kWarmup, kCounted };
-
-IdVector<RunId, Use> ClassifyRuns(const Profile& profile, std::optional<std::size_t> warmup) {
-  IdVector<ModelId, std::vector<RunId>> by_model(profile.models.size());
-  for (const RunId id : profile.runs.ids()) {
-    const Run& run = profile.runs[id];
-    if (run.mark != Run::Mark::kSetup) by_model[run.model].push_back(id);
-  }
-  IdVector<RunId, Use> uses(profile.runs.size(), Use::kNone);
-  for (std::vector<RunId>& runs : by_model) {
-    std::stable_sort(runs.begin(), runs.end(), [&](RunId a, RunId b) {
-      return profile.runs[a].begin < profile.runs[b].begin;
-    });
-    const auto marked = [&](RunId id) { return profile.runs[id].mark == Run::Mark::kWarmup; };
-    std::optional<std::size_t> first = warmup;
-    if (!first && !profile.marks_warmup && std::none_of(runs.begin(), runs.end(), marked)) {
-      // A prompt is no warm-up, unless the same is done again.
-      const auto is_like_first = [&](RunId id) {
-        const Run &run = profile.runs[id], &earliest = profile.runs[runs.front()];
-        return earliest.phase == kNoName ||
-               (run.phase == earliest.phase && run.inputs == earliest.inputs);
-      };
-      first = runs.size() >= 3 && std::any_of(runs.begin() + 1, runs.end(), is_like_first) ? 1 : 0;
-    }
-    for (std::size_t i = 0; i < runs.size(); ++i) {
-      if (!profile.runs[runs[i]].whole) continue;
-      uses[runs[i]] = (first ? i < *first : marked(runs[i])) ? Use::kWarmup : Use::kCounted;
-    }
-  }
-  return uses;
-}
-
-Selection SelectRuns(const Profile& profile, const IdVector<RunId, Use>& uses, ModelId model,
+Selection SelectRuns(const Profile& profile, const IdVector<RunId, RunUse>& uses, ModelId model,
                      std::optional<NameId> phase) {
   Selection selection{.model = model, .phase = phase, .averages = profile.models[model].averages};
   for (const RunId id : profile.runs.ids()) {
     const Run& run = profile.runs[id];
     const bool chosen = run.model == model && (!phase || run.phase == *phase);
-    const bool counted = chosen && uses[id] == Use::kCounted;
+    const bool counted = chosen && uses[id] == RunUse::kCounted;
     selection.has_runs = selection.has_runs || run.model == model;
     selection.positions.Add(counted ? static_cast<std::uint32_t>(selection.runs.size())
                                     : Selection::kNotCounted);
     if (counted) selection.runs.push_back(id);
-    if (chosen && uses[id] == Use::kWarmup) selection.warmup.push_back(id);
+    if (chosen && uses[id] == RunUse::kWarmup) selection.warmup.push_back(id);
   }
   return selection;
 }
@@ -91,7 +60,7 @@ Result<std::vector<ModelSummary>> AllowedModels(const Profile& profile,
 
 std::vector<ModelSummary> SummarizeModels(const Profile& profile,
                                           std::optional<std::size_t> warmup) {
-  const IdVector<RunId, Use> uses = ClassifyRuns(profile, warmup);
+  const IdVector<RunId, RunUse> uses = ClassifyRuns(profile, warmup);
   IdVector<ModelId, ModelSummary> all(profile.models.size());
   IdVector<ModelId, bool> active(profile.models.size(), false);
   const bool only_setup = std::all_of(profile.runs.begin(), profile.runs.end(),
@@ -100,7 +69,7 @@ std::vector<ModelSummary> SummarizeModels(const Profile& profile,
     const Run& run = profile.runs[id];
     // A program that crashed while setting up has nothing else to show.
     active[run.model] = active[run.model] || run.mark != Run::Mark::kSetup || only_setup;
-    if (uses[id] != Use::kCounted) continue;
+    if (uses[id] != RunUse::kCounted) continue;
     ModelSummary& model = all[run.model];
     ++model.runs;
     model.time += run.duration;
@@ -133,7 +102,7 @@ std::vector<ModelSummary> SummarizeModels(const Profile& profile,
 Result<std::vector<Selection>> Select(const Profile& profile, const SelectionOptions& options,
                                       bool apart) {
   OPLINE_LET(models, AllowedModels(profile, options));
-  const IdVector<RunId, Use> uses = ClassifyRuns(profile, options.warmup);
+  const IdVector<RunId, RunUse> uses = ClassifyRuns(profile, options.warmup);
   std::vector<Selection> selections;
   for (const ModelSummary& model : models) {
     if (!apart && !selections.empty()) break;

@@ -11,7 +11,7 @@
 namespace opline {
 namespace {
 
-struct Growing {
+struct GrowingThread {
   void AddBusy(std::uint32_t run, Nanos time) {
     row.host += time;
     per_run.Add(run, time);
@@ -46,7 +46,7 @@ class ThreadRowBuilder {
   }
 
  private:
-  Row Finish(Growing& growing) const {
+  Row Finish(GrowingThread& growing) const {
     growing.row.inclusive = growing.row.host + growing.row.wait;
     growing.row.per_run = growing.per_run.Summarize(selection_.runs.size());
     return std::move(growing.row);
@@ -58,7 +58,7 @@ class ThreadRowBuilder {
       const std::uint32_t run = selection_.Position(profile_, i);
       if (run == Selection::kNotCounted) continue;
       const Step& step = profile_.steps[spans.step[i]];
-      Growing& thread = threads_[spans.thread[i]];
+      GrowingThread& thread = threads_[spans.thread[i]];
       if (!step.stand_in) ++thread.row.calls;
       if (step.waits) {
         thread.row.wait += spans.self[i];
@@ -73,7 +73,7 @@ class ThreadRowBuilder {
   }
 
   // How much of a stretch of time the thread spent in steps, which is counted already.
-  static Nanos InSteps(const Growing& thread, Nanos begin, Nanos end) {
+  static Nanos InSteps(const GrowingThread& thread, Nanos begin, Nanos end) {
     const auto& steps = thread.outermost_steps;
     Nanos time{};
     auto step = std::partition_point(steps.begin(), steps.end(),
@@ -87,7 +87,7 @@ class ThreadRowBuilder {
     if (job.workers.empty()) return;
     Nanos caller_idle = job.duration;
     for (const Worker& worker : job.workers) {
-      Growing& thread = threads_[worker.thread];
+      GrowingThread& thread = threads_[worker.thread];
       ++thread.row.jobs.count;
       const Nanos counted = InSteps(thread, worker.begin, worker.begin + worker.duration);
       thread.AddBusy(run, std::max(worker.busy - counted, Nanos(0)));
@@ -99,7 +99,7 @@ class ThreadRowBuilder {
     }
     // The caller's step lasts as long as the job, but the caller works for only its own part.
     if (!job.caller) return;
-    Growing& caller = threads_[*job.caller];
+    GrowingThread& caller = threads_[*job.caller];
     if (!job.place.step)
       caller_idle -= job.duration - InSteps(caller, job.begin, job.begin + job.duration);
     caller_idle = std::clamp(caller_idle, Nanos(0), caller.row.host);
@@ -120,7 +120,7 @@ class ThreadRowBuilder {
     for (const DeviceKernel* kernel : kernels) {
       const std::string& device = profile_.names[kernel->device];
       const std::string& name = profile_.names[kernel->queue];
-      Growing& queue = queues_[{device, name}];
+      GrowingThread& queue = queues_[{device, name}];
       if (queue.row.calls++ == 0) {
         queue.row.id = fmt::format("queue:{}:{}", device, name);
         queue.row.name = name.empty() ? device : fmt::format("{}, {}", device, name);
@@ -140,8 +140,8 @@ class ThreadRowBuilder {
 
   const Profile& profile_;
   const Selection& selection_;
-  std::map<std::uint32_t, Growing> threads_;
-  std::map<std::pair<std::string, std::string>, Growing> queues_;
+  std::map<std::uint32_t, GrowingThread> threads_;
+  std::map<std::pair<std::string, std::string>, GrowingThread> queues_;
 };
 
 }  // namespace

@@ -140,8 +140,8 @@ std::vector<Slice> Nest(std::vector<Slice>& slices) {
 
 // Each goes to the first lane that is free.
 void Spill(const std::vector<Slice>& slices, std::vector<std::vector<Slice>>& lanes) {
-  using Busy = std::pair<Nanos, std::size_t>;
-  std::priority_queue<Busy, std::vector<Busy>, std::greater<>> busy;
+  using BusyUntil = std::pair<Nanos, std::size_t>;
+  std::priority_queue<BusyUntil, std::vector<BusyUntil>, std::greater<>> busy;
   std::set<std::size_t> free;
   for (const Slice& slice : slices) {
     for (; !busy.empty() && busy.top().first <= slice.begin; busy.pop())

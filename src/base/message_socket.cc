@@ -85,9 +85,4 @@ std::optional<ucred> PeerOf(int socket) {
   return peer;
 }
 
-pid_t PeerOfSameUser(int socket) {
-  const std::optional<ucred> peer = PeerOf(socket);
-  return peer && peer->uid == geteuid() ? peer->pid : -1;
-}
-
 }  // namespace opline

@@ -20,7 +20,8 @@ struct Message {
   UniqueFd fd;
 };
 
-// Blocks while the peer is behind. Returns false, and raises no SIGPIPE, once it is gone.
+// Blocks while the peer is behind, if the socket does. Returns false with errno set, and raises no
+// SIGPIPE, once the peer is gone.
 bool SendMessage(int socket, char type, std::string_view payload, int fd_to_pass = -1);
 
 class MessageReader {
@@ -42,7 +43,5 @@ struct AbstractAddress {
 };
 
 std::optional<ucred> PeerOf(int socket);
-// The peer's process id, or -1 if it belongs to another user. Anyone can reach an abstract address.
-pid_t PeerOfSameUser(int socket);
 
 }  // namespace opline

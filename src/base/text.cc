@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <utf8proc.h>
 
+#include <algorithm>
 #include <vector>
 
 namespace opline {
@@ -54,6 +55,20 @@ std::string Printable(std::string_view text) {
     }
   }
   return printable;
+}
+
+std::string WithControlsEscaped(std::string_view json) {
+  const auto is_plain = [](char byte) { return static_cast<unsigned char>(byte) < 0x7F; };
+  std::string escaped;
+  escaped.reserve(json.size() + 1);
+  for (const char* next = json.begin(); next != json.end();) {
+    const char* other = std::find_if_not(next, json.end(), is_plain);
+    escaped.append(next, other);
+    next = std::find_if(other, json.end(), is_plain);
+    for (const auto& [bytes, code] : Characters({other, next}))
+      escaped += IsControl(code) ? fmt::format("\\u{:04x}", code) : bytes;
+  }
+  return escaped;
 }
 
 std::size_t DisplayWidth(std::string_view text) {

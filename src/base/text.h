@@ -10,6 +10,8 @@ namespace opline {
 std::string ValidUtf8(std::string_view text);
 // As ValidUtf8, and spells out the characters that would steer a terminal or reorder a line.
 std::string Printable(std::string_view text);
+// Spells out the same characters in JSON, where a writer may leave them raw.
+std::string WithControlsEscaped(std::string_view json);
 
 // These take printable text, and count terminal columns.
 std::size_t DisplayWidth(std::string_view text);

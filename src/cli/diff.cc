@@ -57,6 +57,7 @@ Result<Sides> RunInTurn(const DiffArguments& arguments) {
   DropWhatOnlyTheOtherHas(graphs[1], graphs[0], setups[1].inputs);
   OPLINE_LET(a, PreparedModel::From(setups[0]));
   OPLINE_LET(b, PreparedModel::From(setups[1]));
+  a.anonymizes = b.anonymizes = arguments.anonymize;
   const StopSignals signals;
   ProgressBar bar;
   auto contenders = RunTrial(std::array{&a, &b}, {arguments.rounds},
@@ -81,7 +82,8 @@ Result<Sides> LoadProfiles(const DiffArguments& arguments) {
         arguments.files[side],
         {.original = for_side(arguments.model, arguments.b_model),
          .layer_info = for_side(arguments.layer_info, arguments.b_layer_info)},
-        arguments.view};
+        arguments.view,
+        arguments.anonymize};
     OPLINE_LET(profile, Load(source));
     Result<RunSample> sample = RunSample::Of(std::make_shared<Profile>(std::move(profile)),
                                              arguments.view.report.selection);

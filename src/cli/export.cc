@@ -1,44 +1,41 @@
 #include <unistd.h>
 
-#include <filesystem>
-
-#include "analysis/anonymize.h"
 #include "cli/console.h"
 #include "cli/verbs.h"
 #include "exporters/opline/recording.h"
+#include "models/model_file.h"
 
 namespace opline::cli {
 namespace {
+
+std::vector<std::string> InputFiles(const ReportArguments& source) {
+  std::vector<std::string> files = {source.file == "-" ? "/dev/stdin" : source.file,
+                                    source.model_files.layer_info};
+  for (const std::string& model : {source.model_files.original, source.model_files.optimized}) {
+    for (std::string& file : FilesOfModel(model)) files.push_back(std::move(file));
+  }
+  return files;
+}
 
 Status LoadAndExport(const ExportArguments& arguments) {
   const bool is_recording = arguments.format == kRecordingFormat;
   const bool to_standard_output = arguments.output.value_or("-") == "-";
   View view = arguments.source.view;
   view.format = arguments.format;
-  if (is_recording && to_standard_output && isatty(STDOUT_FILENO) == 1)
-    return Error{"a recording is not for a terminal", "add -o FILE"};
   if (is_recording && (view.report.selection.warmup || view.report.selection.phase))
     return Error{"--to opline converts the whole profile",
                  "give --warmup and --phase when you report on it"};
-  if (to_standard_output && !is_recording) OPLINE_TRY(CheckDestination(view, STDOUT_FILENO));
+  OPLINE_LET(file,
+             OutputFile::Create(to_standard_output ? "/proc/self/fd/1" : arguments.output,
+                                OutputFile::Replaces::kAnyFile, InputFiles(arguments.source)));
+  if (is_recording && isatty(file.fd()) == 1)
+    return Error{"a recording is not for a terminal", "add -o FILE"};
+  if (!is_recording) OPLINE_TRY(CheckDestination(view, file.fd()));
   OPLINE_LET(profile, Load(arguments.source));
-  if (arguments.anonymize) Anonymize(profile);
-  const auto write = [&](int fd) {
-    return is_recording ? WriteRecording(profile, fd) : PrintReport(profile, view, fd);
-  };
-  if (to_standard_output) return write(STDOUT_FILENO);
-  const ModelFiles& others = arguments.source.model_files;
-  for (const std::string& input :
-       {arguments.source.file, others.original, others.optimized, others.layer_info}) {
-    std::error_code ignored;
-    if (!std::filesystem::equivalent(*arguments.output, input, ignored)) continue;
-    return Error{input == arguments.source.file ? "-o names the profile itself"
-                                                : "-o names one of the inputs",
-                 "give the export a name of its own"};
-  }
-  OPLINE_LET(file, RecordingFile::Create(arguments.output));
-  OPLINE_TRY(write(file.fd()));
-  return file.Keep();
+  OPLINE_TRY(is_recording ? WriteRecording(profile, file.fd())
+                          : PrintReport(profile, view, file.fd()));
+  OPLINE_TRY(file.Keep());
+  return file.Finish();
 }
 
 }  // namespace

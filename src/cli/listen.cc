@@ -1,4 +1,3 @@
-#include <fmt/core.h>
 #include <unistd.h>
 
 #include "base/strings.h"
@@ -10,12 +9,13 @@ namespace {
 
 Status ListenAndReport(const ListenArguments& arguments) {
   OPLINE_TRY(CheckOptions(arguments.view.report));
-  const std::string path = arguments.output.value_or(fmt::format("armnn-{}.opline", getpid()));
-  OPLINE_LET(file, RecordingFile::Create(path));
+  OPLINE_LET(file, CreateRecording(arguments.output, "armnn", {}));
+  const int report_fd = file.goes_to(STDOUT_FILENO) ? STDERR_FILENO : STDOUT_FILENO;
   OPLINE_LET(heard, ListenToArmNn(arguments.listen, file,
                                   [] { Say("listening for Arm NN programs; Ctrl-C ends it"); }));
+  OPLINE_TRY(file.Finish());
   ByteStream recording = file.ReadBack();
-  OPLINE_LET(profile, LoadProfile(recording, path));
+  OPLINE_LET(profile, LoadProfile(recording, file.name()));
   if (!heard) {
     for (const std::string& warning : profile.warnings) Warn(warning);
     Warn(
@@ -23,8 +23,8 @@ Status ListenAndReport(const ListenArguments& arguments) {
         "m_EnableProfiling or OPLINE_ARMNN=1");
     return {};
   }
-  OPLINE_TRY(PrintReport(profile, arguments.view, STDOUT_FILENO));
-  if (file.kept()) Say("saved; to see it again: opline report " + ShellWord(path));
+  OPLINE_TRY(PrintReport(profile, arguments.view, report_fd));
+  if (file.kept()) Say("saved; to see it again: opline report " + ShellWord(file.name()));
   return {};
 }
 

@@ -1,13 +1,15 @@
 // The command line. It is all in this one unit because CLI11 is slow to compile.
 #include <fmt/core.h>
 
-#include <csignal>
+#include <cerrno>
+#include <iostream>
 
 #include "base/strings.h"
 #include "cli/console.h"
 #include "cli/options.h"
 #include "cli/verbs.h"
 #include "collector/hook_environment.h"
+#include "collector/inherited.h"
 #include "recorder/stock_instruments.h"
 
 namespace opline::cli {
@@ -68,6 +70,16 @@ void AddTagOption(CLI::App& verb, Tags& tags) {
       ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
 }
 
+void AddKeepCommandOption(CLI::App& verb, recorder::Command& command) {
+  verb.add_flag("--keep-command", command.is_kept_whole,
+                "Store the whole command line (default: the program and its files' names)");
+}
+
+void AddAnonymizeOption(CLI::App& verb, bool& anonymize) {
+  verb.add_flag("--anonymize", anonymize,
+                "Drop the command, paths, tags, host name, and the values in attributes");
+}
+
 void AddInstrumentOption(CLI::App& verb, recorder::Settings& settings) {
   const auto choose = [&settings](const std::string& given) {
     if (const auto chosen = recorder::ChooseInstruments(given); !chosen) {
@@ -120,6 +132,7 @@ CLI::App* AddRun(CLI::App& app, RunArguments& arguments) {
   AddCount(verb, "--warmup", run.warmup, 0, kMostCount,
            "Runs to make first and not count (default: 3)");
   AddTagOption(verb, run.tags);
+  AddKeepCommandOption(verb, run.command);
   AddSetupOptions(verb, run.setup);
   AddInstrumentOption(verb, run.settings);
   AddCounterOptions(verb, run.settings);
@@ -149,6 +162,7 @@ CLI::App* AddListen(CLI::App& app, ListenArguments& arguments) {
            "End once this many programs have left (default: at Ctrl-C)");
   AddDuration(verb, "--duration", listen.duration_ms, 1e3, "s", "End after this long");
   AddTagOption(verb, listen.tags);
+  AddKeepCommandOption(verb, listen.command);
   AddCounterOptions(verb, listen.settings);
   AddArmNnOptions(verb, listen.armnn);
   AddWarmupOption(verb, arguments.view);
@@ -162,7 +176,8 @@ CLI::App* AddRecord(CLI::App& app, RecordArguments& arguments) {
           "The recording (default: PROGRAM-PID.opline)");
   RecordOptions& record = arguments.record;
   AddWarmupOption(verb, arguments.view);
-  AddTagOption(verb, arguments.record.tags);
+  AddTagOption(verb, record.tags);
+  AddKeepCommandOption(verb, record.command);
   AddText(verb, "--model", arguments.model_files.original, "FILE",
           "The ONNX or TFLite file, if the recording will not hold it");
   AddText(verb, "--hooks", arguments.hooks, "NAMES",
@@ -203,6 +218,10 @@ void AddSourceOptions(CLI::App& verb, ReportArguments& arguments) {
           "The graph that the profiled session saved");
   AddText(verb, "--layer-info", arguments.model_files.layer_info, "FILE",
           "What trtexec --exportLayerInfo wrote");
+  AddAnonymizeOption(verb, arguments.anonymize);
+  verb.add_flag("--keep-command", arguments.keeps_command,
+                "Show the whole command line of a recording by opline 0.1")
+      ->excludes("--anonymize");
 }
 
 CLI::App* AddReport(CLI::App& app, ReportArguments& arguments) {
@@ -219,7 +238,6 @@ CLI::App* AddExport(CLI::App& app, ExportArguments& arguments) {
   Choices<std::string> formats = Formats(true);
   formats.emplace(formats.begin(), kRecordingFormat, kRecordingFormat);
   AddChoice(verb, "--to", arguments.format, formats, "The format");
-  verb.add_flag("--anonymize", arguments.anonymize, "Drop the command line, paths and host name");
   verb.get_option("--to")->required();
   AddText(verb, "-o,--output", arguments.output, "FILE", "Where to (default: standard output)");
   return &verb;
@@ -250,6 +268,7 @@ CLI::App* AddDiff(CLI::App& app, DiffArguments& arguments) {
   AddPercentage(verb, "--fail-on", arguments.diff.fail_on,
                 "Exit with 1 if B is surely slower by more");
   AddChoice(verb, "--format", arguments.view.format, Formats(false), "How to write it");
+  AddAnonymizeOption(verb, arguments.anonymize);
   AddRoundsAndTop(verb, arguments.rounds, arguments.view);
   std::size_t from = verb.get_options().size() - 1;
   AddSetupOptions(verb, arguments.setup);
@@ -301,7 +320,7 @@ int RecordProgramIn(std::vector<std::string> words, const std::vector<std::strin
   words.insert(words.end(), after_dashes.begin() + (words.empty() && !after_dashes.empty() ? 1 : 0),
                after_dashes.end());
   if (words.empty()) return Fail({"'record' needs a program to run", usage});
-  arguments.record.command = std::move(words);
+  arguments.record.command.words = std::move(words);
   return Record(arguments);
 }
 
@@ -310,11 +329,11 @@ int Main(const std::vector<std::string>& command_line) {
   app.set_version_flag("--version", "opline " OPLINE_VERSION);
   app.option_defaults()->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
   app.require_subcommand(0, 1);
-  RunArguments run{.run = {.command_line = command_line}};
+  RunArguments run{.run = {.command = {command_line}}};
   RecordArguments record;
   ReportArguments report;
   ExportArguments exported;
-  ListenArguments listen{.listen = {.command_line = command_line}};
+  ListenArguments listen{.listen = {.command = {command_line}}};
   DiffArguments diff;
   TuneArguments tune;
   CalibrateArguments calibrate;
@@ -366,14 +385,19 @@ int Main(const std::vector<std::string>& command_line) {
   return kBadInput;
 }
 
+// What went through stdio may fail only now.
+int Flushed(int status) {
+  if (std::cout.flush() && std::fflush(stdout) == 0 && std::ferror(stdout) == 0) return status;
+  return Fail({"cannot write to standard output: " + ErrnoText(errno), "check where it is sent"});
+}
+
 }  // namespace
 }  // namespace opline::cli
 
 int main(int argc, char** argv) {
-  // If our parent ignores it, children vanish before their status can be read.
-  std::signal(SIGCHLD, SIG_DFL);
+  opline::PrepareOwnProcess();
   try {
-    return opline::cli::Main({argv, argv + argc});
+    return opline::cli::Flushed(opline::cli::Main({argv, argv + argc}));
   } catch (const std::bad_alloc&) {
     std::fputs("opline: error: out of memory\n", stderr);
   } catch (const std::exception& error) {

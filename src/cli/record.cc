@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <csignal>
 #include <filesystem>
 
 #include "base/strings.h"
@@ -10,23 +11,22 @@
 #include "cli/verbs.h"
 #include "collector/hook_environment.h"
 #include "collector/record_program.h"
+#include "format/reader.h"
 #include "models/model_file.h"
 #include "wire/hooks/list.h"
 
 namespace opline::cli {
 namespace {
 
-std::string DefaultOutput(const std::string& program) {
-  return fmt::format("{}-{}.opline", std::filesystem::path(program).filename().string(), getpid());
-}
-
 void ExplainNothing(const RecordOptions& options, const RecordedProgram& program,
-                    const RecordingFile& file) {
+                    const OutputFile& file) {
   if (!program.outlasted_delay)
     return Warn("nothing was recorded, as the program ended before --delay had passed");
   ByteStream recording = file.ReadBack();
   if (const Result<Profile> profile = LoadProfile(recording, "")) {
     for (const std::string& warning : profile->warnings) Warn(warning);
+    // The cause is known then, and the guesses below would mislead.
+    if (!profile->complete && program.exit.code == 0) return Warn("nothing was recorded");
   }
   std::vector<std::string> sought;
   for (const hooks::HookInfo& hook : hooks::kHooks) {
@@ -47,11 +47,33 @@ void ExplainNothing(const RecordOptions& options, const RecordedProgram& program
       "shared build, mark its steps with the SDK, or profile the ONNX file with 'opline run'");
 }
 
-Status Report(const RecordArguments& arguments, const RecordingFile& file,
-              const std::string& path) {
+Status ReportOn(const RecordArguments& arguments, const OutputFile& file) try {
   ByteStream recording = file.ReadBack();
-  OPLINE_LET(profile, LoadProfile(recording, path, arguments.model_files));
+  OPLINE_LET(profile, LoadProfile(recording, file.name(), arguments.model_files,
+                                  {arguments.view.report.selection.warmup}));
   return PrintReport(profile, arguments.view, STDERR_FILENO);
+} catch (const std::bad_alloc&) {
+  return Error{"there is not enough memory for the report",
+               "open the recording where there is more"};
+}
+
+// The program has run and the recording is safe, so a report that fails leaves its status alone.
+void ReportApart(const RecordArguments& arguments, const OutputFile& file) {
+  const Result<Exit> exit = RunApart([&] {
+    if (const Status reported = ReportOn(arguments, file); !reported) Fail(reported.error());
+  });
+  if (!exit || exit->code != 0)
+    Fail({"the report " + (exit ? exit->Text() : exit.error().what), "the recording is whole"});
+}
+
+std::vector<std::string> FilesOfProgram(const RecordArguments& arguments) {
+  std::vector<std::string> files = FilesOfModel(arguments.model_files.original);
+  files.emplace_back("/dev/stdin");
+  for (const std::string& word : arguments.record.command.words) {
+    files.push_back(word);
+    files.push_back(word.substr(word.find('=') + 1));
+  }
+  return files;
 }
 
 Result<Exit> RecordAndReport(const RecordArguments& arguments, int* exec_errno) {
@@ -61,27 +83,44 @@ Result<Exit> RecordAndReport(const RecordArguments& arguments, int* exec_errno) 
   RecordOptions options = arguments.record;
   OPLINE_LET(hooks, ChooseHooks(arguments.hooks));
   options.hooks = hooks;
-  const std::string path = arguments.output.value_or(DefaultOutput(options.command.front()));
-  OPLINE_LET(file, RecordingFile::Create(path));
+  OPLINE_LET(file, CreateRecording(arguments.output,
+                                   std::filesystem::path(options.command.words.front()).filename(),
+                                   FilesOfProgram(arguments)));
+  const std::string wanted = file.name();
   OPLINE_LET(program, RecordProgram(options, file, exec_errno));
+  // Nobody may be reading any more.
+  std::signal(SIGPIPE, SIG_IGN);
+  if (program.written && !program.has_events && arguments.output && !file.would_replace())
+    OPLINE_TRY(file.Keep());
+  OPLINE_TRY(file.Finish());
   OPLINE_TRY(program.written);
   if (!program.has_events) {
     ExplainNothing(options, program, file);
-    if (file.would_replace()) Say(fmt::format("'{}' was left as it was", path));
-    if (arguments.output && !file.would_replace()) OPLINE_TRY(file.Keep());
+    if (file.would_replace()) Say(fmt::format("'{}' was left as it was", wanted));
     return program.exit;
   }
-  // The program has run and the recording is safe, so a report that fails leaves its status alone.
-  if (const Status reported = Report(arguments, file, path); !reported) Fail(reported.error());
-  if (file.kept() && FindExporter(arguments.view.format).for_people()) {
+  ReportApart(arguments, file);
+  const bool has_moved = arguments.output && file.name() != wanted;
+  if (has_moved)
+    Say(fmt::format("'{}' was left as it was, as {}", wanted,
+                    format::MayBeReplaced(wanted) ? "no run succeeded" : "it is not a recording"));
+  if (file.kept() && (has_moved || FindExporter(arguments.view.format).for_people())) {
     const std::string& model = arguments.model_files.original;
-    Say("saved; to see it again: opline report " + ShellWord(path) +
+    Say("saved; to see it again: opline report " + ShellWord(file.name()) +
         (model.empty() ? "" : " --model " + ShellWord(model)));
   }
   return program.exit;
 }
 
 }  // namespace
+
+Result<OutputFile> CreateRecording(const std::optional<std::string>& output,
+                                   const std::string& subject,
+                                   const std::vector<std::string>& inputs) {
+  if (output) return OutputFile::Create(output, OutputFile::Replaces::kRecordings, inputs);
+  return OutputFile::Create(fmt::format("{}-{}.opline", subject, getpid()),
+                            OutputFile::Replaces::kNothing);
+}
 
 int Record(const RecordArguments& arguments) {
   int exec_errno = 0;

@@ -1,5 +1,6 @@
 #include <unistd.h>
 
+#include "analysis/anonymize.h"
 #include "cli/console.h"
 #include "cli/verbs.h"
 
@@ -29,7 +30,11 @@ Result<Profile> Load(const ReportArguments& arguments) {
                              : ByteStream::Open(arguments.file));
   ModelFiles files = arguments.model_files;
   files.selected = arguments.view.report.selection.model;
-  return LoadProfile(input, is_piped ? "standard input" : arguments.file, files);
+  OPLINE_LET(profile,
+             LoadProfile(input, is_piped ? "standard input" : arguments.file, files,
+                         {arguments.view.report.selection.warmup, arguments.keeps_command}));
+  if (arguments.anonymize) Anonymize(profile);
+  return std::move(profile);
 }
 
 int ReportFile(const ReportArguments& arguments) {

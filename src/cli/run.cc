@@ -1,7 +1,5 @@
 #include <unistd.h>
 
-#include <filesystem>
-
 #include "base/strings.h"
 #include "cli/console.h"
 #include "cli/progress_bar.h"
@@ -15,25 +13,22 @@ Status RunAndReport(const RunArguments& arguments) {
   if (arguments.output && arguments.output->ends_with(".html"))
     return Error{"-o names the recording, not the report",
                  "write: --format html > " + ShellWord(*arguments.output)};
-  OPLINE_TRY(CheckDestination(arguments.view, STDOUT_FILENO));
-  std::error_code ignored;
-  if (arguments.output &&
-      std::filesystem::equivalent(*arguments.output, arguments.run.setup.model, ignored)) {
-    return Error{"-o names the model itself", "name the recording differently, such as run.opline"};
-  }
-  OPLINE_LET(file, RecordingFile::Create(arguments.output));
+  OPLINE_LET(file, OutputFile::Create(arguments.output, OutputFile::Replaces::kRecordings,
+                                      arguments.run.setup.InputFiles()));
+  const int report_fd = file.goes_to(STDOUT_FILENO) ? STDERR_FILENO : STDOUT_FILENO;
+  OPLINE_TRY(CheckDestination(arguments.view, report_fd));
   ProgressBar bar;
   const Result<Status> outcome =
       RunModel(arguments.run, file, [&](const RunProgress& progress) { bar.Update(progress); });
   bar.Erase();
+  OPLINE_TRY(file.Finish());
   if (!outcome) return outcome.error();
 
   ByteStream recording = file.ReadBack();
   OPLINE_LET(profile, LoadProfile(recording, "the recording"));
-  OPLINE_TRY(PrintReport(profile, arguments.view, STDOUT_FILENO));
+  OPLINE_TRY(PrintReport(profile, arguments.view, report_fd));
   if (file.kept() && isatty(STDERR_FILENO) == 1) {
-    Say("for other views: opline report " + ShellWord(arguments.output.value_or("")) +
-        " --by type");
+    Say("for other views: opline report " + ShellWord(file.name()) + " --by type");
   }
   return *outcome;
 }

@@ -24,6 +24,11 @@ struct RunArguments {
 };
 int Run(const RunArguments& arguments);
 
+// Without `output`, it is called after `subject` and our process id, and replaces nothing.
+Result<OutputFile> CreateRecording(const std::optional<std::string>& output,
+                                   const std::string& subject,
+                                   const std::vector<std::string>& inputs);
+
 struct RecordArguments {
   RecordOptions record;
   std::string hooks = "all";
@@ -37,6 +42,8 @@ struct ReportArguments {
   std::string file;
   ModelFiles model_files;
   View view;
+  bool anonymize = false;
+  bool keeps_command = false;
 };
 Result<Profile> Load(const ReportArguments& arguments);
 int ReportFile(const ReportArguments& arguments);
@@ -45,7 +52,6 @@ inline constexpr const char* kRecordingFormat = "opline";
 
 struct ExportArguments {
   ReportArguments source;
-  bool anonymize = false;
   std::string format;
   std::optional<std::string> output;
 };
@@ -62,6 +68,7 @@ struct DiffArguments {
   std::array<std::string, 2> files;
   DiffOptions diff;
   View view;
+  bool anonymize = false;
   // For two models.
   ModelSetup setup;
   std::optional<int> b_threads;

@@ -14,6 +14,7 @@
 
 #include "base/byte_stream.h"
 #include "base/files.h"
+#include "collector/inherited.h"
 
 namespace opline {
 namespace {
@@ -35,15 +36,19 @@ Result<Pipe> OpenPipe() {
   for (const auto& [ours, theirs] : options.descriptors) {
     ours == theirs ? fcntl(ours, F_SETFD, 0) : dup2(ours, theirs);
   }
+  if (!options.keeps_our_signals) RestoreInheritedSignals();
   if (options.helper) {
-    std::signal(SIGINT, SIG_IGN);
+    // In our group, a helper that we have stopped would get everyone hung up on once the shell
+    // exits. Outside it, it must still be able to write to the terminal.
+    setpgid(0, 0);
+    std::signal(SIGTTOU, SIG_IGN);
     prctl(PR_SET_PDEATHSIG, SIGKILL);
   }
   std::vector<char*> arguments;
   for (const std::string& word : options.command)
     arguments.push_back(const_cast<char*>(word.c_str()));
   arguments.push_back(nullptr);
-  execvp(arguments[0], arguments.data());
+  execvp(options.program.empty() ? arguments[0] : options.program.c_str(), arguments.data());
   const int failure = errno;
   _exit(write(failure_fd, &failure, sizeof(failure)) < 0 ? 126 : 127);
 }
@@ -87,6 +92,15 @@ std::optional<Exit> Child::Reap(bool wait) {
   exit_ = WIFSIGNALED(status) ? Exit{128 + WTERMSIG(status), WTERMSIG(status)}
                               : Exit{WEXITSTATUS(status)};
   return exit_;
+}
+
+Result<Exit> RunApart(const std::function<void()>& work) {
+  const pid_t pid = fork();
+  if (pid < 0) return Error{"cannot start a process: " + ErrnoText(errno)};
+  if (pid > 0) return Child(pid).Wait();
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  [&]() noexcept { work(); }();
+  _exit(0);
 }
 
 std::optional<std::string> OutputOf(const std::vector<std::string>& command) {

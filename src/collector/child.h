@@ -2,6 +2,7 @@
 
 #include <sys/types.h>
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -15,8 +16,10 @@ struct ChildOptions {
   std::vector<std::string> command;                // The program is looked for on PATH.
   std::map<std::string, std::string> environment;  // On top of ours.
   std::vector<std::pair<int, int>> descriptors;    // Ours, and the number it gets in the child.
-  // It is ours rather than the user's: it ignores Ctrl-C, and never outlives us.
+  // It is ours rather than the user's: Ctrl-C does not reach it, and it never outlives us.
   bool helper = false;
+  bool keeps_our_signals = false;  // Rather than have them as we inherited them.
+  std::string program{};           // If it is not the first word.
 };
 
 struct Exit {
@@ -41,12 +44,16 @@ class Child {
   Exit Kill();
 
  private:
+  friend Result<Exit> RunApart(const std::function<void()>& work);
   explicit Child(pid_t pid) : pid_(pid) {}
   std::optional<Exit> Reap(bool wait);
 
   pid_t pid_;
   std::optional<Exit> exit_;
 };
+
+// Does the work in a copy of this process, so that no failure of it, not even a kill, is ours.
+Result<Exit> RunApart(const std::function<void()>& work);
 
 // What a helper program prints, if it succeeds.
 std::optional<std::string> OutputOf(const std::vector<std::string>& command);

@@ -7,7 +7,11 @@
 #include <vector>
 
 #include "base/message_socket.h"
+#include "collector/output_file.h"
 #include "recorder/drain.h"
+#include "recorder/machine.h"
+#include "recorder/mailbox.h"
+#include "recorder/notice_board.h"
 #include "recorder/settings.h"
 
 namespace opline {
@@ -15,20 +19,21 @@ namespace opline {
 // The user's labels for a recording.
 using Tags = std::map<std::string, std::string>;
 
-void DescribeSetup(recorder::Drain& drain, const std::vector<std::string>& command,
-                   const Tags& tags);
+void DescribeSetup(recorder::Drain& drain, const recorder::Command& command, const Tags& tags);
 Status CheckWritten(const recorder::Drain& drain);
+// Moves the recording into place as soon as it is worth what it would replace. One whose runs have
+// all failed never is: once it `is_finished`, it goes beside that.
+Status KeepIfWorthIt(const recorder::Drain& drain, OutputFile& file, bool is_finished);
 
 // Gathers the events and descriptions of any number of processes into one recording. Their rings
 // are mapped here too, so what a process finished before being killed is not lost with it.
 class Collector {
  public:
   // `command` is what the recording will say was profiled.
-  static Result<std::unique_ptr<Collector>> Start(int fd, const std::vector<std::string>& command,
+  static Result<std::unique_ptr<Collector>> Start(int fd, const recorder::Command& command,
                                                   const recorder::Settings& settings,
                                                   const Tags& tags = {});
-  Collector(int fd, recorder::Settings settings)
-      : settings_(std::move(settings)), drain_(fd, std::chrono::seconds(1), settings_.window()) {}
+  Collector(int fd, recorder::Settings settings);
 
   // What a process needs in order to be recorded.
   std::map<std::string, std::string> environment() const { return settings_.ToEnvironment(); }
@@ -43,18 +48,31 @@ class Collector {
   struct Client {
     UniqueFd socket;
     pid_t pid;
+    bool is_our_user;
     format::SourceId source;
+    std::string identity{};  // Empty until it has shown the key.
     MessageReader reader{};
+    std::optional<recorder::Mailbox> mailbox{};
   };
 
   void Accept();
   void Receive(Client& client);
+  void Greet(Client& client, const Message& hello);
+  void TakeMemory(Client& client, const Message& message);
+  void ReadMail(Client& client);
+  void CloseMailbox(Client& client);
   void ForgetEndedClients();
+  void NoteLoss(const std::string& warning);
 
+  recorder::CollectorAddress address_;
+  recorder::NoticeBoard notices_;
   recorder::Settings settings_;
   recorder::Drain drain_;
   UniqueFd listener_;
   std::list<Client> clients_;
+  bool is_out_of_descriptors_ = false;
+  std::uint64_t dropped_runs_ = 0;
+  std::uint64_t dropped_descriptions_ = 0;
   format::SourceId next_source_ = format::kCollectorSource + 1;
 };
 

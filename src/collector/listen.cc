@@ -4,12 +4,12 @@
 
 namespace opline {
 
-Result<bool> ListenToArmNn(const ListenOptions& options, RecordingFile& file,
+Result<bool> ListenToArmNn(const ListenOptions& options, OutputFile& file,
                            const std::function<void()>& on_ready) {
   const StopSignals signals;
   OPLINE_LET(server, ArmNnServer::Listen(options.armnn, options.settings));
   recorder::Drain drain(file.fd(), std::chrono::seconds(1));
-  DescribeSetup(drain, options.command_line, options.tags);
+  DescribeSetup(drain, options.command, options.tags);
   if (!options.settings.counters.empty())
     drain.Describe({.properties = {{0, "counters", options.settings.counters}}});
   const Nanos end = options.duration_ms == 0
@@ -22,13 +22,13 @@ Result<bool> ListenToArmNn(const ListenOptions& options, RecordingFile& file,
     std::this_thread::sleep_for(recorder::kLookAtRingsEvery);
     server->Store(drain);
     drain.FlushIfDue();
-    if (drain.has_events() && drain.status()) OPLINE_TRY(file.Keep());
+    OPLINE_TRY(KeepIfWorthIt(drain, file, false));
   }
   server->Finish(drain);
   drain.Finish();
   OPLINE_TRY(CheckWritten(drain));
-  if (drain.has_events()) OPLINE_TRY(file.Keep());
-  return drain.has_events();
+  OPLINE_TRY(KeepIfWorthIt(drain, file, true));
+  return drain.content().has_events;
 }
 
 }  // namespace opline

@@ -6,12 +6,12 @@
 
 #include "collector/armnn/server.h"
 #include "collector/collector.h"
-#include "collector/recording_file.h"
+#include "collector/output_file.h"
 
 namespace opline {
 
 struct ListenOptions {
-  std::vector<std::string> command_line;
+  recorder::Command command;
   ArmNnOptions armnn;
   recorder::Settings settings;
   Tags tags;
@@ -21,7 +21,7 @@ struct ListenOptions {
 };
 
 // Records the Arm NN programs that connect. Returns whether any did; the file is then kept.
-Result<bool> ListenToArmNn(const ListenOptions& options, RecordingFile& file,
+Result<bool> ListenToArmNn(const ListenOptions& options, OutputFile& file,
                            const std::function<void()>& on_ready);
 
 }  // namespace opline

@@ -122,7 +122,7 @@ std::size_t PreparedModel::CountedRunsInEach() const {
                                   : 0;
 }
 
-Result<runner::Reply> PreparedModel::Load(Collector& collector, const TempDir& scratch,
+Result<runner::Reply> PreparedModel::Load(Collector& collector,
                                           std::unique_ptr<RunnerProcess>& runner,
                                           const std::function<void()>& on_wait) {
   collector.drain().Describe({.properties = {{0, "runtime_library", library.path}}});
@@ -134,21 +134,28 @@ Result<runner::Reply> PreparedModel::Load(Collector& collector, const TempDir& s
   OPLINE_TRY(start());
   OPLINE_LET(backend, ChooseBackend(request.backend, format, runner->runtime()));
   request.backend = backend;
-  request.scratch_directory = scratch.path();
   if (!request.why_no_hook) request.why_no_hook = runner->CheckHook();
   if (StopSignals::count() > 0) return Error{"interrupted", "", Fault::kInterrupted};
   if (runner->crashed()) OPLINE_TRY(start());
-  const auto load = [&] {
-    return runner->Call(runner::kLoad, proto::Encode(request), [&] {
-      on_wait();
-      return StopSignals::count() > 0;
-    });
-  };
-  OPLINE_LET(reply, load());
-  if (!reply.hook_mismatch) return reply;
-  request.why_no_hook =
-      "the dispatch hook failed its check on this model (" + *reply.hook_mismatch + ")";
-  return load();
+  if (request.why_no_hook && format == ModelFormat::kOnnx) {
+    OPLINE_LET(scratch, runner->MakeScratch());
+    request.scratch_directory = scratch;
+  }
+  return runner->Call(runner::kLoad, proto::Encode(request), [&] {
+    on_wait();
+    return StopSignals::count() > 0;
+  });
+}
+
+std::vector<std::string> ModelSetup::InputFiles() const {
+  std::vector<std::string> files = FilesOfModel(model);
+  files.push_back(runtime_library);
+  // An input's name may hold an equals sign, and so may its file's.
+  for (const std::string& value : inputs.values) {
+    for (std::size_t at = value.find('='); at != std::string::npos; at = value.find('=', at + 1))
+      files.push_back(value.substr(at + 1));
+  }
+  return files;
 }
 
 }  // namespace opline

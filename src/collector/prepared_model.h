@@ -12,6 +12,9 @@ namespace opline {
 
 // How to run a model file, as typed on the command line.
 struct ModelSetup {
+  // All that may be read for it.
+  std::vector<std::string> InputFiles() const;
+
   std::string model;
   InputOptions inputs;
   int threads = 0;
@@ -35,8 +38,7 @@ struct PreparedModel {
 
   // Starts a runner and loads the model, by the hook if that passes its checks. `runner` is set
   // even if the load fails, as it knows whether the runtime crashed.
-  Result<runner::Reply> Load(Collector& collector, const TempDir& scratch,
-                             std::unique_ptr<RunnerProcess>& runner,
+  Result<runner::Reply> Load(Collector& collector, std::unique_ptr<RunnerProcess>& runner,
                              const std::function<void()>& on_wait);
 
   // A runner's one run of a language model is a prompt and all the tokens after it.
@@ -46,6 +48,7 @@ struct PreparedModel {
   RuntimeLibrary library;
   runner::LoadRequest request;
   std::optional<std::string> phase{};
+  bool anonymizes = false;  // The profiles that a trial makes of it.
 };
 
 }  // namespace opline

@@ -1,8 +1,11 @@
 #include "collector/record_program.h"
 
+#include <sys/resource.h>
+
 #include "collector/collector.h"
 #include "collector/hook_environment.h"
-#include "collector/signals.h"
+#include "collector/inherited.h"
+#include "collector/signal_relay.h"
 
 namespace opline {
 namespace {
@@ -21,11 +24,19 @@ recorder::Period RestrictToPeriod(const RecordOptions& options, recorder::Drain&
   return period;
 }
 
+// Each recorded process takes one. The program has been started, and keeps its own limit.
+void RaiseLimitOnDescriptors() {
+  rlimit limit{};
+  if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
+  limit.rlim_cur = limit.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &limit);
+}
+
 }  // namespace
 
-Result<RecordedProgram> RecordProgram(const RecordOptions& options, RecordingFile& file,
+Result<RecordedProgram> RecordProgram(const RecordOptions& options, OutputFile& file,
                                       int* exec_errno) {
-  const StopSignals signals;
+  SignalRelay signals;
   std::unique_ptr<ArmNnServer> armnn;
   if (options.serves_armnn) {
     OPLINE_LET(server, ArmNnServer::Listen(options.armnn, options.settings));
@@ -44,30 +55,33 @@ Result<RecordedProgram> RecordProgram(const RecordOptions& options, RecordingFil
     if (!options.settings.counters.empty())
       drain.Describe({.properties = {{0, "counters", options.settings.counters}}});
   }
-  OPLINE_LET(child, Child::Start({options.command, hooks.variables}, exec_errno));
-  StopSignals::ForwardTo(child.pid());
+  OPLINE_LET(child, Child::Start({options.command.words, hooks.variables}, exec_errno));
+  LetGoOfInheritedDescriptors();
+  signals.RelayTo(child.pid(), options.command.words);
+  RaiseLimitOnDescriptors();
   if (armnn) armnn->Start(period);
 
   RecordedProgram result;
-  const auto keep_once_useful = [&] {
-    if (drain.has_events() && MonotonicNow() > period.begin && drain.status() && result.written)
-      result.written = file.Keep();
+  const auto keep = [&](bool is_finished) {
+    if (MonotonicNow() > period.begin && result.written)
+      result.written = KeepIfWorthIt(drain, file, is_finished);
   };
   while (!child.Poll()) {
     collector->Serve();
+    signals.Relay();
+    signals.FollowIntoStop();
     if (armnn) armnn->Store(drain);
     // The last seconds are written only at the end.
-    if (!options.settings.window()) keep_once_useful();
+    if (!options.settings.window() && !file.kept()) keep(false);
   }
-  StopSignals::ForwardTo(0);
   result.exit = child.Wait();
   result.outlasted_delay = MonotonicNow() > period.begin;
   if (result.exit.signal && MonotonicNow() < period.end)
     drain.Describe({.warnings = {{0, "the program " + result.exit.Text(), true}}});
   if (armnn) armnn->Finish(drain);
   collector->Finish();
-  keep_once_useful();
-  result.has_events = drain.has_events() && result.outlasted_delay;
+  keep(true);
+  result.has_events = drain.content().has_events && result.outlasted_delay;
   if (result.written) result.written = collector->CheckWritten();
   return result;
 }

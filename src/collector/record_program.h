@@ -6,13 +6,13 @@
 #include "collector/armnn/server.h"
 #include "collector/child.h"
 #include "collector/collector.h"
-#include "collector/recording_file.h"
+#include "collector/output_file.h"
 #include "recorder/settings.h"
 
 namespace opline {
 
 struct RecordOptions {
-  std::vector<std::string> command;
+  recorder::Command command;
   recorder::Settings settings;
   Tags tags;
   std::vector<std::string> hooks;
@@ -31,8 +31,8 @@ struct RecordedProgram {
 };
 
 // Runs a command to its end with our standard streams, and records it and its children.
-// The file is kept from the first event on. See Child::Start for `exec_errno`.
-Result<RecordedProgram> RecordProgram(const RecordOptions& options, RecordingFile& file,
+// The file is kept as soon as it is worth it. See Child::Start for `exec_errno`.
+Result<RecordedProgram> RecordProgram(const RecordOptions& options, OutputFile& file,
                                       int* exec_errno);
 
 }  // namespace opline

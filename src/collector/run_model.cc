@@ -8,20 +8,21 @@
 #include "collector/roof/cache.h"
 #include "collector/schedule.h"
 #include "collector/signals.h"
+#include "importers/load.h"
 
 namespace opline {
 namespace {
 
 class ModelRun {
  public:
-  ModelRun(const RunOptions& options, RecordingFile& file, Collector& collector,
+  ModelRun(const RunOptions& options, OutputFile& file, Collector& collector,
            const OnProgress& on_progress)
       : options_(options), file_(file), collector_(collector), on_progress_(on_progress) {}
 
-  Result<Status> Execute(PreparedModel& model, const TempDir& scratch) {
+  Result<Status> Execute(PreparedModel& model) {
     const runner::LoadRequest& request = model.request;
     const Result<runner::Reply> loaded =
-        model.Load(collector_, scratch, runner_, [&] { on_progress_({"loading the model"}); });
+        model.Load(collector_, runner_, [&] { on_progress_({"loading the model"}); });
     Status outcome = loaded ? Measure(loaded->profiled_run_limit) : loaded.error();
     if (runner_) runner_->Stop();
     const bool crashed = runner_ && runner_->crashed();
@@ -36,14 +37,24 @@ class ModelRun {
     if (loaded && started_) DescribeMachine(request, loaded->threads);
     collector_.Finish();
     OPLINE_TRY(collector_.CheckWritten());
+    const recorder::Drain::Content content = collector_.drain().content();
+    if (outcome && !content.has_good_run) return NothingRecorded();
     // A crash in the very first run still has a step to name, but is not worth a user's recording.
-    if (!started_ && !outcome && !(crashed && collector_.drain().has_events()))
-      return outcome.error();
-    if (started_ || !file_.would_replace()) OPLINE_TRY(file_.Keep());
+    if (!started_ && !outcome && !(crashed && content.has_events)) return outcome.error();
+    if ((started_ && content.has_good_run) || !file_.would_replace()) OPLINE_TRY(file_.Keep());
     return outcome;
   }
 
  private:
+  Error NothingRecorded() const {
+    ByteStream recording = file_.ReadBack();
+    const Result<Profile> profile = LoadProfile(recording, "the recording");
+    const bool has_cause = profile && !profile->warnings.empty();
+    return {"the model ran, but no run was recorded" +
+                (has_cause ? ": " + profile->warnings.front() : ""),
+            "'opline doctor' checks what recording needs", Fault::kRuntime};
+  }
+
   // Once the runner is gone, so that its threads are not in the way.
   void DescribeMachine(const runner::LoadRequest& request, int threads) {
     Properties properties;
@@ -95,7 +106,7 @@ class ModelRun {
       started_ ? collector_.drain().FlushIfDue(true) : collector_.drain().Flush();
       OPLINE_TRY(collector_.CheckWritten());
       started_ = started_ || (!patient_ && schedule.runs() > 0);
-      if (started_) OPLINE_TRY(file_.Keep());
+      if (started_ && collector_.drain().content().has_good_run) OPLINE_TRY(file_.Keep());
     }
     return {};
   }
@@ -118,7 +129,7 @@ class ModelRun {
   }
 
   const RunOptions& options_;
-  RecordingFile& file_;
+  OutputFile& file_;
   Collector& collector_;
   const OnProgress& on_progress_;
   std::unique_ptr<RunnerProcess> runner_;
@@ -130,14 +141,13 @@ class ModelRun {
 
 }  // namespace
 
-Result<Status> RunModel(const RunOptions& options, RecordingFile& file,
+Result<Status> RunModel(const RunOptions& options, OutputFile& file,
                         const OnProgress& on_progress) {
   OPLINE_LET(model, PreparedModel::From(options.setup));
   const StopSignals signals;
-  OPLINE_LET(scratch, TempDir::Create());
   OPLINE_LET(collector,
-             Collector::Start(file.fd(), options.command_line, options.settings, options.tags));
-  return ModelRun(options, file, *collector, on_progress).Execute(model, scratch);
+             Collector::Start(file.fd(), options.command, options.settings, options.tags));
+  return ModelRun(options, file, *collector, on_progress).Execute(model);
 }
 
 }  // namespace opline

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "collector/output_file.h"
 #include "collector/prepared_model.h"
-#include "collector/recording_file.h"
 #include "recorder/settings.h"
 
 namespace opline {
@@ -16,12 +16,11 @@ struct RunOptions {
   std::optional<std::size_t> warmup;
   recorder::Settings settings;
   Tags tags;
-  std::vector<std::string> command_line;
+  recorder::Command command;
 };
 
 // Profiles a model file into `file`. An error means that there is nothing to report, and that the
 // file was not kept. The inner status is a failure part-way, whose recording is worth reading.
-Result<Status> RunModel(const RunOptions& options, RecordingFile& file,
-                        const OnProgress& on_progress);
+Result<Status> RunModel(const RunOptions& options, OutputFile& file, const OnProgress& on_progress);
 
 }  // namespace opline

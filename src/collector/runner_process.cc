@@ -6,6 +6,7 @@
 #include <cerrno>
 
 #include "base/proto.h"
+#include "base/strings.h"
 #include "collector/signals.h"
 #include "wire/hooks/list.h"
 
@@ -33,8 +34,9 @@ Result<std::unique_ptr<RunnerProcess>> RunnerProcess::Start(const RuntimeLibrary
 
   auto process = std::make_unique<RunnerProcess>(std::move(child), std::move(ours), collector);
   auto opened = process->Call(runner::kOpen, proto::Encode(runner::OpenRequest{library.path}));
+  // The loader begins with the name that it could not find, which may be a dependency's.
   if (!opened && library.is_guess &&
-      opened.error().what.find("No such file") != std::string::npos) {
+      Contains(opened.error().what, ": " + library.path + ": cannot open shared object file")) {
     return RuntimeNotFound(*library.kind);
   }
   if (!opened) return opened.error();
@@ -67,8 +69,15 @@ Result<runner::Reply> RunnerProcess::Call(char type, const std::string& request,
   return reply;
 }
 
+Result<std::string> RunnerProcess::MakeScratch() {
+  OPLINE_LET(directory, TempDir::Create());
+  return scratch_.emplace(std::move(directory)).path().string();
+}
+
 std::optional<std::string> RunnerProcess::CheckHook() {
-  const Result<runner::Reply> checked = Call(runner::kCheck);
+  const Result<std::string> scratch = MakeScratch();
+  const Result<runner::Reply> checked = scratch ? Call(runner::kCheck, *scratch) : scratch.error();
+  scratch_.reset();
   if (checked) return std::nullopt;
   return "the dispatch hook failed its self-check (" + checked.error().what + ")";
 }

@@ -29,6 +29,8 @@ class RunnerProcess {
                              const std::function<bool()>& give_up = {});
   // Why the hook cannot be used, if it cannot. The runner may have died finding out.
   std::optional<std::string> CheckHook();
+  // A directory for the runner's files. It is removed with this object, however the runner ends.
+  Result<std::string> MakeScratch();
   pid_t pid() const { return child_.pid(); }
   void Stop() { child_.Kill(); }
 
@@ -37,6 +39,7 @@ class RunnerProcess {
   bool crashed() const { return crashed_; }
 
  private:
+  std::optional<TempDir> scratch_;
   Child child_;
   UniqueFd socket_;
   Collector* collector_;

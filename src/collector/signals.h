@@ -1,7 +1,5 @@
 #pragma once
 
-#include <sys/types.h>
-
 #include <csignal>
 #include <vector>
 
@@ -16,9 +14,6 @@ class StopSignals {
   StopSignals& operator=(const StopSignals&) = delete;
   ~StopSignals();
 
-  // Also passes on what another process sends. The terminal's signals reach the child by
-  // themselves.
-  static void ForwardTo(pid_t child);
   static int count();
 
  private:

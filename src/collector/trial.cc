@@ -7,8 +7,9 @@
 #include <cmath>
 #include <csignal>
 
+#include "analysis/anonymize.h"
 #include "base/proto.h"
-#include "collector/recording_file.h"
+#include "collector/output_file.h"
 #include "collector/roof/measure.h"
 #include "collector/signals.h"
 #include "importers/load.h"
@@ -20,15 +21,15 @@ using namespace std::chrono_literals;
 using runner::RunMode;
 
 // Short, so that neighbours meet the same machine.
-constexpr Nanos kBlockTime = 6ms;
+constexpr Nanos kTurnTime = 6ms;
 constexpr Nanos kRoundTime = 100ms;  // For each contender.
-constexpr std::size_t kLargestBlock = 500;
+constexpr std::size_t kMostRunsInTurn = 500;
 constexpr std::size_t kWarmupRuns = 2;
 
 constexpr std::size_t kFewestRounds = 8;
 constexpr std::size_t kFewestRoundsToLose = 4;
 constexpr std::size_t kMostRounds = 60;
-constexpr Nanos kLongestTime = 25s;
+constexpr Nanos kLongestTrial = 25s;
 constexpr double kPreciseWidth = 0.03;  // Of a ratio's interval, relative to it.
 
 // One model in one process.
@@ -36,20 +37,17 @@ class Entrant {
  public:
   static Result<std::unique_ptr<Entrant>> Start(PreparedModel& model, bool profiles,
                                                 const std::function<void()>& on_wait) {
-    OPLINE_LET(file, RecordingFile::Create(std::nullopt));
+    OPLINE_LET(file, OutputFile::Create(std::nullopt, OutputFile::Replaces::kNothing));
     OPLINE_LET(collector, Collector::Start(file.fd(), {}, {}));
     auto entrant = std::make_unique<Entrant>(std::move(file), std::move(collector), profiles);
-    OPLINE_LET(scratch, TempDir::Create());
-    OPLINE_LET(loaded,
-               model.Load(*entrant->collector_, entrant->scratch_.emplace(std::move(scratch)),
-                          entrant->runner_, on_wait));
+    OPLINE_LET(loaded, model.Load(*entrant->collector_, entrant->runner_, on_wait));
     entrant->threads = loaded.threads;
     entrant->model_ = &model;
     if (profiles) entrant->run_limit_ = loaded.profiled_run_limit;
     if (!profiles) OPLINE_TRY(entrant->runner_->Call(runner::kFinish));
     return entrant;
   }
-  Entrant(RecordingFile file, std::unique_ptr<Collector> collector, bool profiles)
+  Entrant(OutputFile file, std::unique_ptr<Collector> collector, bool profiles)
       : file_(std::move(file)), collector_(std::move(collector)), profiles_(profiles) {}
 
   Status WarmUp() {
@@ -60,8 +58,8 @@ class Entrant {
 
   // The first run after a change of process refills the caches, and counts only if it is long.
   Status RunBlock(std::size_t blocks_in_round) {
-    const std::size_t uncounted = latency < kBlockTime ? 1 : 0;
-    std::size_t counted = std::clamp<std::size_t>(kBlockTime / latency, 1, kLargestBlock);
+    const std::size_t uncounted = latency < kTurnTime ? 1 : 0;
+    std::size_t counted = std::clamp<std::size_t>(kTurnTime / latency, 1, kMostRunsInTurn);
     if (run_limit_)
       counted = std::clamp<std::size_t>(
           std::max<std::int64_t>(*run_limit_, 0) / (4 * blocks_in_round), 1, counted);
@@ -95,6 +93,7 @@ class Entrant {
     OPLINE_TRY(collector_->CheckWritten());
     ByteStream recording = file_.ReadBack();
     OPLINE_LET(profile, LoadProfile(recording, "the recording"));
+    if (model_->anonymizes) Anonymize(profile);
     const std::size_t each = model_->CountedRunsInEach();
     for (std::size_t& size : block_sizes_) size *= each;
     OPLINE_LET(sample, RunSample::Of(std::make_shared<Profile>(std::move(profile)),
@@ -120,9 +119,8 @@ class Entrant {
   }
 
   const PreparedModel* model_ = nullptr;
-  RecordingFile file_;
+  OutputFile file_;
   std::unique_ptr<Collector> collector_;
-  std::optional<TempDir> scratch_;
   std::unique_ptr<RunnerProcess> runner_;
   bool profiles_;
   std::optional<std::int64_t> run_limit_;
@@ -154,7 +152,7 @@ Status RunRound(std::span<PreparedModel* const> models, bool profiles, std::size
     entrants[i] = std::move(entrant);
     return entrants[i]->WarmUp();
   }));
-  Nanos slowest = kBlockTime;
+  Nanos slowest = kTurnTime;
   for (const auto& entrant : entrants) slowest = std::max(slowest, entrant->latency);
   // Cores differ, if only in who shares them.
   if (std::all_of(entrants.begin(), entrants.end(),
@@ -185,7 +183,7 @@ bool IsSettled(const std::vector<Contender>& contenders, const TrialOptions& opt
                Nanos elapsed) {
   const std::size_t rounds = contenders.front().latencies.size();
   if (options.rounds) return rounds >= *options.rounds;
-  if (rounds >= kMostRounds || (rounds >= kFewestRounds && elapsed > kLongestTime)) return true;
+  if (rounds >= kMostRounds || (rounds >= kFewestRounds && elapsed > kLongestTrial)) return true;
   return std::all_of(contenders.begin() + 1, contenders.end(), [&](const Contender& other) {
     const auto interval =
         CompareRounds(contenders.front().latencies, other.latencies, 0.05).interval;

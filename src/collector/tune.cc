@@ -5,8 +5,10 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "base/strings.h"
+#include "collector/fed_weights.h"
+#include "collector/output_file.h"
 #include "collector/outputs.h"
-#include "collector/recording_file.h"
 #include "collector/roof/measure.h"
 #include "collector/signals.h"
 #include "collector/trial.h"
@@ -22,16 +24,11 @@ namespace fs = std::filesystem;
 constexpr double kRisk = 0.01;
 constexpr double kMargin = 0.05;
 
-Status CheckOutput(const std::string& model, const fs::path& output) {
+Status CheckWeightsLieBeside(const std::string& model, const fs::path& output) {
   std::error_code ignored;
-  if (fs::equivalent(output, model, ignored))
-    return Error{"-o names the model itself, which tune never changes",
-                 "give the improved model a name of its own"};
   OPLINE_LET(file, MapFile(model));
   const fs::path directory = fs::absolute(model).parent_path();
   for (const auto& [location, size] : onnx::ExternalDataFiles(file.bytes())) {
-    if (fs::equivalent(output, directory / location, ignored))
-      return Error{"-o names the model's weights", "give the improved model a name of its own"};
     if (!fs::equivalent(fs::absolute(output).parent_path() / location, directory / location,
                         ignored))
       return Error{fmt::format("the improved model will need '{}' beside it", location),
@@ -40,11 +37,20 @@ Status CheckOutput(const std::string& model, const fs::path& output) {
   return {};
 }
 
-Status WriteFile(RecordingFile& file, std::string_view bytes) {
+Status WriteFile(OutputFile& file, std::string_view bytes) {
   if (const Status written = WriteAll(file.fd(), bytes); !written)
     return Error{"cannot write the changed model: " + written.error().what,
                  "make room there, and in TMPDIR"};
-  return file.Keep();
+  OPLINE_TRY(file.Keep());
+  return file.Finish();
+}
+
+std::string SomeOf(const std::set<std::string>& names) {
+  constexpr std::size_t kMostNames = 8;
+  std::vector<std::string> shown(names.begin(), names.end());
+  shown.resize(std::min(shown.size(), kMostNames));
+  const std::size_t rest = names.size() - shown.size();
+  return Join(shown, ", ") + (rest > 0 ? fmt::format(" and {} more", rest) : "");
 }
 
 class Tuner {
@@ -57,7 +63,7 @@ class Tuner {
         baseline_(baseline),
         best_(std::move(baseline)) {}
 
-  Result<Tuning> Run(RecordingFile& output) && {
+  Result<Tuning> Run(OutputFile& output) && {
     tuning_.model = fs::path(options_.setup.model).filename();
     on_progress_({"loading the model"});
     OPLINE_LET(computed, ComputeOutputs(baseline_));
@@ -90,10 +96,19 @@ class Tuner {
   using Edit = std::function<std::optional<std::string>(std::string_view model)>;
 
   Status TryEdits() {
+    OPLINE_LET(graph, ReadModelFile(options_.setup.model));
+    std::set<std::string> weights = WeightsAmongInputs(graph);
+    {
+      OPLINE_LET(file, MapFile(options_.setup.model));
+      for (const std::string& name : onnx::InitializersOfZeros(file.bytes())) weights.erase(name);
+    }
+    for (const runner::Input& input : baseline_.request.inputs) weights.erase(input.name);
     OPLINE_TRY(
         TryEdit({"initializers-as-inputs",
-                 "Remove the weights from the graph's inputs, so that they cannot be fed", true},
-                onnx::WithoutInitializersAsInputs));
+                 "Remove these weights from the graph's inputs, so that they cannot be fed: " +
+                     SomeOf(weights),
+                 true},
+                [&](std::string_view model) { return onnx::WithoutInputs(model, weights); }));
     std::map<std::string, Shape> shapes;
     std::string described;
     for (const runner::Input& input : baseline_.request.inputs) {
@@ -113,7 +128,7 @@ class Tuner {
       const std::optional<std::string> edited = edit(model.bytes());
       if (!edited) return {};
       path = scratch_.path() / (attempt.id + ".onnx");
-      OPLINE_LET(file, RecordingFile::Create(path));
+      OPLINE_LET(file, OutputFile::Create(path, OutputFile::Replaces::kAnyFile));
       OPLINE_TRY(WriteFile(file, *edited));
     }
     return Try(attempt, std::move(candidate));
@@ -213,9 +228,10 @@ Result<Tuning> Tune(const TuneOptions& options, const OnProgress& on_progress) {
   if (baseline.format != ModelFormat::kOnnx)
     return Error{"the remedies of tune are for ONNX models",
                  "try --sweep threads=1,2,4, or compare backends with 'opline diff'"};
-  if (options.output) OPLINE_TRY(CheckOutput(options.setup.model, *options.output));
+  OPLINE_LET(output, OutputFile::Create(options.output, OutputFile::Replaces::kAnyFile,
+                                        options.setup.InputFiles()));
+  if (options.output) OPLINE_TRY(CheckWeightsLieBeside(options.setup.model, *options.output));
   const StopSignals signals;
-  OPLINE_LET(output, RecordingFile::Create(options.output));
   OPLINE_LET(scratch, TempDir::Create());
   return Tuner(options, std::move(baseline), std::move(scratch), on_progress).Run(output);
 }

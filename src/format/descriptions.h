@@ -65,10 +65,11 @@ struct StepInfo {
   std::vector<std::uint32_t> layers;
   std::vector<TensorInfo> inputs;
   std::vector<TensorInfo> outputs;
+  std::uint32_t shapes_for = 0;  // The InputsInfo of the run that showed those shapes.
   static void Fields(auto& self, auto field) {
     field(1, self.id), field(2, self.model), field(3, self.name), field(4, self.type);
     field(5, self.backend), field(6, self.flags), field(7, self.layers);
-    field(8, self.inputs), field(9, self.outputs);
+    field(8, self.inputs), field(9, self.outputs), field(10, self.shapes_for);
   }
 };
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <filesystem>
 #include <optional>
 #include <string>
 #include <unordered_set>
@@ -69,6 +70,14 @@ bool IsRecording(std::string_view first_bytes) {
       first_bytes.substr(sizeof(FileHeader)).starts_with(kSyncMarker))
     return true;
   return !first_bytes.empty() && kMagic.starts_with(first_bytes.substr(0, kMagic.size()));
+}
+
+bool MayBeReplaced(const std::string& path) {
+  std::error_code ignored;
+  if (!std::filesystem::is_regular_file(path, ignored)) return true;
+  constexpr std::size_t kEnough = 64;
+  Result<ByteStream> file = ByteStream::Open(path);
+  return file && (file->Peek(kEnough).empty() || file->Peek(kEnough).starts_with(kMagic));
 }
 
 Result<Damage> ReadChunks(ByteStream& input, const std::function<void(const Chunk&)>& on_chunk) {

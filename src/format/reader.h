@@ -23,6 +23,8 @@ struct Damage {
 };
 
 bool IsRecording(std::string_view first_bytes);
+// Whether a new recording may take this path: no file is there, or an empty one, or a recording.
+bool MayBeReplaced(const std::string& path);
 
 // Hands over each sound chunk once, in file order, and steps over whatever is damaged.
 Result<Damage> ReadChunks(ByteStream& input, const std::function<void(const Chunk&)>& on_chunk);

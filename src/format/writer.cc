@@ -1,9 +1,6 @@
 #include "format/writer.h"
 
-#include <unistd.h>
 #include <zstd.h>
-
-#include <cerrno>
 
 #include "base/files.h"
 
@@ -19,9 +16,9 @@ void Writer::WriteFileHeader() {
   Append({reinterpret_cast<const char*>(&header), sizeof(header)});
 }
 
-void Writer::StartOver() {
-  if (next_serial_ == 0 || !status_) return;
-  if (ftruncate(fd_, 0) != 0 || lseek(fd_, 0, SEEK_SET) != 0) status_ = Error{ErrnoText(errno)};
+void Writer::StartOver(int fd) {
+  fd_ = fd;
+  status_ = {};
   next_serial_ = 0;
   second_copy_.clear();
   WriteFileHeader();

@@ -28,8 +28,8 @@ class Writer {
   void Write(ChunkKind kind, SourceId source, std::string_view payload) {
     Write(Pack(kind, source, payload));
   }
-  // Empties the file, for a recording that is written anew.
-  void StartOver();
+  // Begins the recording anew, in another file.
+  void StartOver(int fd);
   // Marks the recording as whole.
   void Finish() { Write(ChunkKind::kEnd, kCollectorSource, {}); }
   const Status& status() const { return status_; }

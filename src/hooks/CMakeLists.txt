@@ -3,8 +3,9 @@ opline_library(hook_loader SOURCES loader/library.cc loader/redirect.cc loader/w
 # What the runner needs too.
 opline_library(hook_onnxruntime
   SOURCES onnxruntime/api.cc onnxruntime/describe.cc onnxruntime/dispatch_hook.cc
-          onnxruntime/heap_plugs.cc onnxruntime/self_check.cc onnxruntime/session.cc
-          onnxruntime/step_object.cc onnxruntime/virtual_table.cc
+          onnxruntime/executed_model.cc onnxruntime/frame.cc onnxruntime/layout.cc
+          onnxruntime/live_graph.cc onnxruntime/runtime.cc onnxruntime/safe_reader.cc
+          onnxruntime/session_steps.cc onnxruntime/value_type.cc onnxruntime/virtual_table.cc
   USES opline_hook_loader opline_wire)
 # The runtime's exceptions pass through the hook, and in the runner its unwinder cannot run our
 # clean-ups.
@@ -21,8 +22,8 @@ file(CONFIGURE OUTPUT hooks/onnxruntime/python_hook_source.h @ONLY
      CONTENT "inline constexpr const char* kPythonHookSource = R\"python(@python_hook@)python\";\n")
 
 add_library(opline-hooks MODULE loader/registry.cc
-  onnxruntime/c_api.cc onnxruntime/input_shapes.cc onnxruntime/log_filter.cc
-  onnxruntime/program_session.cc onnxruntime/python.cc onnxruntime/session_load.cc
+  onnxruntime/c_api.cc onnxruntime/input_shapes.cc onnxruntime/program_session.cc
+  onnxruntime/python.cc
   opencl/commands.cc opencl/layer.cc opencl/memory.cc opencl/pending.cc opencl/queues.cc
   opencv/dnn.cc opencv/network.cc
   pools/code_names.cc pools/opencv.cc pools/openmp.cc pools/pthreadpool.cc)
@@ -31,6 +32,7 @@ target_link_libraries(opline-hooks PRIVATE opline_hook_ggml opline_hook_onnxrunt
 target_link_options(opline-hooks PRIVATE LINKER:-z,nodelete LINKER:-z,now
                     "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/loader/exports.map")
 opline_own_cxx_runtime(opline-hooks)
+opline_compile_by_folder(opline-hooks)
 
 # It goes into every program, so it needs nothing but the C library: not a sanitizer's either.
 add_library(opline-preload MODULE loader/preload.cc loader/library.cc)

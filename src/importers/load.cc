@@ -105,6 +105,33 @@ void TellModelsApart(Profile& profile) {
   }
 }
 
+void HideArguments(Properties& properties) {
+  const auto command = properties.find("command");
+  if (command == properties.end() || properties.contains("command_kept")) return;
+  // The first word is plain, or in single quotes.
+  std::string_view program = command->second;
+  const bool is_quoted = RemovePrefix(program, "'");
+  program = program.substr(0, program.find(is_quoted ? '\'' : ' '));
+  command->second = ShellWord(std::filesystem::path(program).filename().string());
+}
+
+// By their layers, their edges and their weights' shapes. A recording has no more.
+bool AreTheSameModel(const Graph& a, const Graph& b) {
+  const auto same_tensors = [&](const std::vector<TensorId>& ours,
+                                const std::vector<TensorId>& theirs) {
+    return std::equal(
+        ours.begin(), ours.end(), theirs.begin(), theirs.end(), [&](TensorId x, TensorId y) {
+          const Tensor &one = a.tensors[x], &other = b.tensors[y];
+          return one.name == other.name && (!one.is_initializer || one.type == other.type);
+        });
+  };
+  return std::equal(a.nodes.begin(), a.nodes.end(), b.nodes.begin(), b.nodes.end(),
+                    [&](const Node& x, const Node& y) {
+                      return x.name == y.name && x.type == y.type &&
+                             same_tensors(x.inputs, y.inputs);
+                    });
+}
+
 // The only model that ran, or the one that bears the file's name or was selected.
 Result<ModelId> ModelFor(const Profile& profile, const ModelFiles& files) {
   std::set<ModelId> ran;
@@ -133,7 +160,7 @@ Status AddModelFiles(Profile& profile, const ModelFiles& files) {
   Model& model = profile.models[chosen];
   if ((model.source && model.source->format == "tflite") ||
       (!model.links_given && !model.graph.nodes.empty())) {
-    if (graph.nodes.size() == (model.source ? *model.source : model.graph).nodes.size() &&
+    if (AreTheSameModel(graph, model.source ? *model.source : model.graph) &&
         files.optimized.empty())
       return {};
     return Error{
@@ -160,7 +187,8 @@ Status AddModelFiles(Profile& profile, const ModelFiles& files) {
 
 std::span<const Importer> Importers() { return kImporters; }
 
-Result<Profile> LoadProfile(ByteStream& given, const std::string& name, const ModelFiles& files) {
+Result<Profile> LoadProfile(ByteStream& given, const std::string& name, const ModelFiles& files,
+                            const LoadOptions& options) {
   const auto cannot_read = [&](const Error& error) {
     return Error{fmt::format("cannot read '{}': {}", name, error.what), error.hint};
   };
@@ -190,9 +218,10 @@ Result<Profile> LoadProfile(ByteStream& given, const std::string& name, const Mo
   for (Model& model : profile->models) {
     if (model.name.empty()) model.name = NameOfModelIn(name);
   }
+  if (!options.keeps_command) HideArguments(profile->properties);
   TellModelsApart(*profile);
   OPLINE_TRY(AddModelFiles(*profile, files));
-  OPLINE_TRY(link::LinkSteps(*profile));
+  OPLINE_TRY(link::LinkSteps(*profile, options.warmup));
   return profile;
 }
 

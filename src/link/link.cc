@@ -15,6 +15,7 @@
 #include "link/source.h"
 #include "link/step_nodes.h"
 #include "link/tflite.h"
+#include "link/varying_shapes.h"
 #include "models/onnx/shapes.h"
 
 namespace opline::link {
@@ -61,13 +62,26 @@ bool KeepsSignature(const Graph& original, const Graph& executed) {
   return kept(&Subgraph::inputs) && kept(&Subgraph::outputs);
 }
 
+// A step shows the shapes of one run, which need not be those of the runs that count.
+void ForgetShapes(std::vector<TensorId> tensors, std::vector<TensorType>& seen,
+                  const auto& forget) {
+  std::erase(tensors, kNoTensor);
+  const bool forgets_any = std::any_of(tensors.begin(), tensors.end(), forget);
+  for (std::size_t i = 0; i < seen.size(); ++i) {
+    if (tensors.size() == seen.size() ? forget(tensors[i]) : forgets_any) seen[i].shape.reset();
+  }
+}
+
 class ModelLinker {
  public:
   ModelLinker(Profile& profile, Model& model, std::vector<StepId> steps, const RunInputs& inputs)
       : profile_(profile), model_(model), steps_(std::move(steps)), inputs_(inputs) {}
 
   Status Link() {
-    if (!model_.links_given) inputs_.ApplyTo(model_.graph);
+    if (!model_.links_given) {
+      inputs_.ApplyTo(model_.graph);
+      model_.shapes_for = inputs_.common;
+    }
     if (model_.links_given) {
       if (model_.source && model_.source->format == "tflite")
         OPLINE_TRY(LinkToTfLite(profile_, model_, steps_));
@@ -109,6 +123,9 @@ class ModelLinker {
     const Claims claims = ClaimLayers(graphs, pairing);
     const auto nodes = FindStepNodes(profile_, steps_, graphs, pairing);
     SeenShapes shapes(model_.graph, executed, pairing);
+    // Runs that say what they were given are a program's, which feeds them what it likes.
+    const IdVector<TensorId, bool> varying =
+        FindVaryingShapes(executed, inputs_.common.has_value());
     IdVector<NodeId, bool> ran(model_.graph.nodes.size(), false);
     IdVector<NodeId, bool> holds_strays(model_.graph.nodes.size(), false);
     std::size_t unknown = 0;
@@ -137,8 +154,13 @@ class ModelLinker {
         ++unknown;
       }
       OrderLayers(model_.graph, step);
-      // A step shows the shapes of its first run.
-      if (node != nullptr && !inputs_.vary) shapes.AddStep(*node, step);
+      if (node != nullptr) {
+        const bool is_stale = !inputs_.Match(profile_, step);
+        const auto forget = [&](TensorId tensor) { return is_stale || varying[tensor]; };
+        ForgetShapes(node->inputs, step.inputs, forget);
+        ForgetShapes(node->outputs, step.outputs, forget);
+        shapes.AddStep(*node, step);
+      }
       if (step.kind != StepKind::kLayer) continue;
       for (const NodeId layer : step.layers) ran[layer] = true;
     }
@@ -178,12 +200,12 @@ class ModelLinker {
 
 }  // namespace
 
-Status LinkSteps(Profile& profile) {
+Status LinkSteps(Profile& profile, std::optional<std::size_t> warmup) {
   IdVector<ModelId, std::vector<StepId>> steps(profile.models.size());
   for (const StepId id : profile.steps.ids()) {
     if (!profile.steps[id].stand_in) steps[profile.steps[id].model].push_back(id);
   }
-  const IdVector<ModelId, RunInputs> inputs = GatherRunInputs(profile);
+  const IdVector<ModelId, RunInputs> inputs = GatherRunInputs(profile, warmup);
   for (const ModelId id : profile.models.ids()) {
     std::stable_sort(steps[id].begin(), steps[id].end(), [&](StepId a, StepId b) {
       return profile.steps[a].order < profile.steps[b].order;

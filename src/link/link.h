@@ -7,6 +7,7 @@ namespace opline::link {
 
 // Ties each step to its layers, puts the main one first, and lists the layers that are in no step.
 // It fails if a model's executed graph is plainly not made from its original one.
-Status LinkSteps(Profile& profile);
+// The layers get the shapes of the runs that count, which `warmup` decides as for ClassifyRuns.
+Status LinkSteps(Profile& profile, std::optional<std::size_t> warmup = std::nullopt);
 
 }  // namespace opline::link

@@ -4,6 +4,7 @@
 
 #include "base/strings.h"
 #include "link/operators.h"
+#include "profile/run_uses.h"
 
 namespace opline::link {
 namespace {
@@ -40,21 +41,33 @@ void RunInputs::ApplyTo(Graph& graph) const {
   }
 }
 
-IdVector<ModelId, RunInputs> GatherRunInputs(const Profile& profile) {
+bool RunInputs::Match(const Profile& profile, const Step& step) const {
+  if (!common) return true;
+  return !vary && (step.shapes_for ? HaveSameShapes(*common, profile.inputs[*step.shapes_for])
+                                   : are_like_first_run);
+}
+
+IdVector<ModelId, RunInputs> GatherRunInputs(const Profile& profile,
+                                             std::optional<std::size_t> warmup) {
+  const IdVector<RunId, RunUse> uses = ClassifyRuns(profile, warmup);
   IdVector<ModelId, RunInputs> all(profile.models.size());
-  for (const Run& run : profile.runs) {
-    if (!run.inputs || !run.whole) continue;
-    const std::vector<Input>& given = profile.inputs[*run.inputs];
-    RunInputs& inputs = all[run.model];
-    if (!inputs.common) inputs.common = given;
-    const auto is_unknown = [](const Input& input) { return !input.type.shape; };
-    inputs.vary = inputs.vary || !HaveSameShapes(*inputs.common, given) ||
-                  std::any_of(given.begin(), given.end(), is_unknown);
-    KeepCommonShapes(*inputs.common, given);
+  const auto is_unknown = [](const Input& input) { return !input.type.shape; };
+  for (const RunUse use : {RunUse::kCounted, RunUse::kWarmup}) {
+    for (const RunId id : profile.runs.ids()) {
+      const Run& run = profile.runs[id];
+      if (!run.inputs || uses[id] != use) continue;
+      const std::vector<Input>& given = profile.inputs[*run.inputs];
+      RunInputs& inputs = all[run.model];
+      if (!inputs.common) inputs.common = given;
+      const bool is_same = HaveSameShapes(*inputs.common, given) &&
+                           std::none_of(given.begin(), given.end(), is_unknown);
+      // In an excerpt, the first run may have gone unrecorded.
+      inputs.are_like_first_run = inputs.are_like_first_run && is_same && !profile.is_excerpt;
+      if (use != RunUse::kCounted) continue;
+      inputs.vary = inputs.vary || !is_same;
+      KeepCommonShapes(*inputs.common, given);
+    }
   }
-  // What went unrecorded may have been the first run.
-  for (const ModelId id : all.ids())
-    all[id].vary = all[id].vary || (all[id].common && profile.is_excerpt);
   return all;
 }
 

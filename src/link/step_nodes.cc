@@ -6,6 +6,7 @@
 #include <span>
 
 #include "base/strings.h"
+#include "wire/onnxruntime/step_names.h"
 
 namespace opline::link {
 namespace {
@@ -192,16 +193,16 @@ class Matcher {
   }
 
   Matches MatchBody(std::span<const StepId> steps, SubgraphId body, bool also_unnamed) const {
-    std::unordered_map<std::string_view, NodeId> named;
+    std::unordered_map<std::string, NodeId> named;
     for (const NodeId id : executed_.subgraphs[body].nodes)
-      named[executed_.nodes[id].runtime_name] = id;
+      named[ort::WithVisibleNuls(executed_.nodes[id].runtime_name)] = id;
     named.erase("");
     ReadyNodes ready(graphs_, body);
     OpenGuesses guesses(executed_);
     Matches matches;
     for (const StepId id : steps) {
       const Step& step = profile_.steps[id];
-      const auto found = named.find(step.name);
+      const auto found = named.find(ort::WithVisibleNuls(step.name));
       std::optional<StepNode> match;
       if (found != named.end() &&
           (step.type.empty() || step.type == executed_.nodes[found->second].type)) {

@@ -1,8 +1,11 @@
 #include "models/model_file.h"
 
+#include <filesystem>
+
 #include "base/files.h"
 #include "models/onnx/reader.h"
 #include "models/tflite/reader.h"
+#include "wire/onnx/external_data.h"
 
 namespace opline {
 
@@ -18,6 +21,17 @@ std::optional<ModelFormat> FormatOfModel(const std::string& path) {
   if (path.ends_with(".tflite")) return ModelFormat::kTfLite;
   if (path.ends_with(".gguf")) return ModelFormat::kGguf;
   return std::nullopt;
+}
+
+std::vector<std::string> FilesOfModel(const std::string& path) {
+  std::vector<std::string> files = {path};
+  std::error_code ignored;
+  const Result<Mapping> file =
+      std::filesystem::is_regular_file(path, ignored) ? MapFile(path) : Error{};
+  if (!file) return files;
+  for (const auto& [location, size] : onnx::ExternalDataFiles(file->bytes()))
+    files.push_back(std::filesystem::path(path).parent_path() / location);
+  return files;
 }
 
 Result<Graph> ReadModelFile(const std::string& path) {

@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "base/result.h"
 #include "profile/graph.h"
@@ -14,5 +15,7 @@ enum class ModelFormat { kOnnx, kTfLite, kGguf };
 std::optional<ModelFormat> FormatOfModel(const std::string& path);
 // The layers of an ONNX or TFLite file. A GGUF file has only weights.
 Result<Graph> ReadModelFile(const std::string& path);
+// The file itself, and those that hold its weights.
+std::vector<std::string> FilesOfModel(const std::string& path);
 
 }  // namespace opline

@@ -11,6 +11,12 @@ bool HaveSameShapes(const std::vector<Input>& a, const std::vector<Input>& b) {
                              });
 }
 
+bool FitsShapes(const std::vector<Input>& pattern, const std::vector<Input>& given) {
+  std::vector<Input> common = pattern;
+  KeepCommonShapes(common, given);
+  return HaveSameShapes(common, pattern);
+}
+
 void KeepCommonShapes(std::vector<Input>& inputs, const std::vector<Input>& other) {
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     const auto same_name = [&](const Input& one) { return one.name == inputs[i].name; };

@@ -34,6 +34,7 @@ struct Step {
   std::uint32_t order = UINT32_MAX;  // Of first execution.
   std::vector<TensorType> inputs;
   std::vector<TensorType> outputs;
+  std::optional<InputsId> shapes_for{};  // What the run that showed those was given.
 
   StepKind kind = StepKind::kUnmapped;
   Link link = Link::kExact;
@@ -82,6 +83,8 @@ struct Model {
   // The runtime named each step's layers, so there is nothing to work out.
   bool links_given = false;
   std::optional<Averages> averages;
+  // The graph's shapes hold for runs with these inputs. An unknown extent may be any.
+  std::optional<std::vector<Input>> shapes_for{};
   std::vector<RemovedLayer> removed;
   std::vector<std::string> warnings;
 };
@@ -94,7 +97,7 @@ struct Run {
   Mark mark = Mark::kNone;
   bool whole = false;     // It ended, and none of its events is missing.
   bool parallel = false;  // It has steps on other threads than its own.
-  bool slowed = false;    // By another profiler.
+  bool slowed = false;    // By another profiler, or by set-up.
   std::optional<InputsId> inputs;
   Nanos begin{};
   Nanos duration{};

@@ -37,7 +37,7 @@ void Fields(MaybeConst<Averages> auto& self, auto field) {
 void Fields(MaybeConst<Model> auto& self, auto field) {
   field(1, self.name), field(2, self.runtime), field(3, self.runtime_version);
   field(4, self.properties), field(5, self.graph), field(6, self.removed), field(7, self.warnings);
-  field(8, self.averages);
+  field(8, self.averages), field(9, self.shapes_for);
 }
 void Fields(MaybeConst<Step> auto& self, auto field) {
   field(1, self.model), field(2, self.name), field(3, self.type), field(4, self.backend);

@@ -61,7 +61,8 @@
   X(void, report_launch, (const opline_launch* a), (a))                                            \
   X(void, report_job,                                                                              \
     (opline_id a, opline_id b, int64_t c, uint32_t d, const opline_worker* e, size_t f),           \
-    (a, b, c, d, e, f))
+    (a, b, c, d, e, f))                                                                            \
+  X(void, remove_model, (opline_id a), (a))
 // clang-format on
 
 // This copy's own versions, in calls_*.cc.

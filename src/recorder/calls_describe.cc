@@ -41,12 +41,15 @@ opline_id new_id() noexcept { return Process::Get().NewId(); }
 opline_id add_model(const char* name, const char* runtime, const char* version) noexcept {
   const opline_id id = new_id();
   Guarded([&] {
-    Process::Get().Describe({.models = {{id, Text(name), Text(runtime), Text(version)}}}, id,
-                            Text(name));
+    Process::Get().AddModel({id, Text(name), Text(runtime), Text(version)});
     // The backends have been registered by now, and the server has time to select before any run.
     Process::Get().ReachArmNnServer();
   });
   return id;
+}
+
+void remove_model(opline_id model) noexcept {
+  Guarded([&] { Process::Get().RemoveModel(model); });
 }
 
 opline_id add_layer(opline_id model, const opline_layer_info* given) noexcept {
@@ -59,13 +62,13 @@ opline_id add_layer(opline_id model, const opline_layer_info* given) noexcept {
     }
     layer.inputs = Tensors(info.inputs, info.input_count);
     layer.outputs = Tensors(info.outputs, info.output_count);
-    Process::Get().Describe({.layers = {layer}});
+    Process::Get().Describe(model, {.layers = {layer}}, id);
   });
   return id;
 }
 
 void add_edge(opline_id from, opline_id to) noexcept {
-  Guarded([&] { Process::Get().Describe({.edges = {{from, to}}}); });
+  Guarded([&] { Process::Get().Describe(Process::Get().ModelOf(from), {.edges = {{from, to}}}); });
 }
 
 opline_id add_step(opline_id model, const opline_step_info* step) noexcept {
@@ -87,14 +90,15 @@ void update_step(opline_id model, opline_id id, const opline_step_info* given) n
                                 .flags = info.flags,
                                 .layers = {layers.begin(), layers.end()},
                                 .inputs = Tensors(info.inputs, info.input_count),
-                                .outputs = Tensors(info.outputs, info.output_count)};
-    Process::Get().Describe({.steps = {step}}, id, step.name);
+                                .outputs = Tensors(info.outputs, info.output_count),
+                                .shapes_for = info.shapes_for};
+    Process::Get().Describe(model, {.steps = {step}}, id, step.name);
   });
 }
 
 opline_id add_inputs(const opline_tensor* inputs, size_t count) noexcept {
   const opline_id id = new_id();
-  Guarded([&] { Process::Get().Describe({.inputs = {{id, Tensors(inputs, count)}}}); });
+  Guarded([&] { Process::Get().Describe(0, {.inputs = {{id, Tensors(inputs, count)}}}); });
   return id;
 }
 
@@ -115,17 +119,19 @@ void attach_graph(opline_id model, uint32_t role, const char* format, const void
     const auto file = Items(static_cast<const char*>(bytes), size);
     const auto graph_role = static_cast<format::GraphRole>(role);
     Process::Get().Describe(
-        {.graphs = {{model, graph_role, Text(format), {file.begin(), file.end()}}}});
+        model, {.graphs = {{model, graph_role, Text(format), {file.begin(), file.end()}}}});
   });
 }
 
 void set_property(opline_id model, const char* key, const char* value) noexcept {
-  Guarded([&] { Process::Get().Describe({.properties = {{model, Text(key), Text(value)}}}); });
+  Guarded([&] {
+    Process::Get().Describe(model, {.properties = {{model, Text(key), Text(value)}}});
+  });
 }
 
 void warn(opline_id model, const char* message) noexcept {
   Guarded([&] {
-    Process::Get().Describe({.warnings = {{model, Text(message)}}});
+    Process::Get().Describe(model, {.warnings = {{model, Text(message)}}});
     // It may be the reason why no event will come.
     if (model == 0) Process::Get().ReachCollector();
   });

@@ -9,6 +9,7 @@ namespace {
 
 constexpr std::uint64_t kBlockEvents = 1 << 16;
 constexpr std::size_t kDescriptionBatchBytes = 1 << 20;
+constexpr Drain::Content kFinishedWork{true, true, true};
 
 }  // namespace
 
@@ -25,19 +26,25 @@ void Drain::AddRing(format::SourceId source, RingCursor cursor) {
   streams_.push_back({std::move(cursor), source, next_stream_++});
 }
 
-void Drain::AddDescriptions(format::SourceId source, std::string_view encoded) {
-  if (descriptions_[source].size() + encoded.size() > kDescriptionBatchBytes) FlushDescriptions();
-  descriptions_[source] += encoded;
+void Drain::AddDescriptions(format::SourceId source, std::uint32_t model,
+                            std::string_view encoded) {
+  const Owner owner{source, window_ ? model : 0};
+  if (descriptions_[owner].size() + encoded.size() > kDescriptionBatchBytes) FlushDescriptions();
+  descriptions_[owner] += encoded;
+}
+
+void Drain::RemoveModel(format::SourceId source, std::uint32_t model) {
+  if (window_) just_removed_.emplace_back(source, model);
 }
 
 void Drain::Describe(const format::Descriptions& descriptions) {
-  AddDescriptions(format::kCollectorSource, proto::Encode(descriptions));
+  AddDescriptions(format::kCollectorSource, 0, proto::Encode(descriptions));
 }
 
 void Drain::AddEvents(format::SourceId source, std::string_view encoded) {
   if (period_ && !LiesWithin(*period_, encoded)) return;
   FlushDescriptions();
-  Write(format::ChunkKind::kEvents, source, encoded);
+  WriteEvents(format::ChunkKind::kEvents, source, encoded, kFinishedWork);
 }
 
 void Drain::AddArmNnPackets(format::SourceId source, std::string_view packets) {
@@ -46,12 +53,15 @@ void Drain::AddArmNnPackets(format::SourceId source, std::string_view packets) {
 
 void Drain::FlushArmNnPackets() {
   for (const auto& [source, packets] : std::exchange(armnn_packets_, {}))
-    Write(format::ChunkKind::kArmNnPackets, source, packets);
+    WriteEvents(format::ChunkKind::kArmNnPackets, source, packets, kFinishedWork);
 }
 
 void Drain::RemoveSource(format::SourceId source) {
   Flush();
   streams_.remove_if([&](const Stream& stream) { return stream.source == source; });
+  for (auto held = held_descriptions_.lower_bound({source, 1});
+       held != held_descriptions_.end() && held->first.first == source; ++held)
+    just_removed_.push_back(held->first);
 }
 
 void Drain::FlushIfDue(bool program_is_idle) {
@@ -68,18 +78,38 @@ void Drain::Flush() {
   FlushDescriptions();
   FlushArmNnPackets();
   for (Stream& stream : streams_) FlushStream(stream);
-  while (window_ && !held_events_.empty() && held_events_.front().first < last_flush_ - *window_) {
-    held_events_.pop_front();
-  }
+  if (window_) DropWhatIsPast();
+}
+
+void Drain::DropWhatIsPast() {
+  for (const Owner& owner : std::exchange(just_removed_, {}))
+    removed_.emplace_back(MonotonicNow(), owner);
+  const Nanos begin = last_flush_ - window_.value();
+  while (!held_events_.empty() && held_events_.front().time < begin) held_events_.pop_front();
+  for (; !removed_.empty() && removed_.front().first < begin; removed_.pop_front())
+    held_descriptions_.erase(removed_.front().second);
+}
+
+void Drain::Content::Add(const Content& other) {
+  has_events = has_events || other.has_events;
+  has_runs = has_runs || other.has_runs;
+  has_good_run = has_good_run || other.has_good_run;
+}
+
+Drain::Content Drain::content() const {
+  Content all = written_;
+  for (const HeldEvents& held : held_events_) all.Add(held.content);
+  return all;
 }
 
 void Drain::Save() {
   Flush();
   FlushDescriptions();
   if (!window_) return;
-  writer_.StartOver();
-  for (const format::PackedChunk& chunk : held_descriptions_) writer_.Write(chunk);
-  for (const auto& [time, chunk] : held_events_) writer_.Write(chunk);
+  for (const auto& [owner, chunks] : held_descriptions_) {
+    for (const format::PackedChunk& chunk : chunks) writer_.Write(chunk);
+  }
+  for (const HeldEvents& held : held_events_) writer_.Write(held.chunk);
   writer_.Finish();
 }
 
@@ -89,8 +119,11 @@ void Drain::Finish() {
 }
 
 void Drain::FlushDescriptions() {
-  for (const auto& [source, encoded] : descriptions_) {
-    if (!encoded.empty()) Write(format::ChunkKind::kDescriptions, source, encoded);
+  for (const auto& [owner, encoded] : descriptions_) {
+    if (encoded.empty()) continue;
+    format::PackedChunk chunk =
+        writer_.Pack(format::ChunkKind::kDescriptions, owner.first, encoded);
+    window_ ? held_descriptions_[owner].push_back(std::move(chunk)) : writer_.Write(chunk);
   }
   descriptions_.clear();
 }
@@ -115,19 +148,26 @@ void Drain::FlushStream(Stream& stream) {
     }
     if (period_ && !stream.filter.Apply(*period_, block_)) continue;
     block_.sequence = stream.sequence++;
-    Write(format::ChunkKind::kEvents, stream.source, format::EncodeEvents(block_));
+    Content content{.has_events = true};
+    for (const format::Event& event : block_.events) {
+      if (event.kind() == format::EventKind::kRunBegin) {
+        content.has_runs = true;
+        stream.is_in_setup = (event.detail() & format::kRunSetup) != 0;
+      } else if (event.kind() == format::EventKind::kRunEnd) {
+        const bool counts = !std::exchange(stream.is_in_setup, false);
+        content.has_good_run = content.has_good_run || (counts && event.detail() == 0);
+      }
+    }
+    WriteEvents(format::ChunkKind::kEvents, stream.source, format::EncodeEvents(block_), content);
   }
 }
 
-void Drain::Write(format::ChunkKind kind, format::SourceId source, std::string_view payload) {
-  const bool is_events = kind != format::ChunkKind::kDescriptions;
-  has_events_ = has_events_ || is_events;
+void Drain::WriteEvents(format::ChunkKind kind, format::SourceId source, std::string_view payload,
+                        Content content) {
   format::PackedChunk chunk = writer_.Pack(kind, source, payload);
-  if (!window_) return writer_.Write(chunk);
-  if (is_events)
-    held_events_.emplace_back(MonotonicNow(), std::move(chunk));
-  else
-    held_descriptions_.push_back(std::move(chunk));
+  if (window_) return held_events_.push_back({MonotonicNow(), std::move(chunk), content});
+  written_.Add(content);
+  writer_.Write(chunk);
 }
 
 }  // namespace opline::recorder

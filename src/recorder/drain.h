@@ -33,7 +33,10 @@ class Drain {
   void Restrict(Period period) { period_ = period; }
 
   void AddRing(format::SourceId source, RingCursor cursor);
-  void AddDescriptions(format::SourceId source, std::string_view encoded);
+  // `model` is the one that they will be removed with, or 0.
+  void AddDescriptions(format::SourceId source, std::uint32_t model, std::string_view encoded);
+  // With a window, its descriptions are dropped once its events have been.
+  void RemoveModel(format::SourceId source, std::uint32_t model);
   void Describe(const format::Descriptions& descriptions);
   void AddEvents(format::SourceId source, std::string_view encoded);
   // Whole packets of Arm NN's protocol, which are stored as they are.
@@ -45,11 +48,21 @@ class Drain {
   // program being measured. While that is idle, it takes less to be due.
   void FlushIfDue(bool program_is_idle = false);
   void Flush();
-  // Flushes, and with a window replaces the file's contents by it.
+  // Flushes, and with a window writes that out as a whole recording.
   void Save();
   void Finish();
+  // The next Save of a window goes to this file.
+  void StartOver(int fd) { writer_.StartOver(fd); }
 
-  bool has_events() const { return has_events_; }
+  // What the recording holds so far.
+  struct Content {
+    void Add(const Content& other);
+
+    bool has_events = false;
+    bool has_runs = false;
+    bool has_good_run = false;  // One that counts, and ended without failing.
+  };
+  Content content() const;
 
   const Status& status() const { return writer_.status(); }
 
@@ -61,29 +74,41 @@ class Drain {
     std::uint32_t sequence = 0;
     std::uint32_t thread = 0;
     bool broken = false;
+    bool is_in_setup = false;
     TimeFilter filter{};
   };
 
+  using Owner = std::pair<format::SourceId, std::uint32_t>;  // With a model, or 0.
+  struct HeldEvents {
+    Nanos time;
+    format::PackedChunk chunk;
+    Content content;
+  };
+
+  void DropWhatIsPast();
   void FlushDescriptions();
   void FlushArmNnPackets();
   void FlushStream(Stream& stream);
-  void Write(format::ChunkKind kind, format::SourceId source, std::string_view payload);
+  void WriteEvents(format::ChunkKind kind, format::SourceId source, std::string_view payload,
+                   Content content);
 
   format::Writer writer_;
   TickConverter converter_;
   std::list<Stream> streams_;
-  std::map<format::SourceId, std::string> descriptions_;
+  std::map<Owner, std::string> descriptions_;
   std::map<format::SourceId, std::string> armnn_packets_;
   format::EventBlock block_;
   std::uint32_t next_stream_ = format::kReportedStream + 1;
   Nanos last_flush_ = MonotonicNow();
-  bool has_events_ = false;
+  Content written_;
 
   Nanos longest_wait_;
   std::optional<Nanos> window_;
   std::optional<Period> period_;
-  std::vector<format::PackedChunk> held_descriptions_;
-  std::deque<std::pair<Nanos, format::PackedChunk>> held_events_;
+  std::map<Owner, std::vector<format::PackedChunk>> held_descriptions_;
+  std::deque<HeldEvents> held_events_;
+  std::vector<Owner> just_removed_;  // Their last events may still be in the rings.
+  std::deque<std::pair<Nanos, Owner>> removed_;
 };
 
 }  // namespace opline::recorder

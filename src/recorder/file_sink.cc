@@ -3,13 +3,16 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <cerrno>
 #include <filesystem>
 #include <functional>
 #include <optional>
 
 #include "base/byte_stream.h"
+#include "base/replacement.h"
 #include "base/strings.h"
+#include "format/reader.h"
 #include "recorder/background.h"
 #include "recorder/drain.h"
 #include "recorder/guarded_fd.h"
@@ -33,35 +36,49 @@ std::vector<std::string> OwnCommand() {
 class FileSink : public Sink {
  public:
   FileSink(UniqueFd fd, std::string path, std::optional<Nanos> window)
-      : fd_(std::move(fd)), path_(std::move(path)), window_(window) {
-    Post([](Drain& drain) { drain.Describe({.properties = DescribeMachine(OwnCommand())}); });
+      : fd_(std::in_place, std::move(fd)), path_(std::move(path)), window_(window) {
+    Post([](Drain& drain) { drain.Describe({.properties = DescribeMachine({OwnCommand()})}); });
     thread_.TickNow();  // From here on the file opens, however soon the process dies.
   }
 
   bool is_another_process() const override { return false; }
-  bool AddRing(const std::shared_ptr<Ring>& ring, int /*fd*/) override {
+  Status AddRing(const std::shared_ptr<Ring>& ring, int /*fd*/) override {
     // The cursor is placed now, before the thread that asked writes its first event.
     auto cursor = std::make_shared<RingCursor>(ring, RingReader::kRecording);
-    return Post([cursor](Drain& drain) { drain.AddRing(kThisProcess, std::move(*cursor)); });
+    Post([cursor](Drain& drain) { drain.AddRing(kThisProcess, std::move(*cursor)); });
+    return {};
   }
-  bool AddDescriptions(std::string_view encoded) override {
-    return Post([bytes = std::string(encoded)](Drain& drain) {
-      drain.AddDescriptions(kThisProcess, bytes);
+  Status AddDescriptions(std::uint32_t model, std::string_view encoded) override {
+    Post([model, bytes = std::string(encoded)](Drain& drain) {
+      drain.AddDescriptions(kThisProcess, model, bytes);
     });
+    return {};
   }
-  bool AddEvents(std::string_view encoded) override {
-    return Post(
-        [bytes = std::string(encoded)](Drain& drain) { drain.AddEvents(kThisProcess, bytes); });
+  Status AddEvents(std::string_view encoded) override {
+    constexpr std::size_t kMostWaitingBytes = 32 << 20;
+    if (waiting_bytes_ > kMostWaitingBytes) {
+      ++dropped_runs_;
+      return {};
+    }
+    waiting_bytes_ += encoded.size();
+    Post([this, bytes = std::string(encoded)](Drain& drain) {
+      drain.AddEvents(kThisProcess, bytes);
+      waiting_bytes_ -= bytes.size();
+    });
+    return {};
+  }
+  void RemoveModel(std::uint32_t model) override {
+    Post([model](Drain& drain) { drain.RemoveModel(kThisProcess, model); });
   }
 
   void Flush() override {
-    Post([](Drain& drain) { drain.Save(); });
+    Post([this](Drain& drain) { Save(drain, false); });
     thread_.TickNow();
   }
 
   Status Close() override {
     Post([this](Drain& drain) {
-      drain.Finish();
+      Save(drain, true);
       closing_ = true;
     });
     thread_.TickNow();
@@ -70,13 +87,42 @@ class FileSink : public Sink {
     return Error{"cannot write '" + path_ + "': " + status_.error().what};
   }
 
-  void Abandon() override { fd_.Close(); }
+  void Abandon() override { fd_->Close(); }
 
  private:
-  bool Post(std::function<void(Drain&)> task) {
+  // A failure is told by Close, so that the program hears of it.
+  void Post(std::function<void(Drain&)> task) {
     const std::lock_guard lock(mutex_);
     if (!done_) tasks_.push_back(std::move(task));
-    return true;  // A failure is told by Close, so that the program hears of it.
+  }
+
+  void Save(Drain& drain, bool is_last) {
+    if (const std::size_t dropped = dropped_runs_.exchange(0); dropped > 0)
+      drain.Describe(
+          {.warnings = {
+               {0, Count(dropped, "reported run") + " dropped, as the disk fell behind", true}}});
+    std::error_code ignored;
+    // What went into a pipe cannot be taken back.
+    if (window_ && !is_last && !std::filesystem::is_regular_file(path_, ignored)) return;
+    if (window_ && std::exchange(has_snapshot_, true)) {
+      snapshot_status_ = ReplaceSnapshot(drain);
+    } else {
+      is_last ? drain.Finish() : drain.Save();
+    }
+  }
+
+  // A kill or a full disk meanwhile leaves the last one as it was.
+  Status ReplaceSnapshot(Drain& drain) {
+    std::error_code ignored;
+    OPLINE_LET(next, Replacement::Create(std::filesystem::weakly_canonical(path_, ignored)));
+    flock(next.fd(), LOCK_EX | LOCK_NB);
+    drain.StartOver(next.fd());
+    drain.Save();
+    OPLINE_TRY(drain.status());
+    OPLINE_TRY(next.Replace());
+    next.Publish();
+    fd_.emplace(next.ReleaseFd());
+    return {};
   }
 
   void Tick() {
@@ -85,26 +131,30 @@ class FileSink : public Sink {
     const std::vector<std::function<void(Drain&)>> tasks = std::exchange(tasks_, {});
     lock.unlock();
     Status status = Error{"the program closed its descriptor"};
-    if (fd_.still_ours()) {
-      if (!drain_) drain_.emplace(fd_.get(), kLongestWait, window_);
+    if (fd_->still_ours()) {
+      if (!drain_) drain_.emplace(fd_->get(), kLongestWait, window_);
       for (const auto& task : tasks) task(*drain_);
       if (!closing_) drain_->FlushIfDue();
-      status = drain_->status();
+      status = snapshot_status_ ? drain_->status() : snapshot_status_;
     }
     if (status && !closing_) return;
     drain_.reset();
-    fd_.Close();
+    fd_->Close();
     lock.lock();
     status_ = status;
     done_ = true;
     tasks_.clear();
   }
 
-  GuardedFd fd_;
+  std::optional<GuardedFd> fd_;
   std::string path_;
   std::optional<Nanos> window_;
   std::optional<Drain> drain_;
   bool closing_ = false;
+  bool has_snapshot_ = false;
+  Status snapshot_status_;
+  std::atomic<std::size_t> waiting_bytes_ = 0;
+  std::atomic<std::size_t> dropped_runs_ = 0;
 
   std::mutex mutex_;
   std::vector<std::function<void(Drain&)>> tasks_;
@@ -121,7 +171,9 @@ Result<UniqueFd> OpenExclusively(const std::string& path) {
   struct stat info {};
   if (fstat(fd.get(), &info) != 0 || !S_ISREG(info.st_mode)) return fd;
   if (flock(fd.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) return UniqueFd();
-  fchmod(fd.get(), 0600);  // It may have been there before. Not every file system has modes.
+  if (!format::MayBeReplaced(path))
+    return Error{"'" + path + "' is there already, and is not a recording",
+                 "choose another name, or remove it first"};
   if (ftruncate(fd.get(), 0) != 0) return Error{"cannot write '" + path + "': " + ErrnoText(errno)};
   return fd;
 }

@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cerrno>
 #include <cstring>
 #include <exception>
@@ -41,9 +42,30 @@ class InsideRecorder {
   static inline constinit thread_local int depth_ = 0;
 };
 
+// Marks the thread that holds the recorder's lock. The host can call us there only from a signal
+// handler, as one does that calls exit.
+class HoldingTheLock {
+ public:
+  HoldingTheLock() {
+    is_held_ = true;
+    std::atomic_signal_fence(std::memory_order_seq_cst);
+  }
+  HoldingTheLock(const HoldingTheLock&) = delete;
+  ~HoldingTheLock() {
+    std::atomic_signal_fence(std::memory_order_seq_cst);
+    is_held_ = false;
+  }
+
+  static bool now() { return is_held_; }
+
+ private:
+  static inline constinit thread_local bool is_held_ = false;
+};
+
 // Runs work that allocates or calls the system, and leaves the host as it was.
 template <typename Work>
 auto Guarded(Work work) noexcept -> decltype(work()) {
+  if (HoldingTheLock::now()) return decltype(work())();
   const HostState host;
   try {
     return work();

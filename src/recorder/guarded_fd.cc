@@ -1,6 +1,8 @@
 #include "recorder/guarded_fd.h"
 
+#include <fcntl.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 namespace opline::recorder {
 namespace {
@@ -11,9 +13,16 @@ std::pair<dev_t, ino_t> Identity(int fd) {
   return {info.st_dev, info.st_ino};
 }
 
+// A program that has closed one would print into ours, or expect the number for its next file.
+UniqueFd AboveStandardStreams(UniqueFd fd) {
+  if (!fd || fd.get() > STDERR_FILENO) return fd;
+  return UniqueFd(fcntl(fd.get(), F_DUPFD_CLOEXEC, STDERR_FILENO + 1));
+}
+
 }  // namespace
 
-GuardedFd::GuardedFd(UniqueFd fd) : fd_(std::move(fd)), identity_(Identity(fd_.get())) {}
+GuardedFd::GuardedFd(UniqueFd fd)
+    : fd_(AboveStandardStreams(std::move(fd))), identity_(Identity(fd_.get())) {}
 
 bool GuardedFd::still_ours() const { return fd_ && Identity(fd_.get()) == identity_; }
 

@@ -5,6 +5,7 @@
 
 #include <array>
 #include <ctime>
+#include <filesystem>
 
 #include "base/byte_stream.h"
 #include "base/strings.h"
@@ -31,18 +32,33 @@ std::string UtcNow() {
   return text.data();
 }
 
+std::string CommandText(const Command& command) {
+  std::vector<std::string> words;
+  for (const std::string& word : command.words) {
+    // "--model=m.onnx" and "x=x.npy" name files too.
+    const std::filesystem::path whole = word, value = word.substr(word.find('=') + 1);
+    std::error_code ignored;
+    if (command.is_kept_whole) {
+      words.push_back(ShellWord(word));
+    } else if (words.empty() || is_regular_file(whole, ignored)) {
+      words.push_back(ShellWord(whole.filename().string()));
+    } else if (is_regular_file(value, ignored)) {
+      words.push_back(ShellWord(value.filename().string()));
+    }
+  }
+  return Join(words, " ");
+}
+
 }  // namespace
 
-std::vector<format::Property> DescribeMachine(const std::vector<std::string>& command) {
-  std::vector<std::string> words(command.size());
-  std::transform(command.begin(), command.end(), words.begin(), ShellWord);
+std::vector<format::Property> DescribeMachine(const Command& command) {
   utsname system{};
   uname(&system);
   cpu_set_t cores{};
   sched_getaffinity(0, sizeof(cores), &cores);
   std::vector<format::Property> properties = {
-
-      {0, "command", Join(words, " ")},
+      {0, "command", CommandText(command)},
+      {0, "command_kept", command.is_kept_whole ? "whole" : "files"},
       {0, "opline_version", OPLINE_VERSION},
       {0, "recorded_at", UtcNow()},
       {0, "host", system.nodename},

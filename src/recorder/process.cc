@@ -10,6 +10,8 @@
 #include "base/strings.h"
 #include "format/container.h"
 #include "recorder/guarded.h"
+#include "recorder/notice_board.h"
+#include "recorder/transport.h"
 
 namespace opline::recorder {
 namespace {
@@ -17,7 +19,7 @@ namespace {
 // Ids from names have this bit, and those from the generator lack it.
 constexpr std::uint32_t kNameBit = 1U << 31;
 
-struct Lock : InsideRecorder, std::unique_lock<std::mutex> {
+struct Lock : InsideRecorder, HoldingTheLock, std::unique_lock<std::mutex> {
   explicit Lock(std::mutex& mutex) : unique_lock(mutex) {}
 };
 
@@ -46,34 +48,60 @@ std::uint32_t Process::NewId() {
 std::uint32_t Process::NameId(const std::string& text) {
   Lock lock(mutex_);
   for (std::uint32_t id = format::Checksum(text) | kNameBit;; id = (id + 1) | kNameBit) {
-    const auto [entry, is_new] = names_.try_emplace(id, text);
-    if (is_new) DescribeLocked(descriptions_, {.names = {{id, text}}});
-    if (entry->second == text) return id;
+    const std::string* known = descriptions_.FindName(id);
+    if (known == nullptr) {
+      descriptions_.SetName(0, id, text);
+      DescribeLocked(0, {.names = {{id, text}}});
+    }
+    if (known == nullptr || *known == text) return id;
   }
 }
 
-void Process::Describe(const format::Descriptions& descriptions, std::uint32_t id,
-                       const std::string& name) {
+void Process::AddModel(const format::ModelInfo& model) {
   Lock lock(mutex_);
-  if (id != 0) names_[id] = name;
-  DescribeLocked(descriptions_, descriptions);
+  descriptions_.AddModel(model.id);
+  descriptions_.SetName(model.id, model.id, model.name);
+  DescribeLocked(model.id, {.models = {model}});
+}
+
+void Process::RemoveModel(std::uint32_t model) {
+  Lock lock(mutex_);
+  if (descriptions_.RemoveModel(model) && sink_) sink_->RemoveModel(model);
+}
+
+void Process::Describe(std::uint32_t model, const format::Descriptions& descriptions,
+                       std::uint32_t id, const std::string& name) {
+  Lock lock(mutex_);
+  if (id != 0) descriptions_.SetName(model, id, name);
+  DescribeLocked(model, descriptions);
+}
+
+std::uint32_t Process::ModelOf(std::uint32_t id) {
+  Lock lock(mutex_);
+  return descriptions_.ModelOf(id);
 }
 
 std::string Process::NameOf(std::uint32_t id) {
   Lock lock(mutex_);
-  const auto found = names_.find(id);
-  return found == names_.end() ? "" : found->second;
+  const std::string* name = descriptions_.FindName(id);
+  return name == nullptr ? "" : *name;
 }
 
 void Process::DescribeRecording(const format::Descriptions& descriptions) {
   Lock lock(mutex_);
-  if (settings_) DescribeLocked(recording_descriptions_, descriptions);
+  if (settings_) DescribeRecordingLocked(descriptions);
 }
 
-void Process::DescribeLocked(std::vector<std::string>& log,
-                             const format::Descriptions& descriptions) {
-  log.push_back(proto::Encode(descriptions));
-  if (sink_ && !sink_->AddDescriptions(log.back())) GiveUp({});
+void Process::DescribeLocked(std::uint32_t model, const format::Descriptions& descriptions) {
+  const std::string encoded = proto::Encode(descriptions);
+  descriptions_.Append(model, encoded);
+  if (sink_) Check(sink_->AddDescriptions(model, encoded));
+}
+
+void Process::DescribeRecordingLocked(const format::Descriptions& descriptions) {
+  const std::string encoded = proto::Encode(descriptions);
+  recording_descriptions_ += encoded;
+  if (sink_) Check(sink_->AddDescriptions(0, encoded));
 }
 
 void Process::Report(std::vector<format::Event> events) {
@@ -83,7 +111,7 @@ void Process::Report(std::vector<format::Event> events) {
   const format::EventBlock block{.stream = format::kReportedStream,
                                  .sequence = reported_blocks_++,
                                  .events = std::move(events)};
-  if (sink_ && !sink_->AddEvents(format::EncodeEvents(block))) GiveUp({});
+  if (sink_) Check(sink_->AddEvents(format::EncodeEvents(block)));
 }
 
 Status Process::Start(const Settings& settings, bool from_environment) {
@@ -112,22 +140,24 @@ Status Process::OpenSink() {
   const Settings& settings = settings_.value();
   if (settings.armnn != 0) {
     sink_ = ConnectToArmNnServer();
+  } else if (!settings.collector.empty()) {
+    sink_ = ConnectToCollector(settings.collector);
   } else {
-    OPLINE_LET(sink, settings.collector.empty() ? OpenFileSink(settings, forked_)
-                                                : ConnectToCollector(settings.collector));
+    OPLINE_LET(sink, OpenFileSink(settings, forked_));
     sink_ = sink;
   }
-  for (const auto* log : {&descriptions_, &recording_descriptions_}) {
-    for (const std::string& encoded : *log) sink_->AddDescriptions(encoded);
-  }
+  Status sent = sink_->AddDescriptions(0, recording_descriptions_);
+  descriptions_.ForEach([&](std::uint32_t model, const std::string& encoded) {
+    if (sent) sent = sink_->AddDescriptions(model, encoded);
+  });
+  OPLINE_TRY(sent);
   // A collector is there from the start, so no ring is older than it.
-  for (const auto& ring : rings_) sink_->AddRing(ring, -1);
+  for (const auto& ring : rings_) OPLINE_TRY(sink_->AddRing(ring, -1));
   return {};
 }
 
 void Process::OpenSinkIfDue() {
-  if (!settings_ || sink_) return;
-  if (const Status opened = OpenSink(); !opened) GiveUp(opened.error());
+  if (settings_ && !sink_) Check(OpenSink());
 }
 
 void Process::ReachCollector() {
@@ -140,38 +170,47 @@ void Process::ReachArmNnServer() {
   if (settings_ && settings_->armnn != 0) OpenSinkIfDue();
 }
 
-void Process::GiveUp(const Error& error) {
-  // Whoever set OPLINE_OUTPUT has no other way to hear of it.
-  if (settings_ && settings_->collector.empty())
-    std::fprintf(stderr, "opline: %s\n", error.what.c_str());
-  // A collector that has gone would leave the rings full for good.
-  for (const auto& ring : rings_) {
-    ring->header().tails[static_cast<std::size_t>(RingReader::kRecording)] = RingHeader::kNoReader;
+void Process::Check(const Status& status) {
+  if (status) return;
+  const Error& error = status.error();
+  if (settings_ && settings_->collector.empty()) {
+    // Whoever set OPLINE_OUTPUT has no other way to hear of it.
+    std::fprintf(stderr, "opline: %s%s%s\n", error.what.c_str(), error.hint.empty() ? "" : ": ",
+                 error.hint.c_str());
+  } else if (settings_) {
+    LeaveNotice(CollectorAddress::Parse(settings_->collector), error.what);
+    RetireRings();
   }
   settings_.reset();
   sink_.reset();
   Publish();
 }
 
+// The collector may not have read everything yet, so whatever records from now on gets other rings.
+void Process::RetireRings() {
+  for (auto& ring : std::exchange(rings_, {})) Leak(std::move(ring));
+  idle_rings_.clear();
+  ++thread_settings_.ring_generation;
+}
+
 Status Process::Stop() {
-  Lock lock(mutex_);
-  const std::shared_ptr<Sink> sink = std::exchange(sink_, nullptr);
-  settings_.reset();
-  Publish();
-  // The collector may not have read everything yet, so later recordings get other rings.
-  if (sink && sink->is_another_process()) {
-    for (auto& ring : std::exchange(rings_, {})) Leak(std::move(ring));
-    idle_rings_.clear();
-    ++thread_settings_.ring_generation;
+  std::shared_ptr<Sink> sink;
+  {
+    Lock lock(mutex_);
+    sink = std::exchange(sink_, nullptr);
+    settings_.reset();
+    Publish();
+    if (sink && sink->is_another_process()) RetireRings();
   }
-  lock.unlock();
   return sink ? sink->Close() : Status();
 }
 
 void Process::Flush() {
-  Lock lock(mutex_);
-  const std::shared_ptr<Sink> sink = sink_;
-  lock.unlock();
+  std::shared_ptr<Sink> sink;
+  {
+    Lock lock(mutex_);
+    sink = sink_;
+  }
   if (sink) sink->Flush();
 }
 
@@ -255,13 +294,13 @@ Ring* Process::TakeRing() {
   auto ring = Ring::Create(NextRingSize(), ChooseClock(),
                            sink_ && sink_->is_another_process() ? &fd : nullptr);
   if (!ring) {
-    DescribeLocked(recording_descriptions_,
-                   {.warnings = {{0, "a thread was not recorded: " + ring.error().what, true}}});
+    DescribeRecordingLocked(
+        {.warnings = {{0, "a thread was not recorded: " + ring.error().what, true}}});
     return nullptr;
   }
   rings_.push_back(*ring);
   if (listening_) listener_cursors_.emplace_back(*ring, RingReader::kListeners);
-  if (sink_ && !sink_->AddRing(*ring, fd.get())) GiveUp({});
+  if (sink_) Check(sink_->AddRing(*ring, fd.get()));
   return ring->get();
 }
 
@@ -271,8 +310,14 @@ void Process::ReturnRing(Ring* ring) {
   if (std::any_of(rings_.begin(), rings_.end(), same)) idle_rings_.push_back(ring);
 }
 
+// A signal handler may fork on the thread that holds the lock. Its child can only exec or exit.
+void Process::LockForFork() {
+  if (!HoldingTheLock::now()) mutex_.lock();
+}
+
 // The child must not touch its parent's rings. It makes a recording of its own if it records.
 void Process::UnlockAfterFork(bool in_child) {
+  if (HoldingTheLock::now()) return;
   const InsideRecorder inside;
   if (in_child) {
     if (sink_) sink_->Abandon();

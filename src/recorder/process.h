@@ -1,16 +1,15 @@
 #pragma once
 
 #include <atomic>
-#include <map>
 #include <memory>
 #include <mutex>
 #include <optional>
 #include <string>
-#include <unordered_map>
 #include <vector>
 
 #include "format/descriptions.h"
 #include "format/events.h"
+#include "recorder/description_log.h"
 #include "recorder/instruments.h"
 #include "recorder/ring.h"
 #include "recorder/sink.h"
@@ -35,9 +34,12 @@ class Process {
 
   std::uint32_t NewId();
   std::uint32_t NameId(const std::string& text);
-  // `name` is what listeners will call `id`.
-  void Describe(const format::Descriptions& descriptions, std::uint32_t id = 0,
+  void AddModel(const format::ModelInfo& model);
+  void RemoveModel(std::uint32_t model);
+  // They are freed with `model`, unless that is 0. `name` is what listeners will call `id`.
+  void Describe(std::uint32_t model, const format::Descriptions& descriptions, std::uint32_t id = 0,
                 const std::string& name = {});
+  std::uint32_t ModelOf(std::uint32_t id);
   std::string NameOf(std::uint32_t id);
   // Unlike the rest, this belongs to the current recording alone.
   void DescribeRecording(const format::Descriptions& descriptions);
@@ -67,24 +69,25 @@ class Process {
   Ring* TakeRing();
   void ReturnRing(Ring* ring);
 
-  void LockForFork() { mutex_.lock(); }
+  void LockForFork();
   void UnlockAfterFork(bool in_child);
 
  private:
   Process() = default;
-  void DescribeLocked(std::vector<std::string>& log, const format::Descriptions& descriptions);
+  void DescribeLocked(std::uint32_t model, const format::Descriptions& descriptions);
+  void DescribeRecordingLocked(const format::Descriptions& descriptions);
+  void RetireRings();
   Status OpenSink();
   void OpenSinkIfDue();
-  void GiveUp(const Error& error);
+  // Ends the recording if the sink has failed, and says why.
+  void Check(const Status& status);
   void Publish(bool late = true);
   std::uint64_t NextRingSize() const;
 
   std::atomic<std::uint32_t> next_id_ = 0;
   std::mutex mutex_;
-  // Kept for recordings that start later, and for forked children.
-  std::vector<std::string> descriptions_;
-  std::vector<std::string> recording_descriptions_;
-  std::unordered_map<std::uint32_t, std::string> names_;
+  DescriptionLog descriptions_;
+  std::string recording_descriptions_;
 
   std::optional<Settings> settings_;  // Set while there is a recording.
   std::shared_ptr<Sink> sink_;

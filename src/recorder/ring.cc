@@ -1,14 +1,12 @@
 #include "recorder/ring.h"
 
-#include <fcntl.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <bit>
 #include <cerrno>
+
+#include "recorder/sealed_memory.h"
 
 namespace opline::recorder {
 namespace {
@@ -17,26 +15,11 @@ std::size_t RingBytes(std::uint64_t records) {
   return sizeof(RingHeader) + records * sizeof(Record);
 }
 
-// Reserved and sealed, the memory cannot fail either side later with SIGBUS.
-Result<UniqueFd> CreateSealedMemory(std::size_t size) {
-  // The limit covers this too, and passing it would kill the host with SIGXFSZ.
-  if (rlimit limit{}; getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < size) {
-    return Error{"the limit on file size is smaller than a ring (see OPLINE_RING_EVENTS)"};
-  }
-  UniqueFd fd(memfd_create("opline-ring", MFD_CLOEXEC | MFD_ALLOW_SEALING));
-  if (!fd || fchmod(fd.get(), 0600) != 0 ||
-      TEMP_FAILURE_RETRY(fallocate(fd.get(), 0, 0, static_cast<off_t>(size))) != 0 ||
-      fcntl(fd.get(), F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW) != 0) {
-    return Error{"cannot allocate shared memory: " + ErrnoText(errno)};
-  }
-  return fd;
-}
-
 }  // namespace
 
 Result<std::shared_ptr<Ring>> Ring::Create(std::uint64_t records, ClockKind clock, UniqueFd* fd) {
   if (fd != nullptr) {
-    OPLINE_LET(memory, CreateSealedMemory(RingBytes(records)));
+    OPLINE_LET(memory, CreateSealedMemory("opline-ring", RingBytes(records)));
     *fd = std::move(memory);
   }
   OPLINE_LET(ring, Map(fd != nullptr ? fd->get() : -1, records));
@@ -49,11 +32,8 @@ Result<std::shared_ptr<Ring>> Ring::Create(std::uint64_t records, ClockKind cloc
 }
 
 Result<std::shared_ptr<Ring>> Ring::Open(int fd) {
-  const Error foreign{"its libopline does not match this opline; use OPLINE_OUTPUT instead"};
-  struct stat info {};
-  const int seals = fcntl(fd, F_GET_SEALS);
-  if (seals < 0 || (seals & F_SEAL_SHRINK) == 0 || fstat(fd, &info) != 0) return foreign;
-  const auto size = static_cast<std::size_t>(info.st_size);
+  const Error foreign{kForeignLibrary};
+  OPLINE_LET(size, SizeOfSealedMemory(fd));
   const std::uint64_t records = (size - sizeof(RingHeader)) / sizeof(Record);
   if (!std::has_single_bit(records) || records > kMaxRingRecords) return foreign;
   OPLINE_LET(ring, Map(fd, records));

@@ -22,7 +22,7 @@ struct Settings {
 
   // Events go to a server of Arm NN's protocol instead of the two below, and it selects counters.
   std::uint32_t armnn = 0;
-  std::string collector;  // The abstract address on which it listens. It wins over `output`.
+  std::string collector;  // A CollectorAddress. It wins over `output`.
   std::string output;
   std::string instruments;
   std::string counters;

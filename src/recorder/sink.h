@@ -17,10 +17,12 @@ class Sink {
 
   // Whether rings must be made with a descriptor.
   virtual bool is_another_process() const = 0;
-  // These return false once the sink is gone for good.
-  virtual bool AddRing(const std::shared_ptr<Ring>& ring, int fd) = 0;
-  virtual bool AddDescriptions(std::string_view encoded) = 0;
-  virtual bool AddEvents(std::string_view encoded) = 0;
+  // None of these waits. They fail once the sink is gone for good.
+  virtual Status AddRing(const std::shared_ptr<Ring>& ring, int fd) = 0;
+  // `model` is the one that they will be removed with, or 0.
+  virtual Status AddDescriptions(std::uint32_t model, std::string_view encoded) = 0;
+  virtual Status AddEvents(std::string_view encoded) = 0;
+  virtual void RemoveModel(std::uint32_t /*model*/) {}
 
   virtual void Flush() = 0;
   virtual Status Close() = 0;
@@ -29,7 +31,8 @@ class Sink {
   virtual void Abandon() = 0;
 };
 
-Result<std::shared_ptr<Sink>> ConnectToCollector(const std::string& address);
+// It connects when it is first given something.
+std::shared_ptr<Sink> ConnectToCollector(const std::string& address);
 // It keeps trying, and never waits.
 std::shared_ptr<Sink> ConnectToArmNnServer();
 // A process that finds the file being written by another, or is a forked child, adds ".PID".

@@ -1,11 +1,30 @@
 #pragma once
 
-// What a recorded process sends to the collector. Descriptions travel over this socket and not
-// through a ring because they must never be dropped; the kernel keeps them if the sender is killed.
+#include <sys/types.h>
+
+#include <string>
+#include <string_view>
+
+// How a recorded process reaches the collector. All data travels in shared memory, which outlives a
+// killed process and never makes it wait. The socket only hands that memory over.
 namespace opline::recorder {
 
-inline constexpr char kRingMessage = 'R';          // Carries a ring's descriptor.
-inline constexpr char kDescriptionsMessage = 'D';  // A format::Descriptions.
-inline constexpr char kEventsMessage = 'E';        // A block of format::kReportedStream.
+// The collector's key and, after it, a text that no other process uses. A process that has lost its
+// socket connects again with the same.
+inline constexpr char kHelloMessage = 'H';
+inline constexpr char kRingMessage = 'R';     // Carries a ring's descriptor.
+inline constexpr char kMailboxMessage = 'M';  // Carries that of a mailbox, which follows the last.
+
+// The value of OPLINE_COLLECTOR.
+struct CollectorAddress {
+  static CollectorAddress Parse(std::string_view text);
+  std::string Text() const;
+
+  std::string socket;  // An abstract address, which anyone can see and reach.
+  uid_t user = 0;      // Who listens there.
+  // Only the program and its children know it, so they are let in whatever user they become.
+  std::string key;
+  int notice_board = -1;
+};
 
 }  // namespace opline::recorder

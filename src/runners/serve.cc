@@ -26,7 +26,7 @@ class Server {
     if (is_open_ && request.type == kLoad) return With(request, &Server::Load);
     if (is_loaded_ && request.type == kRun) return With(request, &Server::Run);
     if (is_open_ && request.type == kCheck) {
-      OPLINE_TRY(runtime_.Check());
+      OPLINE_TRY(runtime_.Check(request.payload));
       return Reply();
     }
     if (is_loaded_ && request.type == kOutputs) {

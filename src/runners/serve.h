@@ -12,7 +12,7 @@ class Runtime {
   virtual ~Runtime() = default;
 
   virtual Result<Reply> Open(const std::string& library) = 0;
-  virtual Status Check() { return {}; }
+  virtual Status Check(const std::string& /*scratch*/) { return {}; }
   virtual Result<Reply> Load(const LoadRequest& request) = 0;
   virtual Result<Nanos> Run(RunMode mode) = 0;
   virtual Result<std::vector<Input>> Outputs();

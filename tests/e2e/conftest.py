@@ -1,16 +1,36 @@
+import functools
+import os
 import signal
 import subprocess
 
 import pytest
 
-pytest.register_assert_rewrite("armnn_wire", "harness", "hosts", "network")
+pytest.register_assert_rewrite("armnn_wire", "harness", "hosts", "network", "python_host")
 
 from builder import residual_cnn, value  # noqa: E402
-from harness import run  # noqa: E402
+from harness import EXPECTED, report, run  # noqa: E402
 from network import Network  # noqa: E402
+from python_host import record_script, rows  # noqa: E402
 
 # A background job inherits an ignored SIGINT, and opline would go on ignoring it.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+def fail_unexpected_skip(result):
+    if result.skipped and os.environ.get("CI") and EXPECTED not in str(result.longrepr):
+        result.outcome = "failed"
+        result.longrepr = f"a skip that CI does not expect: {result.longrepr}"
+    return result
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    return fail_unexpected_skip((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return fail_unexpected_skip((yield))
 
 
 @pytest.fixture
@@ -41,6 +61,16 @@ def recording(cnn):
     file = cnn.with_suffix(".opline")
     run(cnn, "-o", file, runs=20)
     return file
+
+
+@pytest.fixture(scope="session")
+def python_rows(recording):
+    return rows(report(recording))
+
+
+@pytest.fixture
+def python(file):
+    return functools.partial(record_script, file)
 
 
 @pytest.fixture(scope="session")

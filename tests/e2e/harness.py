@@ -13,28 +13,42 @@ os.environ.pop("COLUMNS", None)
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("OPLINE_BUILD", ROOT / "build"))
-os.environ["XDG_CACHE_HOME"] = str(BUILD / "tests/cache")
+SHARED = ROOT.parent / "shared"
+# Tests run side by side, and each process has its own programs and its own cached roof.
+SCRATCH = BUILD / "tests" / os.environ.get("PYTEST_XDIST_WORKER", "main")
+os.environ["XDG_CACHE_HOME"] = str(SCRATCH / "cache")
+if BUILD.name == "tsan":
+    # It cannot see how the runtimes, which are not built with it, order their own accesses.
+    os.environ["TSAN_OPTIONS"] = "die_after_fork=0:ignore_noninstrumented_modules=1"
 SANITIZED = BUILD.name in ("asan", "tsan")
 OPLINE = BUILD / "bin" / "opline"
 SCENARIOS = BUILD / "tests" / "scenarios"
 LAYOUT_TYPES = {"Cast", "ReorderInput", "ReorderOutput", "Reshape", "Squeeze", "Transpose"}
 
 
-def unavailable(reason):
-    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+# With CI set, conftest.py fails every skip whose reason does not begin so.
+EXPECTED = "does not apply: "
+
+
+def not_when(condition, reason):
+    return pytest.mark.skipif(condition, reason=EXPECTED + reason)
+
+
+root_only = not_when(os.geteuid() != 0, "only root can act as another user")
 
 
 def shared(path):
-    file = ROOT.parent / "shared" / path
-    if not file.exists():
-        pytest.skip(f"../shared/{path} is not there")
-    return file
+    """A public file. They are no part of the project, but a folder of them must be whole."""
+    if not SHARED.exists():
+        pytest.skip(f"{EXPECTED}there are no public files in {SHARED}")
+    assert (SHARED / path).exists()
+    return SHARED / path
 
 
 def conda(name):
     prefix = ROOT / ".peers" / name
     if not (prefix / "include").exists():
-        unavailable(f"{name} from conda-forge is missing: scripts/test needs micromamba for it")
+        pytest.skip(f"{name} from conda-forge is missing: scripts/test needs micromamba for it")
     return prefix
 
 

@@ -5,22 +5,30 @@ import os
 import shutil
 import subprocess
 
-import pytest
-from harness import BUILD, ROOT, SANITIZED, opline, report
+from harness import BUILD, ROOT, SANITIZED, SCRATCH, not_when, opline, report
 
 # The hooks of a sanitized build can be loaded only into a sanitized program.
-unsanitized_only = pytest.mark.skipif(SANITIZED, reason="the program is not built with ASan")
-if SANITIZED:  # The runtimes leak.
-    LENIENT = {"ASAN_OPTIONS": "detect_leaks=0"}
-    FLAGS = ["-fsanitize=address,undefined"]
-else:
-    LENIENT, FLAGS = {}, []
+unsanitized_only = not_when(SANITIZED, "the program is not built with the sanitizer")
+LENIENT = {"ASAN_OPTIONS": "detect_leaks=0"} if SANITIZED else {}  # The runtimes leak.
+FLAGS = {"asan": ["-fsanitize=address,undefined"], "tsan": ["-fsanitize=thread"]}.get(
+    BUILD.name, []
+)
+
+
+def with_sanitizer(prefix):
+    """The words to put before a program from conda-forge, so that it can take sanitized hooks."""
+    if not SANITIZED:
+        return []
+    runtime = subprocess.check_output(["gcc", f"-print-file-name=lib{BUILD.name}.so"], text=True)
+    # The sanitizer looks for C++'s functions as it starts.
+    libraries = f"{runtime.strip()}:{prefix}/lib/libstdc++.so.6"
+    return ["sh", "-c", 'LD_PRELOAD="$0:$LD_PRELOAD" exec "$@"', libraries]
 
 
 @functools.cache
 def host(name, *flags, compiler="g++"):
-    directory = BUILD / "tests/hosts"
-    directory.mkdir(exist_ok=True)
+    directory = SCRATCH / "hosts"
+    directory.mkdir(parents=True, exist_ok=True)
     program = directory / f"{name}-{compiler}"
     source = ROOT / f"tests/programs/hosts/{name}.cc"
     cache = ["ccache"] if shutil.which("ccache") else []

@@ -6,7 +6,7 @@ import socket
 import subprocess
 import sys
 
-from harness import unavailable
+import pytest
 
 ADDRESS = b"\0gatord_namespace".ljust(108, b"\0")
 # A socket stays in the namespace in which it was made.
@@ -22,7 +22,7 @@ while control.recv(1):
 class Network(contextlib.ExitStack):
     def __enter__(self):
         if subprocess.run(["unshare", "-rn", "true"]).returncode != 0:
-            unavailable("this system does not let users make network namespaces")
+            pytest.skip("this system does not let users make network namespaces")
         self.control, theirs = socket.socketpair()
         with theirs:
             command = ["unshare", "-rn", sys.executable, "-c", MAKE_SOCKETS]

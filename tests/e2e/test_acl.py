@@ -8,6 +8,8 @@ import pytest
 from harness import opline, refused, report, row_named
 from hosts import opencl_with_steps, opencv_dnn, record
 
+pytestmark = pytest.mark.asan
+
 # As its printer writes it: one line, sorted keys, and spaces around colons.
 HEADER = (
     "{\"Version\" : \"arm_compute_version=v23.08 Build options: {'neon': '1'} Git hash=abc\","
@@ -247,7 +249,7 @@ def test_the_pretty_form(file):
 
 def test_an_export_never_replaces_its_source(file):
     file.write_text(sample(WALL))
-    assert "the profile itself" in refused("export", file, "--to", "acl-json", "-o", file)
+    assert "one of the inputs" in refused("export", file, "--to", "acl-json", "-o", file)
     assert file.read_text() == sample(WALL)
 
 

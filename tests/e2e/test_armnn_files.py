@@ -10,6 +10,8 @@ import armnn_wire as wire
 import pytest
 from harness import BUILD, OPLINE, SANITIZED, checked, members, refused, report, row_named, shared
 
+pytestmark = pytest.mark.asan
+
 CONVNET = "data/armnn/armnn-20.08-convnet.bin"
 FILE_ONLY = "data/armnn/edge/file-only.bin"
 

@@ -5,9 +5,11 @@ import signal
 
 import armnn_wire as wire
 import pytest
-from harness import OPLINE, members, report, row_named, shared
+from harness import OPLINE, members, report, root_only, row_named, shared
 from hosts import LENIENT, alone, host
 from network import ADDRESS, ask, finish
+
+pytestmark = pytest.mark.asan
 
 LAYERS = {"image", "Conv2D:0:3", "Conv2D:0:5", "Softmax:0:6", "scores"}
 
@@ -124,10 +126,9 @@ def replay(network, stream, user=None):
         os.waitpid(pid, 0)
 
 
+@root_only
 @pytest.mark.parametrize("allowed", [False, True])
 def test_another_users_program(network, file, allowed):
-    if os.geteuid() != 0:
-        pytest.skip("only root can become another user")
     stream = shared("data/armnn/edge/file-only.bin").read_bytes()
     server = listen(network, file, "--clients", 1 + allowed, *["--any-user"] * allowed)
     replay(network, stream, user=12345)

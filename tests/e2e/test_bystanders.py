@@ -9,6 +9,8 @@ import pytest
 from harness import BUILD, SCENARIOS, opline, refused, report
 from hosts import alone, host, record, unsanitized_only
 
+pytestmark = pytest.mark.asan
+
 SCRIPTS = {
     "pipeline": "seq 1000 | sort -r | tr 1 x | head -n 3; ls /proc/self/fd; echo oops >&2; exit 3",
     "python": f"{sys.executable} -c 'import os, sys, ssl; print(sys.path, len(sys.meta_path),"

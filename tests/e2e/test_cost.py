@@ -12,6 +12,8 @@ from builder import Net, chain, value
 from harness import opline, report, row_named, run, shared
 from onnx import TensorProto
 
+pytestmark = pytest.mark.asan
+
 LIGHT = Path(onnx.__file__).parent / "backend/test/data/light"
 
 

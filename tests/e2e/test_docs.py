@@ -17,10 +17,9 @@ import test_litert
 from builder import Net
 from gguf_builder import llama
 from harness import BUILD, OPLINE, ROOT, conda, run
-from hosts import host, unsanitized_only
+from hosts import host
 from tflite_builder import Net as TfLiteNet
 
-pytestmark = unsanitized_only
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 # They set up the very tests, or need a service.
 NOT_RUN = re.compile(r"scripts/|source \.venv|pip install|git show|gh pr")

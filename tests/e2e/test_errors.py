@@ -7,6 +7,8 @@ from builder import INT64, Net, chain, function, residual_cnn
 from harness import opline, refused, report, run
 from onnx import helper
 
+pytestmark = pytest.mark.asan
+
 
 def test_missing_empty_and_foreign_files(path, tmp_path):
     assert "No such file" in refused("run", path)
@@ -72,9 +74,9 @@ def test_bad_verbs():
     assert "run" in opline(status=2).stderr
 
 
-def test_an_existing_recording_survives_runs_that_fail_to_start(cnn, path, tmp_path):
+def test_an_existing_recording_survives_runs_that_fail_to_start(cnn, recording, path, tmp_path):
     kept = tmp_path / "kept.opline"
-    kept.write_bytes(b"precious")
+    kept.write_bytes(recording.read_bytes())
     refused("run", tmp_path / "absent.onnx", "-o", kept)
     refused("run", cnn, "-o", kept, "--shape", "x=1")
     refused("run", cnn, "-o", kept, "--backend", "tpu")
@@ -89,14 +91,14 @@ def test_an_existing_recording_survives_runs_that_fail_to_start(cnn, path, tmp_p
 
     refused("record", "-o", kept, "--", tmp_path / "absent", status=127)
     opline("record", "-o", kept, "--", "true")
-    assert kept.read_bytes() == b"precious"
+    assert kept.read_bytes() == recording.read_bytes()
     assert sorted(file.name for file in tmp_path.iterdir()) == ["kept.opline", "model.onnx"]
     assert run(cnn, "-o", kept) == report(kept)
 
 
 def test_outputs_that_cannot_or_must_not_be_written(path, tmp_path):
     before = chain("sin").save(path).read_bytes()
-    assert "the model itself" in refused("run", path, "-o", path)
+    assert "one of the inputs" in refused("run", path, "-o", path)
     assert "cannot write" in refused("run", path, "-o", tmp_path / "no/such.opline")
     assert "not a regular file" in refused("run", path, "-o", tmp_path)
     assert path.read_bytes() == before

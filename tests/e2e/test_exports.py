@@ -12,6 +12,8 @@ from harness import BUILD, opline, refused, report, row_named, run, shared
 from hosts import opencl_with_steps, record
 from perfetto.protos.perfetto.trace.perfetto_trace_pb2 import Trace, TrackEvent
 
+pytestmark = pytest.mark.asan
+
 
 @dataclass
 class Slice:

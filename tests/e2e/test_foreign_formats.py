@@ -4,7 +4,9 @@ import json
 
 import foreign
 import pytest
-from harness import members, opline, refused, report, row_named, shared
+from harness import SHARED, members, opline, refused, report, row_named, shared
+
+pytestmark = pytest.mark.asan
 
 
 @pytest.fixture
@@ -157,10 +159,9 @@ def test_means_can_be_compared_but_not_judged(file, tmp_path):
 
 
 def public_samples():
-    try:
-        expected = json.loads(shared("data/profiles/expected.json").read_text())
-    except pytest.skip.Exception:
-        return []
+    if not SHARED.exists():
+        return [pytest.param("", None, id="none")]  # It is there to be skipped.
+    expected = json.loads(shared("data/profiles/expected.json").read_text())
     return [pytest.param(*item, id=item[0]) for item in expected.items() if item[1].get("basis")]
 
 

@@ -12,6 +12,8 @@ import pytest
 import zstandard
 from harness import OPLINE, ROOT, checked, opline, refused, report
 
+pytestmark = pytest.mark.asan
+
 every_format = pytest.mark.parametrize("write", foreign.WRITERS.values(), ids=foreign.WRITERS)
 TRACES = [foreign.chrome, foreign.kineto, foreign.onert, foreign.onnxruntime]
 
@@ -201,7 +203,9 @@ def test_what_is_not_understood_is_not_carried_over(file, tmp_path):
     assert b"aten::linear" in held and b"secret" not in held and b"someone" not in held
 
 
-def test_anonymize_drops_the_command_paths_and_host(recording, cnn, file):
+def test_anonymize_drops_the_command_paths_and_host(cnn, file):
+    recording = file.with_name("whole.opline")
+    opline("run", cnn, "--runs", 3, "--keep-command", "-o", recording)
     private = [str(cnn.parent).encode(), str(OPLINE.parent).encode(), socket.gethostname().encode()]
     opline("export", recording, "--to", "opline", "-o", file)
     assert private[0] in unpacked(file)

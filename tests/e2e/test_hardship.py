@@ -13,7 +13,20 @@ from pathlib import Path
 
 import foreign
 import pytest
-from harness import OPLINE, SANITIZED, SCENARIOS, checked, opline, report, row_named, run, wait_for
+from harness import (
+    OPLINE,
+    SANITIZED,
+    SCENARIOS,
+    checked,
+    opline,
+    report,
+    root_only,
+    row_named,
+    run,
+    wait_for,
+)
+
+pytestmark = pytest.mark.asan
 
 SMALL_RINGS = {"OPLINE_RING_EVENTS": "4096"}  # So that chunks are being written all the time.
 
@@ -97,29 +110,31 @@ def test_a_program_that_scribbles_on_its_ring(file, seed):
 
 @pytest.mark.parametrize("way", ["by itself", "opline record"])
 def test_what_is_being_written_is_private(tmp_path, file, way):
-    file.write_text("older, and open to all")
-    file.chmod(0o666)
     process, program = start_recording(tmp_path, way)
-    wait_for(lambda: file.read_bytes().startswith(b"\x89OPLINE"))
+    wait_for(lambda: file.exists() and file.read_bytes().startswith(b"\x89OPLINE"))
     assert stat.S_IMODE(file.stat().st_mode) == 0o600
     if way == "opline record":
         shared = Path(f"/proc/{program}/maps").read_text()
-        assert set(re.findall(r" rw-s .* (/\S+)", shared)) == {"/memfd:opline-ring"}
+        assert set(re.findall(r" rw-s .* (/\S+)", shared)) == {
+            "/memfd:opline-ring",
+            "/memfd:opline-mailbox",
+        }
     process.communicate(timeout=60)
     assert stat.S_IMODE(file.stat().st_mode) == (0o600 if way == "by itself" else 0o644)
 
 
-@pytest.mark.skipif(os.geteuid() != 0, reason="only root can act as another user")
+@root_only
 def test_another_user_cannot_join_a_recording(file):
     connect = """if True:
         import os, socket
         os.setuid(65534)
         with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as client:
-            client.connect("\\0" + os.environ["OPLINE_COLLECTOR"])
+            client.connect("\\0" + os.environ["OPLINE_COLLECTOR"].split(",")[0])
+            client.send(b"it does not know the key")
             client.settimeout(60)
             print(client.recv(1))"""
     result = opline("record", "--hooks", "none", "-o", file, "--", sys.executable, "-c", connect)
-    assert result.stdout == "b''\n"
+    assert result.stdout == "b''\n" and "was not recorded" not in result.stderr
 
 
 def test_commands_say_the_same_in_german(german, recording, cnn, tmp_path):

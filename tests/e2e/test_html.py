@@ -9,7 +9,7 @@ import subprocess
 import foreign
 import pytest
 from builder import chain, residual_cnn
-from harness import BUILD, OPLINE, opline, refused, report, run, unavailable
+from harness import BUILD, OPLINE, opline, refused, report, run
 from hosts import opencl_with_steps, record
 from playwright.sync_api import expect, sync_playwright
 
@@ -21,7 +21,7 @@ NAMES = "#rows tr[data-row] .name"
 @pytest.fixture(scope="module")
 def browser():
     if not (chromium := shutil.which("chromium")):
-        unavailable("Debian's chromium is missing")
+        pytest.skip("Debian's chromium is missing")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=chromium)
 

@@ -7,6 +7,8 @@ from builder import BOOL, INT64, Net, chain, value
 from harness import refused, row_named, run
 from onnx import TensorProto
 
+pytestmark = pytest.mark.asan
+
 
 def output_shape(result, name):
     return row_named(result, name)["layers"][0]["outputs"][0]["shape"]

@@ -9,6 +9,8 @@ from onnx import helper
 from onnxruntime import quantization
 from onnxruntime.transformers.float16 import convert_float_to_float16
 
+pytestmark = pytest.mark.asan
+
 
 def heaviest(result):
     """By the fastest run, which a busy machine cannot inflate."""

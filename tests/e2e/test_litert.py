@@ -10,6 +10,8 @@ from hosts import LENIENT, host
 from network import finish
 from tflite_builder import Net, cnn, encoder
 
+pytestmark = pytest.mark.asan
+
 BACKENDS = ["xnnpack", "cpu"]
 
 

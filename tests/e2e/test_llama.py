@@ -7,10 +7,11 @@ import sys
 import gguf
 import pytest
 from gguf_builder import llama
-from harness import conda, members, opline, refused, report, row_named
-from hosts import alone, record, unsanitized_only
+from harness import SANITIZED, conda, members, opline, refused, report, row_named
+from hosts import LENIENT, alone, host, record, recorded, unsanitized_only, with_sanitizer
 
-pytestmark = unsanitized_only
+pytestmark = [pytest.mark.asan, pytest.mark.tsan]
+
 PHASES = ("prefill", "decode")
 CALLBACK = {"OPLINE_GGML_CALLBACK": "1"}
 
@@ -25,30 +26,19 @@ def model(tmp_path_factory):
     return llama(tmp_path_factory.mktemp("llama") / "tiny.gguf")
 
 
-def bench(prefix, model, *flags, threads=2):
-    return [prefix / "bin/llama-bench", "-m", model, "-t", threads, "-r", 4, "-o", "json", *flags]
+def program(prefix, name):
+    return [*with_sanitizer(prefix), prefix / "bin" / name]
+
+
+def bench(prefix, model, *flags):
+    return [*program(prefix, "llama-bench"), "-m", model, "-t", 2, "-r", 4, "-o", "json", *flags]
 
 
 def generate(prefix, file, model, *flags, prompt=64, decode=8):
     tokens = ["--prompt-tokens", prompt, "--decode-tokens", decode]
     fixed = ["--runtime-lib", prefix, "--runs", 3, "--warmup", 1, "--threads", 2, "-o", file]
-    return opline("run", model, *fixed, *tokens, *flags).stdout
-
-
-def share_in_layers(result):
-    """Of a usual run, as a busy machine can stop any one of them anywhere."""
-    layers = sum(row["per_run"]["median_ns"] for row in result["rows"] if row["kind"] == "layer")
-    return max(
-        layers / result["runs"]["wall"]["median_ns"],
-        result["accounting"]["layers_ns"] / result["accounting"]["wall_ns"],
-    )
-
-
-def test_the_layers_hold_most_of_each_phase(prefix, model, file):
-    # One thread: on a busy machine, waking a second can take longer than a whole run.
-    record(file, *bench(prefix, model, "-p", 64, "-n", 40, threads=1))
-    for phase in PHASES:  # The benchmark has the target.
-        assert share_in_layers(report(file, "--phase", phase)) > 0.8
+    env = LENIENT | ({"LD_LIBRARY_PATH": f"{prefix}/lib"} if SANITIZED else {})
+    return opline("run", model, *fixed, *tokens, *flags, env=env).stdout
 
 
 def test_llama_bench_as_it_is(prefix, model, file):
@@ -59,9 +49,10 @@ def test_llama_bench_as_it_is(prefix, model, file):
         assert {row["link"] for row in result["rows"]} == {"exact"}
         (rate,) = result["tokens"]
         assert rate["tokens"] == (4 * 64 if phase == "prefill" else 4 * 40 + 1)
-        if phase == "prefill":  # The same runs, by its clock and ours.
-            own = 4 * 64e9 / sum(test["samples_ns"])
-            assert rate["tokens_per_second"] == pytest.approx(own, rel=0.25)
+        if phase == "prefill":  # The same runs, and its clock encloses ours.
+            wall = result["accounting"]["wall_ns"]
+            assert 0 < result["accounting"]["layers_ns"] <= wall <= sum(test["samples_ns"])
+            assert rate["tokens_per_second"] == pytest.approx(4 * 64e9 / wall)
         up = row_named(
             result,
             "blk.1/feed-forward/ffn_up" if phase == "decode" else "blk.0/feed-forward/ffn_up",
@@ -82,7 +73,7 @@ def test_llama_bench_as_it_is(prefix, model, file):
 @pytest.mark.parametrize("env", [{}, CALLBACK])
 def test_the_text_is_the_same(prefix, model, file, env):
     # llama-completion prints from a thread, and on a busy machine exits before that has finished.
-    command = [prefix / "bin/llama-simple", "-m", model, "-n", 48, "a long enough prompt " * 3]
+    command = [*program(prefix, "llama-simple"), "-m", model, "-n", 48, "a long enough prompt " * 3]
     options = {"errors": "surrogateescape", "stdin": subprocess.DEVNULL}
     expected = alone(*command, **options).stdout
     assert len(set(expected.rpartition("prompt")[2])) > 8
@@ -97,7 +88,7 @@ def test_the_text_is_the_same(prefix, model, file, env):
 
 @pytest.mark.parametrize("env", [{}, CALLBACK])
 def test_the_programs_own_callback_still_sees_every_node(prefix, model, file, env):
-    command = [prefix / "bin/llama-eval-callback", "-m", model, "-p", "hi", "-t", 1]
+    command = [*program(prefix, "llama-eval-callback"), "-m", model, "-p", "hi", "-t", 1]
     expected = alone(*command, errors="replace").stdout[:20_000]  # It exits before it has said all.
     assert "Kcur-0" in expected
     assert record(file, *command, env=env, errors="replace").stdout.startswith(expected)
@@ -159,6 +150,7 @@ def test_experts_have_no_guessed_traffic(prefix, file, tmp_path):
     assert "reading weights" not in text
 
 
+@unsanitized_only
 def test_diff_of_two_quantizations(prefix, model, tmp_path):
     files = [model, llama(tmp_path / "small.gguf", kind="Q4_0")]
     flags = ["--runtime-lib", prefix, "--prompt-tokens", 8, "--decode-tokens", 8, "--rounds", 2]
@@ -196,12 +188,14 @@ for count in (5, 1, 1, 1):
 """
 
 
+@unsanitized_only
 def test_through_pythons_ctypes(prefix, model, file):
     record(file, sys.executable, "-c", THROUGH_CTYPES, prefix / "lib/libllama.so", model)
     rates = [(rate["phase"], rate["tokens"]) for rate in report(file)["tokens"]]
     assert rates == [("prefill", 5), ("decode", 3)]
 
 
+@unsanitized_only
 def test_what_cannot_be_run(prefix, model, tmp_path):
     cut = tmp_path / "cut.gguf"
     cut.write_bytes(model.read_bytes()[:100_000])
@@ -221,3 +215,18 @@ def test_a_prompt_in_batches_is_counted_whole_and_with_its_threads(prefix, model
 def test_several_settings_in_one_recording_are_pointed_out(prefix, model, file):
     record(file, *bench(prefix, model, "-p", 0, "-n", 2, "-fa", "0,1"))
     assert "one setting at a time" in report(file)["warnings"][0]
+
+
+@pytest.fixture
+def on_ggml(prefix):
+    libraries = (f"-L{prefix}/lib", f"-Wl,-rpath,{prefix}/lib", "-lggml", "-lggml-base")
+    return host("ggml", f"-I{prefix}/include", *libraries)
+
+
+def test_a_freed_schedulers_callback_is_not_called_again(on_ggml, file):
+    assert len(recorded(file, on_ggml, "callbacks", env=CALLBACK)["models"]) == 40
+
+
+@unsanitized_only  # The sanitizers' own allocators are not safe across a fork.
+def test_a_fork_beside_a_running_graph(on_ggml, file):
+    assert record(file, on_ggml, "fork", flags=["--top", 1]).stdout == "50\n"

@@ -10,6 +10,8 @@ import pytest
 from builder import Net, chain, residual_cnn
 from harness import assert_well_linked, members, opline, refused, report, row_named, shared
 
+pytestmark = pytest.mark.asan
+
 
 def profile(model, runs=4, shape=(1, 3, 32, 32)):
     options = onnxruntime.SessionOptions()

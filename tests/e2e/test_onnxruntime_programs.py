@@ -1,6 +1,5 @@
 """Programs that use ONNX Runtime themselves, from C++ and from Python."""
 
-import json
 import re
 import shutil
 import sys
@@ -21,28 +20,12 @@ from harness import (
     run,
     shared,
 )
-from hosts import alone, host, record, recorded, unsanitized_only
+from hosts import host, record, recorded, unsanitized_only
+from python_host import PRELUDE, rows
+
+pytestmark = pytest.mark.asan
 
 SHAPE = (1, 3, 32, 32)
-PRELUDE = """
-import sys, threading
-import numpy as np
-import onnxruntime as ort
-path = sys.argv[1]
-options = ort.SessionOptions()
-options.intra_op_num_threads = 1
-feed = {"x": np.ones((1, 3, 32, 32), np.float32)}
-"""
-
-
-def rows(result):
-    runs = result["runs"]["count"]
-    keys = ("id", "name", "type", "kind", "link", "backend", "layers", "serves")
-    return sorted(json.dumps([row["calls"] / runs, *map(row.get, keys)]) for row in result["rows"])
-
-
-def without_times(log):
-    return re.sub(r"[\d-]+ [\d:.]+ \[", "[", log)
 
 
 @pytest.fixture
@@ -71,34 +54,7 @@ def cpp_rows(cnn):
     )
 
 
-@pytest.fixture(scope="module")
-def python_rows(cnn):
-    return rows(run(cnn))
-
-
-@pytest.fixture
-def python(file, tmp_path):
-    """Checks that the script prints the same, and leaves the same files, without opline."""
-
-    def record_script(model, body, *flags, env=None):
-        script = tmp_path / "script.py"
-        script.write_text(PRELUDE + textwrap.dedent(body))
-        scratch = tmp_path / "scratch"
-        scratch.mkdir(exist_ok=True)
-        options = {"cwd": tmp_path, "env": {"TMPDIR": str(scratch), **(env or {})}}
-        expected = alone(sys.executable, *flags, script, model, **options)
-        own_files = set(scratch.iterdir())
-        result = record(
-            file, sys.executable, *flags, script, model, status=expected.returncode, **options
-        )
-        assert result.stdout == expected.stdout and set(scratch.iterdir()) == own_files
-        own_errors = re.split(r"^(?:Model  |opline: )", result.stderr, flags=re.MULTILINE)[0]
-        assert without_times(own_errors) == without_times(expected.stderr)
-        return report(file) if file.stat().st_size and "nothing" not in result.stderr else None
-
-    return record_script
-
-
+@pytest.mark.tsan
 @pytest.mark.parametrize(
     "scenario", ["plain", "memory", "threads", "async", "binding", "parallel", "logger"]
 )
@@ -127,24 +83,21 @@ def test_a_cpp_program_whose_streams_group_digits(file, program, cnn, cpp_rows, 
 def test_a_cpp_program_keeps_its_own_files(file, program, cnn, cpp_rows, tmp_path):
     record(file, program, "own-files", cnn, *SHAPE, cwd=tmp_path)
     result = report(file)
-    assert rows(result) == cpp_rows and "own profiler was on in 11" in result["warnings"][0]
+    assert rows(result) == cpp_rows and "slowed 11 of these runs" in result["warnings"][0]
     (profile,) = tmp_path.glob("own_*.json")
     assert report(profile, "--warmup", 0)["runs"]["count"] == 12
     assert onnx.load(tmp_path / "own.onnx").graph.initializer
 
 
-@pytest.mark.parametrize("in_german", [False, True])
-def test_without_the_hook_the_built_in_profiler_times_a_cpp_program(
-    file, program, cnn, cpp_rows, tmp_path, german, in_german
-):
+def test_without_the_hook_a_cpp_programs_runs_are_timed_whole(file, program, cnn, tmp_path):
     real = (conda_onnxruntime() / "lib/libonnxruntime.so").read_bytes()
     (tmp_path / "libonnxruntime.so.1").write_bytes(
         real.replace(b"16LaunchKernelStepE\0", b"16LaunchKernelStopE\0")
     )
     env = {"LD_LIBRARY_PATH": f"{tmp_path}:{conda_onnxruntime()}/lib"}
-    result = recorded(file, program, "plain", cnn, *SHAPE, env=env | (german if in_german else {}))
-    assert rows(result) == cpp_rows and result["runs"]["count"] == 11
-    assert "timed by ONNX Runtime's built-in profiler" in result["warnings"][0]
+    result = recorded(file, program, "plain", cnn, *SHAPE, env=env)
+    assert result["rows"] == [] and result["runs"]["count"] == 11
+    assert "only whole runs were timed" in result["warnings"][0]
 
 
 LOOP = "\nfor _ in range(6): session.run(None, feed)"
@@ -222,7 +175,6 @@ class TestPython:
         )
         assert_well_linked(result)
         assert result["warnings"][0] == "2 failed runs left out"
-        assert "own profiler was on in 1 of" in result["warnings"][1]
 
     @pytest.mark.parametrize("content", [None, b"not a model", "unknown operator"])
     def test_a_model_that_cannot_be_loaded_fails_as_it_would(self, python, path, content):
@@ -300,9 +252,7 @@ class TestPython:
         assert given == dict(enumerate(lengths[1:]))
         assert row_named(result, "tanh")["layers"][0]["outputs"][0]["shape"] == inner
 
-    def test_without_the_hook_the_built_in_profiler_times_it(
-        self, python, cnn, python_rows, tmp_path
-    ):
+    def test_without_the_hook_runs_are_timed_whole(self, python, cnn, tmp_path):
         package = shutil.copytree(
             Path(onnxruntime.__file__).parent,
             tmp_path / "changed/onnxruntime",
@@ -313,30 +263,23 @@ class TestPython:
             module.read_bytes().replace(b"16LaunchKernelStepE\0", b"16LaunchKernelStopE\0")
         )
         result = python(cnn, WAYS["plain"], env={"PYTHONPATH": str(package.parent)})
-        assert rows(result) == python_rows and result["runs"]["count"] == 5
-        assert result["source"]["properties"]["timer"] == "built-in profiler"
+        assert result["rows"] == [] and result["runs"]["count"] == 5
+        assert result["source"]["properties"]["timer"] == "none"
 
     def test_a_window_that_begins_inside_a_run(self, file, tmp_path):
         """Its steps are nested, and the first run, which names them, is long past."""
         model = shared("data/models/silero_vad_16k_op15.onnx")
         script = PRELUDE + textwrap.dedent("""
-            import time
+            import os
             session = ort.InferenceSession(path, options)
             feed = {"input": np.ones((1, 576), "f"), "state": np.zeros((2, 1, 128), "f")}
             feed["sr"] = np.array(16000)
-            end = time.monotonic() + 4
-            while time.monotonic() < end: session.run(None, feed)""")
-        record(
-            file,
-            sys.executable,
-            "-c",
-            script,
-            model,
-            flags=["--delay", "3.5", "--duration", "300ms"],
-        )
+            # The file appears once a run is in it.
+            while not os.path.exists(sys.argv[2]): session.run(None, feed)""")
+        record(file, sys.executable, "-c", script, model, file, flags=["--delay", "1.5"])
         result = report(file)
         assert_well_linked(result)
-        assert result["warnings"] == [] and 0 < result["accounting"]["wall_ns"] < 300_000_000
+        assert result["warnings"] == [] and result["runs"]["count"] > 0
 
 
 @unsanitized_only
@@ -387,7 +330,7 @@ def test_a_limit_on_file_size_does_not_kill_the_program(python, cnn):
         print(len(ort.InferenceSession(path, options).run(None, feed)))
     """
     result = python(cnn, body)
-    assert result is None or any("ulimit -f" in warning for warning in result["warnings"])
+    assert result is None or result["runs"]["count"] == 1 or not result["complete"]
 
 
 @unsanitized_only

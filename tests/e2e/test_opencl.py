@@ -6,6 +6,8 @@ import pytest
 from harness import ROOT, report, row_named
 from hosts import alone, host, opencl_with_steps, record, recorded, unsanitized_only
 
+pytestmark = [pytest.mark.asan, pytest.mark.tsan]
+
 MIB = 1 << 20
 # Without the variable the loader loads no layer, as one too old for layers does not.
 WAYS_IN = {

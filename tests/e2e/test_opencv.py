@@ -8,6 +8,8 @@ from builder import Net, chain, value
 from harness import members, report, row_named, shared
 from hosts import opencv_dnn, record, recorded
 
+pytestmark = pytest.mark.asan
+
 ON_POCL = {"OPENCV_OPENCL_DEVICE": ":CPU:", "OPENCV_DNN_OPENCL_ALLOW_ALL_DEVICES": "1"}
 HEAVY = "/body/block1/conv2"
 

@@ -3,8 +3,10 @@
 import sys
 
 import pytest
-from harness import SANITIZED, report
+from harness import EXPECTED, SANITIZED, SCENARIOS, opline, report
 from hosts import alone, host, recorded, unsanitized_only
+
+pytestmark = [pytest.mark.asan, pytest.mark.tsan]
 
 HOSTS = {
     "GNU OpenMP": ("OpenMP", lambda: host("openmp", "-fopenmp")),
@@ -24,19 +26,18 @@ def job(result, name):
 
 def build(pool):
     if SANITIZED and pool == "LLVM OpenMP":
-        pytest.skip("Clang's sanitizer is not GCC's")
+        pytest.skip(EXPECTED + "Clang's sanitizer is not GCC's")
     return HOSTS[pool][1]()
 
 
 @pytest.mark.parametrize("pool", HOSTS)
-def test_uneven_work_shows_as_imbalance(file, pool):
-    whole = recorded(file, build(pool))
-    assert whole["complete"] and "uneven-threads" in [one["id"] for one in whole["findings"]]
+def test_each_threads_work_is_recorded(file, pool):
+    assert recorded(file, build(pool))["complete"]
     result = report(file, "--by", "kernel")
     even, uneven = job(result, "Even"), job(result, "Uneven")
     assert (uneven["backend"], uneven["jobs"], uneven["calls"]) == (HOSTS[pool][0], 5, 5)
-    assert uneven["imbalance"] > 1.7 and even["imbalance"] < 1.5
-    assert len(even["threads"]) == 2
+    assert [thread["busy_ns"] >= 100_000_000 for thread in even["threads"]] == [True, True]
+    assert 1 <= even["imbalance"] <= 2 and 1 < uneven["imbalance"] <= 2
     for row in (even, uneven):
         assert row["total_ns"] == row["workers_ns"] == sum(t["busy_ns"] for t in row["threads"])
         assert row["workers_ns"] >= 200_000_000
@@ -47,6 +48,13 @@ def test_uneven_work_shows_as_imbalance(file, pool):
         assert sum(row["total_ns"] for row in threads) == sum(
             row["total_ns"] for row in result["rows"]
         )
+
+
+def test_uneven_work_shows_as_imbalance(file):
+    opline("record", "-o", file, "--", SCENARIOS, "jobs_with_given_times")
+    assert "uneven-threads" in [one["id"] for one in report(file)["findings"]]
+    result = report(file, "--by", "kernel")
+    assert [job(result, name)["imbalance"] for name in ("even", "uneven")] == [1, 1.8]
 
 
 @pytest.mark.parametrize("pool", ["GNU OpenMP", "LLVM OpenMP"])

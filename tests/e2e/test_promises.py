@@ -7,12 +7,14 @@ import re
 import subprocess
 
 import pytest
-from harness import BUILD, ROOT, SANITIZED, members, opline, report, row_named
+from harness import BUILD, ROOT, SANITIZED, members, not_when, opline, report, row_named
+
+pytestmark = pytest.mark.asan
 
 PINNED = ROOT / "tests/pinned"
 RECORDINGS = sorted(PINNED.glob("format-*/*.opline"))
 WORDING = {"message", "remedy", "warnings"}  # It may improve.
-unsanitized = pytest.mark.skipif(SANITIZED, reason="needs a build without sanitizers")
+unsanitized = not_when(SANITIZED, "needs a build without sanitizers")
 
 
 def differences(promised, given, where=""):

@@ -10,14 +10,10 @@ import duckdb
 import foreign
 import harness
 import numpy as np
-import pytest
-from builder import Net
-from harness import BUILD, ROOT, SANITIZED, members, refused, report, row_named
-
-if SANITIZED:
-    pytest.skip("Python is not built with ASan", allow_module_level=True)
-
 import opline
+import pytest
+from builder import BOOL, INT64, Net, value
+from harness import BUILD, ROOT, members, refused, report, row_named
 
 HEAVY = "/body/block1/conv2"
 
@@ -136,28 +132,39 @@ def layers_in(directory):
 
 
 def test_a_hundred_profiles_show_which_layer_regressed_where(path, tmp_path):
-    two_products(path)
+    inner = Net("in_", i=([], INT64), go=([], BOOL), v=[64, 64])
+    body = inner.graph(
+        value(inner.op("Identity", "go", "go"), [], BOOL), inner.op("Sin", "work", "v")
+    )
+    net = Net(x=["rows", 64], y=[64, 64], rounds=([], INT64))
+    outputs = net.op("Cos", "other", "x"), net.op("Loop", "loop", "rounds", "", "y", body=body)
+    net.save(path, *outputs)
     files = []
     for device in range(10):
         for night in range(10):
-            rows = 8192 if (device, night) == (6, 9) else 64
-            flags = [
-                "--dim",
-                f"rows={rows}",
-                "--tag",
-                f"device=d{device}",
-                "--tag",
-                f"night={night}",
-            ]
+            # On the last night one device does more work, and another gets a larger input.
+            rounds = 2000 if (device, night) == (6, 9) else 1
+            rows = 65536 if (device, night) == (3, 9) else 64
+            flags = ["--dim", f"rows={rows}", "--input", f"rounds={rounds}", "--threads", 1]
+            flags += ["--tag", f"device=d{device}", "--tag", f"night={night}"]
             files.append(tmp_path / f"{device}-{night}.opline")
-            harness.opline("run", path, *flags, "--runs", 5, "--threads", 1, "-o", files[-1])
+            harness.opline("run", path, *flags, "--runs", 5, "-o", files[-1])
     opline.to_parquet(files, tmp_path / "fleet")
     opline.to_parquet(files[:3], tmp_path / "fleet")
     database = layers_in(tmp_path / "fleet")
     counts = "SELECT count(*), count(DISTINCT profile), count(DISTINCT model_hash) FROM layers"
-    assert database.sql(counts).fetchall() == [(100 * 5 * 2, 100, 1)]
+    assert database.sql(counts).fetchall() == [(100 * 5 * len(report(files[0])["rows"]), 100, 1)]
     found = database.sql((ROOT / "examples/fleet/regressions.sql").read_text()).fetchall()
-    assert found[0][:3] == ("d6", "model.onnx", "of_y")
+    assert found[0][:3] == ("d6", "model.onnx", "work")
+    assert ("d3", "model.onnx", "other") not in [one[:3] for one in found]
+
+
+def test_a_profile_that_was_copied_later_is_in_the_table_once(file, tmp_path):
+    file.write_text(foreign.openvino())
+    for day in (20_000, 20_001):
+        os.utime(file, (day * 86_400,) * 2)
+        opline.to_parquet(file, tmp_path / "table")
+    assert len(list(tmp_path.glob("table/*/*/*.parquet"))) == 1
 
 
 def test_the_table_sums_to_the_reports(recording, file, tmp_path):

@@ -8,7 +8,7 @@ import onnx
 import onnxruntime
 import pytest
 from builder import every_node
-from harness import assert_well_linked, report, run, shared, unavailable
+from harness import assert_well_linked, report, run, shared
 from huggingface_hub import hf_hub_download
 
 PRODUCTS = {"Conv", "Gemm", "MatMul", "MatMulInteger"}
@@ -95,7 +95,7 @@ def test_minilm(file):
     try:
         path = hf_hub_download("Xenova/all-MiniLM-L6-v2", f"onnx/{file}")
     except OSError as error:
-        unavailable(f"cannot download Xenova/all-MiniLM-L6-v2: {error}")
+        pytest.skip(f"cannot download Xenova/all-MiniLM-L6-v2: {error}")
     check_model(path, "--dim", "sequence_length=32")
 
 

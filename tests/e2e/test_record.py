@@ -4,6 +4,7 @@ import signal
 import subprocess
 import sys
 
+import pytest
 from harness import (
     BUILD,
     OPLINE,
@@ -16,6 +17,8 @@ from harness import (
     report,
     row_named,
 )
+
+pytestmark = pytest.mark.asan
 
 
 def record(file, scenario, *options, **settings):

@@ -13,7 +13,9 @@ import termios
 
 import pytest
 from builder import Net, chain
-from harness import OPLINE, opline, report, row_named, run
+from harness import OPLINE, opline, refused, report, row_named, run
+
+pytestmark = pytest.mark.asan
 
 
 def on_terminal(*arguments, columns=80, **env):
@@ -153,3 +155,11 @@ def test_cut_and_damaged_recordings_open(recording, tmp_path):
         result = report(file)
         assert result["warnings"] and result["accounting"]["unmapped_ns"] == 0
         assert all(row["calls"] == result["runs"]["count"] for row in result["rows"])
+
+
+def test_another_model_of_the_same_size_is_refused(path, file, tmp_path):
+    run(chain("a", "b").save(path), "-o", file)
+    assert report(file, "--model", path)["rows"] == report(file)["rows"]
+    assert "not this one" in refused(
+        "report", file, "--model", chain("c", "d").save(tmp_path / "other.onnx")
+    )

@@ -77,14 +77,11 @@ def test_a_failed_self_check_falls_back_and_says_so(cnn, tmp_path, change):
 
 
 @pytest.mark.parametrize("clock", ["counter", "monotonic"])
-def test_wall_time_matches_the_runners_own_clock(cnn, clock):
-    def ratio():
-        result = run(cnn, runs=9, env={"OPLINE_CLOCK": clock})
-        assert result["overhead"]["samples"] == 9
-        return result["runs"]["wall"]["median_ns"] / result["overhead"]["profiled_ns"]
-
-    # A busy machine may take the core away between the two clocks. A wrong scale never matches.
-    assert any(ratio() == pytest.approx(1, rel=0.02) for _ in range(5))
+def test_wall_time_lies_within_the_runners_own_clock(cnn, clock):
+    result = run(cnn, runs=9, env={"OPLINE_CLOCK": clock})
+    assert result["overhead"]["samples"] == 9
+    # The runner's readings enclose each run's own. test_sdk.py bounds the scale from both sides.
+    assert 0 < result["runs"]["wall"]["median_ns"] <= result["overhead"]["profiled_ns"] * 1.001
 
 
 def test_without_a_number_of_runs_it_stops_by_itself(cnn):
@@ -196,3 +193,21 @@ def test_instruments_on_a_real_model(cnn):
     assert sum(row["counters"]["cpu_time"] for row in result["rows"]) <= cpu_time["sum"]
     fallback = run(cnn, "--instruments", "cpu_time", "--counters", "all", "--no-hook")
     assert fallback["rows"][0]["counters"] == {"cpu_time": None} and len(fallback["warnings"]) == 3
+
+
+def test_a_missing_dependency_is_not_taken_for_a_missing_runtime(cnn, tmp_path):
+    for name, needs in [("libgone.so", []), ("libonnxruntime.so", ["-L.", "-lgone"])]:
+        command = ["cc", "-shared", "-xc", "/dev/null", "-o", name, "-Wl,--no-as-needed", *needs]
+        subprocess.run(command, cwd=tmp_path, check=True)
+    (tmp_path / "libgone.so").unlink()
+    env = {"PATH": "/nowhere", "LD_LIBRARY_PATH": str(tmp_path)}
+    assert "libgone.so" in refused("run", cnn, env=env, status=3)
+
+
+def test_instruments_say_that_they_miss_other_threads(cnn):
+    (warning,) = checked(
+        opline(
+            "run", cnn, "--format", "json", "--runs", 3, "--threads", 2, "--instruments", "cpu_time"
+        ).stdout
+    )["warnings"]
+    assert "thread" in warning and run(cnn, "--instruments", "cpu_time")["warnings"] == []

@@ -8,7 +8,9 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import BUILD, SANITIZED, members, opline, report, row_named
+from harness import BUILD, SANITIZED, members, not_when, opline, report, row_named
+
+pytestmark = [pytest.mark.asan, pytest.mark.tsan]
 
 SDK_BUILD = Path(os.environ.get("OPLINE_SDK_BUILD", BUILD))
 LAUNCHER = shlex.split(os.environ.get("OPLINE_SDK_LAUNCHER", ""))
@@ -49,7 +51,7 @@ def by(key, items):
 def test_a_run_lies_between_readings_of_an_independent_clock(clock):
     inner, outer = map(int, play("own_clock", output="out.opline", clock=clock).stdout.split())
     result = report("out.opline", "--warmup", 1)
-    slack = 100_000 if LAUNCHER else 5000
+    slack = 100_000 if LAUNCHER or SANITIZED else 5000
     assert inner - slack <= result["accounting"]["wall_ns"] <= outer + slack
     if EMULATED and clock == "counter":
         properties = result["source"]["properties"]
@@ -262,7 +264,7 @@ def test_an_output_that_cannot_be_opened_is_said_once():
     assert play("plain", output="no/such.opline").stderr.count("cannot write") == 1
 
 
-@pytest.mark.skipif(EMULATED, reason="qemu-user cannot start threads after a threaded fork")
+@not_when(EMULATED, "qemu-user cannot start threads after a threaded fork")
 def test_a_forked_child_writes_a_file_of_its_own():
     assert recorded("forks")["runs"]["count"] == 1
     (child,) = Path().glob("out.opline.*")
@@ -321,8 +323,25 @@ def test_a_pause_is_not_mistaken_for_data():
     assert result["scopes"] == [] and "memory figures may be wrong" in result["warnings"][0]
 
 
-@pytest.mark.skipif(bool(LAUNCHER) or SANITIZED, reason="the tools have threads and unwinding too")
+@not_when(EMULATED or SANITIZED, "the tools have threads and unwinding too")
 @pytest.mark.parametrize("scenario", ["main_thread_leaves_first", "cancelled_thread"])
 def test_threads_may_end_in_any_way(scenario):
     result = recorded(scenario, instruments="rss")
     assert result["runs"]["count"] == 1 and result["complete"]
+
+
+def test_a_removed_model_stays_only_in_recordings_that_have_it():
+    play("removes_a_model")
+    assert row_named(read(), "block/conv")["calls"] == 1
+    assert [model["name"] for model in read(file="later.opline")["models"]] == ["kept"]
+
+
+def test_a_snapshot_that_fails_leaves_the_last_one():
+    assert recorded("disk_fills_between_snapshots", keep_last="60s")["runs"]["count"] == 1
+    assert os.listdir() == ["out.opline"]
+
+
+def test_a_file_that_is_no_recording_is_not_replaced():
+    Path("out.opline").write_text("mine")
+    assert "is not a recording" in play("plain", output="out.opline").stderr
+    assert Path("out.opline").read_text() == "mine"

@@ -5,10 +5,9 @@ import subprocess
 import sys
 
 import pytest
-from harness import BUILD, ROOT, SANITIZED, checked, report
+from harness import BUILD, ROOT, checked, report
 
 EXAMPLES = ROOT / "examples"
-pytestmark = pytest.mark.skipif(SANITIZED, reason="needs a library without sanitizers")
 
 
 def call(*command, **options):

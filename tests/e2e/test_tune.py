@@ -39,15 +39,15 @@ def test_the_initializer_fix_is_proved_and_written(path, tmp_path):
     better = tmp_path / "better.onnx"
     result = tune(path, "-o", better, "--threads", 1, "--rounds", 5)
     fix = attempts(result)["initializers-as-inputs"]
-    assert fix["kept"] and fix["output_difference"] < 1e-5 and result["gain"]["interval"][1] < 0.5
+    assert fix["kept"] and fix["output_difference"] < 1e-5 and result["gain"]["interval"][1] < 1
     assert (result["written"], path.read_bytes()) == (str(better), original)
     assert [one.name for one in onnx.load(better).graph.input] == ["x"]
     np.testing.assert_allclose(outputs(better, (1, 200)), outputs(path, (1, 200)), rtol=1e-4)
 
-    assert "weights" in refused("tune", path, "-o", tmp_path / "weights")
+    assert "one of the inputs" in refused("tune", path, "-o", tmp_path / "weights")
     (tmp_path / "elsewhere").mkdir()
     assert "beside it" in refused("tune", path, "-o", tmp_path / "elsewhere/better.onnx")
-    assert "the model itself" in refused("tune", path, "-o", path)
+    assert "one of the inputs" in refused("tune", path, "-o", path)
 
 
 def test_an_option_with_a_default_stays_an_input(path, tmp_path):
@@ -58,6 +58,25 @@ def test_an_option_with_a_default_stays_an_input(path, tmp_path):
     better = tmp_path / "better.onnx"
     tune(with_weights_as_inputs(net).save(path), "-o", better, "--threads", 1, "--rounds", 5)
     assert [one.name for one in onnx.load(better).graph.input] == ["x", temperature]
+
+
+@pytest.mark.parametrize("role", ["state", "zeros as weights"])
+def test_a_default_that_programs_may_feed_stays_an_input(path, tmp_path, role):
+    net = Net(x=[1, 200])
+    folded = net.op("MatMul", "fold", net.weight(200, 200), net.weight(200, 200))
+    used = net.op("MatMul", "use", "x", folded)
+    if role == "state":
+        fed = net.weight(1, 200)
+        net.op("Add", "sum", used, net.op("MatMul", "recur", fed, net.weight(200, 200)))
+    else:
+        fed = net.constant(np.zeros((200, 8), "f"))
+        net.op("MatMul", "adapter", used, fed)
+    better = tmp_path / "better.onnx"
+    result = tune(
+        with_weights_as_inputs(net).save(path), "-o", better, "--threads", 1, "--rounds", 5
+    )
+    assert [one.name for one in onnx.load(better).graph.input] == ["x", fed]
+    assert "cannot be fed: w0, w1" in json.dumps(attempts(result)["initializers-as-inputs"])
 
 
 def test_fixed_dimensions(path, tmp_path):

@@ -14,7 +14,7 @@ extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
   if (!onnx::Skeleton(model)) return 0;
   onnx::ExternalDataFiles(model);
   onnx::WithUniqueNodeNames(model);
-  onnx::WithoutInitializersAsInputs(model);
+  onnx::WithoutInputs(model, {"x"}), onnx::InitializersOfZeros(model);
   onnx::WithFixedDimensions(model, {{"x", {1, 2, 3, 4}}});
   return 0;
 }

@@ -22,7 +22,6 @@ struct Plain<R (*)(Arguments...)> {
 template <>
 struct Plain<ONNXTensorElementDataType*> : Plain<int*> {};
 
-using opline::ort::Logger;
 using opline::ort::RunCallback;
 
 #define CHECK(position, name, ...)                                   \

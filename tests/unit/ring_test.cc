@@ -76,6 +76,28 @@ TEST_F(RingTest, AnOverwrittenHeadEndsOnlyThatStream) {
   EXPECT_EQ(ReadAll().events.size(), 3U);
 }
 
+TEST(Drain, AWindowLetsGoOfRemovedModelsOnceTheirEventsAreGone) {
+  const auto saved_models = [](Nanos window) {
+    UniqueFd file(memfd_create("recording", 0));
+    Drain drain(file.get(), Nanos(0), window);
+    drain.AddDescriptions(1, 7, "removed");
+    drain.AddDescriptions(1, 8, "kept");
+    drain.RemoveModel(1, 7);
+    drain.Flush();
+    usleep(2000);
+    drain.Finish();
+    lseek(file.get(), 0, SEEK_SET);
+    ByteStream input = ByteStream::FromFd(std::move(file));
+    std::vector<std::string> payloads;
+    EXPECT_TRUE(format::ReadChunks(input, [&](const format::Chunk& chunk) {
+      if (chunk.source == 1) payloads.emplace_back(chunk.payload);
+    }));
+    return payloads;
+  };
+  EXPECT_EQ(saved_models(std::chrono::milliseconds(1)), std::vector<std::string>{"kept"});
+  EXPECT_EQ(saved_models(std::chrono::hours(1)), (std::vector<std::string>{"removed", "kept"}));
+}
+
 TEST(Ring, RefusesMemoryThatCouldShrinkUnderTheReader) {
   const UniqueFd fd(memfd_create("unsealed", 0));
   ASSERT_EQ(ftruncate(fd.get(), sizeof(RingHeader) + 64 * sizeof(Record)), 0);

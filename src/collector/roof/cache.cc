@@ -8,7 +8,7 @@
 #include <fstream>
 
 #include "base/strings.h"
-#include "collector/recording_file.h"
+#include "collector/output_file.h"
 #include "collector/roof/measure.h"
 #include "recorder/machine.h"
 
@@ -56,9 +56,9 @@ Result<Roof> RenewRoof(int threads) {
   std::error_code ignored;
   fs::create_directories(path.parent_path(), ignored);
   // Without a cache, it is only measured more often.
-  if (Result<RecordingFile> file = RecordingFile::Create(path.string());
-      file && WriteAll(file->fd(), text))
-    static_cast<void>(file->Keep());
+  if (Result<OutputFile> file = OutputFile::Create(path.string(), OutputFile::Replaces::kAnyFile);
+      file && WriteAll(file->fd(), text) && file->Keep())
+    static_cast<void>(file->Finish());
   return roof;
 }
 

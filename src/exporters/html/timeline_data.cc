@@ -12,7 +12,7 @@ namespace opline {
 namespace {
 
 constexpr std::size_t kMostSlices = 80'000;  // In the whole file.
-constexpr std::size_t kMostRuns = 100, kMostPoints = 200;
+constexpr std::size_t kMostRuns = 100, kMostSeriesPoints = 200;
 
 // Positions among the counted runs, with what is special about each.
 std::map<std::size_t, std::vector<std::string>> ChooseRuns(const Report& report, std::size_t room) {
@@ -65,7 +65,7 @@ class TimelineData {
       };
       auto first = until(timeline.begin);
       if (one.is_level && first != one.points.begin()) --first;
-      WriteSeriesFields(one, Thin({first, until(timeline.end + Nanos(1))}, kMostPoints),
+      WriteSeriesFields(one, Thin({first, until(timeline.end + Nanos(1))}, kMostSeriesPoints),
                         timeline.begin, json_);
     });
   }

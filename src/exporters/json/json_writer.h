@@ -26,7 +26,9 @@ class BasicJsonWriter {
       writer_.SetFormatOptions(rapidjson::kFormatSingleLineArray);
     }
   }
-  std::string Finish() const { return std::string(buffer_.GetString(), buffer_.GetSize()) + "\n"; }
+  std::string Finish() const {
+    return WithControlsEscaped({buffer_.GetString(), buffer_.GetSize()}) + "\n";
+  }
 
   void Value(std::nullopt_t) { writer_.Null(); }
   void Value(bool value) { writer_.Bool(value); }

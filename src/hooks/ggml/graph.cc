@@ -7,6 +7,7 @@
 #include "hooks/ggml/attach.h"
 #include "hooks/ggml/run.h"
 #include "hooks/ggml/team.h"
+#include "hooks/loader/lock.h"
 #include "hooks/loader/redirect.h"
 #include "hooks/pools/job.h"
 
@@ -25,17 +26,13 @@ struct ProgramsCallback {
 
 constinit std::atomic<const char*> g_why_callback = nullptr;
 constinit std::atomic<bool> g_has_cpu_hook = false;
-constinit std::mutex g_mutex;
 
-std::map<Handle, ProgramsCallback>& ProgramsCallbacks() {
-  static auto* callbacks = new std::map<Handle, ProgramsCallback>();  // By scheduler.
-  return *callbacks;
-}
+struct CallbacksByScheduler : std::map<Handle, ProgramsCallback> {};
+struct InternedTexts : std::set<std::string, std::less<>> {};
 
 // The same text always has the same address.
 const char* Interned(const char* text) {
-  static auto* texts = new std::set<std::string, std::less<>>();
-  const std::lock_guard lock(g_mutex);
+  const Shared<InternedTexts> texts;
   auto found = texts->find(std::string_view(text));
   if (found == texts->end()) found = texts->emplace(text).first;
   return found->c_str();
@@ -73,10 +70,7 @@ class GraphRun {
   // The scheduler then computes and awaits one node at a time.
   int ComputeWithCallback(const Compute& next, Handle scheduler, Handle graph, const char* why) {
     model_.NoteTimer(why);
-    {
-      const std::lock_guard lock(g_mutex);
-      programs_ = ProgramsCallbacks()[scheduler];
-    }
+    programs_ = (*Shared<CallbacksByScheduler>())[scheduler];
     uses_callback_ = true;
     api_.backend_sched_set_eval_callback(scheduler, OnCallback, this);
     const int status = next(scheduler, graph);
@@ -242,11 +236,15 @@ int ComputeSplit(Compute next, Handle backend, Handle split) {
 
 void SetCallback(Next<void(Handle, Callback*, void*)> next, Handle scheduler, Callback* function,
                  void* user) {
-  {
-    const std::lock_guard lock(g_mutex);
-    ProgramsCallbacks()[scheduler] = {function, user};
-  }
+  (*Shared<CallbacksByScheduler>())[scheduler] = {function, user};
   next(scheduler, function, user);
+}
+
+// The next scheduler or backend may get this address.
+void FreeOwner(Next<void(Handle)> next, Handle owner) {
+  Shared<CallbacksByScheduler>()->erase(owner);
+  ForgetModel(owner);
+  next(owner);
 }
 
 void Synchronize(Next<void(Handle)> next, Handle backend) {
@@ -293,6 +291,8 @@ void AttachScheduler(const Library& library) {
   redirects.Add<ComputeGraph>("ggml_backend_sched_graph_compute_async");
   redirects.Add<ComputeSplit>("ggml_backend_graph_compute_async");
   redirects.Add<SetCallback>("ggml_backend_sched_set_eval_callback");
+  redirects.Add<FreeOwner>("ggml_backend_sched_free");
+  redirects.Add<FreeOwner>("ggml_backend_free");
   redirects.Add<Synchronize>("ggml_backend_synchronize");
 }
 

@@ -8,6 +8,7 @@
 
 #include "hooks/ggml/attach.h"
 #include "hooks/ggml/run.h"
+#include "hooks/loader/lock.h"
 #include "hooks/loader/redirect.h"
 
 namespace opline::hooks::ggml {
@@ -30,10 +31,9 @@ constinit thread_local bool g_warms_up = false;
 
 // A new context often gets the address of the last, so one that is freed is forgotten.
 std::uint64_t SerialOf(Handle context, bool forget = false) {
-  static constinit std::mutex mutex;
+  struct Serials : std::map<Handle, std::uint64_t> {};
   static constinit std::uint64_t count = 0;
-  static auto* serials = new std::map<Handle, std::uint64_t>();
-  const std::lock_guard lock(mutex);
+  const Shared<Serials> serials;
   if (forget) return serials->erase(context);
   std::uint64_t& serial = (*serials)[context];
   return serial != 0 ? serial : serial = ++count;
@@ -68,12 +68,11 @@ std::optional<std::int64_t> ContextOf(const Llama& api, Handle context, const Ba
 
 // Contexts go by ranges, so that few tokens need a description of their own.
 opline_id InputsOf(std::int64_t tokens, std::optional<std::int64_t> context) {
-  static constinit std::mutex mutex;
-  static auto* known = new std::map<std::pair<std::int64_t, std::int64_t>, opline_id>();
+  struct KnownInputs : std::map<std::pair<std::int64_t, std::int64_t>, opline_id> {};
   const auto before = static_cast<std::uint64_t>(std::max<std::int64_t>(context.value_or(0), 0));
   const std::uint64_t width = std::max<std::uint64_t>(std::bit_floor(before) / 16, 16);
   const auto least = static_cast<std::int64_t>(before - before % width);
-  const std::lock_guard lock(mutex);
+  const Shared<KnownInputs> known;
   opline_id& id = (*known)[{tokens, context ? least : -1}];
   if (id != 0) return id;
   const std::array range = {least, least + static_cast<std::int64_t>(width) - 1};
@@ -114,6 +113,11 @@ const void* Load(Next<const void*(const char*, llama::Parameters)> next, const c
   return model;
 }
 
+void FreeModel(Next<void(Handle)> next, Handle model) {
+  ForgetModel(model);
+  next(model);
+}
+
 void SetWarmup(Next<void(Handle, bool)> next, Handle context, bool warms_up) {
   g_warms_up = warms_up;
   next(context, warms_up);
@@ -142,6 +146,7 @@ void AttachLlama(const Library& library) {
   redirects.Add<Process<false>>("llama_decode", kept);
   redirects.Add<Process<true>>("llama_encode", kept);
   redirects.Add<Free>("llama_free");
+  redirects.Add<FreeModel>("llama_model_free");
   redirects.Add<SetWarmup>("llama_set_warmup");
   for (const char* name : {"llama_model_load_from_file", "llama_load_model_from_file"})
     redirects.Add<Load>(name);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include "hooks/loader/lock.h"
 
 #include <deque>
 #include <utility>
@@ -42,7 +43,7 @@ void Model::NoteTimer(const char* why_callback) {
 }
 
 void Model::NoteContext(bool decodes, std::uint64_t context, int threads) {
-  const std::lock_guard lock(mutex_);
+  const Lock<Model> lock;
   const auto before = std::exchange(contexts_[decodes ? 1 : 0], {context, threads});
   if (before == std::pair(context, threads)) return;
   if (before.second != threads)
@@ -106,7 +107,7 @@ std::uint64_t Model::Fingerprint(std::span<const Tensor* const> nodes) const {
 std::shared_ptr<Plan> Model::PlanOf(Handle graph) {
   const std::span<const Tensor* const> nodes = api_.Nodes(graph);
   const std::uint64_t fingerprint = Fingerprint(nodes);
-  const std::lock_guard lock(mutex_);
+  const Lock<Model> lock;
   if (const auto known = plans_.find(fingerprint); known != plans_.end()) return known->second;
   if (plans_.size() == kMostPlans) plans_.clear();
   return plans_[fingerprint] = MakePlan(nodes);
@@ -196,7 +197,7 @@ void Model::Describe(Variant& variant, std::uint32_t flags) const {
 }
 
 void Model::Place(Plan::Node& node, const char* backend, std::span<const Plan::Node> queued) {
-  const std::lock_guard lock(mutex_);
+  const Lock<Model> lock;
   Variant wanted{0, backend, {node.layer}, {}};
   for (std::size_t i = 1; i < queued.size(); ++i) wanted.layers.push_back(queued[i].layer);
   const std::string plain = node.layer->name + "@" + backend + "+" + std::to_string(queued.size());
@@ -219,7 +220,7 @@ void Model::Place(Plan::Node& node, const char* backend, std::span<const Plan::N
 }
 
 void Model::Fuse(const Plan::Node& node, const Plan::Node& fused) {
-  const std::lock_guard lock(mutex_);
+  const Lock<Model> lock;
   std::vector<const Layer*>& layers = node.variant->layers;
   if (std::find(layers.begin(), layers.end(), fused.layer) != layers.end()) return;
   layers.push_back(fused.layer);

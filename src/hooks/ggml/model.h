@@ -5,7 +5,6 @@
 #include <atomic>
 #include <map>
 #include <memory>
-#include <mutex>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -48,6 +47,8 @@ struct Plan {
 class Model {
  public:
   Model(const std::string& name, const char* runtime, const Api& api, bool reads_tensors);
+  Model(const Model&) = delete;
+  ~Model() { opline_remove_model(id_); }
 
   opline_id id() const { return id_; }
   // These say what has changed. `why_callback` is null if the hook times the nodes.
@@ -78,7 +79,6 @@ class Model {
   std::atomic<const char*> timer_ = "";
   std::array<std::pair<std::uint64_t, int>, 2> contexts_{};  // With their threads.
   bool has_mixed_ = false;
-  std::mutex mutex_;
   std::map<std::string, Layer> layers_;
   std::unordered_map<std::string, Variant> variants_;
   std::unordered_map<std::uint64_t, std::shared_ptr<Plan>> plans_;

@@ -3,25 +3,20 @@
 #include <atomic>
 
 #include "hooks/ggml/attach.h"
+#include "hooks/loader/lock.h"
 
 namespace opline::hooks::ggml {
 namespace {
 
 struct Known {
   std::string name;
-  Model* model = nullptr;
+  std::unique_ptr<Model> model{};
 };
+struct KnownModels : std::map<const void*, Known> {};
 
 constinit std::atomic<const Api*> g_api = nullptr;
-constinit std::mutex g_mutex;
 constinit thread_local Run* g_run = nullptr;
 constinit thread_local Control g_control;
-
-// Never destroyed, as other threads may run on at exit.
-std::map<const void*, Known>& Models() {
-  static auto* models = new std::map<const void*, Known>();
-  return *models;
-}
 
 }  // namespace
 
@@ -37,20 +32,20 @@ bool ReadsTensors() {
 }
 
 void NameModel(const void* key, std::string name) {
-  const std::lock_guard lock(g_mutex);
-  Known& known = Models()[key];
-  delete known.model;
-  known = {std::move(name)};
+  (*Shared<KnownModels>())[key] = {std::move(name)};
 }
+
+void ForgetModel(const void* key) { Shared<KnownModels>()->erase(key); }
 
 Model* FindModel(const void* key, const char* runtime) {
   if (HookedApi() == nullptr) return nullptr;
-  const std::lock_guard lock(g_mutex);
-  Known& known = Models()[key];
-  if (known.model == nullptr)
-    known.model =
-        new Model(known.name.empty() ? runtime : known.name, runtime, *HookedApi(), ReadsTensors());
-  return known.model;
+  const bool reads_tensors = ReadsTensors();
+  const Shared<KnownModels> models;
+  Known& known = (*models)[key];
+  if (!known.model)
+    known.model = std::make_unique<Model>(known.name.empty() ? runtime : known.name, runtime,
+                                          *HookedApi(), reads_tensors);
+  return known.model.get();
 }
 
 Run::Run(Model& running, opline_id phase, std::uint32_t flags) : model(running) {

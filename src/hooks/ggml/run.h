@@ -10,6 +10,7 @@ namespace opline::hooks::ggml {
 Model* FindModel(const void* key, const char* runtime);
 // From now on, the key stands for a new model.
 void NameModel(const void* key, std::string name);
+void ForgetModel(const void* key);
 
 // Lives while the calling thread does one inference.
 class [[nodiscard]] Run {

@@ -6,9 +6,10 @@
 
 #include <algorithm>
 #include <atomic>
-#include <mutex>
 #include <utility>
 #include <vector>
+
+#include "hooks/loader/lock.h"
 
 namespace opline::hooks::ggml {
 namespace {
@@ -41,7 +42,6 @@ struct Member {
 };
 
 constinit std::array<Team, 16> g_teams{};
-constinit std::mutex g_claims;
 constinit std::atomic<int> g_watched = 0;
 constinit thread_local Member g_member;
 
@@ -51,7 +51,7 @@ Team* TeamOf(Handle pool) {
                         [&](const Team& team) { return team.pool == wanted; });
   };
   if (auto* team = find(pool); team != g_teams.end()) return team;
-  const std::lock_guard lock(g_claims);
+  const Lock<Team> lock;
   auto* team = find(pool);
   if (team == g_teams.end()) team = find(nullptr);
   if (team == g_teams.end()) return nullptr;

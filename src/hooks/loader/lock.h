@@ -2,9 +2,17 @@
 
 #include <pthread.h>
 
+#include <atomic>
 #include <mutex>
 
 namespace opline::hooks {
+
+namespace internal {
+inline constinit thread_local int g_locks_held = 0;
+}  // namespace internal
+
+// The host can find this true only in a signal handler, or in what that calls: exit, or fork.
+inline bool HoldsALock() { return internal::g_locks_held > 0; }
 
 // Holds the one mutex of its `Tag`, which a forked child never inherits locked. Nothing of the
 // host's is called under it, and no other such lock is taken.
@@ -13,13 +21,24 @@ class [[nodiscard]] Lock {
  public:
   Lock() {
     pthread_once(&once_, [] {
-      const auto unlock = [] { mutex_.unlock(); };
-      pthread_atfork([] { mutex_.lock(); }, unlock, unlock);
+      const auto unlock = [] {
+        if (!HoldsALock()) mutex_.unlock();
+      };
+      const auto lock = [] {
+        if (!HoldsALock()) mutex_.lock();
+      };
+      pthread_atfork(lock, unlock, unlock);
     });
+    ++internal::g_locks_held;
+    std::atomic_signal_fence(std::memory_order_seq_cst);
     mutex_.lock();
   }
   Lock(const Lock&) = delete;
-  ~Lock() { mutex_.unlock(); }
+  ~Lock() {
+    mutex_.unlock();
+    std::atomic_signal_fence(std::memory_order_seq_cst);
+    --internal::g_locks_held;
+  }
 
  private:
   static inline pthread_once_t once_ = PTHREAD_ONCE_INIT;

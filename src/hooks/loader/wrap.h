@@ -7,6 +7,8 @@
 #include <span>
 #include <utility>
 
+#include "hooks/loader/lock.h"
+
 // A process may hold several copies of a library, so a wrapper is told which function it stands in
 // front of: each gets a thunk of its own.
 namespace opline::hooks {
@@ -47,17 +49,22 @@ using Word = void*;
 
 namespace internal {
 
-template <auto kWrapper, typename Copies>
+template <auto kWrapper, bool kIsGuarded, typename Copies>
 struct Thunks;
 
 template <typename R, typename... Arguments, R (*kWrapper)(Next<R(Arguments...)>, Arguments...),
-          std::size_t... kCopy>
-struct Thunks<kWrapper, std::index_sequence<kCopy...>> {
+          bool kIsGuarded, std::size_t... kCopy>
+struct Thunks<kWrapper, kIsGuarded, std::index_sequence<kCopy...>> {
   static inline constinit std::array<Original, sizeof...(kCopy)> originals{};
 
   template <std::size_t kIndex>
   static R Call(Arguments... arguments) {
-    return kWrapper(Next<R(Arguments...)>(originals[kIndex]), arguments...);
+    const Next<R(Arguments...)> next(originals[kIndex]);
+    // A signal handler has called exit, and the host's destructors are running.
+    if (kIsGuarded && HoldsALock()) [[unlikely]] {
+      return next(arguments...);
+    }
+    return kWrapper(next, arguments...);
   }
   static constexpr std::array kAll = {&Call<kCopy>...};
 };
@@ -66,10 +73,11 @@ struct Thunks<kWrapper, std::index_sequence<kCopy...>> {
 
 inline constexpr std::size_t kUsualCopies = 8;
 
-// What to call in place of `function`. Null if it has wrapped too many others.
-template <auto kWrapper, std::size_t kMost = kUsualCopies>
+// What to call in place of `function`. Null if it has wrapped too many others. A wrapper that is
+// not guarded saves a nanosecond, and must itself check HoldsALock before it takes one.
+template <auto kWrapper, std::size_t kMost = kUsualCopies, bool kIsGuarded = true>
 void* Wrap(void* function, void* helper = nullptr) {
-  using All = internal::Thunks<kWrapper, std::make_index_sequence<kMost>>;
+  using All = internal::Thunks<kWrapper, kIsGuarded, std::make_index_sequence<kMost>>;
   const std::optional<std::size_t> index = Claim(All::originals, function, helper);
   return index ? reinterpret_cast<void*>(All::kAll[*index]) : nullptr;
 }

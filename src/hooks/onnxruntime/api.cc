@@ -27,10 +27,14 @@ bool IsNewEnough(std::string_view version) {
 }  // namespace
 
 Result<Api> Api::Bind(void* get_api_base) {
-  const auto get_base = reinterpret_cast<const ApiBase* (*)()>(get_api_base);
+  return Bind(reinterpret_cast<const OrtApiBase* (*)()>(get_api_base)());
+}
+
+Result<Api> Api::Bind(const OrtApiBase* base) {
+  const auto& entries = *reinterpret_cast<const ApiBase*>(base);
   Api api;
-  api.version = get_base()->get_version();
-  api.table = IsNewEnough(api.version) ? get_base()->get_api(kApiVersion) : nullptr;
+  api.version = entries.get_version();
+  api.table = IsNewEnough(api.version) ? entries.get_api(kApiVersion) : nullptr;
   if (api.table == nullptr) {
     return Error{"ONNX Runtime " + api.version + " is not supported", "use version 1.16 or later",
                  Fault::kRuntime};

@@ -12,10 +12,12 @@
 // declared here. Its table of functions only ever grows, which keeps their positions fixed.
 // tests/programs/check_ort_api.cc compares this list with the real header.
 struct OrtAllocator;
+struct OrtApiBase;
 struct OrtCUDAProviderOptionsV2;
 struct OrtDnnlProviderOptions;
 struct OrtEnv;
 struct OrtIoBinding;
+struct OrtKernelInfo;
 struct OrtPrepackedWeightsContainer;
 struct OrtROCMProviderOptions;
 struct OrtRunOptions;
@@ -24,7 +26,7 @@ struct OrtSessionOptions;
 struct OrtStatus;
 struct OrtTensorRTProviderOptionsV2;
 struct OrtTensorTypeAndShapeInfo;
-struct OrtThreadingOptions;
+struct OrtTypeInfo;
 struct OrtValue;
 
 // clang-format off
@@ -32,7 +34,6 @@ struct OrtValue;
   X(1, GetErrorCode, int(const OrtStatus*))                                                        \
   X(2, GetErrorMessage, const char*(const OrtStatus*))                                             \
   X(3, CreateEnv, OrtStatus*(int, const char*, OrtEnv**))                                          \
-  X(4, CreateEnvWithCustomLogger, OrtStatus*(Logger, void*, int, const char*, OrtEnv**))           \
   X(6, DisableTelemetryEvents, OrtStatus*(const OrtEnv*))                                          \
   X(7, CreateSession,                                                                              \
     OrtStatus*(const OrtEnv*, const char*, const OrtSessionOptions*, OrtSession**))                \
@@ -55,17 +56,22 @@ struct OrtValue;
   X(50, IsTensor, OrtStatus*(const OrtValue*, int*))                                               \
   X(51, GetTensorMutableData, OrtStatus*(OrtValue*, void**))                                       \
   X(52, FillStringTensor, OrtStatus*(OrtValue*, const char* const*, size_t))                       \
+  X(55, CastTypeInfoToTensorInfo,                                                                  \
+    OrtStatus*(const OrtTypeInfo*, const OrtTensorTypeAndShapeInfo**))                             \
   X(60, GetTensorElementType, OrtStatus*(const OrtTensorTypeAndShapeInfo*, int*))                  \
   X(61, GetDimensionsCount, OrtStatus*(const OrtTensorTypeAndShapeInfo*, size_t*))                 \
   X(62, GetDimensions, OrtStatus*(const OrtTensorTypeAndShapeInfo*, int64_t*, size_t))             \
   X(65, GetTensorTypeAndShape, OrtStatus*(const OrtValue*, OrtTensorTypeAndShapeInfo**))           \
-  X(75, AllocatorAlloc, OrtStatus*(OrtAllocator*, size_t, void**))                                 \
   X(76, AllocatorFree, OrtStatus*(OrtAllocator*, void*))                                           \
   X(78, GetAllocatorWithDefaultOptions, OrtStatus*(OrtAllocator**))                                \
-  X(92, ReleaseEnv, void(OrtEnv*))                                                                 \
+  X(85, KernelInfoGetAttribute_float, OrtStatus*(const OrtKernelInfo*, const char*, float*))       \
+  X(86, KernelInfoGetAttribute_int64, OrtStatus*(const OrtKernelInfo*, const char*, int64_t*))     \
+  X(87, KernelInfoGetAttribute_string,                                                             \
+    OrtStatus*(const OrtKernelInfo*, const char*, char*, size_t*))                                 \
   X(93, ReleaseStatus, void(OrtStatus*))                                                           \
   X(95, ReleaseSession, void(OrtSession*))                                                         \
   X(96, ReleaseValue, void(OrtValue*))                                                             \
+  X(98, ReleaseTypeInfo, void(OrtTypeInfo*))                                                       \
   X(99, ReleaseTensorTypeAndShapeInfo, void(OrtTensorTypeAndShapeInfo*))                           \
   X(100, ReleaseSessionOptions, void(OrtSessionOptions*))                                          \
   X(110, SessionEndProfiling, OrtStatus*(OrtSession*, OrtAllocator*, char**))                      \
@@ -76,11 +82,10 @@ struct OrtValue;
   X(135, ReleaseIoBinding, void(OrtIoBinding*))                                                    \
   X(136, BindInput, OrtStatus*(OrtIoBinding*, const char*, const OrtValue*))                       \
   X(141, ClearBoundInputs, void(OrtIoBinding*))                                                    \
-  X(146, SessionGetProfilingStartTimeNs, OrtStatus*(const OrtSession*, uint64_t*))                 \
-  X(151, CreateEnvWithCustomLoggerAndGlobalThreadPools,                                            \
-    OrtStatus*(Logger, void*, int, const char*, const OrtThreadingOptions*, OrtEnv**))             \
   X(153, SessionOptionsAppendExecutionProvider_ROCM,                                               \
     OrtStatus*(OrtSessionOptions*, const OrtROCMProviderOptions*))                                 \
+  X(163, KernelInfoGetAttributeArray_int64,                                                        \
+    OrtStatus*(const OrtKernelInfo*, const char*, int64_t*, size_t*))                              \
   X(168, CreateSessionWithPrepackedWeightsContainer,                                               \
     OrtStatus*(const OrtEnv*, const char*, const OrtSessionOptions*,                               \
                OrtPrepackedWeightsContainer*, OrtSession**))                                       \
@@ -91,16 +96,25 @@ struct OrtValue;
     OrtStatus*(OrtSessionOptions*, const OrtTensorRTProviderOptionsV2*))                           \
   X(171, CreateTensorRTProviderOptions, OrtStatus*(OrtTensorRTProviderOptionsV2**))                \
   X(174, ReleaseTensorRTProviderOptions, void(OrtTensorRTProviderOptionsV2*))                      \
+  X(192, HasValue, OrtStatus*(const OrtValue*, int*))                                              \
   X(204, SessionOptionsAppendExecutionProvider_CUDA_V2,                                            \
     OrtStatus*(OrtSessionOptions*, const OrtCUDAProviderOptionsV2*))                               \
   X(205, CreateCUDAProviderOptions, OrtStatus*(OrtCUDAProviderOptionsV2**))                        \
   X(208, ReleaseCUDAProviderOptions, void(OrtCUDAProviderOptionsV2*))                              \
   X(216, SessionOptionsAppendExecutionProvider,                                                    \
     OrtStatus*(OrtSessionOptions*, const char*, const char* const*, const char* const*, size_t))   \
+  X(230, KernelInfo_GetInputCount, OrtStatus*(const OrtKernelInfo*, size_t*))                      \
+  X(231, KernelInfo_GetOutputCount, OrtStatus*(const OrtKernelInfo*, size_t*))                     \
+  X(233, KernelInfo_GetOutputName, OrtStatus*(const OrtKernelInfo*, size_t, char*, size_t*))       \
+  X(234, KernelInfo_GetInputTypeInfo, OrtStatus*(const OrtKernelInfo*, size_t, OrtTypeInfo**))     \
+  X(235, KernelInfo_GetOutputTypeInfo, OrtStatus*(const OrtKernelInfo*, size_t, OrtTypeInfo**))    \
   X(239, SessionOptionsAppendExecutionProvider_Dnnl,                                               \
     OrtStatus*(OrtSessionOptions*, const OrtDnnlProviderOptions*))                                 \
   X(240, CreateDnnlProviderOptions, OrtStatus*(OrtDnnlProviderOptions**))                          \
   X(243, ReleaseDnnlProviderOptions, void(OrtDnnlProviderOptions*))                                \
+  X(244, KernelInfo_GetNodeName, OrtStatus*(const OrtKernelInfo*, char*, size_t*))                 \
+  X(249, KernelInfoGetConstantInput_tensor,                                                        \
+    OrtStatus*(const OrtKernelInfo*, size_t, int*, const OrtValue**))                              \
   X(255, CreateROCMProviderOptions, OrtStatus*(OrtROCMProviderOptions**))                          \
   X(258, ReleaseROCMProviderOptions, void(OrtROCMProviderOptions*))                                \
   X(260, RunAsync,                                                                                 \
@@ -113,8 +127,6 @@ namespace opline::ort {
 // The first version that has all of the above: ONNX Runtime 1.16.
 inline constexpr std::uint32_t kApiVersion = 16;
 
-using Logger = void (*)(void* user, int severity, const char* category, const char* id,
-                        const char* place, const char* message);
 using RunCallback = void (*)(void* user, OrtValue** outputs, size_t count, OrtStatus* status);
 
 template <typename T>
@@ -126,9 +138,15 @@ struct Api {
   static Result<Api> Load(const std::string& library);
   // Given the address of OrtGetApiBase. It calls nothing that needs the library's constructors.
   static Result<Api> Bind(void* get_api_base);
+  static Result<Api> Bind(const OrtApiBase* base);
 
   // Consumes the status.
   Status Check(OrtStatus* status) const;
+  // The same, where the cause of a failure is of no interest.
+  bool Ok(OrtStatus* status) const {
+    if (status != nullptr) ReleaseStatus(status);
+    return status == nullptr;
+  }
   // Consumes a string that the library allocated.
   std::string Take(char* text) const;
   // The execution providers that it was built with, without "ExecutionProvider".

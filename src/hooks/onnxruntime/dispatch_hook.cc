@@ -1,11 +1,8 @@
 #include "hooks/onnxruntime/dispatch_hook.h"
 
-#include <algorithm>
-#include <unordered_map>
-
 #include "hooks/loader/lock.h"
 #include "hooks/loader/wrap.h"
-#include "hooks/onnxruntime/step_object.h"
+#include "hooks/onnxruntime/describe.h"
 #include "hooks/onnxruntime/virtual_table.h"
 
 namespace opline::ort {
@@ -24,39 +21,19 @@ struct RuntimeStatus {
 };
 
 // Execute takes five arguments today. Passing on a few more is harmless, and survives additions.
-using Execute = hooks::Next<RuntimeStatus(const void*, Word, Word, Word, Word, Word, Word, Word)>;
-
-struct KnownStep {
-  SessionSteps* session;
-  opline_id id;
-  bool chained;
-};
-
-struct AllSteps {
-  std::unordered_map<const void*, KnownStep> known;
-  SessionSteps* takes_new_steps = nullptr;
-};
-using Steps = hooks::Shared<AllSteps>;
+using Execute = hooks::Next<RuntimeStatus(Address, Address, Word, Word, Word, Word, Word, Word)>;
 
 constinit thread_local Watch* g_watch = nullptr;
 
 }  // namespace
 
 struct Dispatch {
-  // Until the built-in profiler has told more, a step has just enough of a name for a crash report.
-  static KnownStep& Learn(AllSteps& all, SessionSteps& session, const void* step) {
-    KnownStep& known = all.known[step];
-    if (known.session == &session) return known;
-    const std::string name = NameOfStep(step);
-    const opline_step_info info{.size = sizeof(info), .name = name.c_str()};
-    session.steps_.push_back(step);
-    return known = {&session, opline_add_step(session.model_, &info), false};
-  }
-
-  [[gnu::noinline]] static void FillIn(const Watch& watch, StepTable::Entry& entry) {
-    const KnownStep known = Learn(*Steps(), watch.session_, entry.step);
+  [[gnu::noinline]] static void FillIn(const Watch& watch, StepTable::Entry& entry,
+                                       Address context) {
+    if (hooks::HoldsALock()) return;
+    const SessionSteps::Identity known = watch.session_.Identify({entry.step, context});
     entry.id = known.id;
-    entry.chained = known.chained ? 1 : 0;
+    entry.chained = known.is_chained ? 1 : 0;
   }
 
   [[gnu::noinline]] static void BeginChain(opline_id step) { opline_step_begin(step); }
@@ -68,10 +45,10 @@ struct Dispatch {
   // Every step pays for this, so all that is rare is kept out of line.
   class Timed {
    public:
-    [[gnu::always_inline]] Timed(Watch& watch, const void* step) : watch_(watch) {
-      StepTable::Entry& entry = watch.steps_.Visit(step);
+    [[gnu::always_inline]] Timed(Watch& watch, Execution execution) : watch_(watch) {
+      StepTable::Entry& entry = watch.steps_.Visit(execution.step);
       if (entry.id == 0) [[unlikely]] {
-        FillIn(watch, entry);
+        FillIn(watch, entry, execution.context);
       }
       id_ = entry.id;
       chained_ = entry.chained != 0;
@@ -97,111 +74,97 @@ struct Dispatch {
     bool chained_;
   };
 
-  struct Noted {
-    ~Noted() {
-      if (!watch.notes_) return;
-      const Launch launch{step, NodeIndexOfStep(step), MonotonicNow() - begin};
-      const Steps lock;
-      if (watch.session_.launches_.size() < kProfilerEventLimit)
-        watch.session_.launches_.push_back(launch);
+  // The shapes are read outside the step's time, so it cannot be chained.
+  class Observed {
+   public:
+    Observed(Watch& watch, Execution execution) : watch_(watch), execution_(execution) {
+      if (watch.reads_shapes_) watch.session_.ReadInputs(execution);
+      if (watch.session_.model() != 0) timed_.emplace(watch, execution);
+      if (watch.reads_shapes_) begin_ = MonotonicNow();
+    }
+    Observed(const Observed&) = delete;
+    ~Observed() {
+      timed_.reset();
+      if (!watch_.reads_shapes_) return;
+      EndChain(watch_);
+      watch_.session_.ReadOutputs(execution_, MonotonicNow() - begin_);
     }
 
-    const Watch& watch;
-    const void* step;
-    Nanos begin = MonotonicNow();
+   private:
+    Watch& watch_;
+    Execution execution_;
+    std::optional<Timed> timed_;
+    Nanos begin_{};
   };
 
-  static SessionSteps* OwnerOf(const void* step) {
-    const Steps all;
-    const auto found = all->known.find(step);
-    return found != all->known.end() ? found->second.session : all->takes_new_steps;
-  }
-
-  [[gnu::noinline]] static RuntimeStatus Slowly(Execute execute, const void* step, Word a, Word b,
-                                                Word c, Word d, Word e, Word f, Word g) {
+  [[gnu::noinline]] static RuntimeStatus Slowly(Execute execute, Address step, Address context,
+                                                Word b, Word c, Word d, Word e, Word f, Word g) {
+    if (hooks::HoldsALock()) return execute(step, context, b, c, d, e, f, g);
+    const Execution execution{step, context};
+    SessionSteps* session =
+        g_watch != nullptr ? &g_watch->session_ : SessionSteps::OwnerOf(execution);
+    if (session == nullptr) return execute(step, context, b, c, d, e, f, g);
+    session->Identify(execution);
     std::optional<Watch> for_this_step;
-    if (SessionSteps* owner = g_watch == nullptr ? OwnerOf(step) : nullptr) {
-      if (owner->on_other_thread) owner->on_other_thread();
-      if (g_watch == nullptr) for_this_step.emplace(*owner);
+    if (g_watch == nullptr && session->on_other_thread) session->on_other_thread();
+    if (g_watch == nullptr) {
+      for_this_step.emplace(*session).reads_shapes_ = session->is_reading_shapes();
+      g_watch->ChoosePath();
     }
-    if (g_watch == nullptr) return execute(step, a, b, c, d, e, f, g);
-    const Noted noted{*g_watch, step};
-    std::optional<Timed> timed;
-    if (g_watch->records_) timed.emplace(*g_watch, step);
-    return execute(step, a, b, c, d, e, f, g);
+    g_watch->BeginPendingRun();
+    const Observed observed(*g_watch, execution);
+    return execute(step, context, b, c, d, e, f, g);
   }
 
-  [[gnu::always_inline]] static RuntimeStatus Time(Execute execute, const void* step, Word a,
+  [[gnu::always_inline]] static RuntimeStatus Time(Execute execute, Address step, Address context,
                                                    Word b, Word c, Word d, Word e, Word f, Word g) {
     Watch* watch = g_watch;
     if (watch == nullptr || !watch->is_plain_) [[unlikely]] {
-      return Slowly(execute, step, a, b, c, d, e, f, g);
+      return Slowly(execute, step, context, b, c, d, e, f, g);
     }
-    const Timed timed(*watch, step);
-    return execute(step, a, b, c, d, e, f, g);
+    const Timed timed(*watch, {step, context});
+    return execute(step, context, b, c, d, e, f, g);
   }
 };
 
-SessionSteps::~SessionSteps() {
-  const Steps all;
-  for (const void* step : steps_) {
-    const auto found = all->known.find(step);
-    if (found != all->known.end() && found->second.session == this) all->known.erase(found);
-  }
-  if (all->takes_new_steps == this) all->takes_new_steps = nullptr;
-}
-
-void SessionSteps::StartNoting(bool on_any_thread) {
-  const Steps all;
-  noting_ = true;
-  if (on_any_thread) all->takes_new_steps = this;
-}
-
-std::vector<Launch> SessionSteps::StopNoting() {
-  const Steps all;
-  noting_ = false;
-  if (all->takes_new_steps == this) all->takes_new_steps = nullptr;
-  return std::exchange(launches_, {});
-}
-
-void SessionSteps::SetChained(const void* step, bool chained) {
-  const Steps all;
-  Dispatch::Learn(*all, *this, step).chained = chained;
-  idle_tables_.clear();
-}
-
-void SessionSteps::StopRecording() {
-  const Steps lock;
-  model_ = 0;
-}
-
-opline_id SessionSteps::IdOf(const void* step) { return Dispatch::Learn(*Steps(), *this, step).id; }
-
-Watch::Watch(SessionSteps& session) : session_(session), outer_(std::exchange(g_watch, this)) {
-  const Steps lock;
-  records_ = session.model_ != 0;
-  notes_ = session.noting_;
-  is_plain_ = records_ && !notes_;
-  if (session.idle_tables_.empty()) {
-    steps_.Reset();
-    return;
-  }
-  steps_ = std::move(session.idle_tables_.back());
-  session.idle_tables_.pop_back();
+Watch::Watch(SessionSteps& session)
+    : steps_(session.TakeTable()), session_(session), outer_(std::exchange(g_watch, this)) {
+  ChoosePath();
 }
 
 Watch::~Watch() {
   Dispatch::EndChain(*this);
   g_watch = outer_;
-  const Steps lock;
-  session_.idle_tables_.push_back(std::move(steps_));
+  session_.ReturnTable(std::move(steps_));
+}
+
+void Watch::BeginRun(std::uint32_t flags, bool steps_run_here) {
+  reads_shapes_ = session_.ClaimShapes();
+  pending_flags_ = flags;
+  if (session_.has_run() || !steps_run_here) BeginPendingRun();
+  ChoosePath();
+}
+
+void Watch::BeginPendingRun() {
+  if (!pending_flags_) return;
+  const std::uint32_t flags = *std::exchange(pending_flags_, std::nullopt);
+  ChoosePath();
+  if (session_.model() != 0) opline_run_begin(session_.model(), 0, flags);
+}
+
+void Watch::EndRun(bool succeeded, opline_id inputs) {
+  BeginPendingRun();
+  Dispatch::EndChain(*this);
+  if (inputs != 0) opline_run_inputs(inputs);
+  (succeeded ? opline_run_end : opline_run_fail)(session_.model());
+  if (std::exchange(reads_shapes_, false)) DescribeShapes(session_, succeeded, inputs);
 }
 
 Result<DispatchHook> DispatchHook::Find(const void* address) {
   const std::optional<hooks::Library> library = hooks::Library::At(address);
   if (!library) return Error{"the library is not loaded"};
   OPLINE_LET(table, FindVirtualTable(*library, kStepTypeName));
-  void* wrapper = hooks::Wrap<Dispatch::Time>(table[kExecuteSlot]);
+  void* wrapper = hooks::Wrap<Dispatch::Time, hooks::kUsualCopies, false>(table[kExecuteSlot]);
   if (wrapper == nullptr) return Error{"the process has too many copies of the library"};
   return DispatchHook(*library, &table[kExecuteSlot], table[kExecuteSlot], wrapper);
 }

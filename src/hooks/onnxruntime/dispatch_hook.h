@@ -3,60 +3,15 @@
 #include <opline/opline.h>
 
 #include <cstdint>
-#include <functional>
-#include <vector>
+#include <optional>
 
 #include "base/result.h"
-#include "base/units.h"
 #include "hooks/loader/library.h"
-#include "hooks/onnxruntime/step_table.h"
-#include "wire/onnxruntime/trace.h"
+#include "hooks/onnxruntime/session_steps.h"
 
 // ONNX Runtime launches every kernel through the virtual function LaunchKernelStep::Execute. The
-// hook wraps it. That is a private interface, so a first run is compared with the built-in
-// profiler.
+// hook wraps it.
 namespace opline::ort {
-
-// One execution of a step, noted for that comparison.
-struct Launch {
-  const void* step;
-  std::int64_t node_index;
-  Nanos duration;
-};
-
-// The steps of one InferenceSession. Any number of threads may run it.
-class SessionSteps {
- public:
-  // A `model` of 0 records nothing.
-  explicit SessionSteps(opline_id model) : model_(model) {}
-  SessionSteps(const SessionSteps&) = delete;
-  ~SessionSteps();
-
-  // These are called between runs. If `on_any_thread`, a new step on a thread with no Watch is
-  // taken to be this session's, so only one session at a time may ask for that.
-  void StartNoting(bool on_any_thread = false);
-  // In order of ending, as the built-in profiler has them.
-  std::vector<Launch> StopNoting();
-  // The next step of its graph always follows at once, so one reading of the clock serves both.
-  void SetChained(const void* step, bool chained);
-  void StopRecording();
-
-  opline_id IdOf(const void* step);
-
-  // Called when a step comes up on a thread with no Watch. It may leave one there.
-  std::function<void()> on_other_thread;
-
- private:
-  friend class Watch;
-  friend struct Dispatch;
-
-  // All of it is guarded by the hook's lock.
-  opline_id model_;
-  bool noting_ = false;
-  std::vector<Launch> launches_;
-  std::vector<const void*> steps_;
-  std::vector<StepTable> idle_tables_;
-};
 
 // While it lives, the steps that this thread executes are those of `session`.
 class [[nodiscard]] Watch {
@@ -65,14 +20,24 @@ class [[nodiscard]] Watch {
   Watch(const Watch&) = delete;
   ~Watch();
 
+  // A session's graph is read at its first step. If that is to be on this thread, the run begins
+  // only after it, so that the reading is no part of any time.
+  void BeginRun(std::uint32_t flags, bool steps_run_here = true);
+  // If the run has read shapes, they are described as those that `inputs` lead to.
+  void EndRun(bool succeeded, opline_id inputs = 0);
+  bool reads_shapes() const { return reads_shapes_; }
+
  private:
   friend struct Dispatch;
 
+  void BeginPendingRun();
+  void ChoosePath() { is_plain_ = session_.model() != 0 && !reads_shapes_ && !pending_flags_; }
+
   StepTable steps_;
   opline_id left_open_ = 0;  // A chained step that has returned.
-  bool is_plain_;            // It records, and notes nothing.
-  bool records_;
-  bool notes_;
+  bool is_plain_ = false;    // It times steps, and does nothing else.
+  bool reads_shapes_ = false;
+  std::optional<std::uint32_t> pending_flags_;
   SessionSteps& session_;
   Watch* outer_;
 };

@@ -16,12 +16,18 @@ namespace {
 
 constexpr const char* kEntryPoint = "PyInit_onnxruntime_pybind11_state";
 
-struct Runtimes : std::vector<std::unique_ptr<Runtime>> {};
+// A copy of the compiled module. Its runtime is made with its first session.
+struct PythonModule {
+  hooks::Library library;
+  std::unique_ptr<ProgramRuntime> runtime{};
+};
+struct PythonModules : std::vector<std::unique_ptr<PythonModule>> {};
 // By the module's own object.
-struct Sessions : std::map<PyObject*, std::shared_ptr<ProgramSession>> {};
+struct PythonSessions : std::map<PyObject*, std::shared_ptr<ProgramSession>> {};
 
 PythonApi g_python;
 PyObject* g_shape_name = nullptr;
+const OrtApiBase* g_offered_api = nullptr;
 bool g_is_hooked = false;
 bool g_watches_sessions = true;
 
@@ -31,18 +37,9 @@ struct Release {
 using Reference = std::unique_ptr<PyObject, Release>;
 
 std::shared_ptr<ProgramSession> FindSession(PyObject* session) {
-  const hooks::Shared<Sessions> sessions;
+  const hooks::Shared<PythonSessions> sessions;
   const auto found = sessions->find(session);
   return found == sessions->end() ? nullptr : found->second;
-}
-
-// Only a call that waits lets go of the GIL: getting that back can take milliseconds.
-ProgramSession::Turn TakeTurn(ProgramSession& session, bool is_async) {
-  if (const auto turn = session.TakeTurn(is_async, false)) return *turn;
-  void* thread = g_python.PyEval_SaveThread();
-  const ProgramSession::Turn turn = *session.TakeTurn(is_async);
-  g_python.PyEval_RestoreThread(thread);
-  return turn;
 }
 
 // The usual case, a dictionary of arrays. Empty for any other.
@@ -104,18 +101,14 @@ PyObject* TimeRun(PyObject* wrapped, PyObject* arguments) {
   if (!session) return TimeUnknownSession(item(wrapped, 0), arguments);
   const opline_id inputs =
       InputsOf(item(arguments, g_python.PyLong_AsLongLong(item(wrapped, 1))), item(wrapped, 2));
-  ProgramSession::Run run(*session, TakeTurn(*session, false), inputs);
+  ProgramSession::Run run(*session, inputs);
   PyObject* result = g_python.PyObject_CallObject(item(wrapped, 0), arguments);
-  // Ending a run may call Python, which must not find an exception pending.
-  std::array<PyObject*, 3> error{};
-  if (result == nullptr) g_python.PyErr_Fetch(&error[0], &error[1], &error[2]);
   run.End(result != nullptr);
-  if (result == nullptr) g_python.PyErr_Restore(error[0], error[1], error[2]);
   return result;
 }
 
 // What it makes lives as long as the interpreter.
-bool RunHookSource(Runtime& runtime) {
+bool RunHookSource(PythonModule& module) {
   constexpr int kFileInput = 257;
   if (!g_python.Bind()) return false;
   g_shape_name = g_python.PyUnicode_InternFromString("shape");
@@ -125,34 +118,34 @@ bool RunHookSource(Runtime& runtime) {
                       : g_python.Py_BuildValue(
                             "{sOsssysK}", "__builtins__", g_python.PyEval_GetBuiltins(), "__name__",
                             "opline_hook", "HOOKS_PATH", hooks::Library::At(&kEntryPoint)->path(),
-                            "RUNTIME", reinterpret_cast<unsigned long long>(&runtime));
+                            "MODULE", reinterpret_cast<unsigned long long>(&module));
   if (names != nullptr && g_python.PyEval_EvalCode(code, names, names) != nullptr) return true;
   g_python.PyErr_Clear();
   return false;
 }
 
-void HookModule(Runtime& runtime) {
+void HookModule(PythonModule& module) {
   g_is_hooked = true;
-  if (!RunHookSource(runtime))
+  if (!RunHookSource(module))
     opline_warn(0,
                 "ONNX Runtime's Python module was not hooked: opline needs CPython 3.8 or later, "
                 "with ctypes");
 }
 
 void* InitializeModule(hooks::Next<void*()> next) {
-  HookModule(*next.helper<Runtime>());
+  HookModule(*next.helper<PythonModule>());
   return next();
 }
 
-Runtime& AddRuntime(const hooks::Library& library) {
-  return *hooks::Shared<Runtimes>()->emplace_back(std::make_unique<Runtime>(library));
+PythonModule& AddModule(const hooks::Library& library) {
+  return *hooks::Shared<PythonModules>()->emplace_back(new PythonModule{library});
 }
 
 }  // namespace
 
 void AttachPython(const hooks::Library& library) {
   if (!hooks::OffersUnhooked(library, kEntryPoint)) return;
-  hooks::Redirects(library).Add<InitializeModule>(kEntryPoint, &AddRuntime(library));
+  hooks::Redirects(library).Add<InitializeModule>(kEntryPoint, &AddModule(library));
 }
 
 #define OPLINE_FOR_PYTHON extern "C" [[gnu::visibility("default")]]
@@ -164,48 +157,42 @@ OPLINE_FOR_PYTHON void opline_ort_watch_sessions(bool watches) {
   hooks::ForEachLoaded([&](const dl_phdr_info& info) {
     if (hooks::OffersUnhooked(hooks::Library(info), kEntryPoint)) module.emplace(info);
   });
-  if (watches && module && !g_is_hooked) HookModule(AddRuntime(*module));
+  if (watches && module && !g_is_hooked) HookModule(AddModule(*module));
 }
 OPLINE_FOR_PYTHON bool opline_ort_watches_sessions() { return g_watches_sessions; }
 
 OPLINE_FOR_PYTHON void opline_ort_warn(const char* message) { opline_warn(0, message); }
 
-OPLINE_FOR_PYTHON SessionLoad* opline_ort_begin_load(Runtime* runtime, const char* version,
-                                                     const char* path, const char* bytes,
-                                                     std::size_t size, bool profiles, bool parallel,
-                                                     int threads, const char* optimized_path) {
-  runtime->version = version;
-  return new SessionLoad(*runtime, path, {bytes, size},
-                         {profiles, parallel, threads, optimized_path});
+// The module exports no OrtGetApiBase, but hands the C API to any library of custom operators.
+// python_hook.py registers this one, with options that no session uses.
+OPLINE_FOR_PYTHON OrtStatus* RegisterCustomOps(OrtSessionOptions* /*options*/,
+                                               const OrtApiBase* base) {
+  g_offered_api = base;
+  return nullptr;
 }
-OPLINE_FOR_PYTHON const char* opline_ort_profile_prefix(SessionLoad* load) {
-  return load->profile_prefix().c_str();
-}
-OPLINE_FOR_PYTHON const char* opline_ort_optimized_path(SessionLoad* load) {
-  return load->optimized_path().c_str();
-}
-OPLINE_FOR_PYTHON bool opline_ort_separates_weights(SessionLoad* load) {
-  return load->separates_weights();
-}
-OPLINE_FOR_PYTHON void opline_ort_step_down(SessionLoad* load) { load->StepDown(); }
-OPLINE_FOR_PYTHON void opline_ort_end_load(SessionLoad* load) { delete load; }
 
-// `end_profiling` takes the session and returns the name of the file, as bytes. It is never freed.
-OPLINE_FOR_PYTHON void opline_ort_open(SessionLoad* load, PyObject* session,
-                                       PyObject* end_profiling) {
-  auto recorded = std::make_shared<ProgramSession>(*load, [=] {
-    const Reference path(g_python.PyObject_CallFunctionObjArgs(end_profiling, session, nullptr));
-    if (!path) g_python.PyErr_Clear();
-    return std::string(path ? g_python.PyBytes_AsString(path.get()) : "");
-  });
-  (*hooks::Shared<Sessions>())[session] = std::move(recorded);
+// The GIL guards the module.
+OPLINE_FOR_PYTHON void opline_ort_open(PythonModule* module, PyObject* session, const char* version,
+                                       const char* path, const char* bytes, std::size_t size,
+                                       bool profiles, bool parallel, int threads) try {
+  if (!module->runtime) {
+    const Result<Api> api = g_offered_api != nullptr ? Api::Bind(g_offered_api) : Error{};
+    module->runtime = std::make_unique<ProgramRuntime>(
+        module->library, api ? std::optional(*api) : std::nullopt, version);
+  }
+  auto recorded =
+      std::make_shared<ProgramSession>(*module->runtime, path, std::string_view(bytes, size),
+                                       ProgramOptions{profiles, parallel, threads});
+  (*hooks::Shared<PythonSessions>())[session].swap(recorded);
+} catch (const std::bad_alloc&) {
+  opline_warn(0, "a session was not recorded, for want of memory");
 }
-OPLINE_FOR_PYTHON void opline_ort_read_profile(PyObject* session, const char* path) {
-  if (const auto recorded = FindSession(session)) recorded->ReadProgramsProfile(path);
+OPLINE_FOR_PYTHON void opline_ort_end_profiling(PyObject* session) {
+  if (const auto recorded = FindSession(session)) recorded->NoteEndOfProfiling();
 }
 OPLINE_FOR_PYTHON void opline_ort_close(PyObject* session) {
-  const auto entry = hooks::Shared<Sessions>()->extract(session);
-  if (entry) entry.mapped()->Close();
+  // It is destroyed outside the lock.
+  const auto entry = hooks::Shared<PythonSessions>()->extract(session);
 }
 
 OPLINE_FOR_PYTHON opline_id opline_ort_inputs(const char* shapes, std::size_t size) {
@@ -218,19 +205,17 @@ OPLINE_FOR_PYTHON PyObject* opline_ort_timed_method(PyObject* wrapped) {
   return g_python.PyInstanceMethod_New(function.get());
 }
 
-struct AsyncRun {
-  std::shared_ptr<ProgramSession> session;
-  ProgramSession::Turn turn;
-};
+using AsyncRun = std::shared_ptr<ProgramSession>;
 
 // Null if the session is not recorded.
-OPLINE_FOR_PYTHON AsyncRun* opline_ort_begin_async_run(PyObject* session) {
-  const std::shared_ptr<ProgramSession> recorded = FindSession(session);
-  return recorded ? new AsyncRun{recorded, TakeTurn(*recorded, true)} : nullptr;
+OPLINE_FOR_PYTHON AsyncRun* opline_ort_begin_async_run(PyObject* session, opline_id inputs) {
+  const AsyncRun recorded = FindSession(session);
+  if (!recorded) return nullptr;
+  recorded->SubmitAsyncRun(inputs);
+  return new AsyncRun(recorded);
 }
 OPLINE_FOR_PYTHON void opline_ort_end_async_run(AsyncRun* given, opline_id inputs, bool succeeded) {
-  const std::unique_ptr<AsyncRun> run(given);
-  if (run) run->session->EndAsyncRun(run->turn, inputs, succeeded);
+  if (const std::unique_ptr<AsyncRun> run{given}) (*run)->EndAsyncRun(inputs, succeeded);
 }
 
 }  // namespace opline::ort

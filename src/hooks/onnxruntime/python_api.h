@@ -24,16 +24,11 @@ struct PyMethod {
   X(Py_BuildValue, PyObject*(const char*, ...))                                                    \
   X(Py_CompileString, PyObject*(const char*, const char*, int))                                    \
   X(Py_DecRef, void(PyObject*))                                                                    \
-  X(PyBytes_AsString, char*(PyObject*))                                                            \
   X(PyCFunction_NewEx, PyObject*(PyMethod*, PyObject*, PyObject*))                                 \
   X(PyDict_Next, int(PyObject*, ssize_t*, PyObject**, PyObject**))                                 \
   X(PyErr_Clear, void())                                                                           \
-  X(PyErr_Fetch, void(PyObject**, PyObject**, PyObject**))                                         \
-  X(PyErr_Restore, void(PyObject*, PyObject*, PyObject*))                                          \
   X(PyEval_EvalCode, PyObject*(PyObject*, PyObject*, PyObject*))                                   \
   X(PyEval_GetBuiltins, PyObject*())                                                               \
-  X(PyEval_RestoreThread, void(void*))                                                             \
-  X(PyEval_SaveThread, void*())                                                                    \
   X(PyInstanceMethod_New, PyObject*(PyObject*))                                                    \
   X(PyLong_AsLongLong, long long(PyObject*))                                                       \
   X(PyObject_CallObject, PyObject*(PyObject*, PyObject*))                                          \

@@ -3,8 +3,12 @@
 #include <opline/opline.h>
 
 #include <cstdint>
+#include <memory>
+#include <memory_resource>
 #include <unordered_map>
 #include <vector>
+
+#include "hooks/onnxruntime/safe_reader.h"
 
 namespace opline::ort {
 
@@ -15,17 +19,20 @@ namespace opline::ort {
 class StepTable {
  public:
   struct Entry {
-    const void* step = nullptr;
+    Address step = 0;
     opline_id id = 0;  // 0 if the step is new.
     std::uint32_t next : 31 = 0;
     std::uint32_t chained : 1 = 0;
   };
 
   // Call it first. A table that is only moved into need not allocate.
-  void Reset() { entries_.assign(1, {}); }
+  void Reset() {
+    entries_.assign(1, {});
+    index_ = std::make_unique<Index>();
+  }
 
   // The entry is valid until the next call.
-  Entry& Visit(const void* step) {
+  Entry& Visit(Address step) {
     current_ = entries_[expected_].step == step ? expected_ : LookUp(step);
     expected_ = entries_[current_].next;
     __builtin_prefetch(&entries_[expected_]);
@@ -33,8 +40,14 @@ class StepTable {
   }
 
  private:
-  [[gnu::noinline]] std::uint32_t LookUp(const void* step) {
-    const auto [position, is_new] = positions_.try_emplace(step, entries_.size());
+  struct Index {
+    // It grows between steps, where many small blocks would scatter the runtime's own.
+    std::pmr::monotonic_buffer_resource memory;
+    std::pmr::unordered_map<Address, std::uint32_t> positions{&memory};
+  };
+
+  [[gnu::noinline]] std::uint32_t LookUp(Address step) {
+    const auto [position, is_new] = index_->positions.try_emplace(step, entries_.size());
     if (is_new) entries_.push_back({step});
     entries_[current_].next = position->second;
     return position->second;
@@ -43,7 +56,7 @@ class StepTable {
   std::vector<Entry> entries_;
   std::uint32_t current_ = 0;
   std::uint32_t expected_ = 0;
-  std::unordered_map<const void*, std::uint32_t> positions_;
+  std::unique_ptr<Index> index_;
 };
 
 }  // namespace opline::ort

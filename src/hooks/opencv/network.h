@@ -23,6 +23,8 @@ class Network {
  public:
   Network(const Api& api, const Net& net, const Source& source, const std::string& version,
           bool wants_opencl);
+  Network(const Network&) = delete;
+  ~Network() { opline_remove_model(model_); }
 
   std::vector<const Layer*> layers() const;
 

@@ -11,13 +11,13 @@
 namespace opline::hooks::pools {
 namespace {
 
-opline_id g_pool = 0;
+opline_id g_openmp_pool = 0;
 
 // A parallel region is a job, unless it is started from within one.
 class Region {
  public:
   explicit Region(const auto& name) : outer_(Job::WorkedOn()) {
-    if (Job::ShouldRecord()) job_.emplace(g_pool, name(), 0);
+    if (Job::ShouldRecord()) job_.emplace(g_openmp_pool, name(), 0);
   }
 
   void RunOnThisThread(const auto& body) {
@@ -118,7 +118,7 @@ Word Task(
 void AttachOpenMp(const Library& library) {
   if (!OffersUnhooked(library, "GOMP_parallel") && !OffersUnhooked(library, "__kmpc_fork_call"))
     return;
-  g_pool = opline_name("OpenMP");
+  g_openmp_pool = opline_name("OpenMP");
   Redirects redirects(library);
   for (const char* kind : {"", "_sections", "_loop_static", "_loop_dynamic", "_loop_guided",
                            "_loop_runtime", "_loop_nonmonotonic_*", "_loop_maybe_*"})

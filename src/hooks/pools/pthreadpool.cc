@@ -7,14 +7,15 @@ namespace opline::hooks::pools {
 namespace {
 
 // The many variants differ only in how many integers follow the context.
-using Task = void (*)(void* context, Word, Word, Word, Word, Word, Word, Word, Word, Word, Word);
+using PoolTask = void (*)(void* context, Word, Word, Word, Word, Word, Word, Word, Word, Word,
+                          Word);
 using CountThreads = std::size_t(void* pool);
 
-opline_id g_pool = 0;
+opline_id g_pthreadpool = 0;
 
 struct Tiles {
   Job& job;
-  Task task;
+  PoolTask task;
   void* context;
 };
 
@@ -25,13 +26,13 @@ void RunTile(void* context, Word a, Word b, Word c, Word d, Word e, Word f, Word
   tiles.task(tiles.context, a, b, c, d, e, f, g, h, i, j);
 }
 
-void Parallelize(
-    Next<void(void*, Task, void*, Word, Word, Word, Word, Word, Word, Word, Word, Word, Word, Word)>
-        next,
-    void* pool, Task task, void* context, Word a, Word b, Word c, Word d, Word e, Word f, Word g,
-    Word h, Word i, Word j, Word k) {
+void Parallelize(Next<void(void*, PoolTask, void*, Word, Word, Word, Word, Word, Word, Word, Word,
+                           Word, Word, Word)>
+                     next,
+                 void* pool, PoolTask task, void* context, Word a, Word b, Word c, Word d, Word e,
+                 Word f, Word g, Word h, Word i, Word j, Word k) {
   if (!Job::ShouldRecord()) return next(pool, task, context, a, b, c, d, e, f, g, h, i, j, k);
-  Job job(g_pool, NameOfCode(reinterpret_cast<void*>(task)),
+  Job job(g_pthreadpool, NameOfCode(reinterpret_cast<void*>(task)),
           static_cast<std::uint32_t>(next.helper<CountThreads>()(pool)));
   Tiles tiles{job, task, context};
   next(pool, RunTile, &tiles, a, b, c, d, e, f, g, h, i, j, k);
@@ -42,7 +43,7 @@ void Parallelize(
 void AttachPthreadpool(const Library& library) {
   void* count_threads = library.Find("pthreadpool_get_threads_count");
   if (count_threads == nullptr || !OffersUnhooked(library, "pthreadpool_parallelize_1d")) return;
-  g_pool = opline_name("pthreadpool");
+  g_pthreadpool = opline_name("pthreadpool");
   Redirects(library).Add<Parallelize, 128>("pthreadpool_parallelize_*", count_threads);
 }
 

@@ -223,6 +223,7 @@ void Catalog::DescribeStep(format::SourceId source, const format::StepInfo& info
   step.waits = (info.flags & format::kStepWaits) != 0;
   step.inputs = Types(info.inputs);
   step.outputs = Types(info.outputs);
+  if (info.shapes_for != 0) step.shapes_for = FindInputs(source, info.shapes_for);
   for (const std::uint32_t id : info.layers) {
     const auto layer = layers_.find(SourceKey(source, id));
     if (layer == layers_.end() || layer->second.first != step.model) continue;

@@ -46,6 +46,7 @@ Tensor ReadTensor(std::string_view message) {
   Shape& extents = result.type.shape.emplace();
   std::vector<double> values;
   std::string_view raw;
+  bool has_shape = true;
   for (Field field(message); field.Next();) {
     switch (field.tag()) {
       case tensor::kName:
@@ -67,12 +68,16 @@ Tensor ReadTensor(std::string_view message) {
       case tensor::kRawData:
         raw = field.Bytes();
         break;
+      case kOmittedField:
+        has_shape = false;
+        break;
       default:
         break;
     }
   }
+  if (!has_shape) result.type.shape.reset();
   // Half-precision numbers are stored as their bit patterns.
-  if (result.type.data_type.ends_with("float16")) return result;
+  if (!has_shape || result.type.data_type.ends_with("float16")) return result;
   if (!raw.empty()) values = RawValues(raw, result.type.data_type);
   if (ElementCount(extents) == std::ssize(values)) result.values = std::move(values);
   return result;

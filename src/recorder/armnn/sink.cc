@@ -22,20 +22,20 @@ class ArmNnSink : public Sink {
  public:
   bool is_another_process() const override { return false; }
 
-  bool AddRing(const std::shared_ptr<Ring>& ring, int /*fd*/) override {
+  Status AddRing(const std::shared_ptr<Ring>& ring, int /*fd*/) override {
     const std::lock_guard lock(mutex_);
     inbox_.streams.push_back({RingCursor(ring, RingReader::kRecording)});
-    return true;
+    return {};
   }
-  bool AddDescriptions(std::string_view encoded) override {
+  Status AddDescriptions(std::uint32_t /*model*/, std::string_view encoded) override {
     const std::lock_guard lock(mutex_);
     inbox_.descriptions += encoded;
-    return true;
+    return {};
   }
-  bool AddEvents(std::string_view encoded) override {
+  Status AddEvents(std::string_view encoded) override {
     const std::lock_guard lock(mutex_);
     if ((reported_bytes_ += encoded.size()) <= kMostReportedBytes) reported_.emplace_back(encoded);
-    return true;
+    return {};
   }
 
   // The host never waits for a server while it runs.

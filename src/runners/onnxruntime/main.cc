@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "runners/onnxruntime/profiled_model.h"
+#include "runners/onnxruntime/self_check.h"
 #include "runners/serve.h"
 
 namespace opline::ort {
@@ -16,12 +17,12 @@ class Runner : public runner::Runtime {
     OPLINE_LET(api, Api::Load(library));
     OPLINE_TRY(api.Check(api.DisableTelemetryEvents(api.environment)));
     OPLINE_LET(backends, api.Backends());
-    api_ = std::make_unique<Api>(api);
+    runtime_.emplace(api);
     return Reply{.runtime_version = api.version, .backends = backends};
   }
 
-  Status Check() override {
-    OPLINE_LET(hook, FindAndCheckHook(*api_));
+  Status Check(const std::string& scratch) override {
+    OPLINE_LET(hook, FindAndCheckHook(*runtime_, scratch));
     hook_ = hook;
     return {};
   }
@@ -29,12 +30,10 @@ class Runner : public runner::Runtime {
   Result<Reply> Load(const runner::LoadRequest& request) override {
     model_.reset();
     OPLINE_LET(model,
-               ProfiledModel::Load(*api_, request, request.why_no_hook ? std::nullopt : hook_));
+               ProfiledModel::Load(*runtime_, request, request.why_no_hook ? std::nullopt : hook_));
     model_ = std::make_unique<ProfiledModel>(std::move(model));
-    OPLINE_LET(mismatch, model_->Calibrate());
-    return Reply{.profiled_run_limit = model_->profiled_run_limit(),
-                 .hook_mismatch = mismatch,
-                 .threads = model_->threads()};
+    OPLINE_TRY(model_->Calibrate());
+    return Reply{.profiled_run_limit = model_->profiled_run_limit(), .threads = model_->threads()};
   }
 
   Result<Nanos> Run(runner::RunMode mode) override { return model_->Run(mode); }
@@ -42,7 +41,7 @@ class Runner : public runner::Runtime {
   Status Finish() override { return model_->Finish(); }
 
  private:
-  std::unique_ptr<Api> api_;
+  std::optional<ort::Runtime> runtime_;
   std::optional<DispatchHook> hook_;
   std::unique_ptr<ProfiledModel> model_;
 };

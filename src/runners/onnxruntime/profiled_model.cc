@@ -7,8 +7,10 @@
 
 #include "base/files.h"
 #include "base/strings.h"
+#include "hooks/onnxruntime/executed_model.h"
 #include "runners/serve.h"
 #include "wire/onnx/schema.h"
+#include "wire/onnx/skeleton.h"
 #include "wire/onnx/unique_names.h"
 
 namespace opline::ort {
@@ -30,7 +32,7 @@ Result<Session> CreateSession(const Api& api, SessionOptions& options, bool is_e
   Result<Session> first = Session::Create(api, options);
   if (first) return first;
   // A provider that compiles parts of the graph cannot save it.
-  if (Contains(first.error().what, "compiled nodes")) {
+  if (!options.optimized_path.empty() && Contains(first.error().what, "compiled nodes")) {
     options.optimized_path.clear();
   } else if (!options.model_bytes.empty() && !is_edited) {
     options.model_bytes = {};  // Older versions find external data only beside a file.
@@ -41,9 +43,26 @@ Result<Session> CreateSession(const Api& api, SessionOptions& options, bool is_e
   return next ? std::move(next) : std::move(first);
 }
 
+Result<std::string> AttachSkeleton(opline_id model, std::uint32_t role, std::string_view bytes) {
+  OPLINE_LET(skeleton, onnx::Skeleton(bytes));
+  opline_attach_graph(model, role, "onnx", skeleton.data(), skeleton.size());
+  return skeleton;
+}
+
+// Empty if it could not be saved.
+Result<std::string> AttachSavedGraph(opline_id model, const std::string& path) {
+  if (path.empty()) {
+    opline_warn(model,
+                "the backend compiles parts of the model into single steps, and does not say which "
+                "layers are in them");
+    return std::string();
+  }
+  OPLINE_LET(saved, MapFile(path));
+  return AttachSkeleton(model, OPLINE_GRAPH_EXECUTED, saved.bytes());
+}
+
 void DescribeSetUp(opline_id model, const runner::LoadRequest& request, std::ptrdiff_t threads) {
   opline_set_property(model, "inputs", runner::InputsText(request.inputs).c_str());
-  opline_set_property(model, "backend", request.backend.c_str());
   if (threads > 0) opline_set_property(model, "threads", std::to_string(threads).c_str());
   opline_set_property(model, "timer", request.why_no_hook ? "built-in profiler" : "dispatch hook");
   if (!request.why_no_hook) return;
@@ -56,8 +75,9 @@ void DescribeSetUp(opline_id model, const runner::LoadRequest& request, std::ptr
 
 }  // namespace
 
-Result<ProfiledModel> ProfiledModel::Load(const Api& api, const runner::LoadRequest& request,
+Result<ProfiledModel> ProfiledModel::Load(Runtime& runtime, const runner::LoadRequest& request,
                                           std::optional<DispatchHook> hook) {
+  const Api& api = runtime.api();
   const bool is_edited = !request.edited_path.empty();
   OPLINE_LET(file, MapFile(is_edited ? request.edited_path : request.model_path));
   const std::optional<onnx::RenamedModel> renamed = onnx::WithUniqueNodeNames(file.bytes());
@@ -67,8 +87,8 @@ Result<ProfiledModel> ProfiledModel::Load(const Api& api, const runner::LoadRequ
                          .backend = request.backend,
                          .threads = request.threads,
                          .optimization_level = request.optimization_level,
-                         .profile_prefix = scratch / "profile",
-                         .optimized_path = scratch / "optimized.onnx"};
+                         .profile_prefix = hook ? "" : scratch / "profile",
+                         .optimized_path = hook ? "" : scratch / "optimized.onnx"};
   const std::ptrdiff_t threads_before = CountThreads();
   Result<Session> session = CreateSession(api, options, is_edited);
   if (!session) {
@@ -78,7 +98,12 @@ Result<ProfiledModel> ProfiledModel::Load(const Api& api, const runner::LoadRequ
 
   const opline_id id = opline_add_model(fs::path(request.model_path).filename().c_str(),
                                         "onnxruntime", api.version.c_str());
-  ProfiledModel model(std::move(*session), hook, id);
+  OPLINE_LET(original,
+             AttachSkeleton(id, OPLINE_GRAPH_ORIGINAL,
+                            options.model_bytes.empty() ? file.bytes() : options.model_bytes));
+  ProfiledModel model(
+      std::move(*session), hook,
+      std::make_unique<SessionSteps>(runtime, SessionSteps::Options{id, HeaderOf(original)}));
   model.backend_ = request.backend;
   // A device's driver starts threads of its own.
   const bool countable = request.threads == 0 && request.backend == "CPU";
@@ -86,24 +111,12 @@ Result<ProfiledModel> ProfiledModel::Load(const Api& api, const runner::LoadRequ
       countable ? static_cast<int>(CountThreads() - threads_before + 1) : request.threads;
   DescribeSetUp(id, request, model.threads_);
 
-  OPLINE_TRY(AttachGraph(id, OPLINE_GRAPH_ORIGINAL,
-                         options.model_bytes.empty() ? file.bytes() : options.model_bytes));
-  OPLINE_LET(executed, options.optimized_path.empty() ? MapFile(request.model_path)
-                                                      : MapFile(options.optimized_path));
-  if (options.optimized_path.empty()) {
-    opline_warn(id,
-                "the backend compiles parts of the model into single steps, and does not say which "
-                "layers are in them");
-  } else {
-    OPLINE_TRY(AttachGraph(id, OPLINE_GRAPH_EXECUTED, executed.bytes()));
-  }
   if (!hook) {
-    const auto events = GuessEventsPerRun(onnx::FindBytes(executed.bytes(), onnx::model::kGraph));
+    OPLINE_LET(executed, AttachSavedGraph(id, options.optimized_path));
+    const auto events = GuessEventsPerRun(
+        onnx::FindBytes(executed.empty() ? original : executed, onnx::model::kGraph));
     model.profiled_run_limit_ = static_cast<std::int64_t>(kProfilerEventLimit) / events - 2;
   }
-  // Unlinked now, the saved weights need never be written back to disk while runs are timed.
-  std::error_code ignored;
-  fs::remove(scratch / "weights", ignored);
   if (renamed && renamed->had_clashes) {
     opline_warn(id,
                 "some nodes share a name, so ONNX Runtime refuses this file as it is; a copy "
@@ -115,25 +128,15 @@ Result<ProfiledModel> ProfiledModel::Load(const Api& api, const runner::LoadRequ
   return model;
 }
 
-Result<ProfiledModel::Mismatch> ProfiledModel::Calibrate() {
-  steps_->StartNoting();
+Status ProfiledModel::Calibrate() {
+  steps_->WantShapes();
   OPLINE_TRY(Run(true, OPLINE_RUN_SETUP));
-  if (!hook_) return Mismatch();
-  const std::vector<Launch> launches = steps_->StopNoting();
-  Result<Mismatch> mismatch = LearnSteps(launches);
-  heap_plugs_.Fill(launches.size());
-  return mismatch;
-}
-
-Result<ProfiledModel::Mismatch> ProfiledModel::LearnSteps(const std::vector<Launch>& launches) {
-  OPLINE_LET(trace, session_.EndProfiling());
-  const Status described = DescribeSteps(model_, *steps_, launches, trace, true);
-  if (!described) return Mismatch(described.error().what);
-  const auto on_backend = [&](const TraceNode& node) { return node.backend == backend_; };
-  if (!trace.nodes.empty() && std::none_of(trace.nodes.begin(), trace.nodes.end(), on_backend)) {
-    opline_warn(model_, ("the backend " + backend_ + " took none of the layers").c_str());
-  }
-  return Mismatch();
+  const std::set<std::string> used = steps_->backends();
+  if (!used.empty() && !used.contains(backend_))
+    opline_warn(steps_->model(), ("the backend " + backend_ + " took none of the layers").c_str());
+  // It is what was asked for, whatever other backends took the rest.
+  opline_set_property(steps_->model(), "backend", backend_.c_str());
+  return {};
 }
 
 Result<Nanos> ProfiledModel::Run(runner::RunMode mode) {
@@ -144,12 +147,12 @@ Result<Nanos> ProfiledModel::Run(runner::RunMode mode) {
 Result<Nanos> ProfiledModel::Run(bool profiled, std::uint32_t flags) {
   const bool hooked = profiled && hook_;
   if (hook_) OPLINE_TRY(hook_->Set(profiled));
-  const Watch watch(*steps_);
+  Watch watch(*steps_);
   const Nanos begin = MonotonicNow();
-  if (hooked) opline_run_begin(model_, 0, flags);
+  if (hooked) watch.BeginRun(flags);
   const Status ran = session_.Run();
   // A run that failed stays unfinished, so that it is not counted.
-  if (hooked && ran) opline_run_end(model_);
+  if (hooked && ran) watch.EndRun(true);
   const Nanos latency = MonotonicNow() - begin;
   session_.DropOutputs();
   if (!ran) {
@@ -182,12 +185,12 @@ Result<std::vector<runner::Input>> ProfiledModel::Outputs() {
 Status ProfiledModel::Finish() {
   if (held_runs_.empty()) return {};
   OPLINE_LET(trace, session_.EndProfiling());
-  const std::size_t lost = held_runs_.size() - ReportRuns(model_, trace, held_runs_);
+  const std::size_t lost = held_runs_.size() - ReportRuns(steps_->model(), trace, held_runs_);
   held_runs_.clear();
   if (lost > 0) {
     const std::string warning =
         "the built-in profiler was full and kept nothing of the last " + Count(lost, "run");
-    opline_warn(model_, warning.c_str());
+    opline_warn(steps_->model(), warning.c_str());
   }
   return {};
 }

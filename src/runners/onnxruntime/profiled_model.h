@@ -7,10 +7,9 @@
 #include <string>
 #include <vector>
 
-#include "hooks/onnxruntime/describe.h"
-#include "hooks/onnxruntime/heap_plugs.h"
-#include "hooks/onnxruntime/self_check.h"
-#include "hooks/onnxruntime/session.h"
+#include "hooks/onnxruntime/dispatch_hook.h"
+#include "runners/onnxruntime/built_in_runs.h"
+#include "runners/onnxruntime/session.h"
 #include "wire/runner/protocol.h"
 
 namespace opline::ort {
@@ -19,14 +18,11 @@ namespace opline::ort {
 // by the built-in profiler.
 class ProfiledModel {
  public:
-  using Mismatch = std::optional<std::string>;
-
-  static Result<ProfiledModel> Load(const Api& api, const runner::LoadRequest& request,
+  static Result<ProfiledModel> Load(Runtime& runtime, const runner::LoadRequest& request,
                                     std::optional<DispatchHook> hook);
 
-  // Runs the model once, uncounted, to learn its steps and to check the hook against the built-in
-  // profiler. If they disagree, it says how, and the model must be loaded again without the hook.
-  Result<Mismatch> Calibrate();
+  // Runs the model once, uncounted, to learn its steps and their shapes.
+  Status Calibrate();
   // How many runs the built-in profiler has room for, if it is the one in use.
   std::optional<std::int64_t> profiled_run_limit() const { return profiled_run_limit_; }
 
@@ -38,19 +34,14 @@ class ProfiledModel {
   Status Finish();
 
  private:
-  ProfiledModel(Session session, std::optional<DispatchHook> hook, opline_id model)
-      : session_(std::move(session)),
-        hook_(hook),
-        model_(model),
-        steps_(std::make_unique<SessionSteps>(model)) {}
-  Result<Mismatch> LearnSteps(const std::vector<Launch>& launches);
+  ProfiledModel(Session session, std::optional<DispatchHook> hook,
+                std::unique_ptr<SessionSteps> steps)
+      : session_(std::move(session)), hook_(hook), steps_(std::move(steps)) {}
   Result<Nanos> Run(bool profiled, std::uint32_t flags);
 
   Session session_;
   std::optional<DispatchHook> hook_;
-  opline_id model_;
   std::unique_ptr<SessionSteps> steps_;
-  HeapPlugs heap_plugs_;
   std::string backend_;
   int threads_ = 0;
   std::vector<FinishedRun> held_runs_;

@@ -7,7 +7,7 @@
 
 namespace opline::onnx {
 
-// The files, relative to a sound model, that hold its main graph's weights, and how many bytes
+// The files, relative to a sound model, that hold its weights, and how many bytes
 // each must have at least.
 std::map<std::string, std::uint64_t> ExternalDataFiles(std::string_view model);
 

@@ -29,12 +29,19 @@ std::string ReplaceInputs(std::string_view model, const auto& edit) {
                  [&](std::string_view graph) { return Replace(graph, graph::kInput, edit); });
 }
 
-bool HasSeveralValues(std::string_view tensor) {
-  std::vector<std::int64_t> extents;
+// False for one whose values are in another file.
+bool HoldsOnlyZeros(std::string_view tensor) {
+  bool has_values = false;
   for (Field field(tensor); field.Next();) {
-    if (field.tag() == tensor::kDims) field.AppendInts(extents);
+    const std::uint32_t tag = field.tag();
+    if (tag != tensor::kRawData && tag != tensor::kFloatData && tag != tensor::kInt32Data &&
+        tag != tensor::kInt64Data)
+      continue;
+    // All of these are packed, and a zero has only zero bytes in each.
+    if (field.Bytes().find_first_not_of('\0') != std::string_view::npos) return false;
+    has_values = true;
   }
-  return std::any_of(extents.begin(), extents.end(), [](std::int64_t size) { return size > 1; });
+  return has_values;
 }
 
 // Returns whether any was open.
@@ -59,18 +66,21 @@ bool FixShape(std::string_view declared, const Shape& shape, std::string& fixed)
 
 }  // namespace
 
-Edited WithoutInitializersAsInputs(std::string_view model) try {
-  const std::string_view main = FindBytes(model, model::kGraph);
-  std::set<std::string_view> weights;
-  for (const std::string_view weight : FindAll(main, graph::kInitializer)) {
-    if (HasSeveralValues(weight)) weights.insert(FindBytes(weight, tensor::kName));
+std::vector<std::string> InitializersOfZeros(std::string_view model) try {
+  std::vector<std::string> names;
+  for (const auto weight : FindAll(FindBytes(model, model::kGraph), graph::kInitializer)) {
+    if (HoldsOnlyZeros(weight)) names.emplace_back(FindBytes(weight, tensor::kName));
   }
+  return names;
+} catch (const protozero::exception&) {
+  return {};
+}
+
+Edited WithoutInputs(std::string_view model, const std::set<std::string>& names) try {
+  if (names.empty()) return std::nullopt;
   const auto is_weight = [&](std::string_view input) {
-    return weights.contains(FindBytes(input, value_info::kName));
+    return names.contains(std::string(FindBytes(input, value_info::kName)));
   };
-  const std::vector<std::string_view> inputs = FindAll(main, graph::kInput);
-  if (!InputsOverrideInitializers(model) || std::none_of(inputs.begin(), inputs.end(), is_weight))
-    return std::nullopt;
   return ReplaceInputs(model, [&](std::string_view input) {
     return is_weight(input) ? std::nullopt : Edited(input);
   });

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 
@@ -11,8 +12,10 @@
 // is nothing to change, or the inputs are damaged.
 namespace opline::onnx {
 
-// A single value stays: it is likely an option with a default, such as a threshold.
-std::optional<std::string> WithoutInitializersAsInputs(std::string_view model);
+// Such a default is likely a state that programs feed.
+std::vector<std::string> InitializersOfZeros(std::string_view model);
+std::optional<std::string> WithoutInputs(std::string_view model,
+                                         const std::set<std::string>& names);
 // `shapes` are by the inputs' names.
 std::optional<std::string> WithFixedDimensions(std::string_view model,
                                                const std::map<std::string, Shape>& shapes);

@@ -40,7 +40,8 @@ namespace function { enum : std::uint32_t {
 
 // Our own fields, in the copies of a model that we make.
 inline constexpr std::uint32_t kWrittenNameField = 1000;  // Of a node that we renamed.
-inline constexpr std::uint32_t kOmittedField = 1001;  // Of an attribute whose value we left out.
+// Of an attribute whose value we left out, or of a tensor whose shape is not known.
+inline constexpr std::uint32_t kOmittedField = 1001;
 
 inline constexpr int kMaxGraphDepth = 64;
 

@@ -44,7 +44,7 @@ std::string StripTensor(std::string_view message, bool decides_a_shape) {
     if (field.tag() == tensor::kDataType) type = DataTypeName(field.Int());
   }
   const std::int64_t limit = decides_a_shape || type == "int64" ? kMaxShapeListElements : 1;
-  std::string out = Only(message, {tensor::kDims, tensor::kDataType, tensor::kName});
+  std::string out = Only(message, {tensor::kDims, tensor::kDataType, tensor::kName, kOmittedField});
   if (ElementCount(dims).value_or(limit + 1) > limit) return out;
   for (Field field(message); field.Next();) {
     if (Is(field, {tensor::kFloatData, tensor::kInt32Data, tensor::kInt64Data, tensor::kRawData}) &&

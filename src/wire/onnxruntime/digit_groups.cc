@@ -9,7 +9,7 @@
 namespace opline::ort {
 namespace {
 
-constexpr std::size_t kNone = std::string_view::npos;
+constexpr std::size_t kNowhere = std::string_view::npos;
 // This holds thousands of events, which take more than 1000 microseconds.
 constexpr std::size_t kWindowBytes = 1 << 20;
 
@@ -23,9 +23,9 @@ bool IsBetweenDigits(std::string_view text, std::size_t at) {
 // Four digits in a row show that a point in that file marks a fraction.
 bool HasDigitGroups(std::string_view text) {
   bool has_separator = false;
-  for (std::size_t begin = 0; (begin = text.find(R"("pid" :)", begin)) != kNone;) {
+  for (std::size_t begin = 0; (begin = text.find(R"("pid" :)", begin)) != kNowhere;) {
     const std::size_t end = text.find(R"(,"ph" : "X","name" :)", begin);
-    if (end == kNone) break;
+    if (end == kNowhere) break;
     for (std::size_t digits = 0; begin < end; ++begin) {
       digits = IsDigit(text[begin]) ? digits + 1 : 0;
       if (digits == 4) return false;
@@ -52,8 +52,9 @@ void AppendLine(std::string_view line, std::string& out) {
   // A name can hold anything, line ends too, and stays as it is.
   const std::size_t before = line.find(kBeforeName);
   const std::size_t after = line.rfind(kAfterName);
-  const std::size_t begin = before == kNone ? 0 : before;
-  const std::size_t end = after == kNone || after < begin ? line.size() : after + kAfterName.size();
+  const std::size_t begin = before == kNowhere ? 0 : before;
+  const std::size_t end =
+      after == kNowhere || after < begin ? line.size() : after + kAfterName.size();
   AppendUngrouped(line.substr(0, begin), out);
   out += line.substr(begin, end - begin);
   AppendUngrouped(line.substr(end), out);

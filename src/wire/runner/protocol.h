@@ -15,7 +15,7 @@ namespace opline::runner {
 inline constexpr int kControlFd = 3;
 
 inline constexpr char kOpen = 'O';     // OpenRequest: load the runtime's library.
-inline constexpr char kCheck = 'C';    // Try the hook on a model of its own.
+inline constexpr char kCheck = 'C';    // Try the hook on a model of its own, in this directory.
 inline constexpr char kLoad = 'L';     // LoadRequest
 inline constexpr char kRun = 'R';      // RunRequest
 inline constexpr char kFinish = 'F';   // No more runs are profiled: record what is held back.
@@ -42,7 +42,7 @@ struct Input {
 
 struct LoadRequest {
   std::string model_path;
-  std::string scratch_directory;
+  std::string scratch_directory;  // For the files of the runtime's own profiler.
   std::string backend;
   std::int32_t threads = 0;  // 0 leaves the choice to the runtime.
   std::vector<Input> inputs;
@@ -85,14 +85,12 @@ struct Reply {
   std::vector<std::int64_t> latencies_ns;  // To kRun, by the monotonic clock.
   // To kLoad: set if profiling cannot be switched between runs. At most this many can be profiled.
   std::optional<std::int64_t> profiled_run_limit;
-  // To kLoad: set if the hook failed its check on this model. Load it again without.
-  std::optional<std::string> hook_mismatch;
   std::int32_t threads = 0;    // To kLoad; 0 if unknown.
   std::int64_t probe_ns = 0;   // To kRun.
   std::vector<Input> outputs;  // To kOutputs. One that is no tensor of numbers has only its name.
   static void Fields(auto& self, auto field) {
     field(1, self.failure), field(2, self.runtime_version), field(3, self.backends);
-    field(4, self.latencies_ns), field(5, self.profiled_run_limit), field(6, self.hook_mismatch);
+    field(4, self.latencies_ns), field(5, self.profiled_run_limit);
     field(7, self.threads), field(8, self.probe_ns), field(9, self.outputs);
   }
 };

@@ -7,6 +7,7 @@
 template <bool kEven>
 struct Items : cv::ParallelLoopBody {
   void operator()(const cv::Range& range) const override {
+    if (kEven) AwaitOtherItem();
     for (int item = range.start; item < range.end; ++item) DoItem(item, kEven);
   }
 };

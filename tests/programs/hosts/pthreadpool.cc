@@ -5,7 +5,10 @@
 
 #include "work.h"
 
-void Even(void* /*context*/, size_t item) { DoItem(static_cast<int>(item), true); }
+void Even(void* /*context*/, size_t item) {
+  AwaitOtherItem();
+  DoItem(static_cast<int>(item), true);
+}
 void Uneven(void* /*context*/, size_t item) { DoItem(static_cast<int>(item), false); }
 
 // The variant with the most arguments.

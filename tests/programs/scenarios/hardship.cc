@@ -1,6 +1,7 @@
 #include <fcntl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 
 #include <atomic>
 #include <cerrno>
@@ -110,4 +111,85 @@ SCENARIO(cancelled_thread) {
   void* result = nullptr;
   CHECK(pthread_create(&thread, nullptr, body, nullptr) == 0 && pthread_join(thread, &result) == 0);
   CHECK(result == PTHREAD_CANCELED);
+}
+
+// Many programs leave from a handler, wherever the signal finds them.
+SCENARIO(leaves_from_a_handler) {
+  static const bool kForks = g_arguments.at(0) == "fork";
+  const std::string name(4000, 'x');
+  opline_name(name.c_str());
+  std::signal(SIGALRM, [](int) {
+    // NOLINTBEGIN(bugprone-signal-handler)
+    if (kForks && fork() == 0) _exit(0);
+    std::exit(5);
+    // NOLINTEND(bugprone-signal-handler)
+  });
+  ualarm(5000, 0);
+  for (;;) opline_name(name.c_str());
+}
+
+// Its parent is opline. With that stopped, any call that waited for it would never return.
+SCENARIO(stops_the_collector) {
+  const Net net;
+  net.Run();
+  CHECK(kill(getppid(), SIGSTOP) == 0);
+  std::vector<opline_timed_step> steps(1000);
+  for (int run = 0; run < std::stoi(g_arguments.at(0)); ++run) {
+    const long long begin = run * 10'000LL;
+    for (size_t i = 0; i < steps.size(); ++i) {
+      steps[i].step = net.fused;
+      steps[i].begin_ns = begin + static_cast<long long>(i) * 5;
+      steps[i].end_ns = steps[i].begin_ns + 5;
+    }
+    opline_report_run(net.model, 0, 0, begin, begin + 9000, steps.data(), steps.size());
+  }
+  std::thread([] { Net("later").Run(); }).join();
+  CHECK(kill(getppid(), SIGCONT) == 0);
+}
+
+SCENARIO(worker_gives_up_root) {
+  const Net net;
+  net.Run();
+  if (fork() == 0) {
+    CHECK(setuid(65534) == 0);
+    for (int run = 0; run < 3; ++run) net.Run();
+    _exit(0);
+  }
+  CHECK(wait(nullptr) > 0);
+}
+
+SCENARIO(worker_without_descriptors) {
+  const Net net;
+  net.Run();
+  if (fork() == 0) {
+    const rlimit none{0, 0};
+    CHECK(setrlimit(RLIMIT_NOFILE, &none) == 0);
+    net.Run();
+    _exit(0);
+  }
+  CHECK(wait(nullptr) > 0);
+}
+
+SCENARIO(removes_a_model) {
+  const opline_options first = Options("out.opline");
+  CHECK(opline_start(&first) == nullptr);
+  const Net gone("gone");
+  gone.Run();
+  opline_remove_model(gone.model);
+  const opline_options later = Options("later.opline");
+  opline_stop();
+  CHECK(opline_start(&later) == nullptr);
+  Net("kept").Run();
+}
+
+// The second snapshot does not fit.
+SCENARIO(disk_fills_between_snapshots) {
+  const Net net;
+  net.Run();
+  opline_flush();
+  const rlimit limit{200, 200};
+  CHECK(setrlimit(RLIMIT_FSIZE, &limit) == 0);
+  net.Run();
+  opline_flush();
+  _exit(0);
 }

@@ -194,3 +194,23 @@ SCENARIO(memory) {
   }
   opline_released(&blocks[2]);
 }
+
+SCENARIO(jobs_with_given_times) {
+  constexpr int64_t kMillisecond = 1'000'000;
+  const auto report = [](const char* name, int64_t first_ms, int64_t second_ms) {
+    const int64_t begin = Now();
+    Sleep(static_cast<int>(first_ms));
+    const auto worker = [&](uint32_t thread, int64_t busy_ms) {
+      opline_worker one{};
+      one.thread = thread;
+      one.begin_ns = begin;
+      one.busy_ns = busy_ms * kMillisecond;
+      one.end_ns = begin + one.busy_ns;
+      return one;
+    };
+    const opline_worker workers[] = {worker(gettid(), first_ms), worker(1, second_ms)};
+    opline_report_job(opline_name("pool"), opline_name(name), begin, 2, workers, 2);
+  };
+  report("even", 5, 5);
+  report("uneven", 90, 10);
+}

@@ -1,10 +1,9 @@
-#include "hooks/onnxruntime/self_check.h"
+#include "runners/onnxruntime/self_check.h"
 
+#include <algorithm>
 #include <array>
 
-#include "base/files.h"
-#include "hooks/onnxruntime/describe.h"
-#include "hooks/onnxruntime/session.h"
+#include "runners/onnxruntime/session.h"
 #include "wire/onnx/schema.h"
 
 namespace opline::ort {
@@ -43,28 +42,50 @@ std::string ProbeModel() {
   return bytes;
 }
 
+Status CompareWithProfiler(const std::vector<SeenStep>& seen, const Trace& trace) {
+  if (trace.nodes.size() != kProbeOperators.size())
+    return Error{"the built-in profiler showed no steps"};
+  for (const TraceSpan& span : trace.spans) {
+    if (span.node == TraceSpan::kRun) continue;
+    const TraceNode& theirs = trace.nodes[span.node];
+    const auto ours = std::find_if(seen.begin(), seen.end(), [&](const SeenStep& step) {
+      return step.node.name == theirs.name && step.node.index == theirs.index &&
+             step.node.type == theirs.type && step.node.backend == theirs.backend;
+    });
+    if (ours == seen.end()) return Error{"it did not see '" + theirs.name + "'"};
+    if (ours->node.inputs != theirs.inputs || ours->node.outputs != theirs.outputs)
+      return Error{"it misread the shapes of '" + theirs.name + "'"};
+    // The profiler's clock runs inside the wrapped function, so it can never show more. It is the
+    // adjustable wall clock, hence the slack.
+    if (Nanos(span.end_ns - span.begin_ns) * 9 / 10 > ours->time + std::chrono::microseconds(5))
+      return Error{"it missed part of the time of '" + theirs.name + "'"};
+  }
+  return {};
+}
+
 }  // namespace
 
-Result<DispatchHook> FindAndCheckHook(const Api& api) {
+Result<DispatchHook> FindAndCheckHook(Runtime& runtime, const std::filesystem::path& scratch) {
+  const Api& api = runtime.api();
   OPLINE_LET(hook, DispatchHook::Find(reinterpret_cast<const void*>(api.Run)));
-  OPLINE_LET(scratch, TempDir::Create());
   const std::string model = ProbeModel();
-  OPLINE_LET(session, Session::Create(api, {.model_bytes = model,
-                                            .threads = 1,
-                                            .profile_prefix = scratch.path() / "probe"}));
+  OPLINE_LET(session,
+             Session::Create(
+                 api, {.model_bytes = model, .threads = 1, .profile_prefix = scratch / "probe"}));
   OPLINE_TRY(session.AddInput("x", "float32", {kProbeElements},
                               std::string(kProbeElements * sizeof(float), '\0')));
-  SessionSteps steps(0);
-  steps.StartNoting();
-  const Watch watch(steps);
+  SessionSteps steps(runtime, {});
+  steps.WantShapes();
+  Watch watch(steps);
+  watch.BeginRun(0);
   OPLINE_TRY(hook.Set(true));
   const Status ran = session.Run();
   session.DropOutputs();
   OPLINE_TRY(hook.Set(false));
   OPLINE_TRY(ran);
   OPLINE_LET(trace, session.EndProfiling());
-  OPLINE_LET(spans, MatchLaunches(steps.StopNoting(), trace));
-  if (spans.size() != kProbeOperators.size()) return Error{"the built-in profiler showed no steps"};
+  if (!steps.failure().empty()) return Error{steps.failure()};
+  OPLINE_TRY(CompareWithProfiler(steps.TakeShapes(), trace));
   return hook;
 }
 

@@ -1,12 +1,13 @@
 #pragma once
 
-#include "hooks/onnxruntime/api.h"
+#include <filesystem>
+
 #include "hooks/onnxruntime/dispatch_hook.h"
 
 namespace opline::ort {
 
 // Runs a tiny model under both the hook and the built-in profiler, and hands out the hook only if
-// they saw the same steps. The error says what went wrong.
-Result<DispatchHook> FindAndCheckHook(const Api& api);
+// they saw the same steps, types and shapes. The error says what went wrong.
+Result<DispatchHook> FindAndCheckHook(Runtime& runtime, const std::filesystem::path& scratch);
 
 }  // namespace opline::ort

@@ -1,4 +1,4 @@
-#include "hooks/onnxruntime/session.h"
+#include "runners/onnxruntime/session.h"
 
 #include <cstring>
 #include <filesystem>
@@ -66,7 +66,11 @@ Status Configure(const Api& api, OrtSessionOptions* options, const SessionOption
   }
   if (!wanted.optimized_path.empty()) {
     OPLINE_TRY(api.Check(api.SetOptimizedModelFilePath(options, wanted.optimized_path.c_str())));
-    // One file cannot hold more than 2 GB.
+    // The weights are of no use to us, and the runtime refuses an absolute path for them.
+    std::error_code ignored;
+    std::filesystem::create_symlink(
+        "/dev/null", std::filesystem::path(wanted.optimized_path).replace_filename("weights"),
+        ignored);
     OPLINE_TRY(set("session.optimized_model_external_initializers_file_name", "weights"));
   }
   if (!wanted.model_bytes.empty() && !wanted.model_path.empty()) {

@@ -18,7 +18,7 @@ struct SessionOptions {
   int threads = 0;
   std::optional<int> optimization_level;
   std::string profile_prefix;  // Switches the built-in profiler on.
-  std::string optimized_path;  // Where to save the executed graph. Weights go beside it.
+  std::string optimized_path;  // Where to save the executed graph. Weights are not saved.
 };
 
 // An InferenceSession with one set of inputs.
