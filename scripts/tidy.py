@@ -22,7 +22,8 @@ PEERS_HEADERS = {
 }
 HOST_FLAGS = ["-std=c++20", "-fopenmp", f"-I{ROOT}/include", f"-I{ROOT}/src"]
 HOST_FLAGS += [f"-isystem{path}" for path in ("/usr/include/opencv4", *PEERS_HEADERS.values())]
-TIDY = ["clang-tidy", "--quiet", f"--config-file={ROOT}/.clang-tidy"]
+# Older releases also search the system's headers, and take four times as long.
+TIDY = ["clang-tidy-22", "--quiet", f"--config-file={ROOT}/.clang-tidy"]
 
 
 class Unit(NamedTuple):
@@ -85,7 +86,7 @@ def passes(unit: Unit, passed: Path, version: str) -> bool:
 def main(build: Path) -> bool:
     passed = build / "tidy-passed"
     passed.mkdir(exist_ok=True)
-    version = output_of("clang-tidy", "--version")
+    version = output_of(TIDY[0], "--version")
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         units = built_units(build) + other_units()
         return all(list(pool.map(lambda unit: passes(unit, passed, version), units)))

@@ -24,7 +24,9 @@ def all_text(*arguments):
     text = opline(*arguments, errors="replace").stdout
     packed = re.findall(r">([A-Za-z0-9+/=]{200,})<", text)
     assert packed or "html" not in arguments
-    return text + "".join(zlib.decompress(base64.b64decode(one + "=="), 47).decode() for one in packed)
+    return text + "".join(
+        zlib.decompress(base64.b64decode(one + "=="), 47).decode() for one in packed
+    )
 
 
 def test_only_the_names_of_files_are_kept(file, cnn):

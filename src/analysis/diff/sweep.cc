@@ -34,11 +34,11 @@ Scaling Scale(const Sweep& sweep, const std::vector<Side>& sides, double risk,
 
 Sweep MakeSweep(std::string parameter, std::vector<std::int64_t> values,
                 const std::vector<Side>& sides) {
-  constexpr double kRisk = 0.05;
+  constexpr double kSweepRisk = 0.05;
   const RunSample& any = sides.front().front();
   Sweep sweep{any.model().name, std::move(parameter), std::move(values), sides.front().size()};
   sweep.warnings = any.model().warnings;
-  sweep.wall = Scale(sweep, sides, kRisk, &RunSample::Latencies);
+  sweep.wall = Scale(sweep, sides, kSweepRisk, &RunSample::Latencies);
   std::set<std::string> seen;
   for (const Side& side : sides) {
     for (const Row& row : side.front().rows()) {
@@ -46,7 +46,7 @@ Sweep MakeSweep(std::string parameter, std::vector<std::int64_t> values,
     }
   }
   for (Sweep::Line& line : sweep.lines) {
-    line.scaling = Scale(sweep, sides, kRisk / static_cast<double>(sweep.lines.size()),
+    line.scaling = Scale(sweep, sides, kSweepRisk / static_cast<double>(sweep.lines.size()),
                          [&](const RunSample& sample) { return sample.TimesOf({line.row->id}); });
   }
   std::stable_sort(sweep.lines.begin(), sweep.lines.end(),
