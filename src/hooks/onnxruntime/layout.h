@@ -7,7 +7,7 @@
 #include "hooks/onnxruntime/safe_reader.h"
 
 // Where one build of ONNX Runtime keeps a session's graph. The offsets move from release to
-// release, so they are searched for in a live session. docs/hooks.md has the reasoning.
+// release, so they are searched for in a live session. docs/onnxruntime.md has the reasoning.
 namespace opline::ort {
 
 // A step that is about to run.
