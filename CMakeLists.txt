@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(opline VERSION 0.1.0 LANGUAGES C CXX)
+project(opline VERSION 0.2.0 LANGUAGES C CXX)
 
 option(OPLINE_BUILD_TESTS "Build the tests and benchmarks" OFF)
 option(OPLINE_SDK_ONLY "Build libopline alone, which needs only zstd, xxHash and protozero" OFF)

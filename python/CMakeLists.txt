@@ -4,6 +4,7 @@ execute_process(COMMAND "${Python_EXECUTABLE}" -m nanobind --cmake_dir OUTPUT_VA
 find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(_core NB_SUPPRESS_WARNINGS core.cc)
+target_compile_options(nanobind-static PRIVATE -w)  # Its warnings are not ours to mend.
 target_link_libraries(_core PRIVATE opline_collector opline_exporters opline_importers)
 target_compile_definitions(_core PRIVATE OPLINE_VERSION="${PROJECT_VERSION}")
 # The static zstd can go into a shared library only if its symbols are hidden.

@@ -29,7 +29,7 @@ Collector::Collector(int fd, recorder::Settings settings)
       settings_(std::move(settings)),
       drain_(fd, std::chrono::seconds(1), settings_.window()) {
   address_.notice_board = notices_.id();
-  settings_.collector = address_.Text();
+  address_.WriteTo(settings_);
 }
 
 Result<std::unique_ptr<Collector>> Collector::Start(int fd, const recorder::Command& command,

@@ -112,8 +112,8 @@ class CollectorSink : public Sink {
 
 }  // namespace
 
-std::shared_ptr<Sink> ConnectToCollector(const std::string& address) {
-  return std::make_shared<CollectorSink>(CollectorAddress::Parse(address));
+std::shared_ptr<Sink> ConnectToCollector(const Settings& settings) {
+  return std::make_shared<CollectorSink>(CollectorAddress::From(settings));
 }
 
 }  // namespace opline::recorder

@@ -141,7 +141,7 @@ Status Process::OpenSink() {
   if (settings.armnn != 0) {
     sink_ = ConnectToArmNnServer();
   } else if (!settings.collector.empty()) {
-    sink_ = ConnectToCollector(settings.collector);
+    sink_ = ConnectToCollector(settings);
   } else {
     OPLINE_LET(sink, OpenFileSink(settings, forked_));
     sink_ = sink;
@@ -178,7 +178,7 @@ void Process::Check(const Status& status) {
     std::fprintf(stderr, "opline: %s%s%s\n", error.what.c_str(), error.hint.empty() ? "" : ": ",
                  error.hint.c_str());
   } else if (settings_) {
-    LeaveNotice(CollectorAddress::Parse(settings_->collector), error.what);
+    LeaveNotice(CollectorAddress::From(*settings_), error.what);
     RetireRings();
   }
   settings_.reset();

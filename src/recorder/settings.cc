@@ -9,6 +9,7 @@ namespace opline::recorder {
 namespace {
 
 constexpr std::array kTexts = {std::pair{"OPLINE_COLLECTOR", &Settings::collector},
+                               std::pair{"OPLINE_COLLECTOR_ACCESS", &Settings::collector_access},
                                std::pair{"OPLINE_OUTPUT", &Settings::output},
                                std::pair{"OPLINE_INSTRUMENTS", &Settings::instruments},
                                std::pair{"OPLINE_COUNTERS", &Settings::counters}};

@@ -22,7 +22,8 @@ struct Settings {
 
   // Events go to a server of Arm NN's protocol instead of the two below, and it selects counters.
   std::uint32_t armnn = 0;
-  std::string collector;  // A CollectorAddress. It wins over `output`.
+  std::string collector;  // These two are a CollectorAddress. It wins over `output`.
+  std::string collector_access;
   std::string output;
   std::string instruments;
   std::string counters;

@@ -32,7 +32,7 @@ class Sink {
 };
 
 // It connects when it is first given something.
-std::shared_ptr<Sink> ConnectToCollector(const std::string& address);
+std::shared_ptr<Sink> ConnectToCollector(const Settings& settings);
 // It keeps trying, and never waits.
 std::shared_ptr<Sink> ConnectToArmNnServer();
 // A process that finds the file being written by another, or is a forked child, adds ".PID".

@@ -3,7 +3,8 @@
 #include <sys/types.h>
 
 #include <string>
-#include <string_view>
+
+#include "recorder/settings.h"
 
 // How a recorded process reaches the collector. All data travels in shared memory, which outlives a
 // killed process and never makes it wait. The socket only hands that memory over.
@@ -15,10 +16,11 @@ inline constexpr char kHelloMessage = 'H';
 inline constexpr char kRingMessage = 'R';     // Carries a ring's descriptor.
 inline constexpr char kMailboxMessage = 'M';  // Carries that of a mailbox, which follows the last.
 
-// The value of OPLINE_COLLECTOR.
+// The socket's name is a setting of its own, so that any release of libopline gets as far as
+// connecting, and the collector can say if it does not match.
 struct CollectorAddress {
-  static CollectorAddress Parse(std::string_view text);
-  std::string Text() const;
+  static CollectorAddress From(const Settings& settings);
+  void WriteTo(Settings& settings) const;
 
   std::string socket;  // An abstract address, which anyone can see and reach.
   uid_t user = 0;      // Who listens there.

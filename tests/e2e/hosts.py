@@ -33,8 +33,10 @@ def host(name, *flags, compiler="g++"):
     source = ROOT / f"tests/programs/hosts/{name}.cc"
     cache = ["ccache"] if shutil.which("ccache") else []
     common = [compiler, "-O1", "-pthread", *FLAGS]
+    # ThreadSanitizer cannot see how OpenMP orders the program's own accesses.
+    own = ["-fno-sanitize=thread"] if "-fopenmp" in flags else []
     for command in (
-        [*cache, *common, "-std=c++20", "-w", "-c", source, "-o", f"{program}.o", *flags],
+        [*cache, *common, *own, "-std=c++20", "-w", "-c", source, "-o", f"{program}.o", *flags],
         [*common, f"{program}.o", "-o", program, *flags],
     ):
         result = subprocess.run(command, capture_output=True, text=True)
@@ -67,6 +69,7 @@ def record(file, *command, flags=(), env=None, **options):
 def recorded(file, *command, env=None, **options):
     """The report, having checked that the program printed what it prints without opline."""
     expected = alone(*command, env=env, **options)
+    assert "Sanitizer:" not in expected.stderr  # Or the same status would hide a report on a hook.
     result = record(file, *command, env=env, status=expected.returncode, **options)
     assert result.stdout == expected.stdout
     return report(file)

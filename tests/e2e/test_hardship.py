@@ -129,12 +129,23 @@ def test_another_user_cannot_join_a_recording(file):
         import os, socket
         os.setuid(65534)
         with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as client:
-            client.connect("\\0" + os.environ["OPLINE_COLLECTOR"].split(",")[0])
+            client.connect("\\0" + os.environ["OPLINE_COLLECTOR"])
             client.send(b"it does not know the key")
             client.settimeout(60)
             print(client.recv(1))"""
     result = opline("record", "--hooks", "none", "-o", file, "--", sys.executable, "-c", connect)
     assert result.stdout == "b''\n" and "was not recorded" not in result.stderr
+
+
+def test_a_library_of_another_release_is_named_as_the_cause(file):
+    # The first release begins with its descriptions, and knows only this variable.
+    connect = """if True:
+        import os, socket
+        with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as client:
+            client.connect("\\0" + os.environ["OPLINE_COLLECTOR"])
+            client.send(b"D")"""
+    result = opline("record", "--hooks", "none", "-o", file, "--", sys.executable, "-c", connect)
+    assert "its libopline does not match this opline" in result.stderr
 
 
 def test_commands_say_the_same_in_german(german, recording, cnn, tmp_path):

@@ -100,8 +100,8 @@ def test_it_steps_down_where_nodes_cannot_be_seen(prefix, model, file, tmp_path)
     source, library = tmp_path / "bound.c", tmp_path / "bound.so"
     source.write_text("int ggml_cpu_extra_compute_forward() { return 0; }")
     subprocess.run(["gcc", "-shared", "-fPIC", source, "-o", library], check=True)
-    env = {"LD_PRELOAD": str(library)}
-    record(file, *bench(prefix, model, "-p", 0, "-n", 8), env=env)
+    preload = ["sh", "-c", 'LD_PRELOAD="$0:$LD_PRELOAD" exec "$@"', library]
+    record(file, *preload, *bench(prefix, model, "-p", 0, "-n", 8))
     result = report(file)
     assert result["source"]["properties"]["timer"] == "evaluation callback"
     assert row_named(result, "blk.0/attention/attn_q")["calls"] == result["runs"]["count"] > 0

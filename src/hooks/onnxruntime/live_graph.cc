@@ -106,7 +106,8 @@ class LiveGraphReader {
     // These keep their weights in attributes, and asking for one's size copies it.
     const bool holds_weights = node.domain == "ai.onnx.ml" || node.type == "EPContext";
     for (const Address entry : memory_.Entries(kernel.node + at_.attributes())) {
-      LiveAttribute& attribute = node.attributes.emplace_back(LiveAttribute{Text(entry).value_or("")});
+      LiveAttribute& attribute =
+          node.attributes.emplace_back(LiveAttribute{Text(entry).value_or("")});
       if (!holds_weights) ReadValue(kernel, attribute);
     }
     std::sort(node.attributes.begin(), node.attributes.end(),

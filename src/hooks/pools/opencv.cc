@@ -1,6 +1,7 @@
 #include "hooks/loader/redirect.h"
 #include "hooks/pools/attach.h"
 #include "hooks/pools/code_names.h"
+#include "hooks/pools/handout.h"
 #include "hooks/pools/job.h"
 
 namespace opline::hooks::pools {
@@ -15,6 +16,7 @@ class TimedBody final {
   virtual void operator()(const void* range) const {
     using Call = void (*)(const void* body, const void* range);
     constexpr int kSlot = 2;  // After the two destructors.
+    const Handout::Share share(this);
     const Job::Piece piece(job_);
     (*static_cast<const Call* const*>(body_))[kSlot](body_, range);
   }
@@ -36,6 +38,7 @@ void ParallelFor(Next<void(const void*, const void*, double)> next, const void* 
   Job job(g_pool, NameOfClass(body),
           static_cast<std::uint32_t>(std::max(next.helper<int()>()(), 1)));
   const TimedBody timed(job, body);
+  const Handout handout(&timed);
   next(range, &timed, stripes);
 }
 

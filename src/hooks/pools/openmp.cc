@@ -6,6 +6,7 @@
 #include "hooks/loader/redirect.h"
 #include "hooks/pools/attach.h"
 #include "hooks/pools/code_names.h"
+#include "hooks/pools/handout.h"
 #include "hooks/pools/job.h"
 
 namespace opline::hooks::pools {
@@ -45,6 +46,7 @@ struct GnuCall {
 };
 
 void RunGnuBody(void* context) {
+  const Handout::Share share(context);
   const auto& call = *static_cast<GnuCall*>(context);
   call.region.RunOnThisThread([&] { call.body(call.data); });
 }
@@ -55,6 +57,7 @@ Word GnuParallel(Next<Word(Body, void*, Word, Word, Word, Word, Word, Word)> nex
                  void* data, Word a, Word b, Word c, Word d, Word e, Word f) {
   Region region([&] { return NameOfCode(reinterpret_cast<void*>(body)); });
   GnuCall call{kHasReductions ? *static_cast<void**>(data) : nullptr, region, body, data};
+  const Handout handout(&call);
   return next(RunGnuBody, &call, a, b, c, d, e, f);
 }
 
@@ -73,6 +76,7 @@ struct LlvmCall {
 };
 
 void RunLlvmBody(const int* global_thread, const int* thread, LlvmCall* call) {
+  const Handout::Share share(call);
   call->region.RunOnThisThread([&] {
     void* frame = nullptr;
     call->invoke(call->body, *global_thread, *thread, call->count, call->arguments.data(), &frame);
@@ -94,6 +98,7 @@ void ForkCall(void* location, int count, void* body, ...) {
     argument = va_arg(arguments, void*);
   va_end(arguments);
   const auto fork = reinterpret_cast<void (*)(void*, int, void*, ...)>(original.function.load());
+  const Handout handout(&call);
   fork(location, 1, reinterpret_cast<void*>(RunLlvmBody), &call);
 }
 

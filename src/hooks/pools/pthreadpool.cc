@@ -1,6 +1,7 @@
 #include "hooks/loader/redirect.h"
 #include "hooks/pools/attach.h"
 #include "hooks/pools/code_names.h"
+#include "hooks/pools/handout.h"
 #include "hooks/pools/job.h"
 
 namespace opline::hooks::pools {
@@ -21,6 +22,7 @@ struct Tiles {
 
 void RunTile(void* context, Word a, Word b, Word c, Word d, Word e, Word f, Word g, Word h, Word i,
              Word j) {
+  const Handout::Share share(context);
   const auto& tiles = *static_cast<Tiles*>(context);
   const Job::Piece piece(tiles.job, true);
   tiles.task(tiles.context, a, b, c, d, e, f, g, h, i, j);
@@ -35,6 +37,7 @@ void Parallelize(Next<void(void*, PoolTask, void*, Word, Word, Word, Word, Word,
   Job job(g_pthreadpool, NameOfCode(reinterpret_cast<void*>(task)),
           static_cast<std::uint32_t>(next.helper<CountThreads>()(pool)));
   Tiles tiles{job, task, context};
+  const Handout handout(&tiles);
   next(pool, RunTile, &tiles, a, b, c, d, e, f, g, h, i, j, k);
 }
 
