@@ -121,7 +121,7 @@ int main(int argc, char** argv) {
   setenv("ORT_DISABLE_TELEMETRY", "1", 0);
   const opline::Status status =
       argc < 3 ? opline::Error{"usage: ort_overhead MODEL TARGET [DIM=N...]"}
-               : opline::Benchmark(argv[1], std::atof(argv[2]), {.dims = {argv + 3, argv + argc}});
+               : opline::Benchmark(argv[1], std::stod(argv[2]), {.dims = {argv + 3, argv + argc}});
   if (!status) fmt::print(stderr, "{}\n", status.error().what);
   return status ? 0 : 1;
 }

@@ -69,7 +69,7 @@ Status Benchmark(const char* path, int threads, long scopes) {
 
 int main(int argc, char** argv) {
   const opline::Status status =
-      argc == 4 ? opline::Benchmark(argv[1], std::atoi(argv[2]), std::atol(argv[3]))
+      argc == 4 ? opline::Benchmark(argv[1], std::stoi(argv[2]), std::stol(argv[3]))
                 : opline::Error{"usage: sdk_volume RECORDING THREADS SCOPES"};
   if (!status) std::fprintf(stderr, "%s\n", status.error().what.c_str());
   return status ? 0 : 1;

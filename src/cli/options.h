@@ -58,7 +58,7 @@ void AddCount(CLI::App& verb, const std::string& flag, T& target, int least, int
       throw CLI::ValidationError(fmt::format("{} cannot be '{}': give a whole number from {} to {}",
                                              flag, given, least, most));
     }
-    target = *count;
+    target = *count;  // NOLINT(bugprone-optional-value-conversion): a target may be either.
   };
   verb.add_option_function<std::string>(flag, parse, help)->type_name("N");
 }

@@ -21,7 +21,7 @@ bool IsPure(const Node& node) {
 // Numbers values by what they are made from.
 class Twins {
  public:
-  Twins(const Graph& graph, IdVector<TensorId, TensorId>& twin) : graph_(graph), twin_(twin) {
+  Twins(const Graph& graph, IdVector<TensorId, TensorId>& twin) : twin_(twin) {
     for (const TensorId id : graph.tensors.ids()) {
       const Tensor& tensor = graph.tensors[id];
       twin_[id] = id;
@@ -65,7 +65,6 @@ class Twins {
     return fmt::to_string(value);
   }
 
-  const Graph& graph_;
   IdVector<TensorId, TensorId>& twin_;
   std::unordered_map<std::string, TensorId> first_;
 };

@@ -63,7 +63,7 @@ struct Node {
     return nullptr;
   }
   template <typename T>
-  T Get(std::string_view attribute_name, T otherwise) const {
+  T Get(std::string_view attribute_name, const T& otherwise) const {
     const T* value = Find<T>(attribute_name);
     return value != nullptr ? *value : otherwise;
   }

@@ -8,7 +8,7 @@ namespace opline::hooks::pools {
 
 // Laid out as cv::ParallelLoopBody. In an unnamed namespace it could lose the function that only
 // OpenCV calls.
-class TimedBody final {
+class TimedBody {
  public:
   TimedBody(Job& job, const void* body) : job_(job), body_(body) {}
   virtual ~TimedBody() = default;

@@ -60,8 +60,9 @@ Status StreamReader::AddAll(std::string_view packets) {
 
 StreamReader::Known* StreamReader::FindCounter(std::uint16_t uid) {
   auto found = counters_.upper_bound(uid);
-  if (found == counters_.begin() || (--found)->second.record.last_uid < uid) return nullptr;
-  return &found->second;
+  if (found == counters_.begin()) return nullptr;
+  --found;
+  return found->second.record.last_uid < uid ? nullptr : &found->second;
 }
 
 CounterId StreamReader::Use(Known& counter, std::uint16_t uid, bool selected) {

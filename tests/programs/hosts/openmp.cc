@@ -1,7 +1,7 @@
 #include <omp.h>
 
 #include <cstdio>
-#include <cstdlib>
+#include <string>
 
 #include "work.h"
 
@@ -54,7 +54,7 @@
 }
 
 int main(int argc, char** argv) {
-  if (argc > 1) return Nested(std::atoi(argv[1])), 0;
+  if (argc > 1) return Nested(std::stoi(argv[1])), 0;
   for (int round = 0; round < 5; ++round) {
     Even();
     std::printf("%d %d %d\n", Uneven(), Dynamic(argc), Tasks());
