@@ -11,6 +11,9 @@
 #include <string_view>
 #include <thread>
 
+extern "C" void ggml_critical_section_start();
+extern "C" void ggml_critical_section_end();
+
 namespace {
 
 void Compute(ggml_backend_sched_eval_callback callback, const std::atomic<bool>& done = true) {
@@ -47,7 +50,11 @@ void ForkWhileComputing() {
   std::thread other([&] { Compute(nullptr, done); });
   int finished = 0;
   for (int round = 0; round < 50; ++round) {
-    if (fork() == 0) {
+    // ggml takes this lock for every graph, and a child would inherit it locked.
+    ggml_critical_section_start();
+    const pid_t child = fork();
+    ggml_critical_section_end();
+    if (child == 0) {
       alarm(60);
       Compute(nullptr);
       _exit(0);
