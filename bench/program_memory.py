@@ -14,7 +14,7 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
-ROUNDS = 15
+ROUNDS = 31
 PRELUDE = """
 import json, sys, time
 import numpy as np, onnxruntime as ort
@@ -27,7 +27,10 @@ def use():
     session.run(None, {"t0": np.ones(session.get_inputs()[0].shape, "f")})
 """
 # The graph is read in the first run, so that counts as loading.
+# The peak moves by 8% with what the heap held before, recorded or not, so each round has its own.
 LOADS_ONCE = """
+sizes = np.random.default_rng(int(sys.argv[2])).integers(600, 20000, 100)
+held = [bytearray(int(size)) for size in sizes][::2]
 written, begin = status("io", "wchar"), time.perf_counter()
 use()
 seconds, written = time.perf_counter() - begin, status("io", "wchar") - written
@@ -57,8 +60,8 @@ def save_products(path: Path, count: int, width: int) -> Path:
     return path
 
 
-def figures(recorder: list[str], program: str, model: Path) -> dict[str, float]:
-    command = [*recorder, sys.executable, "-c", PRELUDE + program, str(model)]
+def figures(recorder: list[str], program: str, *arguments: object) -> dict[str, float]:
+    command = [*recorder, sys.executable, "-c", PRELUDE + program, *map(str, arguments)]
     result = subprocess.run(command, capture_output=True, text=True, check=True)
     if recorder and not json.loads(result.stderr)["complete"]:
         sys.exit(result.stderr)
@@ -73,7 +76,9 @@ def main(opline: str, scratch: str) -> None:
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     recorder = [opline, "record", "-o", os.devnull, "--format", "json", "--top", "1", "--"]
     heavy = save_products(Path(scratch, "heavy.onnx"), 48, 1024)
-    pairs = [[figures(one, LOADS_ONCE, heavy) for one in ([], recorder)] for _ in range(ROUNDS)]
+    pairs = [
+        [figures(one, LOADS_ONCE, heavy, seed) for one in ([], recorder)] for seed in range(ROUNDS)
+    ]
     heavy.unlink()
 
     def ratio(key: str) -> float:

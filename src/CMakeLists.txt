@@ -44,8 +44,9 @@ endif()
 
 opline_library(wire
   SOURCES wire/onnx/external_data.cc wire/onnx/input_edits.cc wire/onnx/skeleton.cc
-          wire/onnx/unique_names.cc wire/onnxruntime/digit_groups.cc wire/onnxruntime/event_reader.cc
-          wire/onnxruntime/trace.cc wire/onnxruntime/trace_builder.cc
+          wire/onnx/unique_names.cc wire/onnx/without_weights.cc wire/onnxruntime/digit_groups.cc
+          wire/onnxruntime/event_reader.cc wire/onnxruntime/trace.cc
+          wire/onnxruntime/trace_builder.cc
   USES opline_base)
 add_subdirectory(hooks)
 

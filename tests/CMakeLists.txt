@@ -25,7 +25,7 @@ add_executable(unit_tests unit/accounting_test.cc unit/armnn_codec_test.cc unit/
                           unit/change_test.cc unit/decimal_test.cc unit/diff_test.cc
                           unit/column_test.cc unit/damaged_input_test.cc
                           unit/findings_test.cc unit/mailbox_test.cc unit/properties_test.cc
-                          unit/statistics_test.cc unit/text_test.cc)
+                          unit/statistics_test.cc unit/text_test.cc unit/without_weights_test.cc)
 target_link_libraries(unit_tests PRIVATE opline_collector opline_exporters GTest::gtest_main)
 opline_compile_by_folder(unit_tests)
 target_compile_options(unit_tests PRIVATE -O0)

@@ -2,9 +2,9 @@
 
 #include <filesystem>
 
-#include "base/files.h"
 #include "hooks/onnxruntime/executed_model.h"
 #include "wire/onnx/skeleton.h"
+#include "wire/onnx/without_weights.h"
 
 namespace opline::ort {
 namespace {
@@ -22,10 +22,8 @@ SessionSteps::Options DescribeModel(const ProgramRuntime& runtime, const std::st
                       options.threads > 0 ? std::to_string(options.threads).c_str() : "default");
   SessionSteps::Options steps{.model = model,
                               .runs_back_to_back = !options.profiles && !options.parallel};
-  // A pipe can be read only once.
-  std::error_code ignored;
-  const Result<Mapping> file = fs::is_regular_file(path, ignored) ? MapFile(path) : Error{};
-  const Result<std::string> skeleton = onnx::Skeleton(file ? file->bytes() : bytes);
+  const Result<std::string> file = onnx::ReadWithoutWeights(path);
+  const Result<std::string> skeleton = onnx::Skeleton(file ? *file : bytes);
   if (skeleton) {
     opline_attach_graph(model, OPLINE_GRAPH_ORIGINAL, "onnx", skeleton->data(), skeleton->size());
     steps.onnx_header = HeaderOf(*skeleton);

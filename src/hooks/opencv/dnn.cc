@@ -4,13 +4,13 @@
 #include <filesystem>
 #include <map>
 
-#include "base/files.h"
 #include "base/strings.h"
 #include "hooks/loader/lock.h"
 #include "hooks/loader/redirect.h"
 #include "hooks/opencv/attach.h"
 #include "hooks/opencv/network.h"
 #include "wire/onnx/skeleton.h"
+#include "wire/onnx/without_weights.h"
 
 namespace opline::hooks::opencv {
 namespace {
@@ -162,11 +162,8 @@ void NoteSource(const Net& net, std::string name, std::string_view model) {
 // Later versions have further parameters.
 Net ReadFile(Next<Net(const String*, Word)> next, const String* path, Word more) {
   Net net = next(path, more);
-  // A pipe can be read only once.
-  std::error_code ignored;
-  if (!std::filesystem::is_regular_file(path->text, ignored)) return net;
-  if (const Result<Mapping> file = MapFile(path->text))
-    NoteSource(net, std::filesystem::path(path->view()).filename(), file->bytes());
+  if (const Result<std::string> model = onnx::ReadWithoutWeights(path->text))
+    NoteSource(net, std::filesystem::path(path->view()).filename(), *model);
   return net;
 }
 

@@ -38,6 +38,13 @@ namespace function { enum : std::uint32_t {
   kOverload = 13 }; }
 // clang-format on
 
+namespace attribute {
+// Numbers or text, as opposed to a tensor or a graph.
+constexpr bool HoldsValues(std::uint32_t tag) {
+  return (tag >= kFloat && tag <= kString) || (tag >= kFloats && tag <= kStrings);
+}
+}  // namespace attribute
+
 // Our own fields, in the copies of a model that we make.
 inline constexpr std::uint32_t kWrittenNameField = 1000;  // Of a node that we renamed.
 // Of an attribute whose value we left out, or of a tensor whose shape is not known.

@@ -82,8 +82,7 @@ std::string StripAttribute(std::string_view message, bool decides_a_shape, int d
       Add(out, field.tag(), StripTensor(field.Bytes(), decides_a_shape));
     } else if (field.tag() == attribute::kGraph) {
       Add(out, field.tag(), StripGraph(field.Bytes(), depth + 1));
-    } else if (Is(field, {attribute::kFloat, attribute::kInt, attribute::kString,
-                          attribute::kFloats, attribute::kInts, attribute::kStrings})) {
+    } else if (attribute::HoldsValues(field.tag())) {
       const auto limit =
           field.tag() == attribute::kFloats ? kMaxFloatListBytes : kMaxAttributeBytes;
       omitted = omitted || value.size() + field.raw().size() > limit;
