@@ -31,6 +31,9 @@ if(OPLINE_SANITIZERS)
   add_compile_options(-fsanitize=${OPLINE_SANITIZERS} -fno-sanitize-recover=all
                       -fno-omit-frame-pointer -D_GLIBCXX_ASSERTIONS)
   add_link_options(-fsanitize=${OPLINE_SANITIZERS})
+  # With GCC these checks of every pointer make the command three times as large, and slow to start.
+  # AddressSanitizer still sees a null pointer being used, and the fuzzers, built by Clang, have all.
+  add_compile_options("$<$<COMPILE_LANG_AND_ID:CXX,GNU>:-fno-sanitize=null,alignment,vptr>")
   # RapidJSON adds to a null pointer before it first allocates.
   add_compile_options("$<$<COMPILE_LANG_AND_ID:CXX,Clang>:-fno-sanitize=pointer-overflow>")
 endif()

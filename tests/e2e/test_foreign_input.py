@@ -117,7 +117,7 @@ def test_a_long_trace_loses_nothing_between_the_pieces_it_is_read_in(file):
         assert sum(row["total_ns"] for row in rows) == 1000 * sum(one["dur"] for one in events)
 
 
-@pytest.mark.parametrize("data", [b"", b"hello\n", b'{"a": 1}', gzip.compress(b"")])
+@pytest.mark.parametrize("data", [b"", b"hello\n", b'{"a": 1}', gzip.compress(b"", mtime=0)])
 def test_an_unknown_file_gets_the_list_of_formats(file, data):
     file.write_bytes(data)
     message = refused("report", file)
