@@ -16,6 +16,8 @@ from opline._error import Error
 from opline._profile import Profile, load
 
 HOME = Path(__file__).parent
+# libopline reads these once, and then has no room for a second recording.
+RECORDED_FROM_OUTSIDE = bool(os.environ.get("OPLINE_COLLECTOR") or os.environ.get("OPLINE_OUTPUT"))
 
 
 class Options(ctypes.Structure):
@@ -48,6 +50,11 @@ class Recording:
 
     @property
     def profile(self) -> Profile:
+        if RECORDED_FROM_OUTSIDE:
+            raise Error(
+                "this block's work went to the recording of 'opline record' or OPLINE_OUTPUT",
+                "read it from that file, or start the program without them",
+            )
         if self._profile is None:
             raise Error("the recording has not ended", "read the profile after the 'with' block")
         return self._profile
@@ -56,9 +63,12 @@ class Recording:
 @contextmanager
 def record() -> Iterator[Recording]:
     """Records ONNX Runtime, and scopes. Make each InferenceSession inside such a block."""
+    recording = Recording()
+    if RECORDED_FROM_OUTSIDE:
+        yield recording
+        return
     if importlib.util.find_spec("onnxruntime") is not None:
         importlib.import_module("onnxruntime")
-    recording = Recording()
     with tempfile.TemporaryDirectory(prefix="opline-") as directory:
         file = Path(directory) / "recording.opline"
         output = os.fsencode(file)

@@ -76,7 +76,7 @@ std::vector<std::string> FilesOfProgram(const RecordArguments& arguments) {
   return files;
 }
 
-Result<Exit> RecordAndReport(const RecordArguments& arguments, int* exec_errno) {
+Result<RecordedProgram> RecordAndReport(const RecordArguments& arguments, int* exec_errno) {
   OPLINE_TRY(CheckOptions(arguments.view.report));
   if (!arguments.model_files.original.empty())
     OPLINE_TRY(ReadModelFile(arguments.model_files.original));
@@ -97,7 +97,7 @@ Result<Exit> RecordAndReport(const RecordArguments& arguments, int* exec_errno) 
   if (!program.has_events) {
     ExplainNothing(options, program, file);
     if (file.would_replace()) Say(fmt::format("'{}' was left as it was", wanted));
-    return program.exit;
+    return program;
   }
   ReportApart(arguments, file);
   const bool has_moved = arguments.output && file.name() != wanted;
@@ -109,7 +109,7 @@ Result<Exit> RecordAndReport(const RecordArguments& arguments, int* exec_errno) 
     Say("saved; to see it again: opline report " + ShellWord(file.name()) +
         (model.empty() ? "" : " --model " + ShellWord(model)));
   }
-  return program.exit;
+  return program;
 }
 
 }  // namespace
@@ -124,9 +124,11 @@ Result<OutputFile> CreateRecording(const std::optional<std::string>& output,
 
 int Record(const RecordArguments& arguments) {
   int exec_errno = 0;
-  const Result<Exit> exit = RecordAndReport(arguments, &exec_errno);
-  if (exit) return exit->code;
-  Fail(exit.error());
+  const Result<RecordedProgram> program = RecordAndReport(arguments, &exec_errno);
+  // A shell goes on with its script after Ctrl-C, unless the command died of it.
+  if (program && program->died_of_ctrl_c) std::raise(SIGINT);
+  if (program) return program->exit.code;
+  Fail(program.error());
   if (exec_errno == 0) return kRecordFailed;
   return exec_errno == ENOENT ? kNotFound : kCannotExecute;
 }

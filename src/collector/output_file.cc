@@ -25,19 +25,28 @@ bool AreOneFile(const struct stat& a, const struct stat& b) {
   return a.st_dev == b.st_dev && a.st_ino == b.st_ino;
 }
 
-// For /dev/stdout, /dev/fd/3 and links to such. Opened anew, a log would be written over.
-std::optional<int> DescriptorNamed(fs::path path) {
+bool NamesDescriptor(const fs::path& path) {
+  std::error_code ignored;
+  return fs::equivalent(path.parent_path(), "/proc/self/fd", ignored);
+}
+
+// Where symbolic links lead, even if nothing is there yet. It stops at a descriptor's name.
+fs::path FollowLinks(fs::path path) {
   constexpr int kMostLinks = 40;
   std::error_code error;
-  for (int links = 0; links < kMostLinks; ++links) {
-    path = fs::absolute(path, error);
-    if (fs::equivalent(path.parent_path(), "/proc/self/fd", error))
-      return ParseNumber<int>(path.filename().string());
+  path = fs::absolute(path, error);
+  for (int links = 0; links < kMostLinks && !NamesDescriptor(path); ++links) {
     const fs::path target = fs::read_symlink(path, error);
     if (error) break;
     path = path.parent_path() / target;
   }
-  return std::nullopt;
+  return path;
+}
+
+// For /dev/stdout, /dev/fd/3 and links to such. Opened anew, a log would be written over.
+std::optional<int> DescriptorNamed(const fs::path& name) {
+  const fs::path path = FollowLinks(name);
+  return NamesDescriptor(path) ? ParseNumber<int>(path.filename().string()) : std::nullopt;
 }
 
 Status CheckIsNoInput(const std::string& name, const std::vector<std::string>& inputs) {
@@ -83,6 +92,9 @@ Result<OutputFile> OutputFile::Create(const std::optional<std::string>& path, Re
   } else if (!path || replaces != Replaces::kAnyFile) {
     if (isatty(file.stream_.get()) == 1)
       return Error{"a recording is not for a terminal", "give -o a file"};
+    if (file.goes_to(STDERR_FILENO))
+      return Error{fmt::format("-o names '{}', where standard error goes too", file.name_),
+                   "send standard error elsewhere, or give -o a file"};
     OPLINE_LET(spool, CreateSpool());
     file.spool_ = std::move(spool);
   }
@@ -93,7 +105,7 @@ Status OutputFile::OpenFile() {
   std::error_code error;
   path_ = fs::absolute(name_, error);
   if (replaces_ != Replaces::kNothing) {
-    path_ = fs::weakly_canonical(path_, error);  // A symbolic link is written through.
+    path_ = fs::weakly_canonical(FollowLinks(path_), error);
     if (error) return CannotWrite(name_, error.message());
     const bool exists = fs::exists(path_, error);
     if (path_.empty() || (exists && !fs::is_regular_file(path_, error)))

@@ -1,6 +1,7 @@
 #include "collector/record_program.h"
 
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include "collector/collector.h"
 #include "collector/hook_environment.h"
@@ -55,7 +56,10 @@ Result<RecordedProgram> RecordProgram(const RecordOptions& options, OutputFile& 
     if (!options.settings.counters.empty())
       drain.Describe({.properties = {{0, "counters", options.settings.counters}}});
   }
-  OPLINE_LET(child, Child::Start({options.command.words, hooks.variables}, exec_errno));
+  ChildOptions program{options.command.words, hooks.variables};
+  // What the program prints would otherwise land in the recording.
+  if (file.goes_to(STDOUT_FILENO)) program.descriptors = {{STDERR_FILENO, STDOUT_FILENO}};
+  OPLINE_LET(child, Child::Start(program, exec_errno));
   LetGoOfInheritedDescriptors();
   signals.RelayTo(child.pid(), options.command.words);
   RaiseLimitOnDescriptors();
@@ -81,6 +85,7 @@ Result<RecordedProgram> RecordProgram(const RecordOptions& options, OutputFile& 
   if (armnn) armnn->Finish(drain);
   collector->Finish();
   keep(true);
+  result.died_of_ctrl_c = result.exit.signal == SIGINT && signals.SawCtrlC();
   result.has_events = drain.content().has_events && result.outlasted_delay;
   if (result.written) result.written = collector->CheckWritten();
   return result;

@@ -25,6 +25,7 @@ struct RecordOptions {
 
 struct RecordedProgram {
   Exit exit;
+  bool died_of_ctrl_c = false;
   bool has_events = false;
   bool outlasted_delay = false;
   Status written;

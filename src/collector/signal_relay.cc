@@ -43,6 +43,7 @@ void SignalRelay::RelayTo(pid_t program, const std::vector<std::string>& command
 void SignalRelay::TakePending() {
   const timespec at_once{};
   for (siginfo_t info{}; sigtimedwait(&relayed_, &info, &at_once) > 0;) {
+    if (info.si_signo == SIGINT && info.si_code == SI_KERNEL) saw_ctrl_c_ = true;
     if (info.si_signo == SIGTSTP || info.si_signo == SIGCONT) {
       was_asked_to_stop_ = info.si_signo == SIGTSTP;
       // Each cancels the other, as it does in the kernel, and so in the witness.
@@ -104,6 +105,11 @@ void SignalRelay::Deliver(const Held& held, bool has_reached_program) const {
     info.si_code == SI_QUEUE ? sigqueue(program_, info.si_signo, info.si_value)
                              : kill(program_, info.si_signo);
   }
+}
+
+bool SignalRelay::SawCtrlC() {
+  TakePending();
+  return saw_ctrl_c_;
 }
 
 void SignalRelay::FollowIntoStop() {

@@ -28,6 +28,7 @@ class SignalRelay {
   void Relay();
   // Stops us for as long as the program is stopped by Ctrl-Z, so that the shell sees the job stop.
   void FollowIntoStop();
+  bool SawCtrlC();
 
  private:
   struct Held {
@@ -47,6 +48,7 @@ class SignalRelay {
   UniqueFd line_;
   std::deque<Held> held_;
   bool was_asked_to_stop_ = false;
+  bool saw_ctrl_c_ = false;
 };
 
 }  // namespace opline

@@ -111,6 +111,7 @@ class ModelLinker {
       any_linked = any_linked || profile_.steps[id].kind == StepKind::kLayer;
     }
     onnx::InferTypes(model_.graph);
+    if (steps_.empty()) return;
     model_.warnings.emplace_back(
         !any_linked ? "no step bears the name of a layer of this model"
                     : "without --optimized-model, what each step fused is inferred from names and "

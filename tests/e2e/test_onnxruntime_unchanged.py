@@ -158,6 +158,13 @@ def test_a_warm_up_of_another_size_leaves_no_trace(python, path):
     assert result["rows"][0]["flops"] >= 2 * 50 * 64 * 32
 
 
+def test_a_session_whose_runs_all_fail_is_not_said_to_have_other_names(file, cnn):
+    printed(
+        file, cnn, "try: ort.InferenceSession(path).run(None, {'x': np.ones(1, 'f')})\nexcept: pass"
+    )
+    assert report(file)["warnings"] == ["1 failed run left out"]
+
+
 def test_default_threads_are_said_to_be_so(python, cnn):
     result = python(cnn, "ort.InferenceSession(path).run(None, feed)")
     assert result["source"]["properties"]["threads"] == "default"

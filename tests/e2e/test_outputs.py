@@ -104,6 +104,21 @@ def test_streams_are_written_to_and_never_replaced(folder):
         assert checked(piped.stdout)["complete"]
 
 
+def test_what_is_printed_stays_out_of_a_piped_recording(folder):
+    command = f'"$0" record -o /dev/stdout sh -c "echo printed; {SCENARIOS} plain"'
+    piped = alone("sh", "-c", f'{command} | "$0" report - --format json', OPLINE)
+    assert checked(piped.stdout)["complete"] and piped.stderr.startswith("printed\n")
+    merged = alone("sh", "-c", f"{command} 2>&1", OPLINE)
+    assert merged.returncode == 125 and "standard error goes too" in merged.stdout
+
+
+def test_a_link_to_a_new_file_is_written_through(folder):
+    os.symlink("target", "first")
+    os.symlink("first", "second")
+    record("second", SCENARIOS, "plain")
+    assert os.path.islink("first") and os.path.islink("second") and report("target")["complete"]
+
+
 @pytest.mark.parametrize("words", ["--help", "--version", "doctor", "report old.opline"])
 def test_a_full_disk_is_an_error(folder, words):
     result = alone("sh", "-c", f'"$0" {words} > /dev/full', OPLINE)

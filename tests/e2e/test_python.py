@@ -123,6 +123,15 @@ def test_scopes_under_the_command(file):
     assert len(report(file)["scopes"]) == 2
 
 
+def test_a_block_gives_way_to_the_command(file):
+    code = "import opline\nwith opline.record() as block, opline.scope('work'): pass\n"
+    code += "try: block.profile\nexcept opline.Error as error: print(error)"
+    env = {"PYTHONPATH": str(BUILD / "python")}
+    result = harness.opline("record", "-o", file, "--", sys.executable, "-c", code, env=env)
+    assert "went to the recording of 'opline record'" in result.stdout
+    assert len(report(file)["scopes"]) == 1
+
+
 def layers_in(directory):
     database = duckdb.connect()
     database.read_parquet(f"{directory}/*/*/*.parquet", hive_partitioning=True).create_view(

@@ -2,6 +2,7 @@
 
 import json
 import os
+import pty
 import re
 import signal
 import subprocess
@@ -48,6 +49,18 @@ def test_every_signal_arrives_once(file, send):
             assert process.stdout.readline() == f"{int(number)}\n"
         process.send_signal(signal.SIGRTMAX)  # It follows any that opline has held back.
         assert process.stdout.read() == "" and process.wait() == 0
+
+
+def test_ctrl_c_ends_the_script_around_it(file):
+    script = """ "$0" record -o "$1" -- sh -c 'echo ready; exec sleep 100'; exit 7"""
+    terminal, line = pty.openpty()
+    words = ["setsid", "--ctty", "bash", "-c", script, OPLINE, file]
+    with subprocess.Popen(words, stdin=line, stdout=PIPE, stderr=subprocess.DEVNULL) as shell:
+        assert shell.stdout.readline() == b"ready\n"
+        os.write(terminal, b"\x03")
+        assert shell.wait(timeout=60) == -signal.SIGINT
+    os.close(terminal)
+    os.close(line)
 
 
 def test_a_stop_and_a_continuation_reach_both(file):
