@@ -14,9 +14,9 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
-ROUNDS = 31
+ROUNDS = 101
 PRELUDE = """
-import json, sys, time
+import ctypes, json, sys, time
 import numpy as np, onnxruntime as ort
 def status(file, key):
     return int(open(f"/proc/self/{file}").read().split(f"{key}:")[1].split()[0])
@@ -27,10 +27,13 @@ def use():
     session.run(None, {"t0": np.ones(session.get_inputs()[0].shape, "f")})
 """
 # The graph is read in the first run, so that counts as loading.
-# The peak moves by 8% with what the heap held before, recorded or not, so each round has its own.
+# What glibc can reuse during a load depends on the holes in its heap, and that moves the peak by
+# over half, recorded or not. So each round starts with holes of its own.
 LOADS_ONCE = """
-sizes = np.random.default_rng(int(sys.argv[2])).integers(600, 20000, 100)
-held = [bytearray(int(size)) for size in sizes][::2]
+libc, random = ctypes.CDLL(None), np.random.default_rng(int(sys.argv[2]))
+libc.malloc.restype, libc.free.argtypes = ctypes.c_void_p, [ctypes.c_void_p]
+for block in [libc.malloc(int(2**bits)) for bits in random.uniform(4, 14, random.integers(3000))]:
+    if random.random() < 0.5: libc.free(block)
 written, begin = status("io", "wchar"), time.perf_counter()
 use()
 seconds, written = time.perf_counter() - begin, status("io", "wchar") - written
@@ -72,28 +75,40 @@ def show(what: str, figure: float, target: float) -> None:
     print(f"  {what:<44} {figure:7.3f}  target {target}: {'met' if figure <= target else 'MISSED'}")
 
 
+def compare_loads(recorder: list[str], model: Path, rounds: int) -> None:
+    pairs = [
+        [figures(one, LOADS_ONCE, model, seed) for one in ([], recorder)] for seed in range(rounds)
+    ]
+
+    def medians(key: str) -> list[float]:
+        return [statistics.median(pair[side][key] for pair in pairs) for side in (0, 1)]
+
+    peaks = [alone["peak"] / 1e6 for alone, _ in pairs]
+    print(f"  unrecorded peaks: {min(peaks):.0f} to {max(peaks):.0f} MB")
+    alone, recorded = medians("peak")
+    show("peak memory, ratio of medians", recorded / alone, 1.05)
+    show("added, MB", (recorded - alone) / 1e6, 30)
+    times = [pair[1]["seconds"] / pair[0]["seconds"] for pair in pairs]
+    show("load and first run, ratio", statistics.median(times), 1.10)
+    alone, recorded = medians("written")
+    show("written by the program, added MB", (recorded - alone) / 1e6, 0)
+
+
 def main(opline: str, scratch: str) -> None:
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     recorder = [opline, "record", "-o", os.devnull, "--format", "json", "--top", "1", "--"]
     heavy = save_products(Path(scratch, "heavy.onnx"), 48, 1024)
-    pairs = [
-        [figures(one, LOADS_ONCE, heavy, seed) for one in ([], recorder)] for seed in range(ROUNDS)
-    ]
+    print("201 MB of weights, with glibc's defaults")
+    compare_loads(recorder, heavy, ROUNDS)
+    print("The same with large blocks kept off the heap, which makes the peak repeatable")
+    os.environ["MALLOC_MMAP_THRESHOLD_"] = "131072"
+    compare_loads(recorder, heavy, ROUNDS // 5)
+    del os.environ["MALLOC_MMAP_THRESHOLD_"]
     heavy.unlink()
-
-    def ratio(key: str) -> float:
-        return statistics.median(recorded[key] / alone[key] for alone, recorded in pairs)
-
-    def added_mb(key: str) -> float:
-        return statistics.median(recorded[key] - alone[key] for alone, recorded in pairs) / 1e6
-
-    show("201 MB of weights: peak memory, ratio", ratio("peak"), 1.05)
-    show("  added, MB", added_mb("peak"), 30)
-    show("  load and first run, ratio", ratio("seconds"), 1.10)
-    show("  written by the program, added MB", added_mb("written"), 0)
     light = save_products(Path(scratch, "light.onnx"), 200, 8)
     growth = figures(recorder, LOADS_OFTEN, light)["growth"]
-    show("Session 1000 over session 100, 200 nodes, MB", growth / 1e6, 5)
+    print("Sessions of 200 nodes, made and freed")
+    show("after 1000 over after 100, MB", growth / 1e6, 5)
 
 
 if __name__ == "__main__":

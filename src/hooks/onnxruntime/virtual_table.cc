@@ -13,7 +13,10 @@ struct Segment {
   char* end;
   ElfW(Word) flags;
 
-  bool Holds(const void* address) const { return address >= begin && address < end; }
+  bool Holds(const void* address, std::size_t size) const {
+    return address >= begin && address < end &&
+           size <= static_cast<std::size_t>(end - static_cast<const char*>(address));
+  }
 };
 
 std::vector<Segment> LoadedSegments(const hooks::Library& library) {
@@ -26,44 +29,37 @@ std::vector<Segment> LoadedSegments(const hooks::Library& library) {
   return segments;
 }
 
-// Pointers are filled in by the loader, so they lie only in segments that start out writable.
-std::vector<void**> FindPointersTo(const void* target, const std::vector<Segment>& segments) {
-  std::vector<void**> found;
-  for (const Segment& segment : segments) {
-    if ((segment.flags & PF_W) == 0) continue;
-    char* first = segment.begin + -reinterpret_cast<std::uintptr_t>(segment.begin) % sizeof(void*);
-    // The caller looks at a word before and a few after.
-    auto* last = reinterpret_cast<void**>(segment.end) - 4;
-    for (auto* word = reinterpret_cast<void**>(first) + 1; word < last; ++word) {
-      if (*word == target) found.push_back(word);
-    }
-  }
-  return found;
-}
-
 }  // namespace
 
+// A virtual table is {0, type_info, functions...}, and a type_info is {its own table, name}. The
+// search starts from the tables, which the loader has touched already. A search for the name would
+// bring the library's whole file into the host's memory.
 Result<void**> FindVirtualTable(const hooks::Library& library, std::string_view mangled_type_name) {
+  constexpr std::size_t kWordsLookedAt = 5;
   const std::vector<Segment> segments = LoadedSegments(library);
-  const auto is_code = [&](const void* pointer) {
+  const auto lies_in = [&](ElfW(Word) flag, const void* address, std::size_t size) {
     return std::any_of(segments.begin(), segments.end(), [&](const Segment& segment) {
-      return (segment.flags & PF_X) != 0 && segment.Holds(pointer);
+      return (segment.flags & flag) != 0 && segment.Holds(address, size);
     });
   };
+  const auto is_code = [&](const void* pointer) { return lies_in(PF_X, pointer, 1); };
   const std::string name = std::string(mangled_type_name) + '\0';
+  const auto is_the_table = [&](void** words) {
+    if (words[0] != nullptr || !lies_in(PF_W, words[1], 2 * sizeof(void*)) ||
+        !std::all_of(words + 2, words + kWordsLookedAt, is_code))
+      return false;
+    const char* text = nullptr;
+    std::memcpy(&text, static_cast<char*>(words[1]) + sizeof(void*), sizeof(text));
+    return lies_in(PF_R, text, name.size()) && std::string_view(text, name.size()) == name;
+  };
   std::vector<void**> tables;
   for (const Segment& segment : segments) {
-    if ((segment.flags & PF_R) == 0) continue;
-    const void* text = memmem(segment.begin, static_cast<std::size_t>(segment.end - segment.begin),
-                              name.data(), name.size());
-    if (text == nullptr) continue;
-    // A type_info is {its own table, name}. A virtual table is {0, type_info, functions...}.
-    for (void** name_field : FindPointersTo(text, segments)) {
-      for (void** type_field : FindPointersTo(name_field - 1, segments)) {
-        if (type_field[-1] == nullptr && std::all_of(type_field + 1, type_field + 4, is_code)) {
-          tables.push_back(type_field + 1);
-        }
-      }
+    // Pointers are filled in by the loader, so they lie only in segments that start out writable.
+    if ((segment.flags & PF_W) == 0) continue;
+    char* first = segment.begin + -reinterpret_cast<std::uintptr_t>(segment.begin) % sizeof(void*);
+    for (auto* words = reinterpret_cast<void**>(first);
+         segment.Holds(words, kWordsLookedAt * sizeof(void*)); ++words) {
+      if (is_the_table(words)) tables.push_back(words + 2);
     }
   }
   if (tables.size() == 1) return tables.front();
