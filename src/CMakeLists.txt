@@ -76,8 +76,9 @@ opline_library(profile
           profile/stored.cc profile/timeline_builder.cc
   USES opline_base)
 opline_library(models
-  SOURCES models/model_file.cc models/onnx/reader.cc models/onnx/shapes.cc models/onnx/values.cc
-          models/tflite/reader.cc models/tflite/schema.cc
+  SOURCES models/model_file.cc models/onnx/reader.cc models/onnx/shapes.cc
+          models/onnx/type_rules.cc models/onnx/values.cc models/tflite/reader.cc
+          models/tflite/schema.cc
   USES opline_profile opline_wire)
 opline_library(link
   SOURCES link/by_names.cc link/claims.cc link/dataflow.cc link/link.cc link/names.cc

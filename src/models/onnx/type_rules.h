@@ -1,0 +1,16 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "profile/graph.h"
+
+namespace opline::onnx {
+
+// Whether an operator's first output has the shape of its first input.
+bool KeepsShape(std::string_view type);
+
+// What the node's inputs and attributes imply. Empty for an operator that has no rule.
+std::optional<TensorType> FirstOutputType(const Graph& graph, const Node& node);
+
+}  // namespace opline::onnx
