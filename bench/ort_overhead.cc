@@ -11,11 +11,11 @@
 #include <random>
 
 #include "analysis/statistics.h"
-#include "collector/find_runtime.h"
-#include "collector/inputs/inputs.h"
+#include "driver/find_runtime.h"
+#include "driver/inputs/inputs.h"
 #include "models/onnx/reader.h"
-#include "runners/onnxruntime/profiled_model.h"
-#include "runners/onnxruntime/self_check.h"
+#include "runtimes/onnxruntime/runner/profiled_model.h"
+#include "runtimes/onnxruntime/runner/self_check.h"
 
 namespace opline {
 namespace {

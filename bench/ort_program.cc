@@ -9,10 +9,10 @@
 
 #include "analysis/statistics.h"
 #include "base/units.h"
-#include "collector/find_runtime.h"
-#include "collector/inputs/inputs.h"
+#include "driver/find_runtime.h"
+#include "driver/inputs/inputs.h"
 #include "models/onnx/reader.h"
-#include "runners/onnxruntime/session.h"
+#include "runtimes/onnxruntime/runner/session.h"
 
 namespace opline {
 namespace {

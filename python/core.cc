@@ -8,6 +8,7 @@
 #include <nanobind/stl/vector.h>
 
 #include "analysis/model_hash.h"
+#include "app/load.h"
 #include "base/strings.h"
 #include "base/text.h"
 #include "collector/output_file.h"
@@ -18,7 +19,6 @@
 #include "exporters/opline/recording.h"
 #include "exporters/table/table.h"
 #include "exporters/words.h"
-#include "importers/load.h"
 
 namespace opline {
 namespace {

@@ -5,8 +5,8 @@ opline_library(format
   SOURCES format/container.cc format/events.cc format/reader.cc format/writer.cc
   USES opline_base ${ZSTD_LIBRARY} ${XXHASH_LIBRARY})
 opline_library(wire_armnn
-  SOURCES wire/armnn/bytes.cc wire/armnn/counter_directory.cc wire/armnn/packets.cc
-          wire/armnn/timeline.cc
+  SOURCES runtimes/armnn/abi/bytes.cc runtimes/armnn/abi/counter_directory.cc runtimes/armnn/abi/packets.cc
+          runtimes/armnn/abi/timeline.cc
   USES opline_base)
 # What both libopline and the collector need.
 opline_library(rings
@@ -22,8 +22,8 @@ add_library(opline SHARED
   recorder/calls_describe.cc recorder/calls_events.cc recorder/collector_sink.cc recorder/control.cc
   recorder/file_sink.cc recorder/instruments.cc recorder/listeners.cc recorder/process.cc
   recorder/description_log.cc recorder/guarded_fd.cc recorder/stats.cc recorder/thread.cc
-  recorder/armnn/client.cc recorder/armnn/counter_sender.cc recorder/armnn/sink.cc
-  recorder/armnn/timeline_sender.cc)
+  runtimes/armnn/client/client.cc runtimes/armnn/client/counter_sender.cc runtimes/armnn/client/sink.cc
+  runtimes/armnn/client/timeline_sender.cc)
 add_library(opline::opline ALIAS opline)
 target_include_directories(opline PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>"
                                          "$<INSTALL_INTERFACE:include>")
@@ -43,35 +43,81 @@ if(OPLINE_SDK_ONLY)
 endif()
 
 opline_library(wire
-  SOURCES wire/onnx/external_data.cc wire/onnx/input_edits.cc wire/onnx/skeleton.cc
-          wire/onnx/unique_names.cc wire/onnx/without_weights.cc wire/onnxruntime/digit_groups.cc
-          wire/onnxruntime/event_reader.cc wire/onnxruntime/trace.cc
-          wire/onnxruntime/trace_builder.cc
+  SOURCES models/onnx/bytes/external_data.cc models/onnx/bytes/input_edits.cc models/onnx/bytes/skeleton.cc
+          models/onnx/bytes/unique_names.cc models/onnx/bytes/without_weights.cc runtimes/onnxruntime/trace/digit_groups.cc
+          runtimes/onnxruntime/trace/event_reader.cc runtimes/onnxruntime/trace/trace.cc
+          runtimes/onnxruntime/trace/trace_builder.cc
   USES opline_base)
-add_subdirectory(hooks)
 
-opline_library(runner SOURCES runners/serve.cc USES opline opline_base ${CMAKE_DL_LIBS})
+opline_library(hook_loader SOURCES kit/hook/library.cc kit/hook/redirect.cc kit/hook/wrap.cc
+               USES opline opline_base ${CMAKE_DL_LIBS})
+# What the runner needs too.
+opline_library(hook_onnxruntime
+  SOURCES runtimes/onnxruntime/abi/api.cc runtimes/onnxruntime/hook/describe.cc runtimes/onnxruntime/hook/dispatch_hook.cc
+          runtimes/onnxruntime/hook/executed_model.cc runtimes/onnxruntime/hook/frame.cc runtimes/onnxruntime/hook/layout.cc
+          runtimes/onnxruntime/hook/live_graph.cc runtimes/onnxruntime/hook/runtime.cc kit/hook/safe_reader.cc
+          runtimes/onnxruntime/hook/session_steps.cc runtimes/onnxruntime/hook/value_type.cc kit/hook/virtual_table.cc
+  USES opline_hook_loader opline_wire)
+# The runtime's exceptions pass through the hook, and in the runner its unwinder cannot run our
+# clean-ups.
+set_source_files_properties(runtimes/onnxruntime/hook/dispatch_hook.cc PROPERTIES COMPILE_OPTIONS -fno-exceptions)
+
+opline_library(hook_ggml
+  SOURCES runtimes/llama/hook/abi.cc runtimes/llama/hook/graph.cc runtimes/llama/hook/llama.cc runtimes/llama/hook/model.cc runtimes/llama/hook/names.cc runtimes/llama/hook/run.cc
+          runtimes/llama/hook/team.cc kit/hook/pools/job.cc
+  USES opline_hook_loader)
+
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS runtimes/onnxruntime/hook/python_hook.py)
+file(READ runtimes/onnxruntime/hook/python_hook.py python_hook)
+file(CONFIGURE OUTPUT runtimes/onnxruntime/hook/python_hook_source.h @ONLY
+     CONTENT "inline constexpr const char* kPythonHookSource = R\"python(@python_hook@)python\";\n")
+
+add_library(opline-hooks MODULE kit/hook/registry.cc
+  runtimes/onnxruntime/hook/c_api.cc runtimes/onnxruntime/hook/input_shapes.cc runtimes/onnxruntime/hook/program_session.cc
+  runtimes/onnxruntime/hook/python.cc
+  runtimes/opencl/hook/commands.cc runtimes/opencl/hook/layer.cc runtimes/opencl/hook/memory.cc runtimes/opencl/hook/pending.cc runtimes/opencl/hook/queues.cc
+  runtimes/opencv/hook/dnn.cc runtimes/opencv/hook/network.cc
+  kit/hook/pools/code_names.cc runtimes/opencv/hook/pool.cc runtimes/openmp/hook/openmp.cc runtimes/pthreadpool/hook/pthreadpool.cc)
+target_include_directories(opline-hooks PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
+target_link_libraries(opline-hooks PRIVATE opline_hook_ggml opline_hook_onnxruntime)
+target_link_options(opline-hooks PRIVATE LINKER:-z,nodelete LINKER:-z,now
+                    "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/kit/hook/exports.map")
+opline_own_cxx_runtime(opline-hooks)
+opline_compile_by_folder(opline-hooks)
+
+# It goes into every program, so it needs nothing but the C library: not a sanitizer's either.
+add_library(opline-preload MODULE kit/hook/preload.cc kit/hook/library.cc)
+target_include_directories(opline-preload PRIVATE "${PROJECT_SOURCE_DIR}/src")
+target_compile_options(opline-preload PRIVATE -fno-exceptions -fno-sanitize=all -U_GLIBCXX_ASSERTIONS)
+target_link_options(opline-preload PRIVATE -fno-sanitize=all LINKER:-z,defs)
+target_link_libraries(opline-preload PRIVATE ${CMAKE_DL_LIBS})
+set_target_properties(opline-preload PROPERTIES LINKER_LANGUAGE C)
+
+set_target_properties(opline-hooks opline-preload PROPERTIES
+                      LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/libexec/opline")
+
+opline_library(runner SOURCES kit/runner/serve.cc USES opline opline_base ${CMAKE_DL_LIBS})
 function(opline_runner name)
   cmake_parse_arguments(ARG "" "" "SOURCES;USES" ${ARGN})
-  add_executable(opline-${name} runners/${name}/main.cc ${ARG_SOURCES})
+  add_executable(opline-${name} runtimes/${name}/runner/main.cc ${ARG_SOURCES})
   target_link_libraries(opline-${name} PRIVATE opline_runner ${ARG_USES})
   opline_own_cxx_runtime(opline-${name})
   set_target_properties(opline-${name} PROPERTIES
                         RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/libexec/opline")
 endfunction()
 opline_library(runner_onnxruntime
-  SOURCES runners/onnxruntime/built_in_runs.cc runners/onnxruntime/profiled_model.cc
-          runners/onnxruntime/self_check.cc runners/onnxruntime/session.cc
+  SOURCES runtimes/onnxruntime/runner/built_in_runs.cc runtimes/onnxruntime/runner/profiled_model.cc
+          runtimes/onnxruntime/runner/self_check.cc runtimes/onnxruntime/runner/session.cc
   USES opline_hook_onnxruntime opline_runner)
 opline_runner(onnxruntime USES opline_runner_onnxruntime)
-opline_runner(litert SOURCES runners/litert/api.cc runners/litert/compiled_model.cc
+opline_runner(litert SOURCES runtimes/litert/runner/api.cc runtimes/litert/runner/compiled_model.cc
                      USES opline_hook_loader)
 opline_runner(llama USES opline_hook_ggml)
 
 # What runs only in the opline command.
 opline_library(text SOURCES base/amounts.cc base/text.cc USES fmt::fmt ${UTF8PROC_LIBRARY})
 opline_library(profile
-  SOURCES profile/graph.cc profile/inputs.cc profile/intervals.cc profile/roof.cc
+  SOURCES graph/graph.cc profile/inputs.cc profile/intervals.cc profile/roof.cc
           profile/run_uses.cc profile/total_time.cc
           profile/stored.cc profile/timeline_builder.cc
   USES opline_base)
@@ -81,30 +127,30 @@ opline_library(models
           models/tflite/schema.cc
   USES opline_profile opline_wire)
 opline_library(link
-  SOURCES link/by_names.cc link/claims.cc link/dataflow.cc link/link.cc link/names.cc
-          link/operators.cc link/pairing.cc link/removed.cc link/seen_shapes.cc link/source.cc
-          link/ggml.cc link/step_nodes.cc link/tflite.cc link/varying_shapes.cc
-          link/xnnpack.cc
+  SOURCES link/by_names.cc link/claims.cc graph/dataflow.cc link/link.cc link/names.cc
+          graph/operators.cc link/pairing.cc link/removed.cc link/seen_shapes.cc link/source.cc
+          runtimes/llama/resolve/layers.cc link/step_nodes.cc link/tflite.cc link/varying_shapes.cc
+          runtimes/litert/resolve/xnnpack.cc
   USES opline_models fmt::fmt ${RE2_LIBRARY})
 opline_library(importers
-  SOURCES importers/averages.cc importers/decimal.cc importers/json.cc importers/load.cc
-          importers/table_text.cc importers/unpack.cc
-          importers/trace_events/reader.cc importers/trace_events/spans.cc
-          importers/chrome/importer.cc
-          importers/kineto/events.cc importers/kineto/importer.cc
-          importers/onert/importer.cc
-          importers/openvino/importer.cc
-          importers/tflite/importer.cc importers/tflite/tables.cc
-          importers/trtexec/files.cc importers/trtexec/importer.cc
-          importers/acl/importer.cc importers/acl/layer_data.cc importers/acl/measurements.cc
-          importers/armnn/entity_graph.cc importers/armnn/json_events.cc
-          importers/armnn/json_importer.cc importers/armnn/layer_table.cc
-          importers/armnn/networks.cc importers/armnn/stream_importer.cc
-          importers/armnn/stream_reader.cc
-          importers/onnxruntime/importer.cc
-          importers/opline/catalog.cc importers/opline/detail_reader.cc
-          importers/opline/device_reader.cc importers/opline/importer.cc
-          importers/opline/job_reader.cc importers/opline/origins.cc
+  SOURCES kit/import/averages.cc kit/import/decimal.cc kit/import/json.cc app/load.cc
+          kit/import/table_text.cc kit/import/unpack.cc
+          kit/import/trace_events/reader.cc kit/import/trace_events/spans.cc
+          kit/import/chrome/importer.cc
+          runtimes/pytorch/import/events.cc runtimes/pytorch/import/importer.cc
+          runtimes/onert/import/importer.cc
+          runtimes/openvino/import/importer.cc
+          runtimes/litert/import/importer.cc runtimes/litert/import/tables.cc
+          runtimes/tensorrt/import/files.cc runtimes/tensorrt/import/importer.cc
+          runtimes/acl/import/importer.cc runtimes/acl/import/layer_data.cc runtimes/acl/import/measurements.cc
+          runtimes/armnn/import/entity_graph.cc runtimes/armnn/import/json_events.cc
+          runtimes/armnn/import/json_importer.cc runtimes/armnn/import/layer_table.cc
+          runtimes/armnn/import/networks.cc runtimes/armnn/import/stream_importer.cc
+          runtimes/armnn/import/stream_reader.cc
+          runtimes/onnxruntime/import/importer.cc
+          replay/catalog.cc replay/detail_reader.cc
+          replay/device_reader.cc replay/importer.cc
+          replay/job_reader.cc replay/origins.cc
   USES opline_format opline_link opline_text opline_wire_armnn simdjson::simdjson ZLIB::ZLIB
        ${RE2_LIBRARY})
 opline_library(analysis
@@ -116,7 +162,7 @@ opline_library(analysis
           analysis/model_hash.cc analysis/cost/ggml.cc
           analysis/cost/arithmetic.cc analysis/cost/layer_costs.cc analysis/cost/row_costs.cc
           analysis/diff/align.cc analysis/diff/change.cc analysis/diff/diff.cc
-          analysis/diff/machine_speed.cc analysis/diff/match_layers.cc analysis/diff/sample.cc
+          analysis/diff/machine_speed.cc analysis/diff/match_layers.cc analysis/diff/counted_runs.cc
           analysis/diff/replacements.cc analysis/diff/sweep.cc analysis/diff/waterfall.cc
           analysis/findings/findings.cc analysis/findings/graph_rules.cc
           analysis/findings/timing_rules.cc
@@ -124,7 +170,7 @@ opline_library(analysis
 opline_library(exporters
   SOURCES exporters/comparison_pages.cc exporters/registry.cc exporters/report_page.cc
           exporters/words.cc
-          exporters/acl/acl.cc exporters/acl/layer_data.cc exporters/acl/test.cc
+          runtimes/acl/export/acl.cc runtimes/acl/export/layer_data.cc runtimes/acl/export/test_result.cc
           exporters/csv/csv.cc
           exporters/folded/folded.cc
           exporters/html/html.cc exporters/html/report_data.cc exporters/html/timeline_data.cc
@@ -140,18 +186,18 @@ add_dependencies(opline_exporters opline_web)
 target_include_directories(opline_exporters SYSTEM PRIVATE "${PROJECT_BINARY_DIR}/generated")
 target_compile_definitions(opline_exporters PRIVATE OPLINE_VERSION="${PROJECT_VERSION}")
 opline_library(collector
-  SOURCES collector/child.cc collector/collector.cc collector/find_runtime.cc
-          collector/fed_weights.cc collector/hook_environment.cc collector/inherited.cc
+  SOURCES collector/child.cc collector/collector.cc driver/find_runtime.cc
+          runtimes/onnxruntime/tune/fed_weights.cc collector/hook_environment.cc collector/inherited.cc
           collector/listen.cc collector/signal_relay.cc
-          collector/armnn/keeper.cc collector/armnn/server.cc
-          collector/record_program.cc collector/output_file.cc collector/run_model.cc
-          collector/runner_process.cc collector/schedule.cc collector/signals.cc
-          collector/inputs/elements.cc collector/inputs/inputs.cc collector/inputs/made_up.cc
-          collector/inputs/npy.cc
-          collector/outputs.cc collector/prepared_model.cc collector/trial.cc collector/tune.cc
-          collector/roof/cache.cc collector/roof/kernels.cc collector/roof/measure.cc
+          runtimes/armnn/server/keeper.cc runtimes/armnn/server/server.cc
+          collector/record_program.cc collector/output_file.cc driver/run_model.cc
+          driver/runner_process.cc driver/schedule.cc collector/signals.cc
+          driver/inputs/elements.cc driver/inputs/inputs.cc driver/inputs/synthetic.cc
+          driver/inputs/npy.cc
+          driver/outputs.cc driver/prepared_model.cc driver/trial.cc driver/tune.cc
+          machine/cache.cc machine/kernels.cc machine/measure.cc
   USES opline_analysis opline_importers opline_rings Threads::Threads)
-set_source_files_properties(collector/roof/kernels.cc PROPERTIES
+set_source_files_properties(machine/kernels.cc PROPERTIES
                             COMPILE_OPTIONS "-O2;-ffp-contract=fast;-fno-sanitize=all")
 
 add_executable(signal-witness collector/witness_main.cc)

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include "wire/hooks/llama.h"
+#include "runtimes/llama/abi/llama.h"
 
 namespace opline {
 namespace {

@@ -1,7 +1,7 @@
 #include "cli/comparison_view.h"
 #include "cli/verbs.h"
-#include "collector/roof/cache.h"
-#include "collector/roof/measure.h"
+#include "machine/cache.h"
+#include "machine/measure.h"
 
 namespace opline::cli {
 

@@ -8,7 +8,7 @@
 #include "cli/progress_bar.h"
 #include "cli/verbs.h"
 #include "collector/signals.h"
-#include "collector/trial.h"
+#include "driver/trial.h"
 #include "exporters/csv/csv.h"
 #include "exporters/html/html.h"
 #include "models/model_file.h"

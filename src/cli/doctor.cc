@@ -8,10 +8,10 @@
 #include "cli/console.h"
 #include "cli/verbs.h"
 #include "collector/hook_environment.h"
-#include "collector/runner_process.h"
+#include "driver/runner_process.h"
+#include "kit/hook/list.h"
 #include "recorder/ring.h"
 #include "recorder/stock_instruments.h"
-#include "wire/hooks/list.h"
 
 namespace opline::cli {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/units.h"
-#include "collector/run_model.h"
+#include "driver/run_model.h"
 
 namespace opline::cli {
 

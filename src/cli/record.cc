@@ -12,8 +12,8 @@
 #include "collector/hook_environment.h"
 #include "collector/record_program.h"
 #include "format/reader.h"
+#include "kit/hook/list.h"
 #include "models/model_file.h"
-#include "wire/hooks/list.h"
 
 namespace opline::cli {
 namespace {

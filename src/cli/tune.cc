@@ -7,7 +7,7 @@
 #include "cli/progress_bar.h"
 #include "cli/verbs.h"
 #include "collector/signals.h"
-#include "collector/trial.h"
+#include "driver/trial.h"
 
 namespace opline::cli {
 namespace {

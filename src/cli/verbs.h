@@ -5,12 +5,12 @@
 #include <vector>
 
 #include "analysis/diff/diff.h"
+#include "app/load.h"
 #include "cli/view.h"
 #include "collector/listen.h"
 #include "collector/record_program.h"
-#include "collector/run_model.h"
-#include "collector/tune.h"
-#include "importers/load.h"
+#include "driver/run_model.h"
+#include "driver/tune.h"
 
 // Each verb returns the exit status.
 namespace opline::cli {

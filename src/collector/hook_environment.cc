@@ -6,8 +6,8 @@
 #include <cstdlib>
 
 #include "base/strings.h"
-#include "collector/find_runtime.h"
-#include "wire/hooks/list.h"
+#include "driver/find_runtime.h"
+#include "kit/hook/list.h"
 
 namespace opline {
 namespace {

@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
-#include "collector/armnn/server.h"
 #include "collector/collector.h"
 #include "collector/output_file.h"
+#include "runtimes/armnn/server/server.h"
 
 namespace opline {
 

@@ -3,11 +3,11 @@
 #include <string>
 #include <vector>
 
-#include "collector/armnn/server.h"
 #include "collector/child.h"
 #include "collector/collector.h"
 #include "collector/output_file.h"
 #include "recorder/settings.h"
+#include "runtimes/armnn/server/server.h"
 
 namespace opline {
 

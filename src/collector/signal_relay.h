@@ -9,7 +9,7 @@
 #include "base/files.h"
 #include "base/units.h"
 #include "collector/child.h"
-#include "wire/witness.h"
+#include "collector/witness.h"
 
 namespace opline {
 

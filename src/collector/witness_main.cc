@@ -1,10 +1,10 @@
-// See wire/witness.h. It is started with every signal blocked.
+// See collector/witness.h. It is started with every signal blocked.
 #include <unistd.h>
 
 #include <array>
 #include <csignal>
 
-#include "wire/witness.h"
+#include "collector/witness.h"
 
 int main() {
   sigset_t all;

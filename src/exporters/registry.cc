@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <array>
 
-#include "exporters/acl/acl.h"
 #include "exporters/csv/csv.h"
 #include "exporters/exporter.h"
 #include "exporters/folded/folded.h"
@@ -12,6 +11,7 @@
 #include "exporters/report_page.h"
 #include "exporters/table/table.h"
 #include "exporters/trace/formats.h"
+#include "runtimes/acl/export/acl.h"
 
 namespace opline {
 namespace {

@@ -4,9 +4,9 @@
 #include <set>
 
 #include "base/strings.h"
-#include "link/dataflow.h"
+#include "graph/dataflow.h"
+#include "graph/operators.h"
 #include "link/names.h"
-#include "link/operators.h"
 
 namespace opline::link {
 namespace {

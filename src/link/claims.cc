@@ -5,8 +5,8 @@
 #include <unordered_set>
 
 #include "base/strings.h"
+#include "graph/operators.h"
 #include "link/names.h"
-#include "link/operators.h"
 
 namespace opline::link {
 namespace {

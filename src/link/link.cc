@@ -6,10 +6,9 @@
 #include <set>
 
 #include "base/strings.h"
+#include "graph/operators.h"
 #include "link/by_names.h"
 #include "link/claims.h"
-#include "link/ggml.h"
-#include "link/operators.h"
 #include "link/removed.h"
 #include "link/seen_shapes.h"
 #include "link/source.h"
@@ -17,6 +16,7 @@
 #include "link/tflite.h"
 #include "link/varying_shapes.h"
 #include "models/onnx/shapes.h"
+#include "runtimes/llama/resolve/layers.h"
 
 namespace opline::link {
 namespace {

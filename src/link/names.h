@@ -6,7 +6,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "profile/graph.h"
+#include "graph/graph.h"
 
 namespace opline::link {
 

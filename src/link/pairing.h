@@ -2,8 +2,8 @@
 
 #include <optional>
 
-#include "link/dataflow.h"
-#include "profile/graph.h"
+#include "graph/dataflow.h"
+#include "graph/graph.h"
 
 namespace opline::link {
 

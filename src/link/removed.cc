@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "link/operators.h"
+#include "graph/operators.h"
 
 namespace opline::link {
 

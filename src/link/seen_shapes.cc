@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/strings.h"
-#include "link/operators.h"
+#include "graph/operators.h"
 #include "profile/run_uses.h"
 
 namespace opline::link {

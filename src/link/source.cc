@@ -8,8 +8,8 @@
 #include <unordered_map>
 
 #include "base/strings.h"
-#include "link/dataflow.h"
-#include "link/operators.h"
+#include "graph/dataflow.h"
+#include "graph/operators.h"
 #include "models/onnx/shapes.h"
 
 namespace opline::link {

@@ -6,7 +6,7 @@
 #include <span>
 
 #include "base/strings.h"
-#include "wire/onnxruntime/step_names.h"
+#include "runtimes/onnxruntime/trace/step_names.h"
 
 namespace opline::link {
 namespace {

@@ -8,9 +8,9 @@
 #include <set>
 
 #include "base/strings.h"
-#include "link/dataflow.h"
-#include "link/operators.h"
-#include "link/xnnpack.h"
+#include "graph/dataflow.h"
+#include "graph/operators.h"
+#include "runtimes/litert/resolve/xnnpack.h"
 
 namespace opline::link {
 namespace {

@@ -3,9 +3,9 @@
 #include <filesystem>
 
 #include "base/files.h"
+#include "models/onnx/bytes/external_data.h"
 #include "models/onnx/reader.h"
 #include "models/tflite/reader.h"
-#include "wire/onnx/external_data.h"
 
 namespace opline {
 

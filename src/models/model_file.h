@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "base/result.h"
-#include "profile/graph.h"
+#include "graph/graph.h"
 
 namespace opline {
 

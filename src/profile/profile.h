@@ -10,8 +10,8 @@
 #include "base/column.h"
 #include "base/id_vector.h"
 #include "base/units.h"
+#include "graph/graph.h"
 #include "profile/details.h"
-#include "profile/graph.h"
 #include "profile/inputs.h"
 
 // What every input is read into. It knows no runtime and no file format.

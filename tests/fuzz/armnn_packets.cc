@@ -1,8 +1,8 @@
 // Every decoder of Arm NN's packets, in both byte orders. What decodes must survive re-encoding.
 #include <cstdlib>
 
-#include "wire/armnn/counter_directory.h"
-#include "wire/armnn/timeline.h"
+#include "runtimes/armnn/abi/counter_directory.h"
+#include "runtimes/armnn/abi/timeline.h"
 
 namespace opline::armnn {
 namespace {

@@ -1,8 +1,8 @@
 #include "exercise.h"
 
 #include "analysis/diff/diff.h"
+#include "app/load.h"
 #include "exporters/exporter.h"
-#include "importers/load.h"
 
 namespace opline {
 namespace {

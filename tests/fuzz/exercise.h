@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include "profile/graph.h"
+#include "graph/graph.h"
 
 // Whatever a reader accepts must also get through all that follows it.
 namespace opline {

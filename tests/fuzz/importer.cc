@@ -2,8 +2,8 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include "app/load.h"
 #include "exercise.h"
-#include "importers/load.h"
 
 namespace {
 

@@ -1,4 +1,4 @@
-#include "collector/inputs/npy.h"
+#include "driver/inputs/npy.h"
 
 #include <sys/mman.h>
 

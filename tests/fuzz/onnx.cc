@@ -1,10 +1,10 @@
 // The ONNX reader, and the edits that are made to a model which it accepts.
 #include "exercise.h"
+#include "models/onnx/bytes/external_data.h"
+#include "models/onnx/bytes/input_edits.h"
+#include "models/onnx/bytes/skeleton.h"
+#include "models/onnx/bytes/unique_names.h"
 #include "models/onnx/reader.h"
-#include "wire/onnx/external_data.h"
-#include "wire/onnx/input_edits.h"
-#include "wire/onnx/skeleton.h"
-#include "wire/onnx/unique_names.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
   using namespace opline;

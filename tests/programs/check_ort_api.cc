@@ -3,8 +3,8 @@
 
 #include <type_traits>
 
-#include "hooks/onnxruntime/api.h"
-#include "wire/onnx/schema.h"
+#include "models/onnx/bytes/schema.h"
+#include "runtimes/onnxruntime/abi/api.h"
 
 // We declare their enums as int, and leave out noexcept.
 template <typename T>

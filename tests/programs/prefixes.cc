@@ -2,7 +2,7 @@
 #include <cstdio>
 
 #include "analysis/report.h"
-#include "importers/load.h"
+#include "app/load.h"
 
 int main(int /*argc*/, char** argv) {
   using namespace opline;

@@ -1,7 +1,7 @@
 #include <gtest/gtest.h>
 
-#include "wire/armnn/counter_directory.h"
-#include "wire/armnn/timeline.h"
+#include "runtimes/armnn/abi/counter_directory.h"
+#include "runtimes/armnn/abi/timeline.h"
 
 namespace opline::armnn {
 namespace {

@@ -1,10 +1,10 @@
 // Inputs of the kinds that tests/fuzz has found faults with.
 #include <gtest/gtest.h>
 
+#include "models/onnx/bytes/input_edits.h"
+#include "models/onnx/bytes/schema.h"
+#include "models/onnx/bytes/unique_names.h"
 #include "profile/timeline_builder.h"
-#include "wire/onnx/input_edits.h"
-#include "wire/onnx/schema.h"
-#include "wire/onnx/unique_names.h"
 
 namespace opline {
 namespace {

@@ -1,4 +1,4 @@
-#include "importers/decimal.h"
+#include "kit/import/decimal.h"
 
 #include <fmt/core.h>
 #include <gtest/gtest.h>

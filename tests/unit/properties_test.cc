@@ -2,10 +2,10 @@
 #include <gtest/gtest.h>
 
 #include "analysis/diff/diff.h"
+#include "app/load.h"
 #include "exporters/exporter.h"
 #include "exporters/opline/recording.h"
 #include "format/reader.h"
-#include "importers/load.h"
 #include "made_up_recording.h"
 
 namespace opline {

@@ -1,4 +1,4 @@
-#include "collector/schedule.h"
+#include "driver/schedule.h"
 
 #include <gtest/gtest.h>
 

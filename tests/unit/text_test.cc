@@ -3,7 +3,7 @@
 #include <gtest/gtest.h>
 
 #include "base/strings.h"
-#include "collector/inputs/elements.h"
+#include "driver/inputs/elements.h"
 #include "exporters/words.h"
 
 namespace opline {

@@ -1,4 +1,4 @@
-#include "wire/onnx/without_weights.h"
+#include "models/onnx/bytes/without_weights.h"
 
 #include <gtest/gtest.h>
 #include <sys/stat.h>
@@ -7,8 +7,8 @@
 #include <random>
 
 #include "base/files.h"
-#include "wire/onnx/schema.h"
-#include "wire/onnx/skeleton.h"
+#include "models/onnx/bytes/schema.h"
+#include "models/onnx/bytes/skeleton.h"
 
 namespace opline::onnx {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "profile/graph.h"
+#include "graph/graph.h"
 
 namespace opline {
 

@@ -4,7 +4,7 @@
 #include <set>
 
 #include "base/strings.h"
-#include "link/operators.h"
+#include "graph/operators.h"
 
 namespace opline {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "analysis/cost/arithmetic.h"
 #include "analysis/cost/cost.h"
-#include "link/dataflow.h"
+#include "graph/dataflow.h"
 
 namespace opline {
 

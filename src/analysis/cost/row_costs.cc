@@ -6,7 +6,7 @@
 
 #include "analysis/cost/ggml.h"
 #include "base/strings.h"
-#include "link/operators.h"
+#include "graph/operators.h"
 
 namespace opline {
 namespace {

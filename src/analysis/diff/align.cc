@@ -7,7 +7,7 @@
 #include <set>
 
 #include "analysis/diff/replacements.h"
-#include "link/operators.h"
+#include "graph/operators.h"
 
 namespace opline {
 namespace {

@@ -3,7 +3,7 @@
 #include <array>
 #include <vector>
 
-#include "analysis/diff/sample.h"
+#include "analysis/diff/counted_runs.h"
 
 namespace opline {
 

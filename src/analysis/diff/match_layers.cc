@@ -7,7 +7,7 @@
 #include <map>
 
 #include "base/strings.h"
-#include "link/operators.h"
+#include "graph/operators.h"
 
 namespace opline {
 namespace {

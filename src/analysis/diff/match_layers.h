@@ -3,7 +3,7 @@
 #include <array>
 #include <optional>
 
-#include "link/dataflow.h"
+#include "graph/dataflow.h"
 
 namespace opline {
 

@@ -3,7 +3,7 @@
 #include <map>
 #include <set>
 
-#include "link/operators.h"
+#include "graph/operators.h"
 
 namespace opline {
 

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "analysis/diff/sample.h"
+#include "analysis/diff/counted_runs.h"
 
 namespace opline {
 

@@ -6,7 +6,7 @@
 
 #include "analysis/accounting.h"
 #include "analysis/rows.h"
-#include "link/dataflow.h"
+#include "graph/dataflow.h"
 
 namespace opline {
 

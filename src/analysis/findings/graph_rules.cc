@@ -7,7 +7,7 @@
 #include "analysis/findings/rules.h"
 #include "base/amounts.h"
 #include "base/strings.h"
-#include "link/operators.h"
+#include "graph/operators.h"
 
 namespace opline::findings {
 namespace {

@@ -6,9 +6,9 @@
 #include <unordered_map>
 
 #include "base/files.h"
+#include "models/onnx/bytes/schema.h"
+#include "models/onnx/bytes/skeleton.h"
 #include "models/onnx/values.h"
-#include "wire/onnx/schema.h"
-#include "wire/onnx/skeleton.h"
 
 namespace opline::onnx {
 namespace {

@@ -4,7 +4,7 @@
 #include <string_view>
 
 #include "base/result.h"
-#include "profile/graph.h"
+#include "graph/graph.h"
 
 namespace opline::onnx {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "profile/graph.h"
+#include "graph/graph.h"
 
 namespace opline::onnx {
 

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "base/strings.h"
-#include "wire/onnx/schema.h"
+#include "models/onnx/bytes/schema.h"
 
 namespace opline::onnx {
 namespace {

@@ -3,7 +3,7 @@
 #include <optional>
 #include <string_view>
 
-#include "profile/graph.h"
+#include "graph/graph.h"
 
 namespace opline::onnx {
 

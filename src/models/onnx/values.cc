@@ -2,7 +2,7 @@
 
 #include <cstring>
 
-#include "wire/onnx/schema.h"
+#include "models/onnx/bytes/schema.h"
 
 namespace opline::onnx {
 namespace {

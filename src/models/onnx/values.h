@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include "profile/graph.h"
+#include "graph/graph.h"
 
 // The leaves of an ONNX file. Malformed input throws protozero::exception.
 namespace opline::onnx {

@@ -8,7 +8,7 @@
 #include <cstdio>
 #include <string>
 
-#include "hooks/opencv/abi.h"
+#include "runtimes/opencv/hook/abi.h"
 
 // What the hook takes for granted.
 namespace ours = opline::hooks::opencv;

@@ -1,0 +1,239 @@
+#include "driver/tune.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "base/strings.h"
+#include "collector/output_file.h"
+#include "collector/signals.h"
+#include "driver/outputs.h"
+#include "driver/trial.h"
+#include "machine/measure.h"
+#include "models/onnx/bytes/external_data.h"
+#include "models/onnx/bytes/input_edits.h"
+#include "runtimes/onnxruntime/tune/fed_weights.h"
+
+namespace opline {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Stricter than a diff's, as several remedies each get a chance.
+constexpr double kRisk = 0.01;
+constexpr double kMargin = 0.05;
+
+Status CheckWeightsLieBeside(const std::string& model, const fs::path& output) {
+  std::error_code ignored;
+  OPLINE_LET(file, MapFile(model));
+  const fs::path directory = fs::absolute(model).parent_path();
+  for (const auto& [location, size] : onnx::ExternalDataFiles(file.bytes())) {
+    if (!fs::equivalent(fs::absolute(output).parent_path() / location, directory / location,
+                        ignored))
+      return Error{fmt::format("the improved model will need '{}' beside it", location),
+                   "give -o a file in the model's own directory"};
+  }
+  return {};
+}
+
+Status WriteFile(OutputFile& file, std::string_view bytes) {
+  if (const Status written = WriteAll(file.fd(), bytes); !written)
+    return Error{"cannot write the changed model: " + written.error().what,
+                 "make room there, and in TMPDIR"};
+  OPLINE_TRY(file.Keep());
+  return file.Finish();
+}
+
+std::string SomeOf(const std::set<std::string>& names) {
+  constexpr std::size_t kMostNames = 8;
+  std::vector<std::string> shown(names.begin(), names.end());
+  shown.resize(std::min(shown.size(), kMostNames));
+  const std::size_t rest = names.size() - shown.size();
+  return Join(shown, ", ") + (rest > 0 ? fmt::format(" and {} more", rest) : "");
+}
+
+class Tuner {
+ public:
+  Tuner(const TuneOptions& options, PreparedModel baseline, TempDir scratch,
+        const OnProgress& on_progress)
+      : options_(options),
+        on_progress_(on_progress),
+        scratch_(std::move(scratch)),
+        baseline_(baseline),
+        best_(std::move(baseline)) {}
+
+  Result<Tuning> Run(OutputFile& output) && {
+    tuning_.model = fs::path(options_.setup.model).filename();
+    on_progress_({"loading the model"});
+    OPLINE_LET(computed, ComputeOutputs(baseline_));
+    expected_ = std::move(computed.outputs);
+    tuning_.threads = computed.threads;
+    OPLINE_LET(again, ComputeOutputs(baseline_));
+    const Agreement with_itself = CompareOutputs(expected_, again.outputs);
+    if (!with_itself.holds) {
+      tuning_.warnings.emplace_back(
+          with_itself.difference
+              ? "the model's outputs differ from run to run, so no remedy can be shown to keep them"
+              : "the model has no output of numbers, so no remedy can be shown to keep them");
+    }
+    OPLINE_TRY(TryEdits());
+    OPLINE_TRY(TrySettings());
+    OPLINE_TRY(Confirm());
+    if (!options_.output) return std::move(tuning_);
+    if (best_.request.edited_path.empty()) {
+      tuning_.warnings.push_back(
+          fmt::format("'{}' was not written, as no change to the model gained", *options_.output));
+      return std::move(tuning_);
+    }
+    OPLINE_LET(edited, MapFile(best_.request.edited_path));
+    OPLINE_TRY(WriteFile(output, edited.bytes()));
+    tuning_.written = options_.output;
+    return std::move(tuning_);
+  }
+
+ private:
+  using Edit = std::function<std::optional<std::string>(std::string_view model)>;
+
+  Status TryEdits() {
+    OPLINE_LET(graph, ReadModelFile(options_.setup.model));
+    std::set<std::string> weights = WeightsAmongInputs(graph);
+    {
+      OPLINE_LET(file, MapFile(options_.setup.model));
+      for (const std::string& name : onnx::InitializersOfZeros(file.bytes())) weights.erase(name);
+    }
+    for (const runner::Input& input : baseline_.request.inputs) weights.erase(input.name);
+    OPLINE_TRY(
+        TryEdit({"initializers-as-inputs",
+                 "Remove these weights from the graph's inputs, so that they cannot be fed: " +
+                     SomeOf(weights),
+                 true},
+                [&](std::string_view model) { return onnx::WithoutInputs(model, weights); }));
+    std::map<std::string, Shape> shapes;
+    std::string described;
+    for (const runner::Input& input : baseline_.request.inputs) {
+      shapes[input.name] = input.shape;
+      described += " " + input.name + "=" + ShapeText(input.shape);
+    }
+    return TryEdit(
+        {"fixed-dimensions", "Fix the inputs' shapes, so that it takes only" + described, true},
+        [&](std::string_view model) { return onnx::WithFixedDimensions(model, shapes); });
+  }
+
+  Status TryEdit(const Attempt& attempt, const Edit& edit) {
+    PreparedModel candidate = best_;
+    std::string& path = candidate.request.edited_path;
+    {
+      OPLINE_LET(model, MapFile(path.empty() ? candidate.request.model_path : path));
+      const std::optional<std::string> edited = edit(model.bytes());
+      if (!edited) return {};
+      path = scratch_.path() / (attempt.id + ".onnx");
+      OPLINE_LET(file, OutputFile::Create(path, OutputFile::Replaces::kAnyFile));
+      OPLINE_TRY(WriteFile(file, *edited));
+    }
+    return Try(attempt, std::move(candidate));
+  }
+
+  Status TrySettings() {
+    const auto processors = static_cast<int>(AllowedProcessors().size());
+    // --threads is the user's own choice, and a device does not use them.
+    for (int threads = processors;
+         threads > 0 && options_.setup.threads == 0 && tuning_.threads > 0; threads /= 2) {
+      if (threads == tuning_.threads) continue;
+      PreparedModel candidate = best_;
+      candidate.request.threads = threads;
+      OPLINE_TRY(Try({fmt::format("threads={}", threads),
+                      fmt::format("Set intra_op_num_threads to {}", threads)},
+                     std::move(candidate)));
+      const Attempt& last = tuning_.attempts.back();
+      if (threads < tuning_.threads && last.change.verdict == Verdict::kSlower) break;
+    }
+    for (const auto& [level, name, constant] :
+         {std::tuple{2, "extended", "ORT_ENABLE_EXTENDED"}, {1, "basic", "ORT_ENABLE_BASIC"}}) {
+      PreparedModel candidate = best_;
+      candidate.request.optimization_level = level;
+      OPLINE_TRY(Try({fmt::format("optimization={}", name),
+                      fmt::format("Set graph_optimization_level to {}", constant)},
+                     std::move(candidate)));
+    }
+    return {};
+  }
+
+  Status Try(Attempt attempt, PreparedModel candidate) {
+    on_progress_({attempt.id + ": checking the outputs"});
+    const Result<runner::Reply> computed = ComputeOutputs(candidate);
+    if (StopSignals::count() > 0) return Error{"interrupted", "", Fault::kInterrupted};
+    const Agreement agreement =
+        computed ? CompareOutputs(expected_, computed->outputs) : Agreement();
+    attempt.output_difference = agreement.difference;
+    if (agreement.holds) {
+      OPLINE_LET(change, Time(best_, candidate, attempt.id, true));
+      attempt.change = change;
+      attempt.kept = change.verdict == Verdict::kFaster;
+    } else {
+      attempt.refusal =
+          !computed ? computed.error().what
+                    : (agreement.difference ? "outputs differ" : "outputs cannot be compared");
+    }
+    if (attempt.kept) {
+      // A later value of a setting replaces the earlier one.
+      const auto kind = [](const Attempt& one) { return one.id.substr(0, one.id.find('=')); };
+      for (Attempt& earlier : tuning_.attempts)
+        earlier.kept = earlier.kept && kind(earlier) != kind(attempt);
+      best_ = std::move(candidate);
+    }
+    tuning_.attempts.push_back(std::move(attempt));
+    return {};
+  }
+
+  Result<Change> Time(PreparedModel& from, PreparedModel& to, const std::string& title,
+                      bool seeks_gain) {
+    OPLINE_LET(contenders,
+               RunTrial(std::array{&from, &to}, {options_.rounds, false, seeks_gain, title + ": "},
+                        on_progress_));
+    if (StopSignals::count() > 0) return Error{"interrupted", "", Fault::kInterrupted};
+    Change change = CompareRounds(contenders[0].latencies, contenders[1].latencies, kRisk);
+    change.verdict = Judge(change.interval, kMargin);
+    return change;
+  }
+
+  Status Confirm() {
+    std::vector<Attempt>& attempts = tuning_.attempts;
+    if (std::none_of(attempts.begin(), attempts.end(), [](const Attempt& one) { return one.kept; }))
+      return {};
+    OPLINE_LET(overall, Time(baseline_, best_, "confirming", false));
+    if (overall.verdict == Verdict::kFaster) {
+      tuning_.overall = overall;
+      return {};
+    }
+    for (Attempt& attempt : attempts) attempt.kept = false;
+    best_ = baseline_;
+    tuning_.warnings.emplace_back("what seemed a gain did not show when it was measured again");
+    return {};
+  }
+
+  const TuneOptions& options_;
+  const OnProgress& on_progress_;
+  TempDir scratch_;
+  PreparedModel baseline_;
+  PreparedModel best_;
+  std::vector<runner::Input> expected_;
+  Tuning tuning_;
+};
+
+}  // namespace
+
+Result<Tuning> Tune(const TuneOptions& options, const OnProgress& on_progress) {
+  OPLINE_LET(baseline, PreparedModel::From(options.setup));
+  if (baseline.format != ModelFormat::kOnnx)
+    return Error{"the remedies of tune are for ONNX models",
+                 "try --sweep threads=1,2,4, or compare backends with 'opline diff'"};
+  OPLINE_LET(output, OutputFile::Create(options.output, OutputFile::Replaces::kAnyFile,
+                                        options.setup.InputFiles()));
+  if (options.output) OPLINE_TRY(CheckWeightsLieBeside(options.setup.model, *options.output));
+  const StopSignals signals;
+  OPLINE_LET(scratch, TempDir::Create());
+  return Tuner(options, std::move(baseline), std::move(scratch), on_progress).Run(output);
+}
+
+}  // namespace opline

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "analysis/diff/tuning.h"
+#include "driver/prepared_model.h"
+
+namespace opline {
+
+struct TuneOptions {
+  ModelSetup setup;
+  std::optional<std::size_t> rounds;
+  std::optional<std::string> output;  // Written only if a change to the model gained.
+};
+
+Result<Tuning> Tune(const TuneOptions& options, const OnProgress& on_progress);
+
+}  // namespace opline

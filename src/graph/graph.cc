@@ -1,0 +1,47 @@
+#include "graph/graph.h"
+
+#include <tuple>
+
+namespace opline {
+
+std::vector<NodeId> Graph::TopologicalOrder() const {
+  std::vector<NodeId> order;
+  IdVector<NodeId, bool> entered(nodes.size(), false);
+  std::vector<std::pair<NodeId, std::size_t>> path;  // With the next input to look at.
+  const auto enter = [&](std::optional<NodeId> node) {
+    if (!node || entered[*node]) return;
+    entered[*node] = true;
+    path.emplace_back(*node, 0);
+  };
+  for (const NodeId root : nodes.ids()) {
+    for (enter(root); !path.empty();) {
+      auto& [node, next] = path.back();
+      if (next < nodes[node].inputs.size()) {
+        enter(tensors[nodes[node].inputs[next++]].producer);
+      } else {
+        order.push_back(node);
+        path.pop_back();
+      }
+    }
+  }
+  return order;
+}
+
+std::string Graph::Place(NodeId node) const {
+  return std::to_string(static_cast<std::uint32_t>(nodes[node].subgraph)) + ":" +
+         std::to_string(nodes[node].index);
+}
+
+std::string Graph::DisplayName(NodeId node) const {
+  const Node& layer = nodes[node];
+  if (!layer.name.empty()) return layer.name;
+  return layer.type + "#" +
+         (layer.subgraph == kMainGraph ? std::to_string(layer.index) : Place(node));
+}
+
+bool Graph::Before(NodeId a, NodeId b) const {
+  return std::tie(nodes[a].subgraph, nodes[a].index, a) <
+         std::tie(nodes[b].subgraph, nodes[b].index, b);
+}
+
+}  // namespace opline

@@ -1,0 +1,100 @@
+#include "graph/operators.h"
+
+#include <algorithm>
+#include <map>
+#include <string>
+
+#include "base/strings.h"
+
+namespace opline::link {
+namespace {
+
+// "FULLY_CONNECTED" and "FullyConnected" are the same operator.
+std::string Plain(std::string_view type) {
+  std::string plain = AsciiLower(type);
+  std::erase(plain, '_');
+  return plain;
+}
+
+bool Mentions(std::string_view plain, std::initializer_list<std::string_view> words) {
+  return std::any_of(words.begin(), words.end(), [&](auto word) { return Contains(plain, word); });
+}
+
+}  // namespace
+
+std::string_view CommonType(std::string_view type) {
+  static const auto kNames = [] {
+    std::map<std::string_view, std::string_view> names;
+    for (const std::string_view pair : Split(
+             "ABS=Abs ADD=Add ADD_N=Sum ARG_MAX=ArgMax ARG_MIN=ArgMin BROADCAST_TO=Expand "
+             "CAST=Cast CEIL=Ceil "
+             "CONCAT=Concat CONCATENATION=Concat CONT=Cast COS=Cos CPY=Cast "
+             "DEPTH_TO_SPACE=DepthToSpace "
+             "DEQUANTIZE=DequantizeLinear DIV=Div DUP=Cast ELU=Elu EQUAL=Equal EXP=Exp "
+             "EXPAND_DIMS=Unsqueeze "
+             "FLOOR=Floor GATHER=Gather GATHER_ND=GatherND GELU=Gelu GET_ROWS=Gather "
+             "GREATER=Greater "
+             "HARD_SWISH=HardSwish L2_NORMALIZATION=LpNormalization LEAKY_RELU=LeakyRelu LESS=Less "
+             "LOG=Log "
+             "LOGISTIC=Sigmoid LOG_SOFTMAX=LogSoftmax MAXIMUM=Max MEAN=ReduceMean MINIMUM=Min "
+             "MIRROR_PAD=Pad "
+             "MUL=Mul NEG=Neg NORM=LayerNormalization PACK=Concat PAD=Pad PADV2=Pad POW=Pow "
+             "PRELU=PRelu "
+             "QUANTIZE=QuantizeLinear REDUCE_MAX=ReduceMax REDUCE_MIN=ReduceMin "
+             "REDUCE_PROD=ReduceProd "
+             "RELU=Relu RELU6=Clip RELU_0_TO_1=Clip RELU_N1_TO_1=Clip REPEAT=Tile RESHAPE=Reshape "
+             "RESIZE_NEAREST_NEIGHBOR=Resize RMS_NORM=RMSNormalization ROPE=RotaryEmbedding "
+             "ROUND=Round "
+             "RSQRT=Sqrt SCALE=Mul SELECT=Where SELECT_V2=Where SHAPE=Shape SIGMOID=Sigmoid "
+             "SILU=Swish SIN=Sin "
+             "SLICE=Slice SOFTMAX=Softmax SOFT_MAX=Softmax SPACE_TO_DEPTH=SpaceToDepth SPLIT=Split "
+             "SPLIT_V=Split SQR=Mul SQRT=Sqrt SQUARE=Mul SQUEEZE=Squeeze STRIDED_SLICE=Slice "
+             "SUB=Sub "
+             "SUM=ReduceSum SUM_ROWS=ReduceSum TANH=Tanh TILE=Tile TRANSPOSE=Transpose "
+             "UNPACK=Split",
+             " "))
+      names[pair.substr(0, pair.find('='))] = pair.substr(pair.find('=') + 1);
+    return names;
+  }();
+  const auto found = kNames.find(type);
+  return found == kNames.end() ? type : found->second;
+}
+
+bool IsProduct(std::string_view type) {
+  const std::string plain = Plain(type);
+  if (Contains(plain, "convert")) return false;
+  return Mentions(plain, {"conv", "matmul", "mulmat", "gemm", "einsum", "fullyconnected"}) ||
+         IsOneOf(plain, {"linear", "dense", "innerproduct"});
+}
+
+bool IsLayout(std::string_view type) {
+  return IsOneOf(type,
+                 {"Cast", "Flatten", "Identity", "MemcpyFromHost", "MemcpyToHost", "ReorderInput",
+                  "ReorderOutput", "Reshape", "Squeeze", "Transpose", "Unsqueeze"});
+}
+
+bool IsQuantization(std::string_view type) {
+  return IsOneOf(type, {"QuantizeLinear", "DequantizeLinear", "DynamicQuantizeLinear"});
+}
+
+bool IsActivation(std::string_view type) {
+  return IsOneOf(Plain(type), {"clip", "elu", "gelu", "hardsigmoid", "hardswish", "leakyrelu",
+                               "mish", "prelu", "relu", "relu6", "selu", "sigmoid", "silu",
+                               "softplus", "softsign", "swish", "tanh", "thresholdedrelu"});
+}
+
+bool IsNoOp(std::string_view type) { return type == "Identity" || type == "Dropout"; }
+
+int Priority(std::string_view type) {
+  const std::string plain = Plain(type);
+  if (IsProduct(type)) return 0;
+  if (Mentions(plain, {"attention", "lstm", "gru", "rnn"})) return 1;
+  if (Mentions(plain, {"pool", "softmax", "norm", "reduce"}) || plain == "lrn") return 2;
+  if (IsOneOf(plain, {"add", "sub", "mul", "div", "pow", "sum", "neg", "not", "sqrt"})) return 4;
+  if (IsActivation(type)) return 5;
+  if (IsLayout(CommonType(type)) || plain == "pad") return 6;
+  if (IsQuantization(type)) return 7;
+  return IsNoOp(type) ? 8 : 3;
+}
+
+}  // namespace opline::link

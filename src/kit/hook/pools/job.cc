@@ -1,0 +1,113 @@
+#include "kit/hook/pools/job.h"
+
+#include <pthread.h>
+#include <unistd.h>
+
+#include <utility>
+#include <vector>
+
+namespace opline::hooks::pools {
+
+struct Thread {
+  Job* job = nullptr;  // That it has handed out, or is working on.
+  bool works = false;
+  std::uint64_t seated_in = 0;
+  opline_worker* seat = nullptr;
+  bool waits = false;
+  bool ignores = false;
+  std::uint32_t id = 0;
+};
+
+namespace {
+
+constinit thread_local Thread g_thread;
+constinit std::atomic<std::uint64_t> g_jobs = 0;
+
+[[gnu::constructor]] void ForgetThreadIdAtFork() {
+  pthread_atfork(nullptr, nullptr, [] { g_thread.id = 0; });
+}
+
+}  // namespace
+
+bool Job::ShouldRecord() {
+  return g_thread.job == nullptr && !g_thread.ignores && opline_is_recording() != 0;
+}
+
+Job::Ignore::Ignore(bool ignores) : ignored_(std::exchange(g_thread.ignores, ignores)) {}
+
+Job::Ignore::~Ignore() { g_thread.ignores = ignored_; }
+
+Job::Job(opline_id pool, opline_id name, std::uint32_t threads)
+    : pool_(pool), name_(name), threads_(threads), serial_(++g_jobs), begin_(MonotonicNow()) {
+  g_thread.job = this;
+}
+
+Job::~Job() {
+  g_thread.job = nullptr;
+  std::vector<opline_worker> workers;
+  workers.reserve(seated_);
+  for (std::size_t i = 0; i < std::min<std::size_t>(seated_, seats_.size()); ++i)
+    workers.push_back(seats_[i].worker);
+  for (Seat* seat = more_seats_; seat != nullptr; delete std::exchange(seat, seat->next))
+    workers.push_back(seat->worker);
+  opline_report_job(pool_, name_, begin_.count(), threads_ != 0 ? threads_ : seated_.load(),
+                    workers.data(), times_unknown_ ? 0 : workers.size());
+}
+
+opline_worker* Job::AddWorker() {
+  const std::uint32_t position = seated_.fetch_add(1, std::memory_order_relaxed);
+  if (position < seats_.size()) return &seats_[position].worker;
+  auto* seat = new Seat();
+  seat->next = more_seats_.exchange(seat);
+  return &seat->worker;
+}
+
+Job::Piece::Piece(Job& job, bool back_to_back)
+    : thread_(g_thread),
+      outer_(std::exchange(thread_.job, &job)),
+      outer_works_(std::exchange(thread_.works, true)) {
+  if (thread_.seated_in != job.serial_) {
+    if (thread_.id == 0) thread_.id = static_cast<std::uint32_t>(gettid());
+    thread_.seated_in = job.serial_;
+    thread_.seat = job.AddWorker();
+    begin_ns_ = MonotonicNow().count();
+    *thread_.seat = {.thread = thread_.id, .begin_ns = begin_ns_};
+  } else {
+    begin_ns_ = back_to_back ? thread_.seat->end_ns : MonotonicNow().count();
+  }
+  worker_ = thread_.seat;
+}
+
+Job::Piece::~Piece() {
+  worker_->end_ns = MonotonicNow().count();
+  worker_->busy_ns += worker_->end_ns - begin_ns_;
+  thread_.job = outer_;
+  thread_.works = outer_works_;
+}
+
+Job::Wait::Wait() {
+  Thread& thread = g_thread;
+  if (thread.job == nullptr || thread.seated_in != thread.job->serial_ || thread.waits) return;
+  thread.waits = true;
+  worker_ = thread.seat;
+  begin_ = MonotonicNow();
+}
+
+Job::Wait::~Wait() {
+  if (worker_ == nullptr) return;
+  worker_->busy_ns -= (MonotonicNow() - begin_).count();
+  g_thread.waits = false;
+}
+
+Job* Job::WorkedOn() { return g_thread.works ? g_thread.job : nullptr; }
+
+void Job::MarkTimesUnknown() {
+  if (times_unknown_.exchange(true, std::memory_order_relaxed)) return;
+  static constinit std::atomic_flag said;
+  if (said.test_and_set()) return;
+  opline_warn(0,
+              "regions with OpenMP tasks or nested teams have no busy time for each thread, as "
+              "their work cannot be told from their waiting");
+}
+
+}  // namespace opline::hooks::pools

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "kit/import/importer.h"
+
+namespace opline {
+
+bool IsChromeTrace(std::string_view first_bytes);
+Result<Profile> ReadChromeTrace(ByteStream& input);
+
+inline constexpr Importer kChromeTraceImporter{.name = "chrome",
+                                               .description = "a Chrome trace",
+                                               .sniff = IsChromeTrace,
+                                               .read = ReadChromeTrace};
+
+}  // namespace opline

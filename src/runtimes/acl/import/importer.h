@@ -1,0 +1,23 @@
+#pragma once
+
+#include "kit/import/importer.h"
+#include "kit/import/json.h"
+
+namespace opline {
+
+Result<Profile> ReadAclJson(ByteStream& input);
+
+inline constexpr Importer kAclImporter{
+    .name = "acl",
+    .description = "Arm Compute Library's benchmark JSON",
+    .sniff =
+        [](std::string_view text) {
+          const std::size_t tests = json::FindKey(text, "tests", '{');
+          return tests != std::string_view::npos &&
+                 (json::FindKey(text, "measurements", '{', tests) != std::string_view::npos ||
+                  json::FindKey(text, "layer_data", '{', tests) != std::string_view::npos ||
+                  json::FindKey(text, "errors", '[', tests) != std::string_view::npos);
+        },
+    .read = ReadAclJson};
+
+}  // namespace opline

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "kit/import/importer.h"
+#include "kit/import/json.h"
+#include "runtimes/armnn/abi/packets.h"
+
+namespace opline {
+
+Result<Profile> ReadArmNnStream(ByteStream& input);
+Result<Profile> ReadArmNnJson(ByteStream& input);
+
+inline constexpr Importer kArmNnStreamImporter{
+    .name = "armnn-stream",
+    .description = "a stream captured from Arm NN",
+    .sniff = [](std::string_view bytes) { return armnn::OrderOfStream(bytes).has_value(); },
+    .read = ReadArmNnStream};
+
+inline constexpr Importer kArmNnJsonImporter{
+    .name = "armnn",
+    .description = "Arm NN's JSON profile, or a log with one",
+    .sniff =
+        [](std::string_view text) {
+          return json::FindKey(text, "ArmNN", '{') != std::string_view::npos;
+        },
+    .read = ReadArmNnJson};
+
+}  // namespace opline

@@ -1,0 +1,229 @@
+#include <algorithm>
+#include <map>
+
+#include "base/strings.h"
+#include "kit/import/work_size.h"
+#include "profile/timeline_builder.h"
+#include "runtimes/armnn/import/importer.h"
+#include "runtimes/armnn/import/json_events.h"
+#include "runtimes/armnn/import/layer_table.h"
+
+namespace opline {
+namespace {
+
+using armnn::JsonEvent;
+
+// Later versions can list each workload's details, with its layer's name, under "Graph".
+void FindLayerNames(const json::Value& value, int depth,
+                    std::map<std::string, std::string>& by_guid) {
+  if (depth == 0) return;
+  if (value.IsArray()) {
+    for (const json::Value& element : value.GetArray()) FindLayerNames(element, depth - 1, by_guid);
+  } else if (value.IsObject()) {
+    if (json::Member(value, "Name").IsString())
+      by_guid[std::string(json::Text(json::Member(value, "GUID")))] =
+          json::Text(json::Member(value, "Name"));
+    for (const auto& member : value.GetObject()) FindLayerNames(member.value, depth - 1, by_guid);
+  }
+  by_guid.erase("");
+}
+
+// Events such as "Execute" and "PrepareInputs" are the runtime's own time.
+void FindWorkloads(const JsonEvent& event, std::vector<const JsonEvent*>& found) {
+  for (const JsonEvent& child : event.children) {
+    const bool is_workload =
+        Contains(child.name, "_Execute") || !child.guid.empty() || !child.kernels.empty();
+    is_workload ? found.push_back(&child) : FindWorkloads(child, found);
+  }
+}
+
+void FindKernels(const JsonEvent& event, std::vector<const armnn::JsonKernel*>& found) {
+  for (const armnn::JsonKernel& kernel : event.kernels) found.push_back(&kernel);
+  for (const JsonEvent& child : event.children) FindKernels(child, found);
+}
+
+// From "RefPooling2dWorkload_Execute", which later versions put after the layer's name.
+void ReadClassName(std::string_view name, Step& step) {
+  name = name.substr(0, name.rfind("_Execute"));
+  name.remove_prefix(name.rfind('_') + 1);
+  RemoveSuffix(name, "Workload");
+  for (const auto& [prefix, backend] :
+       {std::pair{"Ref", "CpuRef"}, {"Neon", "CpuAcc"}, {"Cl", "GpuAcc"}}) {
+    if (step.backend.empty() && RemovePrefix(name, prefix)) step.backend = backend;
+  }
+  step.type = name;
+  step.launch_only = step.backend == "GpuAcc";
+}
+
+class NetworkImporter {
+ public:
+  NetworkImporter(Profile& profile, TimelineBuilder& timeline)
+      : profile_(profile),
+        lane_(timeline.AddLane(static_cast<std::uint32_t>(profile.models.size()))) {}
+
+  void Import(const JsonEvent& inferences, const std::map<std::string, std::string>& layer_names) {
+    model_ = profile_.models.Add(
+        {.runtime = "ArmNN", .properties = {{"timer", "built-in profiler"}}, .links_given = true});
+    armnn::LayerTable layers(profile_.models[model_].graph);
+    std::vector<const JsonEvent*> events;
+    FindWorkloads(inferences, events);
+    std::size_t runs = inferences.durations.size();
+    for (const JsonEvent* event : events) {
+      const auto named = layer_names.find(event->guid);
+      AddStep(*event, named != layer_names.end() ? named->second : "", layers);
+      runs = std::min(runs, event->durations.size());
+    }
+    layers.Finish();
+    if (runs < inferences.durations.size())
+      profile_.NoteLoss(Count(inferences.durations.size() - runs, "run") +
+                        " left out, as some steps have no time for them");
+    profile_.is_laid_out = profile_.is_laid_out || inferences.starts.size() < runs;
+    for (std::size_t run = 0; run < runs; ++run) AddRun(inferences, run);
+  }
+
+ private:
+  struct Kernel {
+    const armnn::JsonKernel* timer;
+    NameId name;
+    WorkSize size;
+  };
+  struct Workload {
+    const JsonEvent* event;
+    StepId step;
+    std::vector<Kernel> kernels{};
+    const JsonEvent* wait = nullptr;
+    StepId wait_step{};
+  };
+
+  NameId Intern(std::string_view text) {
+    const auto [entry, is_new] = names_.try_emplace(std::string(text));
+    if (is_new) entry->second = profile_.names.Add(entry->first);
+    return entry->second;
+  }
+
+  void AddStep(const JsonEvent& event, const std::string& layer_name, armnn::LayerTable& layers) {
+    Step step{.model = model_, .name = event.key};
+    ReadClassName(event.name, step);
+    if (!layer_name.empty() || armnn::LayerTable::NamesOperators(event.name)) {
+      step.kind = StepKind::kLayer;
+      step.layers = layers.Add(layer_name.empty() ? event.name : layer_name, step.type);
+    }
+    const bool blocks = gpu_is_busy_ && event.name.starts_with("CopyMemGeneric");
+    gpu_is_busy_ = step.launch_only || (gpu_is_busy_ && !blocks);
+    Workload& workload =
+        workloads_.emplace_back(Workload{&event, profile_.steps.Add(std::move(step))});
+    std::vector<const armnn::JsonKernel*> timers;
+    FindKernels(event, timers);
+    for (const armnn::JsonKernel* timer : timers) {
+      std::string_view name = timer->name;
+      const WorkSize size = TakeWorkSize(name);
+      workload.kernels.push_back({timer, Intern(name), size});
+    }
+    if (blocks) InferWait(workload);
+  }
+
+  // A copy from the GPU waits for all that was queued before it.
+  void InferWait(Workload& copy) {
+    const std::vector<JsonEvent>& children = copy.event->children;
+    const auto mapping = std::find_if(children.begin(), children.end(), [](const JsonEvent& child) {
+      return child.name == "Synchronize buffers";
+    });
+    copy.wait = mapping != children.end() ? &*mapping : copy.event;
+    copy.wait_step = profile_.steps.Add({.model = model_,
+                                         .name = copy.wait->name,
+                                         .waits = true,
+                                         .stand_in = true,
+                                         .parent = copy.step});
+    std::vector<std::string>& warnings = profile_.models[model_].warnings;
+    if (warnings.empty())
+      warnings.emplace_back(
+          "this format does not mark waiting: the time that a copy after GPU work spends "
+          "synchronizing is taken to be that");
+  }
+
+  // Rounding can make an event start just before the last one ended.
+  Nanos BeginOf(const JsonEvent& event, std::size_t run) const {
+    return run < event.starts.size() ? std::max(event.starts[run], now_) : now_;
+  }
+
+  void AddRun(const JsonEvent& inferences, std::size_t i) {
+    const Nanos begin = now_ = BeginOf(inferences, i);
+    const RunId run = lane_.BeginRun(begin, model_, kNoName, Run::Mark::kNone);
+    for (const Workload& workload : workloads_) {
+      now_ = BeginOf(*workload.event, i);
+      const Nanos end = now_ + workload.event->durations[i];
+      lane_.BeginStep(now_, workload.step);
+      AddKernels(workload, i, run);
+      if (workload.wait != nullptr && i < workload.wait->durations.size()) {
+        now_ = std::min(BeginOf(*workload.wait, i), end);
+        lane_.BeginStep(now_, workload.wait_step);
+        lane_.EndStep(std::min(now_ + workload.wait->durations[i], end), workload.wait_step);
+      }
+      lane_.EndStep(now_ = end, workload.step);
+    }
+    lane_.EndRun(now_ = std::max(now_, begin + inferences.durations[i]), model_);
+  }
+
+  void AddKernels(const Workload& workload, std::size_t i, RunId run) {
+    Nanos begin = now_;
+    for (const auto& [timer, name, size] : workload.kernels) {
+      // A zero pads a kernel that did not run, or comes from a driver that gave no time.
+      const Nanos duration = i < timer->durations.size() ? timer->durations[i] : Nanos(0);
+      if (duration == Nanos(0)) continue;
+      const Place place{workload.step, run};
+      if (timer->on_opencl) {
+        profile_.kernels.push_back({.name = name,
+                                    .device = Intern("GpuAcc"),
+                                    .place = place,
+                                    .duration = duration,
+                                    .size = size});
+      } else {
+        profile_.jobs.push_back({.name = name,
+                                 .place = place,
+                                 .caller = 0,
+                                 .begin = std::exchange(begin, begin + duration),
+                                 .duration = duration});
+      }
+    }
+  }
+
+  Profile& profile_;
+  TimelineBuilder::Lane& lane_;
+  ModelId model_{};
+  std::vector<Workload> workloads_;
+  std::map<std::string, NameId> names_;
+  bool gpu_is_busy_ = false;
+  Nanos now_{};
+};
+
+}  // namespace
+
+Result<Profile> ReadArmNnJson(ByteStream& input) {
+  OPLINE_LET(text, json::ReadWhole(input));
+  Profile profile;
+  TimelineBuilder timeline(profile);
+  // A log has one for each network.
+  for (std::size_t next = 0;
+       (next = json::FindKey(text, "ArmNN", '{', next)) != std::string_view::npos;) {
+    rapidjson::Document root;
+    OPLINE_LET(end, json::Parse(text, text.find('{', next), root));
+    next = end;
+    std::map<std::string, std::string> layer_names;
+    FindLayerNames(root, 8, layer_names);
+    for (const auto& member : std::as_const(root).GetObject()) {
+      if (!json::Text(member.name).starts_with("inference_measurements") ||
+          !member.value.IsObject())
+        continue;
+      OPLINE_LET(inferences, armnn::ReadEventTree(json::Text(member.name), member.value));
+      if (!inferences.durations.empty())
+        NetworkImporter(profile, timeline).Import(inferences, layer_names);
+    }
+  }
+  if (profile.runs.empty())
+    return Error{"it holds no inference",
+                 "enable the network's profiler before running it, and print it afterwards"};
+  timeline.Finish();
+  return profile;
+}
+
+}  // namespace opline

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "kit/import/importer.h"
+
+namespace opline {
+
+bool IsTfLiteBenchmark(std::string_view first_bytes);
+Result<Profile> ReadTfLiteBenchmark(ByteStream& input);
+
+inline constexpr Importer kTfLiteBenchmarkImporter{
+    .name = "tflite",
+    .description = "the log or CSV of TFLite's benchmark_model",
+    .sniff = IsTfLiteBenchmark,
+    .read = ReadTfLiteBenchmark};
+
+}  // namespace opline

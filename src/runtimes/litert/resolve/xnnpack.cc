@@ -1,0 +1,191 @@
+#include "runtimes/litert/resolve/xnnpack.h"
+
+#include <algorithm>
+#include <map>
+
+#include "base/strings.h"
+#include "graph/operators.h"
+
+namespace opline::link {
+namespace {
+
+constexpr std::size_t kMostCells = 30'000'000;
+// A product is never fused away, so pairing one is worth more than any small operation.
+constexpr std::uint16_t kPossible = 1, kUsual = 2, kProduct = 6;
+
+// The operators that an operation can be, besides the one of the same name.
+const std::map<std::string_view, std::string_view> kOperators = {
+    {"Add", "ADD_N"},
+    {"ApproxGELU", "GELU"},
+    {"Average Pooling", "AVERAGE_POOL_2D"},
+    {"Bankders Rounding", "ROUND"},
+    {"Bankers Rounding", "ROUND"},
+    {"Batch Matrix Multiply", "BATCH_MATMUL"},
+    {"Binary Elementwise", "ADD SUB MUL DIV MAXIMUM MINIMUM PRELU POW SQUARED_DIFFERENCE"},
+    {"Ceiling", "CEIL"},
+    {"Clamp", "RELU RELU6 RELU_N1_TO_1 RELU_0_TO_1"},
+    {"Constant Pad", "PAD PADV2"},
+    {"Convert", "QUANTIZE DEQUANTIZE CAST"},
+    {"Convolution", "CONV_2D DEPTHWISE_CONV_2D"},
+    {"Copy", "RESHAPE SQUEEZE EXPAND_DIMS CONCATENATION SPLIT READ_VARIABLE ASSIGN_VARIABLE"},
+    {"Cosine", "COS"},
+    {"Deconvolution", "TRANSPOSE_CONV Convolution2DTransposeBias"},
+    {"Divide", "DIV"},
+    {"Dynamic Fully Connected", "FULLY_CONNECTED BATCH_MATMUL"},
+    {"Fully Connected", "BATCH_MATMUL CONV_2D"},
+    {"Global Average Pooling", "MEAN AVERAGE_POOL_2D"},
+    {"Max Pooling", "MAX_POOL_2D"},
+    {"Multiply", "MUL"},
+    {"Negate", "NEG"},
+    {"Power", "POW"},
+    {"Reciprocal Square Root", "RSQRT"},
+    {"Sigmoid", "LOGISTIC"},
+    {"Sine", "SIN"},
+    {"Slice", "STRIDED_SLICE"},
+    {"Square Root", "SQRT"},
+    {"Static Expand Dims", "EXPAND_DIMS"},
+    {"Static Reshape", "RESHAPE SQUEEZE EXPAND_DIMS"},
+    {"Subtract", "SUB"},
+    {"Unary Elementwise",
+     "ABS CEIL COS ELU EXP FLOOR GELU HARD_SWISH LEAKY_RELU LOG LOGISTIC NEG RELU RELU6 "
+     "RELU_N1_TO_1 ROUND RSQRT SIN SQRT SQUARE TANH QUANTIZE DEQUANTIZE"},
+};
+
+// What XNNPACK makes of an operator when it can simplify it.
+const std::map<std::string_view, std::string_view> kRewrites = {
+    {"Mean", "AVERAGE_POOL_2D"},  {"Mean Squared", "MEAN"},        {"Square", "MUL"},
+    {"Clamp", "MAXIMUM MINIMUM"}, {"Static Reshape", "TRANSPOSE"},
+};
+
+bool Lists(const std::map<std::string_view, std::string_view>& table, std::string_view operation,
+           std::string_view type) {
+  const auto found = table.find(operation);
+  if (found == table.end()) return false;
+  const std::vector<std::string_view> types = Split(found->second, " ");
+  return std::find(types.begin(), types.end(), type) != types.end();
+}
+
+std::string Letters(std::string_view name) {
+  std::string letters = AsciiLower(name);
+  std::erase_if(letters, [](char c) { return c == ' ' || c == '_'; });
+  return letters;
+}
+
+// "Fully Connected", of "Delegate/Fully Connected (NC, F32) GEMM:3".
+std::string_view OperationOf(const Step& step) {
+  std::string_view name = step.name;
+  RemovePrefix(name, "Delegate/");
+  return name.substr(0, std::min(name.find(" ("), name.find(':')));
+}
+
+struct Kind {
+  std::string_view name;
+  bool is_special;  // A depthwise operation, or an operator whose filter is of one pixel.
+
+  bool operator<(const Kind& other) const {
+    return std::pair(name, is_special) < std::pair(other.name, other.is_special);
+  }
+};
+
+std::uint16_t Score(Kind operation, Kind op) {
+  if (Letters(operation.name) != Letters(op.name) && !Lists(kOperators, operation.name, op.name))
+    return Lists(kRewrites, operation.name, op.name) ? kPossible : 0;
+  if (!IsProduct(op.name)) return kUsual;
+  if (operation.name == "Fully Connected" && op.name == "CONV_2D" && !op.is_special) return 0;
+  return operation.is_special == (op.name == "DEPTHWISE_CONV_2D") ? kProduct : kProduct - 1;
+}
+
+class Alignment {
+ public:
+  Alignment(const std::vector<Kind>& operations, const std::vector<Kind>& operators)
+      : rows_(Number(operations, row_kinds_)), columns_(Number(operators, column_kinds_)) {
+    for (const Kind& operation : row_kinds_) {
+      for (const Kind& op : column_kinds_) scores_.push_back(Score(operation, op));
+    }
+  }
+
+  // For each operation, its operator if all the best alignments agree on one.
+  std::vector<std::optional<std::size_t>> Solve() const {
+    const std::size_t n = rows_.size(), m = columns_.size();
+    std::vector<std::uint16_t> rest((n + 1) * (m + 1));  // The best score from there on.
+    const auto after = [&](std::size_t i, std::size_t j) -> auto& { return rest[i * (m + 1) + j]; };
+    for (std::size_t i = n; i-- > 0;) {
+      for (std::size_t j = m; j-- > 0;) {
+        after(i, j) =
+            std::max<std::uint16_t>({after(i + 1, j), after(i, j + 1),
+                                     static_cast<std::uint16_t>(after(i + 1, j + 1) + At(i, j))});
+      }
+    }
+    std::vector<std::optional<std::size_t>> pairs(n);
+    std::vector<int> before(m + 1), next(m + 1);
+    for (std::size_t i = 0; i < n; ++i, before.swap(next)) {
+      std::size_t choices = 0;
+      bool can_skip = before[m] == after(0, 0);
+      for (std::size_t j = 0; j < m; ++j) {
+        next[j + 1] = std::max({next[j], before[j + 1], before[j] + At(i, j)});
+        can_skip = can_skip || before[j] + after(i + 1, j) == after(0, 0);
+        if (At(i, j) == 0 || before[j] + At(i, j) + after(i + 1, j + 1) != after(0, 0)) continue;
+        pairs[i] = j;
+        ++choices;
+      }
+      if (choices > 1 || can_skip) pairs[i].reset();
+    }
+    return pairs;
+  }
+
+ private:
+  static std::vector<std::size_t> Number(const std::vector<Kind>& all, std::vector<Kind>& kinds) {
+    std::map<Kind, std::size_t> numbers;
+    std::vector<std::size_t> numbered;
+    for (const Kind& kind : all) {
+      numbered.push_back(numbers.try_emplace(kind, numbers.size()).first->second);
+      if (kinds.size() < numbers.size()) kinds.push_back(kind);
+    }
+    return numbered;
+  }
+
+  int At(std::size_t i, std::size_t j) const {
+    return scores_[rows_[i] * column_kinds_.size() + columns_[j]];
+  }
+
+  std::vector<Kind> row_kinds_, column_kinds_;
+  std::vector<std::size_t> rows_, columns_;
+  std::vector<std::uint16_t> scores_;
+};
+
+}  // namespace
+
+void AlignXnnpack(const Graph& graph, const std::vector<Operator>& layers,
+                  const std::vector<StepId>& steps, Profile& profile) {
+  if ((layers.size() + 1) * (steps.size() + 1) > kMostCells) return;
+  std::vector<Kind> operations, operators;
+  for (const StepId id : steps) {
+    const Step& step = profile.steps[id];
+    operations.push_back({OperationOf(step), Contains(step.name, "DWConv")});
+  }
+  for (const auto& [id, layer] : layers) {
+    const Shape filter = graph.tensors[graph.nodes[id].Input(1)].type.shape.value_or(Shape());
+    operators.push_back(
+        {graph.nodes[id].type, filter.size() == 4 && filter[1] == 1 && filter[2] == 1});
+  }
+  const auto pairs = Alignment(operations, operators).Solve();
+  std::optional<NodeId> next_product;
+  for (std::size_t i = steps.size(); i-- > 0;) {
+    Step& step = profile.steps[steps[i]];
+    const std::optional<std::size_t> pair = pairs[i];
+    // A product's input is reshaped, quantized or packed for it just before.
+    const bool prepares =
+        next_product && (IsOneOf(operations[i].name, {"Convert", "Static Reshape"}) ||
+                         operations[i].name.starts_with("Pack"));
+    if (pair || prepares) {
+      step.kind = pair ? StepKind::kLayer : StepKind::kInserted;
+      step.link = Link::kInferred;
+      step.layers = {pair ? layers[*pair].layer : *next_product};
+    }
+    if (pair || !prepares)
+      next_product = pair && IsProduct(operators[*pair].name) ? std::optional(layers[*pair].layer)
+                                                              : std::nullopt;
+  }
+}
+
+}  // namespace opline::link

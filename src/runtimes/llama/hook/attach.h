@@ -1,0 +1,20 @@
+#pragma once
+
+#include "kit/hook/library.h"
+
+namespace opline::hooks::ggml {
+
+// ggml's scheduler and its CPU backend, which give steps; and llama.cpp, which gives runs.
+void AttachGgml(const Library& library);
+void AttachLlama(const Library& library);
+
+// For the runner.
+struct Control {
+  bool is_on = true;
+  std::uint32_t run_flags = 0;
+  const char* why_callback = nullptr;  // Set to time nodes by the scheduler's callback.
+  std::uint32_t model = 0;             // Of the last run.
+};
+Control& ControlOfThisThread();
+
+}  // namespace opline::hooks::ggml

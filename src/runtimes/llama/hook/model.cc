@@ -1,0 +1,230 @@
+#include "runtimes/llama/hook/model.h"
+
+#include <algorithm>
+#include <bit>
+#include "kit/hook/lock.h"
+
+#include <deque>
+#include <utility>
+
+namespace opline::hooks::ggml {
+namespace {
+
+// A server sees prompts of every length. Beyond these, a layer's steps have no shapes.
+constexpr std::size_t kMostVariants = 256, kMostPlans = 64;
+
+bool IsView(std::string_view op) {
+  return IsOneOf(op, {"NONE", "VIEW", "RESHAPE", "PERMUTE", "TRANSPOSE"});
+}
+
+opline_tensor ForSdk(const TensorType& type, const char* name = "") {
+  return {name, type.data_type.c_str(), type.shape ? type.shape->data() : nullptr,
+          type.shape ? static_cast<std::int32_t>(type.shape->size()) : -1};
+}
+
+}  // namespace
+
+Model::Model(const std::string& name, const char* runtime, const Api& api, bool reads_tensors)
+    : api_(api), reads_tensors_(reads_tensors) {
+  const std::string version = api.version != nullptr ? "on ggml " + std::string(api.version()) : "";
+  id_ = opline_add_model(name.c_str(), runtime, version.c_str());
+  opline_set_property(id_, "graph", "ggml");
+}
+
+void Model::NoteTimer(const char* why_callback) {
+  if (timer_.load(std::memory_order_relaxed) == why_callback) return;
+  timer_ = why_callback;
+  opline_set_property(id_, "timer", why_callback != nullptr ? "evaluation callback" : "node hook");
+  if (why_callback == nullptr) return;
+  opline_warn(id_, ("nodes were timed by ggml's evaluation callback, which runs them one by one, "
+                    "unfused and more slowly, because " +
+                    std::string(why_callback))
+                       .c_str());
+}
+
+void Model::NoteContext(bool decodes, std::uint64_t context, int threads) {
+  const Lock<Model> lock;
+  const auto before = std::exchange(contexts_[decodes ? 1 : 0], {context, threads});
+  if (before == std::pair(context, threads)) return;
+  if (before.second != threads)
+    opline_set_property(id_, decodes ? "threads" : "prefill_threads",
+                        std::to_string(threads).c_str());
+  if (before.first != 0 && !std::exchange(has_mixed_, true))
+    opline_warn(id_,
+                "runs of several contexts or numbers of threads are counted together: record one "
+                "setting at a time");
+}
+
+// A copy for another backend is called "BACKEND#name#0".
+std::string_view Model::WeightName(const Tensor* tensor) const {
+  std::string_view name = api_.get_name(tensor->view_of != nullptr ? tensor->view_of : tensor);
+  if (const std::vector<std::string_view> parts = Split(name, "#"); parts.size() == 3)
+    name = parts[1];
+  return name.ends_with(".weight") || name.ends_with(".bias") ? name : "";
+}
+
+TensorType Model::TypeOf(const Tensor* tensor) const {
+  static const std::map<std::string_view, std::string_view> kUsualNames = {
+      {"f16", "float16"}, {"f32", "float32"}, {"f64", "float64"}, {"bf16", "bfloat16"},
+      {"i8", "int8"},     {"i16", "int16"},   {"i32", "int32"},   {"i64", "int64"}};
+  std::string_view type = api_.type_name(tensor->type);
+  if (const auto usual = kUsualNames.find(type); usual != kUsualNames.end()) type = usual->second;
+  // An activation keeps its rank when there is only one token.
+  const std::size_t least_rank = WeightName(tensor).empty() ? 3 : 1;
+  Shape shape(tensor->extents.rbegin(), tensor->extents.rend());
+  while (shape.size() > least_rank && shape.front() == 1) shape.erase(shape.begin());
+  return {std::string(type), shape};
+}
+
+std::vector<const Tensor*> Model::TensorsOf(const Tensor* node) const {
+  if (!reads_tensors_) return {};
+  std::vector<const Tensor*> tensors = {node};
+  std::copy_if(node->sources.begin(), node->sources.end(), std::back_inserter(tensors),
+               [](const Tensor* source) { return source != nullptr; });
+  return tensors;
+}
+
+// It is taken for every token, so it reads only what running the graph will read anyway.
+std::uint64_t Model::Fingerprint(std::span<const Tensor* const> nodes) const {
+  std::uint64_t hash = nodes.size();
+  const auto mix = [&](std::uint64_t value) {
+    hash = (std::rotl(hash, 23) ^ value) * 0x9E3779B97F4A7C15;
+  };
+  for (const Tensor* node : nodes) {
+    if (!reads_tensors_) {
+      mix(reinterpret_cast<std::uintptr_t>(node) +
+          std::hash<std::string_view>()(api_.get_name(node)) + (api_.is_empty(node) ? 1 : 0));
+      continue;
+    }
+    const auto [a, b, c, d] = std::bit_cast<std::array<std::uint64_t, 4>>(node->extents);
+    mix(reinterpret_cast<std::uintptr_t>(node) +
+        (std::uint64_t(node->op + 128 * node->type) << 48) + (std::uint64_t(node->flags) << 56));
+    mix(a + (b << 20) + (c << 40) + (d << 54));
+  }
+  return hash;
+}
+
+std::shared_ptr<Plan> Model::PlanOf(Handle graph) {
+  const std::span<const Tensor* const> nodes = api_.Nodes(graph);
+  const std::uint64_t fingerprint = Fingerprint(nodes);
+  const Lock<Model> lock;
+  if (const auto known = plans_.find(fingerprint); known != plans_.end()) return known->second;
+  if (plans_.size() == kMostPlans) plans_.clear();
+  return plans_[fingerprint] = MakePlan(nodes);
+}
+
+std::shared_ptr<Plan> Model::MakePlan(std::span<const Tensor* const> nodes) {
+  const auto is_marked = [&](const Tensor* node) {
+    return reads_tensors_ && (node->flags & Tensor::kMustBeComputed) != 0;
+  };
+  const bool has_marks = std::any_of(nodes.begin(), nodes.end(), is_marked);
+  auto plan = std::make_shared<Plan>();
+  Namer namer;
+  Producers producers;
+  for (std::size_t i = 0; i < nodes.size(); ++i) {
+    const Tensor* node = nodes[i];
+    const std::string_view op = api_.op_desc(node);
+    if (IsView(op) && reads_tensors_) producers[node] = producers[node->sources[0]];
+    if (IsView(op)) continue;
+    const bool is_scaled = op.ends_with("NORM") && i + 1 < nodes.size() &&
+                           api_.op_desc(nodes[i + 1]) == std::string_view("MUL");
+    const Namer::Name name = namer.Next(
+        api_.get_name(node), op, op == "ROPE" ? "" : FirstWeight(nodes[is_scaled ? i + 1 : i]));
+    Layer& layer = layers_[name.text];
+    producers[node] = &layer;
+    if (layer.id == 0) layer = AddLayer(node, name, producers);
+    if (!api_.is_empty(node) && (!has_marks || is_marked(node)))
+      plan->nodes.push_back({node, &layer});
+  }
+  return plan;
+}
+
+std::string_view Model::FirstWeight(const Tensor* node) const {
+  for (const Tensor* tensor : TensorsOf(node)) {
+    if (tensor != node && !WeightName(tensor).empty()) return WeightName(tensor);
+  }
+  return "";
+}
+
+Layer Model::AddLayer(const Tensor* node, const Namer::Name& name, Producers& producers) const {
+  Layer layer{0, name.text, api_.op_desc(node)};
+  std::deque<std::pair<TensorType, std::string>> kept;
+  std::vector<opline_tensor> tensors;
+  for (const Tensor* tensor : TensorsOf(node)) {
+    std::string text(WeightName(tensor));
+    if (text.empty() && producers[tensor] != nullptr)
+      text = tensor == node ? layer.name : producers[tensor]->name;
+    kept.emplace_back(TypeOf(tensor), text);
+    tensors.push_back(ForSdk(kept.back().first, kept.back().second.c_str()));
+  }
+  const std::string role(name.role);
+  const std::array attributes = {opline_attribute{"role", role.c_str()},
+                                 opline_attribute{"tensor", api_.get_name(node)}};
+  const std::size_t outputs = std::min<std::size_t>(tensors.size(), 1);
+  const opline_layer_info info{.size = sizeof(info),
+                               .name = layer.name.c_str(),
+                               .type = layer.type.c_str(),
+                               .index = static_cast<std::uint32_t>(layers_.size() - 1),
+                               .attributes = attributes.data(),
+                               .attribute_count = attributes.size(),
+                               .inputs = tensors.data() + outputs,
+                               .input_count = tensors.size() - outputs,
+                               .outputs = tensors.data(),
+                               .output_count = outputs};
+  layer.id = opline_add_layer(id_, &info);
+  return layer;
+}
+
+void Model::Describe(Variant& variant, std::uint32_t flags) const {
+  std::vector<opline_id> layers;
+  std::vector<opline_tensor> tensors;
+  for (const Layer* layer : variant.layers) layers.push_back(layer->id);
+  for (const TensorType& type : variant.tensors) tensors.push_back(ForSdk(type));
+  const std::size_t outputs = std::min<std::size_t>(tensors.size(), 1);
+  const opline_step_info info{.size = sizeof(info),
+                              .name = variant.layers.front()->name.c_str(),
+                              .type = variant.layers.front()->type.c_str(),
+                              .backend = variant.backend,
+                              .layers = layers.data(),
+                              .layer_count = layers.size(),
+                              .flags = flags,
+                              .inputs = tensors.data() + outputs,
+                              .input_count = tensors.size() - outputs,
+                              .outputs = tensors.data(),
+                              .output_count = outputs};
+  if (variant.id != 0) return opline_update_step(id_, variant.id, &info);
+  variant.id = opline_add_step(id_, &info);
+}
+
+void Model::Place(Plan::Node& node, const char* backend, std::span<const Plan::Node> queued) {
+  const Lock<Model> lock;
+  Variant wanted{0, backend, {node.layer}, {}};
+  for (std::size_t i = 1; i < queued.size(); ++i) wanted.layers.push_back(queued[i].layer);
+  const std::string plain = node.layer->name + "@" + backend + "+" + std::to_string(queued.size());
+  std::string key = plain;
+  for (const Tensor* tensor : TensorsOf(node.tensor)) {
+    const TensorType& type = wanted.tensors.emplace_back(TypeOf(tensor));
+    key += " " + type.data_type + ShapeText(type.shape.value_or(Shape()));
+  }
+  if (!queued.empty() || (node.layer->variants == kMostVariants && !variants_.contains(key))) {
+    key = plain;
+    wanted.tensors.clear();
+  }
+  const auto [entry, is_new] = variants_.try_emplace(key, std::move(wanted));
+  if (is_new) {
+    node.layer->variants = std::min(node.layer->variants + 1, kMostVariants);
+    Describe(entry->second, queued.empty() ? 0 : OPLINE_STEP_LAUNCH_ONLY);
+  }
+  node.variant = &entry->second;
+  node.step = entry->second.id;
+}
+
+void Model::Fuse(const Plan::Node& node, const Plan::Node& fused) {
+  const Lock<Model> lock;
+  std::vector<const Layer*>& layers = node.variant->layers;
+  if (std::find(layers.begin(), layers.end(), fused.layer) != layers.end()) return;
+  layers.push_back(fused.layer);
+  Describe(*node.variant, 0);
+}
+
+}  // namespace opline::hooks::ggml

@@ -1,0 +1,68 @@
+#include "runtimes/llama/hook/run.h"
+
+#include <atomic>
+
+#include "kit/hook/lock.h"
+#include "runtimes/llama/hook/attach.h"
+
+namespace opline::hooks::ggml {
+namespace {
+
+struct Known {
+  std::string name;
+  std::unique_ptr<Model> model{};
+};
+struct KnownModels : std::map<const void*, Known> {};
+
+constinit std::atomic<const Api*> g_api = nullptr;
+constinit thread_local Run* g_run = nullptr;
+constinit thread_local Control g_control;
+
+}  // namespace
+
+Control& ControlOfThisThread() { return g_control; }
+
+const Api* HookedApi() { return g_api; }
+
+void SetHookedApi(const Api& api) { g_api = new Api(api); }
+
+bool ReadsTensors() {
+  static const bool kIsKnown = HookedApi()->HasKnownTensors();
+  return kIsKnown;
+}
+
+void NameModel(const void* key, std::string name) {
+  (*Shared<KnownModels>())[key] = {std::move(name)};
+}
+
+void ForgetModel(const void* key) { Shared<KnownModels>()->erase(key); }
+
+Model* FindModel(const void* key, const char* runtime) {
+  if (HookedApi() == nullptr) return nullptr;
+  const bool reads_tensors = ReadsTensors();
+  const Shared<KnownModels> models;
+  Known& known = (*models)[key];
+  if (!known.model)
+    known.model = std::make_unique<Model>(known.name.empty() ? runtime : known.name, runtime,
+                                          *HookedApi(), reads_tensors);
+  return known.model.get();
+}
+
+Run::Run(Model& running, opline_id phase, std::uint32_t flags) : model(running) {
+  g_run = this;
+  g_control.model = model.id();
+  opline_run_begin(model.id(), phase, flags | g_control.run_flags);
+}
+
+Run::~Run() {
+  failed ? opline_run_fail(model.id()) : opline_run_end(model.id());
+  g_run = nullptr;
+}
+
+Run* Run::Current() { return g_run; }
+
+bool Run::ShouldRecord() {
+  return g_run == nullptr && g_control.is_on && opline_is_recording() != 0;
+}
+
+}  // namespace opline::hooks::ggml

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "kit/import/importer.h"
+
+namespace opline {
+
+bool IsOneTrace(std::string_view first_bytes);
+Result<Profile> ReadOneTrace(ByteStream& input);
+
+inline constexpr Importer kOneTraceImporter{.name = "onert",
+                                            .description = "ONE's trace.chrome.json",
+                                            .sniff = IsOneTrace,
+                                            .read = ReadOneTrace};
+
+}  // namespace opline

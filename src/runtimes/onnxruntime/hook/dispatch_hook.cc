@@ -1,0 +1,179 @@
+#include "runtimes/onnxruntime/hook/dispatch_hook.h"
+
+#include "kit/hook/lock.h"
+#include "kit/hook/virtual_table.h"
+#include "kit/hook/wrap.h"
+#include "runtimes/onnxruntime/hook/describe.h"
+
+namespace opline::ort {
+namespace {
+
+using hooks::Word;
+
+constexpr std::string_view kStepTypeName = "N11onnxruntime16LaunchKernelStepE";
+constexpr int kExecuteSlot = 2;  // After the two destructors.
+
+// Like onnxruntime::Status, it cannot travel in a register, so it is built in the caller's place.
+struct RuntimeStatus {
+  RuntimeStatus(const RuntimeStatus&) = delete;
+  ~RuntimeStatus() {}  // NOLINT(modernize-use-equals-default): it must not be trivial.
+  void* state;
+};
+
+// Execute takes five arguments today. Passing on a few more is harmless, and survives additions.
+using Execute = hooks::Next<RuntimeStatus(Address, Address, Word, Word, Word, Word, Word, Word)>;
+
+constinit thread_local Watch* g_watch = nullptr;
+
+}  // namespace
+
+struct Dispatch {
+  [[gnu::noinline]] static void FillIn(const Watch& watch, StepTable::Entry& entry,
+                                       Address context) {
+    if (hooks::HoldsALock()) return;
+    const SessionSteps::Identity known = watch.session_.Identify({entry.step, context});
+    entry.id = known.id;
+    entry.chained = known.is_chained ? 1 : 0;
+  }
+
+  [[gnu::noinline]] static void BeginChain(opline_id step) { opline_step_begin(step); }
+
+  [[gnu::noinline]] static void EndChain(Watch& watch) {
+    if (watch.left_open_ != 0) opline_step_end(std::exchange(watch.left_open_, 0));
+  }
+
+  // Every step pays for this, so all that is rare is kept out of line.
+  class Timed {
+   public:
+    [[gnu::always_inline]] Timed(Watch& watch, Execution execution) : watch_(watch) {
+      StepTable::Entry& entry = watch.steps_.Visit(execution.step);
+      if (entry.id == 0) [[unlikely]] {
+        FillIn(watch, entry, execution.context);
+      }
+      id_ = entry.id;
+      chained_ = entry.chained != 0;
+      if (std::exchange(watch.left_open_, 0) != 0) [[likely]] {
+        opline_step_next(id_);
+      } else {
+        BeginChain(id_);
+      }
+    }
+    Timed(const Timed&) = delete;
+    [[gnu::always_inline]] ~Timed() {
+      // Only a step that failed leaves a chain inside this one unfinished.
+      if (watch_.left_open_ != 0) [[unlikely]] {
+        EndChain(watch_);
+      }
+      watch_.left_open_ = id_;
+      if (!chained_) EndChain(watch_);
+    }
+
+   private:
+    Watch& watch_;
+    opline_id id_;
+    bool chained_;
+  };
+
+  // The shapes are read outside the step's time, so it cannot be chained.
+  class Observed {
+   public:
+    Observed(Watch& watch, Execution execution) : watch_(watch), execution_(execution) {
+      if (watch.reads_shapes_) watch.session_.ReadInputs(execution);
+      if (watch.session_.model() != 0) timed_.emplace(watch, execution);
+      if (watch.reads_shapes_) begin_ = MonotonicNow();
+    }
+    Observed(const Observed&) = delete;
+    ~Observed() {
+      timed_.reset();
+      if (!watch_.reads_shapes_) return;
+      EndChain(watch_);
+      watch_.session_.ReadOutputs(execution_, MonotonicNow() - begin_);
+    }
+
+   private:
+    Watch& watch_;
+    Execution execution_;
+    std::optional<Timed> timed_;
+    Nanos begin_{};
+  };
+
+  [[gnu::noinline]] static RuntimeStatus Slowly(Execute execute, Address step, Address context,
+                                                Word b, Word c, Word d, Word e, Word f, Word g) {
+    if (hooks::HoldsALock()) return execute(step, context, b, c, d, e, f, g);
+    const Execution execution{step, context};
+    SessionSteps* session =
+        g_watch != nullptr ? &g_watch->session_ : SessionSteps::OwnerOf(execution);
+    if (session == nullptr) return execute(step, context, b, c, d, e, f, g);
+    session->Identify(execution);
+    std::optional<Watch> for_this_step;
+    if (g_watch == nullptr && session->on_other_thread) session->on_other_thread();
+    if (g_watch == nullptr) {
+      for_this_step.emplace(*session).reads_shapes_ = session->is_reading_shapes();
+      g_watch->ChoosePath();
+    }
+    g_watch->BeginPendingRun();
+    const Observed observed(*g_watch, execution);
+    return execute(step, context, b, c, d, e, f, g);
+  }
+
+  [[gnu::always_inline]] static RuntimeStatus Time(Execute execute, Address step, Address context,
+                                                   Word b, Word c, Word d, Word e, Word f, Word g) {
+    Watch* watch = g_watch;
+    if (watch == nullptr || !watch->is_plain_) [[unlikely]] {
+      return Slowly(execute, step, context, b, c, d, e, f, g);
+    }
+    const Timed timed(*watch, {step, context});
+    return execute(step, context, b, c, d, e, f, g);
+  }
+};
+
+Watch::Watch(SessionSteps& session)
+    : steps_(session.TakeTable()), session_(session), outer_(std::exchange(g_watch, this)) {
+  ChoosePath();
+}
+
+Watch::~Watch() {
+  Dispatch::EndChain(*this);
+  g_watch = outer_;
+  session_.ReturnTable(std::move(steps_));
+}
+
+void Watch::BeginRun(std::uint32_t flags, bool steps_run_here) {
+  reads_shapes_ = session_.ClaimShapes();
+  pending_flags_ = flags;
+  if (session_.has_run() || !steps_run_here) BeginPendingRun();
+  ChoosePath();
+}
+
+void Watch::BeginPendingRun() {
+  if (!pending_flags_) return;
+  const std::uint32_t flags = *std::exchange(pending_flags_, std::nullopt);
+  ChoosePath();
+  if (session_.model() != 0) opline_run_begin(session_.model(), 0, flags);
+}
+
+void Watch::EndRun(bool succeeded, opline_id inputs) {
+  BeginPendingRun();
+  Dispatch::EndChain(*this);
+  if (inputs != 0) opline_run_inputs(inputs);
+  (succeeded ? opline_run_end : opline_run_fail)(session_.model());
+  if (std::exchange(reads_shapes_, false)) DescribeShapes(session_, succeeded, inputs);
+}
+
+Result<DispatchHook> DispatchHook::Find(const void* address) {
+  const std::optional<hooks::Library> library = hooks::Library::At(address);
+  if (!library) return Error{"the library is not loaded"};
+  OPLINE_LET(table, FindVirtualTable(*library, kStepTypeName));
+  void* wrapper = hooks::Wrap<Dispatch::Time, hooks::kUsualCopies, false>(table[kExecuteSlot]);
+  if (wrapper == nullptr) return Error{"the process has too many copies of the library"};
+  return DispatchHook(*library, &table[kExecuteSlot], table[kExecuteSlot], wrapper);
+}
+
+Status DispatchHook::Set(bool on) const {
+  void* function = on ? wrapper_ : execute_;
+  if (__atomic_load_n(slot_, __ATOMIC_RELAXED) == function || library_.Write(slot_, function))
+    return {};
+  return Error{"the virtual table cannot be changed"};
+}
+
+}  // namespace opline::ort

@@ -1,0 +1,122 @@
+#include "runtimes/onnxruntime/hook/program_session.h"
+
+#include <filesystem>
+
+#include "models/onnx/bytes/skeleton.h"
+#include "models/onnx/bytes/without_weights.h"
+#include "runtimes/onnxruntime/hook/executed_model.h"
+
+namespace opline::ort {
+namespace {
+
+// For a run that the runtime's own thread is carrying out. Owned.
+constinit thread_local Watch* g_async_watch = nullptr;
+
+SessionSteps::Options DescribeModel(const ProgramRuntime& runtime, const std::string& path,
+                                    std::string_view bytes, const ProgramOptions& options) {
+  namespace fs = std::filesystem;
+  const std::string name = path.empty() ? "(from memory)" : fs::path(path).filename();
+  const opline_id model = opline_add_model(name.c_str(), "onnxruntime", runtime.version().c_str());
+  opline_set_property(model, "timer", "dispatch hook");
+  opline_set_property(model, "threads",
+                      options.threads > 0 ? std::to_string(options.threads).c_str() : "default");
+  SessionSteps::Options steps{.model = model,
+                              .runs_back_to_back = !options.profiles && !options.parallel};
+  const Result<std::string> file = onnx::ReadWithoutWeights(path);
+  const Result<std::string> skeleton = onnx::Skeleton(file ? *file : bytes);
+  if (skeleton) {
+    opline_attach_graph(model, OPLINE_GRAPH_ORIGINAL, "onnx", skeleton->data(), skeleton->size());
+    steps.onnx_header = HeaderOf(*skeleton);
+  } else if (!file && !path.empty()) {
+    opline_warn(model, "the model could not be read a second time, so its layers are not known");
+  } else {
+    opline_warn(model, "the model is not in ONNX's own format, so its layers are not known");
+  }
+  return steps;
+}
+
+}  // namespace
+
+const Status& ProgramRuntime::Hook() {
+  std::call_once(once_, [&] {
+    const Result<DispatchHook> hook = DispatchHook::Find(library_.segments().data());
+    hooked_ = hook ? hook->Set(true) : hook.error();
+  });
+  return hooked_;
+}
+
+ProgramSession::ProgramSession(ProgramRuntime& runtime, const std::string& path,
+                               std::string_view bytes, ProgramOptions options)
+    : options_(options),
+      is_hooked_(runtime.Hook()),
+      steps_(runtime, DescribeModel(runtime, path, bytes, options)),
+      is_profiling_(options.profiles) {
+  if (!options.parallel) steps_.on_other_thread = [this] { BeginAsyncRun(); };
+  if (is_hooked_) return;
+  opline_set_property(steps_.model(), "timer", "none");
+  const std::string warning = "only whole runs were timed, because " + runtime.Hook().error().what +
+                              "; 'opline run' can time steps with ONNX Runtime's built-in profiler";
+  opline_warn(steps_.model(), warning.c_str());
+}
+
+// The first run reads them, and after that only one whose new inputs have come twice in a row. So a
+// warm-up of another size is put right, and a decoder, whose inputs always change, pays nothing.
+void ProgramSession::ConsiderReadingShapes(opline_id inputs) {
+  constexpr int kMostReadings = 4;
+  const bool is_repeat = last_inputs_.exchange(inputs, std::memory_order_relaxed) == inputs;
+  const opline_id described = described_inputs_;
+  if (inputs != described && (described == 0 || is_repeat) && readings_ < kMostReadings)
+    steps_.WantShapes();
+}
+
+// In parallel mode the graph is read inside the first run.
+std::uint32_t ProgramSession::RunFlags() const {
+  const bool reads_graph = is_hooked_ && options_.parallel && !steps_.has_run();
+  return is_profiling_ || reads_graph ? OPLINE_RUN_SLOWED : 0;
+}
+
+ProgramSession::Run::Run(ProgramSession& session, opline_id inputs)
+    : session_(session), inputs_(inputs), watch_(session.steps_) {
+  session.ConsiderReadingShapes(inputs);
+  if (session.options_.parallel) session.steps_.BeginRunElsewhere();
+  watch_.BeginRun(session.RunFlags(), session.is_hooked_ && !session.options_.parallel);
+}
+
+void ProgramSession::Run::End(bool succeeded) {
+  session_.EndRun(watch_, inputs_, succeeded);
+  if (session_.options_.parallel) session_.steps_.EndRunElsewhere();
+}
+
+void ProgramSession::EndRun(Watch& watch, opline_id inputs, bool succeeded) {
+  if (watch.reads_shapes() && succeeded) {
+    described_inputs_ = inputs;
+    ++readings_;
+  }
+  watch.EndRun(succeeded, inputs);
+}
+
+void ProgramSession::SubmitAsyncRun(opline_id inputs) {
+  ConsiderReadingShapes(inputs);
+  ++async_runs_;
+  steps_.BeginRunElsewhere();
+}
+
+// Such a run counts from its first step: until then it only waits for a thread.
+void ProgramSession::BeginAsyncRun() {
+  if (async_runs_ == 0) return;
+  g_async_watch = new Watch(steps_);
+  g_async_watch->BeginRun(RunFlags());
+}
+
+void ProgramSession::EndAsyncRun(opline_id inputs, bool succeeded) {
+  if (const std::unique_ptr<Watch> watch{std::exchange(g_async_watch, nullptr)}) {
+    EndRun(*watch, inputs, succeeded);
+  } else if (succeeded && !options_.parallel && !has_missed_runs_.exchange(true)) {
+    opline_warn(steps_.model(),
+                "some asynchronous runs are left out, as their steps were not seen");
+  }
+  --async_runs_;
+  steps_.EndRunElsewhere();
+}
+
+}  // namespace opline::ort

@@ -1,0 +1,83 @@
+#pragma once
+
+#include <opline/opline.h>
+
+#include <atomic>
+#include <mutex>
+#include <optional>
+#include <string>
+
+#include "runtimes/onnxruntime/hook/dispatch_hook.h"
+
+namespace opline::ort {
+
+// A copy of the runtime that someone else's program has loaded.
+class ProgramRuntime : public Runtime {
+ public:
+  ProgramRuntime(const hooks::Library& library, std::optional<Api> api, std::string version)
+      : Runtime(std::move(api)), library_(library), version_(std::move(version)) {}
+
+  const std::string& version() const { return version_; }
+  // The first call puts it in place.
+  const Status& Hook();
+
+ private:
+  hooks::Library library_;
+  std::string version_;
+  std::once_flag once_;
+  Status hooked_;
+};
+
+// What the program chose. We change none of it.
+struct ProgramOptions {
+  bool profiles = false;
+  bool parallel = false;
+  int threads = 0;
+};
+
+// Records the runs that a program makes of one of its own sessions.
+class ProgramSession {
+ public:
+  // The session was just made from the file or, if `path` is empty, from `bytes`.
+  ProgramSession(ProgramRuntime& runtime, const std::string& path, std::string_view bytes,
+                 ProgramOptions options);
+  ProgramSession(const ProgramSession&) = delete;
+  ~ProgramSession() { opline_remove_model(steps_.model()); }
+
+  // Lives on the thread that calls Run, for the length of the call.
+  class [[nodiscard]] Run {
+   public:
+    Run(ProgramSession& session, opline_id inputs);
+    void End(bool succeeded);
+
+   private:
+    ProgramSession& session_;
+    opline_id inputs_;
+    Watch watch_;
+  };
+
+  void SubmitAsyncRun(opline_id inputs);
+  // Call it on the thread that calls the program back, or on its own if the run did not start.
+  void EndAsyncRun(opline_id inputs, bool succeeded);
+
+  // The program has ended its own profiling.
+  void NoteEndOfProfiling() { is_profiling_ = false; }
+
+ private:
+  void ConsiderReadingShapes(opline_id inputs);
+  void BeginAsyncRun();
+  void EndRun(Watch& watch, opline_id inputs, bool succeeded);
+  std::uint32_t RunFlags() const;
+
+  const ProgramOptions options_;
+  const bool is_hooked_;
+  SessionSteps steps_;
+  std::atomic<bool> is_profiling_;
+  std::atomic<bool> has_missed_runs_ = false;
+  std::atomic<int> async_runs_ = 0;
+  std::atomic<opline_id> last_inputs_ = 0;
+  std::atomic<opline_id> described_inputs_ = 0;
+  std::atomic<int> readings_ = 0;
+};
+
+}  // namespace opline::ort

@@ -1,0 +1,221 @@
+// When Python imports the runtime's module, python_hook.py is run. It wraps InferenceSession, and
+// calls the functions at the end of this file. Nothing is added to Python's path or start-up.
+#include <map>
+#include <memory>
+
+#include "kit/hook/lock.h"
+#include "kit/hook/python_api.h"
+#include "kit/hook/redirect.h"
+#include "runtimes/onnxruntime/hook/attach.h"
+#include "runtimes/onnxruntime/hook/input_shapes.h"
+#include "runtimes/onnxruntime/hook/program_session.h"
+#include "runtimes/onnxruntime/hook/python_hook_source.h"
+
+namespace opline::ort {
+namespace {
+
+constexpr const char* kEntryPoint = "PyInit_onnxruntime_pybind11_state";
+
+// A copy of the compiled module. Its runtime is made with its first session.
+struct PythonModule {
+  hooks::Library library;
+  std::unique_ptr<ProgramRuntime> runtime{};
+};
+struct PythonModules : std::vector<std::unique_ptr<PythonModule>> {};
+// By the module's own object.
+struct PythonSessions : std::map<PyObject*, std::shared_ptr<ProgramSession>> {};
+
+PythonApi g_python;
+PyObject* g_shape_name = nullptr;
+const OrtApiBase* g_offered_api = nullptr;
+bool g_is_hooked = false;
+bool g_watches_sessions = true;
+
+struct Release {
+  void operator()(PyObject* object) const { g_python.Py_DecRef(object); }
+};
+using Reference = std::unique_ptr<PyObject, Release>;
+
+std::shared_ptr<ProgramSession> FindSession(PyObject* session) {
+  const hooks::Shared<PythonSessions> sessions;
+  const auto found = sessions->find(session);
+  return found == sessions->end() ? nullptr : found->second;
+}
+
+// The usual case, a dictionary of arrays. Empty for any other.
+std::string ShapesOfArrays(PyObject* feed) {
+  std::string shapes;
+  shapes.reserve(256);
+  PyObject* key = nullptr;
+  PyObject* value = nullptr;
+  for (ssize_t position = 0; g_python.PyDict_Next(feed, &position, &key, &value) != 0;) {
+    std::array<std::int64_t, 16> extents{};
+    ssize_t size = 0;
+    const char* name = g_python.PyUnicode_AsUTF8AndSize(key, &size);
+    const Reference shape(name != nullptr ? g_python.PyObject_GetAttr(value, g_shape_name)
+                                          : nullptr);
+    const ssize_t rank = shape ? g_python.PyTuple_Size(shape.get()) : -1;
+    if (rank < 0 || rank > std::ssize(extents)) return "";
+    for (ssize_t axis = 0; axis < rank; ++axis)
+      extents[axis] = g_python.PyLong_AsLongLong(g_python.PyTuple_GetItem(shape.get(), axis));
+    AppendShape(shapes, name, std::span(extents).first(rank));
+  }
+  return shapes;
+}
+
+opline_id InputsOf(PyObject* given, PyObject* describe) {
+  const std::string shapes = given != nullptr ? ShapesOfArrays(given) : "";
+  g_python.PyErr_Clear();
+  if (given == nullptr || !shapes.empty()) return InputsId(shapes);
+  const Reference id(g_python.PyObject_CallFunctionObjArgs(describe, given, nullptr));
+  if (id) return static_cast<opline_id>(g_python.PyLong_AsLongLong(id.get()));
+  g_python.PyErr_Clear();
+  return InputsId("");
+}
+
+// It was made before the hook was there, so its graph and its steps are out of reach.
+PyObject* TimeUnknownSession(PyObject* method, PyObject* arguments) {
+  if (opline_is_recording() == 0) return g_python.PyObject_CallObject(method, arguments);
+  static const opline_id kModel = opline_add_model("(sessions made earlier)", "onnxruntime", "");
+  static const opline_id kStep = [] {
+    opline_warn(kModel,
+                "an InferenceSession that was made before the recording has no layers: make it "
+                "inside 'with opline.record()', or run the program under 'opline record'");
+    const opline_step_info step{.size = sizeof(step), .name = "InferenceSession.run"};
+    return opline_add_step(kModel, &step);
+  }();
+  opline_run_begin(kModel, 0, 0);
+  opline_step_begin(kStep);
+  PyObject* result = g_python.PyObject_CallObject(method, arguments);
+  opline_step_end(kStep);
+  result != nullptr ? opline_run_end(kModel) : opline_run_fail(kModel);
+  return result;
+}
+
+// A wrapper in Python would add several microseconds to every run. `wrapped` holds the real method,
+// the position of its inputs, and a function that describes unusual ones.
+PyObject* TimeRun(PyObject* wrapped, PyObject* arguments) {
+  const auto item = g_python.PyTuple_GetItem;
+  const std::shared_ptr<ProgramSession> session =
+      g_python.PyTuple_Size(arguments) > 0 ? FindSession(item(arguments, 0)) : nullptr;
+  if (!session) return TimeUnknownSession(item(wrapped, 0), arguments);
+  const opline_id inputs =
+      InputsOf(item(arguments, g_python.PyLong_AsLongLong(item(wrapped, 1))), item(wrapped, 2));
+  ProgramSession::Run run(*session, inputs);
+  PyObject* result = g_python.PyObject_CallObject(item(wrapped, 0), arguments);
+  run.End(result != nullptr);
+  return result;
+}
+
+// What it makes lives as long as the interpreter.
+bool RunHookSource(PythonModule& module) {
+  constexpr int kFileInput = 257;
+  if (!g_python.Bind()) return false;
+  g_shape_name = g_python.PyUnicode_InternFromString("shape");
+  PyObject* code = g_python.Py_CompileString(kPythonHookSource, "<opline>", kFileInput);
+  PyObject* names =
+      code == nullptr ? nullptr
+                      : g_python.Py_BuildValue(
+                            "{sOsssysK}", "__builtins__", g_python.PyEval_GetBuiltins(), "__name__",
+                            "opline_hook", "HOOKS_PATH", hooks::Library::At(&kEntryPoint)->path(),
+                            "MODULE", reinterpret_cast<unsigned long long>(&module));
+  if (names != nullptr && g_python.PyEval_EvalCode(code, names, names) != nullptr) return true;
+  g_python.PyErr_Clear();
+  return false;
+}
+
+void HookModule(PythonModule& module) {
+  g_is_hooked = true;
+  if (!RunHookSource(module))
+    opline_warn(0,
+                "ONNX Runtime's Python module was not hooked: opline needs CPython 3.8 or later, "
+                "with ctypes");
+}
+
+void* InitializeModule(hooks::Next<void*()> next) {
+  HookModule(*next.helper<PythonModule>());
+  return next();
+}
+
+PythonModule& AddModule(const hooks::Library& library) {
+  return *hooks::Shared<PythonModules>()->emplace_back(new PythonModule{library});
+}
+
+}  // namespace
+
+void AttachPython(const hooks::Library& library) {
+  if (!hooks::OffersUnhooked(library, kEntryPoint)) return;
+  hooks::Redirects(library).Add<InitializeModule>(kEntryPoint, &AddModule(library));
+}
+
+#define OPLINE_FOR_PYTHON extern "C" [[gnu::visibility("default")]]
+
+// For opline's Python package, in a process that has imported the runtime already.
+OPLINE_FOR_PYTHON void opline_ort_watch_sessions(bool watches) {
+  g_watches_sessions = watches;
+  std::optional<hooks::Library> module;
+  hooks::ForEachLoaded([&](const dl_phdr_info& info) {
+    if (hooks::OffersUnhooked(hooks::Library(info), kEntryPoint)) module.emplace(info);
+  });
+  if (watches && module && !g_is_hooked) HookModule(AddModule(*module));
+}
+OPLINE_FOR_PYTHON bool opline_ort_watches_sessions() { return g_watches_sessions; }
+
+OPLINE_FOR_PYTHON void opline_ort_warn(const char* message) { opline_warn(0, message); }
+
+// The module exports no OrtGetApiBase, but hands the C API to any library of custom operators.
+// python_hook.py registers this one, with options that no session uses.
+OPLINE_FOR_PYTHON OrtStatus* RegisterCustomOps(OrtSessionOptions* /*options*/,
+                                               const OrtApiBase* base) {
+  g_offered_api = base;
+  return nullptr;
+}
+
+// The GIL guards the module.
+OPLINE_FOR_PYTHON void opline_ort_open(PythonModule* module, PyObject* session, const char* version,
+                                       const char* path, const char* bytes, std::size_t size,
+                                       bool profiles, bool parallel, int threads) try {
+  if (!module->runtime) {
+    const Result<Api> api = g_offered_api != nullptr ? Api::Bind(g_offered_api) : Error{};
+    module->runtime = std::make_unique<ProgramRuntime>(
+        module->library, api ? std::optional(*api) : std::nullopt, version);
+  }
+  auto recorded =
+      std::make_shared<ProgramSession>(*module->runtime, path, std::string_view(bytes, size),
+                                       ProgramOptions{profiles, parallel, threads});
+  (*hooks::Shared<PythonSessions>())[session].swap(recorded);
+} catch (const std::bad_alloc&) {
+  opline_warn(0, "a session was not recorded, for want of memory");
+}
+OPLINE_FOR_PYTHON void opline_ort_end_profiling(PyObject* session) {
+  if (const auto recorded = FindSession(session)) recorded->NoteEndOfProfiling();
+}
+OPLINE_FOR_PYTHON void opline_ort_close(PyObject* session) {
+  // It is destroyed outside the lock.
+  const auto entry = hooks::Shared<PythonSessions>()->extract(session);
+}
+
+OPLINE_FOR_PYTHON opline_id opline_ort_inputs(const char* shapes, std::size_t size) {
+  return InputsId({shapes, size});
+}
+
+OPLINE_FOR_PYTHON PyObject* opline_ort_timed_method(PyObject* wrapped) {
+  static constinit PyMethod method{"run", TimeRun};
+  const Reference function(g_python.PyCFunction_NewEx(&method, wrapped, nullptr));
+  return g_python.PyInstanceMethod_New(function.get());
+}
+
+using AsyncRun = std::shared_ptr<ProgramSession>;
+
+// Null if the session is not recorded.
+OPLINE_FOR_PYTHON AsyncRun* opline_ort_begin_async_run(PyObject* session, opline_id inputs) {
+  const AsyncRun recorded = FindSession(session);
+  if (!recorded) return nullptr;
+  recorded->SubmitAsyncRun(inputs);
+  return new AsyncRun(recorded);
+}
+OPLINE_FOR_PYTHON void opline_ort_end_async_run(AsyncRun* given, opline_id inputs, bool succeeded) {
+  if (const std::unique_ptr<AsyncRun> run{given}) (*run)->EndAsyncRun(inputs, succeeded);
+}
+
+}  // namespace opline::ort

@@ -1,0 +1,144 @@
+#pragma once
+
+#include <opline/opline.h>
+
+#include <atomic>
+#include <functional>
+#include <set>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "base/units.h"
+#include "runtimes/onnxruntime/hook/live_graph.h"
+#include "runtimes/onnxruntime/hook/runtime.h"
+#include "runtimes/onnxruntime/hook/step_table.h"
+#include "runtimes/onnxruntime/trace/trace.h"
+
+namespace opline::ort {
+
+// A step as one run showed it.
+struct SeenStep {
+  opline_id id;
+  TraceNode node;  // Without types if the step did not run.
+  Nanos time;
+};
+
+// The steps of one InferenceSession, which any number of threads may run. When the first is about
+// to run, they are all read from the session and described, with the graph that they make.
+class SessionSteps {
+ public:
+  struct Options {
+    opline_id model = 0;  // 0 records nothing.
+    // Of the model as written. Without it, no graph is attached.
+    std::string onnx_header{};
+    // Nothing comes between one step of a graph and the next.
+    bool runs_back_to_back = true;
+  };
+  struct Identity {
+    opline_id id;
+    // The next step of its graph follows at once, so one reading of the clock serves both.
+    bool is_chained;
+  };
+
+  SessionSteps(Runtime& runtime, Options options);
+  SessionSteps(const SessionSteps&) = delete;
+  ~SessionSteps();
+
+  opline_id model() const { return options_.model; }
+  bool has_run() const { return has_run_; }
+  // Why the steps have no types, if the graph could not be read.
+  std::string failure() const;
+  std::set<std::string> backends() const;
+
+  // Reads the graph if need be. The id is 0 if memory ran out.
+  Identity Identify(Execution execution) noexcept;
+
+  // ---- Steps on threads other than the caller's, as in parallel mode and RunAsync. ----
+
+  // Counts such a run in or out. A first step cannot tell whose it is, so two sessions must not be
+  // about to take theirs: while one is, another waits for it, briefly.
+  void BeginRunElsewhere();
+  void EndRunElsewhere();
+  // Null if the step is of no session that is recorded.
+  static SessionSteps* OwnerOf(Execution execution) noexcept;
+  // Called when one of its steps comes up on a thread with no Watch. It may leave one there.
+  std::function<void()> on_other_thread;
+
+  // ---- Shapes. Reading them takes up to a microsecond a step, so few runs do it. ----
+
+  // The next run to begin will read them.
+  void WantShapes();
+  // Returns whether that is the caller's, which must then call TakeShapes at its end.
+  bool ClaimShapes();
+  bool is_reading_shapes() const { return shapes_ == Shapes::kBeingRead; }
+  void ReadInputs(Execution execution) noexcept { ReadArguments(execution, std::nullopt); }
+  void ReadOutputs(Execution execution, Nanos time) noexcept { ReadArguments(execution, time); }
+  std::vector<SeenStep> TakeShapes();
+
+  // ---- A table for each run in progress, kept for later ones. ----
+
+  StepTable TakeTable();
+  void ReturnTable(StepTable table) noexcept;
+
+ private:
+  enum class Shapes { kNotWanted, kWanted, kBeingRead };
+
+  struct Argument {
+    std::size_t position;  // Among the node's.
+    ValueType packed;      // For a weight that the kernel has taken out of the frame.
+  };
+  struct Step {
+    opline_id id;
+    TraceNode node;
+    std::vector<Argument> arguments{};  // Inputs, then outputs.
+    std::size_t input_count = 0;
+    std::size_t first_type = 0;  // In a Reading.
+    std::size_t number = 0;
+    std::optional<bool> is_chained{};  // Known once it has run.
+  };
+  // The steps of one SessionState or, where that cannot be read, a single one.
+  struct Part {
+    std::unordered_map<std::size_t, Step> steps;  // By the index of the node.
+    std::size_t yet_to_run = 0;
+    bool is_on_cpu = true;
+  };
+  using Parts = std::unordered_map<Address, Part>;
+  struct Reading {
+    struct Call {
+      bool began = false;
+      bool ended = false;
+      Nanos time{};
+    };
+    std::vector<Call> calls;
+    std::vector<ValueType> types;
+  };
+
+  static void AddParts(const LiveGraph& graph, Parts& parts);
+  void Learn(Execution execution);
+  void Describe(const Parts& parts, const LiveGraph* whole_graph) const;
+  // These three need the lock.
+  bool Adopt(Parts& parts);
+  std::pair<Part*, Step*> Find(Execution execution);
+  void MakeRoomForShapes();
+  void ReadArguments(Execution execution, std::optional<Nanos> time) noexcept;
+
+  Runtime& runtime_;
+  const Options options_;
+  std::atomic<bool> has_run_ = false;
+  std::atomic<Shapes> shapes_ = Shapes::kNotWanted;
+
+  // The rest is guarded by the lock of all sessions. A step's arguments never change.
+  Parts parts_;
+  Address main_state_ = 0;
+  bool is_whole_ = false;  // Every step is among the parts.
+  std::string failure_;
+  std::optional<FrameLayout> frame_;
+  std::size_t step_count_ = 0;
+  std::size_t argument_count_ = 0;
+  Reading reading_;
+  int runs_elsewhere_ = 0;
+  std::vector<StepTable> idle_tables_;
+};
+
+}  // namespace opline::ort

@@ -1,0 +1,47 @@
+#include "runtimes/onnxruntime/hook/value_type.h"
+
+#include "models/onnx/bytes/schema.h"
+
+namespace opline::ort {
+
+ValueType ValueType::Of(const Api& api, const OrtValue* value) {
+  int is_there = 0, is_tensor = 0;
+  OrtTensorTypeAndShapeInfo* info = nullptr;
+  if (value == nullptr || !api.Ok(api.HasValue(value, &is_there)) || is_there == 0 ||
+      !api.Ok(api.IsTensor(value, &is_tensor)) || is_tensor == 0 ||
+      !api.Ok(api.GetTensorTypeAndShape(value, &info)))
+    return {};
+  const ValueType type = Of(api, info);
+  api.ReleaseTensorTypeAndShapeInfo(info);
+  return type;
+}
+
+ValueType ValueType::Of(const Api& api, const OrtTensorTypeAndShapeInfo* info) {
+  ValueType type;
+  std::size_t rank = 0;
+  if (api.Ok(api.GetTensorElementType(info, &type.element)) &&
+      api.Ok(api.GetDimensionsCount(info, &rank)) && rank <= type.extents.size() &&
+      api.Ok(api.GetDimensions(info, type.extents.data(), rank)))
+    type.rank = static_cast<int>(rank);
+  return type;
+}
+
+std::optional<std::span<const std::int64_t>> ValueType::shape() const {
+  if (rank < 0) return std::nullopt;
+  return std::span(extents).first(rank);
+}
+
+TensorType ValueType::ToTensorType() const {
+  TensorType type{std::string(onnx::DataTypeName(element)), std::nullopt};
+  if (rank >= 0) type.shape.emplace(extents.begin(), extents.begin() + rank);
+  return type;
+}
+
+void ValueType::KeepCommon(const ValueType& other) {
+  if (rank != other.rank) rank = -1;
+  for (int axis = 0; axis < rank; ++axis) {
+    if (extents[axis] != other.extents[axis]) extents[axis] = kUnknownExtent;
+  }
+}
+
+}  // namespace opline::ort

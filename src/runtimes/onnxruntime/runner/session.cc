@@ -1,0 +1,173 @@
+#include "runtimes/onnxruntime/runner/session.h"
+
+#include <cstring>
+#include <filesystem>
+
+#include "base/strings.h"
+#include "models/onnx/bytes/schema.h"
+
+namespace opline::ort {
+namespace {
+
+template <typename Options>
+Status AppendWithDefaults(const Api& api, OrtSessionOptions* session,
+                          OrtStatus* (*create)(Options**),
+                          OrtStatus* (*append)(OrtSessionOptions*, const Options*),
+                          void (*release)(Options*)) {
+  Options* options = nullptr;
+  OPLINE_TRY(api.Check(create(&options)));
+  const Owned<Options> owned(options, release);
+  return api.Check(append(session, options));
+}
+
+// The older providers each have an entry point of their own.
+Status AppendBackend(const Api& api, OrtSessionOptions* options, const std::string& backend) {
+  if (backend == "CPU") return {};
+  if (backend == "Tensorrt") {
+    OPLINE_TRY(AppendWithDefaults(api, options, api.CreateTensorRTProviderOptions,
+                                  api.SessionOptionsAppendExecutionProvider_TensorRT_V2,
+                                  api.ReleaseTensorRTProviderOptions));
+  }
+  // What TensorRT declines should stay on the GPU.
+  if (backend == "CUDA" || backend == "Tensorrt") {
+    return AppendWithDefaults(api, options, api.CreateCUDAProviderOptions,
+                              api.SessionOptionsAppendExecutionProvider_CUDA_V2,
+                              api.ReleaseCUDAProviderOptions);
+  }
+  if (backend == "ROCM") {
+    return AppendWithDefaults(api, options, api.CreateROCMProviderOptions,
+                              api.SessionOptionsAppendExecutionProvider_ROCM,
+                              api.ReleaseROCMProviderOptions);
+  }
+  if (backend == "Dnnl") {
+    return AppendWithDefaults(api, options, api.CreateDnnlProviderOptions,
+                              api.SessionOptionsAppendExecutionProvider_Dnnl,
+                              api.ReleaseDnnlProviderOptions);
+  }
+  const auto append = [&](const std::string& name) {
+    return api.Check(
+        api.SessionOptionsAppendExecutionProvider(options, name.c_str(), nullptr, nullptr, 0));
+  };
+  // Older versions know only the short names.
+  if (append(backend == "Xnnpack" ? "XNNPACK" : backend)) return {};
+  return append(backend + "ExecutionProvider");
+}
+
+Status Configure(const Api& api, OrtSessionOptions* options, const SessionOptions& wanted) {
+  const auto set = [&](const char* key, const std::string& value) {
+    return api.Check(api.AddSessionConfigEntry(options, key, value.c_str()));
+  };
+  OPLINE_TRY(api.Check(api.SetIntraOpNumThreads(options, wanted.threads)));
+  if (wanted.optimization_level)
+    OPLINE_TRY(
+        api.Check(api.SetSessionGraphOptimizationLevel(options, *wanted.optimization_level)));
+  if (!wanted.profile_prefix.empty()) {
+    OPLINE_TRY(api.Check(api.EnableProfiling(options, wanted.profile_prefix.c_str())));
+  }
+  if (!wanted.optimized_path.empty()) {
+    OPLINE_TRY(api.Check(api.SetOptimizedModelFilePath(options, wanted.optimized_path.c_str())));
+    // The weights are of no use to us, and the runtime refuses an absolute path for them.
+    std::error_code ignored;
+    std::filesystem::create_symlink(
+        "/dev/null", std::filesystem::path(wanted.optimized_path).replace_filename("weights"),
+        ignored);
+    OPLINE_TRY(set("session.optimized_model_external_initializers_file_name", "weights"));
+  }
+  if (!wanted.model_bytes.empty() && !wanted.model_path.empty()) {
+    OPLINE_TRY(set("session.model_external_initializers_file_folder_path",
+                   std::filesystem::path(wanted.model_path).parent_path()));
+  }
+  return AppendBackend(api, options, wanted.backend);
+}
+
+}  // namespace
+
+Result<Session> Session::Create(const Api& api, const SessionOptions& options) {
+  OrtSessionOptions* settings = nullptr;
+  OPLINE_TRY(api.Check(api.CreateSessionOptions(&settings)));
+  const Owned<OrtSessionOptions> owned(settings, api.ReleaseSessionOptions);
+  OPLINE_TRY(Configure(api, settings, options));
+  OrtSession* created = nullptr;
+  const std::string_view bytes = options.model_bytes;
+  OPLINE_TRY(api.Check(
+      bytes.empty()
+          ? api.CreateSession(api.environment, options.model_path.c_str(), settings, &created)
+          : api.CreateSessionFromArray(api.environment, bytes.data(), bytes.size(), settings,
+                                       &created)));
+  Session session(api, created);
+  std::size_t outputs = 0;
+  OPLINE_TRY(api.Check(api.SessionGetOutputCount(created, &outputs)));
+  for (std::size_t i = 0; i < outputs; ++i) {
+    char* name = nullptr;
+    OPLINE_TRY(api.Check(api.SessionGetOutputName(created, i, api.allocator, &name)));
+    session.output_names_.push_back(session.Keep(api.Take(name)));
+  }
+  session.outputs_.resize(outputs);
+  return session;
+}
+
+const char* Session::Keep(std::string name) {
+  return names_.emplace_back(std::make_unique<std::string>(std::move(name)))->c_str();
+}
+
+Status Session::AddInput(const std::string& name, std::string_view data_type, const Shape& shape,
+                         const std::string& data) {
+  OrtValue* value = nullptr;
+  OPLINE_TRY(api_->Check(api_->CreateTensorAsOrtValue(api_->allocator, shape.data(), shape.size(),
+                                                      onnx::DataTypeCode(data_type), &value)));
+  inputs_.push_back(owned_inputs_.emplace_back(value, api_->ReleaseValue).get());
+  input_names_.push_back(Keep(name));
+  if (data_type == "string") {
+    const std::vector<const char*> texts(ElementCount(shape).value_or(0), data.c_str());
+    return api_->Check(api_->FillStringTensor(value, texts.data(), texts.size()));
+  }
+  void* elements = nullptr;
+  OPLINE_TRY(api_->Check(api_->GetTensorMutableData(value, &elements)));
+  if (!data.empty()) std::memcpy(elements, data.data(), data.size());
+  return {};
+}
+
+Status Session::Run() {
+  return api_->Check(api_->Run(session_.get(), nullptr, input_names_.data(), inputs_.data(),
+                               inputs_.size(), output_names_.data(), outputs_.size(),
+                               outputs_.data()));
+}
+
+Status Session::ReadOutputs(
+    const std::function<void(const char* name, const TensorType&, const void* data)>& visit) const {
+  for (std::size_t i = 0; i < outputs_.size(); ++i) {
+    int is_tensor = 0, code = 0;
+    OrtTensorTypeAndShapeInfo* info = nullptr;
+    if (outputs_[i] == nullptr || !api_->Check(api_->IsTensor(outputs_[i], &is_tensor)) ||
+        is_tensor == 0 || !api_->Check(api_->GetTensorTypeAndShape(outputs_[i], &info))) {
+      visit(output_names_[i], {}, nullptr);
+      continue;
+    }
+    const Owned<OrtTensorTypeAndShapeInfo> owned(info, api_->ReleaseTensorTypeAndShapeInfo);
+    std::size_t rank = 0;
+    void* data = nullptr;
+    OPLINE_TRY(api_->Check(api_->GetTensorElementType(info, &code)));
+    OPLINE_TRY(api_->Check(api_->GetDimensionsCount(info, &rank)));
+    Shape shape(rank);
+    OPLINE_TRY(api_->Check(api_->GetDimensions(info, shape.data(), rank)));
+    OPLINE_TRY(api_->Check(api_->GetTensorMutableData(outputs_[i], &data)));
+    visit(output_names_[i], {std::string(onnx::DataTypeName(code)), shape}, data);
+  }
+  return {};
+}
+
+void Session::DropOutputs() {
+  for (OrtValue*& output : outputs_) api_->ReleaseValue(std::exchange(output, nullptr));
+}
+
+Result<Trace> Session::EndProfiling() {
+  char* name = nullptr;
+  OPLINE_TRY(api_->Check(api_->SessionEndProfiling(session_.get(), api_->allocator, &name)));
+  const std::string path = api_->Take(name);
+  OPLINE_LET(input, ByteStream::Open(path));
+  std::error_code ignored;
+  std::filesystem::remove(path, ignored);
+  return ReadTrace(input);
+}
+
+}  // namespace opline::ort

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/tensor_type.h"
+#include "runtimes/onnxruntime/abi/api.h"
+#include "runtimes/onnxruntime/trace/trace.h"
+
+namespace opline::ort {
+
+struct SessionOptions {
+  std::string model_path;
+  std::string_view model_bytes;  // Loaded instead of the file, if given.
+  std::string backend = "CPU";   // As Api::Backends spells it.
+  int threads = 0;
+  std::optional<int> optimization_level;
+  std::string profile_prefix;  // Switches the built-in profiler on.
+  std::string optimized_path;  // Where to save the executed graph. Weights are not saved.
+};
+
+// An InferenceSession with one set of inputs.
+class Session {
+ public:
+  static Result<Session> Create(const Api& api, const SessionOptions& options);
+
+  Status AddInput(const std::string& name, std::string_view data_type, const Shape& shape,
+                  const std::string& data);
+  // The outputs are held until DropOutputs, so that freeing them is no part of the run.
+  Status Run();
+  // An output that is no tensor has an empty type.
+  Status ReadOutputs(const std::function<void(const char* name, const TensorType&,
+                                              const void* data)>& visit) const;
+  void DropOutputs();
+  // Stops the built-in profiler, which cannot be started again, and reads what it wrote.
+  Result<Trace> EndProfiling();
+
+ private:
+  Session(const Api& api, OrtSession* session)
+      : api_(&api), session_(session, api.ReleaseSession) {}
+  const char* Keep(std::string name);
+
+  const Api* api_;
+  Owned<OrtSession> session_;
+  std::vector<std::unique_ptr<std::string>> names_;
+  std::vector<Owned<OrtValue>> owned_inputs_;
+  std::vector<const char*> input_names_;
+  std::vector<const OrtValue*> inputs_;
+  std::vector<const char*> output_names_;
+  std::vector<OrtValue*> outputs_;
+};
+
+}  // namespace opline::ort

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <unordered_map>
+
+#include "runtimes/onnxruntime/trace/trace.h"
+
+namespace opline::ort {
+
+struct Event {
+  static constexpr std::string_view kNodeSuffix = "_kernel_time";
+
+  bool is_run() const { return category == "Session" && name == "model_run"; }
+  bool is_node() const { return category == "Node" && name.ends_with(kNodeSuffix); }
+
+  std::string_view category;
+  std::string_view name;
+  std::string_view type;
+  std::string_view index;
+  std::string_view provider;
+};
+
+// Makes a trace of the events of runs and nodes, whatever parsed them.
+class TraceBuilder {
+ public:
+  // Returns a number for the node, which counts from 0 in order of appearance, or TraceSpan::kRun.
+  std::uint32_t Add(const Event& event, std::int64_t begin_ns, std::int64_t end_ns,
+                    std::uint32_t thread);
+  // After a node's first event, and after any other that may differ.
+  void NoteTypes(std::uint32_t node, std::vector<TensorType> inputs,
+                 std::vector<TensorType> outputs);
+  Trace Finish() &&;
+
+ private:
+  std::uint32_t Intern(Event event);
+  std::vector<std::size_t> Nest();
+  void SeparateByPlace(const std::vector<std::size_t>& parents);
+
+  Trace trace_;
+  std::vector<TraceNode> distinct_;
+  std::uint32_t typed_ = 0;
+  std::unordered_map<std::string, std::uint32_t> by_key_;
+  std::string key_;
+};
+
+}  // namespace opline::ort

@@ -1,0 +1,149 @@
+#include <pthread.h>
+
+#include <cstdarg>
+#include <vector>
+
+#include "kit/hook/pools/attach.h"
+#include "kit/hook/pools/code_names.h"
+#include "kit/hook/pools/handout.h"
+#include "kit/hook/pools/job.h"
+#include "kit/hook/redirect.h"
+
+namespace opline::hooks::pools {
+namespace {
+
+opline_id g_openmp_pool = 0;
+
+// A parallel region is a job, unless it is started from within one.
+class Region {
+ public:
+  explicit Region(const auto& name) : outer_(Job::WorkedOn()) {
+    if (Job::ShouldRecord()) job_.emplace(g_openmp_pool, name(), 0);
+  }
+
+  void RunOnThisThread(const auto& body) {
+    std::optional<Job::Piece> piece;
+    if (job_) piece.emplace(*job_);
+    if (outer_ != nullptr && pthread_self() != starter_) outer_->MarkTimesUnknown();
+    body();
+  }
+
+ private:
+  Job* outer_;
+  pthread_t starter_ = pthread_self();
+  std::optional<Job> job_;
+};
+
+// ---- GNU's interface, which the other runtimes offer too. ----
+
+using Body = void (*)(void* data);
+
+struct GnuCall {
+  void* reductions;  // GOMP_parallel_reductions reads the first word of the data.
+  Region& region;
+  Body body;
+  void* data;
+};
+
+void RunGnuBody(void* context) {
+  const Handout::Share share(context);
+  const auto& call = *static_cast<GnuCall*>(context);
+  call.region.RunOnThisThread([&] { call.body(call.data); });
+}
+
+// Every kind of region starts with the body and its data.
+template <bool kHasReductions>
+Word GnuParallel(Next<Word(Body, void*, Word, Word, Word, Word, Word, Word)> next, Body body,
+                 void* data, Word a, Word b, Word c, Word d, Word e, Word f) {
+  Region region([&] { return NameOfCode(reinterpret_cast<void*>(body)); });
+  GnuCall call{kHasReductions ? *static_cast<void**>(data) : nullptr, region, body, data};
+  const Handout handout(&call);
+  return next(RunGnuBody, &call, a, b, c, d, e, f);
+}
+
+// ---- LLVM's and Intel's. ----
+
+// Calls a body with any number of arguments, which C++ cannot.
+using Invoke = int(void* body, int global_thread, int thread, int count, void** arguments,
+                   void** frame);
+
+struct LlvmCall {
+  Region& region;
+  Invoke* invoke;
+  void* body;
+  int count;
+  std::vector<void*> arguments;  // With some to spare: it fills every register, whatever the count.
+};
+
+void RunLlvmBody(const int* global_thread, const int* thread, LlvmCall* call) {
+  const Handout::Share share(call);
+  call->region.RunOnThisThread([&] {
+    void* frame = nullptr;
+    call->invoke(call->body, *global_thread, *thread, call->count, call->arguments.data(), &frame);
+  });
+}
+
+constinit std::array<Original, 4> g_fork_calls{};
+
+template <std::size_t kCopy>
+void ForkCall(void* location, int count, void* body, ...) {
+  const Original& original = g_fork_calls[kCopy];
+  const void* return_address = __builtin_return_address(0);
+  Region region([&] { return NameOfOutlined(body, return_address); });
+  LlvmCall call{region, reinterpret_cast<Invoke*>(original.helper), body, count,
+                std::vector<void*>(count + 8)};
+  va_list arguments;
+  va_start(arguments, body);
+  for (void*& argument : std::span(call.arguments).first(count))
+    argument = va_arg(arguments, void*);
+  va_end(arguments);
+  const auto fork = reinterpret_cast<void (*)(void*, int, void*, ...)>(original.function.load());
+  const Handout handout(&call);
+  fork(location, 1, reinterpret_cast<void*>(RunLlvmBody), &call);
+}
+
+// ---- Both. ----
+
+Word Barrier(Next<Word(Word, Word, Word, Word, Word, Word, Word)> next, Word a, Word b, Word c,
+             Word d, Word e, Word f, Word g) {
+  const Job::Wait wait;
+  return next(a, b, c, d, e, f, g);
+}
+
+Word Task(
+    Next<Word(Word, Word, Word, Word, Word, Word, Word, Word, Word, Word, Word, Word, Word)> next,
+    Word a, Word b, Word c, Word d, Word e, Word f, Word g, Word h, Word i, Word j, Word k, Word l,
+    Word m) {
+  if (Job* job = Job::WorkedOn()) job->MarkTimesUnknown();
+  return next(a, b, c, d, e, f, g, h, i, j, k, l, m);
+}
+
+}  // namespace
+
+void AttachOpenMp(const Library& library) {
+  if (!OffersUnhooked(library, "GOMP_parallel") && !OffersUnhooked(library, "__kmpc_fork_call"))
+    return;
+  g_openmp_pool = opline_name("OpenMP");
+  Redirects redirects(library);
+  for (const char* kind : {"", "_sections", "_loop_static", "_loop_dynamic", "_loop_guided",
+                           "_loop_runtime", "_loop_nonmonotonic_*", "_loop_maybe_*"})
+    redirects.Add<GnuParallel<false>, 64>(std::string("GOMP_parallel") + kind);
+  redirects.Add<GnuParallel<true>>("GOMP_parallel_reductions");
+  if (void* invoke = library.Find("__kmp_invoke_microtask")) {
+    redirects.Add("__kmpc_fork_call", [&](void* function) {
+      constexpr std::array kThunks = {ForkCall<0>, ForkCall<1>, ForkCall<2>, ForkCall<3>};
+      const std::optional<std::size_t> copy = Claim(g_fork_calls, function, invoke);
+      return copy ? reinterpret_cast<void*>(kThunks[*copy]) : nullptr;
+    });
+  }
+  for (const char* name :
+       {"GOMP_barrier*", "GOMP_loop_end", "GOMP_loop_end_cancel", "GOMP_sections_end",
+        "GOMP_sections_end_cancel", "GOMP_single_copy_start", "GOMP_single_copy_end",
+        "__kmpc_barrier*", "__kmpc_cancel_barrier", "__kmpc_reduce", "__kmpc_reduce_nowait",
+        "__kmpc_end_reduce", "__kmpc_copyprivate"})
+    redirects.Add<Barrier, 96>(name);
+  for (const char* name : {"GOMP_task", "GOMP_taskloop*", "__kmpc_omp_task_alloc"})
+    redirects.Add<Task, 32>(name);
+}
+
+}  // namespace opline::hooks::pools

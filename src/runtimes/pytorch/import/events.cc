@@ -1,0 +1,114 @@
+#include "runtimes/pytorch/import/events.h"
+
+#include <algorithm>
+#include <charconv>
+
+#include "base/strings.h"
+
+namespace opline::kineto {
+namespace {
+
+enum Argument { kCorrelation, kDevice, kStream, kGrid, kBlock };
+constexpr std::array<std::string_view, 5> kArguments = {"correlation", "device", "stream", "grid",
+                                                        "block"};
+
+enum class Category {
+  kOther,
+  kOperator,
+  kOldOperator,
+  kAnnotation,
+  kPython,
+  kCall,
+  kKernel,
+  kCopy
+};
+
+Category CategoryOf(std::string_view name) {
+  if (name == "cpu_op") return Category::kOperator;
+  if (name == "python_function") return Category::kPython;
+  if (name == "kernel" || name == "Kernel") return Category::kKernel;
+  if (name.ends_with("_runtime") || name.ends_with("_driver") || name == "Runtime")
+    return Category::kCall;
+  if (name == "Operator") return Category::kOldOperator;
+  if (name == "user_annotation") return Category::kAnnotation;
+  return IsOneOf(name, {"gpu_memcpy", "gpu_memset", "Memcpy", "Memset"}) ? Category::kCopy
+                                                                         : Category::kOther;
+}
+
+// A table library saves whole numbers again with a point.
+std::string_view WholeNumber(const trace_events::Event& event, Argument argument) {
+  std::string_view digits = event.arguments[argument];
+  RemoveSuffix(digits, ".0");
+  return digits;
+}
+
+// "[8, 1, 1]"
+std::array<std::uint64_t, 3> ReadExtents(std::string_view list) {
+  std::array<std::uint64_t, 3> extents{};
+  const char* next = list.begin();
+  for (std::uint64_t& extent : extents) {
+    next = std::find_if(next, list.end(), [](char c) { return c >= '0' && c <= '9'; });
+    next = std::from_chars(next, list.end(), extent).ptr;
+  }
+  return extents;
+}
+
+}  // namespace
+
+std::span<const std::string_view> Events::Arguments() { return kArguments; }
+
+void Events::Add(const trace_events::Event& event) {
+  if (event.phase != "X") return;
+  const Category category = CategoryOf(event.category);
+  std::string_view name = event.name;
+  // The other Python frames hold the author's paths, and are nothing to us.
+  if (category == Category::kOther ||
+      (category == Category::kPython && !RemovePrefix(name, "nn.Module: ")))
+    return;
+  const auto times = event.Span();
+  if (!times) {
+    ++without_times;
+    return;
+  }
+  Span span{times->first, times->second, 0, 0};
+  if (category == Category::kKernel || category == Category::kCopy)
+    return AddKernel(event, span, category == Category::kCopy);
+  span.thread = threads_.Of(event);
+  if (category == Category::kCall) {
+    if (const auto correlation = ParseNumber<std::uint64_t>(WholeNumber(event, kCorrelation)))
+      launches.push_back({*correlation, span.begin, span.thread});
+    if (!name.ends_with("Synchronize")) return;
+  } else if (name.starts_with("ProfilerStep#")) {
+    return steps.push_back(span);
+  }
+  span.what = names.Of(name);
+  // In 2021 annotations were operators, told by this mark.
+  const bool annotates = category == Category::kAnnotation ||
+                         (category == Category::kOldOperator && Contains(name, "#"));
+  (annotates                       ? annotations
+   : category == Category::kCall   ? waits
+   : category == Category::kPython ? modules
+                                   : operators)
+      .push_back(span);
+}
+
+void Events::AddKernel(const trace_events::Event& event, const Span& span, bool is_copy) {
+  const auto labelled = [&](std::string_view prefix, Argument argument) {
+    return NameId{names.Of(label_.assign(prefix).append(WholeNumber(event, argument)))};
+  };
+  const std::uint64_t correlation =
+      ParseNumber<std::uint64_t>(WholeNumber(event, kCorrelation)).value_or(UINT64_MAX);
+  if (is_copy) return copies.push_back({correlation, span.begin, span.end - span.begin});
+  WorkSize size{ReadExtents(event.arguments[kGrid]), ReadExtents(event.arguments[kBlock])};
+  for (std::size_t axis = 0; axis < size.global.size(); ++axis)
+    size.global[axis] *= size.local[axis];
+  kernels.push_back({.name = NameId{names.Of(event.name)},
+                     .device = labelled("GPU ", kDevice),
+                     .queue = labelled("stream ", kStream),
+                     .begin = span.begin,
+                     .duration = span.end - span.begin,
+                     .size = size});
+  correlations.push_back(correlation);
+}
+
+}  // namespace opline::kineto

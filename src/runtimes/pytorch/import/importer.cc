@@ -1,0 +1,240 @@
+#include "runtimes/pytorch/import/importer.h"
+
+#include <re2/re2.h>
+
+#include <algorithm>
+#include <map>
+#include <tuple>
+
+#include "base/strings.h"
+#include "profile/intervals.h"
+#include "runtimes/pytorch/import/events.h"
+
+namespace opline {
+namespace {
+
+using kineto::Span;
+
+constexpr std::size_t kDeepest = 64;
+
+void SortOutermostFirst(std::vector<Span>& spans) {
+  const auto before = [](const Span& a, const Span& b) {
+    return std::tie(a.thread, a.begin, b.end) < std::tie(b.thread, b.begin, a.end);
+  };
+  if (!std::is_sorted(spans.begin(), spans.end(), before))
+    std::stable_sort(spans.begin(), spans.end(), before);
+}
+
+bool Encloses(const Span& outer, const Span& inner) {
+  return outer.thread == inner.thread && outer.begin <= inner.begin && inner.end <= outer.end;
+}
+
+void KeepOutermost(std::vector<Span>& spans) {
+  SortOutermostFirst(spans);
+  std::size_t kept = 0;
+  for (const Span& span : spans) {
+    if (kept == 0 || !Encloses(spans[kept - 1], span)) spans[kept++] = span;
+  }
+  spans.resize(kept);
+  spans.shrink_to_fit();
+}
+
+// Among sorted spans of which none encloses another.
+const Span* Around(const std::vector<Span>& spans, std::uint32_t thread, Nanos time) {
+  const auto after = std::partition_point(spans.begin(), spans.end(), [&](const Span& span) {
+    return std::tie(span.thread, span.begin) <= std::tie(thread, time);
+  });
+  return after != spans.begin() && Encloses(after[-1], {time, time, thread, 0}) ? &after[-1]
+                                                                                : nullptr;
+}
+
+class KinetoImporter {
+ public:
+  explicit KinetoImporter(kineto::Events& events) : events_(events) {}
+
+  Profile Import(Profile profile) && {
+    profile_ = std::move(profile);
+    model_ =
+        profile_.models.Add({.runtime = "PyTorch", .properties = {{"timer", "built-in profiler"}}});
+    for (std::uint32_t name = 1; name < events_.names.size(); ++name)
+      profile_.names.Add(events_.names[name]);
+    KeepOutermost(events_.operators);
+    KeepOutermost(events_.waits);
+    MakeSteps();
+    AddSpans();
+    if (profile_.runs.empty()) profile_.loose_model = model_;
+    PlaceKernels();
+    AddScopes();
+    return std::move(profile_);
+  }
+
+ private:
+  // From here on, an operator's `what` is its step: one for each name in each module.
+  void MakeSteps() {
+    SortOutermostFirst(events_.modules);
+    trace_events::Interner paths;
+    std::vector<Span> open;  // With their paths.
+    std::map<std::pair<std::uint32_t, std::uint32_t>, StepId> steps;
+    const std::uint32_t no_path = paths.Of("");
+    auto module = events_.modules.begin();
+    for (Span& op : events_.operators) {
+      for (; module != events_.modules.end() &&
+             std::tie(module->thread, module->begin) <= std::tie(op.thread, op.begin);
+           ++module) {
+        while (!open.empty() && !Encloses(open.back(), *module)) open.pop_back();
+        if (open.size() == kDeepest) continue;
+        const std::string outer = open.empty() ? "" : paths[open.back().what] + "/";
+        open.push_back({module->begin, module->end, module->thread,
+                        paths.Of(outer + events_.names[module->what])});
+      }
+      while (!open.empty() && (open.back().thread != op.thread || open.back().end <= op.begin))
+        open.pop_back();
+      // An operator can call modules itself, as a checkpoint does.
+      const auto around = std::find_if(open.rbegin(), open.rend(),
+                                       [&](const Span& one) { return Encloses(one, op); });
+      const std::uint32_t path = around == open.rend() ? no_path : around->what;
+      const auto [entry, is_new] = steps.try_emplace({op.what, path});
+      const std::string& name = events_.names[op.what];
+      if (is_new)
+        entry->second = profile_.steps.Add(
+            {.model = model_, .name = name, .type = name, .module = paths[path]});
+      op.what = static_cast<std::uint32_t>(entry->second);
+    }
+  }
+
+  void AddSpans() {
+    std::vector<TimedInterval> intervals;
+    for (const Span& run : events_.steps)
+      intervals.push_back({run.thread, run.begin, run.end, model_});
+    for (const Span& op : events_.operators)
+      intervals.push_back({op.thread, op.begin, op.end, StepId{op.what}});
+    std::map<std::pair<std::uint32_t, std::uint32_t>, StepId> stand_ins;
+    for (const Span& wait : events_.waits) {
+      const Span* op = Around(events_.operators, wait.thread, wait.begin);
+      if (op == nullptr || !Encloses(*op, wait)) continue;
+      const auto [entry, is_new] = stand_ins.try_emplace({op->what, wait.what});
+      if (is_new)
+        entry->second = profile_.steps.Add({.model = model_,
+                                            .name = events_.names[wait.what],
+                                            .waits = true,
+                                            .stand_in = true,
+                                            .parent = StepId{op->what}});
+      intervals.push_back({wait.thread, wait.begin, wait.end, entry->second});
+    }
+    AddTimeline(std::move(intervals), Nanos(0), profile_);
+    for (const RunId id : profile_.runs.ids()) {
+      const Run& run = profile_.runs[id];
+      runs_.push_back({run.begin, run.begin + run.duration, 0, static_cast<std::uint32_t>(id)});
+    }
+    SortOutermostFirst(runs_);
+  }
+
+  RunId RunAt(Nanos time) const {
+    const Span* run = Around(runs_, 0, time);
+    return run != nullptr ? RunId{run->what} : kNoRun;
+  }
+
+  const kineto::Launch* FindLaunch(std::uint64_t correlation) const {
+    const auto launch = std::partition_point(
+        events_.launches.begin(), events_.launches.end(),
+        [&](const kineto::Launch& one) { return one.correlation < correlation; });
+    return launch != events_.launches.end() && launch->correlation == correlation ? &*launch
+                                                                                  : nullptr;
+  }
+
+  // A kernel is of the run that launched it, however much later it ran.
+  Place PlaceOf(const kineto::Launch* launch, Nanos begin) const {
+    if (launch == nullptr) return {std::nullopt, RunAt(begin)};
+    const Span* op = Around(events_.operators, launch->thread, launch->time);
+    return {op != nullptr ? std::optional(StepId{op->what}) : std::nullopt, RunAt(launch->time)};
+  }
+
+  void PlaceKernels() {
+    std::sort(events_.launches.begin(), events_.launches.end(),
+              [](const kineto::Launch& a, const kineto::Launch& b) {
+                return a.correlation < b.correlation;
+              });
+    profile_.kernels = std::move(events_.kernels);
+    std::size_t outside = 0;
+    auto correlation = events_.correlations.begin();
+    for (DeviceKernel& kernel : profile_.kernels) {
+      const kineto::Launch* launch = FindLaunch(*correlation++);
+      const Nanos begin = kernel.begin.value_or(Nanos(0));
+      kernel.place = PlaceOf(launch, begin);
+      if (launch != nullptr && launch->time <= begin) kernel.since_queued = begin - launch->time;
+      outside += !runs_.empty() && kernel.place.run == kNoRun ? 1 : 0;
+    }
+    if (outside > 0)
+      profile_.warnings.push_back(Count(outside, "kernel") + " outside any ProfilerStep left out");
+    if (events_.copies.empty()) return;
+    // A copy runs beside the kernels, on an engine of its own.
+    const CounterId copying =
+        profile_.counters.Add({.category = "GPU",
+                               .name = "Copies",
+                               .description = "time of the device's copies and fills",
+                               .unit = "ns",
+                               .selected = true});
+    for (const kineto::Copy& copy : events_.copies) {
+      const Place place = PlaceOf(FindLaunch(copy.correlation), copy.begin);
+      if (runs_.empty() || place.run != kNoRun)
+        profile_.samples.push_back({.counter = copying,
+                                    .place = place,
+                                    .value = static_cast<double>(copy.duration.count()),
+                                    .time = copy.begin});
+    }
+  }
+
+  void AddScopes() {
+    SortOutermostFirst(events_.annotations);
+    std::map<std::pair<std::optional<ScopeId>, std::uint32_t>, ScopeId> scopes;
+    std::vector<std::pair<const Span*, ScopeSpan*>> open;
+    for (const Span& span : events_.annotations) {
+      while (!open.empty() && !Encloses(*open.back().first, span)) open.pop_back();
+      if (open.size() == kDeepest) continue;
+      const std::optional<ScopeId> parent =
+          open.empty() ? std::nullopt : std::optional(open.back().second->scope);
+      const auto [entry, is_new] = scopes.try_emplace({parent, span.what});
+      if (is_new) entry->second = profile_.scopes.Add({parent, NameId{span.what}});
+      const Nanos duration = span.end - span.begin;
+      if (parent)
+        open.back().second->self = std::max(open.back().second->self - duration, Nanos(0));
+      open.emplace_back(&span, &profile_.scope_spans.emplace_back(
+                                   ScopeSpan{entry->second, RunAt(span.begin), duration, duration,
+                                             span.begin, span.thread}));
+    }
+  }
+
+  kineto::Events& events_;
+  Profile profile_;
+  ModelId model_{};
+  std::vector<Span> runs_;
+};
+
+}  // namespace
+
+bool IsKinetoTrace(std::string_view first_bytes) {
+  static const RE2 sign(
+      R"re("(deviceProperties|schemaVersion)"\s*:|"cat"\s*:\s*"(cpu_op|Operator|python_function|user_annotation|cuda_runtime)")re",
+      RE2::Latin1);
+  return trace_events::LooksLikeTrace(first_bytes) && RE2::PartialMatch(first_bytes, sign);
+}
+
+Result<Profile> ReadKinetoTrace(ByteStream& input) {
+  kineto::Events events;
+  OPLINE_LET(damage,
+             trace_events::Read(input, kineto::Events::Arguments(),
+                                [&](const trace_events::Event& event) { events.Add(event); }));
+  if (events.operators.empty() && events.kernels.empty()) {
+    return Error{damage.cut_off ? "it is cut off before its first operator"
+                                : "it holds no operator and no kernel",
+                 "profile with ProfilerActivity.CPU, and copy the whole file"};
+  }
+  Profile profile;
+  damage.unreadable += events.without_times;
+  // Its events are in order of kind, not of time, so the kernels are the first to go.
+  damage.cut_off = damage.cut_off || damage.left_open;
+  damage.NoteIn(profile);
+  return KinetoImporter(events).Import(std::move(profile));
+}
+
+}  // namespace opline

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "kit/import/importer.h"
+
+namespace opline {
+
+bool IsTrtexecProfile(std::string_view first_bytes);
+// `layer_info` may be null.
+Result<Profile> ReadTrtexecProfile(ByteStream& input, ByteStream* layer_info);
+
+inline constexpr Importer kTrtexecImporter{
+    .name = "trtexec",
+    .description = "a profile or log of TensorRT's trtexec",
+    .sniff = IsTrtexecProfile,
+    .read = [](ByteStream& input) { return ReadTrtexecProfile(input, nullptr); },
+    .read_with_layer_info = ReadTrtexecProfile};
+
+}  // namespace opline
