@@ -141,8 +141,8 @@ nb::list Times(const Loaded& self, const SelectionOptions& selection) {
 std::vector<std::string> Diffs(const Loaded& a, const SelectionOptions& of_a, const Loaded& b,
                                const SelectionOptions& of_b, std::optional<double> fail_on) {
   return Unlocked([&]() -> Result<std::vector<std::string>> {
-    OPLINE_LET(before, RunSample::Of(a.profile, of_a));
-    OPLINE_LET(after, RunSample::Of(b.profile, of_b));
+    OPLINE_LET(before, CountedRuns::Of(a.profile, of_a));
+    OPLINE_LET(after, CountedRuns::Of(b.profile, of_b));
     OPLINE_TRY(CheckComparable(before, after));
     const std::array<Side, 2> sides = {Side{std::move(before)}, Side{std::move(after)}};
     const Diff diff = Compare(sides[0], sides[1], false, {fail_on});

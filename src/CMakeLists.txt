@@ -116,19 +116,15 @@ opline_runner(llama USES opline_hook_ggml)
 
 # What runs only in the opline command.
 opline_library(text SOURCES base/amounts.cc base/text.cc USES fmt::fmt ${UTF8PROC_LIBRARY})
-opline_library(profile
-  SOURCES graph/graph.cc profile/inputs.cc profile/intervals.cc profile/roof.cc
-          profile/run_uses.cc profile/total_time.cc
-          profile/stored.cc profile/timeline_builder.cc
-  USES opline_base)
+add_subdirectory(graph)
+add_subdirectory(profile)
 opline_library(models
   SOURCES models/model_file.cc models/onnx/reader.cc models/onnx/shapes.cc
           models/onnx/type_rules.cc models/onnx/values.cc models/tflite/reader.cc
           models/tflite/schema.cc
   USES opline_profile opline_wire)
 opline_library(link
-  SOURCES link/by_names.cc link/claims.cc graph/dataflow.cc link/link.cc link/names.cc
-          graph/operators.cc link/pairing.cc link/removed.cc link/seen_shapes.cc link/source.cc
+  SOURCES link/by_names.cc link/claims.cc link/link.cc link/names.cc link/pairing.cc link/removed.cc link/seen_shapes.cc link/source.cc
           runtimes/llama/resolve/layers.cc link/step_nodes.cc link/tflite.cc link/varying_shapes.cc
           runtimes/litert/resolve/xnnpack.cc
   USES opline_models fmt::fmt ${RE2_LIBRARY})
@@ -148,43 +144,11 @@ opline_library(importers
           runtimes/armnn/import/networks.cc runtimes/armnn/import/stream_importer.cc
           runtimes/armnn/import/stream_reader.cc
           runtimes/onnxruntime/import/importer.cc
-          replay/catalog.cc replay/detail_reader.cc
-          replay/device_reader.cc replay/importer.cc
-          replay/job_reader.cc replay/origins.cc
-  USES opline_format opline_link opline_text opline_wire_armnn simdjson::simdjson ZLIB::ZLIB
+  USES opline_replay opline_link opline_text opline_wire_armnn simdjson::simdjson ZLIB::ZLIB
        ${RE2_LIBRARY})
-opline_library(analysis
-  SOURCES analysis/accounting.cc analysis/counters.cc analysis/memory.cc analysis/scopes.cc
-          analysis/overhead.cc analysis/report.cc analysis/row_keys.cc
-          analysis/row_order.cc analysis/rows.cc analysis/run_totals.cc analysis/selection.cc analysis/statistics.cc
-          analysis/anonymize.cc analysis/inputs.cc analysis/kernel_totals.cc analysis/threads.cc
-          analysis/row_parts.cc analysis/series.cc analysis/timeline.cc analysis/tokens.cc
-          analysis/model_hash.cc analysis/cost/ggml.cc
-          analysis/cost/arithmetic.cc analysis/cost/layer_costs.cc analysis/cost/row_costs.cc
-          analysis/diff/align.cc analysis/diff/change.cc analysis/diff/diff.cc
-          analysis/diff/machine_speed.cc analysis/diff/match_layers.cc analysis/diff/counted_runs.cc
-          analysis/diff/replacements.cc analysis/diff/sweep.cc analysis/diff/waterfall.cc
-          analysis/findings/findings.cc analysis/findings/graph_rules.cc
-          analysis/findings/timing_rules.cc
-  USES opline_link opline_text ${RE2_LIBRARY} ${XXHASH_LIBRARY})
-opline_library(exporters
-  SOURCES exporters/comparison_pages.cc exporters/registry.cc exporters/report_page.cc
-          exporters/words.cc
-          runtimes/acl/export/acl.cc runtimes/acl/export/layer_data.cc runtimes/acl/export/test_result.cc
-          exporters/csv/csv.cc
-          exporters/folded/folded.cc
-          exporters/html/html.cc exporters/html/report_data.cc exporters/html/timeline_data.cc
-          exporters/json/comparisons.cc exporters/json/json.cc
-          exporters/markdown/markdown.cc
-          exporters/model_explorer/overlay.cc
-          exporters/opline/recording.cc
-          exporters/table/table.cc
-          exporters/trace/chrome.cc exporters/trace/perfetto.cc exporters/trace/trace.cc
-  USES opline_format opline_analysis opline_text ZLIB::ZLIB)
-add_subdirectory("${PROJECT_SOURCE_DIR}/web" "${PROJECT_BINARY_DIR}/generated/web")
-add_dependencies(opline_exporters opline_web)
-target_include_directories(opline_exporters SYSTEM PRIVATE "${PROJECT_BINARY_DIR}/generated")
-target_compile_definitions(opline_exporters PRIVATE OPLINE_VERSION="${PROJECT_VERSION}")
+add_subdirectory(replay)
+add_subdirectory(analysis)
+add_subdirectory(exporters)
 opline_library(collector
   SOURCES collector/child.cc collector/collector.cc driver/find_runtime.cc
           runtimes/onnxruntime/tune/fed_weights.cc collector/hook_environment.cc collector/inherited.cc

@@ -31,7 +31,7 @@ Nanos Covered(std::vector<Busy>& intervals) {
 
 Accounting Account(const Profile& profile, const Selection& selection) {
   Accounting account;
-  const Spans& spans = profile.spans;
+  const ExecutionColumns& spans = profile.held.executions;
   Nanos sequential{};
   Nanos parallel{};
   std::vector<Busy> intervals;
@@ -60,14 +60,14 @@ Accounting Account(const Profile& profile, const Selection& selection) {
     first = std::min(first, begin);
     last = std::max(last, end);
   };
-  for (const DeviceKernel& kernel : profile.kernels) {
+  for (const DeviceKernel& kernel : profile.held.kernels) {
     if (selection.Position(profile, kernel.place) == Selection::kNotCounted) continue;
     account.device = account.device.value_or(Nanos(0)) + kernel.duration;
     if (kernel.begin) include(*kernel.begin, *kernel.begin + kernel.duration);
   }
   if (!selection.has_runs) {
     for (const Busy& busy : intervals) include(busy.begin, busy.end);
-    for (const Job& job : profile.jobs) {
+    for (const Job& job : profile.held.jobs) {
       if (selection.Position(profile, job.place) == Selection::kNotCounted) continue;
       for (const Worker& worker : job.workers)
         include(worker.begin, worker.begin + worker.duration);

@@ -77,7 +77,7 @@ CounterTable SummarizeCounters(const Profile& profile, const Selection& selectio
   AssignKeys(profile, table);
   const Level level = selection.has_runs ? Level::kRun : Level::kStep;
   std::set<std::size_t> seen_by_step;
-  for (const Sample& sample : profile.samples) {
+  for (const CounterValue& sample : profile.held.counter_values) {
     const std::optional<std::size_t> position = table.positions[sample.counter];
     if (!position || selection.Excludes(sample.place.run)) continue;
     CounterSummary& summary = table.summaries[*position];

@@ -27,7 +27,7 @@ struct Heap {
 
 std::vector<NamedBytes> ByLabel(const Profile& profile, std::size_t events) {
   Heap heap;
-  for (std::size_t i = 0; i < events; ++i) heap.Apply(profile.memory[i]);
+  for (std::size_t i = 0; i < events; ++i) heap.Apply(profile.held.memory[i]);
   std::map<std::string, std::uint64_t> sums;
   for (const auto& [address, block] : heap.blocks) sums[profile.names[block->name]] += block->bytes;
   std::vector<NamedBytes> labels;
@@ -41,9 +41,9 @@ std::vector<NamedBytes> ByLabel(const Profile& profile, std::size_t events) {
 
 std::vector<std::uint64_t> BytesInUse(const Profile& profile) {
   std::vector<std::uint64_t> bytes;
-  bytes.reserve(profile.memory.size());
+  bytes.reserve(profile.held.memory.size());
   Heap heap;
-  for (const MemoryEvent& event : profile.memory) {
+  for (const MemoryEvent& event : profile.held.memory) {
     heap.Apply(event);
     bytes.push_back(heap.bytes);
   }
@@ -51,14 +51,14 @@ std::vector<std::uint64_t> BytesInUse(const Profile& profile) {
 }
 
 std::optional<MemorySummary> SummarizeMemory(const Profile& profile) {
-  if (profile.memory.empty()) return std::nullopt;
+  if (profile.held.memory.empty()) return std::nullopt;
   MemorySummary summary;
   Heap heap;
   std::size_t events_to_peak = 0;
   std::map<std::string, std::size_t> section_by_name;
   std::optional<std::size_t> section;
-  for (std::size_t i = 0; i < profile.memory.size(); ++i) {
-    const MemoryEvent& event = profile.memory[i];
+  for (std::size_t i = 0; i < profile.held.memory.size(); ++i) {
+    const MemoryEvent& event = profile.held.memory[i];
     const bool was_in_use = heap.Apply(event);
     if (event.kind == MemoryKind::kAnnotation) {
       const auto [entry, is_new] =

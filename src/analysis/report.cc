@@ -28,7 +28,7 @@ std::string WhereItStopped(const Profile& profile, StepId id) {
 }
 
 std::size_t CountStepsOutsideRuns(const Report& report) {
-  const Spans& spans = report.profile.spans;
+  const ExecutionColumns& spans = report.profile.held.executions;
   std::size_t count = 0;
   for (std::size_t i = 0; i < spans.size(); ++i) {
     if (spans.run[i] != kNoRun) continue;

@@ -15,7 +15,7 @@ Row LayerRow(const Graph& graph, const Step& step, StepKind kind) {
   if (kind == StepKind::kUnmapped) {
     row.id = "unmapped:" + step.name;
   } else if (kind == StepKind::kLayer) {
-    row.id = graph.Place(step.layers.front());
+    row.id = graph.Address(step.layers.front());
     if (!step.names_its_row) row.name = graph.DisplayName(step.layers.front());
     row.type = graph.nodes[step.layers.front()].type;
   } else if (step.layers.empty()) {
@@ -24,8 +24,8 @@ Row LayerRow(const Graph& graph, const Step& step, StepKind kind) {
   } else {
     // Not by the step's name, which the runtime makes up anew with every load.
     const std::string& what = step.type.empty() ? step.name : step.type;
-    row.serves = graph.Place(step.layers.front());
-    row.id = fmt::format("inserted:{}:{}", what, graph.Place(step.layers.front()));
+    row.serves = graph.Address(step.layers.front());
+    row.id = fmt::format("inserted:{}:{}", what, graph.Address(step.layers.front()));
     row.name = fmt::format("{} for {}", what, graph.DisplayName(step.layers.front()));
     if (step.names_its_row)
       std::tie(row.id, row.name) = std::pair("inserted:" + step.name, step.name);

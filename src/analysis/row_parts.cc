@@ -62,14 +62,14 @@ std::vector<Leaf> LeavesOf(const Report& report) {
       id = profile.steps[id].parent.value_or(id);
     return id;
   };
-  for (std::size_t i = 0; i < profile.spans.size(); ++i) {
-    const StepId step = profile.spans.step[i];
+  for (std::size_t i = 0; i < profile.held.executions.size(); ++i) {
+    const StepId step = profile.held.executions.step[i];
     const std::optional<std::size_t> leaf = by_step[owner(step)];
     if (leaf && !profile.steps[step].waits && !is_on_device[owner(step)] &&
         selection.Position(profile, i) != Selection::kNotCounted)
-      leaves[*leaf].total += profile.spans.self[i];
+      leaves[*leaf].total += profile.held.executions.self[i];
   }
-  for (const DeviceKernel& kernel : profile.kernels) {
+  for (const DeviceKernel& kernel : profile.held.kernels) {
     const auto leaf = kernel.place.step ? by_step[owner(*kernel.place.step)] : std::nullopt;
     if (!leaf || selection.Position(profile, kernel.place) == Selection::kNotCounted) continue;
     leaves[*leaf].total += kernel.duration;

@@ -49,11 +49,11 @@ class RowBuilder {
   std::vector<Row> Build(bool keeps_runs) && {
     if (grouping_ != Grouping::kKernel) PlaceSteps();
     // Kernels first: they decide which rows go by device time.
-    for (const DeviceKernel& kernel : profile_.kernels) {
+    for (const DeviceKernel& kernel : profile_.held.kernels) {
       const std::uint32_t run = selection_.Position(profile_, kernel.place);
       if (run != Selection::kNotCounted) AddKernel(kernel, run);
     }
-    for (const Job& job : profile_.jobs) {
+    for (const Job& job : profile_.held.jobs) {
       const std::uint32_t run = selection_.Position(profile_, job.place);
       if (run != Selection::kNotCounted) AddJob(job, run);
     }
@@ -79,9 +79,9 @@ class RowBuilder {
   }
 
   void PlaceSteps() {
-    for (std::size_t i = 0; i < profile_.spans.size(); ++i) {
+    for (std::size_t i = 0; i < profile_.held.executions.size(); ++i) {
       if (selection_.Position(profile_, i) == Selection::kNotCounted) continue;
-      ++totals_[profile_.spans.step[i]].spans;
+      ++totals_[profile_.held.executions.step[i]].spans;
     }
     rows_.reserve(std::count_if(totals_.begin(), totals_.end(),
                                 [](const StepTotals& step) { return step.spans > 0; }));
@@ -100,7 +100,8 @@ class RowBuilder {
       const auto [entry, is_new] = by_id_.try_emplace(row.id, rows_.size());
       if (is_new) {
         row.counters.resize(counters_.summaries.size());
-        if (!profile_.memory.empty() && grouping_ != Grouping::kKernel) row.allocated_bytes = 0;
+        if (!profile_.held.memory.empty() && grouping_ != Grouping::kKernel)
+          row.allocated_bytes = 0;
         rows_.push_back({.row = std::move(row)});
       }
       path.push_back(entry->second);
@@ -164,7 +165,7 @@ class RowBuilder {
   void AddSteps() {
     for (StepTotals& step : totals_) step.ranks_row = step.spans > 0 && !rows_[step.row].row.device;
     // Backwards, so that a span comes before those nested in it.
-    for (std::size_t i = profile_.spans.size(); i-- > 0;) {
+    for (std::size_t i = profile_.held.executions.size(); i-- > 0;) {
       const std::uint32_t run = selection_.Position(profile_, i);
       if (run != Selection::kNotCounted) AddSpan(i, run);
     }
@@ -176,12 +177,12 @@ class RowBuilder {
           place.step && selection_.Position(profile_, place) != Selection::kNotCounted;
       return counted ? PathOf(*place.step) : Path();
     };
-    for (const Sample& sample : profile_.samples) {
+    for (const CounterValue& sample : profile_.held.counter_values) {
       const std::optional<std::size_t> counter = counters_.positions[sample.counter];
       const Path path = rows_at(sample.place);
       if (counter && !path.empty()) rows_[path.back()].row.counters[*counter].Add(sample.value);
     }
-    for (const MemoryEvent& event : profile_.memory) {
+    for (const MemoryEvent& event : profile_.held.memory) {
       const Path path = rows_at(event.place);
       if (path.empty()) continue;
       std::optional<std::uint64_t>& bytes = rows_[path.back()].row.allocated_bytes;
@@ -190,7 +191,7 @@ class RowBuilder {
   }
 
   void AddSpan(std::size_t i, std::uint32_t run) {
-    const Spans& spans = profile_.spans;
+    const ExecutionColumns& spans = profile_.held.executions;
     StepTotals& step = totals_[spans.step[i]];
     const Nanos self = spans.self[i], host = step.waits ? Nanos(0) : self;
     step.self += self;

@@ -43,7 +43,7 @@ std::vector<ScopeRow> SummarizeScopes(const Profile& profile, const Selection& s
     branches.Add(
         &(scope.parent ? *branches[*scope.parent] : root).inner[profile.names[scope.name]]);
   }
-  for (const ScopeSpan& span : profile.scope_spans) {
+  for (const ScopeSpan& span : profile.held.scope_spans) {
     if (span.run == kNoRun && !also_outside_runs) continue;
     Branch& branch = *branches[span.scope];
     if (selection.Excludes(span.run)) {

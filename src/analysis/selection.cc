@@ -77,11 +77,11 @@ std::vector<ModelSummary> SummarizeModels(const Profile& profile,
       model.phases.push_back(run.phase);
     }
   }
-  for (std::size_t i = 0; i < profile.spans.size(); ++i) {
-    if (profile.spans.run[i] != kNoRun) continue;
-    const ModelId model = profile.steps[profile.spans.step[i]].model;
+  for (std::size_t i = 0; i < profile.held.executions.size(); ++i) {
+    if (profile.held.executions.run[i] != kNoRun) continue;
+    const ModelId model = profile.steps[profile.held.executions.step[i]].model;
     active[model] = true;
-    if (all[model].runs == 0) all[model].time += profile.spans.self[i];
+    if (all[model].runs == 0) all[model].time += profile.held.executions.self[i];
   }
   // It comes last, so that it is never the one chosen by default.
   if (profile.loose_model) {

@@ -48,7 +48,8 @@ struct Selection {
     return !has_runs && owner == model ? 0 : kNotCounted;
   }
   std::uint32_t Position(const Profile& profile, std::size_t span) const {
-    return Position(profile, {profile.spans.step[span], profile.spans.run[span]});
+    return Position(profile,
+                    {profile.held.executions.step[span], profile.held.executions.run[span]});
   }
   // For what also counts outside any run.
   bool Excludes(RunId run) const { return run != kNoRun && positions[run] == kNotCounted; }

@@ -10,16 +10,16 @@ namespace opline {
 
 std::vector<Series> BuildSeries(const Profile& profile, const CounterTable& counters) {
   std::vector<Series> all;
-  if (!profile.memory.empty()) {
+  if (!profile.held.memory.empty()) {
     Series& memory = all.emplace_back(Series{"Memory in use", "bytes", true, {}});
     const std::vector<std::uint64_t> bytes = BytesInUse(profile);
     for (std::size_t i = 0; i < bytes.size(); ++i)
-      memory.points.push_back({profile.memory[i].time, static_cast<double>(bytes[i])});
+      memory.points.push_back({profile.held.memory[i].time, static_cast<double>(bytes[i])});
   }
   // An instrument's value for a step and that for a run are not of one kind.
   using Key = std::pair<std::size_t, std::optional<Counter::Level>>;
   std::map<Key, std::vector<Point>> by_counter;
-  for (const Sample& sample : profile.samples) {
+  for (const CounterValue& sample : profile.held.counter_values) {
     const std::optional<std::size_t> position = counters.positions[sample.counter];
     if (position && sample.time && std::isfinite(sample.value) &&
         sample.around != Counter::Level::kRecording)

@@ -29,7 +29,7 @@ class ThreadRowBuilder {
 
   std::vector<Row> Build() && {
     AddSteps();
-    for (const Job& job : profile_.jobs) {
+    for (const Job& job : profile_.held.jobs) {
       const std::uint32_t run = selection_.Position(profile_, job.place);
       if (run != Selection::kNotCounted) AddJob(job, run);
     }
@@ -53,7 +53,7 @@ class ThreadRowBuilder {
   }
 
   void AddSteps() {
-    const Spans& spans = profile_.spans;
+    const ExecutionColumns& spans = profile_.held.executions;
     for (std::size_t i = 0; i < spans.size(); ++i) {
       const std::uint32_t run = selection_.Position(profile_, i);
       if (run == Selection::kNotCounted) continue;
@@ -110,7 +110,7 @@ class ThreadRowBuilder {
   // An out-of-order queue may run several kernels at once, and is then busy only once.
   void AddQueues() {
     std::vector<const DeviceKernel*> kernels;
-    for (const DeviceKernel& kernel : profile_.kernels) {
+    for (const DeviceKernel& kernel : profile_.held.kernels) {
       if (selection_.Position(profile_, kernel.place) != Selection::kNotCounted)
         kernels.push_back(&kernel);
     }

@@ -55,15 +55,15 @@ class Gatherer {
       const Run& run = profile_.runs[id];
       Add({Kind::kRun}, static_cast<std::size_t>(id), run.begin, run.duration);
     }
-    for (std::size_t i = 0; i < profile_.scope_spans.size(); ++i) {
-      const ScopeSpan& span = profile_.scope_spans[i];
+    for (std::size_t i = 0; i < profile_.held.scope_spans.size(); ++i) {
+      const ScopeSpan& span = profile_.held.scope_spans[i];
       if (span.begin) Add({Kind::kScope, span.thread}, i, *span.begin, span.duration);
     }
-    const Spans& spans = profile_.spans;
+    const ExecutionColumns& spans = profile_.held.executions;
     for (std::size_t i = 0; i < spans.size(); ++i)
       Add({Kind::kStep, spans.thread[i]}, i, spans.begin[i], spans.duration[i]);
-    for (std::size_t i = 0; i < profile_.jobs.size(); ++i) {
-      const Job& job = profile_.jobs[i];
+    for (std::size_t i = 0; i < profile_.held.jobs.size(); ++i) {
+      const Job& job = profile_.held.jobs[i];
       for (const Worker& worker : job.workers)
         Add({Kind::kJob, worker.thread}, i, worker.begin, worker.duration);
       if (job.workers.empty())
@@ -83,8 +83,8 @@ class Gatherer {
   // Those with no time of their own follow each other from the beginning of their run.
   void AddKernels() {
     std::map<std::tuple<RunId, NameId, NameId>, Nanos> reached;
-    for (std::size_t i = 0; i < profile_.kernels.size(); ++i) {
-      const DeviceKernel& kernel = profile_.kernels[i];
+    for (std::size_t i = 0; i < profile_.held.kernels.size(); ++i) {
+      const DeviceKernel& kernel = profile_.held.kernels[i];
       Nanos begin = kernel.begin.value_or(Nanos(0));
       if (!kernel.begin) {
         const RunId run = kernel.place.run;
@@ -97,7 +97,9 @@ class Gatherer {
     }
   }
 
-  Nanos FirstStep() const { return profile_.spans.size() > 0 ? profile_.spans.begin[0] : Nanos(0); }
+  Nanos FirstStep() const {
+    return profile_.held.executions.size() > 0 ? profile_.held.executions.begin[0] : Nanos(0);
+  }
 
   const Profile& profile_;
   const TimelineOfPlace& timeline_of_;
@@ -181,14 +183,15 @@ void ForEachSlice(const Timeline& timeline, Kind kind, const auto& visit) {
 // A step may run many times in a run, far ahead of its device. Then only the time of the launch
 // tells which of them it was, and without that there is no arrow.
 void AddFlows(const Profile& profile, Timeline& timeline) {
-  if (profile.kernels.empty()) return;
+  if (profile.held.kernels.empty()) return;
   std::map<std::pair<StepId, RunId>, std::multimap<Nanos, SliceAt>> executions;
   ForEachSlice(timeline, Kind::kStep, [&](const Slice& slice, SliceAt at) {
-    executions[{profile.spans.step[slice.source], profile.spans.run[slice.source]}].emplace(
-        slice.begin, at);
+    executions[{profile.held.executions.step[slice.source],
+                profile.held.executions.run[slice.source]}]
+        .emplace(slice.begin, at);
   });
   ForEachSlice(timeline, Kind::kKernel, [&](const Slice& slice, SliceAt at) {
-    const DeviceKernel& kernel = profile.kernels[slice.source];
+    const DeviceKernel& kernel = profile.held.kernels[slice.source];
     if (!kernel.place.step || !kernel.begin) return;
     const auto found = executions.find({*kernel.place.step, kernel.place.run});
     if (found == executions.end()) return;
@@ -213,15 +216,16 @@ Place PlaceOf(const Profile& profile, const Slice& slice) {
     case Kind::kRun:
       return {std::nullopt, RunId{static_cast<std::uint32_t>(slice.source)}};
     case Kind::kScope:
-      return {std::nullopt, profile.scope_spans[slice.source].run};
+      return {std::nullopt, profile.held.scope_spans[slice.source].run};
     case Kind::kStep:
-      return {profile.spans.step[slice.source], profile.spans.run[slice.source]};
+      return {profile.held.executions.step[slice.source],
+              profile.held.executions.run[slice.source]};
     case Kind::kJob:
-      return profile.jobs[slice.source].place;
+      return profile.held.jobs[slice.source].place;
     case Kind::kKernel:
       break;
   }
-  return profile.kernels[slice.source].place;
+  return profile.held.kernels[slice.source].place;
 }
 
 std::vector<Timeline> BuildTimelines(const Profile& profile, std::size_t count,

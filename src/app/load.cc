@@ -9,15 +9,19 @@
 #include <set>
 
 #include "base/strings.h"
+#include "format/reader.h"
 #include "kit/import/chrome/importer.h"
 #include "kit/import/unpack.h"
+#include "kit/runner/protocol.h"
 #include "link/link.h"
 #include "models/model_file.h"
 #include "models/onnx/reader.h"
+#include "profile/stored.h"
 #include "profile/total_time.h"
-#include "replay/importer.h"
+#include "replay/recording.h"
 #include "runtimes/acl/import/importer.h"
 #include "runtimes/armnn/import/importer.h"
+#include "runtimes/armnn/import/stream_reader.h"
 #include "runtimes/litert/import/importer.h"
 #include "runtimes/onert/import/importer.h"
 #include "runtimes/onnxruntime/import/importer.h"
@@ -27,6 +31,12 @@
 
 namespace opline {
 namespace {
+
+constexpr Importer kRecordingImporter{
+    .name = "opline",
+    .description = "an opline recording",
+    .sniff = format::IsRecording,
+    .read = [](ByteStream& input) { return ReadRecording(input, {armnn::MakeStreamReader}); }};
 
 // The more particular come first: several are kinds of Chrome trace, and a log can hold anything.
 constexpr std::array kImporters = {
@@ -80,6 +90,24 @@ Result<Profile> Import(const Importer& importer, ByteStream& input, const std::s
   OPLINE_LET(file, ByteStream::Open(layer_info));
   const Unpacked unpacked(file);
   return importer.read_with_layer_info(input, &unpacked.stream());
+}
+
+void AddGraph(Model& model, const AttachedGraph& file) {
+  Result<Graph> graph = Error{"its format is '" + file.format + "', and opline reads 'onnx'"};
+  if (file.format == "onnx") graph = onnx::ReadGraph(file.bytes);
+  if (file.format == runner::kLayersFormat) {
+    if (std::optional<Graph> layers = DecodeGraph(file.bytes)) graph = std::move(*layers);
+  }
+  if (!graph) {
+    model.warnings.push_back("an attached graph was ignored: " + graph.error().what);
+  } else if (file.is_executed) {
+    model.executed = std::move(*graph);
+  } else if (model.graph.nodes.empty() && graph->format != "tflite") {
+    model.graph = std::move(*graph);
+    model.links_given = false;
+  } else if (model.links_given) {
+    model.source = std::move(*graph);
+  }
 }
 
 std::string NameOfModelIn(const std::string& file) {
@@ -216,6 +244,7 @@ Result<Profile> LoadProfile(ByteStream& given, const std::string& name, const Mo
   if (unpacked.is_cut_off && profile->complete) profile->NoteLoss("its gzip data is cut off");
   if (profile->format.empty()) profile->format = importer->name;
   for (Model& model : profile->models) {
+    for (const AttachedGraph& file : std::exchange(model.attached, {})) AddGraph(model, file);
     if (model.name.empty()) model.name = NameOfModelIn(name);
   }
   if (!options.keeps_command) HideArguments(profile->properties);

@@ -85,8 +85,8 @@ Result<Sides> LoadProfiles(const DiffArguments& arguments) {
         arguments.view,
         arguments.anonymize};
     OPLINE_LET(profile, Load(source));
-    Result<RunSample> sample = RunSample::Of(std::make_shared<Profile>(std::move(profile)),
-                                             arguments.view.report.selection);
+    Result<CountedRuns> sample = CountedRuns::Of(std::make_shared<Profile>(std::move(profile)),
+                                                 arguments.view.report.selection);
     if (!sample)
       return Error{fmt::format("cannot compare '{}': {}", source.file, sample.error().what),
                    sample.error().hint};

@@ -63,9 +63,7 @@ Result<std::string> LayersOfTfLite(const std::string& path,
     OPLINE_LET(open, tflite::ReadGraph(file.bytes()));
     graph = std::move(open);
   }
-  Profile holder;
-  holder.models.Add({.graph = std::move(graph)});
-  return EncodeProfile(holder);
+  return EncodeGraph(graph);
 }
 
 Status PrepareTensors(const ModelSetup& setup, PreparedModel& model) {

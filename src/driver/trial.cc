@@ -96,8 +96,8 @@ class Entrant {
     if (model_->anonymizes) Anonymize(profile);
     const std::size_t each = model_->CountedRunsInEach();
     for (std::size_t& size : block_sizes_) size *= each;
-    OPLINE_LET(sample, RunSample::Of(std::make_shared<Profile>(std::move(profile)),
-                                     {.phase = model_->phase}, block_sizes_));
+    OPLINE_LET(sample, CountedRuns::Of(std::make_shared<Profile>(std::move(profile)),
+                                       {.phase = model_->phase}, block_sizes_));
     if (sample.selection().runs.size() != each * times_.size())
       return Error{"runs were lost from the recording", "give OPLINE_RING_EVENTS a larger number",
                    Fault::kRuntime};
@@ -173,7 +173,7 @@ Status RunRound(std::span<PreparedModel* const> models, bool profiles, std::size
   OPLINE_TRY(for_each(0, [&](std::size_t i) { return entrants[i]->Finish(finished[i]); }));
   for (std::size_t i = 0; i < count; ++i) {
     contenders[i].latencies.push_back(finished[i].latencies.front());
-    for (RunSample& sample : finished[i].samples)
+    for (CountedRuns& sample : finished[i].samples)
       contenders[i].samples.push_back(std::move(sample));
   }
   return {};

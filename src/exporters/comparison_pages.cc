@@ -40,9 +40,9 @@ void AddChange(const Change& change, GridBuilder& grid) {
 
 std::string SideText(const Diff& diff, int side) {
   std::size_t runs = 0;
-  for (const RunSample& sample : *diff.sides[side])
+  for (const CountedRuns& sample : *diff.sides[side])
     runs += sample.selection().run_count().value_or(0);
-  const RunSample& sample = diff.sample(side);
+  const CountedRuns& sample = diff.sample(side);
   const auto threads = ParseNumber<std::size_t>(sample.Property("threads"));
   std::vector<std::string> parts = {sample.model().name, sample.model().runtime,
                                     threads ? Count(*threads, "thread") : "",

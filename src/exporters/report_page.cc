@@ -64,7 +64,7 @@ void AddIdentity(const Report& report, const Row& row, GridBuilder& grid) {
   std::string index;
   if (layer != nullptr)
     index = layer->subgraph == kMainGraph ? std::to_string(layer->index)
-                                          : graph.Place(row.layers.front());
+                                          : graph.Address(row.layers.front());
   const std::optional<Shape> shape = is_layer_row ? OutputOf(report, row) : std::nullopt;
   std::vector<std::string_view> notes;
   if (row.kind && layer == nullptr && !(graph.nodes.empty() && row.kind == StepKind::kUnmapped))

@@ -27,7 +27,7 @@ std::vector<NodeId> Graph::TopologicalOrder() const {
   return order;
 }
 
-std::string Graph::Place(NodeId node) const {
+std::string Graph::Address(NodeId node) const {
   return std::to_string(static_cast<std::uint32_t>(nodes[node].subgraph)) + ":" +
          std::to_string(nodes[node].index);
 }
@@ -36,7 +36,7 @@ std::string Graph::DisplayName(NodeId node) const {
   const Node& layer = nodes[node];
   if (!layer.name.empty()) return layer.name;
   return layer.type + "#" +
-         (layer.subgraph == kMainGraph ? std::to_string(layer.index) : Place(node));
+         (layer.subgraph == kMainGraph ? std::to_string(layer.index) : Address(node));
 }
 
 bool Graph::Before(NodeId a, NodeId b) const {

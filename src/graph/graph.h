@@ -96,7 +96,7 @@ struct Graph {
   // Producers before consumers, whatever the order of the file. A cycle is broken somewhere.
   std::vector<NodeId> TopologicalOrder() const;
   // "0:12": the subgraph and the position in it.
-  std::string Place(NodeId node) const;
+  std::string Address(NodeId node) const;
   // The name, or for a node without one its type and place: "Conv#12".
   std::string DisplayName(NodeId node) const;
   // By subgraph, then by position.

@@ -101,7 +101,7 @@ class TfLiteLinker {
         } else if (model_.runtime == "ArmNN" ? RE2::PartialMatch(layer.name, place)
                                              : model_.runtime != "LiteRT") {
           return Error{fmt::format("operator {} is {} in the profile, and not in the model's file",
-                                   model_.graph.Place(own), layer.type),
+                                   model_.graph.Address(own), layer.type),
                        "give --model the very file that was profiled"};
         }
       }

@@ -103,7 +103,7 @@ struct Counter {
   std::optional<Level> around;  // For an instrument: the finest level at which it measures.
 };
 
-struct Sample {
+struct CounterValue {
   CounterId counter{};
   Place place;
   std::optional<Counter::Level> around;  // Empty for a backend's.

@@ -239,7 +239,7 @@ std::optional<Profile> DecodeProfile(std::string_view bytes) {
   } catch (const protozero::exception&) {
     return std::nullopt;
   }
-  const Spans& spans = profile.spans;
+  const ExecutionColumns& spans = profile.held.executions;
   for (const std::size_t size : {spans.begin.size(), spans.duration.size(), spans.self.size(),
                                  spans.run.size(), spans.thread.size()}) {
     if (size != spans.size()) return std::nullopt;
@@ -248,6 +248,18 @@ std::optional<Profile> DecodeProfile(std::string_view bytes) {
     return std::nullopt;
   for (Model& model : profile.models) model.links_given = true;
   return profile;
+}
+
+std::string EncodeGraph(const Graph& graph) {
+  Profile holder;
+  holder.models.Add({.graph = graph});
+  return EncodeProfile(holder);
+}
+
+std::optional<Graph> DecodeGraph(std::string_view bytes) {
+  std::optional<Profile> holder = DecodeProfile(bytes);
+  if (!holder || holder->models.size() != 1) return std::nullopt;
+  return std::move(holder->models[ModelId{0}].graph);
 }
 
 }  // namespace opline

@@ -51,7 +51,7 @@ void Fields(MaybeConst<Run> auto& self, auto field) {
   field(5, self.parallel), field(6, self.slowed), field(7, self.inputs), field(8, self.begin);
   field(9, self.duration);
 }
-void Fields(MaybeConst<Spans> auto& self, auto field) {
+void Fields(MaybeConst<ExecutionColumns> auto& self, auto field) {
   field(1, self.begin), field(2, self.duration), field(3, self.self), field(4, self.step);
   field(5, self.run), field(6, self.thread);
 }
@@ -84,7 +84,7 @@ void Fields(MaybeConst<Counter> auto& self, auto field) {
   field(9, self.absolute), field(10, self.selected), field(11, self.unavailable);
   field(12, self.around);
 }
-void Fields(MaybeConst<Sample> auto& self, auto field) {
+void Fields(MaybeConst<CounterValue> auto& self, auto field) {
   field(1, self.counter), field(2, self.place), field(3, self.around), field(4, self.value);
   field(5, self.time);
 }
@@ -98,9 +98,9 @@ void Fields(MaybeConst<LatencySamples> auto& self, auto field) {
 void Fields(MaybeConst<Profile> auto& self, auto field) {
   field(1, self.format), field(2, self.properties), field(3, self.models);
   field(4, self.loose_model), field(5, self.steps), field(6, self.names), field(7, self.runs);
-  field(8, self.spans), field(9, self.inputs), field(10, self.kernels), field(11, self.jobs);
-  field(12, self.scopes), field(13, self.scope_spans), field(14, self.counters);
-  field(15, self.samples), field(16, self.memory), field(17, self.marks_warmup);
+  field(8, self.held.executions), field(9, self.inputs), field(10, self.held.kernels), field(11, self.held.jobs);
+  field(12, self.scopes), field(13, self.held.scope_spans), field(14, self.counters);
+  field(15, self.held.counter_values), field(16, self.held.memory), field(17, self.marks_warmup);
   field(18, self.overhead), field(19, self.open_steps), field(20, self.has_blind_spots);
   field(21, self.is_excerpt), field(22, self.complete), field(23, self.warnings);
   field(24, self.is_laid_out);

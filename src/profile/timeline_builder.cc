@@ -118,7 +118,7 @@ template <typename Matches>
     run.whole = true;
     return;
   }
-  Spans& spans = builder_.profile_.spans;
+  ExecutionColumns& spans = builder_.profile_.held.executions;
   spans.begin.push_back(frame.begin);
   spans.duration.push_back(duration);
   spans.self.push_back(duration - frame.nested);
@@ -194,7 +194,7 @@ void TimelineBuilder::IndexRuns() {
     if (!run.whole) continue;
     const IndexedRun indexed{id, run.begin, run.begin + run.duration, {}};
     runs_by_begin_[run.model].push_back(indexed);
-    if (!profile_.kernels.empty() || !profile_.jobs.empty())
+    if (!profile_.held.kernels.empty() || !profile_.held.jobs.empty())
       runs_by_begin_[run_process_[id]].push_back(indexed);
   }
   for (auto& [model, runs] : runs_by_begin_) {
@@ -227,7 +227,7 @@ RunId TimelineBuilder::RunAround(Owner owner, Nanos begin, Nanos end) const {
 
 // A step on a thread with no run of its own belongs to the one run of its model that contains it.
 void TimelineBuilder::AdoptSpansOfOtherThreads() {
-  Spans& spans = profile_.spans;
+  ExecutionColumns& spans = profile_.held.executions;
   for (std::size_t i = 0; i < spans.size(); ++i) {
     if (spans.run[i] != kNoRun) continue;
     const Nanos begin = spans.begin[i], end = begin + spans.duration[i];

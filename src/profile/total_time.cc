@@ -11,10 +11,10 @@ bool CanSumItsTimes(const Profile& profile) {
     total = std::min(total + std::min(std::chrono::abs(duration), kMost), kMost);
   };
   for (const Run& run : profile.runs) add(run.duration);
-  for (const Nanos duration : profile.spans.duration) add(duration);
-  for (const DeviceKernel& kernel : profile.kernels) add(kernel.duration);
-  for (const ScopeSpan& scope : profile.scope_spans) add(scope.duration);
-  for (const Job& job : profile.jobs) {
+  for (const Nanos duration : profile.held.executions.duration) add(duration);
+  for (const DeviceKernel& kernel : profile.held.kernels) add(kernel.duration);
+  for (const ScopeSpan& scope : profile.held.scope_spans) add(scope.duration);
+  for (const Job& job : profile.held.jobs) {
     add(job.duration);
     for (const Worker& worker : job.workers) add(worker.duration);
   }

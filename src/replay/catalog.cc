@@ -3,9 +3,6 @@
 #include <fmt/core.h>
 
 #include "base/strings.h"
-#include "kit/runner/protocol.h"
-#include "models/onnx/reader.h"
-#include "profile/stored.h"
 
 namespace opline {
 namespace {
@@ -70,11 +67,11 @@ void Catalog::Add(format::SourceId source, std::uint32_t serial,
 
 void Catalog::Finish() {
   for (const auto& [serial, batch] : by_serial_) Apply(batch.first, batch.second);
-  // After the layers, as what a file is to a model depends on whether it has any.
   for (const auto& [serial, batch] : by_serial_) {
     for (const format::GraphFile& file : batch.second.graphs) {
       const ModelId model = FindModel(batch.first, file.model);
-      AddGraph(profile_.models[model], file);
+      profile_.models[model].attached.push_back(
+          {file.role == format::GraphRole::kExecuted, file.format, file.bytes});
     }
   }
   std::size_t undescribed = 0;
@@ -117,8 +114,8 @@ void Catalog::PlaceLooseWork() {
   const auto is_loose = [](const auto& work) {
     return !work.place.step && work.place.run == kNoRun;
   };
-  if (std::any_of(profile_.kernels.begin(), profile_.kernels.end(), is_loose) ||
-      std::any_of(profile_.jobs.begin(), profile_.jobs.end(), is_loose))
+  if (std::any_of(profile_.held.kernels.begin(), profile_.held.kernels.end(), is_loose) ||
+      std::any_of(profile_.held.jobs.begin(), profile_.held.jobs.end(), is_loose))
     LooseModel();
 }
 
@@ -165,26 +162,6 @@ void Catalog::Apply(format::SourceId source, const format::Descriptions& descrip
   if (const auto& samples = descriptions.overhead) {
     profile_.overhead = {Durations(samples->profiled_ns), Durations(samples->unprofiled_ns),
                          samples->paired};
-  }
-}
-
-void Catalog::AddGraph(Model& model, const format::GraphFile& file) {
-  Result<Graph> graph = Error{"its format is '" + file.format + "', and opline reads 'onnx'"};
-  if (file.format == "onnx") graph = onnx::ReadGraph(file.bytes);
-  if (file.format == runner::kLayersFormat) {
-    if (std::optional<Profile> holder = DecodeProfile(file.bytes);
-        holder && holder->models.size() == 1)
-      graph = std::move(holder->models[ModelId{0}].graph);
-  }
-  if (!graph) {
-    model.warnings.push_back("an attached graph was ignored: " + graph.error().what);
-  } else if (file.role == format::GraphRole::kExecuted) {
-    model.executed = std::move(*graph);
-  } else if (model.graph.nodes.empty() && graph->format != "tflite") {
-    model.graph = std::move(*graph);
-    model.links_given = false;
-  } else if (model.links_given) {
-    model.source = std::move(*graph);
   }
 }
 

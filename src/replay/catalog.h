@@ -39,7 +39,6 @@ class Catalog {
 
  private:
   void Apply(format::SourceId source, const format::Descriptions& descriptions);
-  void AddGraph(Model& model, const format::GraphFile& file);
   void AddLayer(format::SourceId source, const format::LayerInfo& info);
   void DescribeStep(format::SourceId source, const format::StepInfo& info, Step& step);
   void AddEdge(format::SourceId source, const format::Edge& edge);

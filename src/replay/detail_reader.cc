@@ -41,7 +41,7 @@ void DetailReader::Add(Stream& stream, const format::Event& event, const Values&
   stream.lane->Touch(time);
   const auto name = [&] { return catalog_.FindName(stream.source, event.id); };
   const auto add_memory = [&](MemoryEvent::Kind kind) {
-    profile_.memory.push_back({kind, stream.source, time, arguments[0], arguments[1], name()});
+    profile_.held.memory.push_back({kind, stream.source, time, arguments[0], arguments[1], name()});
     memory_origins_.push_back(OriginOf(stream, time));
   };
   switch (event.kind()) {
@@ -120,8 +120,8 @@ void DetailReader::EndScope(Stream& stream, const format::Event& event) {
   open.pop_back();
   const Nanos duration = std::max(Nanos(event.time_ns) - scope.begin, scope.nested);
   if (!stream.lane->Admit(duration)) return;
-  profile_.scope_spans.push_back({scope.scope, stream.lane->Current().run, duration,
-                                  duration - scope.nested, scope.begin, stream.thread});
+  profile_.held.scope_spans.push_back({scope.scope, stream.lane->Current().run, duration,
+                                       duration - scope.nested, scope.begin, stream.thread});
   if (!open.empty()) open.back().nested += duration;
 }
 
@@ -181,7 +181,7 @@ void DetailReader::AddJob(Stream& stream, const format::Event& event, const Valu
 void DetailReader::AddWorker(const Stream& stream, const format::Event& event,
                              const Values& arguments) {
   if (!stream.last_job) return;
-  const Job& job = profile_.jobs[*stream.last_job];
+  const Job& job = profile_.held.jobs[*stream.last_job];
   const Nanos delay = AtMost(arguments[0], job.duration);
   const Nanos duration = AtMost(arguments[1], job.duration - delay);
   jobs_.AddWorker(*stream.last_job,
@@ -190,11 +190,11 @@ void DetailReader::AddWorker(const Stream& stream, const format::Event& event,
 
 void DetailReader::AddSample(const Stream& stream, const format::Event& event,
                              const Values& arguments) {
-  Sample sample{.counter = catalog_.FindCounter(stream.source, event.id),
-                .value = std::bit_cast<double>(arguments[0]),
-                .time = Nanos(event.time_ns)};
+  CounterValue sample{.counter = catalog_.FindCounter(stream.source, event.id),
+                      .value = std::bit_cast<double>(arguments[0]),
+                      .time = Nanos(event.time_ns)};
   if (event.kind() == EventKind::kSample) {
-    sample_origins_.emplace_back(profile_.samples.size(),
+    sample_origins_.emplace_back(profile_.held.counter_values.size(),
                                  OriginOf(stream, Nanos(event.time_ns), arguments[1]));
   } else {
     // An instrument's value follows the end of what it measured.
@@ -205,12 +205,12 @@ void DetailReader::AddSample(const Stream& stream, const format::Event& event,
       sample.place = *place;
       if (place->run == kNoRun) {
         sample_origins_.emplace_back(
-            profile_.samples.size(),
+            profile_.held.counter_values.size(),
             Origin{stream.source, stream.thread, 0, *place, Nanos(event.time_ns)});
       }
     }
   }
-  profile_.samples.push_back(sample);
+  profile_.held.counter_values.push_back(sample);
 }
 
 void DetailReader::PairKeys() {
@@ -230,7 +230,7 @@ void DetailReader::PairKeys() {
       ++event;  // The key may have ended and begun again unseen.
     } else {
       const Nanos duration = end->time - event->time;
-      profile_.scope_spans.push_back(
+      profile_.held.scope_spans.push_back(
           {FindScope(std::nullopt, *event->name), event->run, duration, duration, event->time});
       ++event;
     }
@@ -241,10 +241,10 @@ DetailReader::Leftovers DetailReader::Finish() {
   leftovers_.kernels = devices_.Finish(origins_, timeline_);
   jobs_.Finish(timeline_);
   for (const auto& [i, origin] : sample_origins_)
-    profile_.samples[i].place = origins_.Resolve(origin).place;
-  for (std::size_t i = 0; i < profile_.memory.size(); ++i)
-    profile_.memory[i].place = origins_.Resolve(memory_origins_[i]).place;
-  std::stable_sort(profile_.memory.begin(), profile_.memory.end(),
+    profile_.held.counter_values[i].place = origins_.Resolve(origin).place;
+  for (std::size_t i = 0; i < profile_.held.memory.size(); ++i)
+    profile_.held.memory[i].place = origins_.Resolve(memory_origins_[i]).place;
+  std::stable_sort(profile_.held.memory.begin(), profile_.held.memory.end(),
                    [](const MemoryEvent& a, const MemoryEvent& b) { return a.time < b.time; });
   PairKeys();
   return leftovers_;

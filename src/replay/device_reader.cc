@@ -48,7 +48,7 @@ void DeviceReader::AddKernel(format::SourceId source, const format::Event& event
     kernel.size.global[axis] = arguments[format::kSizes + 2 * axis];
     kernel.size.local[axis] = arguments[format::kSizes + 2 * axis + 1];
   }
-  profile_.kernels.push_back(kernel);
+  profile_.held.kernels.push_back(kernel);
   // It may be reported from within any later step, so only a token can say whose it is.
   kernel_origins_.push_back({.source = source, .token = token, .time = Nanos(event.time_ns)});
 }
@@ -64,10 +64,10 @@ void DeviceReader::DropKernelsLaunchedUnseen(const Origins& origins) {
   for (std::size_t i = 0; i < kernel_origins_.size(); ++i) {
     const Origin origin = kernel_origins_[i];
     if (origin.token != 0 && origins.FindToken(origin.source, origin.token) == nullptr) continue;
-    profile_.kernels[kept] = profile_.kernels[i];
+    profile_.held.kernels[kept] = profile_.held.kernels[i];
     kernel_origins_[kept++] = origin;
   }
-  profile_.kernels.resize(kept);
+  profile_.held.kernels.resize(kept);
   kernel_origins_.resize(kept);
 }
 
@@ -77,7 +77,7 @@ void DeviceReader::ReadClocksFromLaunches(const Origins& origins) {
   constexpr std::chrono::milliseconds kStretch(20);
   std::map<std::pair<NameId, std::int64_t>, Nanos> offsets;
   for (std::size_t i = 0; i < kernel_origins_.size(); ++i) {
-    const DeviceKernel& kernel = profile_.kernels[i];
+    const DeviceKernel& kernel = profile_.held.kernels[i];
     const Origin* token = origins.FindToken(kernel_origins_[i].source, kernel_origins_[i].token);
     if (token == nullptr || !kernel.since_queued ||
         host_time_by_device_time_.contains(kernel.device))
@@ -98,7 +98,7 @@ DeviceReader::Leftovers DeviceReader::Finish(const Origins& origins,
   if (profile_.is_excerpt) DropKernelsLaunchedUnseen(origins);
   ReadClocksFromLaunches(origins);
   for (std::size_t i = 0; i < kernel_origins_.size(); ++i) {
-    DeviceKernel& kernel = profile_.kernels[i];
+    DeviceKernel& kernel = profile_.held.kernels[i];
     const std::map<Nanos, Nanos>& readings = host_time_by_device_time_[kernel.device];
     auto reading = readings.upper_bound(*kernel.begin - kernel.since_queued.value_or(Nanos(0)));
     if (reading != readings.begin()) --reading;

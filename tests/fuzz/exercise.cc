@@ -8,7 +8,8 @@ namespace opline {
 namespace {
 
 void CompareWithItself(Profile profile) {
-  const Result<RunSample> sample = RunSample::Of(std::make_shared<Profile>(std::move(profile)), {});
+  const Result<CountedRuns> sample =
+      CountedRuns::Of(std::make_shared<Profile>(std::move(profile)), {});
   if (!sample || !CheckComparable(*sample, *sample)) return;
   const Side side{*sample};
   Compare(side, side, false, {});

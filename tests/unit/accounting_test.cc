@@ -74,7 +74,7 @@ TEST(Accounting, AStepOnTheEdgeOfARunByACoarseClockIsNoPartOfIt) {
   lane.BeginRun(Nanos(10), kModel, kNoName, Run::Mark::kNone);
   lane.EndRun(Nanos(20), kModel);
   builder.Finish();
-  EXPECT_EQ(profile.spans.run[0], kNoRun);
+  EXPECT_EQ(profile.held.executions.run[0], kNoRun);
 }
 
 // Mostly well-nested, with lost ends, stray ends and gaps mixed in.

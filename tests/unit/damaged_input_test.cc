@@ -42,7 +42,7 @@ TEST(Damaged, WhatLastsOverAYearIsLeftOut) {
     lane.EndRun(end, model);
   }
   timeline.Finish();
-  EXPECT_EQ(profile.spans.size(), 1U);
+  EXPECT_EQ(profile.held.executions.size(), 1U);
   EXPECT_TRUE(profile.runs[RunId{0}].whole);
   EXPECT_FALSE(profile.runs[RunId{1}].whole);
   EXPECT_EQ(profile.warnings,

@@ -5,7 +5,7 @@
 
 #include <random>
 
-#include "made_up_profile.h"
+#include "synthetic_profile.h"
 
 namespace opline {
 namespace {
@@ -16,13 +16,13 @@ class Recordings : public testing::Test {
   Diff Of(double everything, double fourth_layer, std::optional<double> probe,
           DiffOptions options = {0.05}) {
     for (const int side : {0, 1}) {
-      const auto profile =
-          MakeUpProfile(std::vector<MadeUpStep>(10, {"Conv", 200}), 40, [&](int, std::size_t step) {
+      const auto profile = MakeUpProfile(
+          std::vector<SyntheticStep>(10, {"Conv", 200}), 40, [&](int, std::size_t step) {
             return noise_(random_) * (side == 0 ? 1 : everything * (step == 3 ? fourth_layer : 1));
           });
       if (probe)
         profile->properties["speed_probe_ns"] = std::to_string(side == 0 ? 1000 : 1000 * *probe);
-      sides_[side] = {*RunSample::Of(profile, {})};
+      sides_[side] = {*CountedRuns::Of(profile, {})};
     }
     return Compare(sides_[0], sides_[1], false, options);
   }

@@ -2,7 +2,7 @@
 #include <gtest/gtest.h>
 
 #include "analysis/report.h"
-#include "made_up_profile.h"
+#include "synthetic_profile.h"
 
 namespace opline {
 namespace {
@@ -10,7 +10,7 @@ namespace {
 using namespace std::chrono_literals;
 using Ids = std::vector<std::string>;
 
-const std::vector<MadeUpStep> kTwoLayers = {{"Conv", 1000}, {"Conv", 1000}};
+const std::vector<SyntheticStep> kTwoLayers = {{"Conv", 1000}, {"Conv", 1000}};
 
 std::vector<Finding> FindingsOf(const std::shared_ptr<Profile>& profile) {
   return BuildReports(*profile, {})->front().findings;
@@ -28,11 +28,11 @@ std::shared_ptr<Profile> WithJobs(std::uint32_t steps, double second_part) {
   const Nanos second = std::chrono::duration_cast<Nanos>(1ms * second_part);
   for (const RunId run : profile->runs.ids()) {
     for (std::uint32_t step = 0; step < steps; ++step) {
-      profile->jobs.push_back({.place = {StepId{step}, run},
-                               .threads = 2,
-                               .caller = 1,
-                               .duration = 1ms,
-                               .workers = {{1, {}, 1ms, 1ms}, {2, {}, second, second}}});
+      profile->held.jobs.push_back({.place = {StepId{step}, run},
+                                    .threads = 2,
+                                    .caller = 1,
+                                    .duration = 1ms,
+                                    .workers = {{1, {}, 1ms, 1ms}, {2, {}, second, second}}});
     }
   }
   return profile;
@@ -42,7 +42,7 @@ std::shared_ptr<Profile> WithKernels(Nanos each) {
   auto profile = MakeUpProfile(kTwoLayers, 5);
   for (const RunId run : profile->runs.ids()) {
     for (const StepId step : profile->steps.ids())
-      profile->kernels.push_back({.place = {step, run}, .duration = each});
+      profile->held.kernels.push_back({.place = {step, run}, .duration = each});
   }
   return profile;
 }
@@ -83,9 +83,9 @@ TEST(Findings, TheLargestGainComesFirst) {
 TEST(Findings, LaunchBound) {
   EXPECT_EQ(IdsOf(WithKernels(50us)), Ids{"launch-bound"});
   EXPECT_EQ(IdsOf(WithKernels(900us)), Ids());
-  EXPECT_EQ(IdsOf(MakeUpProfile(std::vector<MadeUpStep>(100, {"Add", 0.4}), 5)),
+  EXPECT_EQ(IdsOf(MakeUpProfile(std::vector<SyntheticStep>(100, {"Add", 0.4}), 5)),
             Ids{"launch-bound"});
-  EXPECT_EQ(IdsOf(MakeUpProfile(std::vector<MadeUpStep>(100, {"Add", 40}), 5)), Ids());
+  EXPECT_EQ(IdsOf(MakeUpProfile(std::vector<SyntheticStep>(100, {"Add", 40}), 5)), Ids());
 }
 
 TEST(Findings, SlowFirstRun) {
@@ -100,7 +100,7 @@ TEST(Findings, SlowFirstRun) {
 }
 
 TEST(Findings, AFirstRunUnderAnotherProfilerIsNotCalledSlow) {
-  const auto profile = MakeUpProfile(std::vector<MadeUpStep>(2000, {"Add", 3}), 4,
+  const auto profile = MakeUpProfile(std::vector<SyntheticStep>(2000, {"Add", 3}), 4,
                                      [](int run, std::size_t) { return run == 0 ? 8 : 1; });
   EXPECT_EQ(IdsOf(profile), Ids{"slow-first-run"});
   profile->runs[RunId{0}].slowed = true;

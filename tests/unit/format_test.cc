@@ -7,7 +7,7 @@
 #include "format/events.h"
 #include "format/reader.h"
 #include "format/writer.h"
-#include "made_up_recording.h"
+#include "synthetic_recording.h"
 
 namespace opline::format {
 namespace {

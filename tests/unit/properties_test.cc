@@ -6,7 +6,7 @@
 #include "exporters/exporter.h"
 #include "exporters/opline/recording.h"
 #include "format/reader.h"
-#include "made_up_recording.h"
+#include "synthetic_recording.h"
 
 namespace opline {
 namespace {
@@ -43,16 +43,17 @@ void ExpectToAddUp(const Profile& profile, Grouping by = Grouping::kLayer) {
 void ForSeeds(unsigned count, const auto& check) {
   for (unsigned seed = 0; seed < count; ++seed) {
     SCOPED_TRACE(seed);
-    check(MadeUpRecording(seed));
+    check(SyntheticRecording(seed));
   }
 }
 
 TEST(AnyRecording, GivesBackItsEvents) {
-  ForSeeds(100, [](const MadeUpRecording& made) { EXPECT_EQ(BlocksIn(made.bytes), made.blocks); });
+  ForSeeds(100,
+           [](const SyntheticRecording& made) { EXPECT_EQ(BlocksIn(made.bytes), made.blocks); });
 }
 
 TEST(AnyRecording, AddsUpInEveryGroupingOfSteps) {
-  ForSeeds(100, [](const MadeUpRecording& made) {
+  ForSeeds(100, [](const SyntheticRecording& made) {
     const Profile profile = Load(made.bytes);
     for (const Grouping by : {Grouping::kLayer, Grouping::kStep, Grouping::kType, Grouping::kModule,
                               Grouping::kBackend, Grouping::kRole})
@@ -61,7 +62,7 @@ TEST(AnyRecording, AddsUpInEveryGroupingOfSteps) {
 }
 
 TEST(AnyRecording, OpensWhereverItIsCut) {
-  ForSeeds(2, [](const MadeUpRecording& made) {
+  ForSeeds(2, [](const SyntheticRecording& made) {
     for (std::size_t size = 1; size < made.bytes.size(); ++size) {
       const Profile profile = Load(made.bytes.substr(0, size));
       ASSERT_FALSE(profile.complete) << size;
@@ -71,7 +72,7 @@ TEST(AnyRecording, OpensWhereverItIsCut) {
 }
 
 TEST(AnyRecording, LosesOneChunkAtMostToAFlippedByteAndSaysSo) {
-  const MadeUpRecording made(1);
+  const SyntheticRecording made(1);
   const Profile whole = Load(made.bytes);
   for (std::size_t at = 0; at < made.bytes.size(); ++at) {
     if (at >= offsetof(format::FileHeader, major_version) && at < sizeof(format::FileHeader))
@@ -92,7 +93,7 @@ TEST(AnyRecording, GivesTheSameReportOnceConverted) {
   const auto json = [](const Profile& profile) {
     return Render(profile, FindExporter("json"), {}, std::nullopt, {})->text;
   };
-  ForSeeds(50, [&](const MadeUpRecording& made) {
+  ForSeeds(50, [&](const SyntheticRecording& made) {
     const Profile profile = Load(made.bytes);
     const std::string bytes = BytesOf([&](int fd) { EXPECT_TRUE(WriteRecording(profile, fd)); });
     EXPECT_EQ(json(Load(bytes)), json(profile));
@@ -101,9 +102,9 @@ TEST(AnyRecording, GivesTheSameReportOnceConverted) {
 
 TEST(AnyRecording, IsTheSameAsItself) {
   int compared = 0;
-  ForSeeds(100, [&](const MadeUpRecording& made) {
-    const Result<RunSample> a = RunSample::Of(std::make_shared<Profile>(Load(made.bytes)), {});
-    const Result<RunSample> b = RunSample::Of(std::make_shared<Profile>(Load(made.bytes)), {});
+  ForSeeds(100, [&](const SyntheticRecording& made) {
+    const Result<CountedRuns> a = CountedRuns::Of(std::make_shared<Profile>(Load(made.bytes)), {});
+    const Result<CountedRuns> b = CountedRuns::Of(std::make_shared<Profile>(Load(made.bytes)), {});
     if (!a || !b) return;  // It has no whole run.
     ++compared;
     const Side first{*a}, second{*b};

@@ -28,8 +28,9 @@ class RowCoster {
         costs_(costs),
         runs_(selection.divisor()),
         calls_(profile.steps.size(), 0) {
-    for (std::size_t i = 0; graph_.format == "ggml" && i < profile.spans.size(); ++i) {
-      if (selection.Position(profile, i) != Selection::kNotCounted) ++calls_[profile.spans.step[i]];
+    for (std::size_t i = 0; graph_.format == "ggml" && i < profile.held.executions.size(); ++i) {
+      if (selection.Position(profile, i) != Selection::kNotCounted)
+        ++calls_[profile.held.executions.step[i]];
     }
   }
 
@@ -49,7 +50,8 @@ class RowCoster {
       row.cost.weight_bytes = work.traffic->weights * work.executions;
       weights += work.traffic->weights;
     }
-    for (std::size_t i = 0; roof && i < rows.size(); ++i) Place(all[i], weights, *roof, rows[i]);
+    for (std::size_t i = 0; roof && i < rows.size(); ++i)
+      CompareWithRoofline(all[i], weights, *roof, rows[i]);
   }
 
  private:
@@ -146,7 +148,7 @@ class RowCoster {
   }
 
   // Between two uses of a weight, all the others pass through the caches.
-  void Place(const Work& work, double all_weights, const Roof& roof, Row& row) const {
+  void CompareWithRoofline(const Work& work, double all_weights, const Roof& roof, Row& row) const {
     if (!work.arithmetic || !work.traffic || !IsOneOf(row.backend, {"CPU", "XNNPACK", "BLAS"}) ||
         row.device)
       return;

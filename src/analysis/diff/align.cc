@@ -37,7 +37,7 @@ std::string DescribeWork(const Graph& graph, const Node& layer) {
 
 class Aligner {
  public:
-  Aligner(const RunSample& a, const RunSample& b)
+  Aligner(const CountedRuns& a, const CountedRuns& b)
       : samples_{&a, &b},
         graphs_{&a.model().graph, &b.model().graph},
         flows_{link::Dataflow(*graphs_[0]), link::Dataflow(*graphs_[1])},
@@ -218,7 +218,7 @@ class Aligner {
   }
 
   std::multiset<std::string> WorkOf(int side, const RowGroup& group) const {
-    const RunSample& sample = *samples_[side];
+    const CountedRuns& sample = *samples_[side];
     std::multiset<std::string> work;
     for (const Row* row : group.rows[side]) {
       work.insert(std::to_string(static_cast<double>(row->calls) / sample.selection().divisor()));
@@ -242,7 +242,7 @@ class Aligner {
     group.is_unchanged = has_both && WorkOf(0, group) == WorkOf(1, group);
   }
 
-  std::array<const RunSample*, 2> samples_;
+  std::array<const CountedRuns*, 2> samples_;
   std::array<const Graph*, 2> graphs_;
   std::array<link::Dataflow, 2> flows_;
   LayerMatches matches_;
@@ -260,6 +260,6 @@ std::vector<std::string> RowGroup::Ids(int side) const {
   return ids;
 }
 
-Alignment Align(const RunSample& a, const RunSample& b) { return Aligner(a, b).Align(); }
+Alignment Align(const CountedRuns& a, const CountedRuns& b) { return Aligner(a, b).Align(); }
 
 }  // namespace opline

@@ -22,6 +22,6 @@ struct Alignment {
   std::array<std::vector<NodeId>, 2> layers_only_in;
 };
 
-Alignment Align(const RunSample& a, const RunSample& b);
+Alignment Align(const CountedRuns& a, const CountedRuns& b);
 
 }  // namespace opline

@@ -9,9 +9,9 @@
 
 namespace opline {
 
-Result<RunSample> RunSample::Of(std::shared_ptr<const Profile> profile,
-                                const SelectionOptions& options,
-                                std::vector<std::size_t> block_sizes) {
+Result<CountedRuns> CountedRuns::Of(std::shared_ptr<const Profile> profile,
+                                    const SelectionOptions& options,
+                                    std::vector<std::size_t> block_sizes) {
   constexpr std::size_t kBlocks = 8;
   OPLINE_LET(selections, Select(*profile, options, false));
   // The median of a prompt and some tokens would be neither's.
@@ -20,7 +20,7 @@ Result<RunSample> RunSample::Of(std::shared_ptr<const Profile> profile,
     decoding.phase = llama::kDecode;
     return Of(std::move(profile), decoding, std::move(block_sizes));
   }
-  RunSample sample;
+  CountedRuns sample;
   sample.selection_ = std::move(selections.front());
   // Totals or averages stand as one run, which gives ratios but no intervals.
   const std::size_t runs = sample.selection_.has_runs ? sample.selection_.runs.size() : 1;
@@ -43,7 +43,7 @@ Result<RunSample> RunSample::Of(std::shared_ptr<const Profile> profile,
   return sample;
 }
 
-std::string RunSample::Property(const std::string& key) const {
+std::string CountedRuns::Property(const std::string& key) const {
   if (key == "runtime") return model().runtime;
   if (key == "runtime_version") return model().runtime_version;
   if (key == "phase") return profile_->names[selection_.phase.value_or(kNoName)];
@@ -52,7 +52,7 @@ std::string RunSample::Property(const std::string& key) const {
       model().properties.contains(key) ? model().properties : profile_->properties, key));
 }
 
-std::vector<double> RunSample::Latencies() const {
+std::vector<double> CountedRuns::Latencies() const {
   if (!selection_.has_runs) return {static_cast<double>(wall_.count()) / selection_.divisor()};
   std::vector<double> times;
   times.reserve(selection_.runs.size());
@@ -61,7 +61,7 @@ std::vector<double> RunSample::Latencies() const {
   return times;
 }
 
-std::vector<double> RunSample::TimesOf(const std::vector<std::string>& row_ids) const {
+std::vector<double> CountedRuns::TimesOf(const std::vector<std::string>& row_ids) const {
   std::vector<double> times(std::max<std::size_t>(selection_.runs.size(), 1));
   for (const std::string& id : row_ids) {
     if (const auto found = by_id_.find(id); found != by_id_.end())

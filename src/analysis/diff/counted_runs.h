@@ -10,12 +10,12 @@
 namespace opline {
 
 // The counted runs of one model in one process, in blocks.
-class RunSample {
+class CountedRuns {
  public:
   // Without the sizes of blocks that were run apart, the runs are cut into a few equal ones.
-  static Result<RunSample> Of(std::shared_ptr<const Profile> profile,
-                              const SelectionOptions& options,
-                              std::vector<std::size_t> block_sizes = {});
+  static Result<CountedRuns> Of(std::shared_ptr<const Profile> profile,
+                                const SelectionOptions& options,
+                                std::vector<std::size_t> block_sizes = {});
 
   const Profile& profile() const { return *profile_; }
   const Model& model() const { return profile_->models[selection_.model.value_or(ModelId())]; }
@@ -44,6 +44,6 @@ class RunSample {
 };
 
 // One for each process that ran it.
-using Side = std::vector<RunSample>;
+using Side = std::vector<CountedRuns>;
 
 }  // namespace opline

@@ -40,7 +40,7 @@ class Unseen {
   bool has_threads_;
 };
 
-bool AreTheSameRuns(const RunSample& a, const RunSample& b) {
+bool AreTheSameRuns(const CountedRuns& a, const CountedRuns& b) {
   const std::vector<RunId>&ours = a.selection().runs, &theirs = b.selection().runs;
   if (ours.empty()) return a.Latencies() == b.Latencies();
   return std::equal(ours.begin(), ours.end(), theirs.begin(), theirs.end(), [&](RunId x, RunId y) {
@@ -62,7 +62,7 @@ class Comparer {
         yardstick_[side] = diff_.sample(side).TimesOf(diff_.machine.steady_rows[side]);
     }
     const Unseen unseen(diff_);
-    diff_.wall = Measure([](int, const RunSample& sample) { return sample.Latencies(); },
+    diff_.wall = Measure([](int, const CountedRuns& sample) { return sample.Latencies(); },
                          unseen.InWall(), kRisk);
     diff_.wall.verdict =
         Judge(diff_.wall.interval, std::min(kMargin, options_.fail_on.value_or(kMargin)));
@@ -77,13 +77,13 @@ class Comparer {
   }
 
  private:
-  using Series = std::function<std::vector<double>(int side, const RunSample& sample)>;
+  using Series = std::function<std::vector<double>(int side, const CountedRuns& sample)>;
 
   Change Measure(const Series& series, double unseen, double risk) const {
     std::array<std::vector<Blocks>, 2> blocks;
     if (diff_.interleaved) {
       for (const int side : {0, 1}) {
-        for (const RunSample& sample : *diff_.sides[side])
+        for (const CountedRuns& sample : *diff_.sides[side])
           blocks[side].push_back(sample.InBlocks(series(side, sample)));
       }
       return CompareRounds(blocks[0], blocks[1], risk);
@@ -117,8 +117,9 @@ class Comparer {
 
   void AddRow(const RowGroup& group, double unseen, double risk) {
     const std::array ids = {group.Ids(0), group.Ids(1)};
-    Change change = Measure(
-        [&](int side, const RunSample& sample) { return sample.TimesOf(ids[side]); }, unseen, risk);
+    Change change =
+        Measure([&](int side, const CountedRuns& sample) { return sample.TimesOf(ids[side]); },
+                unseen, risk);
     // A small row may be less sure, as long as that cannot matter to the whole.
     const double of_whole =
         kMarginInWall * diff_.wall.a_ns.value_or(0) / std::max(change.a_ns.value_or(0), 1.0);
@@ -147,7 +148,7 @@ std::optional<double> AlignedShare(const Diff& diff, int side) {
 
 void AddWarnings(const DiffOptions& options, Diff& diff) {
   for (const int side : {0, 1}) {
-    const RunSample& sample = diff.sample(side);
+    const CountedRuns& sample = diff.sample(side);
     for (const auto* list : {&sample.profile().warnings, &sample.model().warnings}) {
       for (const std::string& warning : *list)
         diff.warnings.push_back(fmt::format("{}: {}", "AB"[side], warning));
@@ -192,7 +193,7 @@ double DiffRow::growth_ns() const {
   return change.b_ns.value_or(0) - change.a_ns.value_or(0);
 }
 
-Status CheckComparable(const RunSample& a, const RunSample& b) {
+Status CheckComparable(const CountedRuns& a, const CountedRuns& b) {
   if (a.has_only_totals() == b.has_only_totals()) return {};
   return Error{
       fmt::format("{} marks no runs, so its times are totals, and the other's are of one run",

@@ -44,10 +44,10 @@ struct Diff {
   std::vector<SetupDifference> setup;
   std::vector<std::string> warnings;
 
-  const RunSample& sample(int side) const { return sides[side]->front(); }
+  const CountedRuns& sample(int side) const { return sides[side]->front(); }
 };
 
-Status CheckComparable(const RunSample& a, const RunSample& b);
+Status CheckComparable(const CountedRuns& a, const CountedRuns& b);
 // `interleaved` sides took turns, and have equally many samples. Others have one each.
 Diff Compare(const Side& a, const Side& b, bool interleaved, const DiffOptions& options);
 

@@ -23,7 +23,7 @@ struct Witness {
 };
 
 // The layers that do the same work in the same way.
-std::vector<Witness> FindWitnesses(const RunSample& a, const RunSample& b,
+std::vector<Witness> FindWitnesses(const CountedRuns& a, const CountedRuns& b,
                                    const Alignment& alignment) {
   for (const char* key : {"runtime", "runtime_version", "backend", "threads", "timer"}) {
     if (a.Property(key) != b.Property(key)) return {};
@@ -41,7 +41,7 @@ std::vector<Witness> FindWitnesses(const RunSample& a, const RunSample& b,
 
 }  // namespace
 
-bool IsFickle(const RunSample& sample, const std::vector<const Row*>& rows) {
+bool IsFickle(const CountedRuns& sample, const std::vector<const Row*>& rows) {
   constexpr double kShortNs = 50'000;
   if (rows.empty()) return true;
   const Row& main = *rows.front();
@@ -52,7 +52,7 @@ bool IsFickle(const RunSample& sample, const std::vector<const Row*>& rows) {
   return is_short || (is_known && link::Priority(main.type) > 1);
 }
 
-MachineSpeed EstimateMachineSpeed(const RunSample& a, const RunSample& b,
+MachineSpeed EstimateMachineSpeed(const CountedRuns& a, const CountedRuns& b,
                                   const Alignment& alignment) {
   MachineSpeed speed;
   const auto before = ParseNumber<double>(a.Property("speed_probe_ns"));

@@ -23,9 +23,9 @@ struct MachineSpeed {
 };
 
 // Short layers, and those that mostly move data, depend on where a process's memory happens to lie.
-bool IsFickle(const RunSample& sample, const std::vector<const Row*>& rows);
+bool IsFickle(const CountedRuns& sample, const std::vector<const Row*>& rows);
 
-MachineSpeed EstimateMachineSpeed(const RunSample& a, const RunSample& b,
+MachineSpeed EstimateMachineSpeed(const CountedRuns& a, const CountedRuns& b,
                                   const Alignment& alignment);
 
 }  // namespace opline

@@ -9,12 +9,12 @@ namespace opline {
 namespace {
 
 Scaling Scale(const Sweep& sweep, const std::vector<Side>& sides, double risk,
-              const std::function<std::vector<double>(const RunSample&)>& series) {
+              const std::function<std::vector<double>(const CountedRuns&)>& series) {
   std::vector<std::vector<Blocks>> blocks(sides.size());
   Scaling scaling;
   Change last;
   for (std::size_t i = 0; i < sides.size(); ++i) {
-    for (const RunSample& sample : sides[i]) blocks[i].push_back(sample.InBlocks(series(sample)));
+    for (const CountedRuns& sample : sides[i]) blocks[i].push_back(sample.InBlocks(series(sample)));
     // By its ratio to the first, so that the machine's drift is in none of the differences.
     last = CompareRounds(blocks.front(), blocks[i], risk);
     const auto time =
@@ -35,10 +35,10 @@ Scaling Scale(const Sweep& sweep, const std::vector<Side>& sides, double risk,
 Sweep MakeSweep(std::string parameter, std::vector<std::int64_t> values,
                 const std::vector<Side>& sides) {
   constexpr double kSweepRisk = 0.05;
-  const RunSample& any = sides.front().front();
+  const CountedRuns& any = sides.front().front();
   Sweep sweep{any.model().name, std::move(parameter), std::move(values), sides.front().size()};
   sweep.warnings = any.model().warnings;
-  sweep.wall = Scale(sweep, sides, kSweepRisk, &RunSample::Latencies);
+  sweep.wall = Scale(sweep, sides, kSweepRisk, &CountedRuns::Latencies);
   std::set<std::string> seen;
   for (const Side& side : sides) {
     for (const Row& row : side.front().rows()) {
@@ -47,7 +47,7 @@ Sweep MakeSweep(std::string parameter, std::vector<std::int64_t> values,
   }
   for (Sweep::Line& line : sweep.lines) {
     line.scaling = Scale(sweep, sides, kSweepRisk / static_cast<double>(sweep.lines.size()),
-                         [&](const RunSample& sample) { return sample.TimesOf({line.row->id}); });
+                         [&](const CountedRuns& sample) { return sample.TimesOf({line.row->id}); });
   }
   std::stable_sort(sweep.lines.begin(), sweep.lines.end(),
                    [](const Sweep::Line& a, const Sweep::Line& b) {

@@ -71,7 +71,7 @@ std::optional<Finding> IdleThreads(const Context& context) {
   // Its jobs are whole graphs, so no row has one.
   if (context.model.graph.format == "ggml") return std::nullopt;
   std::uint32_t threads = 0;
-  for (const Job& job : context.profile.jobs) {
+  for (const Job& job : context.profile.held.jobs) {
     if (context.selection.Position(context.profile, job.place) != Selection::kNotCounted)
       threads = std::max(threads, job.threads);
   }
@@ -139,9 +139,10 @@ std::optional<Finding> SlowFirstRun(const Context& context) {
 
   std::map<StepId, double> by_step;
   double allowance = 0;
-  for (std::size_t i = 0; i < profile.spans.size(); ++i) {
-    if (profile.spans.run[i] != *first) continue;
-    by_step[profile.spans.step[i]] += static_cast<double>(profile.spans.self[i].count());
+  for (std::size_t i = 0; i < profile.held.executions.size(); ++i) {
+    if (profile.held.executions.run[i] != *first) continue;
+    by_step[profile.held.executions.step[i]] +=
+        static_cast<double>(profile.held.executions.self[i].count());
     if (run.slowed || run.mark == Run::Mark::kSetup) allowance += kProfilerNs;
   }
   if (time - allowance < std::max(4 * usual, usual + kLeastNs)) return std::nullopt;

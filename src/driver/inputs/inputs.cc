@@ -243,7 +243,7 @@ class InputMaker {
       return Error{fmt::format("input '{}' holds strings, which --input cannot give", input.name),
                    "leave it out, and every string will be 'text'"};
     }
-    ElementSource source = MadeUpValues(graph_, plan.id, input, all);
+    ElementSource source = SyntheticValues(graph_, plan.id, input, all);
     if (plan.number) source = [number = *plan.number](std::size_t) { return number; };
     if (plan.file) source = [&file = *plan.file](std::size_t i) { return file.At(i); };
     input.data.resize(static_cast<std::size_t>(count * size));

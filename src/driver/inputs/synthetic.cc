@@ -85,8 +85,8 @@ ElementSource Integers(const Graph& graph, TensorId id, const runner::Input& inp
 
 }  // namespace
 
-ElementSource MadeUpValues(const Graph& graph, TensorId id, const runner::Input& input,
-                           const std::vector<runner::Input>& all) {
+ElementSource SyntheticValues(const Graph& graph, TensorId id, const runner::Input& input,
+                              const std::vector<runner::Input>& all) {
   const std::string name = AsciiLower(input.name);
   // A mask lets everything through; one that marks padding does so with zeros.
   if (Contains(name, "mask")) return Constant(Contains(name, "pad") ? 0 : 1);

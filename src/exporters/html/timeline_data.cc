@@ -30,7 +30,7 @@ std::map<std::size_t, std::vector<std::string>> ChooseRuns(const Report& report,
   chosen[order.front()].emplace_back("fastest");
   std::size_t slices = 1;
   for (const Row& row : report.rows) slices += row.calls + 2 * row.jobs.count;
-  slices += profile.kernels.size();
+  slices += profile.held.kernels.size();
   const std::size_t count = std::min({runs.size(), kMostRuns, room * runs.size() / slices});
   for (std::size_t i = 0; i < count; ++i) chosen.try_emplace(i * runs.size() / count);
   return chosen;
@@ -95,16 +95,16 @@ class TimelineData {
       case Slice::Kind::kRun:
         return {"run", "run", std::nullopt};
       case Slice::Kind::kScope:
-        return {profile_.names[profile_.scopes[profile_.scope_spans[slice.source].scope].name],
+        return {profile_.names[profile_.scopes[profile_.held.scope_spans[slice.source].scope].name],
                 "scope", std::nullopt};
       case Slice::Kind::kJob:
-        return work(profile_.jobs[slice.source].name, "job");
+        return work(profile_.held.jobs[slice.source].name, "job");
       case Slice::Kind::kKernel:
-        return work(profile_.kernels[slice.source].name, "kernel");
+        return work(profile_.held.kernels[slice.source].name, "kernel");
       case Slice::Kind::kStep:
         break;
     }
-    const StepId id = profile_.spans.step[slice.source];
+    const StepId id = profile_.held.executions.step[slice.source];
     const Step& step = profile_.steps[id];
     const std::optional<std::size_t> row = rows_[id];
     const bool names_row = row && report_.by == Grouping::kLayer && !step.stand_in;

@@ -41,9 +41,9 @@ void LayersField(const char* key, const Graph& graph, const std::vector<NodeId>&
 
 void SideFields(const Diff& diff, int side, JsonWriter& json) {
   std::size_t runs = 0;
-  for (const RunSample& sample : *diff.sides[side])
+  for (const CountedRuns& sample : *diff.sides[side])
     runs += sample.selection().run_count().value_or(0);
-  const RunSample& sample = diff.sample(side);
+  const CountedRuns& sample = diff.sample(side);
   json.Field("model", sample.model().name);
   json.KnownText("runtime", sample.model().runtime);
   json.KnownText("runtime_version", sample.model().runtime_version);

@@ -139,15 +139,16 @@ Trace::Label Trace::LabelOf(const Slice& slice) const {
     case Slice::Kind::kRun:
       return OfRun(profile_.runs[place.run]);
     case Slice::Kind::kScope:
-      return OfWork(profile_.scopes[profile_.scope_spans[slice.source].scope].name, "scope", place);
+      return OfWork(profile_.scopes[profile_.held.scope_spans[slice.source].scope].name, "scope",
+                    place);
     case Slice::Kind::kJob:
-      return OfWork(profile_.jobs[slice.source].name, "job", place);
+      return OfWork(profile_.held.jobs[slice.source].name, "job", place);
     case Slice::Kind::kKernel:
-      return OfKernel(profile_.kernels[slice.source]);
+      return OfKernel(profile_.held.kernels[slice.source]);
     case Slice::Kind::kStep:
       break;
   }
-  const StepId id = profile_.spans.step[slice.source];
+  const StepId id = profile_.held.executions.step[slice.source];
   const Step& step = profile_.steps[id];
   Label label = steps_[id];
   if (step.stand_in && step.parent) {

@@ -29,7 +29,7 @@ Result<StepId> AveragesBuilder::AddStep(Step step, Nanos total) {
   step.model = model_;
   step.order = static_cast<std::uint32_t>(profile_.steps.size());
   const StepId id = profile_.steps.Add(std::move(step));
-  Spans& spans = profile_.spans;
+  ExecutionColumns& spans = profile_.held.executions;
   spans.begin.push_back(std::exchange(end_, end_ + total));
   spans.duration.push_back(total);
   spans.self.push_back(total);

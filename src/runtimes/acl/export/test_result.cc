@@ -99,7 +99,7 @@ class TestBuilder {
 
   void AddDeviceKernels() {
     std::vector<Work> all;
-    for (const DeviceKernel& kernel : profile_.kernels) {
+    for (const DeviceKernel& kernel : profile_.held.kernels) {
       const std::uint32_t run = report_.selection.Position(profile_, kernel.place);
       if (run == Selection::kNotCounted) continue;
       on_device_.insert(PrefixOf(kernel.place.step));
@@ -119,14 +119,14 @@ class TestBuilder {
   void AddHostWork() {
     std::vector<Work> all;
     std::map<std::pair<std::uint32_t, StepId>, Nanos> in_jobs;
-    for (const Job& job : profile_.jobs) {
+    for (const Job& job : profile_.held.jobs) {
       const std::uint32_t run = report_.selection.Position(profile_, job.place);
       if (run == Selection::kNotCounted) continue;
       all.push_back(
           {run, job.begin, PrefixOf(job.place.step) + profile_.names[job.name], Elapsed(job)});
       if (job.place.step) in_jobs[{run, *job.place.step}] += all.back().time;
     }
-    const Spans& spans = profile_.spans;
+    const ExecutionColumns& spans = profile_.held.executions;
     std::map<std::pair<std::uint32_t, StepId>, std::size_t> remainders;
     for (std::size_t i = 0; i < spans.size(); ++i) {
       const std::uint32_t run = report_.selection.Position(profile_, i);
@@ -150,7 +150,7 @@ class TestBuilder {
   }
 
   void AddCounters() {
-    for (const Sample& sample : profile_.samples) {
+    for (const CounterValue& sample : profile_.held.counter_values) {
       const Counter& counter = profile_.counters[sample.counter];
       const bool per_run = sample.around == Counter::Level::kRun;
       const std::uint32_t run = per_run ? report_.selection.Position(profile_, sample.place) : 0;

@@ -51,7 +51,7 @@ class TestImporter {
         const auto& [counter, values] = measured_.readings[r];
         const bool per_run = counter.around == Counter::Level::kRun;
         if (per_run || i == 0)
-          profile_.samples.push_back(
+          profile_.held.counter_values.push_back(
               {counters[r], {.run = per_run ? run : kNoRun}, counter.around, values[i]});
       }
     }
@@ -158,19 +158,19 @@ class TestImporter {
       const Nanos duration = At(measured.durations, i).value_or(Nanos(0));
       if (duration == Nanos(0)) continue;
       if (measured.on_opencl) {
-        profile_.kernels.push_back({.name = name,
-                                    .device = Intern("OpenCL"),
-                                    .place = {step, run},
-                                    .duration = duration,
-                                    .since_queued = At(measured.since_queued, i),
-                                    .since_submitted = At(measured.since_submitted, i),
-                                    .size = measured.size});
+        profile_.held.kernels.push_back({.name = name,
+                                         .device = Intern("OpenCL"),
+                                         .place = {step, run},
+                                         .duration = duration,
+                                         .since_queued = At(measured.since_queued, i),
+                                         .since_submitted = At(measured.since_submitted, i),
+                                         .size = measured.size});
       } else {
-        profile_.jobs.push_back({.name = name,
-                                 .place = {step, run},
-                                 .caller = 0,
-                                 .begin = std::exchange(begin, begin + duration),
-                                 .duration = duration});
+        profile_.held.jobs.push_back({.name = name,
+                                      .place = {step, run},
+                                      .caller = 0,
+                                      .begin = std::exchange(begin, begin + duration),
+                                      .duration = duration});
       }
     }
   }

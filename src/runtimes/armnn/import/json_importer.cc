@@ -172,17 +172,17 @@ class NetworkImporter {
       if (duration == Nanos(0)) continue;
       const Place place{workload.step, run};
       if (timer->on_opencl) {
-        profile_.kernels.push_back({.name = name,
-                                    .device = Intern("GpuAcc"),
-                                    .place = place,
-                                    .duration = duration,
-                                    .size = size});
+        profile_.held.kernels.push_back({.name = name,
+                                         .device = Intern("GpuAcc"),
+                                         .place = place,
+                                         .duration = duration,
+                                         .size = size});
       } else {
-        profile_.jobs.push_back({.name = name,
-                                 .place = place,
-                                 .caller = 0,
-                                 .begin = std::exchange(begin, begin + duration),
-                                 .duration = duration});
+        profile_.held.jobs.push_back({.name = name,
+                                      .place = place,
+                                      .caller = 0,
+                                      .begin = std::exchange(begin, begin + duration),
+                                      .duration = duration});
       }
     }
   }

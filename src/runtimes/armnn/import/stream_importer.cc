@@ -39,7 +39,7 @@ Result<Profile> ReadArmNnStream(ByteStream& input) {
         "the stream is cut off, or a length is damaged, at byte {}: only whole runs are reported",
         input.offset()));
   TimelineBuilder timeline(profile);
-  reader.Finish(timeline.AddLane(0), was_cut);
+  reader.FinishPackets(timeline.AddLane(0), was_cut, false);
   if (const auto left = timeline.Finish(); left.unpaired + left.tangled_runs > 0)
     profile.NoteLoss(
         "some runs or steps overlap in ways that cannot be untangled, and are left out");

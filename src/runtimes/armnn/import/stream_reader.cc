@@ -46,6 +46,12 @@ Status StreamReader::Add(const Packet& packet) {
   }
 }
 
+Status StreamReader::AddPackets(std::string_view packets) {
+  const Status added = AddAll(packets);
+  if (added) return {};
+  return Error{"the rest of an Arm NN program's stream is left out: " + added.error().what};
+}
+
 Status StreamReader::AddAll(std::string_view packets) {
   if (!order_) order_ = OrderOfStream(packets);
   if (!order_) return Error{"its beginning is missing"};
@@ -93,11 +99,11 @@ Status StreamReader::AddCapture(const Packet& packet) {
   if (!graph_.is_within_period) return {};
   for (const auto& [uid, value] : capture.values) {
     if (Known* counter = FindCounter(uid)) {
-      profile_.samples.push_back({.counter = Use(*counter, uid),
-                                  .value = value * counter->record.multiplier,
-                                  .time = capture.time_ns < kMaxTimeNs
-                                              ? std::optional(Nanos(capture.time_ns))
-                                              : std::nullopt});
+      profile_.held.counter_values.push_back({.counter = Use(*counter, uid),
+                                              .value = value * counter->record.multiplier,
+                                              .time = capture.time_ns < kMaxTimeNs
+                                                          ? std::optional(Nanos(capture.time_ns))
+                                                          : std::nullopt});
     } else {
       ++unknown_values_;
     }
@@ -105,7 +111,8 @@ Status StreamReader::AddCapture(const Packet& packet) {
   return {};
 }
 
-void StreamReader::Finish(TimelineBuilder::Lane& lane, bool was_cut) {
+void StreamReader::FinishPackets(TimelineBuilder::Lane& lane, bool was_cut,
+                                 bool is_one_of_several) {
   // So that a report can say what there is to choose from.
   for (auto& [uid, counter] : counters_) Use(counter, uid, false);
   graph_.SettleWorkloads();
@@ -118,13 +125,16 @@ void StreamReader::Finish(TimelineBuilder::Lane& lane, bool was_cut) {
                                 " skipped, of kinds that opline does not use");
   if (graph_.activities.empty())
     profile_.warnings.push_back("the timeline of '" + client_.process + "' holds no inference");
-}
-
-void StreamReader::NameCountersAfterClient() {
+  if (!is_one_of_several) return;
+  // All clients have the same counters.
   for (const auto& [first_uid, counter] : counters_) {
     for (const auto& [uid, id] : counter.ids)
       profile_.counters[id].backend = client_.process + " " + std::to_string(client_.pid);
   }
+}
+
+std::unique_ptr<PacketReader> MakeStreamReader(Profile& profile) {
+  return std::make_unique<StreamReader>(profile);
 }
 
 }  // namespace opline::armnn

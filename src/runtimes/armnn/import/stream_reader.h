@@ -3,25 +3,21 @@
 #include <map>
 #include <optional>
 
-#include "profile/timeline_builder.h"
+#include "kit/import/packet_reader.h"
 #include "runtimes/armnn/abi/counter_directory.h"
 #include "runtimes/armnn/import/entity_graph.h"
 
 namespace opline::armnn {
 
 // Reads what one client sent, from a file or from a recording.
-class StreamReader {
+class StreamReader final : public PacketReader {
  public:
   explicit StreamReader(Profile& profile) : profile_(profile) {}
 
   // The first must be the metadata.
   Status Add(const Packet& packet);
-  // For any number of whole packets.
-  Status AddAll(std::string_view packets);
-  // `was_cut` if the stream is known to stop in the middle of things.
-  void Finish(TimelineBuilder::Lane& lane, bool was_cut);
-  // Call it where there are several clients, as they all have the same counters.
-  void NameCountersAfterClient();
+  Status AddPackets(std::string_view packets) override;
+  void FinishPackets(TimelineBuilder::Lane& lane, bool was_cut, bool is_one_of_several) override;
 
   bool was_acknowledged() const { return was_acknowledged_; }
 
@@ -31,6 +27,7 @@ class StreamReader {
     std::map<std::uint16_t, CounterId> ids{};  // By uid, once they are selected.
   };
 
+  Status AddAll(std::string_view packets);
   Known* FindCounter(std::uint16_t uid);
   CounterId Use(Known& counter, std::uint16_t uid, bool selected = true);
   Status AddDirectory(const Packet& packet);
@@ -46,5 +43,7 @@ class StreamReader {
   std::size_t unknown_packets_ = 0;
   std::size_t unknown_values_ = 0;
 };
+
+std::unique_ptr<PacketReader> MakeStreamReader(Profile& profile);
 
 }  // namespace opline::armnn

@@ -99,11 +99,12 @@ class ProfileReader {
         profile_.names.Add(std::string(text));
       return id;
     };
-    profile_.kernels.push_back({.name = name(event.name),
-                                .device = name("GPU"),
-                                .queue = name("stream " + std::string(event.arguments[kStream])),
-                                .begin = begin,
-                                .duration = end - begin});
+    profile_.held.kernels.push_back(
+        {.name = name(event.name),
+         .device = name("GPU"),
+         .queue = name("stream " + std::string(event.arguments[kStream])),
+         .begin = begin,
+         .duration = end - begin});
     const std::string_view parent =
         event.arguments[event.arguments[kParent].empty() ? kType : kParent];
     launchers_.push_back(parent.empty() ? std::nullopt : latest_[Key(parent)]);
@@ -142,7 +143,7 @@ class ProfileReader {
   void PlaceKernels() {
     std::size_t outside = 0;
     for (std::size_t i = 0; i < launchers_.size(); ++i) {
-      DeviceKernel& kernel = profile_.kernels[i];
+      DeviceKernel& kernel = profile_.held.kernels[i];
       const Nanos begin = kernel.begin.value_or(Nanos(0));
       if (launchers_[i]) kernel.place = places_[*launchers_[i]];
       if (kernel.place.run == kNoRun) kernel.place.run = timeline_.RunAround(model_, begin, begin);

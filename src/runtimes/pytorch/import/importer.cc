@@ -154,10 +154,10 @@ class KinetoImporter {
               [](const kineto::Launch& a, const kineto::Launch& b) {
                 return a.correlation < b.correlation;
               });
-    profile_.kernels = std::move(events_.kernels);
+    profile_.held.kernels = std::move(events_.kernels);
     std::size_t outside = 0;
     auto correlation = events_.correlations.begin();
-    for (DeviceKernel& kernel : profile_.kernels) {
+    for (DeviceKernel& kernel : profile_.held.kernels) {
       const kineto::Launch* launch = FindLaunch(*correlation++);
       const Nanos begin = kernel.begin.value_or(Nanos(0));
       kernel.place = PlaceOf(launch, begin);
@@ -177,10 +177,10 @@ class KinetoImporter {
     for (const kineto::Copy& copy : events_.copies) {
       const Place place = PlaceOf(FindLaunch(copy.correlation), copy.begin);
       if (runs_.empty() || place.run != kNoRun)
-        profile_.samples.push_back({.counter = copying,
-                                    .place = place,
-                                    .value = static_cast<double>(copy.duration.count()),
-                                    .time = copy.begin});
+        profile_.held.counter_values.push_back({.counter = copying,
+                                                .place = place,
+                                                .value = static_cast<double>(copy.duration.count()),
+                                                .time = copy.begin});
     }
   }
 
@@ -198,7 +198,7 @@ class KinetoImporter {
       const Nanos duration = span.end - span.begin;
       if (parent)
         open.back().second->self = std::max(open.back().second->self - duration, Nanos(0));
-      open.emplace_back(&span, &profile_.scope_spans.emplace_back(
+      open.emplace_back(&span, &profile_.held.scope_spans.emplace_back(
                                    ScopeSpan{entry->second, RunAt(span.begin), duration, duration,
                                              span.begin, span.thread}));
     }

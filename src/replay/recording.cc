@@ -1,4 +1,4 @@
-#include "replay/importer.h"
+#include "replay/recording.h"
 
 #include <fmt/core.h>
 
@@ -7,11 +7,11 @@
 #include "base/proto.h"
 #include "base/strings.h"
 #include "format/events.h"
+#include "format/reader.h"
 #include "profile/stored.h"
 #include "profile/timeline_builder.h"
 #include "replay/catalog.h"
 #include "replay/detail_reader.h"
-#include "runtimes/armnn/import/stream_reader.h"
 
 namespace opline {
 namespace {
@@ -25,6 +25,8 @@ Run::Mark RunMark(std::uint32_t detail) {
 
 class RecordingReader {
  public:
+  explicit RecordingReader(const ReplayOptions& options) : options_(options) {}
+
   Result<Profile> Read(ByteStream& input) && {
     OPLINE_LET(damage, format::ReadChunks(input, [&](const format::Chunk& chunk) { Add(chunk); }));
     if (!converted_.empty()) return ReadConverted(damage);
@@ -33,10 +35,10 @@ class RecordingReader {
     for (const char* cut : {"keep_last_ms", "delay_ms", "duration_ms"})
       profile_.is_excerpt = profile_.is_excerpt || profile_.properties.contains(cut);
     for (auto& [source, client] : armnn_clients_) {
-      client.reader.Finish(
+      client.reader->FinishPackets(
           timeline_.AddLane(source),
-          damage.cut_off || client.is_broken || profile_.properties.contains("stopped_early"));
-      if (armnn_clients_.size() > 1) client.reader.NameCountersAfterClient();
+          damage.cut_off || client.is_broken || profile_.properties.contains("stopped_early"),
+          armnn_clients_.size() > 1);
     }
     const TimelineBuilder::Leftovers left = timeline_.Finish();
     ExplainLeftovers(left, details_.Finish(), damage);
@@ -59,7 +61,7 @@ class RecordingReader {
   };
 
   struct ArmNnClient {
-    armnn::StreamReader reader;
+    std::unique_ptr<PacketReader> reader;
     bool is_broken = false;
   };
 
@@ -83,13 +85,10 @@ class RecordingReader {
       if (block) AddEvents(chunk.source, *block);
       if (!block) ++malformed_;
     } else if (chunk.kind == format::ChunkKind::kArmNnPackets) {
-      ArmNnClient& client =
-          armnn_clients_.try_emplace(chunk.source, ArmNnClient{armnn::StreamReader(profile_)})
-              .first->second;
-      const Status added = client.is_broken ? Status() : client.reader.AddAll(chunk.payload);
-      if (!added)
-        profile_.NoteLoss("the rest of an Arm NN program's stream is left out: " +
-                          added.error().what);
+      ArmNnClient& client = armnn_clients_[chunk.source];
+      if (!client.reader) client.reader = options_.make_packet_reader(profile_);
+      const Status added = client.is_broken ? Status() : client.reader->AddPackets(chunk.payload);
+      if (!added) profile_.NoteLoss(added.error().what);
       if (!added) client.is_broken = true;
     }
   }
@@ -196,6 +195,7 @@ class RecordingReader {
     }
   }
 
+  ReplayOptions options_;
   Profile profile_;
   Catalog catalog_{profile_};
   TimelineBuilder timeline_{profile_};
@@ -210,6 +210,8 @@ class RecordingReader {
 
 }  // namespace
 
-Result<Profile> ReadRecording(ByteStream& input) { return RecordingReader().Read(input); }
+Result<Profile> ReadRecording(ByteStream& input, const ReplayOptions& options) {
+  return RecordingReader(options).Read(input);
+}
 
 }  // namespace opline

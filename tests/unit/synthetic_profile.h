@@ -9,7 +9,7 @@
 
 namespace opline {
 
-struct MadeUpStep {
+struct SyntheticStep {
   std::string type;
   double microseconds;
   std::string backend = "CPU";
@@ -17,11 +17,11 @@ struct MadeUpStep {
 
 // One layer for each step. `slowdown` multiplies the time of a step in a run.
 inline std::shared_ptr<Profile> MakeUpProfile(
-    const std::vector<MadeUpStep>& steps, int runs,
+    const std::vector<SyntheticStep>& steps, int runs,
     const std::function<double(int run, std::size_t step)>& slowdown = nullptr) {
   auto profile = std::make_shared<Profile>();
   const ModelId model = profile->models.Add({.name = "made up", .links_given = true});
-  for (const MadeUpStep& step : steps) {
+  for (const SyntheticStep& step : steps) {
     const auto index = static_cast<std::uint32_t>(profile->steps.size());
     const std::string name = "block/layer" + std::to_string(index);
     const NodeId layer =

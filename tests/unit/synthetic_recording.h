@@ -24,9 +24,9 @@ inline std::string BytesOf(const auto& write) {
 }
 
 // Three threads of one process. They mostly nest runs and steps well, with any other event between.
-class MadeUpRecording {
+class SyntheticRecording {
  public:
-  explicit MadeUpRecording(unsigned seed) : random_(seed) {
+  explicit SyntheticRecording(unsigned seed) : random_(seed) {
     for (std::uint32_t sequence = 0; sequence < 2; ++sequence) {
       for (std::uint32_t stream = 1; stream <= 1 + seed % 3; ++stream) {
         blocks.push_back({.stream = stream, .sequence = sequence, .thread = stream});
