@@ -15,6 +15,9 @@ endif()
 add_executable(sdk_cost sdk_cost.cc)
 target_link_libraries(sdk_cost PRIVATE opline opline_analysis Threads::Threads ${CMAKE_DL_LIBS})
 
+add_executable(long_recording long_recording.cc)
+target_link_libraries(long_recording PRIVATE opline_format)
+
 add_executable(sdk_volume sdk_volume.cc)
 target_link_libraries(sdk_volume PRIVATE opline opline_format Threads::Threads)
 

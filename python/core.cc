@@ -69,9 +69,11 @@ Loaded Load(const fs::path& path, const fs::path& model, const fs::path& optimiz
 std::string ReportOf(const Loaded& self, const std::string& format, const std::string& by,
                      int depth, const SelectionOptions& selection) {
   const ReportOptions options{.selection = selection, .by = GroupingNamed(by), .depth = depth};
-  return Unlocked(
-             [&] { return Render(*self.profile, FindExporter(format), options, std::nullopt, {}); })
-      .text;
+  std::string text;
+  Sink sink = Sink::ToString(text);
+  Unlocked(
+      [&] { return Render(*self.profile, FindExporter(format), options, std::nullopt, {}, sink); });
+  return text;
 }
 
 void Save(const Loaded& self, const fs::path& path) {
@@ -129,7 +131,8 @@ nb::dict TimesOf(const Report& report) {
 }
 
 nb::list Times(const Loaded& self, const SelectionOptions& selection) {
-  const ReportOptions options{.selection = selection, .for_people = true, .keeps_runs = true};
+  const ReportOptions options{
+      .selection = selection, .for_people = true, .run_detail = RunDetail::kEveryRun};
   nb::list all;
   for (const Report& report : Unlocked([&] { return BuildReports(*self.profile, options); })) {
     if (!report.rows.empty()) all.append(TimesOf(report));

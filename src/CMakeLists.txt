@@ -1,6 +1,6 @@
 # What runs inside other people's processes. It uses no shared library but the C library.
 opline_library(base SOURCES base/byte_stream.cc base/files.cc base/message_socket.cc
-                            base/replacement.cc)
+                            base/replacement.cc base/rereadable.cc base/spill_buffer.cc)
 opline_library(format
   SOURCES format/container.cc format/events.cc format/reader.cc format/writer.cc
   USES opline_base ${ZSTD_LIBRARY} ${XXHASH_LIBRARY})

@@ -1,82 +1,69 @@
 #include "analysis/accounting.h"
 
 #include <algorithm>
-#include <tuple>
 
 namespace opline {
-namespace {
 
-struct Busy {
-  std::uint32_t run;
-  Nanos begin;
-  Nanos end;
-};
-
-// The time during which at least one step of a run was going on, summed over the runs.
-Nanos Covered(std::vector<Busy>& intervals) {
-  std::sort(intervals.begin(), intervals.end(), [](const Busy& a, const Busy& b) {
-    return std::tie(a.run, a.begin) < std::tie(b.run, b.begin);
-  });
-  Nanos covered{};
-  Busy reached{Selection::kNotCounted, {}, {}};
-  for (const Busy& busy : intervals) {
-    if (busy.run != reached.run) reached = {busy.run, {}, busy.begin};
-    covered += std::max(busy.end - std::max(busy.begin, reached.end), Nanos(0));
-    reached.end = std::max(reached.end, busy.end);
-  }
-  return covered;
+void Accountant::Include(Nanos begin, Nanos end) {
+  first_ = std::min(first_, begin);
+  last_ = std::max(last_, end);
 }
 
-}  // namespace
+void Accountant::AddExecutions(std::span<const Execution> executions, std::uint32_t run) {
+  for (const Execution& execution : executions) self_[execution.step] += execution.self;
+  if (selection_.has_runs && !profile_.runs[executions.front().run].parallel) return;
+  Coverage& busy = busy_[run];
+  for (const Execution& execution : executions) {
+    parallel_ += execution.self;
+    busy.Add(execution.begin, execution.end());
+    Include(execution.begin, execution.end());
+  }
+}
 
-Accounting Account(const Profile& profile, const Selection& selection) {
-  Accounting account;
-  const ExecutionColumns& spans = profile.held.executions;
-  Nanos sequential{};
-  Nanos parallel{};
-  std::vector<Busy> intervals;
-  for (std::size_t i = 0; i < spans.size(); ++i) {
-    const std::uint32_t position = selection.Position(profile, i);
-    if (position == Selection::kNotCounted) continue;
-    const Step& step = profile.steps[spans.step[i]];
-    const StepKind kind = KindIn(selection, step);
-    Nanos* part = kind == StepKind::kLayer ? &account.layers : &account.unmapped;
-    if (kind == StepKind::kInserted) part = &account.inserted;
-    if (step.waits) part = &account.wait;
-    *part += spans.self[i];
-    if (selection.has_runs && !profile.runs[spans.run[i]].parallel) {
-      sequential += spans.self[i];
-    } else {
-      parallel += spans.self[i];
-      intervals.push_back({position, spans.begin[i], spans.begin[i] + spans.duration[i]});
-    }
+void Accountant::AddKernel(const DeviceKernel& kernel, std::uint32_t /*run*/) {
+  account_.device = account_.device.value_or(Nanos(0)) + kernel.duration;
+  if (kernel.begin) Include(*kernel.begin, *kernel.begin + kernel.duration);
+}
+
+void Accountant::AddJob(const Job& job, std::uint32_t /*run*/) {
+  account_.job_threads = std::max(account_.job_threads, job.threads);
+  if (selection_.has_runs) return;
+  for (const Worker& worker : job.workers) Include(worker.begin, worker.end());
+}
+
+void Accountant::AddCovered(std::uint32_t run, Coverage& busy) {
+  const Nanos wall =
+      selection_.has_runs ? profile_.runs[selection_.runs[run]].duration : Nanos::max();
+  covered_ += std::min(busy.Total(), wall);
+}
+
+void Accountant::FinishRun(RunId /*id*/, std::uint32_t run) {
+  busy_.Finish(run, [&](std::uint32_t finished, Coverage& busy) { AddCovered(finished, busy); });
+}
+
+void Accountant::EndWindow(const Window& window) {
+  if (!window.reached) return;
+  for (auto& [run, busy] : busy_) busy.Condense(*window.reached, window.open_since);
+}
+
+Accounting Accountant::Finish() {
+  busy_.FinishAll([&](std::uint32_t run, Coverage& busy) { AddCovered(run, busy); });
+  Nanos in_steps{};
+  for (const auto& [id, self] : self_) {
+    const Step& step = profile_.steps[id];
+    const StepKind kind = KindIn(selection_, step);
+    Nanos* part = kind == StepKind::kLayer ? &account_.layers : &account_.unmapped;
+    if (kind == StepKind::kInserted) part = &account_.inserted;
+    if (step.waits) part = &account_.wait;
+    *part += self;
+    in_steps += self;
   }
+  for (const RunId run : selection_.runs) account_.wall += profile_.runs[run].duration;
+  if (!selection_.has_runs && first_ < last_) account_.wall = last_ - first_;
   // Steps that did not pair up can leave a parent covering more than what is counted inside it.
-  const Nanos covered = std::min(Covered(intervals), parallel);
-  for (const RunId run : selection.runs) account.wall += profile.runs[run].duration;
-  Nanos first = Nanos::max();
-  Nanos last = Nanos::min();
-  const auto include = [&](Nanos begin, Nanos end) {
-    first = std::min(first, begin);
-    last = std::max(last, end);
-  };
-  for (const DeviceKernel& kernel : profile.held.kernels) {
-    if (selection.Position(profile, kernel.place) == Selection::kNotCounted) continue;
-    account.device = account.device.value_or(Nanos(0)) + kernel.duration;
-    if (kernel.begin) include(*kernel.begin, *kernel.begin + kernel.duration);
-  }
-  if (!selection.has_runs) {
-    for (const Busy& busy : intervals) include(busy.begin, busy.end);
-    for (const Job& job : profile.held.jobs) {
-      if (selection.Position(profile, job.place) == Selection::kNotCounted) continue;
-      for (const Worker& worker : job.workers)
-        include(worker.begin, worker.begin + worker.duration);
-    }
-    if (first < last) account.wall = last - first;
-  }
-  account.overlap = parallel - covered;
-  account.outside_steps = account.wall - sequential - covered;
-  return account;
+  account_.overlap = parallel_ - std::min(covered_, parallel_);
+  account_.outside_steps = account_.wall - in_steps + account_.overlap;
+  return account_;
 }
 
 }  // namespace opline

@@ -1,7 +1,8 @@
 #pragma once
 
-#include "analysis/selection.h"
-#include "profile/profile.h"
+#include "analysis/open_runs.h"
+#include "analysis/pass.h"
+#include "profile/coverage.h"
 
 namespace opline {
 
@@ -14,7 +15,8 @@ struct Accounting {
   Nanos wait{};
   Nanos outside_steps{};
   Nanos overlap{};
-  std::optional<Nanos> device;  // Apart from the rest, which is the host's time.
+  std::optional<Nanos> device;    // Apart from the rest, which is the host's time.
+  std::uint32_t job_threads = 0;  // The most that any job had.
 };
 
 // A step of another model has no layers in this one.
@@ -22,6 +24,31 @@ inline StepKind KindIn(const Selection& selection, const Step& step) {
   return step.model == selection.model ? step.kind : StepKind::kUnmapped;
 }
 
-Accounting Account(const Profile& profile, const Selection& selection);
+class Accountant final : public Accumulator {
+ public:
+  Accountant(const Profile& profile, const Selection& selection)
+      : profile_(profile), selection_(selection) {}
+
+  void AddExecutions(std::span<const Execution> executions, std::uint32_t run) override;
+  void AddKernel(const DeviceKernel& kernel, std::uint32_t run) override;
+  void AddJob(const Job& job, std::uint32_t run) override;
+  void FinishRun(RunId id, std::uint32_t run) override;
+  void EndWindow(const Window& window) override;
+  Accounting Finish();
+
+ private:
+  void Include(Nanos begin, Nanos end);
+  void AddCovered(std::uint32_t run, Coverage& busy);
+
+  const Profile& profile_;
+  const Selection& selection_;
+  Accounting account_;
+  IdMap<StepId, Nanos> self_;
+  Nanos parallel_{};         // The part of that in runs whose steps may overlap.
+  OpenRuns<Coverage> busy_;  // When at least one step of such a run was going on.
+  Nanos covered_{};
+  Nanos first_ = Nanos::max();
+  Nanos last_ = Nanos::min();
+};
 
 }  // namespace opline

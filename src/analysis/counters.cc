@@ -60,11 +60,12 @@ void WarnOfUnmatchedNames(const Profile& profile, CounterTable& table) {
 
 }  // namespace
 
-void Tally::Add(double value) {
-  min = count == 0 ? value : std::min(min, value);
-  max = count == 0 ? value : std::max(max, value);
-  sum += value;
-  ++count;
+void Tally::Add(const Tally& other) {
+  if (other.count == 0) return;
+  min = count == 0 ? other.min : std::min(min, other.min);
+  max = count == 0 ? other.max : std::max(max, other.max);
+  sum += other.sum;
+  count += other.count;
 }
 
 std::optional<double> Tally::Value(bool absolute) const {
@@ -72,18 +73,44 @@ std::optional<double> Tally::Value(bool absolute) const {
   return absolute ? max : sum;
 }
 
-CounterTable SummarizeCounters(const Profile& profile, const Selection& selection) {
+CounterTable ListCounters(const Profile& profile) {
   CounterTable table;
   AssignKeys(profile, table);
+  return table;
+}
+
+void CounterTallies::Add(const CounterValue& value) {
+  const std::optional<std::size_t> position = counters_.positions[value.counter];
+  if (!position) return;
+  Values& values = values_[*position];
+  (value.around ? values.by_level[static_cast<std::size_t>(*value.around)] : values.of_backend)
+      .Add(value.value);
+  if (value.place.step) values.has_steps = true;
+}
+
+void CounterTallies::AddCounterValue(const CounterValue& value, std::uint32_t /*run*/) {
+  if (value.place.run != kNoRun) Add(value);
+}
+
+void CounterTallies::AddThoseOutsideRuns(const Window& window) {
+  for (const CounterValue& value : window.counter_values) {
+    if (value.place.run == kNoRun) Add(value);
+  }
+}
+
+CounterTable CounterTallies::Finish(const Profile& profile, const Selection& selection,
+                                    const CounterTallies& outside_runs) const {
+  CounterTable table{.summaries = counters_.summaries};
   const Level level = selection.has_runs ? Level::kRun : Level::kStep;
   std::set<std::size_t> seen_by_step;
-  for (const CounterValue& sample : profile.held.counter_values) {
-    const std::optional<std::size_t> position = table.positions[sample.counter];
-    if (!position || selection.Excludes(sample.place.run)) continue;
-    CounterSummary& summary = table.summaries[*position];
-    if (sample.around == Level::kRecording) summary.recording.Add(sample.value);
-    if (!sample.around || sample.around == level) summary.samples.Add(sample.value);
-    if (sample.place.step && seen_by_step.insert(*position).second) summary.by_step = true;
+  for (const CounterTallies* tallies : {this, &outside_runs}) {
+    for (const auto& [position, values] : tallies->values_) {
+      CounterSummary& summary = table.summaries[position];
+      summary.recording.Add(values.by_level[static_cast<std::size_t>(Level::kRecording)]);
+      summary.samples.Add(values.of_backend);
+      summary.samples.Add(values.by_level[static_cast<std::size_t>(level)]);
+      if (values.has_steps) seen_by_step.insert(position), summary.by_step = true;
+    }
   }
   std::map<std::string, std::vector<std::string>> by_problem;
   for (std::size_t i = 0; i < table.summaries.size(); ++i) {

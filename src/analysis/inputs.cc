@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "analysis/distribution.h"
 #include "base/strings.h"
 
 namespace opline {
@@ -19,30 +20,27 @@ ShapesKey KeyOf(const std::vector<Input>& inputs) {
 }  // namespace
 
 std::vector<InputsSummary> SummarizeInputs(const Profile& profile, const Selection& selection) {
-  std::vector<RunId> runs = selection.runs;
-  std::stable_sort(runs.begin(), runs.end(),
-                   [&](RunId a, RunId b) { return profile.runs[a].begin < profile.runs[b].begin; });
   std::vector<InputsSummary> summaries;
-  std::vector<std::vector<double>> latencies;
-  std::map<InputsId, std::size_t> places;
+  std::vector<Distribution> latencies;
+  const auto store = std::make_shared<SpillList<std::uint32_t>::Store>();
+  IdMap<InputsId, std::size_t> by_id;
   std::map<ShapesKey, std::size_t> by_shapes;
-  for (std::size_t position = 0; position < runs.size(); ++position) {
-    const Run& run = profile.runs[runs[position]];
+  for (std::uint32_t position = 0; position < selection.runs.size(); ++position) {
+    const Run& run = profile.runs[selection.runs[position]];
     if (!run.inputs) continue;
-    const auto [place, is_new] = places.try_emplace(*run.inputs);
+    const std::vector<Input>& inputs = profile.inputs[*run.inputs];
     // Several ids may stand for the same shapes.
-    if (is_new)
-      place->second =
-          by_shapes.try_emplace(KeyOf(profile.inputs[*run.inputs]), summaries.size()).first->second;
-    if (place->second == summaries.size()) {
-      summaries.push_back({profile.inputs[*run.inputs]});
-      latencies.emplace_back();
+    const std::size_t summary = by_id.Get(*run.inputs, [&] {
+      return by_shapes.try_emplace(KeyOf(inputs), summaries.size()).first->second;
+    });
+    if (summary == summaries.size()) {
+      summaries.push_back({inputs, SpillList<std::uint32_t>(store)});
+      latencies.emplace_back(CanKeepEach(profile, selection.runs.size()));
     }
-    summaries[place->second].positions.push_back(position);
-    latencies[place->second].push_back(static_cast<double>(run.duration.count()));
+    summaries[summary].positions.push_back(position);
+    latencies[summary].Add(run.duration);
   }
-  for (std::size_t i = 0; i < summaries.size(); ++i)
-    summaries[i].wall = Summarize(std::move(latencies[i]));
+  for (std::size_t i = 0; i < summaries.size(); ++i) summaries[i].wall = latencies[i].Summarize();
   return summaries;
 }
 

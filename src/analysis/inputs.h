@@ -10,7 +10,7 @@ namespace opline {
 // The counted runs that were given one set of shapes.
 struct InputsSummary {
   std::vector<Input> tensors;
-  std::vector<std::size_t> positions;  // Among the counted runs, in order of time.
+  SpillList<std::uint32_t> positions;  // Among the counted runs, in order of time.
   std::optional<Stats> wall;
 };
 

@@ -17,16 +17,20 @@ void LaunchTotals::Add(const DeviceKernel& kernel) {
 Nanos JobTotals::Add(const Job& job) {
   ++count;
   known_ = known_ && !job.workers.empty();
-  std::map<std::uint32_t, Nanos> by_thread;
-  for (const Worker& worker : job.workers) by_thread[worker.thread] += worker.busy;
   Nanos sum{};
   Nanos longest{};
-  for (const auto& [thread, time] : by_thread) {
-    busy_by_thread[thread] += time;
-    sum += time;
-    longest = std::max(longest, time);
+  std::size_t at_work = 0;
+  for (const Worker& worker : job.workers) {
+    Thread& thread = threads_[worker.thread];
+    if (std::exchange(thread.last_job, count) != count) {
+      thread.in_last_job = {};
+      ++at_work;
+    }
+    thread.busy += worker.busy;
+    sum += worker.busy;
+    longest = std::max(longest, thread.in_last_job += worker.busy);
   }
-  const auto threads = std::max<std::size_t>({job.threads, by_thread.size(), 1});
+  const auto threads = std::max<std::size_t>({job.threads, at_work, 1});
   shared_ = shared_ || threads > 1;
   busy_ += sum;
   longest_ns_ += static_cast<double>(longest.count());
@@ -35,7 +39,13 @@ Nanos JobTotals::Add(const Job& job) {
 }
 
 std::optional<Nanos> JobTotals::busy() const {
-  return !busy_by_thread.empty() && known_ ? std::optional(busy_) : std::nullopt;
+  return !threads_.empty() && known_ ? std::optional(busy_) : std::nullopt;
+}
+
+std::map<std::uint32_t, Nanos> JobTotals::BusyByThread() const {
+  std::map<std::uint32_t, Nanos> busy;
+  for (const auto& [id, thread] : threads_) busy[id] = thread.busy;
+  return busy;
 }
 
 std::optional<double> JobTotals::imbalance() const {

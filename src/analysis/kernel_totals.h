@@ -4,6 +4,7 @@
 #include <map>
 #include <optional>
 
+#include "base/id_map.h"
 #include "base/tensor_type.h"
 #include "profile/details.h"
 
@@ -27,6 +28,7 @@ class JobTotals {
 
   // Both are unknown without jobs, or if any job's workers are.
   std::optional<Nanos> busy() const;
+  std::map<std::uint32_t, Nanos> BusyByThread() const;
   // The jobs' busiest threads over their average ones: 1 if even, N if one of N does everything.
   std::optional<double> imbalance() const;
 
@@ -34,9 +36,15 @@ class JobTotals {
   double lost_ns() const { return longest_ns_ - mean_ns_; }
 
   std::uint64_t count = 0;
-  std::map<std::uint32_t, Nanos> busy_by_thread;
 
  private:
+  struct Thread {
+    Nanos busy{};
+    std::uint64_t last_job = 0;
+    Nanos in_last_job{};
+  };
+
+  IdMap<std::uint32_t, Thread> threads_;
   Nanos busy_{};
   double longest_ns_ = 0;
   double mean_ns_ = 0;

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 #include "profile/profile.h"
@@ -26,8 +28,52 @@ struct MemorySummary {
   std::size_t missed_releases = 0;  // The address was handed out again.
 };
 
-std::optional<MemorySummary> SummarizeMemory(const Profile& profile);
-// After each of its memory events.
-std::vector<std::uint64_t> BytesInUse(const Profile& profile);
+// The blocks that are allocated and not yet released.
+class LiveBlocks {
+ public:
+  struct Block {
+    std::uint64_t bytes;
+    NameId label;
+  };
+
+  // Returns the block that was at the event's address, if any was.
+  std::optional<Block> Apply(const MemoryEvent& event);
+  std::uint64_t bytes() const { return bytes_; }
+
+ private:
+  IdMap<std::uint32_t, std::unordered_map<std::uint64_t, Block>> by_process_;
+  std::uint64_t bytes_ = 0;
+};
+
+class MemoryTracker {
+ public:
+  explicit MemoryTracker(const Profile& profile) : profile_(profile) {}
+
+  void Add(const Window& window);
+  std::optional<MemorySummary> Finish() const;
+
+ private:
+  struct Amount {
+    std::int64_t blocks = 0;
+    std::uint64_t bytes = 0;
+  };
+  // What it held at a peak is saved when it first changes after that.
+  struct Label {
+    Amount now;
+    Amount saved;
+    std::uint64_t saved_for_peak = 0;
+  };
+
+  void Add(const MemoryEvent& event);
+  Amount& Change(NameId label);
+
+  const Profile& profile_;
+  std::optional<MemorySummary> summary_;
+  LiveBlocks blocks_;
+  IdMap<NameId, Label> labels_;
+  std::uint64_t peaks_ = 0;
+  std::map<std::string, std::size_t> section_by_name_;
+  std::optional<std::size_t> section_;
+};
 
 }  // namespace opline

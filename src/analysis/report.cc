@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <deque>
 #include <set>
 
 #include "analysis/cost/row_costs.h"
@@ -25,16 +26,6 @@ std::string WhereItStopped(const Profile& profile, StepId id) {
   const NodeId layer = step.layers.front();
   return text + fmt::format(" (layer '{}', {}, index {})", graph.DisplayName(layer),
                             graph.nodes[layer].type, graph.nodes[layer].index);
-}
-
-std::size_t CountStepsOutsideRuns(const Report& report) {
-  const ExecutionColumns& spans = report.profile.held.executions;
-  std::size_t count = 0;
-  for (std::size_t i = 0; i < spans.size(); ++i) {
-    if (spans.run[i] != kNoRun) continue;
-    if (report.profile.steps[spans.step[i]].model == report.selection.model) ++count;
-  }
-  return count;
 }
 
 void WarnOfDevices(const std::vector<Row>& rows, Report& report) {
@@ -101,24 +92,22 @@ void AddWarnings(const std::vector<Row>& rows, bool for_people, Report& report) 
         Count(memory->unknown_releases, "release"), Count(memory->missed_releases, "allocation")));
   }
   if (!report.selection.has_runs) return;
-  if (const std::size_t loose = profile.is_excerpt ? 0 : CountStepsOutsideRuns(report); loose > 0) {
+  if (const std::size_t loose = report.selection.summary.executions_outside_runs;
+      loose > 0 && !profile.is_excerpt) {
     warnings.push_back(Count(loose, "step") + " outside any whole run left out");
   }
   if (profile.loose_model && !for_people) {
     warnings.push_back(fmt::format("work outside runs is left out; --select-model '{}' shows it",
                                    profile.models[*profile.loose_model].name));
   }
-  const std::vector<RunId>& runs = report.selection.runs;
-  const auto slowed =
-      std::count_if(runs.begin(), runs.end(), [&](RunId run) { return profile.runs[run].slowed; });
-  if (slowed > 0) {
+  if (const std::size_t slowed = report.latencies.slowed_runs; slowed > 0) {
     warnings.push_back(fmt::format(
         "the runtime's own profiler, or one-off set-up, slowed {} of these runs", slowed));
   }
   if (rows.empty() && !report.selection.runs.empty())
     warnings.push_back(fmt::format("no {} was recorded in these runs",
                                    report.by == Grouping::kKernel ? "kernel" : "step"));
-  if (report.selection.runs.empty() && !report.selection.warmup.empty()) {
+  if (report.selection.runs.empty() && report.selection.warmup_runs > 0) {
     warnings.emplace_back("only warm-up runs finished; 'opline report --warmup 0' counts them");
   }
 }
@@ -134,9 +123,8 @@ Stats StatsOf(const Averages& averages, Nanos total) {
   return stats;
 }
 
-void AddCostsAndFindings(std::vector<Row>& rows, Report& report) {
+void AddCosts(std::vector<Row>& rows, Report& report) {
   report.roof = Roof::From(report.profile.properties);
-  report.layer_costs = std::make_shared<LayerCosts>(report.model.graph);
   if (ShapesHold(report))
     AddCosts(report.profile, report.selection, *report.layer_costs, report.roof, rows);
   std::vector<NodeId> with_weights;
@@ -154,61 +142,153 @@ void AddCostsAndFindings(std::vector<Row>& rows, Report& report) {
   }
   if (!with_weights.empty())
     report.cost.parameters = report.layer_costs->ParametersOf(with_weights);
-  report.findings = MakeFindings({report.profile, report.selection, report.model,
-                                  report.layer_costs->flow(), rows, report.accounting});
 }
 
-// What belongs to no run is shown only with the first of several reports.
-Report BuildReport(const Profile& profile, Selection selection, const ReportOptions& options,
-                   bool is_first) {
-  static const Model kNoModel;
-  Report report{.profile = profile,
-                .model = selection.model ? profile.models[*selection.model] : kNoModel,
-                .selection = std::move(selection),
-                .models = SummarizeModels(profile, options.selection.warmup),
-                .by = options.by};
-  std::vector<double> latencies;
-  for (const RunId run : report.selection.runs) {
-    latencies.push_back(static_cast<double>(profile.runs[run].duration.count()));
+// What all the reports of one pass share.
+struct SharedTotals {
+  SharedTotals(const Profile& profile, const Selections& selections)
+      : counters(ListCounters(profile)), memory(profile), first_runs(selections) {}
+
+  CounterTable counters;
+  CounterTallies counters_outside_runs{counters};
+  MemoryTracker memory;
+  FirstRuns first_runs;
+  std::optional<Overhead> overhead;
+  // The phases of a model have the same layers.
+  std::map<const Model*, std::shared_ptr<const LayerCosts>> layer_costs;
+};
+
+class ReportBuilder {
+ public:
+  ReportBuilder(const Profile& profile, std::shared_ptr<const Selections> all,
+                const Selection& selection, const ReportOptions& options, SharedTotals& shared)
+      : profile_(profile),
+        all_(std::move(all)),
+        selection_(selection),
+        options_(options),
+        shared_(shared),
+        plan_(RunPlan::For(profile, *all_, selection, options.run_detail)),
+        layers_(RowsBy(Grouping::kLayer)) {
+    if (options.by != Grouping::kLayer) groups_ = RowsBy(options.by);
+    if (options.wants_kernel_rows && options.by != Grouping::kKernel &&
+        all_->census.kernels + all_->census.jobs > 0)
+      kernels_ = RowsBy(Grouping::kKernel);
   }
-  report.wall = Summarize(std::move(latencies));
-  report.tokens = SummarizeTokens(profile, report.selection);
-  if (report.tokens.empty()) report.inputs = SummarizeInputs(profile, report.selection);
-  report.accounting = Account(profile, report.selection);
-  if (const auto& averages = report.selection.averages)
-    report.wall = StatsOf(*averages, report.accounting.wall);
-  if (profile.overhead) report.overhead = MeasureOverhead(*profile.overhead);
-  report.counters = SummarizeCounters(profile, report.selection);
-  if (is_first) report.memory = SummarizeMemory(profile);
-  report.scopes = SummarizeScopes(profile, report.selection, is_first);
-  std::vector<Row> rows = BuildRows(profile, report.selection, report.counters, Grouping::kLayer, 0,
-                                    options.keeps_runs);
-  AddCostsAndFindings(rows, report);
-  if (options.by != Grouping::kLayer) {
-    std::vector<Row> groups = BuildRows(profile, report.selection, report.counters, options.by,
-                                        options.depth, options.keeps_runs);
-    if (options.by != Grouping::kThread) SumCosts(rows, groups);
-    rows = std::move(groups);
+
+  Accumulator* scout() const { return groups_ ? groups_->scout() : nullptr; }
+
+  void Join(Pass& pass) {
+    for (Accumulator* one : std::initializer_list<Accumulator*>{
+             &accountant_, &counters_, &scopes_, layers_.get(), groups_.get(), kernels_.get()}) {
+      if (one != nullptr) pass.Feed(selection_, *one);
+    }
+    // What belongs to no run is shown only with the first of several reports.
+    if (selection_.index > 0) return;
+    pass.Watch([&](const Window& window) {
+      scopes_.AddThoseOutsideRuns(window);
+      return Status();
+    });
   }
-  AddWarnings(rows, options.for_people, report);
-  ArrangeRows(std::move(rows), options, report);
-  return report;
-}
+
+  Report Finish() {
+    static const Model kNoModel;
+    Report report{.profile = profile_,
+                  .model = selection_.model ? profile_.models[*selection_.model] : kNoModel,
+                  .selections = all_,
+                  .selection = selection_,
+                  .by = options_.by,
+                  .latencies = SummarizeLatencies(profile_, selection_),
+                  .inputs = SummarizeInputs(profile_, selection_),
+                  .tokens = SummarizeTokens(profile_, selection_),
+                  .accounting = accountant_.Finish(),
+                  .overhead = shared_.overhead,
+                  .counters = counters_.Finish(profile_, selection_, shared_.counters_outside_runs),
+                  .scopes = scopes_.Finish()};
+    report.wall = selection_.averages ? StatsOf(*selection_.averages, report.accounting.wall)
+                                      : report.latencies.wall;
+    report.has_approximate_percentiles = !plan_.is_exact ||
+                                         !CanKeepEach(profile_, selection_.runs.size()) ||
+                                         (!keeps_each_scope() && !report.scopes.empty());
+    if (selection_.index == 0) report.memory = shared_.memory.Finish();
+    std::shared_ptr<const LayerCosts>& costs = shared_.layer_costs[&report.model];
+    if (!costs) costs = std::make_shared<LayerCosts>(report.model.graph);
+    report.layer_costs = costs;
+    const std::size_t input_shapes = report.inputs.size();
+    if (!report.tokens.empty()) report.inputs.clear();
+    std::vector<Row> rows = std::exchange(layers_, nullptr)->Finish();
+    AddCosts(rows, report);
+    report.findings =
+        MakeFindings({profile_, selection_, report.model, costs->flow(), rows, report.accounting,
+                      report.latencies, input_shapes, shared_.first_runs.Of(selection_)});
+    if (options_.wants_leaves) report.leaves = LeavesOf(profile_, selection_, rows);
+    if (kernels_) report.kernel_rows = kernels_->Finish();
+    if (groups_) {
+      std::vector<Row> groups = groups_->Finish();
+      if (options_.by != Grouping::kThread) SumCosts(rows, groups);
+      rows = std::move(groups);
+    }
+    AddWarnings(rows, options_.for_people, report);
+    ArrangeRows(std::move(rows), options_, report);
+    return report;
+  }
+
+ private:
+  bool keeps_each_scope() const { return CanKeepEach(profile_, all_->census.scope_spans); }
+
+  std::unique_ptr<RowBuilder> RowsBy(Grouping by) const {
+    const bool is_shown = by == options_.by;
+    return MakeRowBuilder(profile_, all_->census, selection_, shared_.counters,
+                          {.by = by,
+                           .depth = is_shown ? options_.depth : 0,
+                           .plan = is_shown ? plan_ : RunPlan(),
+                           .keeps_runs = options_.run_detail != RunDetail::kNone});
+  }
+
+  const Profile& profile_;
+  std::shared_ptr<const Selections> all_;
+  const Selection& selection_;
+  const ReportOptions& options_;
+  SharedTotals& shared_;
+  RunPlan plan_;
+  Accountant accountant_{profile_, selection_};
+  CounterTallies counters_{shared_.counters};
+  ScopeTree scopes_{profile_, keeps_each_scope()};
+  std::unique_ptr<RowBuilder> layers_;
+  std::unique_ptr<RowBuilder> groups_;
+  std::unique_ptr<RowBuilder> kernels_;
+};
 
 }  // namespace
 
 Result<std::vector<Report>> BuildReports(const Profile& profile, const ReportOptions& options) {
   OPLINE_TRY(CheckOptions(options));
-  OPLINE_LET(selections, Select(profile, options.selection, options.for_people));
+  OPLINE_LET(selections, Select(profile, options.selection, options.for_people,
+                                options.most_tables.value_or(SIZE_MAX)));
+  SharedTotals shared(profile, *selections);
+  if (profile.overhead) shared.overhead = MeasureOverhead(*profile.overhead);
+  Pass scouting(profile, *selections), pass(profile, *selections);
+  bool has_scouts = false;
+  std::deque<ReportBuilder> builders;
+  for (const Selection& selection : selections->list) {
+    ReportBuilder& builder = builders.emplace_back(profile, selections, selection, options, shared);
+    builder.Join(pass);
+    if (Accumulator* scout = builder.scout()) scouting.Feed(selection, *scout), has_scouts = true;
+  }
+  pass.Watch([&](const Window& window) {
+    shared.counters_outside_runs.AddThoseOutsideRuns(window);
+    shared.memory.Add(window);
+    shared.first_runs.Add(window);
+    return Status();
+  });
+  if (has_scouts) OPLINE_TRY(scouting.Run());
+  OPLINE_TRY(pass.Run());
   std::vector<Report> reports;
-  for (Selection& selection : selections) {
-    if (reports.size() == options.most_tables) {
-      reports.back().warnings.push_back(
-          fmt::format("{} not shown: choose with --select-model, or lift the limit with --top 0",
-                      Count(selections.size() - reports.size(), "cheaper table")));
-      break;
-    }
-    reports.push_back(BuildReport(profile, std::move(selection), options, reports.empty()));
+  reports.reserve(builders.size());
+  for (; !builders.empty(); builders.pop_front()) reports.push_back(builders.front().Finish());
+  if (selections->left_out > 0) {
+    reports.back().warnings.push_back(
+        fmt::format("{} not shown: choose with --select-model, or lift the limit with --top 0",
+                    Count(selections->left_out, "cheaper table")));
   }
   return reports;
 }

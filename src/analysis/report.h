@@ -10,6 +10,7 @@
 #include "analysis/counters.h"
 #include "analysis/findings/findings.h"
 #include "analysis/inputs.h"
+#include "analysis/leaves.h"
 #include "analysis/memory.h"
 #include "analysis/overhead.h"
 #include "analysis/rows.h"
@@ -32,7 +33,9 @@ struct ReportOptions {
   std::size_t top = 0;                // 0 keeps every row.
   // For reading rather than parsing: a report for each model and phase, and modules in tree order.
   bool for_people = false;
-  bool keeps_runs = false;                 // Each row has its time in every run.
+  RunDetail run_detail = RunDetail::kNone;  // Of each row's time in the runs.
+  bool wants_leaves = false;
+  bool wants_kernel_rows = false;
   std::optional<std::size_t> most_tables;  // A program may make a model for each request.
 };
 
@@ -40,10 +43,12 @@ struct ReportOptions {
 struct Report {
   const Profile& profile;
   const Model& model;
-  Selection selection;
-  std::vector<ModelSummary> models;
+  std::shared_ptr<const Selections> selections;  // Those of the reports that were made with it.
+  const Selection& selection;
   Grouping by = Grouping::kLayer;
   std::optional<Stats> wall;
+  Latencies latencies;
+  bool has_approximate_percentiles = false;
   std::vector<InputsSummary> inputs;
   std::vector<TokenRate> tokens;
   Accounting accounting;
@@ -59,6 +64,9 @@ struct Report {
   std::map<std::string, std::size_t> layers_by_backend;
   std::vector<Finding> findings;
   std::vector<Row> rows;
+  // If they were asked for. Both are of all the rows, whatever the report shows of them.
+  std::vector<Leaf> leaves;
+  std::vector<Row> kernel_rows;
   std::size_t hidden_rows = 0;  // By the filter or the limit.
   Nanos hidden_time{};
   bool cut_by_top = false;

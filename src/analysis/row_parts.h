@@ -1,30 +1,25 @@
 #pragma once
 
-#include <map>
 #include <optional>
-#include <string>
 #include <vector>
 
 #include "analysis/report.h"
 
-// How a report's rows lie among steps, kernels and modules.
+// How a report's rows lie among steps and kernels.
 namespace opline {
 
-// The position of each step's row. A blocking call has that of the step that made it.
-IdVector<StepId, std::optional<std::size_t>> RowsOfSteps(const Report& report);
-// For each row, the rows of its kernels and jobs, the longest first.
-std::vector<std::vector<Row>> KernelsOfRows(const Report& report);
+class RowsOfSteps {
+ public:
+  explicit RowsOfSteps(const Report& report);
+  // The position of the step's row. A blocking call has that of the step that made it.
+  std::optional<std::size_t> operator[](StepId id) const;
 
-// The part of a layer's row that lies in one module. A PyTorch operator is in many.
-struct Leaf {
-  std::vector<Row> modules;  // The outermost first, without their times.
-  std::string row_id;
-  std::string name;                   // Without its module's.
-  Nanos total{};                      // Of the kind that ranks the row.
-  std::map<NameId, Nanos> kernels{};  // On a device. They are part of the total.
+ private:
+  const Profile& profile_;
+  IdMap<StepId, std::size_t> rows_;
 };
 
-// Of all the rows, whatever the report shows of them.
-std::vector<Leaf> LeavesOf(const Report& report);
+// For each row, the rows of its kernels and jobs, the longest first. The report must have those.
+std::vector<std::vector<const Row*>> KernelsOfRows(const Report& report);
 
 }  // namespace opline

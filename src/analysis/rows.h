@@ -25,6 +25,13 @@ struct Subtree {
   std::optional<Stats> per_run;
 };
 
+// One step's part in its row.
+struct StepPart {
+  std::uint64_t executions = 0;
+  Nanos host{};                     // Without waiting.
+  std::map<NameId, Nanos> kernels;  // On a device.
+};
+
 // Each step is in exactly one row, so the rows' times add up in every grouping.
 struct Row {
   std::string id;
@@ -35,6 +42,7 @@ struct Row {
   std::optional<Link> link;
   std::vector<NodeId> layers;  // In a layer's or a step's row, the main one comes first.
   std::vector<StepId> steps;
+  std::vector<StepPart> parts;  // One for each of those, unless the row is a kernel's.
   std::optional<std::string> serves;
   bool launch_only = false;
   bool is_too_short = false;  // For its timer, so it has no rates.
@@ -61,9 +69,25 @@ struct Row {
   Nanos total() const { return device.value_or(host); }
 };
 
-// In order of first execution. `depth` cuts the module tree; 0 leaves it whole.
-std::vector<Row> BuildRows(const Profile& profile, const Selection& selection,
-                           const CounterTable& counters, Grouping grouping, int depth,
-                           bool keeps_runs = false);
+// Makes a selection's rows.
+class RowBuilder : public Accumulator {
+ public:
+  // In order of first execution.
+  virtual std::vector<Row> Finish() = 0;
+  // Not null if the builder must be shown all the events in a pass before its own.
+  virtual Accumulator* scout() { return nullptr; }
+};
+
+struct RowOptions {
+  Grouping by = Grouping::kLayer;
+  int depth = 0;  // Cuts the module tree; 0 leaves it whole.
+  RunPlan plan;   // Without one, rows have no times per run.
+  bool keeps_runs = false;
+};
+
+// `counters` is from ListCounters. It refers to all but the options.
+std::unique_ptr<RowBuilder> MakeRowBuilder(const Profile& profile, const Census& census,
+                                           const Selection& selection, const CounterTable& counters,
+                                           const RowOptions& options);
 
 }  // namespace opline

@@ -1,18 +1,11 @@
 #include "analysis/scopes.h"
 
 #include <algorithm>
-#include <map>
 
 namespace opline {
-namespace {
 
-struct Branch {
-  ScopeRow row;
-  std::vector<double> durations;
-  std::map<std::string, Branch> inner;  // By name, as each process has ids of its own.
-};
-
-void Flatten(Branch& branch, const std::string& path, int depth, std::vector<ScopeRow>& rows) {
+void ScopeTree::Flatten(Branch& branch, const std::string& path, int depth,
+                        std::vector<ScopeRow>& rows) {
   std::vector<Branch*> by_time;
   for (auto& [name, inner] : branch.inner) {
     inner.row.name = name;
@@ -24,8 +17,8 @@ void Flatten(Branch& branch, const std::string& path, int depth, std::vector<Sco
     ScopeRow& row = inner->row;
     row.path = path + row.name;
     row.depth = depth;
-    row.calls = inner->durations.size();
-    row.per_call = Summarize(std::move(inner->durations));
+    row.calls = inner->durations.count();
+    row.per_call = inner->durations.Summarize();
     rows.push_back(row);
     const std::size_t size = rows.size();
     Flatten(*inner, row.path + "/", depth + 1, rows);
@@ -33,30 +26,40 @@ void Flatten(Branch& branch, const std::string& path, int depth, std::vector<Sco
   }
 }
 
-}  // namespace
+ScopeTree::Branch& ScopeTree::BranchOf(ScopeId id) {
+  if (Branch* const* known = branches_.Find(id)) return **known;
+  std::vector<ScopeId> path;
+  std::optional<ScopeId> above = id;
+  for (; above && branches_.Find(*above) == nullptr; above = profile_.scopes[*above].parent)
+    path.push_back(*above);
+  Branch* branch = above ? branches_[*above] : &root_;
+  for (auto scope = path.rbegin(); scope != path.rend(); ++scope) {
+    const std::string& name = profile_.names[profile_.scopes[*scope].name];
+    branch = branches_[*scope] = &branch->inner.try_emplace(name, keeps_each_).first->second;
+  }
+  return *branch;
+}
 
-std::vector<ScopeRow> SummarizeScopes(const Profile& profile, const Selection& selection,
-                                      bool also_outside_runs) {
-  Branch root;
-  IdVector<ScopeId, Branch*> branches;
-  for (const Scope& scope : profile.scopes) {
-    branches.Add(
-        &(scope.parent ? *branches[*scope.parent] : root).inner[profile.names[scope.name]]);
+void ScopeTree::AddScopeSpan(const ScopeSpan& span, std::uint32_t run) {
+  Branch& branch = BranchOf(span.scope);
+  if (run == Selections::Slot::kWarmup) {
+    branch.row.warmup += span.duration;
+    return;
   }
-  for (const ScopeSpan& span : profile.held.scope_spans) {
-    if (span.run == kNoRun && !also_outside_runs) continue;
-    Branch& branch = *branches[span.scope];
-    if (selection.Excludes(span.run)) {
-      if (std::binary_search(selection.warmup.begin(), selection.warmup.end(), span.run))
-        branch.row.warmup += span.duration;
-      continue;
-    }
-    branch.row.total += span.duration;
-    branch.row.self += span.self;
-    branch.durations.push_back(static_cast<double>(span.duration.count()));
+  branch.row.total += span.duration;
+  branch.row.self += span.self;
+  branch.durations.Add(span.duration);
+}
+
+void ScopeTree::AddThoseOutsideRuns(const Window& window) {
+  for (const ScopeSpan& span : window.scope_spans) {
+    if (span.run == kNoRun) AddScopeSpan(span, 0);
   }
+}
+
+std::vector<ScopeRow> ScopeTree::Finish() {
   std::vector<ScopeRow> rows;
-  Flatten(root, "", 0, rows);
+  Flatten(root_, "", 0, rows);
   return rows;
 }
 

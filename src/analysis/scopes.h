@@ -1,10 +1,11 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
-#include "analysis/selection.h"
-#include "analysis/statistics.h"
+#include "analysis/distribution.h"
+#include "analysis/pass.h"
 
 namespace opline {
 
@@ -19,8 +20,33 @@ struct ScopeRow {
   std::optional<Stats> per_call;  // Empty if it never ended.
 };
 
-// Those of the counted runs. Each is followed by the scopes inside it.
-std::vector<ScopeRow> SummarizeScopes(const Profile& profile, const Selection& selection,
-                                      bool also_outside_runs);
+class ScopeTree final : public Accumulator {
+ public:
+  ScopeTree(const Profile& profile, bool keeps_each)
+      : profile_(profile), root_(keeps_each), keeps_each_(keeps_each) {}
+
+  void AddScopeSpan(const ScopeSpan& span, std::uint32_t run) override;
+  void AddThoseOutsideRuns(const Window& window);
+  // Each is followed by the scopes inside it.
+  std::vector<ScopeRow> Finish();
+
+ private:
+  struct Branch {
+    explicit Branch(bool keeps_each) : durations(keeps_each) {}
+
+    ScopeRow row;
+    Distribution durations;
+    std::map<std::string, Branch> inner;  // By name, as each process has ids of its own.
+  };
+
+  Branch& BranchOf(ScopeId id);
+  static void Flatten(Branch& branch, const std::string& path, int depth,
+                      std::vector<ScopeRow>& rows);
+
+  const Profile& profile_;
+  Branch root_;
+  bool keeps_each_;
+  IdMap<ScopeId, Branch*> branches_;
+};
 
 }  // namespace opline

@@ -6,25 +6,56 @@
 #include <set>
 
 #include "base/strings.h"
+#include "profile/run_order.h"
 #include "profile/run_uses.h"
 
 namespace opline {
 namespace {
 
-Selection SelectRuns(const Profile& profile, const IdVector<RunId, RunUse>& uses, ModelId model,
-                     std::optional<NameId> phase) {
-  Selection selection{.model = model, .phase = phase, .averages = profile.models[model].averages};
-  for (const RunId id : profile.runs.ids()) {
-    const Run& run = profile.runs[id];
-    const bool chosen = run.model == model && (!phase || run.phase == *phase);
-    const bool counted = chosen && uses[id] == RunUse::kCounted;
-    selection.has_runs = selection.has_runs || run.model == model;
-    selection.positions.Add(counted ? static_cast<std::uint32_t>(selection.runs.size())
-                                    : Selection::kNotCounted);
-    if (counted) selection.runs.push_back(id);
-    if (chosen && uses[id] == RunUse::kWarmup) selection.warmup.push_back(id);
+std::uint64_t PhaseKey(ModelId model, NameId phase) {
+  return static_cast<std::uint64_t>(model) << 32 | static_cast<std::uint32_t>(phase);
+}
+
+std::vector<ModelSummary> SummarizeModels(const Profile& profile, const RunUses& uses,
+                                          const Census& census) {
+  IdVector<ModelId, ModelSummary> all(profile.models.size());
+  IdVector<ModelId, bool> active(profile.models.size(), false);
+  IdMap<std::uint64_t, bool> seen_phases;
+  bool only_setup = true;
+  ForEachRunByTime(profile, [&](RunId id, const Run& run) {
+    ModelSummary& model = all[run.model];
+    if (!std::exchange(model.has_runs, true)) model.first_run = id;
+    if (run.mark != Run::Mark::kSetup) only_setup = false, active[run.model] = true;
+    if (uses[id] != RunUse::kCounted) return;
+    ++model.runs;
+    model.time += run.duration;
+    if (!std::exchange(seen_phases[PhaseKey(run.model, run.phase)], true))
+      model.phases.push_back(run.phase);
+  });
+  for (const Step& step : profile.steps) ++all[step.model].steps;
+  for (const auto& [step, encloses] : census.enclosing_steps)
+    all[profile.steps[step].model].enclosing_steps.push_back(step);
+  for (const auto& [step, outside] : census.outside_runs) {
+    const ModelId model = profile.steps[step].model;
+    active[model] = true;
+    all[model].executions_outside_runs += outside.executions;
+    if (all[model].runs == 0) all[model].time += outside.self;
   }
-  return selection;
+  // It comes last, so that it is never the one chosen by default.
+  if (profile.loose_model) {
+    active[*profile.loose_model] = true;
+    if (profile.models.size() > 1) all[*profile.loose_model].time = Nanos(-1);
+  }
+  std::vector<ModelSummary> models;
+  for (const ModelId id : all.ids()) {
+    all[id].id = id;
+    if (const auto& averages = profile.models[id].averages)
+      all[id].runs = averages->runs.value_or(0);
+    // A program that crashed while setting up has nothing else to show.
+    if (active[id] || (only_setup && all[id].has_runs)) models.push_back(std::move(all[id]));
+  }
+  std::stable_sort(models.begin(), models.end(), [](auto& a, auto& b) { return a.time > b.time; });
+  return models;
 }
 
 Error NoSuch(std::string_view what, std::string_view wanted, std::set<std::string> names) {
@@ -34,8 +65,8 @@ Error NoSuch(std::string_view what, std::string_view wanted, std::set<std::strin
 }
 
 Result<std::vector<ModelSummary>> AllowedModels(const Profile& profile,
+                                                std::vector<ModelSummary> models,
                                                 const SelectionOptions& options) {
-  std::vector<ModelSummary> models = SummarizeModels(profile, options.warmup);
   std::set<std::string> names;
   if (options.model) {
     std::erase_if(models, [&](const ModelSummary& model) {
@@ -56,75 +87,72 @@ Result<std::vector<ModelSummary>> AllowedModels(const Profile& profile,
   return models;
 }
 
-}  // namespace
-
-std::vector<ModelSummary> SummarizeModels(const Profile& profile,
-                                          std::optional<std::size_t> warmup) {
-  const IdVector<RunId, RunUse> uses = ClassifyRuns(profile, warmup);
-  IdVector<ModelId, ModelSummary> all(profile.models.size());
-  IdVector<ModelId, bool> active(profile.models.size(), false);
-  const bool only_setup = std::all_of(profile.runs.begin(), profile.runs.end(),
-                                      [](const Run& run) { return run.mark == Run::Mark::kSetup; });
-  for (const RunId id : profile.runs.ids()) {
-    const Run& run = profile.runs[id];
-    // A program that crashed while setting up has nothing else to show.
-    active[run.model] = active[run.model] || run.mark != Run::Mark::kSetup || only_setup;
-    if (uses[id] != RunUse::kCounted) continue;
-    ModelSummary& model = all[run.model];
-    ++model.runs;
-    model.time += run.duration;
-    if (std::find(model.phases.begin(), model.phases.end(), run.phase) == model.phases.end()) {
-      model.phases.push_back(run.phase);
-    }
+void AssignRuns(const Profile& profile, const RunUses& uses, Selections& all) {
+  IdMap<std::uint64_t, std::uint32_t> by_phase;
+  IdMap<ModelId, std::uint32_t> by_model;
+  const auto store = std::make_shared<SpillList<RunId>::Store>();
+  all.of_models_without_runs = IdVector<ModelId, Selections::Slot>(profile.models.size());
+  for (Selection& selection : all.list) {
+    if (!selection.model) continue;
+    const ModelId model = *selection.model;
+    (selection.phase ? by_phase[PhaseKey(model, *selection.phase)] : by_model[model]) =
+        selection.index;
+    selection.runs = SpillList<RunId>(store);
+    if (!selection.has_runs) all.of_models_without_runs[model] = {true, selection.index};
   }
-  for (std::size_t i = 0; i < profile.held.executions.size(); ++i) {
-    if (profile.held.executions.run[i] != kNoRun) continue;
-    const ModelId model = profile.steps[profile.held.executions.step[i]].model;
-    active[model] = true;
-    if (all[model].runs == 0) all[model].time += profile.held.executions.self[i];
-  }
-  // It comes last, so that it is never the one chosen by default.
-  if (profile.loose_model) {
-    active[*profile.loose_model] = true;
-    if (profile.models.size() > 1) all[*profile.loose_model].time = Nanos(-1);
-  }
-  std::vector<ModelSummary> models;
-  for (const ModelId id : all.ids()) {
-    all[id].id = id;
-    if (const auto& averages = profile.models[id].averages)
-      all[id].runs = averages->runs.value_or(0);
-    if (active[id]) models.push_back(all[id]);
-  }
-  std::stable_sort(models.begin(), models.end(), [](auto& a, auto& b) { return a.time > b.time; });
-  return models;
+  all.of_runs.GrowTo(profile.runs.size());
+  ForEachRunByTime(profile, [&](RunId id, const Run& run) {
+    const std::uint32_t* index = by_model.Find(run.model);
+    if (index == nullptr) index = by_phase.Find(PhaseKey(run.model, run.phase));
+    if (index == nullptr || uses[id] == RunUse::kNone) return;
+    Selection& selection = all.list[*index];
+    const bool is_warmup = uses[id] == RunUse::kWarmup;
+    all.of_runs[id] = {
+        true, *index,
+        is_warmup ? Selections::Slot::kWarmup : static_cast<std::uint32_t>(selection.runs.size())};
+    if (is_warmup) ++selection.warmup_runs;
+    if (!is_warmup) selection.runs.push_back(id);
+  });
 }
 
-Result<std::vector<Selection>> Select(const Profile& profile, const SelectionOptions& options,
-                                      bool apart) {
-  OPLINE_LET(models, AllowedModels(profile, options));
-  const IdVector<RunId, RunUse> uses = ClassifyRuns(profile, options.warmup);
-  std::vector<Selection> selections;
-  for (const ModelSummary& model : models) {
-    if (!apart && !selections.empty()) break;
-    if (options.phase || (apart && model.phases.size() > 1)) {
-      for (const NameId phase : model.phases) {
-        selections.push_back(SelectRuns(profile, uses, model.id, phase));
+}  // namespace
+
+Result<std::shared_ptr<const Selections>> Select(const Profile& profile,
+                                                 const SelectionOptions& options, bool apart,
+                                                 std::size_t most) {
+  const RunUses uses = ClassifyRuns(profile, options.warmup);
+  auto all = std::make_shared<Selections>();
+  all->census = TakeCensus(profile);
+  all->models = SummarizeModels(profile, uses, all->census);
+  OPLINE_LET(models, AllowedModels(profile, all->models, options));
+  for (ModelSummary& model : models) {
+    if (!apart && !all->list.empty()) break;
+    std::vector<std::optional<NameId>> phases = {std::nullopt};
+    if (options.phase || (apart && model.phases.size() > 1))
+      phases.assign(model.phases.begin(), model.phases.end());
+    model.phases.clear();
+    for (const std::optional<NameId> phase : phases) {
+      if (all->list.size() == most) {
+        ++all->left_out;
+        continue;
       }
-    } else {
-      selections.push_back(SelectRuns(profile, uses, model.id, std::nullopt));
+      all->list.push_back({.index = static_cast<std::uint32_t>(all->list.size()),
+                           .model = model.id,
+                           .phase = phase,
+                           .summary = model,
+                           .has_runs = model.has_runs,
+                           .averages = profile.models[model.id].averages});
     }
   }
-  if (selections.empty()) {
-    selections.push_back(
-        {.positions = IdVector<RunId, std::uint32_t>(profile.runs.size(), Selection::kNotCounted)});
-  }
-  const Selection& first = selections.front();
-  if (options.warmup && first.runs.empty() && !first.warmup.empty()) {
+  if (all->list.empty()) all->list.emplace_back();
+  AssignRuns(profile, uses, *all);
+  const Selection& first = all->list.front();
+  if (options.warmup && first.runs.empty() && first.warmup_runs > 0) {
     return Error{fmt::format("--warmup {} leaves none of the profile's {}", *options.warmup,
-                             Count(first.warmup.size(), "run")),
+                             Count(first.warmup_runs, "run")),
                  "choose a smaller number"};
   }
-  return selections;
+  return std::shared_ptr<const Selections>(std::move(all));
 }
 
 }  // namespace opline

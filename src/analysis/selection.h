@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -20,20 +21,15 @@ struct ModelSummary {
   std::size_t runs = 0;  // Without warm-up.
   std::vector<NameId> phases;
   Nanos time{};
+  bool has_runs = false;           // Of any kind.
+  std::optional<RunId> first_run;  // Of any kind.
+  std::size_t steps = 0;
+  std::uint64_t executions_outside_runs = 0;
+  std::vector<StepId> enclosing_steps;  // Others ran inside them.
 };
 
 // The part of a profile that one report describes.
 struct Selection {
-  static constexpr std::uint32_t kNotCounted = UINT32_MAX;
-
-  std::optional<ModelId> model;      // Empty if the profile has none.
-  std::optional<NameId> phase;       // Empty for all of them.
-  bool has_runs = false;             // If not, every step of the model counts.
-  std::optional<Averages> averages;  // Then it has no runs.
-  std::vector<RunId> runs;
-  std::vector<RunId> warmup;
-  IdVector<RunId, std::uint32_t> positions;  // In `runs`.
-
   std::optional<std::size_t> run_count() const {
     return averages ? averages->runs : (has_runs ? std::optional(runs.size()) : std::nullopt);
   }
@@ -41,32 +37,51 @@ struct Selection {
   double divisor() const {
     return static_cast<double>(std::max<std::size_t>(run_count().value_or(1), 1));
   }
-  // The position of the place's run, 0 where there are no runs, or kNotCounted.
-  std::uint32_t Position(const Profile& profile, const Place& place) const {
-    if (place.run != kNoRun) return positions[place.run];
-    const auto owner = place.step ? profile.steps[*place.step].model : profile.loose_model;
-    return !has_runs && owner == model ? 0 : kNotCounted;
-  }
-  std::uint32_t Position(const Profile& profile, std::size_t span) const {
-    return Position(profile,
-                    {profile.held.executions.step[span], profile.held.executions.run[span]});
-  }
-  // For what also counts outside any run.
-  bool Excludes(RunId run) const { return run != kNoRun && positions[run] == kNotCounted; }
+
+  std::uint32_t index = 0;           // Among the selections that were made together.
+  std::optional<ModelId> model;      // Empty if the profile has none.
+  std::optional<NameId> phase;       // Empty for all of them.
+  ModelSummary summary;              // Of its model.
+  bool has_runs = false;             // If not, every step of the model counts.
+  std::optional<Averages> averages;  // Then it has no runs.
+  SpillList<RunId> runs;             // Those that count, in order of time.
+  std::size_t warmup_runs = 0;
 };
 
-// The models that did anything, the costliest first.
-std::vector<ModelSummary> SummarizeModels(const Profile& profile,
-                                          std::optional<std::size_t> warmup);
+// Selections that share no run, so that one reading of the events serves them all.
+struct Selections {
+  // Where something counts.
+  struct Slot {
+    static constexpr std::uint32_t kWarmup = UINT32_MAX;
+
+    bool is_selected = false;
+    std::uint32_t selection = 0;
+    std::uint32_t run = 0;  // A position in the selection's runs, 0 if it has none, or kWarmup.
+  };
+
+  Slot SlotOf(const Profile& profile, const Place& place) const {
+    if (place.run != kNoRun) return of_runs[place.run];
+    const auto owner = place.step ? profile.steps[*place.step].model : profile.loose_model;
+    return owner ? of_models_without_runs[*owner] : Slot();
+  }
+
+  std::vector<Selection> list;       // There is at least one.
+  std::size_t left_out = 0;          // For being past the limit.
+  std::vector<ModelSummary> models;  // All that did anything, the costliest first.
+  Census census;
+  SpillVector<RunId, Slot> of_runs;
+  IdVector<ModelId, Slot> of_models_without_runs;
+};
 
 // For where the costliest of several was taken unasked.
 inline std::string OnlyOneModelText(const Model& model) {
   return "of several models, only '" + model.name + "' is taken; --select-model chooses another";
 }
 
-// Every model and phase that the options allow, the costliest model first. There is at least one.
+// Every model and phase that the options allow, the costliest model first, up to `most`.
 // Unless `apart`, there is just one, with all allowed phases of the costliest model.
-Result<std::vector<Selection>> Select(const Profile& profile, const SelectionOptions& options,
-                                      bool apart);
+Result<std::shared_ptr<const Selections>> Select(const Profile& profile,
+                                                 const SelectionOptions& options, bool apart,
+                                                 std::size_t most = SIZE_MAX);
 
 }  // namespace opline

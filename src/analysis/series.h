@@ -1,30 +1,36 @@
 #pragma once
 
-#include <span>
+#include <functional>
 #include <string>
-#include <vector>
 
 #include "analysis/counters.h"
+#include "analysis/memory.h"
+#include "analysis/outline.h"
 
 namespace opline {
-
-struct Point {
-  Nanos time;
-  double value;
-};
 
 // An amount over time.
 struct Series {
   std::string name;
   std::string unit;
-  bool is_level = false;      // It holds until the next point. Otherwise it is since the last one.
-  std::vector<Point> points;  // In order of time.
+  bool is_level = false;  // It holds until the next point. Otherwise it is since the last one.
 };
 
-// Memory in use, and each counter whose samples have times, over the whole recording.
-std::vector<Series> BuildSeries(const Profile& profile, const CounterTable& counters);
+// Finds the points of the memory in use, and of each counter whose values have times.
+class SeriesReader {
+ public:
+  // They sort as they are shown.
+  using Id = std::size_t;
+  using OnPoint = std::function<void(Id series, const Point& point)>;
 
-// At most so many, with the lowest and the highest of every stretch, so that no peak is lost.
-std::vector<Point> Thin(std::span<const Point> points, std::size_t most);
+  explicit SeriesReader(const Profile& profile) : counters_(ListCounters(profile)) {}
+
+  void Read(const Window& window, const OnPoint& on_point);
+  Series Describe(Id series) const;
+
+ private:
+  CounterTable counters_;
+  LiveBlocks blocks_;
+};
 
 }  // namespace opline

@@ -47,21 +47,18 @@ double Quantile(std::vector<double> values, double fraction) {
                    position - std::floor(position));
 }
 
-Histogram MakeHistogram(const std::vector<double>& values, std::size_t most_bins) {
-  if (values.empty()) return {};
-  const auto [low, high] = std::minmax_element(values.begin(), values.end());
-  const double fence = *low + 3 * (Quantile(values, 0.9) - *low);
-  Histogram histogram{*low, fence > *low ? std::min(*high, fence) : *high, {}};
-  if (histogram.high <= histogram.low) return histogram;
-  const std::size_t bins = std::min(most_bins, 2 * values.size());
-  histogram.counts.resize(bins);
-  for (const double value : values) {
-    const double bin = (value - *low) / (histogram.high - *low) * static_cast<double>(bins);
-    ++(value > histogram.high
-           ? histogram.beyond
-           : histogram.counts[std::min(static_cast<std::size_t>(bin), bins - 1)]);
-  }
-  return histogram;
+Histogram::Histogram(const Stats& values, std::size_t bins) : low(values.min), high(values.max) {
+  const double fence = low + 3 * (values.p90 - low);
+  if (fence > low) high = std::min(high, fence);
+  if (high > low) counts.resize(bins);
+}
+
+void Histogram::Add(double value) {
+  if (counts.empty()) return;
+  const double bin = (value - low) / (high - low) * static_cast<double>(counts.size());
+  ++(value > high
+         ? beyond
+         : counts[std::min(static_cast<std::size_t>(std::max(bin, 0.0)), counts.size() - 1)]);
 }
 
 std::optional<Interval> MedianInterval(std::vector<double> samples) {

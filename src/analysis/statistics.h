@@ -31,14 +31,15 @@ std::optional<Stats> Summarize(std::vector<double> samples, std::size_t zeros = 
 double Quantile(std::vector<double> values, double fraction);
 
 struct Histogram {
-  double low = 0;
-  double high = 0;
+  // For values with these statistics. It has no bins if they are all the same.
+  Histogram(const Stats& values, std::size_t bins);
+  void Add(double value);
+
+  double low;
+  double high;
   std::vector<std::size_t> counts;  // Of bins of equal width.
   std::size_t beyond = 0;           // Outliers above `high`, which would squeeze the rest into one.
 };
-
-// Without bins if the values are all the same.
-Histogram MakeHistogram(const std::vector<double>& values, std::size_t most_bins);
 
 // A 95% confidence interval for the median, from order statistics, so for any distribution.
 // Empty below six samples, where no such interval exists.

@@ -3,250 +3,273 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <map>
 #include <queue>
 #include <set>
-#include <tuple>
 
 namespace opline {
 namespace {
 
 using Kind = Slice::Kind;
 
-// In the order in which tracks are shown.
-struct TrackKey {
-  Kind kind;
-  std::uint32_t thread = 0;
-  NameId device = kNoName;
-  NameId queue = kNoName;
-  bool is_laid_out = false;  // Only its durations are known.
-
-  bool operator<(const TrackKey& other) const {
-    return std::tie(kind, thread, device, queue, is_laid_out) <
-           std::tie(other.kind, other.thread, other.device, other.queue, other.is_laid_out);
+// Returns the slices that do not fit, and leaves the others with their depths.
+std::vector<Slice> Nest(std::vector<Slice>& slices, std::vector<Nanos>& ends, Nanos taken_until) {
+  std::vector<Slice> nested, rest;
+  nested.reserve(slices.size());
+  for (Slice& slice : slices) {
+    // It ended so late that what lies inside it has been taken already.
+    if (slice.begin <= taken_until) {
+      nested.push_back(std::move(slice));
+      continue;
+    }
+    while (!ends.empty() && ends.back() <= slice.begin) ends.pop_back();
+    if (!ends.empty() && slice.end() > ends.back()) {
+      rest.push_back(std::move(slice));
+      continue;
+    }
+    slice.depth = static_cast<std::uint32_t>(ends.size());
+    ends.push_back(slice.end());
+    nested.push_back(std::move(slice));
   }
-};
+  slices = std::move(nested);
+  return rest;
+}
 
-using Gathered = std::map<TrackKey, std::vector<Slice>>;
+// Each goes to the first lane that is free.
+std::vector<std::vector<Slice>> Spill(std::vector<Slice> slices, std::vector<Nanos>& busy_until) {
+  using BusyUntil = std::pair<Nanos, std::size_t>;
+  std::priority_queue<BusyUntil, std::vector<BusyUntil>, std::greater<>> busy;
+  for (std::size_t lane = 0; lane < busy_until.size(); ++lane) busy.emplace(busy_until[lane], lane);
+  std::set<std::size_t> free;
+  std::vector<std::vector<Slice>> lanes(busy_until.size());
+  for (Slice& slice : slices) {
+    for (; !busy.empty() && busy.top().first <= slice.begin; busy.pop())
+      free.insert(busy.top().second);
+    const std::size_t lane = free.empty() ? lanes.size() : free.extract(free.begin()).value();
+    if (lane == lanes.size()) lanes.emplace_back(), busy_until.emplace_back();
+    busy.emplace(busy_until[lane] = slice.end(), lane);
+    lanes[lane].push_back(std::move(slice));
+  }
+  return lanes;
+}
 
-std::string NameOf(const Profile& profile, const TrackKey& key) {
+}  // namespace
+
+std::string TimelineLayout::NameOf(const TrackKey& key) const {
   std::string name = "runs";
   if (key.kind == Kind::kScope)
     name = key.thread == 0 ? "scopes" : fmt::format("scopes of thread {}", key.thread);
   if (key.kind == Kind::kStep) name = fmt::format("thread {}", key.thread);
   if (key.kind == Kind::kJob) name = fmt::format("jobs of thread {}", key.thread);
   if (key.kind == Kind::kKernel) {
-    name = key.device == kNoName ? "device" : profile.names[key.device];
-    if (key.queue != kNoName) name += ", " + profile.names[key.queue];
+    name = key.device == kNoName ? "device" : profile_.names[key.device];
+    if (key.queue != kNoName) name += ", " + profile_.names[key.queue];
   }
-  const auto averages = profile.models.empty() ? std::nullopt : profile.models.begin()->averages;
+  const auto averages = profile_.models.empty() ? std::nullopt : profile_.models.begin()->averages;
   if (averages && averages->runs > 1U)
     name += fmt::format(", totals of {} runs", averages->runs.value_or(0));
-  return key.is_laid_out || profile.is_laid_out ? name + " (durations only)" : name;
+  return key.is_laid_out || profile_.is_laid_out ? name + " (durations only)" : name;
 }
 
-class Gatherer {
- public:
-  Gatherer(const Profile& profile, std::size_t count, const TimelineOfPlace& timeline_of)
-      : profile_(profile), timeline_of_(timeline_of), gathered_(count) {}
-
-  std::vector<Gathered> Gather() && {
-    for (const RunId id : profile_.runs.ids()) {
-      const Run& run = profile_.runs[id];
-      Add({Kind::kRun}, static_cast<std::size_t>(id), run.begin, run.duration);
-    }
-    for (std::size_t i = 0; i < profile_.held.scope_spans.size(); ++i) {
-      const ScopeSpan& span = profile_.held.scope_spans[i];
-      if (span.begin) Add({Kind::kScope, span.thread}, i, *span.begin, span.duration);
-    }
-    const ExecutionColumns& spans = profile_.held.executions;
-    for (std::size_t i = 0; i < spans.size(); ++i)
-      Add({Kind::kStep, spans.thread[i]}, i, spans.begin[i], spans.duration[i]);
-    for (std::size_t i = 0; i < profile_.held.jobs.size(); ++i) {
-      const Job& job = profile_.held.jobs[i];
-      for (const Worker& worker : job.workers)
-        Add({Kind::kJob, worker.thread}, i, worker.begin, worker.duration);
-      if (job.workers.empty())
-        Add({Kind::kJob, job.caller.value_or(0)}, i, job.begin, job.duration);
-    }
-    AddKernels();
-    return std::move(gathered_);
+void TimelineLayout::Add(const TrackKey& key, Slice slice) {
+  begin_ = std::min(begin_, slice.begin);
+  end_ = std::max(end_, slice.end());
+  if (most_slices_ == 0 || slice.duration <= too_short_) {
+    ++left_out_;
+    return;
   }
+  slice.kind = key.kind;
+  groups_[key].waiting.push_back(std::move(slice));
+  if (++size_ / 2 > most_slices_) KeepLongest();
+}
 
- private:
-  void Add(const TrackKey& key, std::size_t source, Nanos begin, Nanos duration) {
-    const Slice slice{key.kind, 0, source, begin, duration};
-    if (const auto timeline = timeline_of_(PlaceOf(profile_, slice), key.kind))
-      gathered_[*timeline][key].push_back(slice);
+void TimelineLayout::AddRun(RunId id) {
+  const Run& run = profile_.runs[id];
+  Add({Kind::kRun}, {.begin = run.begin, .duration = run.duration, .place = {.run = id}});
+}
+
+void TimelineLayout::AddExecutions(std::span<const Execution> executions, std::uint32_t /*run*/) {
+  for (const Execution& one : executions)
+    Add({Kind::kStep, one.thread},
+        {.begin = one.begin, .duration = one.duration, .place = one.place()});
+}
+
+void TimelineLayout::AddScopeSpan(const ScopeSpan& span, std::uint32_t run) {
+  if (!span.begin || run == Selections::Slot::kWarmup) return;
+  Add({Kind::kScope, span.thread}, {.begin = *span.begin,
+                                    .duration = span.duration,
+                                    .place = {.run = span.run},
+                                    .name = profile_.scopes[span.scope].name});
+}
+
+void TimelineLayout::AddJob(const Job& job, std::uint32_t /*run*/) {
+  const auto add = [&](std::uint32_t thread, Nanos begin, Nanos duration) {
+    Add({Kind::kJob, thread},
+        {.begin = begin, .duration = duration, .place = job.place, .name = job.name});
+  };
+  for (const Worker& worker : job.workers) add(worker.thread, worker.begin, worker.duration);
+  if (job.workers.empty()) add(job.caller.value_or(0), job.begin, job.duration);
+}
+
+// Those with no time of their own follow each other from the beginning of their run.
+void TimelineLayout::AddKernel(const DeviceKernel& kernel, std::uint32_t /*run*/) {
+  Nanos begin = kernel.begin.value_or(Nanos(0));
+  if (!kernel.begin) {
+    const RunId run = kernel.place.run;
+    Nanos& elapsed = laid_out_[{run, kernel.device, kernel.queue}];
+    begin = elapsed +
+            (run != kNoRun ? profile_.runs[run].begin : census_.first_begin.value_or(Nanos(0)));
+    elapsed += kernel.duration;
   }
+  Add({Kind::kKernel, 0, kernel.device, kernel.queue, !kernel.begin},
+      {.begin = begin,
+       .duration = kernel.duration,
+       .place = kernel.place,
+       .name = kernel.name,
+       .kernel = most_slices_ > 0 ? std::make_shared<DeviceKernel>(kernel) : nullptr});
+}
 
-  // Those with no time of their own follow each other from the beginning of their run.
-  void AddKernels() {
-    std::map<std::tuple<RunId, NameId, NameId>, Nanos> reached;
-    for (std::size_t i = 0; i < profile_.held.kernels.size(); ++i) {
-      const DeviceKernel& kernel = profile_.held.kernels[i];
-      Nanos begin = kernel.begin.value_or(Nanos(0));
-      if (!kernel.begin) {
-        const RunId run = kernel.place.run;
-        Nanos& elapsed = reached[{run, kernel.device, kernel.queue}];
-        begin = elapsed + (run != kNoRun ? profile_.runs[run].begin : FirstStep());
-        elapsed += kernel.duration;
-      }
-      Add({Kind::kKernel, 0, kernel.device, kernel.queue, !kernel.begin}, i, begin,
-          kernel.duration);
-    }
-  }
+void TimelineLayout::FinishRun(RunId id, std::uint32_t /*run*/) {
+  auto entry = laid_out_.lower_bound({id, kNoName, kNoName});
+  while (entry != laid_out_.end() && std::get<RunId>(entry->first) == id)
+    entry = laid_out_.erase(entry);
+}
 
-  Nanos FirstStep() const {
-    return profile_.held.executions.size() > 0 ? profile_.held.executions.begin[0] : Nanos(0);
-  }
+std::optional<std::pair<Nanos, Nanos>> TimelineLayout::extent() const {
+  return begin_ == Nanos::max() ? std::nullopt : std::optional(std::pair(begin_, end_));
+}
 
-  const Profile& profile_;
-  const TimelineOfPlace& timeline_of_;
-  std::vector<Gathered> gathered_;
-};
-
-// Returns how many it dropped. What stays has all that it lies in.
-std::size_t KeepLongest(Gathered& gathered, std::size_t most) {
+// What stays has all that it lies in.
+void TimelineLayout::KeepLongest() {
+  if (size_ <= most_slices_) return;
   std::vector<Nanos> durations;
-  for (const auto& [key, slices] : gathered) {
-    for (const Slice& slice : slices) durations.push_back(slice.duration);
+  durations.reserve(size_);
+  for (const auto& [key, group] : groups_) {
+    for (const Slice& slice : group.waiting) durations.push_back(slice.duration);
   }
-  if (durations.size() <= most) return 0;
-  const auto limit = durations.begin() + static_cast<std::ptrdiff_t>(most);
+  const auto limit = durations.begin() + static_cast<std::ptrdiff_t>(most_slices_);
   std::nth_element(durations.begin(), limit, durations.end(), std::greater());
-  std::size_t dropped = 0;
-  for (auto& [key, slices] : gathered)
-    dropped += std::erase_if(slices, [&](const Slice& slice) { return slice.duration <= *limit; });
-  return dropped;
-}
-
-// Returns the slices that do not fit, and leaves the others with their depths.
-std::vector<Slice> Nest(std::vector<Slice>& slices) {
-  std::vector<Slice> rest;
-  std::vector<Nanos> ends;
-  std::size_t kept = 0;
-  for (Slice slice : slices) {
-    while (!ends.empty() && ends.back() <= slice.begin) ends.pop_back();
-    if (!ends.empty() && slice.end() > ends.back()) {
-      rest.push_back(slice);
-      continue;
-    }
-    slice.depth = static_cast<std::uint32_t>(ends.size());
-    ends.push_back(slice.end());
-    slices[kept++] = slice;
-  }
-  slices.resize(kept);
-  return rest;
-}
-
-// Each goes to the first lane that is free.
-void Spill(const std::vector<Slice>& slices, std::vector<std::vector<Slice>>& lanes) {
-  using BusyUntil = std::pair<Nanos, std::size_t>;
-  std::priority_queue<BusyUntil, std::vector<BusyUntil>, std::greater<>> busy;
-  std::set<std::size_t> free;
-  for (const Slice& slice : slices) {
-    for (; !busy.empty() && busy.top().first <= slice.begin; busy.pop())
-      free.insert(busy.top().second);
-    const std::size_t lane = free.empty() ? lanes.size() : free.extract(free.begin()).value();
-    if (lane == lanes.size()) lanes.emplace_back();
-    lanes[lane].push_back(slice);
-    busy.emplace(slice.end(), lane);
-  }
-}
-
-void AddTracks(const std::string& name, bool nests, std::vector<Slice> slices, Timeline& timeline) {
-  if (slices.empty()) return;
-  // Of two with the same times, the outer one was added last.
-  std::sort(slices.begin(), slices.end(), [](const Slice& a, const Slice& b) {
-    return std::tie(a.begin, b.duration, b.source) < std::tie(b.begin, a.duration, a.source);
-  });
-  std::vector<std::vector<Slice>> lanes;
-  if (nests) {
-    std::vector<Slice> rest = Nest(slices);
-    lanes.push_back(std::exchange(slices, std::move(rest)));
-  }
-  Spill(slices, lanes);
-  for (std::size_t i = 0; i < lanes.size(); ++i)
-    timeline.tracks.push_back(
-        {i == 0 ? name : fmt::format("{} ({})", name, i + 1), std::move(lanes[i])});
-}
-
-void ForEachSlice(const Timeline& timeline, Kind kind, const auto& visit) {
-  for (std::size_t track = 0; track < timeline.tracks.size(); ++track) {
-    const std::vector<Slice>& slices = timeline.tracks[track].slices;
-    for (std::size_t i = 0; i < slices.size() && slices[i].kind == kind; ++i)
-      visit(slices[i], SliceAt{track, i});
+  too_short_ = *limit;
+  for (auto& [key, group] : groups_) {
+    const std::size_t dropped = std::erase_if(
+        group.waiting, [&](const Slice& slice) { return slice.duration <= too_short_; });
+    left_out_ += dropped;
+    size_ -= dropped;
   }
 }
 
 // A step may run many times in a run, far ahead of its device. Then only the time of the launch
 // tells which of them it was, and without that there is no arrow.
-void AddFlows(const Profile& profile, Timeline& timeline) {
-  if (profile.held.kernels.empty()) return;
-  std::map<std::pair<StepId, RunId>, std::multimap<Nanos, SliceAt>> executions;
-  ForEachSlice(timeline, Kind::kStep, [&](const Slice& slice, SliceAt at) {
-    executions[{profile.held.executions.step[slice.source],
-                profile.held.executions.run[slice.source]}]
-        .emplace(slice.begin, at);
+void TimelineLayout::AddFlows(Nanos until) {
+  if (groups_.empty() || groups_.rbegin()->first.kind != Kind::kKernel) return;
+  std::vector<Slice*> steps;
+  for (auto& [key, group] : groups_) {
+    for (std::size_t i = 0; key.kind == Kind::kStep && i < group.waiting.size(); ++i)
+      steps.push_back(&group.waiting[i]);
+  }
+  const auto place_before = [](const Slice* a, const Slice* b) {
+    return std::tie(a->place.run, a->place.step) < std::tie(b->place.run, b->place.step);
+  };
+  std::sort(steps.begin(), steps.end(), [&](const Slice* a, const Slice* b) {
+    return place_before(a, b) || (!place_before(b, a) && a->begin < b->begin);
   });
-  ForEachSlice(timeline, Kind::kKernel, [&](const Slice& slice, SliceAt at) {
-    const DeviceKernel& kernel = profile.held.kernels[slice.source];
-    if (!kernel.place.step || !kernel.begin) return;
-    const auto found = executions.find({*kernel.place.step, kernel.place.run});
-    if (found == executions.end()) return;
-    const auto& steps = found->second;
-    if (steps.size() == 1 && timeline.left_out == 0) {
-      timeline.flows.push_back({steps.begin()->second, at});
-    } else if (kernel.since_queued) {
-      const Nanos launched = *kernel.begin - *kernel.since_queued;
-      const auto after = steps.upper_bound(launched);
-      if (after == steps.begin()) return;
-      const SliceAt from = std::prev(after)->second;
-      if (launched <= timeline.tracks[from.track].slices[from.slice].end())
-        timeline.flows.push_back({from, at});
+  const auto has_every_step_of = [&](RunId id) {
+    if (left_out_ > 0 || id == kNoRun)
+      return left_out_ == 0 && !steps_taken_until_ && until == Nanos::max();
+    const Run& run = profile_.runs[id];
+    return run.begin > steps_taken_until_ && (until == Nanos::max() || run.end() < end_);
+  };
+  const auto launcher_of = [&](const Slice& slice) -> Slice* {
+    const DeviceKernel& kernel = *slice.kernel;
+    const auto [first, last] = std::equal_range(steps.begin(), steps.end(), &slice, place_before);
+    if (first == last || !kernel.begin) return nullptr;
+    if (last - first == 1 && has_every_step_of(slice.place.run)) return *first;
+    if (!kernel.since_queued) return nullptr;
+    const Nanos launched = *kernel.begin - *kernel.since_queued;
+    const auto after = std::partition_point(
+        first, last, [&](const Slice* step) { return step->begin <= launched; });
+    return after != first && launched <= after[-1]->end() ? after[-1] : nullptr;
+  };
+  std::vector<std::pair<Slice*, Slice*>> arrows;
+  for (auto& [key, group] : groups_) {
+    for (std::size_t i = 0; key.kind == Kind::kKernel && i < group.waiting.size(); ++i) {
+      Slice& kernel = group.waiting[i];
+      Slice* const step = kernel.flows == 0 ? launcher_of(kernel) : nullptr;
+      if (step == nullptr || step->begin > until) continue;
+      arrows.emplace_back(step, &kernel);
+      ++step->flows;
     }
-  });
+  }
+  for (const auto& [step, kernel] : arrows) {
+    if (step->first_flow == 0) {
+      step->first_flow = flows_ + 1;
+      flows_ += std::exchange(step->flows, 0);
+    }
+    kernel->first_flow = step->first_flow + step->flows++;
+    kernel->flows = 1;
+  }
 }
 
-}  // namespace
-
-Place PlaceOf(const Profile& profile, const Slice& slice) {
-  switch (slice.kind) {
-    case Kind::kRun:
-      return {std::nullopt, RunId{static_cast<std::uint32_t>(slice.source)}};
-    case Kind::kScope:
-      return {std::nullopt, profile.held.scope_spans[slice.source].run};
-    case Kind::kStep:
-      return {profile.held.executions.step[slice.source],
-              profile.held.executions.run[slice.source]};
-    case Kind::kJob:
-      return profile.held.jobs[slice.source].place;
-    case Kind::kKernel:
-      break;
+void TimelineLayout::Lay(const TrackKey& key, TrackGroup& group, std::vector<Slice> slices,
+                         Timeline& timeline) {
+  // Of two with the same times, the outer one was added last.
+  std::reverse(slices.begin(), slices.end());
+  std::stable_sort(slices.begin(), slices.end(), [](const Slice& a, const Slice& b) {
+    return std::tie(a.begin, b.duration) < std::tie(b.begin, a.duration);
+  });
+  std::vector<std::vector<Slice>> lanes;
+  if (key.kind == Kind::kStep || key.kind == Kind::kScope) {
+    const Nanos last_begin = slices.back().begin;
+    // A span that may end on another thread need not nest, however late it is.
+    const bool is_of_one_thread = key.kind == Kind::kStep || key.thread != 0;
+    std::vector<Slice> rest;
+    for (; !is_of_one_thread && rest.size() < slices.size() &&
+           slices[rest.size()].begin <= group.taken_until;)
+      rest.push_back(slices[rest.size()]);
+    slices.erase(slices.begin(), slices.begin() + std::ssize(rest));
+    for (Slice& slice : Nest(slices, group.open_ends, group.taken_until))
+      rest.push_back(std::move(slice));
+    group.taken_until = std::max(group.taken_until, last_begin);
+    lanes.push_back(std::exchange(slices, std::move(rest)));
   }
-  return profile.held.kernels[slice.source].place;
+  for (std::vector<Slice>& lane : Spill(std::move(slices), group.busy_until))
+    lanes.push_back(std::move(lane));
+  const std::string name = NameOf(key);
+  for (std::size_t i = 0; i < lanes.size(); ++i) {
+    if (lanes[i].empty()) continue;
+    if (i == group.numbers.size()) group.numbers.push_back(tracks_++);
+    timeline.tracks.push_back({group.numbers[i], static_cast<std::size_t>(key.kind),
+                               i == 0 ? name : fmt::format("{} ({})", name, i + 1),
+                               std::move(lanes[i])});
+  }
 }
 
-std::vector<Timeline> BuildTimelines(const Profile& profile, std::size_t count,
-                                     const TimelineOfPlace& timeline_of, std::size_t most_slices) {
-  std::vector<Timeline> timelines;
-  for (Gathered& gathered : Gatherer(profile, count, timeline_of).Gather()) {
-    Timeline& timeline = timelines.emplace_back();
-    std::optional<Nanos> begin;
-    for (const auto& [key, slices] : gathered) {
-      for (const Slice& slice : slices) {
-        timeline.end = begin ? std::max(timeline.end, slice.end()) : slice.end();
-        begin = timeline.begin = std::min(begin.value_or(slice.begin), slice.begin);
-      }
-    }
-    timeline.left_out = KeepLongest(gathered, most_slices);
-    for (auto& [key, slices] : gathered)
-      AddTracks(NameOf(profile, key), key.kind == Kind::kStep || key.kind == Kind::kScope,
-                std::move(slices), timeline);
-    AddFlows(profile, timeline);
+Timeline TimelineLayout::TakeUpTo(Nanos until) {
+  KeepLongest();
+  AddFlows(until);
+  const auto [begin, end] = extent().value_or(std::pair(Nanos(0), Nanos(0)));
+  Timeline timeline{.begin = begin, .end = end, .left_out = left_out_};
+  for (auto& [key, group] : groups_) {
+    std::vector<Slice> taken;
+    for (Slice& slice : std::exchange(group.waiting, {}))
+      (slice.begin <= until ? taken : group.waiting).push_back(std::move(slice));
+    if (taken.empty()) continue;
+    size_ -= taken.size();
+    if (key.kind == Kind::kStep) steps_taken_until_ = std::max(steps_taken_until_, {until});
+    Lay(key, group, std::move(taken), timeline);
   }
-  return timelines;
+  return timeline;
+}
+
+Timeline TimelineLayout::TakeEarlierHalf() {
+  std::vector<Nanos> begins;
+  begins.reserve(size_);
+  for (const auto& [key, group] : groups_) {
+    for (const Slice& slice : group.waiting) begins.push_back(slice.begin);
+  }
+  if (begins.empty()) return {};
+  const auto middle = begins.begin() + std::ssize(begins) / 2;
+  std::nth_element(begins.begin(), middle, begins.end());
+  return TakeUpTo(*middle);
 }
 
 }  // namespace opline

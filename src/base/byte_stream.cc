@@ -13,12 +13,14 @@ Result<ByteStream> ByteStream::Open(const std::string& path) {
 }
 
 ByteStream ByteStream::FromFd(UniqueFd fd) {
-  return FromSource([owned = std::make_shared<UniqueFd>(std::move(fd))](
-                        char* out, std::size_t room) -> Result<std::size_t> {
+  const auto owned = std::make_shared<UniqueFd>(std::move(fd));
+  ByteStream stream = FromSource([owned](char* out, std::size_t room) -> Result<std::size_t> {
     const ssize_t got = TEMP_FAILURE_RETRY(read(owned->get(), out, room));
     if (got < 0) return Error{"reading failed: " + ErrnoText(errno), "check the disk"};
     return static_cast<std::size_t>(got);
   });
+  if (lseek(owned->get(), 0, SEEK_CUR) == 0) stream.file_ = owned;
+  return stream;
 }
 
 ByteStream ByteStream::FromSource(Source source) {

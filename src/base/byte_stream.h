@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <string>
 #include <string_view>
 
@@ -27,10 +28,13 @@ class ByteStream {
     offset_ += count;
   }
   std::size_t offset() const { return offset_; }
+  // The descriptor of the file whose very bytes these are, from its first on. Otherwise -1.
+  int file_from_start() const { return file_ && offset_ == 0 ? file_->get() : -1; }
   // A read error ends the stream early; this tells it from the real end.
   const Status& status() const { return status_; }
 
  private:
+  std::shared_ptr<UniqueFd> file_;
   Source source_;
   std::string buffer_;
   std::size_t start_ = 0;

@@ -19,6 +19,12 @@ bool AlsoGoesToStandardError(int fd) {
          ours.st_dev == errors.st_dev && ours.st_ino == errors.st_ino;
 }
 
+Status WriteOut(int fd, std::string_view bytes) {
+  const Status written = WriteAll(fd, bytes);
+  if (written) return {};
+  return Error{"cannot write the report: " + written.error().what, "check where it is sent"};
+}
+
 }  // namespace
 
 Status CheckDestination(const View& view, int fd) {
@@ -33,9 +39,7 @@ Status CheckDestination(const View& view, int fd) {
 
 Status Print(std::string_view text, const std::vector<std::string>& warnings, const View& view,
              int fd) {
-  if (const Status written = WriteAll(fd, text); !written) {
-    return Error{"cannot write the report: " + written.error().what, "check where it is sent"};
-  }
+  OPLINE_TRY(WriteOut(fd, text));
   if (FindExporter(view.format).for_people() ? AlsoGoesToStandardError(fd)
                                              : fd == STDERR_FILENO && view.format == "json")
     return {};
@@ -47,9 +51,10 @@ Status Print(std::string_view text, const std::vector<std::string>& warnings, co
 }
 
 Status PrintReport(const Profile& profile, const View& view, int fd) {
-  OPLINE_LET(report,
-             Render(profile, FindExporter(view.format), view.report, view.top, DetectScreen(fd)));
-  return Print(report.text, report.warnings, view, fd);
+  Sink sink([&](std::string_view bytes) { return WriteOut(fd, bytes); });
+  OPLINE_LET(warnings, Render(profile, FindExporter(view.format), view.report, view.top,
+                              DetectScreen(fd), sink));
+  return Print("", warnings, view, fd);
 }
 
 }  // namespace opline::cli

@@ -1,9 +1,10 @@
 opline_library(exporters
-  SOURCES ../runtimes/acl/export/acl.cc ../runtimes/acl/export/layer_data.cc
-          ../runtimes/acl/export/test_result.cc comparison_pages.cc csv/csv.cc folded/folded.cc
-          html/html.cc html/report_data.cc html/timeline_data.cc json/comparisons.cc json/json.cc
+  SOURCES comparison_pages.cc csv/csv.cc folded/folded.cc html/html.cc html/page_events.cc
+          html/report_data.cc html/timeline_data.cc json/comparisons.cc json/json.cc
           markdown/markdown.cc model_explorer/overlay.cc opline/recording.cc registry.cc
-          report_page.cc table/table.cc trace/chrome.cc trace/perfetto.cc trace/trace.cc words.cc
+          report_page.cc table/table.cc trace/chrome.cc trace/labels.cc trace/perfetto.cc
+          trace/trace.cc words.cc ../runtimes/acl/export/acl.cc ../runtimes/acl/export/layer_data.cc
+          ../runtimes/acl/export/test_result.cc
   USES opline_format opline_analysis opline_text ZLIB::ZLIB)
 add_subdirectory("${PROJECT_SOURCE_DIR}/web" "${PROJECT_BINARY_DIR}/generated/web")
 add_dependencies(opline_exporters opline_web)

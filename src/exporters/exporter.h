@@ -8,6 +8,7 @@
 #include "analysis/report.h"
 #include "base/result.h"
 #include "exporters/page.h"
+#include "exporters/sink.h"
 
 namespace opline {
 
@@ -20,24 +21,22 @@ struct Exporter {
   };
   std::string_view name;
   Reader reader;
-  std::string (*write)(std::span<const Report> reports, const Screen& screen);
+  Status (*write)(std::span<const Report> reports, const Screen& screen, Sink& sink);
   bool is_foreign = false;  // It is another tool's format, for `opline export`.
   bool is_text = true;      // It can be shown on a terminal.
   Status (*check)(std::span<const Report> reports) = nullptr;
+  bool wants_leaves = false;
 
   bool for_people() const { return reader == Reader::kPerson; }
 };
 
 inline constexpr std::size_t kDefaultTop = 25;
 
-struct Rendered {
-  std::string text;
-  std::vector<std::string> warnings;
-};
-
-// Without `top`, it shows as many rows as suit the exporter's reader.
-Result<Rendered> Render(const Profile& profile, const Exporter& exporter, ReportOptions options,
-                        std::optional<std::size_t> top, const Screen& screen);
+// Returns the reports' warnings. Without `top`, it shows as many rows as suit the exporter's
+// reader.
+Result<std::vector<std::string>> Render(const Profile& profile, const Exporter& exporter,
+                                        ReportOptions options, std::optional<std::size_t> top,
+                                        const Screen& screen, Sink& sink);
 
 std::span<const Exporter> Exporters();
 // The name must be one of theirs.

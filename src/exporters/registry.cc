@@ -17,8 +17,16 @@ namespace opline {
 namespace {
 
 template <auto kWritePages>
-std::string AsPages(std::span<const Report> reports, const Screen& screen) {
-  return kWritePages(PagesOf(reports), screen);
+Status AsPages(std::span<const Report> reports, const Screen& screen, Sink& sink) {
+  sink.Write(kWritePages(PagesOf(reports), screen));
+  return {};
+}
+
+// For what grows only with the rows.
+template <std::string (*kWriteText)(std::span<const Report>, const Screen&)>
+Status AsText(std::span<const Report> reports, const Screen& screen, Sink& sink) {
+  sink.Write(kWriteText(reports, screen));
+  return {};
 }
 
 using enum Exporter::Reader;
@@ -26,9 +34,13 @@ using enum Exporter::Reader;
 constexpr std::array kExporters = {
     Exporter{"table", kPerson, AsPages<WriteTable>},
     Exporter{"json", kProgram, WriteJson},
-    Exporter{"csv", kProgram, WriteCsv},
+    Exporter{"csv", kProgram, AsText<WriteCsv>},
     Exporter{"markdown", kPerson, AsPages<WriteMarkdown>},
-    Exporter{.name = "html", .reader = kBrowser, .write = WriteHtml, .is_text = false},
+    Exporter{.name = "html",
+             .reader = kBrowser,
+             .write = WriteHtml,
+             .is_text = false,
+             .wants_leaves = true},
     Exporter{.name = "perfetto",
              .reader = kViewer,
              .write = WritePerfetto,
@@ -37,42 +49,49 @@ constexpr std::array kExporters = {
     Exporter{.name = "chrome", .reader = kViewer, .write = WriteChromeTrace, .is_foreign = true},
     Exporter{.name = "model-explorer",
              .reader = kProgram,
-             .write = WriteModelExplorer,
+             .write = AsText<WriteModelExplorer>,
              .is_foreign = true,
              .check = CheckModelExplorer},
     Exporter{.name = "folded",
              .reader = kViewer,
-             .write = WriteFolded,
+             .write = AsText<WriteFolded>,
              .is_foreign = true,
-             .check = CheckFolded},
+             .check = CheckFolded,
+             .wants_leaves = true},
     Exporter{.name = "acl-json", .reader = kViewer, .write = WriteAclJson, .is_foreign = true},
     Exporter{.name = "acl-pretty", .reader = kViewer, .write = WriteAclPretty, .is_foreign = true},
 };
 
 }  // namespace
 
-Result<Rendered> Render(const Profile& profile, const Exporter& exporter, ReportOptions options,
-                        std::optional<std::size_t> top, const Screen& screen) {
+Result<std::vector<std::string>> Render(const Profile& profile, const Exporter& exporter,
+                                        ReportOptions options, std::optional<std::size_t> top,
+                                        const Screen& screen, Sink& sink) {
   constexpr std::size_t kMostTables = 10;
   options.for_people = exporter.reader != Exporter::Reader::kProgram;
-  options.keeps_runs = exporter.reader == Exporter::Reader::kBrowser;
+  const bool is_page = exporter.reader == Exporter::Reader::kBrowser;
+  if (is_page) options.run_detail = RunDetail::kOutline;
+  options.wants_kernel_rows = is_page;
+  options.wants_leaves = exporter.wants_leaves;
   // The page has the tree of modules anyway, and its table has no place for their totals.
-  if (options.keeps_runs && options.by == Grouping::kModule) {
+  if (is_page && options.by == Grouping::kModule) {
     options.by = Grouping::kLayer;
     options.depth = 0;
   }
   options.top = top.value_or(exporter.for_people() ? kDefaultTop : 0);
-  if ((exporter.for_people() || options.keeps_runs) && top != 0U) options.most_tables = kMostTables;
+  if ((exporter.for_people() || is_page) && top != 0U) options.most_tables = kMostTables;
   OPLINE_LET(reports, BuildReports(profile, options));
   if (exporter.check != nullptr) OPLINE_TRY(exporter.check(reports));
   std::vector<std::string> warnings;
   for (const Report& report : reports)
     warnings.insert(warnings.end(), report.warnings.begin(), report.warnings.end());
   const Report& first = reports.front();
-  if (exporter.is_foreign && !options.for_people && first.models.size() > 1 &&
+  if (exporter.is_foreign && !options.for_people && first.selections->models.size() > 1 &&
       !options.selection.model)
     warnings.push_back(OnlyOneModelText(first.model));
-  return Rendered{exporter.write(reports, screen), std::move(warnings)};
+  OPLINE_TRY(exporter.write(reports, screen, sink));
+  OPLINE_TRY(sink.status());
+  return warnings;
 }
 
 std::span<const Exporter> Exporters() { return kExporters; }

@@ -91,7 +91,7 @@ std::string RunsLine(const Report& report) {
     return found == properties.end() ? "" : before + found->second + after;
   };
   return List({fmt::format("{} after {} warm-up", report.selection.runs.size(),
-                           report.selection.warmup.size()),
+                           report.selection.warmup_runs),
                note("sample_every", "sampled 1 in ", ""),
                note("keep_last_ms", "from the last ", " ms"), note("delay_ms", "from ", " ms on"),
                note("duration_ms", "for ", " ms"), report.profile.complete ? "" : "incomplete"});
@@ -278,6 +278,10 @@ Labelled FooterLines(const Report& report) {
       parts.push_back(Count(count, "layer") + " on " + backend);
     lines.emplace_back("Backends", List(parts));
   }
+  if (report.has_approximate_percentiles)
+    lines.emplace_back("Precision", fmt::format("medians and percentiles are within {:.0f}%, as "
+                                                "the recording is long; the rest is exact",
+                                                100 * kBucketError));
   AddCostLines(report, lines);
   if (report.memory) AddMemoryLines(report, *report.memory, lines);
   for (const CounterSummary& summary : report.counters.summaries)

@@ -28,6 +28,8 @@ enum class ChunkKind : std::uint32_t {
   kEnd = 3,
   kArmNnPackets = 4,
   kProfilePiece = 5,
+  kCatalogPiece = 6,
+  kWindow = 7,
 };
 
 // Numbers the recorded processes from 1. Source 0 is the collector itself.

@@ -44,37 +44,70 @@ class ColumnWriter {
   char* end_ = bytes_.get();
 };
 
-[[gnu::always_inline]] inline std::uint64_t TakeVarint(std::string_view& column) {
-  const char* next = column.data();
-  const std::uint64_t value = protozero::decode_varint(&next, column.data() + column.size());
-  column.remove_prefix(static_cast<std::size_t>(next - column.data()));
+[[gnu::noinline]] std::uint64_t TakeLongVarint(const char*& next, const char* end) {
+  return protozero::decode_varint(&next, end);
+}
+
+// The cursor is copied, so that in the usual case of one byte it can stay in a register.
+[[gnu::always_inline]] inline std::uint64_t TakeVarint(const char*& next, const char* end) {
+  if (next != end && static_cast<signed char>(*next) >= 0) [[likely]]
+    return static_cast<std::uint64_t>(*next++);
+  const char* cursor = next;
+  const std::uint64_t value = TakeLongVarint(cursor, end);
+  next = cursor;
   return value;
 }
 
-std::optional<EventBlock> Unpack(Columns columns) {
-  EventBlock block{columns.stream, columns.sequence, columns.thread, columns.dropped};
-  block.events.reserve(columns.interval_lows.size());
-  std::uint64_t time = 0;
-  std::uint32_t id = 0;
-  while (!columns.tags.empty()) {
-    id += static_cast<std::uint32_t>(protozero::decode_zigzag64(TakeVarint(columns.id_changes)));
-    Event event{0, id, static_cast<std::uint32_t>(TakeVarint(columns.tags))};
-    if (event.kind() == EventKind::kArgument) {
-      event.time_ns = static_cast<std::int64_t>(TakeVarint(columns.arguments));
-    } else {
-      if (columns.interval_lows.empty()) return std::nullopt;
-      time += TakeVarint(columns.interval_highs) << 8 |
-              static_cast<std::uint8_t>(columns.interval_lows.front());
-      columns.interval_lows.remove_prefix(1);
-      if (time >= kMaxTimeNs) return std::nullopt;
-      event.time_ns = static_cast<std::int64_t>(time);
-    }
-    block.events.push_back(event);
-  }
-  return block;
+}  // namespace
+
+std::optional<EventDecoder> EventDecoder::Open(std::string_view payload, EventBlock& block) {
+  const std::optional<Columns> columns = proto::Decode<Columns>(payload);
+  if (!columns) return std::nullopt;
+  block = {columns->stream, columns->sequence, columns->thread, columns->dropped};
+  EventDecoder decoder;
+  decoder.tags_ = columns->tags;
+  decoder.id_changes_ = columns->id_changes;
+  decoder.interval_highs_ = columns->interval_highs;
+  decoder.interval_lows_ = columns->interval_lows;
+  decoder.arguments_ = columns->arguments;
+  return decoder;
 }
 
-}  // namespace
+std::size_t EventDecoder::Read(std::span<Event> out) {
+  if (is_malformed_) return 0;
+  const char *tag = tags_.begin(), *change = id_changes_.begin(), *high = interval_highs_.begin(),
+             *low = interval_lows_.begin(), *argument = arguments_.begin();
+  std::uint64_t time = time_;
+  std::uint32_t id = id_;
+  std::size_t count = 0;
+  try {
+    for (; count < out.size() && tag != tags_.end(); ++count) {
+      Event& event = out[count];
+      event.id = id += static_cast<std::uint32_t>(
+          protozero::decode_zigzag64(TakeVarint(change, id_changes_.end())));
+      event.tag = static_cast<std::uint32_t>(TakeVarint(tag, tags_.end()));
+      if (event.kind() == EventKind::kArgument) {
+        event.time_ns = static_cast<std::int64_t>(TakeVarint(argument, arguments_.end()));
+        continue;
+      }
+      if (low == interval_lows_.end()) throw protozero::end_of_buffer_exception();
+      time += TakeVarint(high, interval_highs_.end()) << 8 | static_cast<std::uint8_t>(*low++);
+      if (time >= kMaxTimeNs) throw protozero::varint_too_long_exception();
+      event.time_ns = static_cast<std::int64_t>(time);
+    }
+  } catch (const protozero::exception&) {
+    is_malformed_ = true;
+    return count;
+  }
+  tags_ = {tag, tags_.end()};
+  id_changes_ = {change, id_changes_.end()};
+  interval_highs_ = {high, interval_highs_.end()};
+  interval_lows_ = {low, interval_lows_.end()};
+  arguments_ = {argument, arguments_.end()};
+  time_ = time;
+  id_ = id;
+  return count;
+}
 
 std::string EncodeEvents(const EventBlock& block) {
   const std::size_t count = block.events.size();
@@ -99,12 +132,13 @@ std::string EncodeEvents(const EventBlock& block) {
 }
 
 std::optional<EventBlock> DecodeEvents(std::string_view payload) {
-  const std::optional<Columns> columns = proto::Decode<Columns>(payload);
-  try {
-    return columns ? Unpack(*columns) : std::nullopt;
-  } catch (const protozero::exception&) {
-    return std::nullopt;
-  }
+  EventBlock block;
+  std::optional<EventDecoder> decoder = EventDecoder::Open(payload, block);
+  if (!decoder) return std::nullopt;
+  std::array<Event, 256> some;
+  while (const std::size_t count = decoder->Read(some))
+    block.events.insert(block.events.end(), some.begin(), some.begin() + count);
+  return decoder->is_malformed() ? std::nullopt : std::optional(std::move(block));
 }
 
 }  // namespace opline::format

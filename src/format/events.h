@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -40,6 +41,10 @@ enum class EventKind : std::uint8_t {
   kWaitEnd = 26,
   kJob = 27,     // At its end. Arguments: the pool, its begin and its threads. Its workers follow.
   kWorker = 28,  // id: the thread. Arguments: its begin less the job's, its duration and busy time.
+  kRunOpen = 29,   // id: a token for a run of no thread. detail: flags. Arguments: phase and model.
+  kRunClose = 30,  // id: that token. detail 1: it failed.
+  kRunEnter = 31,  // id: a token. The thread works for its run until it leaves.
+  kRunLeave = 32,
 };
 
 // Times are by the device's clock. From kQueue on they may be absent, and 0 is unknown.
@@ -110,6 +115,27 @@ struct EventBlock {
   std::vector<Event> events;
 
   bool operator==(const EventBlock&) const = default;
+};
+
+// Reads the events of a payload a few at a time. It refers to the payload.
+class EventDecoder {
+ public:
+  // Empty if it is no block of events. Gives `block` all but its events.
+  static std::optional<EventDecoder> Open(std::string_view payload, EventBlock& block);
+
+  // Returns how many it read: 0 at the end, or from where the payload is malformed.
+  std::size_t Read(std::span<Event> out);
+  bool is_malformed() const { return is_malformed_; }
+
+ private:
+  std::string_view tags_;
+  std::string_view id_changes_;
+  std::string_view interval_highs_;
+  std::string_view interval_lows_;
+  std::string_view arguments_;
+  std::uint64_t time_ = 0;
+  std::uint32_t id_ = 0;
+  bool is_malformed_ = false;
 };
 
 std::string EncodeEvents(const EventBlock& block);

@@ -6,8 +6,8 @@
 #include <cstring>
 #include <filesystem>
 #include <optional>
+#include <set>
 #include <string>
-#include <unordered_set>
 
 namespace opline::format {
 namespace {
@@ -54,16 +54,49 @@ void SkipToNextMarker(ByteStream& input) {
   }
 }
 
-bool Unpack(const ChunkHeader& header, std::string_view stored, std::string& payload) {
-  if (stored.size() != header.stored_size || Checksum(stored) != header.payload_checksum) {
-    return false;
+// Serial numbers count up from 0, with few exceptions.
+class SerialSet {
+ public:
+  bool Insert(std::uint32_t serial) {
+    if (serial < all_below_ || !others_.insert(serial).second) return false;
+    while (!others_.empty() && *others_.begin() == all_below_) {
+      others_.erase(others_.begin());
+      ++all_below_;
+    }
+    // Two copies of a chunk lie close together, so one that is missing for so long is lost.
+    if (constexpr std::size_t kMostOthers = 1 << 16; others_.size() > kMostOthers)
+      all_below_ = *others_.begin() + std::size_t{1}, others_.erase(others_.begin());
+    ++size_;
+    return true;
   }
-  payload.resize(header.raw_size);
-  return ZSTD_decompress(payload.data(), payload.size(), stored.data(), stored.size()) ==
-         payload.size();
-}
+  std::size_t size() const { return size_; }
+
+ private:
+  std::size_t all_below_ = 0;
+  std::set<std::uint32_t> others_;
+  std::size_t size_ = 0;
+};
 
 }  // namespace
+
+Decompressor::Decompressor() : context_(ZSTD_createDCtx(), ZSTD_freeDCtx) {
+  if (!context_) throw std::bad_alloc();
+}
+
+bool Decompressor::Unpack(const ChunkLocation& chunk, std::string_view stored,
+                          std::string& payload) {
+  if (stored.size() != chunk.stored_size || Checksum(stored) != chunk.checksum) return false;
+  payload.resize(chunk.raw_size);
+  return ZSTD_decompressDCtx(context_.get(), payload.data(), payload.size(), stored.data(),
+                             stored.size()) == payload.size();
+}
+
+Status ChunkRereader::Read(const ChunkLocation& chunk, std::string& payload) {
+  stored_.resize(chunk.stored_size);
+  OPLINE_LET(size, file_.Read(chunk.offset, stored_.data(), stored_.size()));
+  if (decompressor_.Unpack(chunk, {stored_.data(), size}, payload)) return {};
+  return Error{"the recording was overwritten after it was opened", "open it again"};
+}
 
 bool IsRecording(std::string_view first_bytes) {
   if (first_bytes.size() > sizeof(FileHeader) &&
@@ -83,16 +116,21 @@ bool MayBeReplaced(const std::string& path) {
 Result<Damage> ReadChunks(ByteStream& input, const std::function<void(const Chunk&)>& on_chunk) {
   OPLINE_LET(has_sound_header, ReadFileHeader(input));
   Damage damage{.bad_spots = has_sound_header ? 0U : 1U, .cut_off = true};
-  std::unordered_set<std::uint32_t> serials;
+  SerialSet serials;
+  Decompressor decompressor;
   std::size_t chunks_written = 0;
   bool after_bad_bytes = false;
   std::string payload;
   while (!input.Peek(1).empty()) {
     const std::optional<ChunkHeader> header = PeekHeader(input);
     const std::size_t size = header ? sizeof(ChunkHeader) + header->stored_size : 0;
+    const ChunkLocation location =
+        header ? ChunkLocation{input.offset() + sizeof(ChunkHeader), header->stored_size,
+                               header->raw_size, header->payload_checksum}
+               : ChunkLocation();
     if (!header ||
-        !Unpack(*header, input.Peek(size).substr(sizeof(ChunkHeader), header->stored_size),
-                payload)) {
+        !decompressor.Unpack(
+            location, input.Peek(size).substr(sizeof(ChunkHeader), header->stored_size), payload)) {
       after_bad_bytes = true;
       SkipToNextMarker(input);
       continue;
@@ -100,10 +138,10 @@ Result<Damage> ReadChunks(ByteStream& input, const std::function<void(const Chun
     input.Skip(size);
     // Bad bytes with nothing sound after them are the cut-off end, not damage.
     if (std::exchange(after_bad_bytes, false)) ++damage.bad_spots;
-    if (!serials.insert(header->serial).second) continue;
+    if (!serials.Insert(header->serial)) continue;
     chunks_written = std::max(chunks_written, std::size_t{header->serial} + 1);
     if (header->kind == ChunkKind::kEnd) damage.cut_off = false;
-    on_chunk({header->kind, header->source, header->serial, payload});
+    on_chunk({header->kind, header->source, header->serial, payload, location});
   }
   OPLINE_TRY(input.status());
   damage.lost_chunks = chunks_written - serials.size();

@@ -49,7 +49,7 @@ bool RunInputs::Match(const Profile& profile, const Step& step) const {
 
 IdVector<ModelId, RunInputs> GatherRunInputs(const Profile& profile,
                                              std::optional<std::size_t> warmup) {
-  const IdVector<RunId, RunUse> uses = ClassifyRuns(profile, warmup);
+  const RunUses uses = ClassifyRuns(profile, warmup);
   IdVector<ModelId, RunInputs> all(profile.models.size());
   const auto is_unknown = [](const Input& input) { return !input.type.shape; };
   for (const RunUse use : {RunUse::kCounted, RunUse::kWarmup}) {

@@ -1,3 +1,4 @@
 opline_library(profile
-  SOURCES inputs.cc intervals.cc roof.cc run_uses.cc stored.cc timeline_builder.cc total_time.cc
+  SOURCES census.cc coverage.cc inputs.cc intervals.cc lanes.cc roof.cc run_index.cc run_order.cc
+          run_uses.cc stored_reader.cc stored_writer.cc timeline_builder.cc window.cc
   USES opline_graph)

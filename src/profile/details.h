@@ -14,6 +14,7 @@ namespace opline {
 enum class ModelId : std::uint32_t {};
 enum class StepId : std::uint32_t {};
 enum class RunId : std::uint32_t {};
+enum class ProcessId : std::uint32_t {};
 enum class NameId : std::uint32_t {};
 enum class ScopeId : std::uint32_t {};
 enum class CounterId : std::uint32_t {};
@@ -53,10 +54,13 @@ struct DeviceKernel {
 
 // One thread's part in a job.
 struct Worker {
+  Nanos end() const { return begin + duration; }
+
   std::uint32_t thread = 0;
   Nanos begin{};
   Nanos duration{};
   Nanos busy{};
+  Nanos in_steps{};  // The part of its duration that its thread spent in steps.
 };
 
 // Work that a step handed to other threads.
@@ -69,6 +73,7 @@ struct Job {
   Nanos begin{};
   Nanos duration{};
   std::vector<Worker> workers;  // Empty if their times are unknown.
+  Nanos caller_in_steps{};
 };
 
 struct Scope {

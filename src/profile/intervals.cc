@@ -23,8 +23,8 @@ std::vector<TimedInterval> AddNested(std::vector<TimedInterval> intervals,
   const auto close = [&] {
     const TimedInterval& last = open.back();
     const auto* model = std::get_if<ModelId>(&last.what);
-    model != nullptr ? lane.EndRun(last.end, *model)
-                     : lane.EndStep(last.end, std::get<StepId>(last.what));
+    if (model != nullptr) lane.EndRun(last.end, *model);
+    if (model == nullptr) lane.EndStep(last.end, std::get<StepId>(last.what));
     open.pop_back();
   };
   for (TimedInterval& next : intervals) {

@@ -1,17 +1,18 @@
 #pragma once
 
 #include <cstdint>
-#include <deque>
-#include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "base/column.h"
 #include "base/id_vector.h"
+#include "base/spill_vector.h"
 #include "base/units.h"
 #include "graph/graph.h"
+#include "profile/census.h"
 #include "profile/details.h"
+#include "profile/held_events.h"
 #include "profile/inputs.h"
 #include "profile/model.h"
 
@@ -21,37 +22,21 @@ namespace opline {
 struct Run {
   enum class Mark : std::uint8_t { kNone, kWarmup, kSetup };
 
+  Nanos end() const { return begin + duration; }
+
   ModelId model{};
   NameId phase = kNoName;
+  ProcessId process{};
   Mark mark = Mark::kNone;
-  bool whole = false;     // It ended, and none of its events is missing.
-  bool parallel = false;  // It has steps on other threads than its own.
-  bool slowed = false;    // By another profiler, or by set-up.
+  bool has_ended = false;
+  bool has_failed = false;
+  bool whole = false;       // It ended without failing, and none of its events is missing.
+  bool parallel = false;    // It has steps on other threads than its own.
+  bool is_tangled = false;  // A step on another thread may be of this run, or of one beside it.
+  bool slowed = false;      // By another profiler, or by set-up.
   std::optional<InputsId> inputs;
   Nanos begin{};
   Nanos duration{};
-};
-
-// One entry for each execution of a step, 28 bytes in all.
-struct ExecutionColumns {
-  Column<Nanos> begin;
-  DurationColumn duration;
-  DurationColumn self;  // Without the steps nested in it.
-  Column<StepId> step;
-  Column<RunId> run;
-  Column<std::uint32_t> thread;
-
-  std::size_t size() const { return step.size(); }
-};
-
-// What happened, for a source that is read whole.
-struct HeldEvents {
-  ExecutionColumns executions;
-  std::deque<DeviceKernel> kernels;
-  std::deque<Job> jobs;
-  std::deque<ScopeSpan> scope_spans;
-  std::deque<CounterValue> counter_values;
-  std::vector<MemoryEvent> memory;  // In order of time.
 };
 
 struct LatencySamples {
@@ -67,11 +52,15 @@ struct Profile {
   // The one that work outside every step and run is shown with, if there is any such work.
   std::optional<ModelId> loose_model;
   IdVector<StepId, Step> steps;
+  std::uint32_t steps_ordered = 0;  // How many have their `order`.
   IdVector<NameId, std::string> names{1};
-  IdVector<RunId, Run> runs;
+  SpillVector<RunId, Run> runs;
   IdVector<InputsId, std::vector<Input>> inputs;
   IdVector<ScopeId, Scope> scopes;  // A parent comes before the scopes in it.
   IdVector<CounterId, Counter> counters;
+  // What happened. Read it through ForEachWindow.
+  std::shared_ptr<const EventSource> source;
+  Census source_census;
   HeldEvents held;
   bool marks_warmup = false;  // The source has said which runs are warm-up, even if none is.
   std::optional<LatencySamples> overhead;

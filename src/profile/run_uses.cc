@@ -1,36 +1,55 @@
 #include "profile/run_uses.h"
 
-#include <algorithm>
+#include "base/id_map.h"
+#include "profile/run_order.h"
 
 namespace opline {
+namespace {
 
-IdVector<RunId, RunUse> ClassifyRuns(const Profile& profile, std::optional<std::size_t> warmup) {
-  IdVector<ModelId, std::vector<RunId>> by_model(profile.models.size());
-  for (const RunId id : profile.runs.ids()) {
-    const Run& run = profile.runs[id];
-    if (run.mark != Run::Mark::kSetup) by_model[run.model].push_back(id);
+// Each process warms a model up for itself.
+struct Sequence {
+  // How many of its first runs to leave out, or empty to go by their marks.
+  std::optional<std::size_t> WarmupIn(const Profile& profile) const {
+    if (profile.marks_warmup || has_marks) return std::nullopt;
+    return runs >= 3 && repeats_first ? 1 : 0;
   }
-  IdVector<RunId, RunUse> uses(profile.runs.size(), RunUse::kNone);
-  for (std::vector<RunId>& runs : by_model) {
-    std::stable_sort(runs.begin(), runs.end(), [&](RunId a, RunId b) {
-      return profile.runs[a].begin < profile.runs[b].begin;
-    });
-    const auto marked = [&](RunId id) { return profile.runs[id].mark == Run::Mark::kWarmup; };
-    std::optional<std::size_t> first = warmup;
-    if (!first && !profile.marks_warmup && std::none_of(runs.begin(), runs.end(), marked)) {
-      // A prompt is no warm-up, unless the same is done again.
-      const auto is_like_first = [&](RunId id) {
-        const Run &run = profile.runs[id], &earliest = profile.runs[runs.front()];
-        return earliest.phase == kNoName ||
-               (run.phase == earliest.phase && run.inputs == earliest.inputs);
-      };
-      first = runs.size() >= 3 && std::any_of(runs.begin() + 1, runs.end(), is_like_first) ? 1 : 0;
+
+  Run first;
+  std::size_t runs = 0;
+  bool has_marks = false;
+  bool repeats_first = false;  // A prompt is no warm-up, unless the same is done again.
+  std::size_t classified = 0;
+};
+
+std::uint64_t SequenceOf(const Run& run) {
+  return static_cast<std::uint64_t>(run.process) << 32 | static_cast<std::uint32_t>(run.model);
+}
+
+}  // namespace
+
+RunUses ClassifyRuns(const Profile& profile, std::optional<std::size_t> warmup) {
+  IdMap<std::uint64_t, Sequence> sequences;
+  ForEachRunByTime(profile, [&](RunId /*id*/, const Run& run) {
+    if (run.mark == Run::Mark::kSetup) return;
+    Sequence& sequence = sequences[SequenceOf(run)];
+    const Run& first = sequence.first;
+    if (sequence.runs++ == 0) {
+      sequence.first = run;
+    } else if (first.phase == kNoName || (run.phase == first.phase && run.inputs == first.inputs)) {
+      sequence.repeats_first = true;
     }
-    for (std::size_t i = 0; i < runs.size(); ++i) {
-      if (!profile.runs[runs[i]].whole) continue;
-      uses[runs[i]] = (first ? i < *first : marked(runs[i])) ? RunUse::kWarmup : RunUse::kCounted;
-    }
-  }
+    if (run.mark == Run::Mark::kWarmup) sequence.has_marks = true;
+  });
+  RunUses uses;
+  uses.GrowTo(profile.runs.size());
+  ForEachRunByTime(profile, [&](RunId id, const Run& run) {
+    if (run.mark == Run::Mark::kSetup) return;
+    Sequence& sequence = sequences[SequenceOf(run)];
+    const std::optional<std::size_t> first = warmup ? warmup : sequence.WarmupIn(profile);
+    const bool is_warmup = first ? sequence.classified < *first : run.mark == Run::Mark::kWarmup;
+    ++sequence.classified;
+    if (run.whole) uses[id] = is_warmup ? RunUse::kWarmup : RunUse::kCounted;
+  });
   return uses;
 }
 

@@ -7,8 +7,10 @@
 namespace opline {
 
 enum class RunUse : std::uint8_t { kNone, kWarmup, kCounted };
+using RunUses = SpillVector<RunId, RunUse>;
 
-// `warmup` is how many of each model's first runs to leave out, in place of the profile's marks.
-IdVector<RunId, RunUse> ClassifyRuns(const Profile& profile, std::optional<std::size_t> warmup);
+// `warmup` is how many of each model's first runs in each process to leave out, in place of the
+// profile's marks.
+RunUses ClassifyRuns(const Profile& profile, std::optional<std::size_t> warmup);
 
 }  // namespace opline

@@ -6,15 +6,8 @@
 #include "recorder/process.h"
 
 namespace opline::recorder {
-namespace {
 
 using format::EventKind;
-
-// Begins that never end must not use up the host's memory.
-constexpr std::size_t kMaxOpen = 1024;
-constexpr std::size_t kMaxOpenKeys = 1 << 16;
-
-}  // namespace
 
 opline_id Listeners::Subscribe(std::uint32_t kinds, std::unordered_set<opline_id> ids,
                                opline_listener listener, void* user) {
@@ -54,7 +47,8 @@ void Listeners::StopIfUnused() {
   Process::Get().SetListening(false);
   streams_.clear();
   key_events_.clear();
-  open_keys_.clear();
+  open_spans_.Forget();
+  open_runs_.Forget();
 }
 
 void Listeners::Deliver() {
@@ -88,9 +82,17 @@ void Listeners::Deliver() {
 void Listeners::Handle(Stream& stream, const format::Event& event) {
   if (stream.arguments.Collect(event)) return;
   const auto& arguments = stream.arguments.Take();
-  const auto begin = [&](std::uint32_t kind) {
-    if (stream.open.size() == kMaxOpen) stream.open.clear();
-    stream.open.push_back({kind, event.id, event.time_ns});
+  const auto begin = [&](OpenFrames<Open>& open, std::uint32_t kind) {
+    open.Begin() = {kind, event.id, event.time_ns};
+  };
+  const auto end = [&](OpenFrames<Open>& open, std::uint32_t kind, opline_id id) {
+    if (const auto ended =
+            open.End([&](const Open& one) { return one.kind == kind && one.id == id; }))
+      EmitEnded(*ended, stream.thread, event.time_ns);
+  };
+  const auto forget_open = [&] {
+    for (auto* open : {&stream.runs_and_steps, &stream.scopes, &stream.kernels})
+      open->Interrupt(true);
   };
   const auto instant = [&](std::uint32_t kind) {
     Emit({.kind = kind,
@@ -102,24 +104,39 @@ void Listeners::Handle(Stream& stream, const format::Event& event) {
   };
   switch (event.kind()) {
     case EventKind::kRunBegin:
-      return begin(OPLINE_EVENT_RUN);
+      return begin(stream.runs_and_steps, OPLINE_EVENT_RUN);
     case EventKind::kStepBegin:
-      return begin(OPLINE_EVENT_STEP);
+      return begin(stream.runs_and_steps, OPLINE_EVENT_STEP);
+    case EventKind::kRunEnter:
+      stream.runs_and_steps.Begin() = {};
+      return;
     case EventKind::kScopeBegin:
-      return begin(OPLINE_EVENT_SCOPE);
+      return begin(stream.scopes, OPLINE_EVENT_SCOPE);
     case EventKind::kKernelBegin:
-      return begin(OPLINE_EVENT_KERNEL);
+      return begin(stream.kernels, OPLINE_EVENT_KERNEL);
     case EventKind::kRunEnd:
-      return End(stream, OPLINE_EVENT_RUN, event.id, event.time_ns);
+      return end(stream.runs_and_steps, OPLINE_EVENT_RUN, event.id);
     case EventKind::kStepEnd:
-      return End(stream, OPLINE_EVENT_STEP, event.id, event.time_ns);
+      return end(stream.runs_and_steps, OPLINE_EVENT_STEP, event.id);
+    case EventKind::kRunLeave:
+      stream.runs_and_steps.End([](const Open& one) { return one.kind == 0; });
+      return;
     case EventKind::kScopeEnd:
-      return End(stream, OPLINE_EVENT_SCOPE, event.id, event.time_ns);
+      return end(stream.scopes, OPLINE_EVENT_SCOPE, event.id);
     case EventKind::kKernelEnd:
-      return End(stream, OPLINE_EVENT_KERNEL, event.id, event.time_ns);
+      return end(stream.kernels, OPLINE_EVENT_KERNEL, event.id);
     case EventKind::kStepNext:
-      End(stream, OPLINE_EVENT_STEP, std::nullopt, event.time_ns);
-      return begin(OPLINE_EVENT_STEP);
+      if (auto& open = stream.runs_and_steps;
+          !open.empty() && open.innermost().kind == OPLINE_EVENT_STEP)
+        end(open, OPLINE_EVENT_STEP, open.innermost().id);
+      return begin(stream.runs_and_steps, OPLINE_EVENT_STEP);
+    case EventKind::kRunOpen:
+    case EventKind::kRunClose:
+      return key_events_.push_back(
+          {{event.time_ns, static_cast<opline_id>(arguments[1]), event.tag},
+           event.id,
+           stream.thread,
+           false});
     case EventKind::kJob:
       stream.job = {OPLINE_EVENT_KERNEL, event.id, static_cast<std::int64_t>(arguments[1])};
       return;
@@ -146,33 +163,24 @@ void Listeners::Handle(Stream& stream, const format::Event& event) {
     case EventKind::kAnnotation:
       return instant(OPLINE_EVENT_ANNOTATION);
     case EventKind::kThread:
-      if (std::exchange(stream.thread, event.id) != event.id) stream.open.clear();
+      if (std::exchange(stream.thread, event.id) != event.id) forget_open();
       return;
     case EventKind::kResume:
-      if (event.detail() != 0) stream.open.clear();
+      if (event.detail() != 0) forget_open();
       return;
     case EventKind::kGap:
-      return stream.open.clear();
+      return forget_open();
     default:
       return;
   }
 }
 
-// Without an id it ends the innermost of that kind within the current run.
-void Listeners::End(Stream& stream, std::uint32_t kind, std::optional<opline_id> id,
-                    std::int64_t time_ns) {
-  const auto found = std::find_if(stream.open.rbegin(), stream.open.rend(), [&](const Open& open) {
-    return id ? open.kind == kind && open.id == *id
-              : open.kind == kind || open.kind == OPLINE_EVENT_RUN;
-  });
-  if (found == stream.open.rend() || found->kind != kind) return;
-  const Open open = *found;
-  stream.open.erase(std::prev(found.base()));
-  Emit({.kind = kind,
+void Listeners::EmitEnded(const Open& open, std::uint32_t thread, std::int64_t end_ns) {
+  Emit({.kind = open.kind,
         .id = open.id,
-        .thread = stream.thread,
+        .thread = thread,
         .begin_ns = open.begin_ns,
-        .duration_ns = time_ns - open.begin_ns});
+        .duration_ns = end_ns - open.begin_ns});
 }
 
 // Rings are read one after another, so an end can be met one delivery before its begin.
@@ -182,16 +190,14 @@ void Listeners::PairKeys() {
     return a.event.time_ns < b.event.time_ns;
   });
   for (const auto& [event, key, thread, waited] : events) {
-    if (event.kind() == EventKind::kSpanBegin) {
-      if (open_keys_.size() == kMaxOpenKeys) open_keys_.clear();
-      open_keys_[key] = {OPLINE_EVENT_SCOPE, event.id, event.time_ns};
-    } else if (const auto open = open_keys_.extract(key)) {
-      const auto [kind, id, begin_ns] = open.mapped();
-      Emit({.kind = kind,
-            .id = id,
-            .thread = thread,
-            .begin_ns = begin_ns,
-            .duration_ns = event.time_ns - begin_ns});
+    const EventKind kind = event.kind();
+    if (kind == EventKind::kSpanBegin) {
+      open_spans_.Begin(key, {OPLINE_EVENT_SCOPE, event.id, event.time_ns});
+    } else if (kind == EventKind::kRunOpen) {
+      open_runs_.Begin(key, {OPLINE_EVENT_RUN, event.id, event.time_ns});
+    } else if (const auto open =
+                   (kind == EventKind::kSpanEnd ? open_spans_ : open_runs_).End(key)) {
+      EmitEnded(*open, thread, event.time_ns);
     } else if (!waited) {
       key_events_.push_back({event, key, thread, true});
     }

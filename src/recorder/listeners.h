@@ -6,10 +6,10 @@
 #include <memory>
 #include <mutex>
 #include <optional>
-#include <unordered_map>
 #include <unordered_set>
 #include <vector>
 
+#include "base/pairing.h"
 #include "recorder/background.h"
 #include "recorder/ring.h"
 
@@ -45,7 +45,9 @@ class Listeners {
     RingCursor cursor;
     std::uint32_t thread = 0;
     format::Arguments arguments{};
-    std::vector<Open> open{};
+    OpenFrames<Open> runs_and_steps{};
+    OpenFrames<Open> scopes{};
+    OpenFrames<Open> kernels{};
     Open job{};  // The last one.
   };
   struct KeyEvent {
@@ -56,7 +58,7 @@ class Listeners {
   };
 
   void Handle(Stream& stream, const format::Event& event);
-  void End(Stream& stream, std::uint32_t kind, std::optional<opline_id> id, std::int64_t time_ns);
+  void EmitEnded(const Open& open, std::uint32_t thread, std::int64_t end_ns);
   void PairKeys();
   void Emit(opline_event event);
   void StopIfUnused();
@@ -66,7 +68,9 @@ class Listeners {
   std::list<Subscriber> subscribers_;
   std::list<Stream> streams_;
   std::vector<KeyEvent> key_events_;
-  std::unordered_map<std::uint64_t, Open> open_keys_;
+  // Begins that never end must not use up the host's memory.
+  OpenKeys<Open> open_spans_{1 << 16};
+  OpenKeys<Open> open_runs_{1 << 16};
   std::optional<TickConverter> converter_;
   std::vector<format::Event> events_;
   std::unique_ptr<BackgroundThread> thread_;

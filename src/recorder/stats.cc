@@ -1,21 +1,14 @@
 #include "recorder/stats.h"
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
 #include <vector>
 
+#include "base/log_buckets.h"
 #include "base/strings.h"
 
 namespace opline::recorder {
 namespace {
-
-std::int64_t BucketMiddle(std::int64_t duration) {
-  constexpr int kKeptBits = 7;
-  const int shift =
-      std::max(64 - std::countl_zero(static_cast<std::uint64_t>(duration)) - kKeptBits, 0);
-  return (duration >> shift << shift) + (std::int64_t{1} << shift) / 2;
-}
 
 std::string Right(const std::string& text) {
   constexpr std::size_t kWidth = 12;
@@ -43,7 +36,7 @@ void Statistics::Add(const opline_event& event) {
   series.min = std::min(series.min, duration);
   series.max = std::max(series.max, duration);
   series.sum += static_cast<double>(duration);
-  ++series.buckets[BucketMiddle(duration)];
+  ++series.buckets[MiddleOfBucket(BucketOf(duration))];
 }
 
 void Statistics::Reset() {

@@ -2,64 +2,73 @@
 
 #include <cstdint>
 #include <map>
-#include <set>
 #include <tuple>
 #include <unordered_map>
-#include <vector>
 
-#include "format/container.h"
-#include "format/descriptions.h"
+#include "base/id_map.h"
 #include "profile/profile.h"
+#include "replay/chunk_index.h"
 
-namespace opline {
+namespace opline::replay {
 
 inline std::uint64_t SourceKey(format::SourceId source, std::uint32_t id) {
   return std::uint64_t{source} << 32 | id;
 }
 
-// Gives each source's own ids their place in the profile, and fills in their descriptions.
-// Events may name an id before its description has been read, or although it was lost.
+// Gives each source's own ids their place in the profile, as they are first met. Events may name an
+// id whose description was lost.
 class Catalog {
  public:
-  explicit Catalog(Profile& profile) : profile_(profile) {}
+  // The model of synthetic steps outside any run, until Describe has made that model.
+  static constexpr ModelId kLooseModel{UINT32_MAX};
 
+  struct StepSource {
+    format::SourceId source = 0;
+    const format::StepInfo* info = nullptr;
+    NameId stand_in_name = kNoName;
+  };
+
+  // It refers to both until it is settled.
+  Catalog(const std::vector<DescriptionBatch>& batches, Profile& profile);
+  Catalog Settled() &&;
+  // Of a settled catalog. A replay meets the ids that the survey met, and so adds none.
+  Catalog ForReplayOf(const Profile& profile) const;
+
+  StepId FindStep(format::SourceId source, std::uint32_t id) {
+    return ids_->steps.Get(SourceKey(source, id), [&] { return AddStep(source, id); });
+  }
   ModelId FindModel(format::SourceId source, std::uint32_t id);
-  StepId FindStep(format::SourceId source, std::uint32_t id);
   NameId FindName(format::SourceId source, std::uint32_t id);
   CounterId FindCounter(format::SourceId source, std::uint32_t id);
   InputsId FindInputs(format::SourceId source, std::uint32_t id);
-  // The step that stands for a blocking call or a job of this name at this place.
+  ScopeId FindScope(std::optional<ScopeId> parent, NameId name);
+  // The synthetic step for a blocking call or a job of this name at this place.
   StepId FindStandIn(NameId name, const Place& place, bool waits);
 
-  void Add(format::SourceId source, std::uint32_t serial, format::Descriptions descriptions);
-  // Applies the descriptions in the order in which they were written.
-  void Finish();
-  // Call it last, once kernels and jobs know their places.
-  void PlaceLooseWork();
+  const StepSource& SourceOf(StepId step) const { return step_sources_[step]; }
 
  private:
-  void Apply(format::SourceId source, const format::Descriptions& descriptions);
-  void AddLayer(format::SourceId source, const format::LayerInfo& info);
-  void DescribeStep(format::SourceId source, const format::StepInfo& info, Step& step);
-  void AddEdge(format::SourceId source, const format::Edge& edge);
-  void DescribeStandIns();
-  ModelId LooseModel();
-  void MergeEqualPhases();
+  struct Ids {
+    // By source and id.
+    IdMap<std::uint64_t, ModelId> models;
+    IdMap<std::uint64_t, StepId> steps;
+    IdMap<std::uint64_t, NameId> names;
+    IdMap<std::uint64_t, CounterId> counters;
+    IdMap<std::uint64_t, InputsId> inputs;
+    IdMap<std::uint64_t, ScopeId> scopes;  // By parent and name.
+    std::map<std::tuple<NameId, std::optional<StepId>, std::optional<ModelId>, bool>, StepId>
+        stand_ins;
+  };
 
-  Profile& profile_;
-  std::map<std::uint32_t, std::pair<format::SourceId, format::Descriptions>> by_serial_;
-  // Keyed by source and id.
-  std::unordered_map<std::uint64_t, ModelId> models_;
-  std::unordered_map<std::uint64_t, StepId> steps_;
-  std::unordered_map<std::uint64_t, NameId> names_;
-  std::unordered_map<std::uint64_t, CounterId> counters_;
-  std::unordered_map<std::uint64_t, InputsId> inputs_;
-  std::map<std::tuple<NameId, std::optional<StepId>, std::optional<ModelId>, bool>, StepId>
-      stand_ins_;
-  std::unordered_map<std::uint64_t, std::pair<ModelId, NodeId>> layers_;
+  Catalog(std::shared_ptr<Ids> ids, const Profile* profile)
+      : ids_(std::move(ids)), profile_(profile) {}
+  StepId AddStep(format::SourceId source, std::uint32_t id);
+
+  std::shared_ptr<Ids> ids_ = std::make_shared<Ids>();
+  const Profile* profile_ = nullptr;
+  Profile* growing_ = nullptr;
   std::unordered_map<std::uint64_t, const format::StepInfo*> step_infos_;
-  std::map<std::pair<ModelId, std::string>, TensorId> tensors_;
-  std::set<std::pair<std::uint64_t, std::string>> said_;
+  IdVector<StepId, StepSource> step_sources_;
 };
 
-}  // namespace opline
+}  // namespace opline::replay

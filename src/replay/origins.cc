@@ -1,43 +1,97 @@
 #include "replay/origins.h"
 
-#include "replay/catalog.h"
+#include <algorithm>
 
-namespace opline {
+namespace opline::replay {
+namespace {
 
-void Origins::AddToken(std::uint32_t token, const Origin& origin) {
-  tokens_.insert_or_assign(SourceKey(origin.source, token), origin);
+// A process numbers its tokens in turn, so each slot is taken again after so many.
+std::size_t SlotOfToken(format::SourceId source, std::uint32_t token) {
+  constexpr std::uint32_t kRecentTokens = 1 << 17, kBetweenSources = 7919;
+  return (token + (source - 1) * kBetweenSources) % kRecentTokens;
 }
 
-void Origins::AddWorker(const Worker& worker, const Origin& job) {
-  stints_[SourceKey(job.source, worker.thread)][worker.begin] = {worker.begin + worker.duration,
-                                                                 job};
+}  // namespace
+
+Origins::Origins(Reading& reading) : reading_(reading) {
+  for (const auto& [key, token] : reading.hindsight.late_tokens) late_[key].token = token;
 }
 
-const Origin* Origins::FindToken(format::SourceId source, std::uint32_t token) const {
-  const auto found = tokens_.find(SourceKey(source, token));
-  return found == tokens_.end() ? nullptr : &found->second;
-}
-
-Origin Origins::Resolve(Origin origin) const {
-  constexpr int kMostHops = 1024;
-  for (int hops = 0; origin.token != 0 && hops < kMostHops; ++hops) {
-    const Origin* earlier = FindToken(origin.source, origin.token);
-    if (earlier == nullptr) return origin;
-    origin = *earlier;
+void Origins::AddToken(format::SourceId source, std::uint32_t token, const Token& taken) {
+  if (token == 0) return;
+  const std::uint64_t key = SourceKey(source, token);
+  if (const auto found = late_.empty() ? late_.end() : late_.find(key); found != late_.end()) {
+    LateToken& late = found->second;
+    // By the clocks of two threads, it may have been used before it was taken.
+    if (Survey* survey = learning()) {
+      survey->hindsight.late_tokens[key] = taken;
+      if (late.was_sought) survey->is_worth_repeating = true;
+    }
+    const bool was_launched = late.token && !late.token->awaits_launch;
+    late.token = {taken.origin, taken.taken, taken.awaits_launch && !was_launched};
+    return;
   }
-  Place& place = origin.place;
-  const auto stints = stints_.find(SourceKey(origin.source, origin.thread));
-  if (!place.step && stints != stints_.end()) {
-    auto stint = stints->second.upper_bound(origin.time);
-    if (stint != stints->second.begin() && origin.time <= (--stint)->second.end) {
-      const Place& job = stint->second.job.place;
-      if (job.step && !profile_.steps[*job.step].stand_in) place = job;
+  const std::size_t position = SlotOfToken(source, token);
+  if (position >= recent_.size()) recent_.resize(position + 1);
+  Slot& slot = recent_[position];
+  has_forgotten_ = has_forgotten_ || slot.key != 0;
+  if (slot.token.awaits_launch) ++forgotten_launches_;
+  slot = {key, taken};
+}
+
+Token* Origins::FindToken(format::SourceId source, std::uint32_t token) {
+  const std::uint64_t key = SourceKey(source, token);
+  const std::size_t position = SlotOfToken(source, token);
+  if (token == 0) return nullptr;
+  if (position < recent_.size() && recent_[position].key == key) return &recent_[position].token;
+  LateToken& late = late_[key];
+  late.was_sought = true;
+  if (late.token) return &*late.token;
+  Survey* const survey = learning();
+  if (survey != nullptr && has_forgotten_ && survey->hindsight.late_tokens.try_emplace(key).second)
+    survey->is_worth_repeating = true;
+  return nullptr;
+}
+
+Origin Origins::OfToken(format::SourceId source, std::uint32_t token, Nanos time) {
+  const Token* found = FindToken(source, token);
+  return found != nullptr ? found->origin : Origin{.time = time, .is_lost = true};
+}
+
+Origin Origins::OfThread(format::SourceId source, std::uint32_t thread, Place place, Nanos time) {
+  const Profile& profile = reading_.profile;
+  const std::uint64_t key = SourceKey(source, thread);
+  if (!place.step && reading_.is_first_survey()) {
+    last_outside_steps_[key] = time;
+  } else if (const auto* stints = place.step ? nullptr : reading_.hindsight.stints.Find(key)) {
+    const std::size_t position =
+        stints->PartitionPoint([&](const Stint& stint) { return stint.end < time; });
+    if (position < stints->size() && (*stints)[position].begin <= time) {
+      const Place job = (*stints)[position].job;
+      if (job.step && !profile.steps[*job.step].stand_in) place = job;
       if (place.run == kNoRun) place.run = job.run;
     }
   }
   if (place.step && place.run == kNoRun)
-    place.run = timeline_.RunAround(profile_.steps[*place.step].model, origin.time, origin.time);
-  return origin;
+    place.run = reading_.RunAround(profile.steps[*place.step].model, time);
+  return {place, time};
 }
 
-}  // namespace opline
+void Origins::AddWorker(format::SourceId source, const Worker& worker, const Place& job) {
+  if (!reading_.is_first_survey()) return;
+  const std::uint64_t key = SourceKey(source, worker.thread);
+  const Nanos* last = last_outside_steps_.Find(key);
+  if (last == nullptr || *last < worker.begin) return;
+  reading_.survey->hindsight.stints.Get(key, [&] { return SpillList<Stint>(stint_store_); })
+      .push_back({worker.begin, worker.end(), job});
+  reading_.survey->is_worth_repeating = true;
+}
+
+std::size_t Origins::CountLaunchesAwaited() const {
+  std::size_t count = forgotten_launches_;
+  for (const Slot& slot : recent_) count += slot.token.awaits_launch ? 1 : 0;
+  for (const auto& [key, late] : late_) count += late.token && late.token->awaits_launch ? 1 : 0;
+  return count;
+}
+
+}  // namespace opline::replay

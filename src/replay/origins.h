@@ -1,49 +1,49 @@
 #pragma once
 
-#include <map>
 #include <unordered_map>
 #include <vector>
 
-#include "format/container.h"
-#include "profile/timeline_builder.h"
+#include "replay/reading.h"
 
-namespace opline {
+namespace opline::replay {
 
-// Where and when something happened, or the token that will say so.
-struct Origin {
-  format::SourceId source = 0;
-  std::uint32_t thread = 0;
-  std::uint32_t token = 0;
-  Place place;
-  Nanos time{};
-};
-
-// Leads from work on any thread to the step that it was done for. That step's events may come later
-// in the file, so nothing is resolved until all have been read.
+// Leads from work on any thread to the step that it was done for.
 class Origins {
  public:
-  Origins(const Profile& profile, const TimelineBuilder& timeline)
-      : profile_(profile), timeline_(timeline) {}
+  explicit Origins(Reading& reading);
 
-  void AddToken(std::uint32_t token, const Origin& origin);
-  // What a worker does meanwhile, it does for the step that handed out the job.
-  void AddWorker(const Worker& worker, const Origin& job);
+  void AddToken(format::SourceId source, std::uint32_t token, const Token& taken);
   // Null if it was not recorded.
-  const Origin* FindToken(format::SourceId source, std::uint32_t token) const;
+  Token* FindToken(format::SourceId source, std::uint32_t token);
+  Origin OfToken(format::SourceId source, std::uint32_t token, Nanos time);
+  // Of what a thread did at a place of its own.
+  Origin OfThread(format::SourceId source, std::uint32_t thread, Place place, Nanos time);
+  void AddWorker(format::SourceId source, const Worker& worker, const Place& job);
 
-  // Call it after the timeline's Finish. The result has a token only if that is unknown.
-  Origin Resolve(Origin origin) const;
+  std::size_t CountLaunchesAwaited() const;
 
  private:
-  struct Stint {
-    Nanos end;
-    Origin job;
+  struct Slot {
+    std::uint64_t key = 0;
+    Token token;
+  };
+  struct LateToken {
+    std::optional<Token> token;
+    bool was_sought = false;
   };
 
-  const Profile& profile_;
-  const TimelineBuilder& timeline_;
-  std::unordered_map<std::uint64_t, Origin> tokens_;
-  std::unordered_map<std::uint64_t, std::map<Nanos, Stint>> stints_;  // By thread, then by begin.
+  Survey* learning() const {
+    return reading_.survey != nullptr && !reading_.survey->is_last ? reading_.survey : nullptr;
+  }
+
+  Reading& reading_;
+  std::vector<Slot> recent_;
+  std::unordered_map<std::uint64_t, LateToken> late_;
+  bool has_forgotten_ = false;
+  std::size_t forgotten_launches_ = 0;
+  IdMap<std::uint64_t, Nanos> last_outside_steps_;  // By source and thread.
+  std::shared_ptr<SpillList<Stint>::Store> stint_store_ =
+      std::make_shared<SpillList<Stint>::Store>();
 };
 
-}  // namespace opline
+}  // namespace opline::replay

@@ -2,216 +2,179 @@
 
 #include <fmt/core.h>
 
-#include <map>
-
-#include "base/proto.h"
 #include "base/strings.h"
-#include "format/events.h"
-#include "format/reader.h"
-#include "profile/stored.h"
-#include "profile/timeline_builder.h"
-#include "replay/catalog.h"
-#include "replay/detail_reader.h"
+#include "replay/converted.h"
+#include "replay/describe.h"
+#include "replay/replayer.h"
 
-namespace opline {
+namespace opline::replay {
 namespace {
 
-using format::EventKind;
+class RecordedSource final : public EventSource {
+ public:
+  RecordedSource(RecordedEvents events, Catalog catalog, Hindsight hindsight)
+      : events_(std::move(events)),
+        catalog_(std::move(catalog)),
+        hindsight_(std::move(hindsight)) {}
 
-Run::Mark RunMark(std::uint32_t detail) {
-  if ((detail & format::kRunSetup) != 0) return Run::Mark::kSetup;
-  return (detail & format::kRunWarmup) != 0 ? Run::Mark::kWarmup : Run::Mark::kNone;
-}
+  Status Replay(const Profile& profile, const OnWindow& on_window) const override {
+    Catalog catalog = catalog_.ForReplayOf(profile);
+    Reading reading(profile, catalog, hindsight_, nullptr);
+    OPLINE_TRY(ReadEvents(events_, reading, on_window));
+    return {};
+  }
+
+ private:
+  RecordedEvents events_;
+  Catalog catalog_;
+  Hindsight hindsight_;
+};
 
 class RecordingReader {
  public:
-  explicit RecordingReader(const ReplayOptions& options) : options_(options) {}
+  RecordingReader(Rereadable file, ChunkIndex index, const ReplayOptions& options)
+      : options_(options),
+        events_{std::move(file), std::move(index.streams), options.window_size},
+        index_(std::move(index)) {}
 
-  Result<Profile> Read(ByteStream& input) && {
-    OPLINE_LET(damage, format::ReadChunks(input, [&](const format::Chunk& chunk) { Add(chunk); }));
-    if (!converted_.empty()) return ReadConverted(damage);
-    catalog_.Finish();
+  Result<Profile> Read() && {
+    ReadRecordingProperties(index_.descriptions, profile_);
     profile_.marks_warmup = profile_.properties.contains("warmup");
     for (const char* cut : {"keep_last_ms", "delay_ms", "duration_ms"})
       profile_.is_excerpt = profile_.is_excerpt || profile_.properties.contains(cut);
-    for (auto& [source, client] : armnn_clients_) {
-      client.reader->FinishPackets(
-          timeline_.AddLane(source),
-          damage.cut_off || client.is_broken || profile_.properties.contains("stopped_early"),
-          armnn_clients_.size() > 1);
-    }
-    const TimelineBuilder::Leftovers left = timeline_.Finish();
-    ExplainLeftovers(left, details_.Finish(), damage);
-    catalog_.PlaceLooseWork();
-    ExplainDamage(damage);
+    OPLINE_LET(left, SurveyEvents());
+    index_.damage.lost_chunks += left.malformed_blocks;
+    Describe(index_.descriptions, catalog_, profile_);
+    OPLINE_TRY(ReadPackets(left.lanes));
+    ExplainLeftovers(left);
+    if (profile_.source_census.has_loose_work) EnsureLooseModel(profile_);
+    ExplainDamage();
+    profile_.source = std::make_shared<RecordedSource>(
+        std::move(events_), std::move(catalog_).Settled(), std::move(hindsight_));
     return std::move(profile_);
   }
 
  private:
-  struct Stream : DetailReader::Stream {
-    void Gap() {
-      lane->Gap();
-      Interrupt(true);
-      arguments.Take();
-    }
-
-    std::uint32_t next_sequence = 0;
-
-    format::Arguments arguments;
-  };
-
-  struct ArmNnClient {
-    std::unique_ptr<PacketReader> reader;
-    bool is_broken = false;
-  };
-
-  // Its pieces mean nothing alone, but the file that it was made from is still there.
-  Result<Profile> ReadConverted(const format::Damage& damage) const {
-    std::optional<Profile> profile =
-        damage.cut_off || damage.lost_chunks > 0 ? std::nullopt : DecodeProfile(converted_);
-    if (profile) return std::move(*profile);
-    return Error{"it is a converted profile, and is cut off or damaged", "copy or export it again"};
-  }
-
-  void Add(const format::Chunk& chunk) {
-    if (chunk.kind == format::ChunkKind::kProfilePiece) {
-      if (converted_.size() <= INT32_MAX) converted_ += chunk.payload;
-    } else if (chunk.kind == format::ChunkKind::kDescriptions) {
-      auto descriptions = proto::Decode<format::Descriptions>(chunk.payload);
-      if (descriptions) catalog_.Add(chunk.source, chunk.serial, std::move(*descriptions));
-      if (!descriptions) ++malformed_;
-    } else if (chunk.kind == format::ChunkKind::kEvents) {
-      const auto block = format::DecodeEvents(chunk.payload);
-      if (block) AddEvents(chunk.source, *block);
-      if (!block) ++malformed_;
-    } else if (chunk.kind == format::ChunkKind::kArmNnPackets) {
-      ArmNnClient& client = armnn_clients_[chunk.source];
-      if (!client.reader) client.reader = options_.make_packet_reader(profile_);
-      const Status added = client.is_broken ? Status() : client.reader->AddPackets(chunk.payload);
-      if (!added) profile_.NoteLoss(added.error().what);
-      if (!added) client.is_broken = true;
-    }
-  }
-
-  void AddEvents(format::SourceId source, const format::EventBlock& block) {
-    Stream& stream = streams_[{source, block.stream}];
-    if (stream.lane == nullptr) stream.lane = &timeline_.AddLane(source);
-    stream.source = source;
-    // Reported runs stand alone, and a period may have left some out.
-    const bool follows = std::exchange(stream.next_sequence, block.sequence + 1) == block.sequence;
-    if (!follows && block.stream != format::kReportedStream) stream.Gap();
-    SetThread(stream, block.thread);
-    dropped_ += block.dropped;
-    for (const format::Event& event : block.events) {
-      if (!stream.arguments.Collect(event)) AddEvent(stream, event, stream.arguments.Take());
-    }
-  }
-
-  void SetThread(Stream& stream, std::uint32_t thread) {
-    stream.lane->SetThread(thread);
-    if (std::exchange(stream.thread, thread) == thread) return;
-    unpaired_ += std::exchange(stream.scopes, {}).size() + std::exchange(stream.kernels, {}).size();
-    stream.waits.clear();
-  }
-
-  void AddEvent(Stream& stream, const format::Event& event,
-                const format::Arguments::Values& arguments) {
-    TimelineBuilder::Lane& lane = *stream.lane;
-    const format::SourceId source = stream.source;
-    const Nanos time(event.time_ns);
-    switch (event.kind()) {
-      case EventKind::kStepBegin:
-        return lane.BeginStep(time, catalog_.FindStep(source, event.id));
-      case EventKind::kStepEnd:
-        return lane.EndStep(time, catalog_.FindStep(source, event.id));
-      case EventKind::kStepNext:
-        return lane.NextStep(time, catalog_.FindStep(source, event.id));
-      case EventKind::kRunBegin: {
-        const NameId phase = catalog_.FindName(source, static_cast<std::uint32_t>(arguments[0]));
-        const RunId run = lane.BeginRun(time, catalog_.FindModel(source, event.id), phase,
-                                        RunMark(event.detail()));
-        profile_.runs[run].slowed = (event.detail() & format::kRunSlowed) != 0;
-        return;
+  // Once, unless some work could be placed only with what that found.
+  Result<EventFaults> SurveyEvents() {
+    constexpr int kMostSurveys = 3;
+    for (int count = 1;; ++count) {
+      Survey survey{profile_, hindsight_, count == 1, count == kMostSurveys};
+      Reading reading(profile_, catalog_, hindsight_, &survey);
+      profile_.source_census = {};
+      OPLINE_LET(left, ReadEvents(events_, reading, [&](const Window& window) {
+                   profile_.source_census.Add(window);
+                   return Status();
+                 }));
+      bool needs_index = false;
+      for (const Run& run : profile_.runs) {
+        if (run.begin <= survey.last_unplaced && run.end() >= survey.first_unplaced)
+          needs_index = true;
       }
-      case EventKind::kRunEnd:
-        return lane.EndRun(time, catalog_.FindModel(source, event.id), event.detail() != 0);
-      case EventKind::kThread:
-        return SetThread(stream, event.id);
-      case EventKind::kGap:
-        details_.NoteBlindSpot(source, time);
-        return stream.Gap();
-      case EventKind::kResume:
-        lane.Resume(event.detail() != 0);
-        if (event.detail() != 0) details_.NoteBlindSpot(source, time);
-        return stream.Interrupt(event.detail() != 0);
-      default:
-        return details_.Add(stream, event, arguments);
+      if ((!needs_index && !survey.is_worth_repeating) || survey.is_last) {
+        hindsight_.last_use.GrowTo(profile_.runs.size());
+        return std::move(left);
+      }
+      // The next survey finds the same faults again.
+      for (Run& run : profile_.runs) run.whole = run.has_ended && !run.has_failed;
+      if (!hindsight_.runs) hindsight_.runs.emplace(profile_);
     }
   }
 
-  void ExplainLeftovers(const TimelineBuilder::Leftovers& left,
-                        const DetailReader::Leftovers& details, const format::Damage& damage) {
+  // A runtime's own protocol is in no order of time, so its events are held.
+  Status ReadPackets(Lanes::Leftovers& left) {
+    if (index_.packets.empty()) return {};
+    format::ChunkRereader file(events_.file);
+    TimelineBuilder timeline(profile_);
+    std::string payload;
+    for (const auto& [source, chunks] : index_.packets) {
+      const std::unique_ptr<PacketReader> reader = options_.make_packet_reader(profile_);
+      Status added;
+      for (auto chunk = chunks.begin(); added && chunk != chunks.end(); ++chunk) {
+        OPLINE_TRY(file.Read(*chunk, payload));
+        added = reader->AddPackets(payload);
+      }
+      if (!added) profile_.NoteLoss(added.error().what);
+      reader->FinishPackets(
+          timeline.AddLane(source),
+          index_.damage.cut_off || !added || profile_.properties.contains("stopped_early"),
+          index_.packets.size() > 1);
+    }
+    const Lanes::Leftovers more = timeline.Finish();
+    left.unpaired += more.unpaired;
+    left.tangled_runs += more.tangled_runs;
+    return {};
+  }
+
+  void ExplainLeftovers(const EventFaults& left) {
     const auto note = [&](std::size_t count, std::string_view noun, std::string_view text) {
       if (count > 0) profile_.NoteLoss(fmt::format("{} {}", Count(count, noun), text));
     };
-    note(dropped_, "event",
+    const Lanes::Leftovers& lanes = left.lanes;
+    note(lanes.too_long, "event", "left out for lasting over a year");
+    note(left.dropped_events, "event",
          "dropped because a ring was full; set OPLINE_RING_EVENTS to a larger number");
     // A recording of the last seconds starts in the middle of things by design.
     const bool is_window = profile_.properties.contains("keep_last_ms");
     if (is_window) profile_.has_blind_spots = true;
-    if (!is_window || dropped_ > 0) note(left.runs_with_gaps, "run", "left out for missing events");
-    if (!profile_.is_excerpt)
-      note(details.unknown_keys, "span", "ended with a key that was not open");
+    if (!is_window || left.dropped_events > 0)
+      note(lanes.runs_with_gaps, "run", "left out for missing events");
+    if (!profile_.is_excerpt) {
+      note(left.details.unknown_keys, "span", "ended with a key that was not open");
+      note(left.unknown_runs, "run", "closed with a token that was not open");
+      note(lanes.steps_of_unknown_runs, "step", "left out, as the token entered is of no run");
+    }
+    note(lanes.steps_after_their_runs, "step", "left out for beginning after the end of their run");
     const bool ends_early = profile_.properties.contains("duration_ms");
     if (!ends_early)
-      note(details.unbalanced_keys, "span",
+      note(left.details.unended_keys, "span",
            "began and did not end, or its key was used again first");
-    note(left.tangled_runs, "run",
+    note(lanes.tangled_runs, "run",
          "left out, as steps on other threads may belong to any of those that overlap");
-    if (left.failed_runs > 0)
-      profile_.warnings.push_back(Count(left.failed_runs, "failed run") + " left out");
-    note(details.kernels.unreported, "device kernel",
+    if (lanes.failed_runs > 0)
+      profile_.warnings.push_back(Count(lanes.failed_runs, "failed run") + " left out");
+    note(left.details.unreported_kernels, "device kernel",
          "left out for having failed, or not been seen to finish when the recording ended");
-    note(details.kernels.backward, "device kernel", "left out for ending before beginning");
-    note(unpaired_ + left.unpaired + details.unpaired, "event",
-         "left out: a begin without its end, or the reverse");
+    note(left.details.backward_kernels, "device kernel", "left out for ending before beginning");
+    note(lanes.unpaired, "event", "left out: a begin without its end, or the reverse");
     // Where the file stops early, it says nothing of where the program stopped.
-    if (damage.cut_off || damage.lost_chunks > 0 || ends_early) return;
-    profile_.open_steps = left.open_steps;
-    if (!left.open_steps.empty()) profile_.complete = false;
-    note(left.open_runs, "unfinished run", "left out");
-    std::size_t unfinished = 0;
-    for (const auto& [key, stream] : streams_)
-      unfinished += stream.scopes.size() + stream.kernels.size();
-    note(unfinished, "unfinished scope", "left out");
+    if (index_.damage.cut_off || index_.damage.lost_chunks > 0 || ends_early) return;
+    profile_.open_steps = lanes.open_steps;
+    if (!lanes.open_steps.empty()) profile_.complete = false;
+    note(lanes.open_runs, "unfinished run", "left out");
+    note(left.unfinished_scopes, "unfinished scope", "left out");
   }
 
-  void ExplainDamage(const format::Damage& damage) {
+  void ExplainDamage() {
+    const format::Damage& damage = index_.damage;
     if (damage.cut_off) profile_.NoteLoss("the recording is cut off: only whole runs are reported");
-    if (const std::size_t lost = damage.lost_chunks + malformed_; lost > 0) {
-      profile_.NoteLoss("the recording is damaged: " + Count(lost, "chunk") + " could not be read");
+    if (damage.lost_chunks > 0) {
+      profile_.NoteLoss("the recording is damaged: " + Count(damage.lost_chunks, "chunk") +
+                        " could not be read");
     } else if (damage.bad_spots > 0) {
       profile_.warnings.emplace_back("the recording is damaged, but nothing in it was lost");
     }
   }
 
   ReplayOptions options_;
+  RecordedEvents events_;
+  ChunkIndex index_;
   Profile profile_;
-  Catalog catalog_{profile_};
-  TimelineBuilder timeline_{profile_};
-  DetailReader details_{profile_, catalog_, timeline_};
-  std::size_t unpaired_ = 0;
-  std::map<std::pair<format::SourceId, std::uint32_t>, Stream> streams_;
-  std::map<format::SourceId, ArmNnClient> armnn_clients_;
-  std::uint64_t dropped_ = 0;
-  std::size_t malformed_ = 0;
-  std::string converted_;
+  Catalog catalog_{index_.descriptions, profile_};
+  Hindsight hindsight_;
 };
 
 }  // namespace
+}  // namespace opline::replay
+
+namespace opline {
 
 Result<Profile> ReadRecording(ByteStream& input, const ReplayOptions& options) {
-  return RecordingReader(options).Read(input);
+  OPLINE_LET(file, Rereadable::From(input));
+  OPLINE_LET(index, replay::ChunkIndex::Of(file));
+  if (!index.converted_pieces.empty() || !index.converted_windows.empty())
+    return replay::ReadConverted(std::move(file), index);
+  return replay::RecordingReader(std::move(file), std::move(index), options).Read();
 }
 
 }  // namespace opline

@@ -28,7 +28,8 @@ void ExerciseProfile(std::string_view bytes) {
   constexpr std::size_t kGroupings = static_cast<std::size_t>(Grouping::kRole) + 1;
   ReportOptions options;
   if (!exporter.is_foreign) options.by = static_cast<Grouping>(bytes.size() / views % kGroupings);
-  (void)Render(*profile, exporter, options, std::nullopt, {});
+  Sink nowhere([](std::string_view /*bytes*/) { return Status(); });
+  (void)Render(*profile, exporter, options, std::nullopt, {}, nowhere);
 }
 
 void ExerciseGraph(const Graph& graph) {

@@ -6,6 +6,7 @@
 #include "exporters/exporter.h"
 #include "exporters/opline/recording.h"
 #include "format/reader.h"
+#include "rendering.h"
 #include "synthetic_recording.h"
 
 namespace opline {
@@ -90,13 +91,10 @@ TEST(AnyRecording, LosesOneChunkAtMostToAFlippedByteAndSaysSo) {
 }
 
 TEST(AnyRecording, GivesTheSameReportOnceConverted) {
-  const auto json = [](const Profile& profile) {
-    return Render(profile, FindExporter("json"), {}, std::nullopt, {})->text;
-  };
   ForSeeds(50, [&](const SyntheticRecording& made) {
     const Profile profile = Load(made.bytes);
     const std::string bytes = BytesOf([&](int fd) { EXPECT_TRUE(WriteRecording(profile, fd)); });
-    EXPECT_EQ(json(Load(bytes)), json(profile));
+    EXPECT_EQ(Rendered(Load(bytes), "json"), Rendered(profile, "json"));
   });
 }
 

@@ -26,13 +26,7 @@ class RowCoster {
       : profile_(profile),
         graph_(profile.models[*selection.model].graph),
         costs_(costs),
-        runs_(selection.divisor()),
-        calls_(profile.steps.size(), 0) {
-    for (std::size_t i = 0; graph_.format == "ggml" && i < profile.held.executions.size(); ++i) {
-      if (selection.Position(profile, i) != Selection::kNotCounted)
-        ++calls_[profile.held.executions.step[i]];
-    }
-  }
+        runs_(selection.divisor()) {}
 
   void Fill(std::vector<Row>& rows, const std::optional<Roof>& roof) {
     // A layer that is in several rows counts in the one that it leads, or else in the first.
@@ -97,9 +91,10 @@ class RowCoster {
   // The mean of its executions.
   Work OfGgmlSteps(const Row& row) const {
     Work work{Arithmetic(), LayerCosts::Traffic(), static_cast<double>(row.calls) / runs_};
-    for (const StepId id : row.steps) {
-      const double share = static_cast<double>(calls_[id]) / static_cast<double>(row.calls);
-      const auto [arithmetic, traffic] = CostOfGgmlStep(graph_, profile_.steps[id]);
+    for (std::size_t i = 0; i < row.steps.size(); ++i) {
+      const double share =
+          static_cast<double>(row.parts[i].executions) / static_cast<double>(row.calls);
+      const auto [arithmetic, traffic] = CostOfGgmlStep(graph_, profile_.steps[row.steps[i]]);
       if (!arithmetic) work.arithmetic.reset();
       if (!traffic) work.traffic.reset();
       if (work.arithmetic) *work.arithmetic += *arithmetic * share;
@@ -168,7 +163,6 @@ class RowCoster {
   const Graph& graph_;
   const LayerCosts& costs_;
   double runs_;
-  IdVector<StepId, std::uint64_t> calls_;  // Only where steps differ in cost.
   std::set<NodeId> counted_;
 };
 

@@ -18,15 +18,17 @@ class CountedRuns {
                                 std::vector<std::size_t> block_sizes = {});
 
   const Profile& profile() const { return *profile_; }
-  const Model& model() const { return profile_->models[selection_.model.value_or(ModelId())]; }
-  const Selection& selection() const { return selection_; }
+  const Model& model() const { return profile_->models[selection().model.value_or(ModelId())]; }
+  const Selection& selection() const { return selections_->list.front(); }
   const std::vector<Row>& rows() const { return rows_; }  // By layer.
-  bool has_only_totals() const { return !selection_.has_runs && !selection_.averages; }
+  bool has_only_totals() const { return !selection().has_runs && !selection().averages; }
   bool is_one_of_several() const { return is_one_of_several_; }  // And not by choice.
   // Of the model, or else of the machine.
   std::string Property(const std::string& key) const;
 
-  // In each run.
+  // Of a long recording, only one run in so many is compared.
+  std::size_t stride() const { return plan_.stride; }
+  // In each run that is compared.
   std::vector<double> Latencies() const;
   std::vector<double> TimesOf(const std::vector<std::string>& row_ids) const;
   Blocks InBlocks(const std::vector<double>& runs) const {
@@ -35,7 +37,9 @@ class CountedRuns {
 
  private:
   std::shared_ptr<const Profile> profile_;
-  Selection selection_;
+  std::shared_ptr<const Selections> selections_;
+  RunPlan plan_;
+  std::string inputs_;
   std::vector<Row> rows_;
   std::unordered_map<std::string, std::size_t> by_id_;
   std::vector<std::size_t> block_sizes_;

@@ -41,12 +41,14 @@ class Unseen {
 };
 
 bool AreTheSameRuns(const CountedRuns& a, const CountedRuns& b) {
-  const std::vector<RunId>&ours = a.selection().runs, &theirs = b.selection().runs;
+  const SpillList<RunId>&ours = a.selection().runs, &theirs = b.selection().runs;
   if (ours.empty()) return a.Latencies() == b.Latencies();
-  return std::equal(ours.begin(), ours.end(), theirs.begin(), theirs.end(), [&](RunId x, RunId y) {
-    const Run &one = a.profile().runs[x], &other = b.profile().runs[y];
-    return one.begin == other.begin && one.duration == other.duration;
-  });
+  if (ours.size() != theirs.size()) return false;
+  for (std::size_t i = 0; i < ours.size(); ++i) {
+    const Run &one = a.profile().runs[ours[i]], &other = b.profile().runs[theirs[i]];
+    if (one.begin != other.begin || one.duration != other.duration) return false;
+  }
+  return true;
 }
 
 class Comparer {
@@ -158,6 +160,9 @@ void AddWarnings(const DiffOptions& options, Diff& diff) {
     if (sample.has_only_totals())
       diff.warnings.push_back(
           fmt::format("{}: no runs are marked, so its times are totals", "AB"[side]));
+    if (sample.stride() > 1)
+      diff.warnings.push_back(
+          fmt::format("{}: it is long, so one run in {} is compared", "AB"[side], sample.stride()));
     const auto& rows = sample.rows();
     if (std::any_of(rows.begin(), rows.end(), [](const Row& row) { return row.launch_only; }))
       diff.warnings.push_back(fmt::format("{}: some rows' times are launch only", "AB"[side]));

@@ -5,6 +5,8 @@
 #include <vector>
 
 #include "analysis/accounting.h"
+#include "analysis/first_runs.h"
+#include "analysis/latencies.h"
 #include "analysis/rows.h"
 #include "graph/dataflow.h"
 
@@ -26,6 +28,9 @@ struct Evidence {
   const link::Dataflow& flow;
   const std::vector<Row>& rows;  // By layer, with their costs.
   const Accounting& accounting;
+  const Latencies& latencies;
+  std::size_t input_shapes;  // How many sets of them the runs were given.
+  const FirstRun* first_run;
 };
 
 // The largest likely gain first.

@@ -4,29 +4,18 @@
 #include <cmath>
 
 #include "analysis/findings/rules.h"
-#include "analysis/inputs.h"
 #include "base/amounts.h"
 #include "base/strings.h"
 
 namespace opline::findings {
 namespace {
 
-std::vector<double> Latencies(const Context& context) {
-  std::vector<double> times;
-  for (const RunId run : context.selection.runs)
-    times.push_back(static_cast<double>(context.profile.runs[run].duration.count()));
-  return times;
-}
-
 // Otherwise runs differ for reasons of their own.
 bool RunsAreAlike(const Context& context) {
-  const std::vector<RunId>& runs = context.selection.runs;
-  const auto has_other_phase = [&](RunId run) {
-    return context.profile.runs[run].phase != context.profile.runs[runs.front()].phase;
+  const auto varies = [&](const Row& row) {
+    return row.calls % context.selection.runs.size() != 0;
   };
-  const auto varies = [&](const Row& row) { return row.calls % runs.size() != 0; };
-  return SummarizeInputs(context.profile, context.selection).size() <= 1 &&
-         std::none_of(runs.begin(), runs.end(), has_other_phase) &&
+  return context.input_shapes <= 1 && context.latencies.has_one_phase &&
          std::none_of(context.rows.begin(), context.rows.end(), varies);
 }
 
@@ -70,11 +59,7 @@ std::optional<Finding> UnevenThreads(const Context& context) {
 std::optional<Finding> IdleThreads(const Context& context) {
   // Its jobs are whole graphs, so no row has one.
   if (context.model.graph.format == "ggml") return std::nullopt;
-  std::uint32_t threads = 0;
-  for (const Job& job : context.profile.held.jobs) {
-    if (context.selection.Position(context.profile, job.place) != Selection::kNotCounted)
-      threads = std::max(threads, job.threads);
-  }
+  const std::uint32_t threads = context.accounting.job_threads;
   // Sharing out less than this would not pay.
   constexpr double kLeastWorthNs = 50'000;
   const Suspects serial = context.Where([&](const Row& row) {
@@ -119,12 +104,7 @@ std::optional<Finding> SlowFirstRun(const Context& context) {
   constexpr double kProfilerNs = 30'000;
   constexpr double kLeastNs = 20e6;
   const Profile& profile = context.profile;
-  std::optional<RunId> first;
-  for (const RunId id : profile.runs.ids()) {
-    if (profile.runs[id].model == context.selection.model &&
-        (!first || profile.runs[id].begin < profile.runs[*first].begin))
-      first = id;
-  }
+  const std::optional<RunId> first = context.selection.summary.first_run;
   if (!first || !profile.runs[*first].whole || profile.is_excerpt ||
       context.selection.runs.size() < 3)
     return std::nullopt;
@@ -132,19 +112,14 @@ std::optional<Finding> SlowFirstRun(const Context& context) {
   const bool has_same_inputs =
       !run.inputs || !last.inputs ||
       HaveSameShapes(profile.inputs[*run.inputs], profile.inputs[*last.inputs]);
-  const double usual = Summarize(Latencies(context)).value_or(Stats()).median;
+  const double usual = context.latencies.wall.value_or(Stats()).median;
   const auto time = static_cast<double>(run.duration.count());
   if (run.phase != last.phase || !has_same_inputs || time < kLeastNs || !RunsAreAlike(context))
     return std::nullopt;
 
-  std::map<StepId, double> by_step;
-  double allowance = 0;
-  for (std::size_t i = 0; i < profile.held.executions.size(); ++i) {
-    if (profile.held.executions.run[i] != *first) continue;
-    by_step[profile.held.executions.step[i]] +=
-        static_cast<double>(profile.held.executions.self[i].count());
-    if (run.slowed || run.mark == Run::Mark::kSetup) allowance += kProfilerNs;
-  }
+  const bool is_slowed = run.slowed || run.mark == Run::Mark::kSetup;
+  const double allowance =
+      is_slowed ? kProfilerNs * static_cast<double>(context.first_run->executions) : 0;
   if (time - allowance < std::max(4 * usual, usual + kLeastNs)) return std::nullopt;
   Finding finding{"slow-first-run",
                   fmt::format("The first run took {}, {:.0f} times as long as the others.",
@@ -155,7 +130,10 @@ std::optional<Finding> SlowFirstRun(const Context& context) {
   double most = 0.3 * (time - usual);
   for (const Row& row : context.rows) {
     double extra = -context.PerRun(row.host);
-    for (const StepId step : row.steps) extra += by_step[step];
+    for (const StepId step : row.steps) {
+      if (const Nanos* self = context.first_run->self.Find(step))
+        extra += static_cast<double>(self->count());
+    }
     if (extra > most) std::tie(culprit, most) = std::pair(&row, extra);
   }
   if (culprit == nullptr) return finding;
@@ -166,10 +144,8 @@ std::optional<Finding> SlowFirstRun(const Context& context) {
 }
 
 std::optional<Finding> NoisyMachine(const Context& context) {
-  std::vector<double> times = Latencies(context);
-  if (times.size() < 20 || !RunsAreAlike(context)) return std::nullopt;
-  std::sort(times.begin(), times.end());
-  const double low = times[times.size() / 4], high = times[times.size() * 3 / 4];
+  if (context.selection.runs.size() < 20 || !RunsAreAlike(context)) return std::nullopt;
+  const double low = context.latencies.lower_quartile, high = context.latencies.upper_quartile;
   if (high <= 1.2 * low) return std::nullopt;
   return Finding{
       "noisy-machine",

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <map>
 
-#include "analysis/row_parts.h"
 #include "base/text.h"
 
 namespace opline {
@@ -21,7 +20,7 @@ std::string StackOf(const Report& report, const Leaf& leaf) {
   std::string stack;
   Push(stack, report.model.name);
   if (report.selection.phase) Push(stack, report.profile.names[*report.selection.phase]);
-  for (const Row& module : leaf.modules) Push(stack, module.subtree.value_or(Subtree()).label);
+  for (const Leaf::Module& module : leaf.modules) Push(stack, module.label);
   Push(stack, leaf.name.empty() ? "(unnamed)" : leaf.name);
   return stack;
 }
@@ -37,7 +36,7 @@ Status CheckFolded(std::span<const Report> reports) {
 std::string WriteFolded(std::span<const Report> reports, const Screen& /*screen*/) {
   std::map<std::string, Nanos> totals;
   for (const Report& report : reports) {
-    for (const Leaf& leaf : LeavesOf(report)) {
+    for (const Leaf& leaf : report.leaves) {
       const std::string stack = StackOf(report, leaf);
       totals[stack] += leaf.total;
       for (const auto& [name, time] : leaf.kernels) {

@@ -34,11 +34,14 @@ std::string Pack(const std::string& json) {
 }
 
 std::string Document(const auto& write_fields) {
-  CompactJsonWriter json;
+  std::string data;
+  Sink sink = Sink::ToString(data);
+  CompactJsonWriter json(sink);
   json.Object([&] {
     json.Field("version", OPLINE_VERSION);
     write_fields(json);
   });
+  json.Finish();
   return std::string(R"(<!DOCTYPE html>
 <html lang="en">
 <head>
@@ -53,16 +56,18 @@ std::string Document(const auto& write_fields) {
 <body>
 <noscript>This opline report is drawn by JavaScript. Save it, and open it in a browser.</noscript>
 <script id="data" type="application/octet-stream">)" +
-         Pack(json.Finish()) + "</script>\n<script>" + kScript + "</script>\n</body>\n</html>\n";
+         Pack(data) + "</script>\n<script>" + kScript + "</script>\n</body>\n</html>\n";
 }
 
 }  // namespace
 
-std::string WriteHtml(std::span<const Report> reports, const Screen& /*screen*/) {
-  return Document([&](CompactJsonWriter& json) {
+Status WriteHtml(std::span<const Report> reports, const Screen& /*screen*/, Sink& sink) {
+  OPLINE_LET(events, GatherPageEvents(reports));
+  sink.Write(Document([&](CompactJsonWriter& json) {
     json.Key("reports").Objects(
-        reports, [&](const Report& report) { WriteReportData(report, reports.size(), json); });
-  });
+        reports, [&](const Report& report) { WriteReportData(report, events, json); });
+  }));
+  return {};
 }
 
 std::string HtmlOf(const Diff& diff, std::size_t top) {

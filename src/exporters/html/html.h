@@ -7,7 +7,7 @@
 namespace opline {
 
 // The reports' rows must have kept their runs.
-std::string WriteHtml(std::span<const Report> reports, const Screen& screen);
+Status WriteHtml(std::span<const Report> reports, const Screen& screen, Sink& sink);
 std::string HtmlOf(const Diff& diff, std::size_t top);
 
 }  // namespace opline

@@ -4,7 +4,6 @@
 #include <map>
 
 #include "analysis/row_parts.h"
-#include "analysis/series.h"
 #include "exporters/html/timeline_data.h"
 #include "exporters/json/json.h"
 #include "exporters/words.h"
@@ -18,11 +17,11 @@ constexpr std::size_t kFewestPoints = 8, kMostPoints = 1000;
 
 class ReportData {
  public:
-  ReportData(const Report& report, std::size_t reports, CompactJsonWriter& json)
-      : report_(report), runs_(report.selection.runs), reports_(reports), json_(json) {}
+  ReportData(const Report& report, const PageEvents& events, CompactJsonWriter& json)
+      : report_(report), runs_(report.selection.runs), events_(events), json_(json) {}
 
   void Write() {
-    json_.Key("report").Embed(WriteJson({&report_, 1}, {}));
+    json_.Key("report").Embed(JsonForPage(report_));
     WriteWords(HeaderLines(report_), FooterLines(report_), json_);
     json_.Field("title", report_.model.name);
     json_.KnownText("phase", report_.profile.names[report_.selection.phase.value_or(kNoName)]);
@@ -31,32 +30,32 @@ class ReportData {
     WriteRowParts();
     WriteFindings();
     WriteModules();
-    const std::vector<Series> series = BuildSeries(report_.profile, report_.counters);
     Nanos origin = Nanos::max();
-    for (const Series& one : series) origin = std::min(origin, one.points.front().time);
-    json_.Key("series").Objects(series, [&](const Series& one) {
-      WriteSeriesFields(one, Thin(one.points, kMostPoints), origin, json_);
+    for (const DrawnSeries& one : events_.series)
+      origin = std::min(origin, one.points.front().time);
+    json_.Key("series").Objects(events_.series, [&](const DrawnSeries& one) {
+      WriteSeriesFields(one.series, Thin(one.points, kMostPoints), origin, json_);
     });
-    WriteTimelines(report_, series, reports_, json_);
+    WriteTimelines(report_, events_, json_);
   }
 
  private:
   // Against the runs' numbers.
-  void WriteByRun(std::string_view key, const std::vector<double>& times, std::size_t most) {
-    std::vector<Point> points;
-    points.reserve(times.size());
-    for (const double time : times) points.push_back({Nanos(points.size() + 1), time});
-    json_.Key(key).Object([&] { WritePoints(Thin(points, most), Nanos(0), json_); });
+  void WriteByRun(std::string_view key, const std::vector<Point>& points) {
+    json_.Key(key).Object([&] { WritePoints(points, Nanos(0), json_); });
   }
 
   void WriteLatencies() {
     constexpr std::size_t kBins = 32;
-    std::vector<double> times;
-    times.reserve(runs_.size());
-    for (const RunId run : runs_)
-      times.push_back(static_cast<double>(report_.profile.runs[run].duration.count()));
-    WriteByRun("latencies", times, kMostPoints);
-    const Histogram histogram = MakeHistogram(times, kBins);
+    Outline outline(kExactPoints);
+    Histogram histogram(report_.latencies.wall.value_or(Stats()),
+                        std::min(kBins, 2 * runs_.size()));
+    for (std::size_t i = 0; i < runs_.size(); ++i) {
+      const auto time = static_cast<double>(report_.profile.runs[runs_[i]].duration.count());
+      outline.Add({Nanos(i + 1), time});
+      histogram.Add(time);
+    }
+    WriteByRun("latencies", Thin(outline.Points(), kMostPoints));
     json_.Key("histogram").Object([&] {
       json_.Field("low_ns", histogram.low);
       json_.Field("high_ns", histogram.high);
@@ -66,20 +65,20 @@ class ReportData {
   }
 
   void WriteRowParts() {
-    const std::size_t most = std::clamp(kMostRowPoints / reports_ / (report_.rows.size() + 1),
-                                        kFewestPoints, kMostPoints);
-    const std::vector<std::vector<Row>> kernels = KernelsOfRows(report_);
+    const std::size_t most =
+        std::clamp(kMostRowPoints / events_.timelines.size() / (report_.rows.size() + 1),
+                   kFewestPoints, kMostPoints);
+    const std::vector<std::vector<const Row*>> kernels = KernelsOfRows(report_);
     auto of_row = kernels.begin();
     json_.Key("parts").Objects(report_.rows, [&](const Row& row) {
-      std::vector<double> times(report_.by == Grouping::kThread ? 0 : runs_.size());
-      if (!times.empty()) row.by_run.AddTo(times);
-      WriteByRun("by_run", times, most);
-      json_.Key("kernels").Objects(*of_row++, [&](const Row& kernel) {
-        json_.Field("name", kernel.kernel);
-        json_.Field("backend", kernel.backend);
-        json_.Field("size", SizeText(kernel.launches));
-        json_.Field("calls", kernel.calls);
-        json_.Field("total_ns", kernel.total());
+      const std::size_t runs = report_.by == Grouping::kThread ? 0 : runs_.size();
+      WriteByRun("by_run", row.by_run.Thinned(runs, most));
+      json_.Key("kernels").Objects(*of_row++, [&](const Row* kernel) {
+        json_.Field("name", kernel->kernel);
+        json_.Field("backend", kernel->backend);
+        json_.Field("size", SizeText(kernel->launches));
+        json_.Field("calls", kernel->calls);
+        json_.Field("total_ns", kernel->total());
       });
     });
   }
@@ -108,12 +107,11 @@ class ReportData {
     std::map<std::string, std::size_t> by_id;
     std::map<std::string_view, std::size_t> rows;
     for (std::size_t i = 0; i < report_.rows.size(); ++i) rows[report_.rows[i].id] = i;
-    for (const Leaf& leaf : LeavesOf(report_)) {
+    for (const Leaf& leaf : report_.leaves) {
       std::size_t parent = 0;
-      for (const Row& module : leaf.modules) {
+      for (const Leaf::Module& module : leaf.modules) {
         const auto [entry, is_new] = by_id.try_emplace(module.id, parts.size());
-        if (is_new)
-          parts.push_back({module.subtree.value_or(Subtree()).label, parent, std::nullopt});
+        if (is_new) parts.push_back({module.label, parent, std::nullopt});
         parent = entry->second;
       }
       const auto row = rows.find(leaf.row_id);
@@ -132,15 +130,15 @@ class ReportData {
   }
 
   const Report& report_;
-  const std::vector<RunId>& runs_;
-  std::size_t reports_;
+  const SpillList<RunId>& runs_;
+  const PageEvents& events_;
   CompactJsonWriter& json_;
 };
 
 }  // namespace
 
-void WriteReportData(const Report& report, std::size_t reports, CompactJsonWriter& json) {
-  ReportData(report, reports, json).Write();
+void WriteReportData(const Report& report, const PageEvents& events, CompactJsonWriter& json) {
+  ReportData(report, events, json).Write();
 }
 
 void WriteWords(const Labelled& header, const Labelled& footer, CompactJsonWriter& json) {

@@ -1,8 +1,6 @@
 #include "exporters/html/timeline_data.h"
 
-#include <algorithm>
 #include <map>
-#include <numeric>
 
 #include "analysis/row_parts.h"
 #include "analysis/timeline.h"
@@ -11,41 +9,33 @@
 namespace opline {
 namespace {
 
-constexpr std::size_t kMostSlices = 80'000;  // In the whole file.
-constexpr std::size_t kMostRuns = 100, kMostSeriesPoints = 200;
-
-// Positions among the counted runs, with what is special about each.
-std::map<std::size_t, std::vector<std::string>> ChooseRuns(const Report& report, std::size_t room) {
-  const Profile& profile = report.profile;
-  const std::vector<RunId>& runs = report.selection.runs;
-  if (runs.empty()) return {};
-  std::vector<std::size_t> order(runs.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::stable_sort(order.begin(), order.end(), [&](std::size_t a, std::size_t b) {
-    return profile.runs[runs[a]].duration < profile.runs[runs[b]].duration;
-  });
-  std::map<std::size_t, std::vector<std::string>> chosen;
-  chosen[order[(order.size() - 1) / 2]].emplace_back("median");
-  chosen[order.back()].emplace_back("slowest");
-  chosen[order.front()].emplace_back("fastest");
-  std::size_t slices = 1;
-  for (const Row& row : report.rows) slices += row.calls + 2 * row.jobs.count;
-  slices += profile.held.kernels.size();
-  const std::size_t count = std::min({runs.size(), kMostRuns, room * runs.size() / slices});
-  for (std::size_t i = 0; i < count; ++i) chosen.try_emplace(i * runs.size() / count);
-  return chosen;
+// Each is a step's track and position on it, and then a kernel's.
+std::vector<std::vector<std::size_t>> FlowsOf(const Timeline& timeline) {
+  std::vector<std::vector<std::size_t>> flows;
+  for (std::size_t track = 0; track < timeline.tracks.size(); ++track) {
+    const std::vector<Slice>& slices = timeline.tracks[track].slices;
+    for (std::size_t i = 0; i < slices.size(); ++i) {
+      for (std::size_t flow = slices[i].first_flow; flow < slices[i].first_flow + slices[i].flows;
+           ++flow) {
+        flows.resize(std::max(flows.size(), flow));
+        flows[flow - 1].insert(flows[flow - 1].end(), {track, i});
+      }
+    }
+  }
+  return flows;
 }
 
 class TimelineData {
  public:
   TimelineData(const Report& report, CompactJsonWriter& json)
-      : profile_(report.profile), report_(report), rows_(RowsOfSteps(report)), json_(json) {
+      : profile_(report.profile), report_(report), rows_(report), json_(json) {
     for (std::size_t i = 0; i < report.rows.size(); ++i) {
       if (report.rows[i].steps.empty()) loose_rows_.try_emplace(report.rows[i].name, i);
     }
   }
 
-  void WriteTimeline(const Timeline& timeline, const std::vector<Series>& series) {
+  void WriteTimeline(const DrawnRun& run, const std::vector<DrawnSeries>& series) {
+    const Timeline& timeline = run.timeline;
     json_.Field("duration_ns", timeline.end - timeline.begin);
     json_.Field("left_out", timeline.left_out);
     json_.Key("tracks").Objects(timeline.tracks, [&](const Track& track) {
@@ -55,18 +45,10 @@ class TimelineData {
                                               slice.duration.count(), slice.depth, LabelOf(slice)});
       });
     });
-    json_.Key("flows").Array(timeline.flows, [&](const Flow& flow) {
-      json_.Value(std::vector{flow.from.track, flow.from.slice, flow.to.track, flow.to.slice});
-    });
-    json_.Key("series").Objects(series, [&](const Series& one) {
-      const auto until = [&](Nanos time) {
-        return std::partition_point(one.points.begin(), one.points.end(),
-                                    [&](const Point& point) { return point.time < time; });
-      };
-      auto first = until(timeline.begin);
-      if (one.is_level && first != one.points.begin()) --first;
-      WriteSeriesFields(one, Thin({first, until(timeline.end + Nanos(1))}, kMostSeriesPoints),
-                        timeline.begin, json_);
+    json_.Field("flows", FlowsOf(timeline));
+    auto points = run.points.begin();
+    json_.Key("series").Objects(series, [&](const DrawnSeries& one) {
+      WriteSeriesFields(one.series, *points++, timeline.begin, json_);
     });
   }
 
@@ -84,7 +66,7 @@ class TimelineData {
   using Label = std::tuple<std::string_view, std::string_view, std::optional<std::size_t>>;
 
   Label Describe(const Slice& slice) const {
-    const Place place = PlaceOf(profile_, slice);
+    const Place& place = slice.place;
     const auto work = [&](NameId id, std::string_view kind) -> Label {
       const std::string& name = profile_.names[id];
       if (place.step) return {name, kind, rows_[*place.step]};
@@ -95,16 +77,15 @@ class TimelineData {
       case Slice::Kind::kRun:
         return {"run", "run", std::nullopt};
       case Slice::Kind::kScope:
-        return {profile_.names[profile_.scopes[profile_.held.scope_spans[slice.source].scope].name],
-                "scope", std::nullopt};
+        return {profile_.names[slice.name], "scope", std::nullopt};
       case Slice::Kind::kJob:
-        return work(profile_.held.jobs[slice.source].name, "job");
+        return work(slice.name, "job");
       case Slice::Kind::kKernel:
-        return work(profile_.held.kernels[slice.source].name, "kernel");
+        return work(slice.name, "kernel");
       case Slice::Kind::kStep:
         break;
     }
-    const StepId id = profile_.held.executions.step[slice.source];
+    const StepId id = place.step.value_or(StepId());
     const Step& step = profile_.steps[id];
     const std::optional<std::size_t> row = rows_[id];
     const bool names_row = row && report_.by == Grouping::kLayer && !step.stand_in;
@@ -118,7 +99,7 @@ class TimelineData {
 
   const Profile& profile_;
   const Report& report_;
-  IdVector<StepId, std::optional<std::size_t>> rows_;
+  RowsOfSteps rows_;
   std::map<std::string_view, std::size_t> loose_rows_;  // Of kernels that no step launched.
   std::map<Label, std::int64_t> labels_;
   CompactJsonWriter& json_;
@@ -126,34 +107,16 @@ class TimelineData {
 
 }  // namespace
 
-void WriteTimelines(const Report& report, const std::vector<Series>& series, std::size_t reports,
-                    CompactJsonWriter& json) {
+void WriteTimelines(const Report& report, const PageEvents& events, CompactJsonWriter& json) {
   const Selection& selection = report.selection;
-  const std::size_t room = kMostSlices / reports;
-  auto chosen = ChooseRuns(report, room);
-  if (!selection.has_runs) chosen.try_emplace(0);
-  if (report.profile.is_laid_out) chosen.clear();
-  std::vector<std::optional<std::size_t>> by_position(selection.runs.size() + 1);
-  std::size_t count = 0;
-  for (const auto& [position, roles] : chosen) by_position[position] = count++;
-  const auto timeline_of = [&](const Place& place, Slice::Kind kind) {
-    const bool is_shared = kind == Slice::Kind::kScope && !selection.has_runs;
-    const std::uint32_t position = is_shared ? 0 : selection.Position(report.profile, place);
-    return position == Selection::kNotCounted ? std::nullopt : by_position[position];
-  };
-  const std::vector<Timeline> timelines =
-      BuildTimelines(report.profile, count, timeline_of, selection.has_runs ? room / 2 : room);
-
   TimelineData data(report, json);
-  auto timeline = timelines.begin();
-  json.Key("timelines").Objects(chosen, [&](const auto& entry) {
-    const auto& [position, roles] = entry;
-    json.Field("run", selection.has_runs ? std::optional(position + 1) : std::nullopt);
+  json.Key("timelines").Objects(events.timelines[selection.index], [&](const DrawnRun& run) {
+    json.Field("run", selection.has_runs ? std::optional(run.position + 1) : std::nullopt);
     json.Field("wall_ns", selection.has_runs
-                              ? report.profile.runs[selection.runs[position]].duration
+                              ? report.profile.runs[selection.runs[run.position]].duration
                               : report.accounting.wall);
-    json.Field("roles", roles);
-    data.WriteTimeline(*timeline++, series);
+    json.Field("roles", run.roles);
+    data.WriteTimeline(run, events.series);
   });
   data.WriteLabels();
 }

@@ -2,13 +2,12 @@
 
 #include "analysis/report.h"
 #include "analysis/series.h"
+#include "exporters/html/page_events.h"
 #include "exporters/json/json_writer.h"
 
 namespace opline {
 
-// Those of the median and the slowest run, and of as many others as there is room for.
-void WriteTimelines(const Report& report, const std::vector<Series>& series, std::size_t reports,
-                    CompactJsonWriter& json);
+void WriteTimelines(const Report& report, const PageEvents& events, CompactJsonWriter& json);
 
 void WritePoints(const std::vector<Point>& points, Nanos origin, CompactJsonWriter& json);
 void WriteSeriesFields(const Series& series, const std::vector<Point>& points, Nanos origin,

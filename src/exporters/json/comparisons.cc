@@ -14,12 +14,12 @@ std::span<const T> First(const std::vector<T>& rows, std::size_t top) {
 }
 
 std::string Document(const char* schema, const auto& write_fields) {
-  JsonWriter json;
-  json.Object([&] {
-    json.Field("schema", schema);
-    write_fields(json);
+  return JsonText([&](JsonWriter& json) {
+    json.Object([&] {
+      json.Field("schema", schema);
+      write_fields(json);
+    });
   });
-  return json.Finish();
 }
 
 void IntervalField(const std::optional<Interval>& interval, JsonWriter& json) {

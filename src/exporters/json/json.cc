@@ -12,14 +12,19 @@ namespace {
 
 class ReportWriter {
  public:
-  explicit ReportWriter(const Report& report) : report_(report), graph_(report.model.graph) {}
+  ReportWriter(const Report& report, bool is_for_page, JsonWriter& json)
+      : report_(report), graph_(report.model.graph), is_for_page_(is_for_page), json_(json) {}
 
-  std::string Write() && {
+  void Write() {
     json_.Object([&] {
       json_.Field("schema", "opline.report/1");
       json_.Key("source").Object([&] { Source(); });
-      json_.Key("models").Objects(report_.models, [&](const auto& model) { ModelFields(model); });
+      json_.Key("models").Objects(
+          is_for_page_ ? std::span(&report_.selection.summary, report_.selection.model ? 1 : 0)
+                       : std::span(report_.selections->models),
+          [&](const auto& model) { ModelFields(model); });
       json_.Field("complete", report_.profile.complete);
+      json_.Field("percentile_error", report_.has_approximate_percentiles ? kBucketError : 0.0);
       json_.Key("runs").Object([&] { Runs(); });
       json_.Key("tokens").Objects(report_.tokens,
                                   [&](const TokenRate& rate) { TokenFields(rate); });
@@ -43,7 +48,6 @@ class ReportWriter {
       });
       json_.Field("warnings", report_.warnings);
     });
-    return json_.Finish();
   }
 
  private:
@@ -87,13 +91,14 @@ class ReportWriter {
   void Runs() {
     const Selection& selection = report_.selection;
     json_.Field("count", selection.run_count());
-    json_.Field("warmup", selection.warmup.size());
+    json_.Field("warmup", selection.warmup_runs);
     StatsField("wall", report_.wall);
     json_.Key("inputs").Objects(report_.inputs, [&](const InputsSummary& summary) {
       json_.Key("tensors").Objects(summary.tensors, [&](const Input& input) {
         TensorFields({input.name, input.type});
       });
-      json_.Field("runs", summary.positions);
+      if (!is_for_page_)
+        json_.Key("runs").Array(summary.positions, [&](std::uint32_t run) { json_.Value(run); });
       StatsField("wall", summary.wall);
     });
   }
@@ -263,7 +268,7 @@ class ReportWriter {
   void JobFields(const JobTotals& jobs) {
     json_.Field("jobs", jobs.count);
     json_.Field("imbalance", jobs.imbalance());
-    json_.Key("threads").Objects(jobs.busy_by_thread, [&](const auto& thread) {
+    json_.Key("threads").Objects(jobs.BusyByThread(), [&](const auto& thread) {
       json_.Field("thread", thread.first);
       json_.Field("busy_ns", thread.second);
     });
@@ -324,13 +329,21 @@ class ReportWriter {
 
   const Report& report_;
   const Graph& graph_;
-  JsonWriter json_;
+  bool is_for_page_;
+  JsonWriter& json_;
 };
 
 }  // namespace
 
-std::string WriteJson(std::span<const Report> reports, const Screen& /*screen*/) {
-  return ReportWriter(reports.front()).Write();
+Status WriteJson(std::span<const Report> reports, const Screen& /*screen*/, Sink& sink) {
+  JsonWriter json(sink);
+  ReportWriter(reports.front(), false, json).Write();
+  json.Finish();
+  return {};
+}
+
+std::string JsonForPage(const Report& report) {
+  return JsonText([&](JsonWriter& json) { ReportWriter(report, true, json).Write(); });
 }
 
 }  // namespace opline

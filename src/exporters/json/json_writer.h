@@ -13,6 +13,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "exporters/sink.h"
 
 namespace opline {
 
@@ -20,14 +21,15 @@ namespace opline {
 template <typename Writer>
 class BasicJsonWriter {
  public:
-  BasicJsonWriter() {
+  explicit BasicJsonWriter(Sink& sink) : sink_(sink) {
     if constexpr (requires { writer_.SetIndent(' ', 2); }) {
       writer_.SetIndent(' ', 2);
       writer_.SetFormatOptions(rapidjson::kFormatSingleLineArray);
     }
   }
-  std::string Finish() const {
-    return WithControlsEscaped({buffer_.GetString(), buffer_.GetSize()}) + "\n";
+  void Finish() {
+    Flush();
+    sink_.Write("\n");
   }
 
   void Value(std::nullopt_t) { writer_.Null(); }
@@ -76,6 +78,7 @@ class BasicJsonWriter {
     writer_.StartObject();
     write_fields();
     writer_.EndObject();
+    FlushIfFull();
   }
   void Array(const auto& write_items) {
     writer_.StartArray();
@@ -84,7 +87,7 @@ class BasicJsonWriter {
   }
   void Array(const auto& items, const auto& write_item) {
     writer_.StartArray();
-    for (const auto& item : items) write_item(item);
+    for (const auto& item : items) write_item(item), FlushIfFull();
     writer_.EndArray();
   }
   void Members(const auto& map, const auto& write_value) {
@@ -97,11 +100,30 @@ class BasicJsonWriter {
   }
 
  private:
+  void FlushIfFull() {
+    if (buffer_.GetSize() >= Sink::kPieceBytes) Flush();
+  }
+  void Flush() {
+    sink_.Write(WithControlsEscaped({buffer_.GetString(), buffer_.GetSize()}));
+    buffer_.Clear();
+  }
+
+  Sink& sink_;
   rapidjson::StringBuffer buffer_;
   Writer writer_{buffer_};
 };
 
 using JsonWriter = BasicJsonWriter<rapidjson::PrettyWriter<rapidjson::StringBuffer>>;
 using CompactJsonWriter = BasicJsonWriter<rapidjson::Writer<rapidjson::StringBuffer>>;
+
+// For a document that grows only with what is described.
+std::string JsonText(const auto& write) {
+  std::string text;
+  Sink sink = Sink::ToString(text);
+  JsonWriter json(sink);
+  write(json);
+  json.Finish();
+  return text;
+}
 
 }  // namespace opline

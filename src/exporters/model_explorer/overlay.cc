@@ -84,20 +84,20 @@ std::string WriteModelExplorer(std::span<const Report> reports, const Screen& /*
     micros[GraphId(graph, ids, graph.nodes[layer].subgraph)][KeyOf(graph, ids, layer)] +=
         static_cast<double>(row.total().count()) / report.selection.divisor() / 1000;
   }
-  JsonWriter json;
-  json.Members(micros, [&](const auto& results) {
-    json.Object([&] {
-      json.Field("name", report.selection.run_count() ? "µs per run" : "µs");
-      json.Key("results").Members(results, [&](double value) {
-        json.Object([&] { json.Field("value", std::round(value * 1000) / 1000); });
-      });
-      json.Key("gradient").Objects(std::array{0, 1}, [&](int stop) {
-        json.Field("stop", stop);
-        json.Field("bgColor", stop == 0 ? "#fff5eb" : "#d94801");
+  return JsonText([&](JsonWriter& json) {
+    json.Members(micros, [&](const auto& results) {
+      json.Object([&] {
+        json.Field("name", report.selection.run_count() ? "µs per run" : "µs");
+        json.Key("results").Members(results, [&](double value) {
+          json.Object([&] { json.Field("value", std::round(value * 1000) / 1000); });
+        });
+        json.Key("gradient").Objects(std::array{0, 1}, [&](int stop) {
+          json.Field("stop", stop);
+          json.Field("bgColor", stop == 0 ? "#fff5eb" : "#d94801");
+        });
       });
     });
   });
-  return json.Finish();
 }
 
 }  // namespace opline

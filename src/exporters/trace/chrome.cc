@@ -8,21 +8,41 @@ namespace opline {
 namespace {
 
 // Each track is a thread of one process, as the format has no other kind that nests.
-class ChromeWriter {
+class ChromeFormat final : public TraceFormat {
  public:
-  explicit ChromeWriter(const Trace& trace) : trace_(trace), tracks_(trace.timeline().tracks) {}
+  explicit ChromeFormat(CompactJsonWriter& json) : json_(json) {}
 
-  std::string Write() && {
-    json_.Object([&] {
-      json_.Field("displayTimeUnit", "ns");
-      json_.Key("traceEvents").Array([&] {
-        Metadata("process_name", 0, "name", trace_.title());
-        for (std::size_t track = 0; track < tracks_.size(); ++track) WriteTrack(track);
-        WriteFlows();
-        for (const Series& series : trace_.series()) WriteSeries(series);
+  void WriteTitle(const std::string& title) override { Metadata("process_name", 0, "name", title); }
+
+  void WriteTrack(std::size_t track, std::int32_t rank, const std::string& name,
+                  const Series* series) override {
+    if (series != nullptr) return;
+    Metadata("thread_name", track, "name", name);
+    Metadata("thread_sort_index", track, "sort_index", rank);
+  }
+
+  void WriteSlices(std::size_t track, std::span<const Slice> slices, Nanos origin,
+                   TraceLabels& labels) override {
+    for (const Slice& slice : slices) {
+      const TraceLabels::Label& label = labels.Of(slice);
+      Event("X", label.name, track, [&] {
+        json_.Field("cat", label.category);
+        Micros("ts", slice.begin - origin);
+        Micros("dur", slice.duration);
+        json_.Key("args").Members(label.arguments, [&](const TraceLabels::Value& value) {
+          std::visit([&](const auto& held) { json_.Value(held); }, value);
+        });
       });
+      WriteFlows(track, slice, origin);
+    }
+  }
+
+  void WritePoint(std::size_t /*track*/, const Series& series, const Point& point) override {
+    Event("C", series.name, 0, [&] {
+      Micros("ts", point.time);
+      json_.Key("args").Object(
+          [&] { json_.Field(series.unit.empty() ? "value" : series.unit, point.value); });
     });
-    return json_.Finish();
   }
 
  private:
@@ -36,68 +56,43 @@ class ChromeWriter {
     });
   }
 
-  void Micros(std::string_view key, std::int64_t nanoseconds) {
-    json_.Key(key).Number(fmt::format("{}.{:03}", nanoseconds / 1000, nanoseconds % 1000));
+  void Micros(std::string_view key, Nanos time) {
+    json_.Key(key).Number(fmt::format("{}.{:03}", time.count() / 1000, time.count() % 1000));
   }
 
   void Metadata(const char* name, std::size_t track, const char* key, const auto& value) {
     Event("M", name, track, [&] { json_.Key("args").Object([&] { json_.Field(key, value); }); });
   }
 
-  void WriteTrack(std::size_t track) {
-    Metadata("thread_name", track, "name", tracks_[track].name);
-    Metadata("thread_sort_index", track, "sort_index", track);
-    for (const Slice& slice : tracks_[track].slices) {
-      const Trace::Label label = trace_.LabelOf(slice);
-      Event("X", label.name, track, [&] {
-        json_.Field("cat", label.category);
-        Micros("ts", trace_.Time(slice.begin));
-        Micros("dur", slice.duration.count());
-        json_.Key("args").Members(label.arguments, [&](const Trace::Value& value) {
-          std::visit([&](const auto& held) { json_.Value(held); }, value);
-        });
-      });
-    }
-  }
-
   // Each end binds to the slice around its time. At the very beginning that could be a neighbour.
-  void WriteFlows() {
-    std::size_t id = 0;
-    const auto end = [&](const char* phase, SliceAt at) {
-      const Slice& slice = tracks_[at.track].slices[at.slice];
-      Event(phase, "launch", at.track, [&] {
+  void WriteFlows(std::size_t track, const Slice& slice, Nanos origin) {
+    for (std::uint32_t i = 0; i < slice.flows; ++i) {
+      Event(slice.kind == Slice::Kind::kKernel ? "f" : "s", "launch", track, [&] {
         json_.Field("cat", "launch");
-        json_.Field("id", id);
+        json_.Field("id", slice.first_flow + i);
         json_.Field("bp", "e");
-        Micros("ts", trace_.Time(slice.begin + std::min(slice.duration / 2, Nanos(1))));
-      });
-    };
-    for (const Flow& flow : trace_.timeline().flows) {
-      ++id;
-      end("s", flow.from);
-      end("f", flow.to);
-    }
-  }
-
-  void WriteSeries(const Series& series) {
-    for (const Point& point : series.points) {
-      Event("C", series.name, 0, [&] {
-        Micros("ts", trace_.Time(point.time));
-        json_.Key("args").Object(
-            [&] { json_.Field(series.unit.empty() ? "value" : series.unit, point.value); });
+        Micros("ts", slice.begin - origin + std::min(slice.duration / 2, Nanos(1)));
       });
     }
   }
 
-  const Trace& trace_;
-  const std::vector<Track>& tracks_;
-  CompactJsonWriter json_;
+  CompactJsonWriter& json_;
 };
 
 }  // namespace
 
-std::string WriteChromeTrace(std::span<const Report> reports, const Screen& /*screen*/) {
-  return ChromeWriter(Trace(reports)).Write();
+Status WriteChromeTrace(std::span<const Report> reports, const Screen& /*screen*/, Sink& sink) {
+  CompactJsonWriter json(sink);
+  Status status;
+  json.Object([&] {
+    json.Field("displayTimeUnit", "ns");
+    json.Key("traceEvents").Array([&] {
+      ChromeFormat format(json);
+      status = WriteTrace(reports, format, sink);
+    });
+  });
+  if (status) json.Finish();
+  return status;
 }
 
 }  // namespace opline

@@ -4,7 +4,7 @@
 
 namespace opline {
 
-std::string WritePerfetto(std::span<const Report> reports, const Screen& screen);
-std::string WriteChromeTrace(std::span<const Report> reports, const Screen& screen);
+Status WritePerfetto(std::span<const Report> reports, const Screen& screen, Sink& sink);
+Status WriteChromeTrace(std::span<const Report> reports, const Screen& screen, Sink& sink);
 
 }  // namespace opline

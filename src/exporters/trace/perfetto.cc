@@ -1,9 +1,7 @@
-#include <algorithm>
 #include <map>
 #include <protozero/pbf_writer.hpp>
 #include <unordered_map>
 
-#include "base/text.h"
 #include "exporters/trace/formats.h"
 #include "exporters/trace/trace.h"
 
@@ -31,44 +29,27 @@ constexpr std::uint64_t kRootTrack = 1;
 
 using Message = protozero::pbf_writer;
 
-class PerfettoWriter {
+class PerfettoFormat final : public TraceFormat {
  public:
-  explicit PerfettoWriter(const Trace& trace) : trace_(trace), timeline_(trace.timeline()) {
-    for (const Flow& flow : timeline_.flows) {
-      const std::uint64_t id = 1 + flows_.size() / 2;
-      flows_.emplace(std::pair(flow.from.track, flow.from.slice), id);
-      flows_.emplace(std::pair(flow.to.track, flow.to.slice), id);
-    }
-  }
+  explicit PerfettoFormat(Sink& sink) : sink_(sink) {}
 
-  std::string Write() && {
+  void WriteTitle(const std::string& title) override {
     Packet(kStateCleared, [&](Message& packet) {
       Message root(packet, packet::kTrack);
       root.add_uint64(track::kUuid, kRootTrack);
-      root.add_string(track::kName, trace_.title());
+      root.add_string(track::kName, title);
       root.add_enum(track::kChildOrdering, kExplicitOrder);
     });
-    for (std::size_t i = 0; i < timeline_.tracks.size(); ++i) WriteTrack(i);
-    for (const Series& series : trace_.series()) WriteSeries(series);
-    return std::move(out_);
   }
 
- private:
-  void Packet(std::uint32_t flags, const auto& fill) {
-    Message trace(out_);
-    Message packet(trace, kPacket);
-    packet.add_uint32(packet::kSequence, 1);
-    packet.add_uint32(packet::kFlags, flags);
-    fill(packet);
-  }
-
-  void BeginTrack(const std::string& name, const Series* series) {
+  void WriteTrack(std::size_t number, std::int32_t rank, const std::string& name,
+                  const Series* series) override {
     Packet(kNeedsState, [&](Message& packet) {
       Message track(packet, packet::kTrack);
-      track.add_uint64(track::kUuid, ++track_);
-      track.add_string(track::kName, ValidUtf8(name));
+      track.add_uint64(track::kUuid, UuidOf(number));
+      track.add_string(track::kName, name);
       track.add_uint64(track::kParent, kRootTrack);
-      track.add_int32(track::kRank, static_cast<std::int32_t>(track_));
+      track.add_int32(track::kRank, rank);
       if (series == nullptr) return;
       Message counter(track, track::kCounter);
       if (series->unit == "ns" || series->unit == "bytes") {
@@ -79,13 +60,52 @@ class PerfettoWriter {
     });
   }
 
-  void Event(EventType type, Nanos time, const auto& fill) {
+  // The viewer sorts events by their time, so a slice may end before what lies in it is written.
+  void WriteSlices(std::size_t track, std::span<const Slice> slices, Nanos origin,
+                   TraceLabels& labels) override {
+    std::vector<Nanos> ends;
+    const auto close_until = [&](Nanos time) {
+      for (; !ends.empty() && ends.back() <= time; ends.pop_back())
+        Event(kEnd, track, ends.back() - origin, [](Message&) {});
+    };
+    for (const Slice& slice : slices) {
+      close_until(slice.begin);
+      Event(kBegin, track, slice.begin - origin,
+            [&](Message& event) { Describe(slice, labels.Of(slice), event); });
+      ends.push_back(slice.end());
+    }
+    close_until(Nanos::max());
+  }
+
+  void WritePoint(std::size_t track, const Series& /*series*/, const Point& point) override {
+    Event(kCounter, track, point.time,
+          [&](Message& event) { event.add_double(event::kCounterValue, point.value); });
+  }
+
+  void Flush() {
+    sink_.Write(out_);
+    out_.clear();
+  }
+
+ private:
+  static std::uint64_t UuidOf(std::size_t track) { return kRootTrack + 1 + track; }
+
+  void Packet(std::uint32_t flags, const auto& fill) {
+    if (out_.size() >= Sink::kPieceBytes) Flush();
+    Message trace(out_);
+    Message packet(trace, kPacket);
+    packet.add_uint32(packet::kSequence, 1);
+    packet.add_uint32(packet::kFlags, flags);
+    fill(packet);
+  }
+
+  void Event(EventType type, std::size_t track, Nanos time, const auto& fill) {
     Packet(kNeedsState, [&](Message& packet) {
-      packet.add_uint64(packet::kTimestamp, static_cast<std::uint64_t>(trace_.Time(time)));
+      packet.add_uint64(packet::kTimestamp, static_cast<std::uint64_t>(time.count()));
       {
         Message event(packet, packet::kEvent);
         event.add_enum(event::kType, type);
-        event.add_uint64(event::kTrack, track_);
+        event.add_uint64(event::kTrack, UuidOf(track));
         fill(event);
       }
       if (!new_texts_.empty()) packet.add_message(packet::kInterned, std::exchange(new_texts_, {}));
@@ -105,8 +125,7 @@ class PerfettoWriter {
     return entry->second;
   }
 
-  void Describe(const Slice& slice, SliceAt at, Message& event) {
-    const Trace::Label label = trace_.LabelOf(slice);
+  void Describe(const Slice& slice, const TraceLabels::Label& label, Message& event) {
     event.add_string(event::kName, label.name);
     event.add_string(event::kCategory, label.category);
     for (const auto& [key, value] : label.arguments) {
@@ -119,47 +138,23 @@ class PerfettoWriter {
       }
     }
     const bool is_kernel = slice.kind == Slice::Kind::kKernel;
-    for (auto [flow, end] = flows_.equal_range({at.track, at.slice}); flow != end; ++flow)
-      event.add_fixed64(is_kernel ? event::kFlowEnd : event::kFlow, flow->second);
+    for (std::uint32_t i = 0; i < slice.flows; ++i)
+      event.add_fixed64(is_kernel ? event::kFlowEnd : event::kFlow, slice.first_flow + i);
   }
 
-  void WriteTrack(std::size_t index) {
-    const Track& track = timeline_.tracks[index];
-    BeginTrack(track.name, nullptr);
-    std::vector<Nanos> ends;
-    const auto close_to = [&](std::size_t depth) {
-      for (; ends.size() > depth; ends.pop_back()) Event(kEnd, ends.back(), [](Message&) {});
-    };
-    for (std::size_t i = 0; i < track.slices.size(); ++i) {
-      const Slice& slice = track.slices[i];
-      close_to(slice.depth);
-      Event(kBegin, slice.begin, [&](Message& event) { Describe(slice, {index, i}, event); });
-      ends.push_back(slice.end());
-    }
-    close_to(0);
-  }
-
-  void WriteSeries(const Series& series) {
-    BeginTrack(series.name, &series);
-    for (const Point& point : series.points) {
-      Event(kCounter, point.time,
-            [&](Message& event) { event.add_double(event::kCounterValue, point.value); });
-    }
-  }
-
-  const Trace& trace_;
-  const Timeline& timeline_;
-  std::multimap<std::pair<std::size_t, std::size_t>, std::uint64_t> flows_;  // By track and slice.
+  Sink& sink_;
   std::map<std::uint32_t, std::unordered_map<std::string, std::uint64_t>> ids_;
   std::string new_texts_;
-  std::uint64_t track_ = kRootTrack;
   std::string out_;
 };
 
 }  // namespace
 
-std::string WritePerfetto(std::span<const Report> reports, const Screen& /*screen*/) {
-  return PerfettoWriter(Trace(reports)).Write();
+Status WritePerfetto(std::span<const Report> reports, const Screen& /*screen*/, Sink& sink) {
+  PerfettoFormat format(sink);
+  OPLINE_TRY(WriteTrace(reports, format, sink));
+  format.Flush();
+  return {};
 }
 
 }  // namespace opline

@@ -1,162 +1,166 @@
 #include "exporters/trace/trace.h"
 
 #include <algorithm>
-#include <cmath>
+#include <map>
 #include <set>
 
 #include "base/strings.h"
 #include "base/text.h"
-#include "exporters/words.h"
+#include "profile/run_order.h"
 
 namespace opline {
 namespace {
 
-void AddText(Trace::Label& label, std::string key, std::string_view text) {
-  if (!text.empty()) label.arguments.emplace_back(std::move(key), ValidUtf8(text));
-}
+// How far apart a kernel and its step may come and still get an arrow, and a slice and those that
+// began with it and still be written in order.
+constexpr std::size_t kMostWaitingSlices = 1 << 17;
 
-std::string TensorsText(const Graph& graph, const std::vector<TensorId>& tensors) {
-  std::vector<std::string> parts;
-  for (const TensorId id : tensors) {
-    const TensorType& type = graph.tensors[id].type;
-    if (type.shape) parts.push_back(type.data_type + "[" + ShapeText(*type.shape) + "]");
+class TraceWriter {
+ public:
+  TraceWriter(std::span<const Report> reports, TraceFormat& format, const Sink& sink)
+      : reports_(reports),
+        profile_(reports.front().profile),
+        selections_(*reports.front().selections),
+        format_(format),
+        sink_(sink) {}
+
+  Status Write() {
+    OPLINE_TRY(FindExtent());
+    std::set<std::string> names;
+    for (const Report& report : reports_) {
+      if (!report.model.name.empty()) names.insert(ValidUtf8(report.model.name));
+    }
+    format_.WriteTitle(names.empty() ? "opline" : Join(names, ", "));
+    TimelineLayout layout(profile_, selections_.census);
+    bool has_written_runs = false;
+    ForEachCountedRun([&](RunId run) {
+      layout.AddRun(run);
+      if (layout.size() < kMostWaitingSlices) return;
+      WritePart(layout.TakeAll());
+      has_written_runs = true;
+    });
+    // They would wait until the end, and crowd out the rest.
+    if (has_written_runs || layout.size() > kMostWaitingSlices / 8) WritePart(layout.TakeAll());
+    SeriesReader series(profile_);
+    OPLINE_TRY(Read(layout, [&](const Window& window) {
+      series.Read(window, [&](SeriesReader::Id id, const Point& point) { AddPoint(id, point); });
+      if (window.follows_time && layout.size() >= kMostWaitingSlices)
+        WritePart(layout.TakeEarlierHalf());
+      if (window.follows_time && waiting_points_ >= kMostWaitingSlices) WritePoints(series);
+      return sink_.status();
+    }));
+    WritePart(layout.TakeAll());
+    WritePoints(series);
+    return {};
   }
-  return Join(parts, ", ");
-}
 
-void AddLayers(const Report& report, const Step& step, Trace::Label& label) {
-  const Graph& graph = report.model.graph;
-  const Node& main = graph.nodes[step.layers.front()];
-  std::vector<std::string> fused;
-  for (const NodeId id : std::span(step.layers).subspan(1)) fused.push_back(graph.DisplayName(id));
-  AddText(label, "fused", Join(fused, ", "));
-  AddText(label, "link", LinkName(step.link));
-  AddText(label, "inputs", TensorsText(graph, main.inputs));
-  AddText(label, "outputs", TensorsText(graph, main.outputs));
-}
+ private:
+  struct SeriesTrack {
+    std::optional<std::size_t> number;
+    std::optional<Point> before;  // The last one before the trace begins.
+    std::vector<Point> waiting;
+  };
 
-// The rest would stretch the view far beyond the runs. A level keeps the value that it had.
-void CutTo(const Timeline& timeline, Series& series) {
-  std::vector<Point>& points = series.points;
-  std::erase_if(points, [&](const Point& point) { return point.time > timeline.end; });
-  auto first = std::partition_point(points.begin(), points.end(), [&](const Point& point) {
-    return point.time < timeline.begin;
-  });
-  if (series.is_level && first != points.begin()) (--first)->time = timeline.begin;
-  points.erase(points.begin(), first);
-}
+  void ForEachCountedRun(const auto& visit) const {
+    ForEachRunByTime(profile_, [&](RunId id, const Run& /*run*/) {
+      const Selections::Slot slot = selections_.of_runs[id];
+      if (slot.is_selected && slot.run != Selections::Slot::kWarmup) visit(id);
+    });
+  }
+
+  Status Read(TimelineLayout& layout, const OnWindow& after_window) const {
+    Pass pass(profile_, selections_);
+    for (const Report& report : reports_) pass.Feed(report.selection, layout);
+    pass.Watch([&](const Window& window) {
+      for (const ScopeSpan& span : window.scope_spans) {
+        if (span.run == kNoRun) layout.AddScopeSpan(span, 0);
+      }
+      return after_window(window);
+    });
+    return pass.Run();
+  }
+
+  // The series would stretch the view far beyond the runs, so they count only without any.
+  Status FindExtent() {
+    TimelineLayout layout(profile_, selections_.census, 0);
+    ForEachCountedRun([&](RunId run) { layout.AddRun(run); });
+    SeriesReader series(profile_);
+    Nanos first_point = Nanos::max();
+    OPLINE_TRY(Read(layout, [&](const Window& window) {
+      if (layout.extent()) return Status();
+      series.Read(window, [&](SeriesReader::Id /*id*/, const Point& point) {
+        first_point = std::min(first_point, point.time);
+      });
+      return Status();
+    }));
+    std::tie(begin_, end_) = layout.extent().value_or(std::pair(first_point, Nanos::max()));
+    return {};
+  }
+
+  std::size_t AddTrack(std::size_t group, const std::string& name, const Series* series) {
+    constexpr std::size_t kMostInGroup = 1 << 24;
+    const std::size_t rank = group * kMostInGroup + std::min(tracks_, kMostInGroup - 1);
+    format_.WriteTrack(tracks_, static_cast<std::int32_t>(rank), name, series);
+    return tracks_++;
+  }
+
+  void WritePart(const Timeline& part) {
+    for (const Track& track : part.tracks) {
+      const std::size_t number = slice_tracks_.Get(
+          track.number, [&] { return AddTrack(track.rank, ValidUtf8(track.name), nullptr); });
+      format_.WriteSlices(number, track.slices, begin_, labels_);
+    }
+  }
+
+  void AddPoint(SeriesReader::Id id, const Point& point) {
+    if (point.time > end_) return;
+    SeriesTrack& track = series_[id];
+    if (point.time >= begin_) {
+      track.waiting.push_back(point);
+      ++waiting_points_;
+    } else if (!track.before || point.time >= track.before->time) {
+      track.before = point;
+    }
+  }
+
+  void WritePoints(const SeriesReader& reader) {
+    constexpr std::size_t kAfterSlices = static_cast<std::size_t>(Slice::Kind::kKernel) + 1;
+    for (auto& [id, track] : series_) {
+      Series series = reader.Describe(id);
+      series.name = ValidUtf8(series.name);
+      series.unit = ValidUtf8(series.unit);
+      std::vector<Point> points = std::exchange(track.waiting, {});
+      std::stable_sort(points.begin(), points.end(),
+                       [](const Point& a, const Point& b) { return a.time < b.time; });
+      // A level keeps the value that it had.
+      if (series.is_level && track.before && !track.number)
+        points.insert(points.begin(), {begin_, track.before->value});
+      if (points.empty()) continue;
+      if (!track.number) track.number = AddTrack(kAfterSlices, series.name, &series);
+      for (const Point& point : points)
+        format_.WritePoint(track.number.value_or(0), series, {point.time - begin_, point.value});
+    }
+    waiting_points_ = 0;
+  }
+
+  std::span<const Report> reports_;
+  const Profile& profile_;
+  const Selections& selections_;
+  TraceFormat& format_;
+  const Sink& sink_;
+  TraceLabels labels_{reports_};
+  Nanos begin_{};
+  Nanos end_{};
+  std::size_t tracks_ = 0;
+  IdMap<std::size_t, std::size_t> slice_tracks_;
+  std::map<SeriesReader::Id, SeriesTrack> series_;
+  std::size_t waiting_points_ = 0;
+};
 
 }  // namespace
 
-Trace::Trace(std::span<const Report> reports)
-    : profile_(reports.front().profile), steps_(profile_.steps.size()) {
-  std::set<std::string> names;
-  std::vector<const Selection*> without_runs;
-  IdVector<RunId, bool> counted(profile_.runs.size(), false);
-  for (const Report& report : reports) {
-    if (!report.model.name.empty()) names.insert(ValidUtf8(report.model.name));
-    for (const RunId run : report.selection.runs) counted[run] = true;
-    if (!report.selection.has_runs) without_runs.push_back(&report.selection);
-    LabelSteps(report);
-  }
-  title_ = names.empty() ? "opline" : Join(names, ", ");
-  const auto timeline_of = [&](const Place& place, Slice::Kind kind) -> std::optional<std::size_t> {
-    if (kind == Slice::Kind::kScope && place.run == kNoRun) return 0;
-    const auto has = [&](const Selection* selection) {
-      return selection->Position(profile_, place) != Selection::kNotCounted;
-    };
-    const bool counts = place.run != kNoRun
-                            ? counted[place.run]
-                            : std::any_of(without_runs.begin(), without_runs.end(), has);
-    return counts ? std::optional<std::size_t>(0) : std::nullopt;
-  };
-  timeline_ = std::move(BuildTimelines(profile_, 1, timeline_of).front());
-  series_ = BuildSeries(profile_, reports.front().counters);
-  if (timeline_.tracks.empty() && !series_.empty()) {
-    timeline_ = {.tracks = {}, .flows = {}, .begin = Nanos::max(), .end = Nanos::max()};
-    for (const Series& one : series_)
-      timeline_.begin = std::min(timeline_.begin, one.points.front().time);
-  }
-  for (Series& one : series_) {
-    one.name = ValidUtf8(one.name);
-    one.unit = ValidUtf8(one.unit);
-    CutTo(timeline_, one);
-  }
-  std::erase_if(series_, [](const Series& one) { return one.points.empty(); });
-}
-
-void Trace::LabelSteps(const Report& report) {
-  for (const Row& row : report.rows) {
-    for (const StepId id : row.steps) {
-      const Step& step = profile_.steps[id];
-      const StepKind kind = KindIn(report.selection, step);
-      Label& label = steps_[id] = {ValidUtf8(row.name), std::string(KindName(kind)), {}};
-      AddText(label, "row", row.id);
-      AddText(label, "type", row.type);
-      AddText(label, "step", step.name);
-      AddText(label, "backend", step.backend);
-      if (kind == StepKind::kLayer) AddLayers(report, step, label);
-      for (const auto& [key, amount] : {std::pair{"row_flops_per_run", row.cost.flops},
-                                        {"row_bytes_per_run", row.cost.bytes}}) {
-        if (amount && *amount < 0x1p63)
-          label.arguments.emplace_back(key, static_cast<std::int64_t>(std::llround(*amount)));
-      }
-    }
-  }
-}
-
-Trace::Label Trace::OfRun(const Run& run) const {
-  Label label{run.phase == kNoName ? "run" : ValidUtf8(profile_.names[run.phase]), "run", {}};
-  AddText(label, "model", profile_.models[run.model].name);
-  return label;
-}
-
-Trace::Label Trace::OfWork(NameId name, const char* category, const Place& place) const {
-  Label label{ValidUtf8(profile_.names[name]), category, {}};
-  if (!place.step) return label;
-  const Step& step = profile_.steps[*place.step];
-  const Label& owner = steps_[step.stand_in ? step.parent.value_or(*place.step) : *place.step];
-  AddText(label, "layer", owner.name);
-  if (!owner.arguments.empty()) label.arguments.push_back(owner.arguments.front());
-  return label;
-}
-
-Trace::Label Trace::OfKernel(const DeviceKernel& kernel) const {
-  Label label = OfWork(kernel.name, "kernel", kernel.place);
-  for (const auto& [key, size] :
-       {std::pair{"global_size", kernel.size.global}, {"local_size", kernel.size.local}}) {
-    if (size[0] != 0) AddText(label, key, ShapeText(Extents(size)));
-  }
-  if (kernel.since_queued) label.arguments.emplace_back("queued_ns", kernel.since_queued->count());
-  if (kernel.bytes > 0)
-    label.arguments.emplace_back("bytes", static_cast<std::int64_t>(kernel.bytes));
-  return label;
-}
-
-Trace::Label Trace::LabelOf(const Slice& slice) const {
-  const Place place = PlaceOf(profile_, slice);
-  switch (slice.kind) {
-    case Slice::Kind::kRun:
-      return OfRun(profile_.runs[place.run]);
-    case Slice::Kind::kScope:
-      return OfWork(profile_.scopes[profile_.held.scope_spans[slice.source].scope].name, "scope",
-                    place);
-    case Slice::Kind::kJob:
-      return OfWork(profile_.held.jobs[slice.source].name, "job", place);
-    case Slice::Kind::kKernel:
-      return OfKernel(profile_.held.kernels[slice.source]);
-    case Slice::Kind::kStep:
-      break;
-  }
-  const StepId id = profile_.held.executions.step[slice.source];
-  const Step& step = profile_.steps[id];
-  Label label = steps_[id];
-  if (step.stand_in && step.parent) {
-    label = OfWork(kNoName, "job", place);
-    label.name = ValidUtf8(step.name);
-  }
-  if (step.waits) label.category = "wait";
-  return label;
+Status WriteTrace(std::span<const Report> reports, TraceFormat& format, const Sink& sink) {
+  return TraceWriter(reports, format, sink).Write();
 }
 
 }  // namespace opline

@@ -1,48 +1,32 @@
 #pragma once
 
 #include <span>
-#include <string>
-#include <variant>
-#include <vector>
 
 #include "analysis/report.h"
 #include "analysis/series.h"
 #include "analysis/timeline.h"
+#include "exporters/sink.h"
+#include "exporters/trace/labels.h"
 
 namespace opline {
 
-// What the formats of trace viewers share: the counted runs of some reports, with their words.
-class Trace {
+// The format of a trace viewer. Times count from the trace's beginning, so that a viewer's doubles
+// lose nothing.
+class TraceFormat {
  public:
-  using Value = std::variant<std::string, std::int64_t>;
-  using Arguments = std::vector<std::pair<std::string, Value>>;
-  struct Label {
-    std::string name;
-    std::string category;
-    Arguments arguments;
-  };
+  virtual ~TraceFormat() = default;
 
-  // Their rows must be layers.
-  explicit Trace(std::span<const Report> reports);
-
-  const std::string& title() const { return title_; }
-  const Timeline& timeline() const { return timeline_; }
-  const std::vector<Series>& series() const { return series_; }
-  // From the trace's beginning, so that a viewer's doubles lose nothing.
-  std::int64_t Time(Nanos time) const { return (time - timeline_.begin).count(); }
-  Label LabelOf(const Slice& slice) const;
-
- private:
-  void LabelSteps(const Report& report);
-  Label OfRun(const Run& run) const;
-  Label OfKernel(const DeviceKernel& kernel) const;
-  Label OfWork(NameId name, const char* category, const Place& place) const;
-
-  const Profile& profile_;
-  std::string title_;
-  Timeline timeline_;
-  std::vector<Series> series_;
-  IdVector<StepId, Label> steps_;
+  virtual void WriteTitle(const std::string& title) = 0;
+  // Tracks are numbered from 0, and described before their first use. `series` is null for slices.
+  virtual void WriteTrack(std::size_t track, std::int32_t rank, const std::string& name,
+                          const Series* series) = 0;
+  // In order of their beginning, and the outer one first. More may follow for any track.
+  virtual void WriteSlices(std::size_t track, std::span<const Slice> slices, Nanos origin,
+                           TraceLabels& labels) = 0;
+  virtual void WritePoint(std::size_t track, const Series& series, const Point& point) = 0;
 };
+
+// The counted runs of some reports, whose rows must be layers. It stops if the sink fails.
+Status WriteTrace(std::span<const Report> reports, TraceFormat& format, const Sink& sink);
 
 }  // namespace opline

@@ -29,13 +29,7 @@ Result<StepId> AveragesBuilder::AddStep(Step step, Nanos total) {
   step.model = model_;
   step.order = static_cast<std::uint32_t>(profile_.steps.size());
   const StepId id = profile_.steps.Add(std::move(step));
-  ExecutionColumns& spans = profile_.held.executions;
-  spans.begin.push_back(std::exchange(end_, end_ + total));
-  spans.duration.push_back(total);
-  spans.self.push_back(total);
-  spans.step.push_back(id);
-  spans.run.push_back(kNoRun);
-  spans.thread.push_back(0);
+  profile_.held.executions.push_back({std::exchange(end_, end_ + total), total, total, id});
   return id;
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <tuple>
 
+#include "base/pairing.h"
 #include "base/strings.h"
 #include "kit/import/decimal.h"
 
@@ -47,23 +48,22 @@ std::vector<Span> SpanPairer::Finish(Profile& profile) {
   std::stable_sort(marks_.begin(), marks_.end(), [](const Mark& a, const Mark& b) {
     return std::tie(a.thread, a.time) < std::tie(b.thread, b.time);
   });
-  std::size_t unpaired = 0;
   // Each span takes its place when it begins, so that of two equal ones the outer comes first.
-  std::vector<std::size_t> open;
+  OpenFrames<std::size_t> open;
+  std::uint32_t thread = 0;
   for (const Mark& mark : marks_) {
-    if (!open.empty() && spans_[open.back()].thread != mark.thread) open.clear();
+    if (std::exchange(thread, mark.thread) != mark.thread) open.LeaveOutAll();
     if (mark.what) {
-      open.push_back(spans_.size());
+      open.Begin() = spans_.size();
       spans_.push_back({mark.time, Nanos::min(), mark.thread, *mark.what});
-    } else if (open.empty()) {
-      ++unpaired;
-    } else {
-      spans_[open.back()].end = mark.time;
-      open.pop_back();
+    } else if (const auto span = open.End([](std::size_t /*any*/) { return true; })) {
+      spans_[*span].end = mark.time;
     }
   }
+  open.LeaveOutAll();
   marks_ = {};
-  unpaired += std::erase_if(spans_, [](const Span& span) { return span.end < span.begin; });
+  const std::size_t unpaired = open.unpaired();
+  std::erase_if(spans_, [](const Span& span) { return span.end < span.begin; });
   if (without_times_ > 0)
     profile.NoteLoss(Count(without_times_, "event") + " skipped, for lacking a time or a duration");
   if (unpaired > 0)

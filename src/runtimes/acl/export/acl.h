@@ -5,7 +5,7 @@
 // As Arm Compute Library's benchmark framework prints its results. Each report is a test.
 namespace opline {
 
-std::string WriteAclJson(std::span<const Report> reports, const Screen& screen);
-std::string WriteAclPretty(std::span<const Report> reports, const Screen& screen);
+Status WriteAclJson(std::span<const Report> reports, const Screen& screen, Sink& sink);
+Status WriteAclPretty(std::span<const Report> reports, const Screen& screen, Sink& sink);
 
 }  // namespace opline

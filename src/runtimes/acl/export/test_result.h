@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -11,17 +12,18 @@ namespace opline::acl {
 struct Measurement {
   std::string unit;
   bool is_whole = false;    // Printed without decimals.
-  std::vector<double> raw;  // One for each run, or one in all.
+  SpillList<double> raw{};  // One for each run, or one in all.
 };
 
 // Everything is sorted as text, as the library has it.
-struct Test {
+struct TestResult {
   std::string name;
   std::vector<std::string> infos;
   std::map<std::string, std::map<std::string, std::string>> layer_data;
   std::map<std::string, Measurement> measurements;
 };
 
-Test MakeTest(const Report& report);
+// One for each report.
+Result<std::vector<TestResult>> MakeTestResults(std::span<const Report> reports);
 
 }  // namespace opline::acl

@@ -146,7 +146,7 @@ class ProfileReader {
       DeviceKernel& kernel = profile_.held.kernels[i];
       const Nanos begin = kernel.begin.value_or(Nanos(0));
       if (launchers_[i]) kernel.place = places_[*launchers_[i]];
-      if (kernel.place.run == kNoRun) kernel.place.run = timeline_.RunAround(model_, begin, begin);
+      if (kernel.place.run == kNoRun) kernel.place.run = timeline_.RunAround(model_, begin);
       outside += kernel.place.run == kNoRun && !profile_.runs.empty() ? 1 : 0;
     }
     if (outside > 0)

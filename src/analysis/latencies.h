@@ -1,0 +1,23 @@
+#pragma once
+
+#include <optional>
+
+#include "analysis/selection.h"
+#include "analysis/statistics.h"
+
+namespace opline {
+
+// What the counted runs have in common, and how long they took.
+struct Latencies {
+  std::optional<Stats> wall;
+  // Those of actual runs.
+  double lower_quartile = 0;
+  double lower_median = 0;
+  double upper_quartile = 0;
+  std::size_t slowed_runs = 0;
+  bool has_one_phase = true;
+};
+
+Latencies SummarizeLatencies(const Profile& profile, const Selection& selection);
+
+}  // namespace opline

@@ -1,0 +1,239 @@
+#include "profile/lanes.h"
+
+#include <algorithm>
+#include <tuple>
+
+namespace opline {
+
+void Lanes::Lane::SetThread(std::uint32_t thread) {
+  if (std::exchange(thread_, thread) != thread) open_.LeaveOutAll();
+}
+
+Nanos Lanes::Lane::Advance(Nanos time) {
+  // With nothing open, time may step back: finished runs can be reported in any order.
+  latest_ = open_.empty() ? time : std::max(latest_, time);
+  Touch(latest_);
+  just_ended_.reset();
+  return latest_;
+}
+
+void Lanes::Lane::Touch(Nanos time) {
+  last_seen_ = time;
+  if (open_gap_) lanes_.gaps_[*open_gap_].end = time;
+  open_gap_.reset();
+}
+
+Place Lanes::Lane::Current() const {
+  for (auto frame = open_.frames().rbegin(); frame != open_.frames().rend(); ++frame) {
+    if (frame->kind != Frame::Kind::kStep) return {std::nullopt, frame->run};
+    if (!lanes_.profile_.steps[frame->step].stand_in) return {frame->step, frame->run};
+  }
+  return {};
+}
+
+std::optional<Nanos> Lanes::Lane::InStepSince() const {
+  for (const Frame& frame : open_.frames()) {
+    if (frame.kind == Frame::Kind::kStep) return frame.begin;
+  }
+  return std::nullopt;
+}
+
+RunId Lanes::Lane::BeginRun(Nanos time, ModelId model, NameId phase, Run::Mark mark) {
+  time = Advance(time);
+  const RunId run = lanes_.OpenRun(time, process_, model, phase, mark);
+  open_.Resynchronize();
+  open_.Begin() = {.kind = Frame::Kind::kRun, .run = run, .begin = time};
+  return run;
+}
+
+// A run inside a step stays part of that step's own time: it is another model's account.
+RunId Lanes::Lane::EndRun(Nanos time, ModelId model, bool failed) {
+  time = Advance(time);
+  const std::optional<Frame> frame = open_.End([&](const Frame& one) {
+    return one.kind == Frame::Kind::kRun && lanes_.profile_.runs[one.run].model == model;
+  });
+  if (!frame) return kNoRun;
+  lanes_.CloseRun(time, frame->run, failed);
+  just_ended_ = {std::nullopt, frame->run};
+  return frame->run;
+}
+
+void Lanes::Lane::EnterRun(Nanos time, RunId run) {
+  time = Advance(time);
+  if (open_.empty()) open_.Resynchronize();
+  open_.Begin() = {.kind = Frame::Kind::kEnteredRun, .is_guest = true, .run = run, .begin = time};
+}
+
+void Lanes::Lane::LeaveRun(Nanos time) {
+  Advance(time);
+  const std::optional<Frame> frame =
+      open_.End([](const Frame& one) { return one.kind == Frame::Kind::kEnteredRun; });
+  // A step that waits for its run's work may lend a hand with it, and that time counts only once.
+  if (frame && !open_.empty() && open_.innermost().run == frame->run)
+    open_.innermost().nested += frame->nested;
+}
+
+void Lanes::Lane::NoteFirstExecution(StepId step) {
+  Step& begun = lanes_.surveyed_->steps[step];
+  if (begun.stand_in) return;
+  if (const Frame* outer = open_.empty() ? nullptr : &open_.innermost();
+      outer != nullptr && (outer->kind != Frame::Kind::kStep || outer->step != step))
+    begun.parent = Current().step;
+  // In the middle of a run, what it is nested in may have gone unseen.
+  if (!open_.may_lack_begins()) begun.order = lanes_.surveyed_->steps_ordered++;
+}
+
+void Lanes::Lane::BeginStep(Nanos time, StepId step) {
+  time = Advance(time);
+  if (lanes_.is_first_reading_ && lanes_.profile_.steps[step].order == UINT32_MAX)
+    NoteFirstExecution(step);
+  const RunId run = open_.empty() ? kNoRun : open_.innermost().run;
+  const bool is_guest = !open_.empty() && open_.innermost().is_guest;
+  Frame& frame = open_.Begin();
+  frame.is_guest = is_guest;
+  frame.step = step;
+  frame.run = run;
+  frame.begin = time;
+}
+
+void Lanes::Lane::EndStep(Nanos time, StepId step) {
+  time = Advance(time);
+  const auto matches = [&](const Frame& one) {
+    return one.kind == Frame::Kind::kStep && one.step == step;
+  };
+  if (open_.FindForEnd(matches) != nullptr) EndInnermostStep(time);
+}
+
+void Lanes::Lane::NextStep(Nanos time, StepId step) {
+  if (!open_.empty() && open_.innermost().kind == Frame::Kind::kStep)
+    EndInnermostStep(Advance(time));
+  BeginStep(time, step);
+}
+
+void Lanes::Lane::EndInnermostStep(Nanos time) {
+  const Frame& frame = open_.innermost();
+  Execution execution{frame.begin, time - frame.begin, {}, frame.step, frame.run, thread_};
+  if (!lanes_.Admit(execution.duration) || (frame.is_guest && !lanes_.FitIntoItsRun(execution)))
+    return open_.Abandon();
+  execution.self = std::max(execution.duration - frame.nested, Nanos(0));
+  open_.Close();
+  if (!open_.empty()) open_.innermost().nested += execution.duration;
+  just_ended_ = execution.place();
+  lanes_.AddExecution(execution);
+}
+
+void Lanes::Lane::Gap() {
+  for (const Frame& frame : open_.frames()) {
+    if (frame.kind == Frame::Kind::kRun) ++lanes_.leftovers_.runs_with_gaps;
+  }
+  Resume(true);
+  just_ended_.reset();
+  if (open_gap_) return;
+  open_gap_ = lanes_.gaps_.size();
+  lanes_.gaps_.push_back({process_, last_seen_, Nanos::max()});
+}
+
+void Lanes::Lane::Resume(bool forget_open) { open_.Interrupt(forget_open); }
+
+RunId Lanes::OpenRun(Nanos time, ProcessId process, ModelId model, NameId phase, Run::Mark mark) {
+  if (!is_first_reading_) return RunId{runs_seen_++};
+  return surveyed_->runs.Add(
+      {.model = model, .phase = phase, .process = process, .mark = mark, .begin = time});
+}
+
+void Lanes::CloseRun(Nanos time, RunId id, bool failed) {
+  const Nanos duration = std::max(time - profile_.runs[id].begin, Nanos(0));
+  if (!Admit(duration)) return;
+  if (failed) ++leftovers_.failed_runs;
+  if (!is_first_reading_) return;
+  Run& run = surveyed_->runs[id];
+  run.duration = duration;
+  run.has_ended = true;
+  run.has_failed = failed;
+  run.whole = !failed;
+}
+
+bool Lanes::Admit(Nanos duration) {
+  if (duration <= kLongestDuration) return true;
+  ++leftovers_.too_long;
+  return false;
+}
+
+// A worker may say that the run is done just before it ends its own step.
+bool Lanes::FitIntoItsRun(Execution& execution) {
+  if (execution.run == kNoRun) {
+    ++leftovers_.steps_of_unknown_runs;
+    return false;
+  }
+  const Run& run = profile_.runs[execution.run];
+  if (run.has_ended && execution.begin > run.end()) {
+    ++leftovers_.steps_after_their_runs;
+    return false;
+  }
+  const Nanos end = run.has_ended ? std::min(execution.end(), run.end()) : execution.end();
+  execution.begin = std::max(execution.begin, run.begin);
+  execution.duration = std::max(end - execution.begin, Nanos(0));
+  if (surveyed_ != nullptr) surveyed_->runs[execution.run].parallel = true;
+  return true;
+}
+
+void Lanes::Adopt(const RunIndex& index, Execution& execution) {
+  const std::vector<RunId> around =
+      index.CandidatesFor(profile_.steps[execution.step].model, execution);
+  if (around.size() == 1) execution.run = around.front();
+  if (surveyed_ == nullptr) return;
+  for (const RunId id : around) {
+    Run& run = surveyed_->runs[id];
+    (around.size() == 1 ? run.parallel : run.is_tangled) = true;
+  }
+}
+
+void Lanes::ListOpenSteps(std::vector<Nanos>& begins) const {
+  for (const Lane& lane : lanes_) {
+    for (const Lane::Frame& frame : lane.open_.frames()) {
+      if (frame.kind == Lane::Frame::Kind::kStep) begins.push_back(frame.begin);
+    }
+  }
+}
+
+Lanes::Leftovers Lanes::FinishLanes() {
+  using Kind = Lane::Frame::Kind;
+  for (const Lane& lane : lanes_) {
+    leftovers_.unpaired += lane.open_.unpaired();
+    const std::vector<Lane::Frame>& frames = lane.open_.frames();
+    if (!frames.empty() && frames.back().kind == Kind::kStep)
+      leftovers_.open_steps.push_back(frames.back().step);
+    for (const Lane::Frame& frame : frames)
+      leftovers_.open_runs += frame.kind == Kind::kRun ? 1 : 0;
+  }
+  for (Run& run : surveyed_->runs) {
+    if (run.is_tangled && std::exchange(run.whole, false) && run.mark != Run::Mark::kSetup)
+      ++leftovers_.tangled_runs;
+  }
+  DiscardRunsWithGaps();
+  return leftovers_;
+}
+
+// Any thread of the process may have been working for the run when its events were dropped.
+void Lanes::DiscardRunsWithGaps() {
+  if (gaps_.empty()) return;
+  const auto earlier = [](const GapInterval& a, const GapInterval& b) {
+    return std::tie(a.process, a.begin) < std::tie(b.process, b.begin);
+  };
+  std::sort(gaps_.begin(), gaps_.end(), earlier);
+  for (std::size_t i = 1; i < gaps_.size(); ++i) {
+    if (gaps_[i].process != gaps_[i - 1].process) continue;
+    gaps_[i].end = std::max(gaps_[i].end, gaps_[i - 1].end);
+  }
+  for (Run& run : surveyed_->runs) {
+    const GapInterval end_of_run{run.process, run.end(), {}};
+    const auto after = std::lower_bound(gaps_.begin(), gaps_.end(), end_of_run, earlier);
+    if (!run.whole || after == gaps_.begin()) continue;
+    if (const GapInterval& gap = after[-1]; gap.process == run.process && gap.end > run.begin) {
+      run.whole = false;
+      ++leftovers_.runs_with_gaps;
+    }
+  }
+}
+
+}  // namespace opline

@@ -1,0 +1,208 @@
+#include "replay/describe.h"
+
+#include <map>
+#include <set>
+#include <unordered_map>
+
+#include "base/strings.h"
+
+namespace opline::replay {
+namespace {
+
+std::vector<TensorType> Types(const std::vector<format::TensorInfo>& tensors) {
+  std::vector<TensorType> types;
+  types.reserve(tensors.size());
+  for (const format::TensorInfo& tensor : tensors) types.push_back(tensor.type);
+  return types;
+}
+
+std::vector<Nanos> Durations(const std::vector<std::int64_t>& nanoseconds) {
+  return {nanoseconds.begin(), nanoseconds.end()};
+}
+
+class Describer {
+ public:
+  Describer(Catalog& catalog, Profile& profile) : catalog_(catalog), profile_(profile) {}
+
+  void Apply(format::SourceId source, const format::Descriptions& descriptions);
+  void DescribeSteps();
+  void MergeEqualPhases();
+
+ private:
+  void AddLayer(format::SourceId source, const format::LayerInfo& info);
+  void DescribeStep(format::SourceId source, const format::StepInfo& info, Step& step);
+  void AddEdge(format::SourceId source, const format::Edge& edge);
+
+  Catalog& catalog_;
+  Profile& profile_;
+  std::unordered_map<std::uint64_t, std::pair<ModelId, NodeId>> layers_;  // By source and id.
+  std::map<std::pair<ModelId, std::string>, TensorId> tensors_;
+  std::set<std::pair<std::uint64_t, std::string>> said_;
+};
+
+void Describer::Apply(format::SourceId source, const format::Descriptions& descriptions) {
+  const auto model = [&](std::uint32_t id) -> Model& {
+    const ModelId found = catalog_.FindModel(source, id);
+    return profile_.models[found];
+  };
+  for (const format::ModelInfo& info : descriptions.models) {
+    model(info.id).name = info.name;
+    model(info.id).runtime = info.runtime;
+    model(info.id).runtime_version = info.runtime_version;
+  }
+  for (const format::LayerInfo& info : descriptions.layers) AddLayer(source, info);
+  for (const format::GraphFile& file : descriptions.graphs)
+    model(file.model)
+        .attached.push_back({file.role == format::GraphRole::kExecuted, file.format, file.bytes});
+  for (const format::Edge& edge : descriptions.edges) AddEdge(source, edge);
+  for (const format::NameInfo& info : descriptions.names) {
+    const NameId name = catalog_.FindName(source, info.id);
+    if (name != kNoName) profile_.names[name] = info.name;
+  }
+  for (const format::InputsInfo& info : descriptions.inputs) {
+    const InputsId id = catalog_.FindInputs(source, info.id);
+    for (const auto& [name, type] : info.tensors) profile_.inputs[id].push_back({name, type});
+  }
+  for (const format::CounterInfo& info : descriptions.counters) {
+    const CounterId id = catalog_.FindCounter(source, info.id);
+    profile_.counters[id] = {info.backend,  info.category, info.name,       info.description,
+                             info.unit,     info.device,   info.set,        info.core,
+                             info.absolute, info.selected, info.unavailable};
+    if (info.around)
+      profile_.counters[id].around = static_cast<Counter::Level>(std::min(*info.around, 2U));
+  }
+  for (const auto& [id, key, value] : descriptions.properties) {
+    if (id != 0) model(id).properties[key] = value;
+  }
+  for (const auto& [id, message, data_lost] : descriptions.warnings) {
+    std::vector<std::string>& warnings = id == 0 ? profile_.warnings : model(id).warnings;
+    // Each process may have had the same thing to say.
+    if (said_.emplace(id == 0 ? 0 : SourceKey(source, id), message).second)
+      warnings.push_back(message);
+    if (data_lost) profile_.complete = false;
+  }
+  if (const auto& samples = descriptions.overhead) {
+    profile_.overhead = {Durations(samples->profiled_ns), Durations(samples->unprofiled_ns),
+                         samples->paired};
+  }
+}
+
+void Describer::AddLayer(format::SourceId source, const format::LayerInfo& info) {
+  // Subgraphs are stored densely, so an absurd number must not decide an allocation.
+  constexpr std::uint32_t kMaxSubgraph = 1 << 16;
+  const ModelId model = catalog_.FindModel(source, info.model);
+
+  Graph& graph = profile_.models[model].graph;
+  const SubgraphId subgraph{std::min(info.subgraph, kMaxSubgraph)};
+  while (graph.subgraphs.size() <= static_cast<std::size_t>(subgraph)) graph.subgraphs.Add({});
+
+  const auto tensor = [&](const format::TensorInfo& given) {
+    const auto [entry, is_new] = tensors_.try_emplace({model, given.name});
+    if (is_new || given.name.empty() || graph.tensors[entry->second].type != given.type) {
+      entry->second = graph.tensors.Add({.name = given.name, .type = given.type});
+    }
+    return entry->second;
+  };
+  Node node{.name = info.name, .type = info.type, .subgraph = subgraph, .index = info.index};
+  for (const auto& [name, value] : info.attributes) node.attributes.push_back({name, value});
+  for (const format::TensorInfo& input : info.inputs) node.inputs.push_back(tensor(input));
+  for (const format::TensorInfo& output : info.outputs) node.outputs.push_back(tensor(output));
+  const NodeId id = graph.nodes.Add(std::move(node));
+  for (const TensorId output : graph.nodes[id].outputs) graph.tensors[output].producer = id;
+  graph.subgraphs[subgraph].nodes.push_back(id);
+  layers_[SourceKey(source, info.id)] = {model, id};
+}
+
+void Describer::DescribeStep(format::SourceId source, const format::StepInfo& info, Step& step) {
+  step.name = info.name;
+  step.type = info.type;
+  step.backend = info.backend;
+  step.launch_only = (info.flags & format::kStepLaunchOnly) != 0;
+  step.waits = (info.flags & format::kStepWaits) != 0;
+  step.inputs = Types(info.inputs);
+  step.outputs = Types(info.outputs);
+  if (info.shapes_for != 0) step.shapes_for = catalog_.FindInputs(source, info.shapes_for);
+  for (const std::uint32_t id : info.layers) {
+    const auto layer = layers_.find(SourceKey(source, id));
+    if (layer == layers_.end() || layer->second.first != step.model) continue;
+    step.layers.push_back(layer->second.second);
+  }
+  if (!step.layers.empty()) step.kind = StepKind::kLayer;
+  if ((info.flags & format::kStepInserted) != 0) step.kind = StepKind::kInserted;
+}
+
+// An edge is a tensor, named after its layer if that has no output of its own.
+void Describer::AddEdge(format::SourceId source, const format::Edge& edge) {
+  const auto from = layers_.find(SourceKey(source, edge.from));
+  const auto to = layers_.find(SourceKey(source, edge.to));
+  if (from == layers_.end() || to == layers_.end() || from->second.first != to->second.first)
+    return;
+  Graph& graph = profile_.models[from->second.first].graph;
+  Node& producer = graph.nodes[from->second.second];
+  if (producer.outputs.empty()) {
+    producer.outputs.push_back(
+        graph.tensors.Add({.name = producer.name, .producer = from->second.second}));
+  }
+  std::vector<TensorId>& inputs = graph.nodes[to->second.second].inputs;
+  if (std::find(inputs.begin(), inputs.end(), producer.outputs.front()) == inputs.end())
+    inputs.push_back(producer.outputs.front());
+}
+
+void Describer::DescribeSteps() {
+  std::size_t undescribed = 0;
+  for (const StepId id : profile_.steps.ids()) {
+    const Catalog::StepSource& origin = catalog_.SourceOf(id);
+    if (profile_.steps[id].stand_in) {
+      const ModelId model = profile_.steps[id].model;
+      profile_.steps[id].name = profile_.names[origin.stand_in_name];
+      if (model == Catalog::kLooseModel) profile_.steps[id].model = EnsureLooseModel(profile_);
+    } else if (origin.info != nullptr) {
+      DescribeStep(origin.source, *origin.info, profile_.steps[id]);
+    } else {
+      ++undescribed;
+    }
+  }
+  if (undescribed > 0) {
+    profile_.warnings.push_back(Count(undescribed, "step") +
+                                " ran under an id that was never described");
+  }
+}
+
+// Each process has names of its own.
+void Describer::MergeEqualPhases() {
+  std::map<std::string_view, NameId> first;
+  IdMap<NameId, NameId> merged;
+  for (Run& run : profile_.runs) {
+    run.phase = merged.Get(run.phase, [&] {
+      return first.try_emplace(profile_.names[run.phase], run.phase).first->second;
+    });
+  }
+}
+
+}  // namespace
+
+void ReadRecordingProperties(const std::vector<DescriptionBatch>& batches, Profile& profile) {
+  for (const DescriptionBatch& batch : batches) {
+    for (const auto& [model, key, value] : batch.descriptions.properties) {
+      if (model == 0) profile.properties[key] = value;
+    }
+  }
+}
+
+void Describe(const std::vector<DescriptionBatch>& batches, Catalog& catalog, Profile& profile) {
+  Describer describer(catalog, profile);
+  for (const auto& [source, descriptions] : batches) describer.Apply(source, descriptions);
+  describer.DescribeSteps();
+  describer.MergeEqualPhases();
+}
+
+// A program that marks no runs has only one account to give.
+ModelId EnsureLooseModel(Profile& profile) {
+  if (profile.loose_model) return *profile.loose_model;
+  const bool only_one = profile.runs.empty() && profile.models.size() == 1;
+  const char* name = profile.runs.empty() ? "(no model)" : "(outside runs)";
+  return profile.loose_model.emplace(
+      only_one ? ModelId{0} : profile.models.Add({.name = name, .links_given = true}));
+}
+
+}  // namespace opline::replay

@@ -1,0 +1,230 @@
+#include "replay/replayer.h"
+
+#include <algorithm>
+#include <queue>
+
+#include "replay/event_merge.h"
+
+namespace opline::replay {
+namespace {
+
+Run::Mark RunMark(std::uint32_t detail) {
+  if ((detail & format::kRunSetup) != 0) return Run::Mark::kSetup;
+  return (detail & format::kRunWarmup) != 0 ? Run::Mark::kWarmup : Run::Mark::kNone;
+}
+
+class Replayer final : Lanes {
+ public:
+  Replayer(const RecordedEvents& events, Reading& reading, const OnWindow& on_window)
+      : Lanes(reading.profile, reading.survey != nullptr ? &reading.survey->profile : nullptr,
+              reading.is_first_survey()),
+        events_(events),
+        reading_(reading),
+        catalog_(reading.catalog),
+        on_window_(on_window),
+        streams_(events.streams.size()) {
+    for (std::size_t i = 0; i < streams_.size(); ++i) {
+      streams_[i].source = events.streams[i].source;
+      streams_[i].lane = &AddLane(ProcessId{streams_[i].source});
+    }
+  }
+
+  Result<EventFaults> Read() && {
+    OPLINE_TRY(merge_.Run(*this));
+    OPLINE_TRY(status_);
+    for (Stream& stream : streams_) details_.FinishJob(stream);
+    leftovers_.details = details_.Finish();
+    reading_.Use(kNoRun);
+    ++reading_.events_read;
+    if (!Flush(std::nullopt)) return status_.error();
+    if (reading_.survey != nullptr) CountLeftovers();
+    return std::move(leftovers_);
+  }
+
+  void OnBlock(std::size_t position, const format::EventBlock& block) {
+    Stream& stream = streams_[position];
+    // Reported runs stand alone, and a period may have left some out.
+    const bool follows = std::exchange(stream.next_sequence, block.sequence + 1) == block.sequence;
+    if (!follows && block.stream != format::kReportedStream) Gap(stream);
+    SetThread(stream, block.thread);
+    leftovers_.dropped_events += block.dropped;
+  }
+
+  void OnMalformed(std::size_t position) {
+    ++leftovers_.malformed_blocks;
+    Gap(streams_[position]);
+  }
+
+  bool OnEvent(std::size_t position, const format::Event& event) {
+    Stream& stream = streams_[position];
+    if (stream.arguments.Collect(event)) return true;
+    ++reading_.events_read;
+    if (stream.job && event.kind() != format::EventKind::kWorker) details_.FinishJob(stream);
+    Add(stream, event, stream.arguments.Take());
+    return reading_.window_size < events_.window_size || Flush(Nanos(event.time_ns));
+  }
+
+ private:
+  void Add(Stream& stream, const format::Event& event, const format::Arguments::Values& arguments) {
+    using enum format::EventKind;
+    Lane& lane = *stream.lane;
+    const format::SourceId source = stream.source;
+    const Nanos time(event.time_ns);
+    switch (event.kind()) {
+      case kStepBegin:
+        return lane.BeginStep(time, catalog_.FindStep(source, event.id));
+      case kStepEnd:
+        return lane.EndStep(time, catalog_.FindStep(source, event.id));
+      case kStepNext:
+        return lane.NextStep(time, catalog_.FindStep(source, event.id));
+      case kRunBegin:
+      case kRunOpen:
+        return BeginRun(stream, event, arguments);
+      case kRunEnd:
+        return NoteEnd(
+            lane.EndRun(time, catalog_.FindModel(source, event.id), event.detail() != 0));
+      case kRunClose:
+        return CloseByToken(stream, event);
+      case kRunEnter:
+        return lane.EnterRun(time, RunOfToken(source, event));
+      case kRunLeave:
+        return lane.LeaveRun(time);
+      case kThread:
+        return SetThread(stream, event.id);
+      case kGap:
+        details_.NoteBlindSpot(source);
+        return Gap(stream);
+      case kResume:
+        lane.Resume(event.detail() != 0);
+        if (event.detail() != 0) details_.NoteBlindSpot(source);
+        return stream.Interrupt(event.detail() != 0);
+      default:
+        return details_.Add(stream, event, arguments);
+    }
+  }
+
+  void BeginRun(Stream& stream, const format::Event& event,
+                const format::Arguments::Values& arguments) {
+    const format::SourceId source = stream.source;
+    const Nanos time(event.time_ns);
+    const NameId phase = catalog_.FindName(source, static_cast<std::uint32_t>(arguments[0]));
+    const Run::Mark mark = RunMark(event.detail());
+    RunId run = kNoRun;
+    if (event.kind() == format::EventKind::kRunBegin) {
+      run = stream.lane->BeginRun(time, catalog_.FindModel(source, event.id), phase, mark);
+    } else {
+      const ModelId model = catalog_.FindModel(source, static_cast<std::uint32_t>(arguments[1]));
+      stream.lane->Touch(time);
+      run = OpenRun(time, ProcessId{source}, model, phase, mark);
+      open_runs_.Begin(SourceKey(source, event.id), run);
+      details_.origins().AddToken(source, event.id, {{{std::nullopt, run}, time}, time});
+    }
+    if (reading_.is_first_survey())
+      reading_.survey->profile.runs[run].slowed = (event.detail() & format::kRunSlowed) != 0;
+    if (reading_.survey == nullptr && reading_.profile.runs[run].whole)
+      unfinished_.emplace(reading_.hindsight.last_use[run], run);
+  }
+
+  RunId RunOfToken(format::SourceId source, const format::Event& event) {
+    if (const RunId* open = open_runs_.Find(SourceKey(source, event.id))) return *open;
+    return details_.origins().OfToken(source, event.id, Nanos(event.time_ns)).place.run;
+  }
+
+  void CloseByToken(Stream& stream, const format::Event& event) {
+    stream.lane->Touch(Nanos(event.time_ns));
+    const std::optional<RunId> run = open_runs_.End(SourceKey(stream.source, event.id));
+    if (!run) {
+      ++leftovers_.unknown_runs;
+      return;
+    }
+    CloseRun(Nanos(event.time_ns), *run, event.detail() != 0);
+    NoteEnd(*run);
+  }
+
+  void NoteEnd(RunId run) {
+    if (run != kNoRun) reading_.Use(run);
+  }
+
+  void AddExecution(const Execution& execution) override {
+    details_.jobs().NoteExecution(execution);
+    if (execution.run != kNoRun)
+      return reading_.Emit(&Window::executions, execution, execution.run);
+    Execution adopted = execution;
+    if (const RunIndex* index = reading_.IndexForWork(execution.begin, execution.end()))
+      Adopt(*index, adopted);
+    reading_.Emit(&Window::executions, adopted, adopted.run);
+  }
+
+  void Gap(Stream& stream) {
+    details_.FinishJob(stream);
+    stream.lane->Gap();
+    stream.Interrupt(true);
+    stream.arguments.Take();
+  }
+
+  void SetThread(Stream& stream, std::uint32_t thread) {
+    if (stream.thread == thread) return;
+    details_.FinishJob(stream);
+    details_.jobs().SetLane(std::exchange(stream.thread, thread), nullptr);
+    stream.lane->SetThread(thread);
+    stream.scopes.LeaveOutAll();
+    stream.kernels.LeaveOutAll();
+    while (!stream.waits.empty()) stream.waits.Abandon();  // The lane counts them, as steps.
+    details_.jobs().SetLane(thread, stream.lane);
+  }
+
+  // Returns whether to go on. `now` is empty at the end.
+  [[gnu::noinline]] bool Flush(std::optional<Nanos> now) {
+    Window& window = reading_.window;
+    window.follows_time = true;
+    for (; !unfinished_.empty() && unfinished_.top().first < reading_.events_read;
+         unfinished_.pop())
+      window.finished_runs.push_back(unfinished_.top().second);
+    if (now && reading_.survey == nullptr) {
+      // The step that stands for a job is made when the job ends.
+      window.reached =
+          std::min(*now, Nanos(merge_.others_resume_at())) - reading_.hindsight.longest_job;
+      ListOpenSteps(window.open_since);
+      std::sort(window.open_since.begin(), window.open_since.end());
+    }
+    status_ = on_window_(window);
+    window.Clear();
+    reading_.window_size = 0;
+    return static_cast<bool>(status_);
+  }
+
+  void CountLeftovers() {
+    leftovers_.lanes = FinishLanes();
+    leftovers_.lanes.open_runs += open_runs_.unended();
+    for (const Stream& stream : streams_) {
+      leftovers_.lanes.unpaired +=
+          stream.scopes.unpaired() + stream.kernels.unpaired() + stream.waits.unpaired();
+      leftovers_.unfinished_scopes +=
+          stream.scopes.frames().size() + stream.kernels.frames().size();
+    }
+  }
+
+  static constexpr std::size_t kMostOpenRuns = 1 << 19;
+  using LastUse = std::pair<std::uint64_t, RunId>;
+
+  const RecordedEvents& events_;
+  Reading& reading_;
+  Catalog& catalog_;
+  const OnWindow& on_window_;
+  EventMerge merge_{events_.file, events_.streams};
+  DetailReader details_{reading_, *this};
+  std::vector<Stream> streams_;
+  OpenKeys<RunId> open_runs_{kMostOpenRuns};  // By source and token.
+  std::priority_queue<LastUse, std::vector<LastUse>, std::greater<>> unfinished_;
+  EventFaults leftovers_;
+  Status status_;
+};
+
+}  // namespace
+
+Result<EventFaults> ReadEvents(const RecordedEvents& events, Reading& reading,
+                               const OnWindow& on_window) {
+  return Replayer(events, reading, on_window).Read();
+}
+
+}  // namespace opline::replay
