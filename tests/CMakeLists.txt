@@ -1,7 +1,7 @@
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
 
 # Programs that the end-to-end tests record.
-list(APPEND scenarios abuse driven hardship listeners main other_layout services switching timing)
+list(APPEND scenarios abuse driven hardship listeners main other_layout services serving switching timing)
 list(TRANSFORM scenarios REPLACE ".+" "programs/scenarios/\\0.cc")
 add_executable(scenarios ${scenarios})
 target_link_libraries(scenarios PRIVATE opline Threads::Threads ${CMAKE_DL_LIBS})
@@ -29,6 +29,8 @@ add_executable(unit_tests unit/accounting_test.cc unit/armnn_codec_test.cc unit/
 target_link_libraries(unit_tests PRIVATE opline_collector opline_exporters GTest::gtest_main)
 opline_compile_by_folder(unit_tests)
 target_compile_options(unit_tests PRIVATE -O0)
+target_sources(unit_tests PRIVATE unit/containers_test.cc unit/replay_test.cc)
+target_compile_definitions(unit_tests PRIVATE OPLINE_PINNED="${CMAKE_CURRENT_SOURCE_DIR}/pinned")
 add_test(NAME unit_tests COMMAND unit_tests)
 add_dependencies(for_tests prefixes unit_tests)
 

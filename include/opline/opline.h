@@ -164,6 +164,17 @@ OPLINE_API void opline_span_end(uint64_t key) OPLINE_OR();
 typedef uint32_t opline_token;
 OPLINE_API opline_token opline_current(void) OPLINE_OR(0);
 
+/* A run that belongs to no thread, such as a server's request: any thread may close it, once. Only
+ * the steps of threads that enter it are its own. */
+OPLINE_API opline_token opline_run_open(opline_id model, opline_id phase, uint32_t flags)
+    OPLINE_OR(0);
+/* A run that failed is never counted. */
+OPLINE_API void opline_run_close(opline_token run, int failed) OPLINE_OR();
+/* Until it leaves, this thread works for the token's run, as if it had begun it. The token is from
+ * opline_run_open, or from opline_current within a run. They nest. */
+OPLINE_API void opline_run_enter(opline_token run) OPLINE_OR();
+OPLINE_API void opline_run_leave(void) OPLINE_OR();
+
 /* Work that a worker thread does for the token's step. */
 OPLINE_API void opline_kernel_begin(opline_token token, opline_id name) OPLINE_OR();
 OPLINE_API void opline_kernel_end(opline_id name) OPLINE_OR();

@@ -81,6 +81,12 @@ class [[nodiscard]] RunScope : internal::Pinned {
   opline_id model_;
 };
 
+class [[nodiscard]] EnteredRunScope : internal::Pinned {
+ public:
+  explicit EnteredRunScope(opline_token run) noexcept { opline_run_enter(run); }
+  ~EnteredRunScope() { opline_run_leave(); }
+};
+
 class [[nodiscard]] StepScope : internal::Pinned {
  public:
   // Begins no step yet, for a loop that calls Next.
@@ -160,12 +166,14 @@ class [[nodiscard]] Subscription : internal::Pinned {
 // evaluated. OPLINE_SCOPE takes a string literal.
 #ifdef OPLINE_DISABLE
 #define OPLINE_RUN(...) static_cast<void>(sizeof((::opline::RunScope(__VA_ARGS__))))
+#define OPLINE_ENTER_RUN(token) static_cast<void>(sizeof(+(token)))
 #define OPLINE_STEP(step) static_cast<void>(sizeof(+(step)))
 #define OPLINE_KERNEL(token, name) static_cast<void>(sizeof((token) + (name)))
 #define OPLINE_SCOPE(text) static_cast<void>(0)
 #else
 #define OPLINE_INTERNAL_LOCAL const auto OPLINE_INTERNAL_PASTE(opline_local_, __COUNTER__)
 #define OPLINE_RUN(...) OPLINE_INTERNAL_LOCAL = ::opline::RunScope(__VA_ARGS__)
+#define OPLINE_ENTER_RUN(token) OPLINE_INTERNAL_LOCAL = ::opline::EnteredRunScope(token)
 #define OPLINE_STEP(step) OPLINE_INTERNAL_LOCAL = ::opline::StepScope(step)
 #define OPLINE_KERNEL(token, name) OPLINE_INTERNAL_LOCAL = ::opline::KernelScope(token, name)
 #define OPLINE_SCOPE(text)                                                      \

@@ -4,27 +4,26 @@
 
 namespace opline {
 
-void DurationHistogram::Add(Nanos duration) {
-  const std::int64_t ns = std::max<std::int64_t>(duration.count(), 0);
-  const std::uint32_t bucket = BucketOf(ns), octave = bucket >> kBucketBits;
-  if (octave >= octaves_.size()) octaves_.resize(octave + 1);
-  if (!octaves_[octave]) octaves_[octave] = std::make_unique<Octave>();
-  ++(*octaves_[octave])[bucket % (1 << kBucketBits)];
-  ++count_;
-  min_ = std::min(min_, ns);
-  max_ = std::max(max_, ns);
-  sum_ += static_cast<std::uint64_t>(ns);
-  squares_ += static_cast<__uint128_t>(ns) * static_cast<std::uint64_t>(ns);
+std::uint8_t DurationHistogram::AddOctave() {
+  counts_.reserve(counts_.size() + kOctave);
+  counts_.resize(counts_.size() + kOctave);
+  return static_cast<std::uint8_t>(counts_.size() / kOctave);
+}
+
+// In rising order, for as long as `visit` returns true.
+void DurationHistogram::ForEachBucket(const auto& visit) const {
+  for (std::uint32_t octave = 0; octave < places_.size(); ++octave) {
+    for (std::uint32_t i = 0; places_[octave] != 0 && i < kOctave; ++i) {
+      if (!visit(octave * kOctave + i, counts_[(places_[octave] - 1) * kOctave + i])) return;
+    }
+  }
 }
 
 void DurationHistogram::Add(const DurationHistogram& other) {
-  octaves_.resize(std::max(octaves_.size(), other.octaves_.size()));
-  for (std::size_t octave = 0; octave < other.octaves_.size(); ++octave) {
-    if (!other.octaves_[octave]) continue;
-    if (!octaves_[octave]) octaves_[octave] = std::make_unique<Octave>();
-    for (std::size_t i = 0; i < octaves_[octave]->size(); ++i)
-      (*octaves_[octave])[i] += (*other.octaves_[octave])[i];
-  }
+  other.ForEachBucket([&](std::uint32_t bucket, std::uint64_t count) {
+    CountOf(bucket) += count;
+    return true;
+  });
   count_ += other.count_;
   min_ = std::min(min_, other.min_);
   max_ = std::max(max_, other.max_);
@@ -37,14 +36,12 @@ double DurationHistogram::AtRank(std::uint64_t rank, std::uint64_t zeros) const 
   if (rank == zeros) return static_cast<double>(min_);
   if (rank + 1 >= zeros + count_) return static_cast<double>(max_);
   std::uint64_t reached = zeros;
-  for (std::uint32_t octave = 0; octave < octaves_.size(); ++octave) {
-    for (std::uint32_t i = 0; octaves_[octave] && i < octaves_[octave]->size(); ++i) {
-      if ((reached += (*octaves_[octave])[i]) > rank)
-        return static_cast<double>(
-            std::clamp(MiddleOfBucket(octave << kBucketBits | i), min_, max_));
-    }
-  }
-  return static_cast<double>(max_);
+  std::uint32_t found = 0;
+  ForEachBucket([&](std::uint32_t bucket, std::uint64_t count) {
+    found = bucket;
+    return (reached += count) <= rank;
+  });
+  return static_cast<double>(std::clamp(MiddleOfBucket(found), min_, max_));
 }
 
 std::optional<Stats> DurationHistogram::Summarize(std::uint64_t zeros) const {

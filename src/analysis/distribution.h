@@ -2,7 +2,6 @@
 
 #include <array>
 #include <cstdint>
-#include <memory>
 #include <optional>
 #include <vector>
 
@@ -23,7 +22,16 @@ inline bool CanKeepEach(const Profile& profile, std::uint64_t values) {
 // kBucketError, and the rest of its statistics are exact.
 class DurationHistogram {
  public:
-  void Add(Nanos duration);
+  void Add(Nanos duration) {
+    const std::int64_t ns = std::max<std::int64_t>(duration.count(), 0);
+    ++CountOf(BucketOf(ns));
+    ++count_;
+    min_ = std::min(min_, ns);
+    max_ = std::max(max_, ns);
+    sum_ += static_cast<std::uint64_t>(ns);
+    squares_ +=
+        static_cast<__uint128_t>(static_cast<std::uint64_t>(ns)) * static_cast<std::uint64_t>(ns);
+  }
   void Add(const DurationHistogram& other);
   std::uint64_t count() const { return count_; }
   // Both describe its durations together with a number of zeros.
@@ -31,9 +39,19 @@ class DurationHistogram {
   double AtRank(std::uint64_t rank, std::uint64_t zeros = 0) const;
 
  private:
-  using Octave = std::array<std::uint64_t, 1 << kBucketBits>;
+  static constexpr std::uint32_t kOctave = 1 << kBucketBits;
 
-  std::vector<std::unique_ptr<Octave>> octaves_;
+  std::uint64_t& CountOf(std::uint32_t bucket) {
+    std::uint8_t& place = places_[bucket / kOctave];
+    if (place == 0) place = AddOctave();
+    return counts_[(place - 1) * kOctave + bucket % kOctave];
+  }
+  std::uint8_t AddOctave();
+  void ForEachBucket(const auto& visit) const;
+
+  // Only the octaves that are used have counts. A place counts from 1, and 0 is none.
+  std::array<std::uint8_t, 64> places_{};
+  std::vector<std::uint64_t> counts_;
   std::uint64_t count_ = 0;
   std::int64_t min_ = INT64_MAX;
   std::int64_t max_ = 0;

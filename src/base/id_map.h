@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <utility>
 #include <vector>
@@ -17,14 +18,18 @@ class IdMap {
   }
   const T* Find(Id id) const { return const_cast<IdMap*>(this)->Find(id); }
   // `make` gives the value of an id that has none. It may use the map.
-  T& Get(Id id, const auto& make) {
+  [[gnu::always_inline]] T& Get(Id id, const auto& make) {
     T* const found = Find(id);
-    return found != nullptr ? *found : Insert(id, make());
+    return found != nullptr ? *found : Insert(id, make);
   }
-  T& operator[](Id id) {
+  [[gnu::always_inline]] T& operator[](Id id) {
     return Get(id, [] { return T(); });
   }
   void clear() {
+    if (8 * items_.size() >= slots_.size()) {
+      std::fill(slots_.begin(), slots_.end(), 0);
+      return items_.clear();
+    }
     // In reverse, so that each is found where it was put.
     for (; !items_.empty(); items_.pop_back()) slots_[SlotOf(items_.back().first)] = 0;
   }
@@ -46,7 +51,8 @@ class IdMap {
     return slot;
   }
 
-  T& Insert(Id id, T value) {
+  [[gnu::noinline]] T& Insert(Id id, const auto& make) {
+    T value = make();
     items_.emplace_back(id, std::move(value));
     std::size_t unplaced = items_.size() - 1;
     if (2 * items_.size() > slots_.size()) {

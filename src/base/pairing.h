@@ -20,7 +20,8 @@ class OpenFrames {
 
   // The frame is filled in where it lies. Copying one that was just written stalls the processor.
   Frame& Begin() {
-    if (frames_.size() == kMaxDepth) LeaveOutInnermost();
+    if (frames_.size() == kMaxDepth) [[unlikely]]
+      LeaveOutInnermost();
     return frames_.emplace_back();
   }
 
@@ -28,12 +29,7 @@ class OpenFrames {
   Frame* FindForEnd(const auto& matches) {
     if (!frames_.empty() && matches(frames_.back())) [[likely]]
       return &frames_.back();
-    if (std::none_of(frames_.begin(), frames_.end(), matches)) {
-      if (!may_lack_begins_ || !frames_.empty()) ++unpaired_;
-      return nullptr;
-    }
-    while (!matches(frames_.back())) LeaveOutInnermost();
-    return &frames_.back();
+    return Unwind(matches);
   }
   void Close() { frames_.pop_back(); }
   std::optional<Frame> End(const auto& matches) {
@@ -71,7 +67,16 @@ class OpenFrames {
   const std::vector<Frame>& frames() const { return frames_; }
 
  private:
-  void LeaveOutInnermost() {
+  [[gnu::noinline]] Frame* Unwind(const auto matches) {
+    if (std::none_of(frames_.begin(), frames_.end(), matches)) {
+      if (!may_lack_begins_ || !frames_.empty()) ++unpaired_;
+      return nullptr;
+    }
+    while (!matches(frames_.back())) LeaveOutInnermost();
+    return &frames_.back();
+  }
+
+  [[gnu::noinline]] void LeaveOutInnermost() {
     ++unpaired_;
     Abandon();
   }

@@ -41,8 +41,10 @@ enum class EventKind : std::uint8_t {
   kWaitEnd = 26,
   kJob = 27,     // At its end. Arguments: the pool, its begin and its threads. Its workers follow.
   kWorker = 28,  // id: the thread. Arguments: its begin less the job's, its duration and busy time.
-  kRunOpen = 29,   // id: a token for a run of no thread. detail: flags. Arguments: phase and model.
-  kRunClose = 30,  // id: that token. detail 1: it failed.
+  // id: a token for a run of no thread. detail: flags. Arguments: the phase, the model, and how
+  // often recording has been paused.
+  kRunOpen = 29,
+  kRunClose = 30,  // id: that token. detail 1: it failed. Arguments: the pauses again.
   kRunEnter = 31,  // id: a token. The thread works for its run until it leaves.
   kRunLeave = 32,
 };
@@ -60,6 +62,9 @@ enum DeviceArgument {
   kSizes,  // The global and the local one, for each of three axes.
   kDeviceArguments = kSizes + 6
 };
+
+// Stands for a step or a run that sampling leaves out.
+inline constexpr std::uint32_t kUnsampledToken = UINT32_MAX;
 
 inline constexpr std::uint32_t kRunWarmup = 1;
 inline constexpr std::uint32_t kRunSetup = 2;
@@ -95,6 +100,10 @@ class Arguments {
     for (std::size_t i = count_; i < taken_; ++i) values_[i] = 0;
     taken_ = std::exchange(count_, 0);
     return values_;
+  }
+  // For an event that takes none.
+  void Drop() {
+    if (count_ > 0) Take();
   }
 
  private:

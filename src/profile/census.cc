@@ -9,7 +9,7 @@ namespace {
 
 constexpr Nanos kMostTime(kMaxTimeNs - 1);
 
-void AddTime(Nanos& total, Nanos duration) {
+inline void AddTime(Nanos& total, Nanos duration) {
   total = std::min(total + std::min(std::chrono::abs(duration), kMostTime), kMostTime);
 }
 

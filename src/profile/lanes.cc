@@ -5,22 +5,13 @@
 
 namespace opline {
 
-void Lanes::Lane::SetThread(std::uint32_t thread) {
-  if (std::exchange(thread_, thread) != thread) open_.LeaveOutAll();
-}
-
-Nanos Lanes::Lane::Advance(Nanos time) {
-  // With nothing open, time may step back: finished runs can be reported in any order.
-  latest_ = open_.empty() ? time : std::max(latest_, time);
-  Touch(latest_);
-  just_ended_.reset();
-  return latest_;
-}
-
-void Lanes::Lane::Touch(Nanos time) {
-  last_seen_ = time;
+void Lanes::Lane::CloseGap(Nanos time) {
   if (open_gap_) lanes_.gaps_[*open_gap_].end = time;
   open_gap_.reset();
+}
+
+void Lanes::Lane::SetThread(std::uint32_t thread) {
+  if (std::exchange(thread_, thread) != thread) open_.LeaveOutAll();
 }
 
 Place Lanes::Lane::Current() const {
@@ -29,6 +20,11 @@ Place Lanes::Lane::Current() const {
     if (!lanes_.profile_.steps[frame->step].stand_in) return {frame->step, frame->run};
   }
   return {};
+}
+
+std::optional<Place> Lanes::Lane::JustEnded() const {
+  if (just_ended_ == Ended::kNothing) return std::nullopt;
+  return Place{just_ended_ == Ended::kStep ? std::optional(ended_step_) : std::nullopt, ended_run_};
 }
 
 std::optional<Nanos> Lanes::Lane::InStepSince() const {
@@ -54,7 +50,8 @@ RunId Lanes::Lane::EndRun(Nanos time, ModelId model, bool failed) {
   });
   if (!frame) return kNoRun;
   lanes_.CloseRun(time, frame->run, failed);
-  just_ended_ = {std::nullopt, frame->run};
+  just_ended_ = Ended::kRun;
+  ended_run_ = frame->run;
   return frame->run;
 }
 
@@ -83,43 +80,13 @@ void Lanes::Lane::NoteFirstExecution(StepId step) {
   if (!open_.may_lack_begins()) begun.order = lanes_.surveyed_->steps_ordered++;
 }
 
-void Lanes::Lane::BeginStep(Nanos time, StepId step) {
-  time = Advance(time);
-  if (lanes_.is_first_reading_ && lanes_.profile_.steps[step].order == UINT32_MAX)
-    NoteFirstExecution(step);
-  const RunId run = open_.empty() ? kNoRun : open_.innermost().run;
-  const bool is_guest = !open_.empty() && open_.innermost().is_guest;
-  Frame& frame = open_.Begin();
-  frame.is_guest = is_guest;
-  frame.step = step;
-  frame.run = run;
-  frame.begin = time;
-}
-
-void Lanes::Lane::EndStep(Nanos time, StepId step) {
-  time = Advance(time);
-  const auto matches = [&](const Frame& one) {
-    return one.kind == Frame::Kind::kStep && one.step == step;
-  };
-  if (open_.FindForEnd(matches) != nullptr) EndInnermostStep(time);
-}
-
-void Lanes::Lane::NextStep(Nanos time, StepId step) {
-  if (!open_.empty() && open_.innermost().kind == Frame::Kind::kStep)
-    EndInnermostStep(Advance(time));
-  BeginStep(time, step);
-}
-
-void Lanes::Lane::EndInnermostStep(Nanos time) {
-  const Frame& frame = open_.innermost();
-  Execution execution{frame.begin, time - frame.begin, {}, frame.step, frame.run, thread_};
-  if (!lanes_.Admit(execution.duration) || (frame.is_guest && !lanes_.FitIntoItsRun(execution)))
+void Lanes::Lane::EndInnermostStepWithCare(Nanos time) {
+  Frame& frame = open_.innermost();
+  if (!lanes_.Admit(time - frame.begin) ||
+      (frame.is_guest && !lanes_.FitIntoRun(frame.run, frame.begin, time)))
     return open_.Abandon();
-  execution.self = std::max(execution.duration - frame.nested, Nanos(0));
-  open_.Close();
-  if (!open_.empty()) open_.innermost().nested += execution.duration;
-  just_ended_ = execution.place();
-  lanes_.AddExecution(execution);
+  frame.nested = std::min(frame.nested, time - frame.begin);
+  AddInnermostStep(time);
 }
 
 void Lanes::Lane::Gap() {
@@ -127,7 +94,7 @@ void Lanes::Lane::Gap() {
     if (frame.kind == Frame::Kind::kRun) ++lanes_.leftovers_.runs_with_gaps;
   }
   Resume(true);
-  just_ended_.reset();
+  just_ended_ = Ended::kNothing;
   if (open_gap_) return;
   open_gap_ = lanes_.gaps_.size();
   lanes_.gaps_.push_back({process_, last_seen_, Nanos::max()});
@@ -160,20 +127,19 @@ bool Lanes::Admit(Nanos duration) {
 }
 
 // A worker may say that the run is done just before it ends its own step.
-bool Lanes::FitIntoItsRun(Execution& execution) {
-  if (execution.run == kNoRun) {
+bool Lanes::FitIntoRun(RunId id, Nanos& begin, Nanos& end) {
+  if (id == kNoRun) {
     ++leftovers_.steps_of_unknown_runs;
     return false;
   }
-  const Run& run = profile_.runs[execution.run];
-  if (run.has_ended && execution.begin > run.end()) {
+  const Run& run = profile_.runs[id];
+  if (run.has_ended && begin > run.end()) {
     ++leftovers_.steps_after_their_runs;
     return false;
   }
-  const Nanos end = run.has_ended ? std::min(execution.end(), run.end()) : execution.end();
-  execution.begin = std::max(execution.begin, run.begin);
-  execution.duration = std::max(end - execution.begin, Nanos(0));
-  if (surveyed_ != nullptr) surveyed_->runs[execution.run].parallel = true;
+  begin = std::max(begin, run.begin);
+  end = std::max(run.has_ended ? std::min(end, run.end()) : end, begin);
+  if (surveyed_ != nullptr) surveyed_->runs[id].parallel = true;
   return true;
 }
 

@@ -42,7 +42,7 @@ class Lanes {
     // Of the last begin or end.
     Nanos latest() const { return latest_; }
     // The step or run that the last event ended, if it ended one.
-    std::optional<Place> JustEnded() const { return just_ended_; }
+    std::optional<Place> JustEnded() const;
     // When the outermost open step began.
     std::optional<Nanos> InStepSince() const;
 
@@ -64,8 +64,13 @@ class Lanes {
       Nanos nested{};
     };
 
+    enum class Ended : std::uint32_t { kNothing, kStep, kRun };
+
     Nanos Advance(Nanos time);
+    void CloseGap(Nanos time);
     void EndInnermostStep(Nanos time);
+    void EndInnermostStepWithCare(Nanos time);
+    void AddInnermostStep(Nanos end);
     void NoteFirstExecution(StepId step);
 
     Lanes& lanes_;
@@ -75,7 +80,9 @@ class Lanes {
     Nanos latest_{};
     Nanos last_seen_{};
     std::optional<std::size_t> open_gap_;
-    std::optional<Place> just_ended_;
+    Ended just_ended_ = Ended::kNothing;
+    StepId ended_step_{};
+    RunId ended_run_{};
   };
 
   struct Leftovers {
@@ -92,8 +99,12 @@ class Lanes {
 
   // The first reading of some events adds their runs to the profile. A later one finds them there,
   // and changes the profile only if it is given as `surveyed`.
-  Lanes(const Profile& profile, Profile* surveyed, bool is_first_reading)
-      : profile_(profile), surveyed_(surveyed), is_first_reading_(is_first_reading) {}
+  Lanes(const Profile& profile, Profile* surveyed, bool is_first_reading,
+        std::vector<Execution>& executions)
+      : profile_(profile),
+        surveyed_(surveyed),
+        is_first_reading_(is_first_reading),
+        executions_(executions) {}
   Lanes(const Lanes&) = delete;
   virtual ~Lanes() = default;
 
@@ -118,17 +129,85 @@ class Lanes {
     Nanos end;
   };
 
-  virtual void AddExecution(const Execution& execution) = 0;
-  bool FitIntoItsRun(Execution& execution);
+  // It has just been appended to the list.
+  virtual void OnExecution(Execution& execution) = 0;
+  bool FitIntoRun(RunId id, Nanos& begin, Nanos& end);
   void DiscardRunsWithGaps();
 
   const Profile& profile_;
   Profile* surveyed_;
   bool is_first_reading_;
+  std::vector<Execution>& executions_;
   std::deque<Lane> lanes_;
   std::vector<GapInterval> gaps_;
   std::uint32_t runs_seen_ = 0;
   Leftovers leftovers_;
 };
+
+// The rest runs for every step of a recording, and is here so that it can be inlined.
+
+inline void Lanes::Lane::Touch(Nanos time) {
+  last_seen_ = time;
+  if (open_gap_) [[unlikely]]
+    CloseGap(time);
+}
+
+inline Nanos Lanes::Lane::Advance(Nanos time) {
+  // With nothing open, time may step back: finished runs can be reported in any order.
+  if (!open_.empty()) time = std::max(latest_, time);
+  Touch(latest_ = time);
+  just_ended_ = Ended::kNothing;
+  return time;
+}
+
+inline void Lanes::Lane::BeginStep(Nanos time, StepId step) {
+  time = Advance(time);
+  if (lanes_.is_first_reading_ && lanes_.profile_.steps[step].order == UINT32_MAX) [[unlikely]]
+    NoteFirstExecution(step);
+  const RunId run = open_.empty() ? kNoRun : open_.innermost().run;
+  const bool is_guest = !open_.empty() && open_.innermost().is_guest;
+  Frame& frame = open_.Begin();
+  frame.is_guest = is_guest;
+  frame.step = step;
+  frame.run = run;
+  frame.begin = time;
+}
+
+inline void Lanes::Lane::EndStep(Nanos time, StepId step) {
+  time = Advance(time);
+  const auto matches = [step](const Frame& one) {
+    return one.kind == Frame::Kind::kStep && one.step == step;
+  };
+  if (open_.FindForEnd(matches) != nullptr) EndInnermostStep(time);
+}
+
+inline void Lanes::Lane::NextStep(Nanos time, StepId step) {
+  if (!open_.empty() && open_.innermost().kind == Frame::Kind::kStep)
+    EndInnermostStep(Advance(time));
+  BeginStep(time, step);
+}
+
+inline void Lanes::Lane::EndInnermostStep(Nanos time) {
+  const Frame& frame = open_.innermost();
+  if (frame.is_guest || time - frame.begin > kLongestDuration)
+    return EndInnermostStepWithCare(time);
+  AddInnermostStep(time);
+}
+
+inline void Lanes::Lane::AddInnermostStep(Nanos end) {
+  const Frame& frame = open_.innermost();
+  const Nanos duration = end - frame.begin;
+  Execution& execution = lanes_.executions_.emplace_back();
+  execution.begin = frame.begin;
+  execution.duration = duration;
+  execution.self = duration - frame.nested;
+  execution.step = ended_step_ = frame.step;
+  execution.run = ended_run_ = frame.run;
+  execution.thread = thread_;
+  just_ended_ = Ended::kStep;
+  open_.Close();
+  if (!open_.empty()) open_.innermost().nested += duration;
+  lanes_.OnExecution(execution);
+}
 
 }  // namespace opline

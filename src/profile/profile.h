@@ -62,6 +62,7 @@ struct Profile {
   std::shared_ptr<const EventSource> source;
   Census source_census;
   HeldEvents held;
+  std::size_t window_size = Window::kUsualSize;
   bool marks_warmup = false;  // The source has said which runs are warm-up, even if none is.
   std::optional<LatencySamples> overhead;
   std::vector<StepId> open_steps;  // Where threads were when the program stopped.

@@ -9,7 +9,8 @@ namespace opline {
 // Fills in a profile's runs and held executions, from the events of each thread in turn.
 class TimelineBuilder final : public Lanes {
  public:
-  explicit TimelineBuilder(Profile& profile) : Lanes(profile, &profile, true), built_(profile) {}
+  explicit TimelineBuilder(Profile& profile)
+      : Lanes(profile, &profile, true, last_), built_(profile) {}
 
   Lane& AddLane(std::uint32_t process) { return Lanes::AddLane(ProcessId{process}); }
   // Call it once every step knows its model.
@@ -18,12 +19,14 @@ class TimelineBuilder final : public Lanes {
   RunId RunAround(ModelId model, Nanos time) { return Index().RunAround(model, time); }
 
  private:
-  void AddExecution(const Execution& execution) override {
+  void OnExecution(Execution& execution) override {
     built_.held.executions.push_back(execution);
+    last_.clear();
   }
   const RunIndex& Index();
 
   Profile& built_;
+  std::vector<Execution> last_;
   std::optional<RunIndex> index_;
 };
 

@@ -11,8 +11,8 @@ namespace {
 
 class HeldReplay {
  public:
-  HeldReplay(const HeldEvents& held, const OnWindow& on_window)
-      : held_(held), on_window_(on_window) {}
+  HeldReplay(const Profile& profile, const OnWindow& on_window)
+      : held_(profile.held), window_size_(profile.window_size), on_window_(on_window) {}
 
   Status Replay() {
     const bool has_workers = std::any_of(held_.jobs.begin(), held_.jobs.end(),
@@ -35,7 +35,7 @@ class HeldReplay {
   template <typename T>
   Status Add(std::vector<T>& list, T item) {
     list.push_back(std::move(item));
-    if (list.size() < Window::kUsualSize) return {};
+    if (list.size() < window_size_) return {};
     Status status = on_window_(window_);
     window_.Clear();
     return status;
@@ -59,6 +59,7 @@ class HeldReplay {
   }
 
   const HeldEvents& held_;
+  std::size_t window_size_;
   const OnWindow& on_window_;
   Window window_;
   std::map<std::uint32_t, Coverage> in_steps_;  // By thread.
@@ -80,7 +81,7 @@ void Window::Clear() {
 
 Status ForEachWindow(const Profile& profile, const OnWindow& on_window) {
   if (profile.source) OPLINE_TRY(profile.source->Replay(profile, on_window));
-  return HeldReplay(profile.held, on_window).Replay();
+  return HeldReplay(profile, on_window).Replay();
 }
 
 }  // namespace opline

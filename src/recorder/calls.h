@@ -62,7 +62,11 @@
   X(void, report_job,                                                                              \
     (opline_id a, opline_id b, int64_t c, uint32_t d, const opline_worker* e, size_t f),           \
     (a, b, c, d, e, f))                                                                            \
-  X(void, remove_model, (opline_id a), (a))
+  X(void, remove_model, (opline_id a), (a))                                                        \
+  X(opline_token, run_open, (opline_id a, opline_id b, uint32_t c), (a, b, c))                     \
+  X(void, run_close, (opline_token a, int b), (a, b))                                              \
+  X(void, run_enter, (opline_token a), (a))                                                        \
+  X(void, run_leave, (), ())
 // clang-format on
 
 // This copy's own versions, in calls_*.cc.

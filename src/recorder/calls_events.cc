@@ -44,7 +44,16 @@ void run_begin(opline_id model, opline_id phase, uint32_t flags) noexcept {
 }
 void run_end(opline_id model) noexcept { thread::EndRun(model, false); }
 void run_fail(opline_id model) noexcept { thread::EndRun(model, true); }
-void run_inputs(opline_id inputs) noexcept { thread::Write(EventKind::kRunInputs, inputs); }
+opline_token run_open(opline_id model, opline_id phase, uint32_t flags) noexcept {
+  return thread::OpenRun(model, phase, flags);
+}
+void run_close(opline_token run, int failed) noexcept { thread::CloseRun(run, failed != 0); }
+void run_enter(opline_token run) noexcept { thread::EnterRun(run); }
+void run_leave() noexcept { thread::LeaveRun(); }
+void run_inputs(opline_id inputs) noexcept {
+  if (RingWriter* writer = thread::SampledWriter())
+    writer->Write(Tag(EventKind::kRunInputs), inputs);
+}
 void wait_begin(opline_id name) noexcept {
   if (RingWriter* writer = thread::SampledWriter()) writer->Write(Tag(EventKind::kWaitBegin), name);
 }

@@ -5,6 +5,7 @@
 
 #include <array>
 #include <atomic>
+#include <tuple>
 
 #include "recorder/guarded.h"
 #include "recorder/process.h"
@@ -24,6 +25,8 @@ static_assert(OPLINE_INTERNAL_STEP_BEGIN == Tag(EventKind::kStepBegin) &&
 static_assert(OPLINE_RUN_WARMUP == format::kRunWarmup && OPLINE_RUN_SETUP == format::kRunSetup &&
               OPLINE_RUN_SLOWED == format::kRunSlowed);
 
+constexpr std::uint32_t kRunFlags = format::kRunWarmup | format::kRunSetup | format::kRunSlowed;
+
 // It has no destructor, which would make every access check for construction.
 struct State {
   RingWriter writer;
@@ -36,6 +39,10 @@ struct State {
   std::uint32_t unsampled_depth = 0;  // Of runs and kernels that sampling leaves out.
 
   opline_id unsampled_model = 0;  // Of the outermost, if that is a run.
+
+  // What those two were before each run that the thread has entered.
+  std::array<std::pair<std::uint32_t, opline_id>, 8> before_entering{};
+  std::uint32_t entered_runs = 0;
 
   bool measures_steps() const { return instruments != nullptr && instruments->measures_steps(); }
 
@@ -80,7 +87,7 @@ void WatchForExit() {
     delete std::exchange(state.instruments, nullptr);
     if (settings.instruments) state.instruments = new InstrumentStack(settings.instruments);
   }
-  if (missed_events) state.unsampled_depth = state.unsampled_model = 0;
+  if (missed_events) state.unsampled_depth = state.unsampled_model = state.entered_runs = 0;
   state.epoch = settings.epoch;
   state.pauses = settings.pauses;
   state.ring_generation = settings.ring_generation;
@@ -108,6 +115,11 @@ void Mute(State& state, int change) {
   state.unsampled_depth += change;
   if (state.unsampled_depth == 0) state.unsampled_model = 0;
   state.AllowInlineIfPlain();
+}
+
+opline_token NextToken() {
+  static std::atomic<std::uint32_t> next = 0;
+  return next.fetch_add(1, std::memory_order_relaxed) % (kUnsampledToken - 1) + 1;
 }
 
 // Instruments start before the clock is read and stop after it, so their cost is not the step's.
@@ -155,8 +167,7 @@ bool IsSampled(opline_id model, opline_id phase, std::uint32_t flags, std::uint3
 }
 
 std::uint32_t RunBeginTag(std::uint32_t flags) {
-  return Tag(EventKind::kRunBegin,
-             flags & (format::kRunWarmup | format::kRunSetup | format::kRunSlowed));
+  return Tag(EventKind::kRunBegin, flags & kRunFlags);
 }
 
 void BeginRun(opline_id model, opline_id phase, std::uint32_t flags) noexcept {
@@ -191,15 +202,52 @@ void EndRun(opline_id model, bool failed) noexcept {
     state->instruments->Stop(OPLINE_AROUND_RUN, model, state->writer);
 }
 
+opline_token OpenRun(opline_id model, opline_id phase, std::uint32_t flags) noexcept {
+  State* state = Ready();
+  if (state == nullptr) return 0;
+  if (!IsSampled(model, phase, flags, state->sample_every)) return kUnsampledToken;
+  const opline_token token = NextToken();
+  state->writer.Write(Tag(EventKind::kRunOpen, flags & kRunFlags), token,
+                      {phase, model, state->pauses});
+  return token;
+}
+
+void CloseRun(opline_token run, bool failed) noexcept {
+  State* state = run != 0 && run != kUnsampledToken ? Ready() : nullptr;
+  if (state != nullptr)
+    state->writer.Write(Tag(EventKind::kRunClose, failed ? 1 : 0), run, {state->pauses});
+}
+
+// A thread may help a run that is recorded from within one that is not, and the reverse.
+void EnterRun(opline_token run) noexcept {
+  State* state = Ready();
+  if (state == nullptr) return;
+  state->writer.Write(Tag(EventKind::kRunEnter), run);
+  if (state->entered_runs++ >= state->before_entering.size()) return;
+  state->before_entering[state->entered_runs - 1] = {state->unsampled_depth,
+                                                     state->unsampled_model};
+  state->unsampled_depth = run == 0 || run == kUnsampledToken ? 1 : 0;
+  state->unsampled_model = 0;
+  state->AllowInlineIfPlain();
+}
+
+void LeaveRun() noexcept {
+  State* state = Ready();
+  if (state == nullptr) return;
+  state->writer.Write(Tag(EventKind::kRunLeave), 0);
+  if (state->entered_runs == 0 || --state->entered_runs >= state->before_entering.size()) return;
+  std::tie(state->unsampled_depth, state->unsampled_model) =
+      state->before_entering[state->entered_runs];
+  state->AllowInlineIfPlain();
+}
+
 // The token is only a mark in this thread's stream, and the reader sees what step it fell in. So
 // steps need keep no stack.
 opline_token NewToken(bool for_launch) noexcept {
   State* state = Ready();
   if (state == nullptr) return 0;
   if (state->unsampled_depth > 0) return kUnsampledToken;
-  static std::atomic<std::uint32_t> next = 0;
-  const opline_token token =
-      next.fetch_add(1, std::memory_order_relaxed) % (kUnsampledToken - 1) + 1;
+  const opline_token token = NextToken();
   state->writer.Write(Tag(EventKind::kToken, for_launch ? 1 : 0), token);
   return token;
 }

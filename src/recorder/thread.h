@@ -16,6 +16,10 @@ opline_internal_writer* Push(std::uint32_t layout, std::uint32_t tag, std::uint3
 
 void BeginRun(opline_id model, opline_id phase, std::uint32_t flags) noexcept;
 void EndRun(opline_id model, bool failed) noexcept;
+opline_token OpenRun(opline_id model, opline_id phase, std::uint32_t flags) noexcept;
+void CloseRun(opline_token run, bool failed) noexcept;
+void EnterRun(opline_token run) noexcept;
+void LeaveRun() noexcept;
 opline_token NewToken(bool for_launch) noexcept;
 void BeginKernel(opline_token token, opline_id name) noexcept;
 void EndKernel(opline_id name) noexcept;
@@ -23,8 +27,7 @@ void EndKernel(opline_id name) noexcept;
 void Write(format::EventKind kind, opline_id id,
            std::initializer_list<std::uint64_t> arguments = {}) noexcept;
 
-// Stands for a step of a run that sampling leaves out.
-inline constexpr opline_token kUnsampledToken = UINT32_MAX;
+using format::kUnsampledToken;
 
 // Null if the thread cannot record.
 RingWriter* Writer() noexcept;

@@ -5,7 +5,10 @@
 namespace opline::replay {
 
 void DeviceClocks::Ties::Keep(const Tie& tie) {
-  Tie& kept = by_stretch_.try_emplace(by_stretch_.end(), tie.device_time / stretch_, tie)->second;
+  const std::int64_t stretch = tie.device_time / stretch_;
+  const bool is_last = !by_stretch_.empty() && by_stretch_.rbegin()->first == stretch;
+  Tie& kept = is_last ? by_stretch_.rbegin()->second
+                      : by_stretch_.try_emplace(by_stretch_.end(), stretch, tie)->second;
   if (is_better_(tie, kept)) kept = tie;
 }
 

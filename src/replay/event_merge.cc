@@ -21,7 +21,7 @@ Status EventMerge::OpenNextBlock(std::size_t stream) {
   // Only blocks that open are in the index.
   block.decoder =
       format::EventDecoder::Open(block.payload, block.header).value_or(format::EventDecoder());
-  block.next = block.end = nullptr;
+  block.next = block.end = block.events.data();
   return {};
 }
 

@@ -16,9 +16,9 @@ class EventMerge {
  public:
   EventMerge(const Rereadable& file, const std::vector<IndexedStream>& streams);
 
-  // The handler is given the stream's position and then: each block, without its events, in
-  // OnBlock; each event in OnEvent, which returns false to stop; and nothing more in OnMalformed,
-  // where the rest of a block cannot be read.
+  // The handler is given the stream's position and then: in OnBlock, each block without its events;
+  // in OnEvents, some events and the time up to which to take them; and in OnMalformed nothing
+  // more, where the rest of a block cannot be read.
   Status Run(auto& handler) {
     while (!waiting_.empty()) {
       std::pop_heap(waiting_.begin(), waiting_.end(), std::greater<>());
@@ -40,7 +40,7 @@ class EventMerge {
     std::string payload;
     format::EventBlock header;
     format::EventDecoder decoder;
-    std::array<format::Event, 128> events;
+    std::array<format::Event, 256> events;
     const format::Event* next = nullptr;
     const format::Event* end = nullptr;
   };
@@ -57,13 +57,11 @@ class EventMerge {
     }
     OpenBlock& block = *cursor.block;
     do {
-      for (const format::Event *event = block.next, *end = block.end; event != end; ++event) {
-        if (event->time_ns > limit && event->kind() != format::EventKind::kArgument) {
-          block.next = event;
-          Wait(stream, event->time_ns);
-          return true;
-        }
-        if (!handler.OnEvent(stream, *event)) return false;
+      block.next = handler.OnEvents(stream, {block.next, block.end}, limit);
+      if (block.next == nullptr) return false;
+      if (block.next != block.end) {
+        Wait(stream, block.next->time_ns);
+        return true;
       }
       block.next = block.events.data();
       block.end = block.next + block.decoder.Read(block.events);

@@ -45,7 +45,10 @@ class Reading {
   template <typename T>
   void Emit(std::vector<T> Window::*list, T item, RunId run) {
     (window.*list).push_back(std::move(item));
-    ++window_size;
+    NoteEmitted(run);
+  }
+  void NoteEmitted(RunId run) {
+    ++in_window;
     if (run != in_use_ && run != kNoRun) Use(run);
   }
   // Keeps the run unfinished until another is used.
@@ -61,7 +64,7 @@ class Reading {
   const Hindsight& hindsight;
   Survey* const survey;
   Window window;
-  std::size_t window_size = 0;
+  std::size_t in_window = 0;
   std::uint64_t events_read = 0;
 
  private:

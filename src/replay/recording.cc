@@ -34,7 +34,7 @@ class RecordingReader {
  public:
   RecordingReader(Rereadable file, ChunkIndex index, const ReplayOptions& options)
       : options_(options),
-        events_{std::move(file), std::move(index.streams), options.window_size},
+        events_{std::move(file), std::move(index.streams)},
         index_(std::move(index)) {}
 
   Result<Profile> Read() && {
@@ -121,6 +121,8 @@ class RecordingReader {
       note(lanes.runs_with_gaps, "run", "left out for missing events");
     if (!profile_.is_excerpt) {
       note(left.details.unknown_keys, "span", "ended with a key that was not open");
+    }
+    if (!profile_.is_excerpt && !profile_.has_blind_spots) {
       note(left.unknown_runs, "run", "closed with a token that was not open");
       note(lanes.steps_of_unknown_runs, "step", "left out, as the token entered is of no run");
     }

@@ -8,7 +8,6 @@ namespace opline {
 
 struct ReplayOptions {
   MakePacketReader make_packet_reader = nullptr;
-  std::size_t window_size = Window::kUsualSize;
 };
 
 // Surveys a recording for its runs and for what it describes. Its events stay in the file, which

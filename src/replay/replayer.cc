@@ -17,7 +17,7 @@ class Replayer final : Lanes {
  public:
   Replayer(const RecordedEvents& events, Reading& reading, const OnWindow& on_window)
       : Lanes(reading.profile, reading.survey != nullptr ? &reading.survey->profile : nullptr,
-              reading.is_first_survey()),
+              reading.is_first_survey(), reading.window.executions),
         events_(events),
         reading_(reading),
         catalog_(reading.catalog),
@@ -55,28 +55,44 @@ class Replayer final : Lanes {
     Gap(streams_[position]);
   }
 
-  bool OnEvent(std::size_t position, const format::Event& event) {
+  // Returns the first event that it did not take, or null to stop.
+  [[gnu::flatten]] const format::Event* OnEvents(std::size_t position,
+                                                 std::span<const format::Event> events,
+                                                 std::int64_t until_ns) {
+    using enum format::EventKind;
     Stream& stream = streams_[position];
-    if (stream.arguments.Collect(event)) return true;
-    ++reading_.events_read;
-    if (stream.job && event.kind() != format::EventKind::kWorker) details_.FinishJob(stream);
-    Add(stream, event, stream.arguments.Take());
-    return reading_.window_size < events_.window_size || Flush(Nanos(event.time_ns));
+    Lane& lane = *stream.lane;
+    const format::SourceId source = stream.source;
+    for (const format::Event& event : events) {
+      if (stream.arguments.Collect(event)) continue;
+      if (event.time_ns > until_ns) return &event;
+      ++reading_.events_read;
+      const format::EventKind kind = event.kind();
+      if (stream.job && kind != kWorker) details_.FinishJob(stream);
+      const Nanos time(event.time_ns);
+      if (kind <= kStepNext) stream.arguments.Drop();
+      if (kind == kStepBegin) {
+        lane.BeginStep(time, catalog_.FindStep(source, event.id));
+      } else if (kind == kStepEnd) {
+        lane.EndStep(time, catalog_.FindStep(source, event.id));
+      } else if (kind == kStepNext) {
+        lane.NextStep(time, catalog_.FindStep(source, event.id));
+      } else {
+        AddOther(stream, event, stream.arguments.Take());
+      }
+      if (reading_.in_window >= window_size_ && !Flush(time)) return nullptr;
+    }
+    return events.data() + events.size();
   }
 
  private:
-  void Add(Stream& stream, const format::Event& event, const format::Arguments::Values& arguments) {
+  [[gnu::noinline]] void AddOther(Stream& stream, const format::Event& event,
+                                  const format::Arguments::Values& arguments) {
     using enum format::EventKind;
     Lane& lane = *stream.lane;
     const format::SourceId source = stream.source;
     const Nanos time(event.time_ns);
     switch (event.kind()) {
-      case kStepBegin:
-        return lane.BeginStep(time, catalog_.FindStep(source, event.id));
-      case kStepEnd:
-        return lane.EndStep(time, catalog_.FindStep(source, event.id));
-      case kStepNext:
-        return lane.NextStep(time, catalog_.FindStep(source, event.id));
       case kRunBegin:
       case kRunOpen:
         return BeginRun(stream, event, arguments);
@@ -84,7 +100,7 @@ class Replayer final : Lanes {
         return NoteEnd(
             lane.EndRun(time, catalog_.FindModel(source, event.id), event.detail() != 0));
       case kRunClose:
-        return CloseByToken(stream, event);
+        return CloseByToken(stream, event, arguments[0]);
       case kRunEnter:
         return lane.EnterRun(time, RunOfToken(source, event));
       case kRunLeave:
@@ -116,7 +132,7 @@ class Replayer final : Lanes {
       const ModelId model = catalog_.FindModel(source, static_cast<std::uint32_t>(arguments[1]));
       stream.lane->Touch(time);
       run = OpenRun(time, ProcessId{source}, model, phase, mark);
-      open_runs_.Begin(SourceKey(source, event.id), run);
+      open_runs_.Begin(SourceKey(source, event.id), {run, arguments[2]});
       details_.origins().AddToken(source, event.id, {{{std::nullopt, run}, time}, time});
     }
     if (reading_.is_first_survey())
@@ -126,33 +142,35 @@ class Replayer final : Lanes {
   }
 
   RunId RunOfToken(format::SourceId source, const format::Event& event) {
-    if (const RunId* open = open_runs_.Find(SourceKey(source, event.id))) return *open;
+    if (event.id == 0 || event.id == format::kUnsampledToken) return kNoRun;
+    if (const RunOfNoThread* open = open_runs_.Find(SourceKey(source, event.id))) return open->run;
     return details_.origins().OfToken(source, event.id, Nanos(event.time_ns)).place.run;
   }
 
-  void CloseByToken(Stream& stream, const format::Event& event) {
+  void CloseByToken(Stream& stream, const format::Event& event, std::uint64_t pauses) {
     stream.lane->Touch(Nanos(event.time_ns));
-    const std::optional<RunId> run = open_runs_.End(SourceKey(stream.source, event.id));
-    if (!run) {
+    const std::optional<RunOfNoThread> open = open_runs_.End(SourceKey(stream.source, event.id));
+    if (!open) {
       ++leftovers_.unknown_runs;
       return;
     }
-    CloseRun(Nanos(event.time_ns), *run, event.detail() != 0);
-    NoteEnd(*run);
+    // As on a thread, a run with a pause in it never ends.
+    if (open->pauses != pauses) return;
+    CloseRun(Nanos(event.time_ns), open->run, event.detail() != 0);
+    NoteEnd(open->run);
   }
 
   void NoteEnd(RunId run) {
     if (run != kNoRun) reading_.Use(run);
   }
 
-  void AddExecution(const Execution& execution) override {
+  void OnExecution(Execution& execution) override {
     details_.jobs().NoteExecution(execution);
-    if (execution.run != kNoRun)
-      return reading_.Emit(&Window::executions, execution, execution.run);
-    Execution adopted = execution;
-    if (const RunIndex* index = reading_.IndexForWork(execution.begin, execution.end()))
-      Adopt(*index, adopted);
-    reading_.Emit(&Window::executions, adopted, adopted.run);
+    if (execution.run == kNoRun) {
+      if (const RunIndex* index = reading_.IndexForWork(execution.begin, execution.end()))
+        Adopt(*index, execution);
+    }
+    reading_.NoteEmitted(execution.run);
   }
 
   void Gap(Stream& stream) {
@@ -189,13 +207,14 @@ class Replayer final : Lanes {
     }
     status_ = on_window_(window);
     window.Clear();
-    reading_.window_size = 0;
+    reading_.in_window = 0;
     return static_cast<bool>(status_);
   }
 
   void CountLeftovers() {
     leftovers_.lanes = FinishLanes();
-    leftovers_.lanes.open_runs += open_runs_.unended();
+    // Otherwise they may have been closed unseen.
+    if (!reading_.profile.has_blind_spots) leftovers_.lanes.open_runs += open_runs_.unended();
     for (const Stream& stream : streams_) {
       leftovers_.lanes.unpaired +=
           stream.scopes.unpaired() + stream.kernels.unpaired() + stream.waits.unpaired();
@@ -204,6 +223,11 @@ class Replayer final : Lanes {
     }
   }
 
+  struct RunOfNoThread {
+    RunId run;
+    std::uint64_t pauses;  // How often recording had been paused when it began.
+  };
+
   static constexpr std::size_t kMostOpenRuns = 1 << 19;
   using LastUse = std::pair<std::uint64_t, RunId>;
 
@@ -211,10 +235,11 @@ class Replayer final : Lanes {
   Reading& reading_;
   Catalog& catalog_;
   const OnWindow& on_window_;
+  const std::size_t window_size_ = reading_.profile.window_size;
   EventMerge merge_{events_.file, events_.streams};
   DetailReader details_{reading_, *this};
   std::vector<Stream> streams_;
-  OpenKeys<RunId> open_runs_{kMostOpenRuns};  // By source and token.
+  OpenKeys<RunOfNoThread> open_runs_{kMostOpenRuns};  // By source and token.
   std::priority_queue<LastUse, std::vector<LastUse>, std::greater<>> unfinished_;
   EventFaults leftovers_;
   Status status_;

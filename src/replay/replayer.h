@@ -9,7 +9,6 @@ namespace opline::replay {
 struct RecordedEvents {
   Rereadable file;
   std::vector<IndexedStream> streams;
-  std::size_t window_size = Window::kUsualSize;
 };
 
 // What did not add up in a recording's events.

@@ -70,6 +70,36 @@ def test_a_range_of_steps_is_charged_to_its_operator():
     assert rows["0:9"]["layers"][0]["inputs"] == rows["0:7"]["layers"][0]["outputs"] != []
 
 
+def calls_by_name(result):
+    return {row["name"]: row["calls"] for row in result["rows"]}
+
+
+def test_runs_that_overlap_keep_the_steps_of_their_own_workers():
+    play("clients", output="out.opline")
+    first, second = (read("--phase", phase) for phase in ("first", "second"))
+    assert (first["complete"], first["runs"]["count"], second["runs"]["count"]) == (True, 50, 50)
+    assert (calls_by_name(first), calls_by_name(second)) == ({"block/conv": 50}, {"loose": 50})
+
+
+@pytest.mark.parametrize(("every", "counted", "warnings"), [(1, 11, 1), (3, 4, 0)])
+def test_a_run_ends_on_another_thread(every, counted, warnings):
+    heard = play("requests", output="out.opline", sample_every=every).stdout
+    result = read()
+    assert (result["complete"], result["runs"]["count"], heard) == (True, counted, "12\n")
+    assert calls_by_name(result) == {"block/conv": counted, "loose": counted}
+    assert result["warnings"] == ["1 failed run left out"][:warnings]
+
+
+def test_an_open_run_with_a_pause_in_it_is_left_out():
+    result = recorded("request_with_a_pause")
+    assert (result["runs"]["count"], calls_by_name(result)) == (2, {"block/conv": 2})
+
+
+def test_a_thread_in_an_unsampled_run_helps_a_sampled_one():
+    result = recorded("lends_a_hand", sample_every=2)
+    assert (result["runs"]["count"], calls_by_name(result)) == (1, {"block/conv": 1})
+
+
 def test_ids_from_names_are_the_same_in_every_process():
     assert play("ids").stdout == play("ids").stdout
 

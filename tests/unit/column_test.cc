@@ -28,9 +28,10 @@ TEST(Column, HoldsDurationsOfAnyLength) {
 
 TEST(RunTotals, SumsLongTimesAndRunsThatComeAgain) {
   for (const std::size_t runs : {3, 1000}) {
-    RunTotals totals;
-    for (const std::uint32_t run : {0, 0, 2, 0}) totals.Add(run, std::chrono::seconds(3));
-    const Stats stats = totals.Summarize(runs).value();
+    RunTotalsTable table({.runs = runs});
+    const RunTotalsTable::Column row = table.AddColumn();
+    for (const std::uint32_t run : {0, 0, 2, 0}) table.Add(row, run, std::chrono::seconds(3));
+    const Stats stats = table.Take(row).Summarize(runs).value();
     EXPECT_EQ(stats.max, 9e9);
     EXPECT_EQ(stats.min, 0);
     EXPECT_EQ(stats.median, runs == 3 ? 3e9 : 0);

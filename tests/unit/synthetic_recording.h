@@ -20,7 +20,7 @@ inline std::string BytesOf(const auto& write) {
   UniqueFd fd(memfd_create("bytes", 0));
   write(fd.get());
   lseek(fd.get(), 0, SEEK_SET);
-  return std::string(ByteStream::FromFd(std::move(fd)).Peek(1 << 20));
+  return std::string(ByteStream::FromFd(std::move(fd)).Peek(1 << 30));
 }
 
 // Three threads of one process. They mostly nest runs and steps well, with any other event between.
@@ -81,7 +81,7 @@ class SyntheticRecording {
       const std::uint32_t id = Below(kSteps + 2);
       for (std::uint32_t count = Below(5); count > 0; --count)
         events.push_back({Below(8), id, format::Tag(Kind::kArgument)});
-      const auto kind = static_cast<Kind>(1 + Below(30));
+      const auto kind = static_cast<Kind>(1 + Below(34));
       if (kind != Kind::kArgument) add(kind, id);
     } else if (choice < 60 && !thread.open.empty()) {
       add(thread.open.back() == kModel ? Kind::kRunEnd : Kind::kStepEnd, thread.open.back());
