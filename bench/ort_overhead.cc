@@ -11,7 +11,7 @@
 #include <random>
 
 #include "analysis/statistics.h"
-#include "driver/find_runtime.h"
+#include "driver/find_library.h"
 #include "driver/inputs/inputs.h"
 #include "models/onnx/reader.h"
 #include "runtimes/onnxruntime/runner/profiled_model.h"

@@ -9,7 +9,7 @@
 
 #include "analysis/statistics.h"
 #include "base/units.h"
-#include "driver/find_runtime.h"
+#include "driver/find_library.h"
 #include "driver/inputs/inputs.h"
 #include "models/onnx/reader.h"
 #include "runtimes/onnxruntime/runner/session.h"

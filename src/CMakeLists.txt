@@ -44,9 +44,9 @@ endif()
 
 opline_library(wire
   SOURCES models/onnx/bytes/external_data.cc models/onnx/bytes/input_edits.cc models/onnx/bytes/skeleton.cc
-          models/onnx/bytes/unique_names.cc models/onnx/bytes/without_weights.cc runtimes/onnxruntime/trace/digit_groups.cc
-          runtimes/onnxruntime/trace/event_reader.cc runtimes/onnxruntime/trace/trace.cc
-          runtimes/onnxruntime/trace/trace_builder.cc
+          models/onnx/bytes/unique_names.cc models/onnx/bytes/without_weights.cc runtimes/onnxruntime/abi/trace/digit_groups.cc
+          runtimes/onnxruntime/abi/trace/event_reader.cc runtimes/onnxruntime/abi/trace/trace.cc
+          runtimes/onnxruntime/abi/trace/trace_builder.cc
   USES opline_base)
 
 opline_library(hook_loader SOURCES kit/hook/library.cc kit/hook/redirect.cc kit/hook/wrap.cc
@@ -72,7 +72,7 @@ file(READ runtimes/onnxruntime/hook/python_hook.py python_hook)
 file(CONFIGURE OUTPUT runtimes/onnxruntime/hook/python_hook_source.h @ONLY
      CONTENT "inline constexpr const char* kPythonHookSource = R\"python(@python_hook@)python\";\n")
 
-add_library(opline-hooks MODULE kit/hook/registry.cc
+add_library(opline-hooks MODULE kit/hook/module.cc
   runtimes/onnxruntime/hook/c_api.cc runtimes/onnxruntime/hook/input_shapes.cc runtimes/onnxruntime/hook/program_session.cc
   runtimes/onnxruntime/hook/python.cc
   runtimes/opencl/hook/commands.cc runtimes/opencl/hook/layer.cc runtimes/opencl/hook/memory.cc runtimes/opencl/hook/pending.cc runtimes/opencl/hook/queues.cc
@@ -124,8 +124,8 @@ opline_library(models
           models/tflite/schema.cc
   USES opline_profile opline_wire)
 opline_library(link
-  SOURCES link/by_names.cc link/claims.cc link/link.cc link/names.cc link/pairing.cc link/removed.cc link/seen_shapes.cc link/source.cc
-          runtimes/llama/resolve/layers.cc link/step_nodes.cc link/tflite.cc link/varying_shapes.cc
+  SOURCES runtimes/onnxruntime/resolve/by_names.cc link/claims.cc runtimes/onnxruntime/resolve/linker.cc runtimes/onnxruntime/resolve/derived_names.cc link/pairing.cc link/removed.cc runtimes/onnxruntime/resolve/seen_shapes.cc link/source.cc
+          runtimes/llama/resolve/layers.cc runtimes/onnxruntime/resolve/step_nodes.cc runtimes/litert/resolve/linker.cc models/onnx/varying_shapes.cc
           runtimes/litert/resolve/xnnpack.cc
   USES opline_models fmt::fmt ${RE2_LIBRARY})
 opline_library(importers
@@ -150,8 +150,8 @@ add_subdirectory(replay)
 add_subdirectory(analysis)
 add_subdirectory(exporters)
 opline_library(collector
-  SOURCES collector/child.cc collector/collector.cc driver/find_runtime.cc
-          runtimes/onnxruntime/tune/fed_weights.cc collector/hook_environment.cc collector/inherited.cc
+  SOURCES collector/child.cc collector/collector.cc driver/find_library.cc
+          runtimes/onnxruntime/tune/fed_weights.cc app/hook_environment.cc collector/inherited.cc
           collector/listen.cc collector/signal_relay.cc
           runtimes/armnn/server/keeper.cc runtimes/armnn/server/server.cc
           collector/record_program.cc collector/output_file.cc driver/run_model.cc

@@ -3,13 +3,13 @@
 #include <link.h>
 #include <unistd.h>
 
+#include "app/hook_environment.h"
 #include "base/strings.h"
 #include "base/text.h"
 #include "cli/console.h"
 #include "cli/verbs.h"
-#include "collector/hook_environment.h"
 #include "driver/runner_process.h"
-#include "kit/hook/list.h"
+#include "kit/hook/environment.h"
 #include "recorder/ring.h"
 #include "recorder/stock_instruments.h"
 

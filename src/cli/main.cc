@@ -4,11 +4,11 @@
 #include <cerrno>
 #include <iostream>
 
+#include "app/hook_environment.h"
 #include "base/strings.h"
 #include "cli/console.h"
 #include "cli/options.h"
 #include "cli/verbs.h"
-#include "collector/hook_environment.h"
 #include "collector/inherited.h"
 #include "recorder/stock_instruments.h"
 

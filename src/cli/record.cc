@@ -6,13 +6,13 @@
 #include <csignal>
 #include <filesystem>
 
+#include "app/hook_environment.h"
 #include "base/strings.h"
 #include "cli/console.h"
 #include "cli/verbs.h"
-#include "collector/hook_environment.h"
 #include "collector/record_program.h"
 #include "format/reader.h"
-#include "kit/hook/list.h"
+#include "kit/hook/environment.h"
 #include "models/model_file.h"
 
 namespace opline::cli {

@@ -3,8 +3,8 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "app/hook_environment.h"
 #include "collector/collector.h"
-#include "collector/hook_environment.h"
 #include "collector/inherited.h"
 #include "collector/signal_relay.h"
 

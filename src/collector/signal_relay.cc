@@ -8,7 +8,7 @@
 #include <algorithm>
 #include <array>
 
-#include "driver/find_runtime.h"
+#include "driver/find_library.h"
 
 namespace opline {
 

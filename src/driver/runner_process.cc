@@ -8,7 +8,7 @@
 #include "base/proto.h"
 #include "base/strings.h"
 #include "collector/signals.h"
-#include "kit/hook/list.h"
+#include "kit/hook/environment.h"
 
 namespace opline {
 

@@ -8,7 +8,7 @@
 #include "base/message_socket.h"
 #include "collector/child.h"
 #include "collector/collector.h"
-#include "driver/find_runtime.h"
+#include "driver/find_library.h"
 #include "kit/runner/protocol.h"
 
 namespace opline {

@@ -6,7 +6,7 @@
 
 #include "base/strings.h"
 #include "graph/operators.h"
-#include "link/names.h"
+#include "runtimes/onnxruntime/resolve/derived_names.h"
 
 namespace opline::link {
 namespace {

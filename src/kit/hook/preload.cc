@@ -10,8 +10,8 @@
 #include <cstdio>
 #include <cstring>
 
+#include "kit/hook/environment.h"
 #include "kit/hook/library.h"
-#include "kit/hook/list.h"
 
 namespace opline::hooks {
 namespace {

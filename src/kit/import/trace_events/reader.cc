@@ -10,7 +10,7 @@
 #include "base/text.h"
 #include "kit/import/decimal.h"
 #include "kit/import/json.h"
-#include "runtimes/onnxruntime/trace/event_reader.h"
+#include "runtimes/onnxruntime/abi/trace/event_reader.h"
 
 namespace opline::trace_events {
 namespace {

@@ -1,7 +1,7 @@
 #include "runtimes/onnxruntime/hook/describe.h"
 
+#include "runtimes/onnxruntime/abi/trace/step_names.h"
 #include "runtimes/onnxruntime/hook/session_steps.h"
-#include "runtimes/onnxruntime/trace/step_names.h"
 
 namespace opline::ort {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <opline/opline.h>
 
-#include "runtimes/onnxruntime/trace/trace.h"
+#include "runtimes/onnxruntime/abi/trace/trace.h"
 
 // Tells the SDK about ONNX Runtime's steps.
 namespace opline::ort {

@@ -10,10 +10,10 @@
 #include <vector>
 
 #include "base/units.h"
+#include "runtimes/onnxruntime/abi/trace/trace.h"
 #include "runtimes/onnxruntime/hook/live_graph.h"
 #include "runtimes/onnxruntime/hook/runtime.h"
 #include "runtimes/onnxruntime/hook/step_table.h"
-#include "runtimes/onnxruntime/trace/trace.h"
 
 namespace opline::ort {
 

@@ -5,8 +5,8 @@
 #include "base/strings.h"
 #include "kit/import/trace_events/spans.h"
 #include "profile/timeline_builder.h"
-#include "runtimes/onnxruntime/trace/digit_groups.h"
-#include "runtimes/onnxruntime/trace/trace_builder.h"
+#include "runtimes/onnxruntime/abi/trace/digit_groups.h"
+#include "runtimes/onnxruntime/abi/trace/trace_builder.h"
 
 namespace opline {
 namespace {

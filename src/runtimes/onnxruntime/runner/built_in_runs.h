@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "base/units.h"
-#include "runtimes/onnxruntime/trace/trace.h"
+#include "runtimes/onnxruntime/abi/trace/trace.h"
 
 // Runs that ONNX Runtime's built-in profiler timed.
 namespace opline::ort {

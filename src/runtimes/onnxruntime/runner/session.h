@@ -7,7 +7,7 @@
 
 #include "base/tensor_type.h"
 #include "runtimes/onnxruntime/abi/api.h"
-#include "runtimes/onnxruntime/trace/trace.h"
+#include "runtimes/onnxruntime/abi/trace/trace.h"
 
 namespace opline::ort {
 

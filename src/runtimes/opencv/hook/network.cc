@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "base/strings.h"
-#include "kit/hook/list.h"
+#include "kit/hook/environment.h"
 
 namespace opline::hooks::opencv {
 namespace {

@@ -1,4 +1,4 @@
-#include "runtimes/onnxruntime/trace/trace_builder.h"
+#include "runtimes/onnxruntime/abi/trace/trace_builder.h"
 
 #include <algorithm>
 #include <map>

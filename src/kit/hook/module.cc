@@ -3,8 +3,8 @@
 
 #include <vector>
 
+#include "kit/hook/environment.h"
 #include "kit/hook/library.h"
-#include "kit/hook/list.h"
 #include "kit/hook/pools/attach.h"
 #include "kit/hook/pools/code_names.h"
 #include "runtimes/llama/hook/attach.h"

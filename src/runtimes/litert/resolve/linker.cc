@@ -1,4 +1,4 @@
-#include "link/tflite.h"
+#include "runtimes/litert/resolve/linker.h"
 
 #include <fmt/core.h>
 #include <re2/re2.h>

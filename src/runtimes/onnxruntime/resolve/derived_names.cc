@@ -1,4 +1,4 @@
-#include "link/names.h"
+#include "runtimes/onnxruntime/resolve/derived_names.h"
 
 #include <algorithm>
 #include <set>

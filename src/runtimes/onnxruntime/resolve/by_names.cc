@@ -1,4 +1,4 @@
-#include "link/by_names.h"
+#include "runtimes/onnxruntime/resolve/by_names.h"
 
 #include <algorithm>
 #include <set>
@@ -6,7 +6,7 @@
 #include "base/strings.h"
 #include "graph/dataflow.h"
 #include "graph/operators.h"
-#include "link/names.h"
+#include "runtimes/onnxruntime/resolve/derived_names.h"
 
 namespace opline::link {
 namespace {

@@ -1,4 +1,4 @@
-#include "link/step_nodes.h"
+#include "runtimes/onnxruntime/resolve/step_nodes.h"
 
 #include <algorithm>
 #include <map>
@@ -6,7 +6,7 @@
 #include <span>
 
 #include "base/strings.h"
-#include "runtimes/onnxruntime/trace/step_names.h"
+#include "runtimes/onnxruntime/abi/trace/step_names.h"
 
 namespace opline::link {
 namespace {

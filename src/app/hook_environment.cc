@@ -1,4 +1,4 @@
-#include "collector/hook_environment.h"
+#include "app/hook_environment.h"
 
 #include <fmt/core.h>
 
@@ -6,8 +6,8 @@
 #include <cstdlib>
 
 #include "base/strings.h"
-#include "driver/find_runtime.h"
-#include "kit/hook/list.h"
+#include "driver/find_library.h"
+#include "kit/hook/environment.h"
 
 namespace opline {
 namespace {

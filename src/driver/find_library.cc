@@ -1,4 +1,4 @@
-#include "driver/find_runtime.h"
+#include "driver/find_library.h"
 
 #include <fmt/core.h>
 

@@ -1,4 +1,4 @@
-#include "runtimes/onnxruntime/trace/event_reader.h"
+#include "runtimes/onnxruntime/abi/trace/event_reader.h"
 
 #include <rapidjson/document.h>
 #include <rapidjson/memorystream.h>

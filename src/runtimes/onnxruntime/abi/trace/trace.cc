@@ -1,13 +1,13 @@
-#include "runtimes/onnxruntime/trace/trace.h"
+#include "runtimes/onnxruntime/abi/trace/trace.h"
 
 #include <rapidjson/document.h>
 
 #include "base/json_values.h"
 #include "base/strings.h"
 #include "base/units.h"
-#include "runtimes/onnxruntime/trace/digit_groups.h"
-#include "runtimes/onnxruntime/trace/event_reader.h"
-#include "runtimes/onnxruntime/trace/trace_builder.h"
+#include "runtimes/onnxruntime/abi/trace/digit_groups.h"
+#include "runtimes/onnxruntime/abi/trace/event_reader.h"
+#include "runtimes/onnxruntime/abi/trace/trace_builder.h"
 
 namespace opline::ort {
 namespace {

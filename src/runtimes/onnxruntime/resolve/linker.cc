@@ -1,4 +1,4 @@
-#include "link/link.h"
+#include "runtimes/onnxruntime/resolve/linker.h"
 
 #include <fmt/core.h>
 
@@ -7,16 +7,16 @@
 
 #include "base/strings.h"
 #include "graph/operators.h"
-#include "link/by_names.h"
 #include "link/claims.h"
 #include "link/removed.h"
-#include "link/seen_shapes.h"
 #include "link/source.h"
-#include "link/step_nodes.h"
-#include "link/tflite.h"
-#include "link/varying_shapes.h"
 #include "models/onnx/shapes.h"
+#include "models/onnx/varying_shapes.h"
+#include "runtimes/litert/resolve/linker.h"
 #include "runtimes/llama/resolve/layers.h"
+#include "runtimes/onnxruntime/resolve/by_names.h"
+#include "runtimes/onnxruntime/resolve/seen_shapes.h"
+#include "runtimes/onnxruntime/resolve/step_nodes.h"
 
 namespace opline::link {
 namespace {

@@ -1,10 +1,10 @@
-#include "runtimes/onnxruntime/trace/digit_groups.h"
+#include "runtimes/onnxruntime/abi/trace/digit_groups.h"
 
 #include <algorithm>
 #include <string>
 #include <string_view>
 
-#include "runtimes/onnxruntime/trace/event_reader.h"
+#include "runtimes/onnxruntime/abi/trace/event_reader.h"
 
 namespace opline::ort {
 namespace {

@@ -1,4 +1,4 @@
-#include "link/seen_shapes.h"
+#include "runtimes/onnxruntime/resolve/seen_shapes.h"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "link/varying_shapes.h"
+#include "models/onnx/varying_shapes.h"
 
 #include <algorithm>
 #include <span>

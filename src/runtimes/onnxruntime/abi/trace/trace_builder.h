@@ -2,7 +2,7 @@
 
 #include <unordered_map>
 
-#include "runtimes/onnxruntime/trace/trace.h"
+#include "runtimes/onnxruntime/abi/trace/trace.h"
 
 namespace opline::ort {
 
