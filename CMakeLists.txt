@@ -10,6 +10,7 @@ set(OPLINE_SANITIZERS "" CACHE STRING "What to pass to -fsanitize")
 
 include(cmake/Settings.cmake)
 include(cmake/Dependencies.cmake)
+include(cmake/Runtimes.cmake)
 
 add_subdirectory(src)
 if(OPLINE_PYTHON AND NOT OPLINE_SDK_ONLY AND NOT OPLINE_SANITIZERS)

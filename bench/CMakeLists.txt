@@ -1,10 +1,10 @@
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
 
 add_executable(ort_overhead ort_overhead.cc)
-target_link_libraries(ort_overhead PRIVATE opline_collector opline_runner_onnxruntime)
+target_link_libraries(ort_overhead PRIVATE opline_app opline_onnxruntime_runner)
 
 add_executable(ort_program ort_program.cc)
-target_link_libraries(ort_program PRIVATE opline_collector opline_runner_onnxruntime)
+target_link_libraries(ort_program PRIVATE opline_app opline_onnxruntime_runner)
 
 find_library(OPENCL_LIBRARY OpenCL)
 if(OPENCL_LIBRARY)

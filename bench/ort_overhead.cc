@@ -11,6 +11,7 @@
 #include <random>
 
 #include "analysis/statistics.h"
+#include "app/runtimes.h"
 #include "driver/find_library.h"
 #include "driver/inputs/inputs.h"
 #include "models/onnx/reader.h"
@@ -37,18 +38,19 @@ Result<double> TimeRound(const Variant& run) {
   return Summarize(times).value_or(Stats()).median;
 }
 
-Result<ort::Session> PlainSession(const ort::Api& api, const runner::LoadRequest& request,
-                                  const std::string& profile_prefix) {
-  OPLINE_LET(session, ort::Session::Create(api, {.model_path = request.model_path,
-                                                 .threads = request.threads,
-                                                 .profile_prefix = profile_prefix}));
+Result<onnxruntime::Session> PlainSession(const onnxruntime::Api& api,
+                                          const runner::LoadRequest& request,
+                                          const std::string& profile_prefix) {
+  OPLINE_LET(session, onnxruntime::Session::Create(api, {.model_path = request.model_path,
+                                                         .threads = request.threads,
+                                                         .profile_prefix = profile_prefix}));
   for (const runner::Input& input : request.inputs) {
     OPLINE_TRY(session.AddInput(input.name, input.data_type, input.shape, input.data));
   }
   return std::move(session);
 }
 
-Variant Unhooked(ort::Session& session, const ort::DispatchHook& hook) {
+Variant Unhooked(onnxruntime::Session& session, const onnxruntime::DispatchHook& hook) {
   return [&]() -> Result<Nanos> {
     OPLINE_TRY(hook.Set(false));
     const Nanos begin = MonotonicNow();
@@ -72,13 +74,13 @@ Status Benchmark(const std::string& path, double target, const InputOptions& inp
   if (opline_is_recording() == 0) return Error{"run this under 'opline record'"};
   OPLINE_LET(graph, onnx::ReadGraphFile(path));
   OPLINE_LET(inputs, MakeInputs(graph, input_options));
-  OPLINE_LET(library, FindRuntime(RuntimeFor(ModelFormat::kOnnx), ""));
-  OPLINE_LET(api, ort::Api::Load(library.path));
-  ort::Runtime runtime(api);
+  OPLINE_LET(library, FindLibrary(*FindRuntime("onnxruntime"), ""));
+  OPLINE_LET(api, onnxruntime::Api::Load(library.path));
+  onnxruntime::Runtime runtime(api);
   OPLINE_LET(scratch, TempDir::Create());
-  OPLINE_LET(checked, ort::FindAndCheckHook(runtime, scratch.path()));
+  OPLINE_LET(checked, onnxruntime::FindAndCheckHook(runtime, scratch.path()));
   const runner::LoadRequest request{path, scratch.path(), "CPU", 1, inputs};
-  OPLINE_LET(model, ort::ProfiledModel::Load(runtime, request, checked));
+  OPLINE_LET(model, onnxruntime::ProfiledModel::Load(runtime, request, checked));
   OPLINE_TRY(model.Calibrate());
   OPLINE_LET(untouched, PlainSession(api, request, ""));
   OPLINE_LET(built_in, PlainSession(api, request, scratch.path() / "built-in"));

@@ -8,6 +8,7 @@
 #include <iostream>
 
 #include "analysis/statistics.h"
+#include "app/runtimes.h"
 #include "base/units.h"
 #include "driver/find_library.h"
 #include "driver/inputs/inputs.h"
@@ -20,9 +21,9 @@ namespace {
 Status Serve(const std::string& path, const InputOptions& options) {
   OPLINE_LET(graph, onnx::ReadGraphFile(path));
   OPLINE_LET(inputs, MakeInputs(graph, options));
-  OPLINE_LET(library, FindRuntime(RuntimeFor(ModelFormat::kOnnx), ""));
-  OPLINE_LET(api, ort::Api::Load(library.path));
-  OPLINE_LET(session, ort::Session::Create(api, {.model_path = path, .threads = 1}));
+  OPLINE_LET(library, FindLibrary(*FindRuntime("onnxruntime"), ""));
+  OPLINE_LET(api, onnxruntime::Api::Load(library.path));
+  OPLINE_LET(session, onnxruntime::Session::Create(api, {.model_path = path, .threads = 1}));
   for (const runner::Input& input : inputs)
     OPLINE_TRY(session.AddInput(input.name, input.data_type, input.shape, input.data));
   for (int runs = 0; std::cin >> runs;) {

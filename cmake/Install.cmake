@@ -13,9 +13,8 @@ if(OPLINE_SDK_ONLY)
   return()
 endif()
 
-set(helpers opline-onnxruntime opline-litert opline-llama opline-hooks)
-set_target_properties(${helpers} PROPERTIES INSTALL_RPATH "$ORIGIN/../../lib")
-install(TARGETS ${helpers} opline-preload signal-witness DESTINATION libexec/opline)
+get_property(helpers GLOBAL PROPERTY OPLINE_HELPERS)
+install(TARGETS ${helpers} DESTINATION libexec/opline)
 install(FILES LICENSE NOTICE DESTINATION share/doc/opline)
 # The texts that go with NOTICE, from the packages that the build took them from.
 foreach(package libboost-math-dev libcli11-dev node-d3 libflatbuffers-dev libfmt-dev libprotozero-dev

@@ -5,7 +5,7 @@ find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(_core NB_SUPPRESS_WARNINGS core.cc)
 target_compile_options(nanobind-static PRIVATE -w)  # Its warnings are not ours to mend.
-target_link_libraries(_core PRIVATE opline_collector opline_exporters opline_importers)
+target_link_libraries(_core PRIVATE opline_app opline_exporters)
 target_compile_definitions(_core PRIVATE OPLINE_VERSION="${PROJECT_VERSION}")
 # The static zstd can go into a shared library only if its symbols are hidden.
 target_link_options(_core PRIVATE LINKER:--exclude-libs,ALL)

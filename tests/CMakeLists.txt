@@ -17,7 +17,7 @@ if(OPLINE_SDK_ONLY OR OPLINE_SANITIZERS STREQUAL thread)
 endif()
 
 add_executable(prefixes programs/prefixes.cc)
-target_link_libraries(prefixes PRIVATE opline_analysis opline_importers)
+target_link_libraries(prefixes PRIVATE opline_app)
 
 find_package(GTest REQUIRED)
 add_executable(unit_tests unit/accounting_test.cc unit/armnn_codec_test.cc unit/format_test.cc
@@ -26,14 +26,16 @@ add_executable(unit_tests unit/accounting_test.cc unit/armnn_codec_test.cc unit/
                           unit/column_test.cc unit/damaged_input_test.cc
                           unit/findings_test.cc unit/mailbox_test.cc unit/properties_test.cc
                           unit/statistics_test.cc unit/text_test.cc unit/without_weights_test.cc)
-target_link_libraries(unit_tests PRIVATE opline_collector opline_exporters GTest::gtest_main)
+target_sources(unit_tests PRIVATE unit/link_test.cc unit/runtimes_test.cc)
+target_link_libraries(unit_tests PRIVATE opline_app opline_exporters GTest::gtest_main)
+target_include_directories(unit_tests PRIVATE "${PROJECT_BINARY_DIR}/src")
 opline_compile_by_folder(unit_tests)
 target_compile_options(unit_tests PRIVATE -O0)
 add_test(NAME unit_tests COMMAND unit_tests)
 add_dependencies(for_tests prefixes unit_tests)
 
 # Without libFuzzer these are only compiled, so that they keep up with the code.
-opline_library(fuzzing SOURCES fuzz/exercise.cc USES opline_collector opline_exporters)
+opline_library(fuzzing SOURCES fuzz/exercise.cc USES opline_app opline_exporters)
 foreach(target armnn_packets importer npy onnx recording tflite)
   if(OPLINE_SANITIZERS MATCHES fuzzer)
     add_executable(fuzz_${target} fuzz/${target}.cc)

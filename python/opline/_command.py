@@ -47,9 +47,11 @@ def run(
     prompt_tokens: int | None = None,
     decode_tokens: int | None = None,
     tags: Mapping[str, str] | None = None,
+    runtime: str | None = None,
 ) -> Profile:
     """Profiles an ONNX, TFLite or GGUF file, as `opline run` does. Other inputs are made up."""
     options = {
+        "runtime": runtime,
         "runs": runs,
         "warmup": warmup,
         "threads": threads,

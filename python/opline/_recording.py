@@ -34,8 +34,8 @@ def sdk() -> ctypes.PyDLL:
 
 
 @functools.cache
-def hooks() -> ctypes.PyDLL:
-    return ctypes.PyDLL(f"{HOME}/libexec/opline/libopline-hooks.so")
+def hook() -> ctypes.PyDLL:
+    return ctypes.PyDLL(f"{HOME}/libexec/opline/libopline-hook-onnxruntime.so")
 
 
 def check(failure: bytes | None) -> None:
@@ -74,10 +74,10 @@ def record() -> Iterator[Recording]:
         output = os.fsencode(file)
         check(sdk().opline_start(ctypes.byref(Options(ctypes.sizeof(Options), output))))
         try:
-            hooks().opline_ort_watch_sessions(True)
+            hook().opline_ort_watch_sessions(True)
             yield recording
         finally:
-            hooks().opline_ort_watch_sessions(False)
+            hook().opline_ort_watch_sessions(False)
             failure = sdk().opline_stop()
         check(failure)
         recording._profile = load(file)

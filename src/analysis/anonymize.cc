@@ -68,8 +68,6 @@ void Anonymize(Profile& profile) {
   for (Model& model : profile.models) {
     KeepKnown(model.properties);
     DropValues(model.graph);
-    model.source.reset();
-    model.executed.reset();
     model.name.erase(0, model.name.find_last_of("/\\") + 1);
     for (std::string& warning : model.warnings) DropPaths(warning);
   }

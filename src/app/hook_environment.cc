@@ -5,8 +5,9 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "app/runtimes.h"
 #include "base/strings.h"
-#include "driver/find_library.h"
+#include "collector/installation.h"
 #include "kit/hook/environment.h"
 
 namespace opline {
@@ -26,31 +27,46 @@ std::string WithEntry(const char* variable, const std::string& entry) {
   return Contains(given, entry) ? given : fmt::format("{}:{}", given, entry);
 }
 
+std::string ModuleOf(const HookInfo& info) {
+  return fmt::format("{}{}{}", hook::kModulePrefix, info.name, hook::kModuleSuffix);
+}
+
 }  // namespace
 
-Result<std::vector<std::string>> ChooseHooks(const std::string& list) {
-  std::vector<std::string> all;
-  for (const hooks::HookInfo& hook : hooks::kHooks) all.emplace_back(hook.name);
+Result<Hooks> ChooseHooks(const std::string& list) {
+  Hooks all;
+  for (const RuntimeInfo* runtime : Runtimes()) {
+    if (runtime->hook != nullptr) all.push_back(runtime->hook);
+  }
   if (list == "all") return all;
-  std::vector<std::string> chosen;
+  Hooks chosen;
   if (list == "none") return chosen;
   for (const std::string_view name : Split(list, ",")) {
-    if (std::find(all.begin(), all.end(), name) == all.end()) {
+    const auto found = std::find_if(all.begin(), all.end(),
+                                    [&](const HookInfo* one) { return one->name == name; });
+    if (found == all.end()) {
       return Error{fmt::format("there is no hook '{}'", name),
-                   "choose all, none, or some of " + Join(all, ",")};
+                   "choose all, none, or some of " + ListHooks(all, &HookInfo::name, ",")};
     }
-    chosen.emplace_back(name);
+    if (std::find(chosen.begin(), chosen.end(), *found) == chosen.end()) chosen.push_back(*found);
   }
   return chosen;
 }
 
-Result<HookEnvironment> HookEnvironment::Create(const std::vector<std::string>& hooks) {
+std::string ListHooks(const Hooks& hooks, std::string_view HookInfo::*member,
+                      std::string_view separator) {
+  std::vector<std::string_view> words;
+  for (const HookInfo* info : hooks) words.push_back(info->*member);
+  return Join(words, separator);
+}
+
+Result<HookEnvironment> HookEnvironment::Create(const Hooks& hooks) {
   HookEnvironment environment;
   auto& variables = environment.variables;
-  variables[hooks::kHooksVariable] = Join(hooks, ",");
+  variables[hook::kHooksVariable] = ListHooks(hooks, &HookInfo::name, ",");
   if (hooks.empty()) return environment;
-  OPLINE_TRY(FindHelper(hooks::kHooksFile));
-  OPLINE_LET(preload, FindHelper(hooks::kPreloadFile));
+  for (const HookInfo* info : hooks) OPLINE_TRY(FindHelper(ModuleOf(*info)));
+  OPLINE_LET(preload, FindHelper(hook::kPreloadFile));
   fs::path directory = fs::path(preload).parent_path();
   if (!CanBeListed(directory)) {
     OPLINE_LET(alias, TempDir::Create());
@@ -62,9 +78,11 @@ Result<HookEnvironment> HookEnvironment::Create(const std::vector<std::string>& 
     }
     directory = environment.alias.emplace(std::move(alias)).path() / "hooks";
   }
-  variables["LD_PRELOAD"] = WithEntry("LD_PRELOAD", directory / hooks::kPreloadFile);
-  if (std::find(hooks.begin(), hooks.end(), "opencl") != hooks.end())
-    variables["OPENCL_LAYERS"] = WithEntry("OPENCL_LAYERS", directory / hooks::kHooksFile);
+  variables["LD_PRELOAD"] = WithEntry("LD_PRELOAD", directory / hook::kPreloadFile);
+  for (const HookInfo* info : hooks) {
+    if (const char* plugins = info->plugin_variable)
+      variables[plugins] = WithEntry(plugins, directory / ModuleOf(*info));
+  }
   // AddressSanitizer refuses to start after any preloaded library, lest that interpose on it.
   variables["ASAN_OPTIONS"] = WithEntry("ASAN_OPTIONS", "verify_asan_link_order=0");
   return environment;

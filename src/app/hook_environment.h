@@ -7,15 +7,21 @@
 
 #include "base/files.h"
 #include "base/result.h"
+#include "kit/runtime.h"
 
 namespace opline {
 
-// The names in "opencl,openmp", "all" or "none".
-Result<std::vector<std::string>> ChooseHooks(const std::string& list);
+using Hooks = std::vector<const HookInfo*>;
+
+// `list` is "all", "none", or names with commas between.
+Result<Hooks> ChooseHooks(const std::string& list);
+// One member of each, such as &HookInfo::title.
+std::string ListHooks(const Hooks& hooks, std::string_view HookInfo::*member,
+                      std::string_view separator);
 
 // What brings the hooks into a program and its children. It must outlive them.
 struct HookEnvironment {
-  static Result<HookEnvironment> Create(const std::vector<std::string>& hooks);
+  static Result<HookEnvironment> Create(const Hooks& hooks);
 
   std::map<std::string, std::string> variables;
   std::optional<TempDir> alias;

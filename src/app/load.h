@@ -24,6 +24,7 @@ struct LoadOptions {
   bool keeps_command = false;
 };
 
+// In the order in which they are asked.
 std::span<const Importer> Importers();
 
 // Reads any supported format, plain or gzipped, recognised by content, and links its steps to

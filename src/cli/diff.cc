@@ -43,20 +43,29 @@ Result<Sides> RunInTurn(const DiffArguments& arguments) {
   std::array setups = {arguments.setup, arguments.setup};
   setups[1].threads = arguments.b_threads.value_or(setups[1].threads);
   setups[1].backend = arguments.b_backend.value_or(setups[1].backend);
-  setups[1].runtime_library = arguments.b_runtime_library.value_or(setups[1].runtime_library);
+  if (!arguments.b_runtime.empty()) setups[1].runtime = arguments.b_runtime;
   std::array<Graph, 2> graphs;
   for (const int side : {0, 1}) {
     setups[side].model = arguments.files[side];
     setups[side].phase = arguments.view.report.selection.phase;
-    if (FormatOfModel(arguments.files[side]) == ModelFormat::kGguf) continue;
-    if (setups[side].phase) return Error{"--phase is for profiles and GGUF models", "leave it out"};
-    OPLINE_LET(graph, ReadModelFile(arguments.files[side]));
+    OPLINE_LET(file, ModelFile::Identify(arguments.files[side], KnownFormats()));
+    if (file.format->takes_tokens()) continue;
+    if (setups[side].phase) {
+      return Error{fmt::format("--phase is for profiles and {} models",
+                               FormatsThatTakeTokens(KnownFormats())),
+                   "leave it out"};
+    }
+    OPLINE_LET(graph, file.ReadLayers());
     graphs[side] = std::move(graph);
   }
   DropWhatOnlyTheOtherHas(graphs[0], graphs[1], setups[0].inputs);
   DropWhatOnlyTheOtherHas(graphs[1], graphs[0], setups[1].inputs);
-  OPLINE_LET(a, PreparedModel::From(setups[0]));
-  OPLINE_LET(b, PreparedModel::From(setups[1]));
+  OPLINE_LET(a, PreparedModel::From(setups[0], ContextForDriver()));
+  // A's library is of no use to another runtime.
+  if (!arguments.b_runtime.empty() && arguments.b_runtime != a.runtime().name)
+    setups[1].runtime_library.clear();
+  setups[1].runtime_library = arguments.b_runtime_library.value_or(setups[1].runtime_library);
+  OPLINE_LET(b, PreparedModel::From(setups[1], ContextForDriver()));
   a.anonymizes = b.anonymizes = arguments.anonymize;
   const StopSignals signals;
   ProgressBar bar;
@@ -96,8 +105,8 @@ Result<Sides> LoadProfiles(const DiffArguments& arguments) {
 }
 
 Result<bool> CompareAndPrint(const DiffArguments& arguments) {
-  const bool are_models = FormatOfModel(arguments.files[0]).has_value();
-  if (are_models != FormatOfModel(arguments.files[1]).has_value()) {
+  const bool are_models = FormatOfModel(arguments.files[0], KnownFormats()) != nullptr;
+  if (are_models != (FormatOfModel(arguments.files[1], KnownFormats()) != nullptr)) {
     for (const std::string& file : arguments.files) OPLINE_TRY(OpenForReading(file));
     return Error{
         fmt::format("'{}' is a model, and '{}' is not", arguments.files[are_models ? 0 : 1],

@@ -1,6 +1,4 @@
-#include <dlfcn.h>
 #include <fmt/core.h>
-#include <link.h>
 #include <unistd.h>
 
 #include "app/hook_environment.h"
@@ -9,7 +7,6 @@
 #include "cli/console.h"
 #include "cli/verbs.h"
 #include "driver/runner_process.h"
-#include "kit/hook/environment.h"
 #include "recorder/ring.h"
 #include "recorder/stock_instruments.h"
 
@@ -49,38 +46,42 @@ void CheckInstruments() {
 }
 
 void CheckHooks() {
-  const Result<HookEnvironment> hooks = HookEnvironment::Create(*ChooseHooks("all"));
-  if (!hooks) return Line("Hooks", false, hooks.error().what, hooks.error().hint);
-  std::vector<std::string> titles;
-  for (const hooks::HookInfo& hook : hooks::kHooks) titles.emplace_back(hook.title);
-  Line("Hooks", true, Join(titles, ", "), "in programs that load these as shared libraries");
-  void* loader = dlopen("libOpenCL.so.1", RTLD_LAZY | RTLD_LOCAL);
-  link_map* loaded = nullptr;
-  if (loader == nullptr || dlinfo(loader, RTLD_DI_LINKMAP, &loaded) != 0) {
-    return Line("OpenCL", false, "the system has no libOpenCL.so.1",
-                "install ocl-icd-libopencl1 and a driver, such as pocl-opencl-icd");
+  const Hooks hooks = *ChooseHooks("all");
+  if (const auto made = HookEnvironment::Create(hooks); !made)
+    return Line("Hooks", false, made.error().what, made.error().hint);
+  Line("Hooks", true, ListHooks(hooks, &HookInfo::title, ", "),
+       "in programs that load these as shared libraries");
+  for (const RuntimeInfo* runtime : Runtimes()) {
+    if (runtime->diagnose == nullptr) continue;
+    const Diagnosis found = runtime->diagnose();
+    Line(runtime->title, found.works, found.detail, found.remedy);
   }
-  const Result<Mapping> file = MapFile(loaded->l_name);
-  const bool has_layers = file && Contains(file->bytes(), "OPENCL_LAYERS");
-  Line("OpenCL", true,
-       has_layers ? "the loader takes layers"
-                  : "the loader has no layers, so its functions are hooked",
-       loaded->l_name);
 }
 
-Status CheckRuntime(ModelFormat format, const std::string& given) {
-  OPLINE_LET(library, FindRuntime(RuntimeFor(format), given));
-  OPLINE_LET(runner, RunnerProcess::Start(library, nullptr));
-  Line(library.kind->title, true,
+Status CheckRuntime(const RuntimeInfo& runtime, const std::string& given) {
+  OPLINE_LET(library, FindLibrary(runtime, given));
+  OPLINE_LET(runner, RunnerProcess::Start(library, nullptr, ContextForDriver()));
+  Line(runtime.title, true,
        fmt::format("{}, found through {}", runner->runtime().runtime_version, library.found_by),
        library.path);
   Line("  backends", true, AsciiLower(Join(runner->runtime().backends, ", ")));
-  if (format != ModelFormat::kOnnx) return {};
-  const std::optional<std::string> problem = runner->CheckHook();
-  Line("  dispatch hook", !problem, problem.value_or("agrees with the built-in profiler"),
-       problem ? "the built-in profiler will be used; Microsoft's wheel from PyPI has the hook"
-               : "");
+  const SelfCheck* check = runtime.run->self_check;
+  if (check == nullptr) return {};
+  const std::optional<std::string> problem = runner->CheckHook(*check);
+  Line(fmt::format("  {}", check->subject), !problem, problem ? *problem : check->if_passed,
+       problem ? check->if_failed : "");
   return {};
+}
+
+// The runtime that a --runtime-lib is meant for.
+const RuntimeInfo* OwnerOfLibrary(const std::string& path) {
+  const RuntimeInfo* usual = nullptr;
+  for (const RuntimeInfo* runtime : Runtimes()) {
+    if (runtime->run == nullptr) continue;
+    if (Contains(path, runtime->run->library.file)) return runtime;
+    if (runtime->run->library.claims_other_names) usual = runtime;
+  }
+  return usual;
 }
 
 }  // namespace
@@ -90,15 +91,12 @@ int Doctor(const std::string& runtime_library) {
   CheckRecorder();
   CheckInstruments();
   CheckHooks();
-  constexpr std::array kFormats = {ModelFormat::kOnnx, ModelFormat::kTfLite, ModelFormat::kGguf};
-  // A library that is given is ONNX Runtime, unless it is called like another.
-  const auto* given = std::find_if(kFormats.begin(), kFormats.end(), [&](ModelFormat format) {
-    return Contains(runtime_library, RuntimeFor(format).library);
-  });
-  for (const ModelFormat format : kFormats) {
-    const bool is_given = format == (given == kFormats.end() ? ModelFormat::kOnnx : *given);
-    if (const Status found = CheckRuntime(format, is_given ? runtime_library : ""); !found)
-      Line(RuntimeFor(format).title, false, found.error().what, found.error().hint);
+  const RuntimeInfo* owner = OwnerOfLibrary(runtime_library);
+  for (const RuntimeInfo* runtime : Runtimes()) {
+    if (runtime->run == nullptr) continue;
+    if (const Status found = CheckRuntime(*runtime, runtime == owner ? runtime_library : "");
+        !found)
+      Line(runtime->title, false, found.error().what, found.error().hint);
   }
   return kSuccess;
 }

@@ -3,7 +3,6 @@
 #include "cli/console.h"
 #include "cli/verbs.h"
 #include "exporters/opline/recording.h"
-#include "models/model_file.h"
 
 namespace opline::cli {
 namespace {

@@ -10,6 +10,7 @@
 #include "cli/options.h"
 #include "cli/verbs.h"
 #include "collector/inherited.h"
+#include "driver/choose_runtime.h"
 #include "recorder/stock_instruments.h"
 
 namespace opline::cli {
@@ -100,12 +101,21 @@ void AddCounterOptions(CLI::App& verb, recorder::Settings& settings) {
               "How often to poll them (default: 10ms)");
 }
 
-void AddRuntimeOption(CLI::App& verb, std::string& library) {
+void AddLibraryOption(CLI::App& verb, std::string& library) {
   AddText(verb, "--runtime-lib", library, "FILE",
           "The runtime's library, or its directory (default: the one that 'opline doctor' finds)");
 }
 
+void AddRuntimeOption(CLI::App& verb, const std::string& flag, std::string& runtime,
+                      const std::string& help) {
+  Choices<std::string> names;
+  for (const std::string& name : NamesOfDrivenRuntimes(Runtimes())) names.emplace_back(name, name);
+  AddChoice(verb, flag, runtime, names, help);
+}
+
 void AddSetupOptions(CLI::App& verb, ModelSetup& setup) {
+  AddRuntimeOption(verb, "--runtime", setup.runtime,
+                   "What runs the model, if not the usual one for its format");
   AddCount(verb, "--threads", setup.threads, 1, kMostThreads,
            "Threads (default: the runtime's choice)");
   AddList(verb, "--dim", setup.inputs.dims, "NAME=N", "The size of a symbolic dimension");
@@ -118,7 +128,7 @@ void AddSetupOptions(CLI::App& verb, ModelSetup& setup) {
            "For a GGUF model (default: 128)");
   AddCount(verb, "--decode-tokens", setup.decode_tokens, 0, kMostTokens,
            "To generate after the prompt (default: 32)");
-  AddRuntimeOption(verb, setup.runtime_library);
+  AddLibraryOption(verb, setup.runtime_library);
   verb.add_flag("--no-hook", setup.no_hook, "Time steps with the runtime's own, slower profiler");
 }
 
@@ -145,7 +155,7 @@ void AddWarmupOption(CLI::App& verb, View& view) {
            "Runs to leave out; 0 keeps every run");
 }
 
-std::array<CLI::Option*, 2> AddArmNnOptions(CLI::App& verb, ArmNnOptions& options) {
+std::array<CLI::Option*, 2> AddServerOptions(CLI::App& verb, ServerOptions& options) {
   return {verb.add_flag_callback(
               "--no-timeline", [&options] { options.timeline = false; },
               "Ask Arm NN for counters alone"),
@@ -164,7 +174,7 @@ CLI::App* AddListen(CLI::App& app, ListenArguments& arguments) {
   AddTagOption(verb, listen.tags);
   AddKeepCommandOption(verb, listen.command);
   AddCounterOptions(verb, listen.settings);
-  AddArmNnOptions(verb, listen.armnn);
+  AddServerOptions(verb, listen.server);
   AddWarmupOption(verb, arguments.view);
   AddViewOptions(verb, arguments.view);
   return &verb;
@@ -181,7 +191,7 @@ CLI::App* AddRecord(CLI::App& app, RecordArguments& arguments) {
   AddText(verb, "--model", arguments.model_files.original, "FILE",
           "The ONNX or TFLite file, if the recording will not hold it");
   AddText(verb, "--hooks", arguments.hooks, "NAMES",
-          "all, none, or some of " + Join(*ChooseHooks("all"), ","));
+          "all, none, or some of " + ListHooks(*ChooseHooks("all"), &HookInfo::name, ","));
   AddDuration(verb, "--delay", record.delay_ms, 1e3, "s",
               "Record only from this long after the start", true);
   AddDuration(verb, "--duration", record.duration_ms, 1e3, "s",
@@ -192,10 +202,10 @@ CLI::App* AddRecord(CLI::App& app, RecordArguments& arguments) {
            "Record one run in N");
   AddDuration(verb, "--keep-last", record.settings.keep_last_ms, 1e3, "s",
               "Keep only the end, such as 30s");
-  CLI::Option* armnn = verb.add_flag("--armnn", record.serves_armnn,
+  CLI::Option* armnn = verb.add_flag("--armnn", arguments.serves_protocol,
                                      "Be the profiler that Arm NN programs connect to");
   armnn->excludes("--keep-last")->excludes("--sample-every");
-  for (CLI::Option* option : AddArmNnOptions(verb, record.armnn)) option->needs(armnn);
+  for (CLI::Option* option : AddServerOptions(verb, record.server)) option->needs(armnn);
   AddViewOptions(verb, arguments.view);
   verb.prefix_command()->footer(
       "End with the program: opline record [OPTIONS] -- PROGRAM [ARGUMENT...]");
@@ -272,6 +282,7 @@ CLI::App* AddDiff(CLI::App& app, DiffArguments& arguments) {
   AddRoundsAndTop(verb, arguments.rounds, arguments.view);
   std::size_t from = verb.get_options().size() - 1;
   AddSetupOptions(verb, arguments.setup);
+  AddRuntimeOption(verb, "--b-runtime", arguments.b_runtime, "B's, if not the same");
   AddCount(verb, "--b-threads", arguments.b_threads, 1, kMostThreads, "B's, if not the same");
   AddText(verb, "--b-backend", arguments.b_backend, "NAME", "B's, if not the same");
   AddText(verb, "--b-runtime-lib", arguments.b_runtime_library, "FILE", "B's, if not the same");
@@ -347,7 +358,7 @@ int Main(const std::vector<std::string>& command_line) {
   const CLI::App* calibrate_verb = AddCalibrate(app, calibrate);
   const CLI::App* export_verb = AddExport(app, exported);
   CLI::App* doctor_verb = app.add_subcommand("doctor", "Check what works here");
-  AddRuntimeOption(*doctor_verb, runtime_library);
+  AddLibraryOption(*doctor_verb, runtime_library);
   const CLI::App* manual_verb = app.add_subcommand("manual", "Print the manual page, for man -l -");
   const CLI::App* completion_verb =
       app.add_subcommand("completion", "Print the script that completes words in bash");

@@ -1,7 +1,6 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <cerrno>
 #include <csignal>
 #include <filesystem>
@@ -12,14 +11,12 @@
 #include "cli/verbs.h"
 #include "collector/record_program.h"
 #include "format/reader.h"
-#include "kit/hook/environment.h"
-#include "models/model_file.h"
 
 namespace opline::cli {
 namespace {
 
-void ExplainNothing(const RecordOptions& options, const RecordedProgram& program,
-                    const OutputFile& file) {
+void ExplainNothing(const RecordArguments& arguments, const Hooks& hooks,
+                    const RecordedProgram& program, const OutputFile& file) {
   if (!program.outlasted_delay)
     return Warn("nothing was recorded, as the program ended before --delay had passed");
   ByteStream recording = file.ReadBack();
@@ -28,23 +25,19 @@ void ExplainNothing(const RecordOptions& options, const RecordedProgram& program
     // The cause is known then, and the guesses below would mislead.
     if (!profile->complete && program.exit.code == 0) return Warn("nothing was recorded");
   }
-  std::vector<std::string> sought;
-  for (const hooks::HookInfo& hook : hooks::kHooks) {
-    if (std::count(options.hooks.begin(), options.hooks.end(), hook.name) > 0)
-      sought.emplace_back(hook.title);
+  if (arguments.serves_protocol) {
+    return Warn(fmt::format("nothing was recorded, as no {} program connected; it must set {}",
+                            ServedRuntime().title, ServedRuntime().server->client_option));
   }
-  sought.emplace_back("libopline");
-  if (options.serves_armnn) {
-    return Warn(
-        "nothing was recorded, as no Arm NN program connected; it must set "
-        "m_ProfilingOptions.m_EnableProfiling");
-  }
+  const RecordOptions& options = arguments.record;
+  const std::string sought =
+      ListHooks(hooks, &HookInfo::title, ", ") + (hooks.empty() ? "" : ", ") + "libopline";
   const bool has_period = options.delay_ms > 0 || options.duration_ms > 0;
   Warn(fmt::format("nothing was recorded{}. opline looked for work in shared libraries of: {}",
-                   has_period ? " in that period" : "", Join(sought, ", ")));
+                   has_period ? " in that period" : "", sought));
   if (program.exit.code != 0) return;
-  Say("a runtime that is linked statically (as in Python's OpenCV wheels) cannot be hooked: use a "
-      "shared build, mark its steps with the SDK, or profile the ONNX file with 'opline run'");
+  Say("a runtime that is linked statically (as in many Python wheels) cannot be hooked: use a "
+      "shared build, mark its steps with the SDK, or profile the model's file with 'opline run'");
 }
 
 Status ReportOn(const RecordArguments& arguments, const OutputFile& file) try {
@@ -76,18 +69,33 @@ std::vector<std::string> FilesOfProgram(const RecordArguments& arguments) {
   return files;
 }
 
+Result<RecordedProgram> RecordWithHooks(const RecordArguments& arguments, const Hooks& hooks,
+                                        OutputFile& file, int* exec_errno) {
+  OPLINE_LET(hooked, HookEnvironment::Create(hooks));
+  RecordOptions options = arguments.record;
+  options.environment = hooked.variables;
+  // With the server there, a program that uses the SDK may be told to go that way.
+  if (arguments.serves_protocol) {
+    options.protocol = ServedRuntime().server;
+  } else {
+    options.environment.merge(EnvironmentWithoutServer());
+  }
+  return RecordProgram(options, file, exec_errno);
+}
+
 Result<RecordedProgram> RecordAndReport(const RecordArguments& arguments, int* exec_errno) {
   OPLINE_TRY(CheckOptions(arguments.view.report));
-  if (!arguments.model_files.original.empty())
-    OPLINE_TRY(ReadModelFile(arguments.model_files.original));
-  RecordOptions options = arguments.record;
+  if (!arguments.model_files.original.empty()) {
+    OPLINE_LET(model, ModelFile::Identify(arguments.model_files.original, KnownFormats()));
+    OPLINE_TRY(model.ReadLayers());
+  }
   OPLINE_LET(hooks, ChooseHooks(arguments.hooks));
-  options.hooks = hooks;
-  OPLINE_LET(file, CreateRecording(arguments.output,
-                                   std::filesystem::path(options.command.words.front()).filename(),
-                                   FilesOfProgram(arguments)));
+  OPLINE_LET(file, CreateRecording(
+                       arguments.output,
+                       std::filesystem::path(arguments.record.command.words.front()).filename(),
+                       FilesOfProgram(arguments)));
   const std::string wanted = file.name();
-  OPLINE_LET(program, RecordProgram(options, file, exec_errno));
+  OPLINE_LET(program, RecordWithHooks(arguments, hooks, file, exec_errno));
   // Nobody may be reading any more.
   std::signal(SIGPIPE, SIG_IGN);
   if (program.written && !program.has_events && arguments.output && !file.would_replace())
@@ -95,7 +103,7 @@ Result<RecordedProgram> RecordAndReport(const RecordArguments& arguments, int* e
   OPLINE_TRY(file.Finish());
   OPLINE_TRY(program.written);
   if (!program.has_events) {
-    ExplainNothing(options, program, file);
+    ExplainNothing(arguments, hooks, program, file);
     if (file.would_replace()) Say(fmt::format("'{}' was left as it was", wanted));
     return program;
   }

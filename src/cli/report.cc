@@ -11,9 +11,10 @@ Status LoadAndPrint(const ReportArguments& arguments) {
   OPLINE_TRY(CheckDestination(arguments.view, STDOUT_FILENO));
   OPLINE_LET(profile, Load(arguments));
   OPLINE_TRY(PrintReport(profile, arguments.view, STDOUT_FILENO));
-  if (profile.format == "onnxruntime" && arguments.model_files.optimized.empty() &&
-      isatty(STDERR_FILENO) == 1) {
-    Say("to see the model's own layers, give --model and --optimized-model, or use 'opline run'");
+  if (!arguments.model_files.optimized.empty() || isatty(STDERR_FILENO) != 1) return {};
+  for (const Importer& importer : Importers()) {
+    if (importer.name == profile.format && !importer.without_optimized_model.empty())
+      Say(importer.without_optimized_model);
   }
   return {};
 }

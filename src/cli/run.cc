@@ -14,12 +14,13 @@ Status RunAndReport(const RunArguments& arguments) {
     return Error{"-o names the recording, not the report",
                  "write: --format html > " + ShellWord(*arguments.output)};
   OPLINE_LET(file, OutputFile::Create(arguments.output, OutputFile::Replaces::kRecordings,
-                                      arguments.run.setup.InputFiles()));
+                                      arguments.run.setup.InputFiles(KnownFormats())));
   const int report_fd = file.goes_to(STDOUT_FILENO) ? STDERR_FILENO : STDOUT_FILENO;
   OPLINE_TRY(CheckDestination(arguments.view, report_fd));
   ProgressBar bar;
   const Result<Status> outcome =
-      RunModel(arguments.run, file, [&](const RunProgress& progress) { bar.Update(progress); });
+      RunModel(arguments.run, ContextForDriver(), file,
+               [&](const RunProgress& progress) { bar.Update(progress); });
   bar.Erase();
   OPLINE_TRY(file.Finish());
   if (!outcome) return outcome.error();

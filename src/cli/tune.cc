@@ -37,7 +37,7 @@ Status RunSweep(const TuneArguments& arguments, const std::string& sweep, Progre
     ModelSetup setup = arguments.tune.setup;
     if (parameter == "threads") setup.threads = static_cast<int>(value);
     if (parameter != "threads") setup.inputs.dims.push_back(fmt::format("{}={}", parameter, value));
-    OPLINE_LET(model, PreparedModel::From(setup));
+    OPLINE_LET(model, PreparedModel::From(setup, ContextForDriver()));
     models.push_back(std::move(model));
   }
   std::vector<PreparedModel*> all(models.size());
@@ -53,7 +53,7 @@ Status RunSweep(const TuneArguments& arguments, const std::string& sweep, Progre
 }
 
 Status TryRemedies(const TuneArguments& arguments, ProgressBar& bar) {
-  OPLINE_LET(tuning, opline::Tune(arguments.tune,
+  OPLINE_LET(tuning, opline::Tune(arguments.tune, ContextForDriver(),
                                   [&](const RunProgress& progress) { bar.Update(progress); }));
   bar.Erase();
   return PrintComparison(tuning, arguments.view);

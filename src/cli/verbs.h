@@ -6,6 +6,7 @@
 
 #include "analysis/diff/diff.h"
 #include "app/load.h"
+#include "app/runtimes.h"
 #include "cli/view.h"
 #include "collector/listen.h"
 #include "collector/record_program.h"
@@ -32,6 +33,7 @@ Result<OutputFile> CreateRecording(const std::optional<std::string>& output,
 struct RecordArguments {
   RecordOptions record;
   std::string hooks = "all";
+  bool serves_protocol = false;
   ModelFiles model_files;
   std::optional<std::string> output;
   View view;
@@ -71,6 +73,7 @@ struct DiffArguments {
   bool anonymize = false;
   // For two models.
   ModelSetup setup;
+  std::string b_runtime;  // Empty for the same.
   std::optional<int> b_threads;
   std::optional<std::string> b_backend;
   std::optional<std::string> b_runtime_library;

@@ -1,13 +1,15 @@
 #include "collector/listen.h"
 
+#include <thread>
+
 #include "collector/signals.h"
 
 namespace opline {
 
-Result<bool> ListenToArmNn(const ListenOptions& options, OutputFile& file,
-                           const std::function<void()>& on_ready) {
+Result<bool> RecordClients(const ServerInfo& protocol, const ListenOptions& options,
+                           OutputFile& file, const std::function<void()>& on_ready) {
   const StopSignals signals;
-  OPLINE_LET(server, ArmNnServer::Listen(options.armnn, options.settings));
+  OPLINE_LET(server, protocol.listen(options.server, options.settings));
   recorder::Drain drain(file.fd(), std::chrono::seconds(1));
   DescribeSetup(drain, options.command, options.tags);
   if (!options.settings.counters.empty())

@@ -6,13 +6,13 @@
 
 #include "collector/collector.h"
 #include "collector/output_file.h"
-#include "runtimes/armnn/server/server.h"
+#include "collector/packet_server.h"
 
 namespace opline {
 
 struct ListenOptions {
   recorder::Command command;
-  ArmNnOptions armnn;
+  ServerOptions server;
   recorder::Settings settings;
   Tags tags;
   // These end it, unless they are 0. So does a signal.
@@ -20,8 +20,8 @@ struct ListenOptions {
   std::uint32_t duration_ms = 0;
 };
 
-// Records the Arm NN programs that connect. Returns whether any did; the file is then kept.
-Result<bool> ListenToArmNn(const ListenOptions& options, OutputFile& file,
-                           const std::function<void()>& on_ready);
+// Records the programs that connect to a server. Returns whether any did; the file is then kept.
+Result<bool> RecordClients(const ServerInfo& protocol, const ListenOptions& options,
+                           OutputFile& file, const std::function<void()>& on_ready);
 
 }  // namespace opline

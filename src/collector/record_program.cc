@@ -3,7 +3,6 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "app/hook_environment.h"
 #include "collector/collector.h"
 #include "collector/inherited.h"
 #include "collector/signal_relay.h"
@@ -38,32 +37,27 @@ void RaiseLimitOnDescriptors() {
 Result<RecordedProgram> RecordProgram(const RecordOptions& options, OutputFile& file,
                                       int* exec_errno) {
   SignalRelay signals;
-  std::unique_ptr<ArmNnServer> armnn;
-  if (options.serves_armnn) {
-    OPLINE_LET(server, ArmNnServer::Listen(options.armnn, options.settings));
-    armnn = std::move(server);
+  std::unique_ptr<PacketServer> server;
+  if (options.protocol != nullptr) {
+    OPLINE_LET(listening, options.protocol->listen(options.server, options.settings));
+    server = std::move(listening);
   }
-  OPLINE_LET(hooks, HookEnvironment::Create(options.hooks));
   OPLINE_LET(collector,
              Collector::Start(file.fd(), options.command, options.settings, options.tags));
   OPLINE_TRY(collector->CheckWritten());
   recorder::Drain& drain = collector->drain();
   const recorder::Period period = RestrictToPeriod(options, drain);
-  hooks.variables.merge(collector->environment());
-  if (armnn) {
-    // A program that uses the SDK may be told to go that way.
-    hooks.variables.erase("OPLINE_ARMNN");
-    if (!options.settings.counters.empty())
-      drain.Describe({.properties = {{0, "counters", options.settings.counters}}});
-  }
-  ChildOptions program{options.command.words, hooks.variables};
+  if (server && !options.settings.counters.empty())
+    drain.Describe({.properties = {{0, "counters", options.settings.counters}}});
+  ChildOptions program{options.command.words, options.environment};
+  program.environment.merge(collector->environment());
   // What the program prints would otherwise land in the recording.
   if (file.goes_to(STDOUT_FILENO)) program.descriptors = {{STDERR_FILENO, STDOUT_FILENO}};
   OPLINE_LET(child, Child::Start(program, exec_errno));
   LetGoOfInheritedDescriptors();
   signals.RelayTo(child.pid(), options.command.words);
   RaiseLimitOnDescriptors();
-  if (armnn) armnn->Start(period);
+  if (server) server->Start(period);
 
   RecordedProgram result;
   const auto keep = [&](bool is_finished) {
@@ -74,7 +68,7 @@ Result<RecordedProgram> RecordProgram(const RecordOptions& options, OutputFile& 
     collector->Serve();
     signals.Relay();
     signals.FollowIntoStop();
-    if (armnn) armnn->Store(drain);
+    if (server) server->Store(drain);
     // The last seconds are written only at the end.
     if (!options.settings.window() && !file.kept()) keep(false);
   }
@@ -82,7 +76,7 @@ Result<RecordedProgram> RecordProgram(const RecordOptions& options, OutputFile& 
   result.outlasted_delay = MonotonicNow() > period.begin;
   if (result.exit.signal && MonotonicNow() < period.end)
     drain.Describe({.warnings = {{0, "the program " + result.exit.Text(), true}}});
-  if (armnn) armnn->Finish(drain);
+  if (server) server->Finish(drain);
   collector->Finish();
   keep(true);
   result.died_of_ctrl_c = result.exit.signal == SIGINT && signals.SawCtrlC();

@@ -1,13 +1,13 @@
 #pragma once
 
+#include <map>
 #include <string>
-#include <vector>
 
 #include "collector/child.h"
 #include "collector/collector.h"
 #include "collector/output_file.h"
+#include "collector/packet_server.h"
 #include "recorder/settings.h"
-#include "runtimes/armnn/server/server.h"
 
 namespace opline {
 
@@ -15,9 +15,9 @@ struct RecordOptions {
   recorder::Command command;
   recorder::Settings settings;
   Tags tags;
-  std::vector<std::string> hooks;
-  bool serves_armnn = false;
-  ArmNnOptions armnn;
+  std::map<std::string, std::string> environment;  // Besides the collector's own variables.
+  const ServerInfo* protocol = nullptr;            // To serve meanwhile.
+  ServerOptions server;
   // The part of the program's life to record. 0 is no delay, and no limit.
   std::uint32_t delay_ms = 0;
   std::uint32_t duration_ms = 0;

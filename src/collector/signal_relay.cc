@@ -8,7 +8,7 @@
 #include <algorithm>
 #include <array>
 
-#include "driver/find_library.h"
+#include "collector/installation.h"
 
 namespace opline {
 

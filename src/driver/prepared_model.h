@@ -13,9 +13,10 @@ namespace opline {
 // How to run a model file, as typed on the command line.
 struct ModelSetup {
   // All that may be read for it.
-  std::vector<std::string> InputFiles() const;
+  std::vector<std::string> InputFiles(ModelFormats formats) const;
 
   std::string model;
+  std::string runtime;  // Empty for the file's default.
   InputOptions inputs;
   int threads = 0;
   std::string backend;  // Empty for the runtime's usual one.
@@ -34,20 +35,22 @@ using OnProgress = std::function<void(const RunProgress&)>;
 
 // A model whose files are checked and whose inputs are made. It can be loaded any number of times.
 struct PreparedModel {
-  static Result<PreparedModel> From(const ModelSetup& setup);
+  static Result<PreparedModel> From(const ModelSetup& setup, const DriverContext& context);
 
   // Starts a runner and loads the model, by the hook if that passes its checks. `runner` is set
   // even if the load fails, as it knows whether the runtime crashed.
   Result<runner::Reply> Load(Collector& collector, std::unique_ptr<RunnerProcess>& runner,
                              const std::function<void()>& on_wait);
 
-  // A runner's one run of a language model is a prompt and all the tokens after it.
-  std::size_t CountedRunsInEach() const;
+  const RuntimeInfo& runtime() const { return *library.runtime; }
 
-  ModelFormat format;
+  const DriverContext* context;
+  ModelFile file;
   RuntimeLibrary library;
   runner::LoadRequest request;
-  std::optional<std::string> phase{};
+  // As in Prepared.
+  std::optional<std::string> phase;
+  std::size_t counted_runs_in_each;
   bool anonymizes = false;  // The profiles that a trial makes of it.
 };
 

@@ -1,9 +1,9 @@
 #include "driver/run_model.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "analysis/statistics.h"
-#include "app/load.h"
 #include "base/proto.h"
 #include "base/strings.h"
 #include "collector/signals.h"
@@ -34,11 +34,11 @@ class ModelRun {
                                        : ""),
            true);
     }
-    if (loaded && started_) DescribeMachine(request, loaded->threads);
+    if (loaded && started_) DescribeMachine(model, loaded->threads);
     collector_.Finish();
     OPLINE_TRY(collector_.CheckWritten());
     const recorder::Drain::Content content = collector_.drain().content();
-    if (outcome && !content.has_good_run) return NothingRecorded();
+    if (outcome && !content.has_good_run) return NothingRecorded(*model.context);
     // A crash in the very first run still has a step to name, but is not worth a user's recording.
     if (!started_ && !outcome && !(crashed && content.has_events)) return outcome.error();
     if ((started_ && content.has_good_run) || !file_.would_replace()) OPLINE_TRY(file_.Keep());
@@ -46,9 +46,9 @@ class ModelRun {
   }
 
  private:
-  Error NothingRecorded() const {
+  Error NothingRecorded(const DriverContext& context) const {
     ByteStream recording = file_.ReadBack();
-    const Result<Profile> profile = LoadProfile(recording, "the recording");
+    const Result<Profile> profile = context.read_recording(recording);
     const bool has_cause = profile && !profile->warnings.empty();
     return {"the model ran, but no run was recorded" +
                 (has_cause ? ": " + profile->warnings.front() : ""),
@@ -56,12 +56,13 @@ class ModelRun {
   }
 
   // Once the runner is gone, so that its threads are not in the way.
-  void DescribeMachine(const runner::LoadRequest& request, int threads) {
+  void DescribeMachine(const PreparedModel& model, int threads) {
     Properties properties;
     if (const std::optional<Stats> probe = Summarize(probes_ns_))
       properties["speed_probe_ns"] = std::to_string(std::llround(probe->median));
-    if (IsOneOf(request.backend, {"CPU", "XNNPACK", "auto"}) && threads > 0 &&
-        StopSignals::count() == 0) {
+    const auto on_cpu = model.runtime().run->backends.on_cpu;
+    if (std::find(on_cpu.begin(), on_cpu.end(), model.request.backend) != on_cpu.end() &&
+        threads > 0 && StopSignals::count() == 0) {
       on_progress_({"measuring the machine"});
       const Result<Roof> roof = CachedRoof(threads);
       roof ? properties.merge(roof->ToProperties()) : Warn(roof.error().what, false);
@@ -141,9 +142,9 @@ class ModelRun {
 
 }  // namespace
 
-Result<Status> RunModel(const RunOptions& options, OutputFile& file,
+Result<Status> RunModel(const RunOptions& options, const DriverContext& context, OutputFile& file,
                         const OnProgress& on_progress) {
-  OPLINE_LET(model, PreparedModel::From(options.setup));
+  OPLINE_LET(model, PreparedModel::From(options.setup, context));
   const StopSignals signals;
   OPLINE_LET(collector,
              Collector::Start(file.fd(), options.command, options.settings, options.tags));

@@ -21,6 +21,7 @@ struct RunOptions {
 
 // Profiles a model file into `file`. An error means that there is nothing to report, and that the
 // file was not kept. The inner status is a failure part-way, whose recording is worth reading.
-Result<Status> RunModel(const RunOptions& options, OutputFile& file, const OnProgress& on_progress);
+Result<Status> RunModel(const RunOptions& options, const DriverContext& context, OutputFile& file,
+                        const OnProgress& on_progress);
 
 }  // namespace opline

@@ -1,5 +1,6 @@
 #include "driver/runner_process.h"
 
+#include <fmt/core.h>
 #include <unistd.h>
 
 #include <array>
@@ -7,14 +8,15 @@
 
 #include "base/proto.h"
 #include "base/strings.h"
+#include "collector/installation.h"
 #include "collector/signals.h"
-#include "kit/hook/environment.h"
 
 namespace opline {
 
 Result<std::unique_ptr<RunnerProcess>> RunnerProcess::Start(const RuntimeLibrary& library,
-                                                            Collector* collector) {
-  OPLINE_LET(program, FindHelper(library.kind->runner));
+                                                            Collector* collector,
+                                                            const DriverContext& context) {
+  OPLINE_LET(program, FindHelper("opline-" + std::string(library.runtime->name)));
   std::array<int, 2> ends{};
   if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0) {
     return Error{"cannot open a socket: " + ErrnoText(errno), "", Fault::kRuntime};
@@ -24,11 +26,10 @@ Result<std::unique_ptr<RunnerProcess>> RunnerProcess::Start(const RuntimeLibrary
   // Whatever the runtime prints must not end up in the report on our standard output.
   ChildOptions options{
       .command = {program},
+      .environment = context.runner_environment,
       .descriptors = {{theirs.get(), runner::kControlFd}, {STDERR_FILENO, STDOUT_FILENO}},
       .helper = true};
-  if (collector != nullptr) options.environment = collector->environment();
-  // Under `opline record`, the runner would be hooked twice.
-  options.environment[hooks::kHooksVariable] = "";
+  if (collector != nullptr) options.environment.merge(collector->environment());
   OPLINE_LET(child, Child::Start(options));
   theirs = UniqueFd();
 
@@ -37,7 +38,7 @@ Result<std::unique_ptr<RunnerProcess>> RunnerProcess::Start(const RuntimeLibrary
   // The loader begins with the name that it could not find, which may be a dependency's.
   if (!opened && library.is_guess &&
       Contains(opened.error().what, ": " + library.path + ": cannot open shared object file")) {
-    return RuntimeNotFound(*library.kind);
+    return LibraryNotFound(*library.runtime);
   }
   if (!opened) return opened.error();
   process->runtime_ = std::move(*opened);
@@ -74,12 +75,12 @@ Result<std::string> RunnerProcess::MakeScratch() {
   return scratch_.emplace(std::move(directory)).path().string();
 }
 
-std::optional<std::string> RunnerProcess::CheckHook() {
+std::optional<std::string> RunnerProcess::CheckHook(const SelfCheck& check) {
   const Result<std::string> scratch = MakeScratch();
   const Result<runner::Reply> checked = scratch ? Call(runner::kCheck, *scratch) : scratch.error();
   scratch_.reset();
   if (checked) return std::nullopt;
-  return "the dispatch hook failed its self-check (" + checked.error().what + ")";
+  return fmt::format("the {} failed its self-check ({})", check.subject, checked.error().what);
 }
 
 }  // namespace opline

@@ -8,18 +8,20 @@
 #include "base/message_socket.h"
 #include "collector/child.h"
 #include "collector/collector.h"
+#include "driver/context.h"
 #include "driver/find_library.h"
 #include "kit/runner/protocol.h"
 
 namespace opline {
 
-// The collector's end of a runner. The runtime lives in that process, so its crash is only an
+// The driver's end of a runner. The runtime lives in that process, so its crash is only an
 // error.
 class RunnerProcess {
  public:
   // Starts it and has it load the runtime. Without a collector nothing is recorded.
   static Result<std::unique_ptr<RunnerProcess>> Start(const RuntimeLibrary& library,
-                                                      Collector* collector);
+                                                      Collector* collector,
+                                                      const DriverContext& context);
   RunnerProcess(Child child, UniqueFd socket, Collector* collector)
       : child_(std::move(child)), socket_(std::move(socket)), collector_(collector) {}
 
@@ -28,7 +30,7 @@ class RunnerProcess {
   Result<runner::Reply> Call(char type, const std::string& request = {},
                              const std::function<bool()>& give_up = {});
   // Why the hook cannot be used, if it cannot. The runner may have died finding out.
-  std::optional<std::string> CheckHook();
+  std::optional<std::string> CheckHook(const SelfCheck& check);
   // A directory for the runner's files. It is removed with this object, however the runner ends.
   Result<std::string> MakeScratch();
   pid_t pid() const { return child_.pid(); }

@@ -8,7 +8,6 @@
 #include <csignal>
 
 #include "analysis/anonymize.h"
-#include "app/load.h"
 #include "base/proto.h"
 #include "collector/output_file.h"
 #include "collector/signals.h"
@@ -92,9 +91,9 @@ class Entrant {
     if (!profiles_) return {};
     OPLINE_TRY(collector_->CheckWritten());
     ByteStream recording = file_.ReadBack();
-    OPLINE_LET(profile, LoadProfile(recording, "the recording"));
+    OPLINE_LET(profile, model_->context->read_recording(recording));
     if (model_->anonymizes) Anonymize(profile);
-    const std::size_t each = model_->CountedRunsInEach();
+    const std::size_t each = model_->counted_runs_in_each;
     for (std::size_t& size : block_sizes_) size *= each;
     OPLINE_LET(sample, CountedRuns::Of(std::make_shared<Profile>(std::move(profile)),
                                        {.phase = model_->phase}, block_sizes_));

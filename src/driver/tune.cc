@@ -11,9 +11,6 @@
 #include "driver/outputs.h"
 #include "driver/trial.h"
 #include "machine/measure.h"
-#include "models/onnx/bytes/external_data.h"
-#include "models/onnx/bytes/input_edits.h"
-#include "runtimes/onnxruntime/tune/fed_weights.h"
 
 namespace opline {
 namespace {
@@ -24,11 +21,11 @@ namespace fs = std::filesystem;
 constexpr double kRisk = 0.01;
 constexpr double kMargin = 0.05;
 
-Status CheckWeightsLieBeside(const std::string& model, const fs::path& output) {
+Status CheckWeightsLieBeside(const ModelFile& model, const fs::path& output) {
   std::error_code ignored;
-  OPLINE_LET(file, MapFile(model));
-  const fs::path directory = fs::absolute(model).parent_path();
-  for (const auto& [location, size] : onnx::ExternalDataFiles(file.bytes())) {
+  OPLINE_LET(files, model.WeightFiles());
+  const fs::path directory = fs::absolute(model.path).parent_path();
+  for (const auto& [location, size] : files) {
     if (!fs::equivalent(fs::absolute(output).parent_path() / location, directory / location,
                         ignored))
       return Error{fmt::format("the improved model will need '{}' beside it", location),
@@ -37,20 +34,22 @@ Status CheckWeightsLieBeside(const std::string& model, const fs::path& output) {
   return {};
 }
 
+Error NoRemediesFor(const RuntimeInfo& runtime, RuntimeList all) {
+  std::vector<std::string_view> titles;
+  for (const RuntimeInfo* other : all) {
+    if (other->run != nullptr && other->run->remedies != nullptr) titles.push_back(other->title);
+  }
+  return {
+      fmt::format("tune has remedies for {}, and none for {}", Join(titles, ", "), runtime.title),
+      "try --sweep threads=1,2,4, or compare backends with 'opline diff'"};
+}
+
 Status WriteFile(OutputFile& file, std::string_view bytes) {
   if (const Status written = WriteAll(file.fd(), bytes); !written)
     return Error{"cannot write the changed model: " + written.error().what,
                  "make room there, and in TMPDIR"};
   OPLINE_TRY(file.Keep());
   return file.Finish();
-}
-
-std::string SomeOf(const std::set<std::string>& names) {
-  constexpr std::size_t kMostNames = 8;
-  std::vector<std::string> shown(names.begin(), names.end());
-  shown.resize(std::min(shown.size(), kMostNames));
-  const std::size_t rest = names.size() - shown.size();
-  return Join(shown, ", ") + (rest > 0 ? fmt::format(" and {} more", rest) : "");
 }
 
 class Tuner {
@@ -77,7 +76,7 @@ class Tuner {
               ? "the model's outputs differ from run to run, so no remedy can be shown to keep them"
               : "the model has no output of numbers, so no remedy can be shown to keep them");
     }
-    OPLINE_TRY(TryEdits());
+    for (const ModelEdit& edit : remedies().edits) OPLINE_TRY(TryEdit(edit));
     OPLINE_TRY(TrySettings());
     OPLINE_TRY(Confirm());
     if (!options_.output) return std::move(tuning_);
@@ -93,45 +92,22 @@ class Tuner {
   }
 
  private:
-  using Edit = std::function<std::optional<std::string>(std::string_view model)>;
+  const Remedies& remedies() const { return *baseline_.runtime().run->remedies; }
 
-  Status TryEdits() {
-    OPLINE_LET(graph, ReadModelFile(options_.setup.model));
-    std::set<std::string> weights = WeightsAmongInputs(graph);
-    {
-      OPLINE_LET(file, MapFile(options_.setup.model));
-      for (const std::string& name : onnx::InitializersOfZeros(file.bytes())) weights.erase(name);
-    }
-    for (const runner::Input& input : baseline_.request.inputs) weights.erase(input.name);
-    OPLINE_TRY(
-        TryEdit({"initializers-as-inputs",
-                 "Remove these weights from the graph's inputs, so that they cannot be fed: " +
-                     SomeOf(weights),
-                 true},
-                [&](std::string_view model) { return onnx::WithoutInputs(model, weights); }));
-    std::map<std::string, Shape> shapes;
-    std::string described;
-    for (const runner::Input& input : baseline_.request.inputs) {
-      shapes[input.name] = input.shape;
-      described += " " + input.name + "=" + ShapeText(input.shape);
-    }
-    return TryEdit(
-        {"fixed-dimensions", "Fix the inputs' shapes, so that it takes only" + described, true},
-        [&](std::string_view model) { return onnx::WithFixedDimensions(model, shapes); });
-  }
-
-  Status TryEdit(const Attempt& attempt, const Edit& edit) {
+  Status TryEdit(const ModelEdit& edit) {
     PreparedModel candidate = best_;
     std::string& path = candidate.request.edited_path;
+    Attempt attempt{.id = std::string(edit.id), .edits_model = true};
     {
       OPLINE_LET(model, MapFile(path.empty() ? candidate.request.model_path : path));
-      const std::optional<std::string> edited = edit(model.bytes());
+      OPLINE_LET(edited, edit.apply(candidate.file, model.bytes(), candidate.request.inputs));
       if (!edited) return {};
-      path = scratch_.path() / (attempt.id + ".onnx");
+      attempt.remedy = edited->advice;
+      path = scratch_.path() / fmt::format("{}{}", edit.id, candidate.file.format->extension);
       OPLINE_LET(file, OutputFile::Create(path, OutputFile::Replaces::kAnyFile));
-      OPLINE_TRY(WriteFile(file, *edited));
+      OPLINE_TRY(WriteFile(file, edited->bytes));
     }
-    return Try(attempt, std::move(candidate));
+    return Try(std::move(attempt), std::move(candidate));
   }
 
   Status TrySettings() {
@@ -143,18 +119,15 @@ class Tuner {
       PreparedModel candidate = best_;
       candidate.request.threads = threads;
       OPLINE_TRY(Try({fmt::format("threads={}", threads),
-                      fmt::format("Set intra_op_num_threads to {}", threads)},
+                      fmt::format("Set {} to {}", remedies().threads_option, threads)},
                      std::move(candidate)));
       const Attempt& last = tuning_.attempts.back();
       if (threads < tuning_.threads && last.change.verdict == Verdict::kSlower) break;
     }
-    for (const auto& [level, name, constant] :
-         {std::tuple{2, "extended", "ORT_ENABLE_EXTENDED"}, {1, "basic", "ORT_ENABLE_BASIC"}}) {
+    for (const OptionChange& change : remedies().changes) {
       PreparedModel candidate = best_;
-      candidate.request.optimization_level = level;
-      OPLINE_TRY(Try({fmt::format("optimization={}", name),
-                      fmt::format("Set graph_optimization_level to {}", constant)},
-                     std::move(candidate)));
+      candidate.request.options = change.apply(candidate.request.options);
+      OPLINE_TRY(Try({std::string(change.id), std::string(change.advice)}, std::move(candidate)));
     }
     return {};
   }
@@ -223,14 +196,14 @@ class Tuner {
 
 }  // namespace
 
-Result<Tuning> Tune(const TuneOptions& options, const OnProgress& on_progress) {
-  OPLINE_LET(baseline, PreparedModel::From(options.setup));
-  if (baseline.format != ModelFormat::kOnnx)
-    return Error{"the remedies of tune are for ONNX models",
-                 "try --sweep threads=1,2,4, or compare backends with 'opline diff'"};
+Result<Tuning> Tune(const TuneOptions& options, const DriverContext& context,
+                    const OnProgress& on_progress) {
+  OPLINE_LET(baseline, PreparedModel::From(options.setup, context));
+  if (baseline.runtime().run->remedies == nullptr)
+    return NoRemediesFor(baseline.runtime(), context.runtimes);
   OPLINE_LET(output, OutputFile::Create(options.output, OutputFile::Replaces::kAnyFile,
-                                        options.setup.InputFiles()));
-  if (options.output) OPLINE_TRY(CheckWeightsLieBeside(options.setup.model, *options.output));
+                                        options.setup.InputFiles(context.formats)));
+  if (options.output) OPLINE_TRY(CheckWeightsLieBeside(baseline.file, *options.output));
   const StopSignals signals;
   OPLINE_LET(scratch, TempDir::Create());
   return Tuner(options, std::move(baseline), std::move(scratch), on_progress).Run(output);

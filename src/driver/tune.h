@@ -11,6 +11,7 @@ struct TuneOptions {
   std::optional<std::string> output;  // Written only if a change to the model gained.
 };
 
-Result<Tuning> Tune(const TuneOptions& options, const OnProgress& on_progress);
+Result<Tuning> Tune(const TuneOptions& options, const DriverContext& context,
+                    const OnProgress& on_progress);
 
 }  // namespace opline

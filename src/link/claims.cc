@@ -6,7 +6,6 @@
 
 #include "base/strings.h"
 #include "graph/operators.h"
-#include "runtimes/onnxruntime/resolve/derived_names.h"
 
 namespace opline::link {
 namespace {
@@ -171,7 +170,7 @@ class Claimer {
   // lies across such a group, so it joins the rest of the expansion.
   void JoinExpansion(const Group& group) {
     const auto is_inlined = [&](NodeId id) {
-      return IsInlinedName(executed_.tensors[executed_.nodes[id].Output(0)].name);
+      return graphs_.names.IsInlined(executed_.tensors[executed_.nodes[id].Output(0)].name);
     };
     if (result_.nodes[group.front()].kind != StepKind::kUnmapped ||
         std::none_of(group.begin(), group.end(), is_inlined))

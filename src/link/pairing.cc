@@ -6,7 +6,6 @@
 
 #include "base/strings.h"
 #include "graph/operators.h"
-#include "runtimes/onnxruntime/resolve/derived_names.h"
 
 namespace opline::link {
 namespace {
@@ -39,7 +38,7 @@ class Pairer {
       : graphs_(graphs),
         original_(graphs.original),
         executed_(graphs.executed),
-        names_(original_, executed_),
+        names_(graphs.names),
         result_{decltype(Pairing::tensors)(executed_.tensors.size()),
                 decltype(Pairing::unchanged)(executed_.tensors.size(), false),
                 decltype(Pairing::anchors)(executed_.nodes.size())},
@@ -85,7 +84,7 @@ class Pairer {
     const std::string& name = executed_.tensors[id].name;
     const std::optional<TensorId> same = names_.FindTensor(name, scope);
     result_.tensors[id] = same;
-    result_.unchanged[id] = same && !name.starts_with("Inserted");
+    result_.unchanged[id] = same && !names_.IsConverted(name);
   }
 
   // The body of a Loop inside a function has lost its names, but not its signature.
@@ -198,9 +197,9 @@ class Pairer {
   int Likeness(const Node& node, const Node& layer, int distance, bool taken) const {
     if (taken || (IsLayout(node.type) && !CanBe(node, layer))) return 0;
     const std::string& output = original_.tensors[layer.Output(0)].name;
-    const bool named = IsInlinedFrom(executed_.tensors[node.Output(0)].name, output) ||
-                       IsInlinedFrom(node.runtime_name, output) ||
-                       IsInlinedFrom(node.runtime_name, layer.runtime_name);
+    const bool named = names_.IsInlinedFrom(executed_.tensors[node.Output(0)].name, output) ||
+                       names_.IsInlinedFrom(node.runtime_name, output) ||
+                       names_.IsInlinedFrom(node.runtime_name, layer.runtime_name);
     bool alike = false;
     if (!IsLayout(node.type)) {
       alike = IsProduct(node.type) ? IsProduct(layer.type) : node.type.ends_with(layer.type);
@@ -317,7 +316,7 @@ class Pairer {
   const GraphPair& graphs_;
   const Graph& original_;
   const Graph& executed_;
-  NameIndex names_;
+  const NameIndex& names_;
   Pairing result_;
   IdVector<NodeId, bool> taken_;  // Layers that some executed node is known to carry out.
   IdVector<SubgraphId, std::vector<NodeId>> nodes_in_;

@@ -4,19 +4,22 @@
 
 #include "graph/dataflow.h"
 #include "graph/graph.h"
+#include "link/names.h"
 
 namespace opline::link {
 
 // A model as written, and what the runtime made of it.
 struct GraphPair {
-  GraphPair(const Graph& original_graph, const Graph& executed_graph)
+  GraphPair(const Graph& original_graph, const Graph& executed_graph, const NameIndex& name_index)
       : original(original_graph),
         executed(executed_graph),
+        names(name_index),
         original_flow(original_graph),
         executed_flow(executed_graph) {}
 
   const Graph& original;
   const Graph& executed;
+  const NameIndex& names;
   Dataflow original_flow;
   Dataflow executed_flow;
 };

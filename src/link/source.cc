@@ -10,7 +10,6 @@
 #include "base/strings.h"
 #include "graph/dataflow.h"
 #include "graph/operators.h"
-#include "models/onnx/shapes.h"
 
 namespace opline::link {
 namespace {
@@ -74,8 +73,8 @@ std::string_view WhyInNoStep(const Graph& graph, const Dataflow& flow, NodeId id
 
 }  // namespace
 
-void LinkToSource(Profile& profile, Model& model, const std::vector<StepId>& steps) {
-  Graph source = *std::exchange(model.source, std::nullopt);
+bool LinkToSource(const ModelSteps& subject, Graph source) {
+  Model& model = subject.model;
   const SourceNames names(source);
   const Dataflow flow(source);
   IdVector<NodeId, std::optional<NodeId>> nodes;  // By the runtime's layer.
@@ -91,9 +90,10 @@ void LinkToSource(Profile& profile, Model& model, const std::vector<StepId>& ste
     ++matched;
   }
   if (2 * matched <= nodes.size()) {
-    return model.warnings.push_back(
+    model.warnings.push_back(
         fmt::format("the model file was ignored, as it has names for only {} of the runtime's {}",
                     matched, Count(nodes.size(), "layer")));
+    return false;
   }
   std::map<NodeId, std::vector<NodeId>> ancestors;
   for (const std::optional<NodeId> node : nodes) {
@@ -102,8 +102,8 @@ void LinkToSource(Profile& profile, Model& model, const std::vector<StepId>& ste
   }
 
   IdVector<NodeId, bool> ran(source.nodes.size(), false);
-  for (const StepId id : steps) {
-    Step& step = profile.steps[id];
+  for (const StepId id : subject.steps) {
+    Step& step = subject.profile.steps[id];
     if (step.layers.size() == 1 && copies[step.layers.front()]) step.kind = StepKind::kInserted;
     std::set<NodeId> layers;
     for (const NodeId layer : step.layers) {
@@ -130,7 +130,7 @@ void LinkToSource(Profile& profile, Model& model, const std::vector<StepId>& ste
                                        : std::string(WhyInNoStep(source, flow, id, taken[id]))});
   }
   model.graph = std::move(source);
-  onnx::InferTypes(model.graph);
+  return true;
 }
 
 }  // namespace opline::link

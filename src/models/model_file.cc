@@ -3,47 +3,88 @@
 #include <filesystem>
 
 #include "base/files.h"
-#include "models/onnx/bytes/external_data.h"
-#include "models/onnx/reader.h"
-#include "models/tflite/reader.h"
+#include "base/strings.h"
 
 namespace opline {
+namespace {
 
-std::optional<ModelFormat> FormatOfModel(const std::string& path) {
-  // Looking into a pipe would use it up.
+// Opening a pipe could block, and looking into it would use it up.
+Result<Mapping> MapIfRegular(const std::string& path) {
   std::error_code ignored;
-  const Result<Mapping> file =
-      std::filesystem::is_regular_file(path, ignored) ? MapFile(path) : Error{};
-  if (file && tflite::IsModel(file->bytes())) return ModelFormat::kTfLite;
-  if (file && file->bytes().starts_with("GGUF")) return ModelFormat::kGguf;
-  if (path.ends_with(".onnx") || (file && onnx::ReadGraph(file->bytes())))
-    return ModelFormat::kOnnx;
-  if (path.ends_with(".tflite")) return ModelFormat::kTfLite;
-  if (path.ends_with(".gguf")) return ModelFormat::kGguf;
-  return std::nullopt;
+  return std::filesystem::is_regular_file(path, ignored) ? MapFile(path) : Error{};
 }
 
-std::vector<std::string> FilesOfModel(const std::string& path) {
+Error CannotRead(const std::string& path, const Error& error) {
+  return {"cannot read '" + path + "': " + error.what, error.hint};
+}
+
+Error WhyNoModel(std::string_view bytes, ModelFormats formats) {
+  if (bytes.empty()) return {"it is empty", "export or download the model again"};
+  if (bytes.starts_with("version https://git-lfs"))
+    return {"it is a Git LFS pointer, not the model itself", "fetch it with 'git lfs pull'"};
+  std::vector<std::string_view> titles;
+  for (const ModelFormat* format : formats) titles.push_back(format->title);
+  return {"it is in no model format that opline knows (" + Join(titles, ", ") + ")",
+          "convert it to one of those, or profile a program that runs it with 'opline record'"};
+}
+
+}  // namespace
+
+const ModelFormat* FormatOfModel(const std::string& path, ModelFormats formats) {
+  const Result<Mapping> file = MapIfRegular(path);
+  const ModelFormat* best = nullptr;
+  std::pair<ModelFormat::Match, bool> best_evidence{ModelFormat::Match::kNo, false};
+  for (const ModelFormat* format : formats) {
+    const std::pair evidence{file ? format->sniff(file->bytes()) : ModelFormat::Match::kNo,
+                             path.ends_with(format->extension)};
+    if (evidence <= best_evidence) continue;
+    best = format;
+    best_evidence = evidence;
+  }
+  return best;
+}
+
+std::vector<std::string> FilesOfModel(const std::string& path, ModelFormats formats) {
   std::vector<std::string> files = {path};
-  std::error_code ignored;
-  const Result<Mapping> file =
-      std::filesystem::is_regular_file(path, ignored) ? MapFile(path) : Error{};
-  if (!file) return files;
-  for (const auto& [location, size] : onnx::ExternalDataFiles(file->bytes()))
-    files.push_back(std::filesystem::path(path).parent_path() / location);
+  const Result<Mapping> file = MapIfRegular(path);
+  for (const ModelFormat* format : formats) {
+    if (!file || format->weight_files == nullptr) continue;
+    for (const auto& [location, size] : format->weight_files(file->bytes()))
+      files.push_back(std::filesystem::path(path).parent_path() / location);
+  }
   return files;
 }
 
-Result<Graph> ReadModelFile(const std::string& path) {
+std::string FormatsThatTakeTokens(ModelFormats formats) {
+  std::vector<std::string_view> titles;
+  for (const ModelFormat* format : formats) {
+    if (format->takes_tokens()) titles.push_back(format->title);
+  }
+  return Join(titles, " or ");
+}
+
+Result<ModelFile> ModelFile::Identify(const std::string& path, ModelFormats formats) {
+  if (const ModelFormat* known = FormatOfModel(path, formats)) return ModelFile{path, known};
   OPLINE_LET(file, MapFile(path));
-  if (file.bytes().starts_with("GGUF"))
-    return Error{"'" + path + "' is a GGUF file, which has weights but no layers",
-                 "leave it out: a recording of llama.cpp holds the layers"};
-  if (!tflite::IsModel(file.bytes()) && !path.ends_with(".tflite"))
-    return onnx::ReadGraphFile(path);
-  Result<Graph> graph = tflite::ReadGraph(file.bytes());
+  return CannotRead(path, WhyNoModel(file.bytes(), formats));
+}
+
+Result<Graph> ModelFile::ReadLayers() const {
+  OPLINE_LET(file, MapFile(path));
+  if (format->read_layers == nullptr) {
+    return Error{"'" + path + "' is a " + std::string(format->title) +
+                     " file, which has weights but no layers",
+                 "leave it out: a recording of its runtime holds the layers"};
+  }
+  Result<Graph> graph = format->read_layers(file.bytes());
   if (graph) return graph;
-  return Error{"cannot read '" + path + "': " + graph.error().what, graph.error().hint};
+  return CannotRead(path, graph.error());
+}
+
+Result<std::map<std::string, std::uint64_t>> ModelFile::WeightFiles() const {
+  if (format->weight_files == nullptr) return std::map<std::string, std::uint64_t>();
+  OPLINE_LET(file, MapFile(path));
+  return format->weight_files(file.bytes());
 }
 
 }  // namespace opline

@@ -1,21 +1,33 @@
 #pragma once
 
-#include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "base/result.h"
 #include "graph/graph.h"
+#include "models/model_format.h"
 
 namespace opline {
 
-enum class ModelFormat { kOnnx, kTfLite, kGguf };
+using ModelFormats = std::span<const ModelFormat* const>;
 
-// By its content or, failing that, its name. ONNX has no mark, so it is whatever else parses.
-std::optional<ModelFormat> FormatOfModel(const std::string& path);
-// The layers of an ONNX or TFLite file. A GGUF file has only weights.
-Result<Graph> ReadModelFile(const std::string& path);
+// By its content or, failing that, its name. Null if it is none of these.
+const ModelFormat* FormatOfModel(const std::string& path, ModelFormats formats);
 // The file itself, and those that hold its weights.
-std::vector<std::string> FilesOfModel(const std::string& path);
+std::vector<std::string> FilesOfModel(const std::string& path, ModelFormats formats);
+// "GGUF", for a message about the options that only language models take.
+std::string FormatsThatTakeTokens(ModelFormats formats);
+
+struct ModelFile {
+  static Result<ModelFile> Identify(const std::string& path, ModelFormats formats);
+
+  Result<Graph> ReadLayers() const;
+  // Where they lie, relative to the model, and the least size of each.
+  Result<std::map<std::string, std::uint64_t>> WeightFiles() const;
+
+  std::string path;
+  const ModelFormat* format;
+};
 
 }  // namespace opline

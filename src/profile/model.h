@@ -82,11 +82,6 @@ struct Model {
   Properties properties;
   Graph graph;
   std::vector<AttachedGraph> attached{};  // Until the loader has read them.
-  // The file as its author wrote it, where `graph` is the runtime's own account of it.
-  std::optional<Graph> source;
-  std::optional<Graph> executed;  // What the runtime made of the graph.
-  // The runtime named each step's layers, so there is nothing to work out.
-  bool links_given = false;
   std::optional<Averages> averages;
   // The graph's shapes hold for runs with these inputs. An unknown extent may be any.
   std::optional<std::vector<Input>> shapes_for{};

@@ -246,7 +246,6 @@ std::optional<Profile> DecodeProfile(std::string_view bytes) {
   }
   if (profile.names.empty() || !Checker(profile).IsSound(profile) || !HasSoundTrees(profile))
     return std::nullopt;
-  for (Model& model : profile.models) model.links_given = true;
   return profile;
 }
 

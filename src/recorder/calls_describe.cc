@@ -43,7 +43,7 @@ opline_id add_model(const char* name, const char* runtime, const char* version) 
   Guarded([&] {
     Process::Get().AddModel({id, Text(name), Text(runtime), Text(version)});
     // The backends have been registered by now, and the server has time to select before any run.
-    Process::Get().ReachArmNnServer();
+    Process::Get().ReachServer();
   });
   return id;
 }

@@ -45,9 +45,9 @@ void Control::Install() {
                    Get().started_by_host_ = started_by_host;
                  });
   std::atexit([] { Guarded([] { Complain(Get().End()); }); });
-  const Result<Settings> settings = Settings::FromEnvironment();
+  const Result<Settings> settings = Settings::FromEnvironment(kServerSink.variable);
   if (!settings) return Complain(settings.error());
-  if (settings->armnn != 0 || !settings->collector.empty() || !settings->output.empty())
+  if (settings->uses_server || !settings->collector.empty() || !settings->output.empty())
     Complain(Get().Start(*settings, true));
 }
 

@@ -47,12 +47,12 @@ void Drain::AddEvents(format::SourceId source, std::string_view encoded) {
   WriteEvents(format::ChunkKind::kEvents, source, encoded, kFinishedWork);
 }
 
-void Drain::AddArmNnPackets(format::SourceId source, std::string_view packets) {
-  if ((armnn_packets_[source] += packets).size() > kDescriptionBatchBytes) FlushArmNnPackets();
+void Drain::AddPackets(format::SourceId source, std::string_view packets) {
+  if ((packets_[source] += packets).size() > kDescriptionBatchBytes) FlushPackets();
 }
 
-void Drain::FlushArmNnPackets() {
-  for (const auto& [source, packets] : std::exchange(armnn_packets_, {}))
+void Drain::FlushPackets() {
+  for (const auto& [source, packets] : std::exchange(packets_, {}))
     WriteEvents(format::ChunkKind::kArmNnPackets, source, packets, kFinishedWork);
 }
 
@@ -76,7 +76,7 @@ void Drain::Flush() {
   last_flush_ = MonotonicNow();
   converter_.Advance();
   FlushDescriptions();
-  FlushArmNnPackets();
+  FlushPackets();
   for (Stream& stream : streams_) FlushStream(stream);
   if (window_) DropWhatIsPast();
 }

@@ -39,8 +39,8 @@ class Drain {
   void RemoveModel(format::SourceId source, std::uint32_t model);
   void Describe(const format::Descriptions& descriptions);
   void AddEvents(format::SourceId source, std::string_view encoded);
-  // Whole packets of Arm NN's protocol, which are stored as they are.
-  void AddArmNnPackets(format::SourceId source, std::string_view packets);
+  // Whole packets of a runtime's own protocol, which are stored as they are.
+  void AddPackets(format::SourceId source, std::string_view packets);
   // Empties and frees the rings of a process that has ended.
   void RemoveSource(format::SourceId source);
 
@@ -87,7 +87,7 @@ class Drain {
 
   void DropWhatIsPast();
   void FlushDescriptions();
-  void FlushArmNnPackets();
+  void FlushPackets();
   void FlushStream(Stream& stream);
   void WriteEvents(format::ChunkKind kind, format::SourceId source, std::string_view payload,
                    Content content);
@@ -96,7 +96,7 @@ class Drain {
   TickConverter converter_;
   std::list<Stream> streams_;
   std::map<Owner, std::string> descriptions_;
-  std::map<format::SourceId, std::string> armnn_packets_;
+  std::map<format::SourceId, std::string> packets_;
   format::EventBlock block_;
   std::uint32_t next_stream_ = format::kReportedStream + 1;
   Nanos last_flush_ = MonotonicNow();

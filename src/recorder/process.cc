@@ -138,8 +138,8 @@ Status Process::Start(const Settings& settings, bool from_environment) {
 
 Status Process::OpenSink() {
   const Settings& settings = settings_.value();
-  if (settings.armnn != 0) {
-    sink_ = ConnectToArmNnServer();
+  if (settings.uses_server) {
+    sink_ = kServerSink.connect();
   } else if (!settings.collector.empty()) {
     sink_ = ConnectToCollector(settings);
   } else {
@@ -165,9 +165,9 @@ void Process::ReachCollector() {
   if (settings_ && !settings_->collector.empty()) OpenSinkIfDue();
 }
 
-void Process::ReachArmNnServer() {
+void Process::ReachServer() {
   Lock lock(mutex_);
-  if (settings_ && settings_->armnn != 0) OpenSinkIfDue();
+  if (settings_ && settings_->uses_server) OpenSinkIfDue();
 }
 
 void Process::Check(const Status& status) {

@@ -50,7 +50,7 @@ class Process {
   Status Start(const Settings& settings, bool from_environment);
   // These do not wait for the first event, if that is where events go.
   void ReachCollector();
-  void ReachArmNnServer();
+  void ReachServer();
   Status Stop();
   void Flush();
   std::optional<Settings> settings();

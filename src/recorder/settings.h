@@ -12,16 +12,17 @@ namespace opline::recorder {
 
 // What a recording is to hold. The collector passes these on in the environment.
 struct Settings {
-  static Result<Settings> FromEnvironment();
-  // Every variable is set, so that none is inherited.
+  // `server_variable` switches `uses_server` on.
+  static Result<Settings> FromEnvironment(const char* server_variable);
+  // Every other variable is set, so that none is inherited.
   std::map<std::string, std::string> ToEnvironment() const;
 
   std::optional<Nanos> window() const {
     return keep_last_ms > 0 ? std::optional(std::chrono::milliseconds(keep_last_ms)) : std::nullopt;
   }
 
-  // Events go to a server of Arm NN's protocol instead of the two below, and it selects counters.
-  std::uint32_t armnn = 0;
+  // Events go to the server of kServerSink instead of the two below, and it selects counters.
+  bool uses_server = false;
   std::string collector;  // These two are a CollectorAddress. It wins over `output`.
   std::string collector_access;
   std::string output;

@@ -33,9 +33,16 @@ class Sink {
 
 // It connects when it is first given something.
 std::shared_ptr<Sink> ConnectToCollector(const Settings& settings);
-// It keeps trying, and never waits.
-std::shared_ptr<Sink> ConnectToArmNnServer();
 // A process that finds the file being written by another, or is a forked child, adds ".PID".
 Result<std::shared_ptr<Sink>> OpenFileSink(const Settings& settings, bool forked);
+
+// Sends events to another profiler, in that profiler's protocol.
+struct SinkFactory {
+  const char* variable;  // It selects this sink unless it is 0.
+  // The sink keeps trying to connect, and never waits.
+  std::shared_ptr<Sink> (*connect)();
+};
+// Defined by the runtime whose protocol that is.
+extern const SinkFactory kServerSink;
 
 }  // namespace opline::recorder

@@ -22,7 +22,7 @@ std::vector<Nanos> Durations(const std::vector<std::int64_t>& nanoseconds) {
 
 ModelId Catalog::FindModel(format::SourceId source, std::uint32_t id) {
   const auto [entry, is_new] = models_.try_emplace(SourceKey(source, id));
-  if (is_new) entry->second = profile_.models.Add({.name = "(no model)", .links_given = true});
+  if (is_new) entry->second = profile_.models.Add({.name = "(no model)"});
   return entry->second;
 }
 
@@ -106,8 +106,7 @@ ModelId Catalog::LooseModel() {
   if (profile_.loose_model) return *profile_.loose_model;
   const bool only_one = profile_.runs.empty() && profile_.models.size() == 1;
   const char* name = profile_.runs.empty() ? "(no model)" : "(outside runs)";
-  return profile_.loose_model.emplace(
-      only_one ? ModelId{0} : profile_.models.Add({.name = name, .links_given = true}));
+  return profile_.loose_model.emplace(only_one ? ModelId{0} : profile_.models.Add({.name = name}));
 }
 
 void Catalog::PlaceLooseWork() {

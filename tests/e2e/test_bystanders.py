@@ -1,5 +1,6 @@
 """What `opline record` does to programs that use no runtime, and its window."""
 
+import re
 import shutil
 import subprocess
 import sys
@@ -43,6 +44,31 @@ def test_they_get_one_small_library_that_interposes_nothing(file):
     assert subprocess.check_output(["nm", "-Dj", "--defined-only", library]) == b"__gmon_start__\n"
 
 
+@unsanitized_only
+def test_a_hook_is_loaded_only_with_its_runtime(file):
+    script = """
+import ctypes, re
+for library in ("libm.so.6", "libpthreadpool.so.0", "libgomp.so.1"):
+    ctypes.CDLL(library)
+    print(*sorted(set(re.findall(r"libopline-hook-(\\w+)", open("/proc/self/maps").read()))))
+"""
+    lines = record(file, sys.executable, "-c", script).stdout.splitlines()
+    assert lines == ["", "pthreadpool state", "openmp pthreadpool state"]
+
+
+@unsanitized_only
+def test_a_hook_needs_no_library_that_could_clash_with_the_hosts():
+    modules = list(BUILD.glob("libexec/opline/libopline-hook-*.so"))
+    assert len(modules) > 6
+    for module in modules:
+        headers = subprocess.check_output(["objdump", "-p", module], text=True)
+        for needed in re.findall(r"NEEDED +(\S+)", headers):
+            assert needed.startswith(("libc.", "libm.", "ld-", "libopline")), module
+        symbols = subprocess.check_output(["nm", "-Dj", "--defined-only", module], text=True)
+        others = {symbol for symbol in symbols.split() if "opline" not in symbol}
+        assert others <= {"RegisterCustomOps", "clGetLayerInfo", "clInitLayer"}
+
+
 def test_the_users_own_preload_stays_first(file):
     result = record(
         file,
@@ -58,7 +84,7 @@ def test_a_static_program_is_told_what_was_looked_for(file):
     program = host("openmp", "-fopenmp", "-l:libgomp.a", compiler="c++")
     message = record(file, program).stderr
     assert (
-        "ONNX Runtime, OpenCV, llama.cpp and ggml, OpenCL, OpenMP, pthreadpool" in message
+        "llama.cpp and ggml, ONNX Runtime, OpenCL, OpenCV, OpenMP, pthreadpool" in message
         and "linked statically" in message
     )
 

@@ -126,5 +126,6 @@ def test_completion_knows_verbs_flags_and_choices():
 
     assert complete("re") == ["record", "report"]
     assert complete("run", "model.onnx", "--pr") == ["--prompt-tokens"]
+    assert complete("diff", "--b-runtime", "l") == ["litert", "llama"]
     assert complete("export", "--to", "p") == ["perfetto"]
     assert complete("run", "mod") == []  # Which leaves it to bash, for files.

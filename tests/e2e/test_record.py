@@ -2,13 +2,11 @@
 
 import signal
 import subprocess
-import sys
 
 import pytest
 from harness import (
     BUILD,
     OPLINE,
-    ROOT,
     SANITIZED,
     SCENARIOS,
     members,
@@ -146,14 +144,3 @@ def test_the_library_exports_only_its_api_and_needs_only_libc():
     lines = subprocess.check_output(["objdump", "-p", library], text=True).splitlines()
     needed = {line.split()[1].split(".")[0] for line in lines if "NEEDED" in line}
     assert SANITIZED or all(n in ("libc", "libm") or n.startswith("ld-") for n in needed)
-
-
-def test_the_include_check_catches_a_wrong_direction(tmp_path):
-    (tmp_path / "src/profile").mkdir(parents=True)
-    (tmp_path / "src/profile/a.cc").write_text('#include "base/b.h"\n#include "format/c.h"\n')
-    command = [sys.executable, ROOT / "scripts/check_includes.py", tmp_path]
-    result = subprocess.run(command, capture_output=True, text=True)
-    assert (result.returncode, result.stderr) == (
-        1,
-        "src/profile/a.cc must not include format/c.h\n",
-    )

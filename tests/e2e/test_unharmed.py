@@ -151,7 +151,7 @@ def test_a_process_that_cannot_be_recorded_is_named_with_the_cause(file, network
 @unsanitized_only
 def test_hooks_are_chosen_by_their_whole_names(file, cnn):
     script = f"import onnxruntime; onnxruntime.InferenceSession('{cnn}');"
-    script += "print('libopline-hooks' in open('/proc/self/maps').read())"
+    script += "print('libopline-hook-onnxruntime' in open('/proc/self/maps').read())"
     for hooks, is_loaded in [("opencl,onnxruntime", True), ("xonnxruntimex", False)]:
         command = ["env", f"OPLINE_HOOKS={hooks}", sys.executable, "-c", script]
         assert record(file, *command).stdout == f"{is_loaded}\n"

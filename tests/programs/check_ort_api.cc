@@ -22,7 +22,7 @@ struct Plain<R (*)(Arguments...)> {
 template <>
 struct Plain<ONNXTensorElementDataType*> : Plain<int*> {};
 
-using opline::ort::RunCallback;
+using opline::onnxruntime::RunCallback;
 
 #define CHECK(position, name, ...)                                   \
   static_assert(offsetof(OrtApi, name) == position * sizeof(void*)); \

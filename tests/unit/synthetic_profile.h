@@ -20,7 +20,7 @@ inline std::shared_ptr<Profile> MakeUpProfile(
     const std::vector<SyntheticStep>& steps, int runs,
     const std::function<double(int run, std::size_t step)>& slowdown = nullptr) {
   auto profile = std::make_shared<Profile>();
-  const ModelId model = profile->models.Add({.name = "made up", .links_given = true});
+  const ModelId model = profile->models.Add({.name = "made up"});
   for (const SyntheticStep& step : steps) {
     const auto index = static_cast<std::uint32_t>(profile->steps.size());
     const std::string name = "block/layer" + std::to_string(index);

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <cstring>
 
-namespace opline::hooks {
+namespace opline::hook {
 namespace {
 
 struct GnuHash {
@@ -143,4 +143,4 @@ bool Library::Write(const void* address, const void* value) const {
   return true;
 }
 
-}  // namespace opline::hooks
+}  // namespace opline::hook

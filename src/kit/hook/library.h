@@ -9,7 +9,7 @@
 #include <string_view>
 
 // The preloaded library has this too, so it allocates nothing and needs no C++ runtime.
-namespace opline::hooks {
+namespace opline::hook {
 
 // A program or shared library, as the loader has mapped it.
 class Library {
@@ -92,4 +92,4 @@ class NewLibraries {
   unsigned long long unloads_ = 0;
 };
 
-}  // namespace opline::hooks
+}  // namespace opline::hook

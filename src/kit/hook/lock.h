@@ -5,14 +5,12 @@
 #include <atomic>
 #include <mutex>
 
-namespace opline::hooks {
+#include "kit/hook/shared_state.h"
 
-namespace internal {
-inline constinit thread_local int g_locks_held = 0;
-}  // namespace internal
+namespace opline::hook {
 
 // The host can find this true only in a signal handler, or in what that calls: exit, or fork.
-inline bool HoldsALock() { return internal::g_locks_held > 0; }
+inline bool HoldsALock() { return g_locks_held > 0; }
 
 // Holds the one mutex of its `Tag`, which a forked child never inherits locked. Nothing of the
 // host's is called under it, and no other such lock is taken.
@@ -29,7 +27,7 @@ class [[nodiscard]] Lock {
       };
       pthread_atfork(lock, unlock, unlock);
     });
-    ++internal::g_locks_held;
+    ++g_locks_held;
     std::atomic_signal_fence(std::memory_order_seq_cst);
     mutex_.lock();
   }
@@ -37,7 +35,7 @@ class [[nodiscard]] Lock {
   ~Lock() {
     mutex_.unlock();
     std::atomic_signal_fence(std::memory_order_seq_cst);
-    --internal::g_locks_held;
+    --g_locks_held;
   }
 
  private:
@@ -60,4 +58,4 @@ class [[nodiscard]] Shared : Lock<T> {
   static inline T* value_ = nullptr;
 };
 
-}  // namespace opline::hooks
+}  // namespace opline::hook

@@ -7,7 +7,7 @@
 
 // The functions of CPython that we call. Any interpreter that loads modules exports them, so one
 // build of ours serves every version.
-namespace opline::ort {
+namespace opline::hook {
 
 struct PyObject;
 
@@ -57,4 +57,4 @@ struct PythonApi {
 #undef OPLINE_DECLARE
 };
 
-}  // namespace opline::ort
+}  // namespace opline::hook

@@ -8,7 +8,7 @@
 
 #include "base/strings.h"
 
-namespace opline::hooks {
+namespace opline::hook {
 
 void Redirects::Add(std::string_view name, const MakeWrapper& make) {
   const bool is_prefix = RemoveSuffix(name, "*");
@@ -58,4 +58,4 @@ void KeepLoaded(const void* address) {
     dlopen(library->path(), RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
 }
 
-}  // namespace opline::hooks
+}  // namespace opline::hook

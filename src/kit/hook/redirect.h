@@ -7,7 +7,7 @@
 #include "kit/hook/library.h"
 #include "kit/hook/wrap.h"
 
-namespace opline::hooks {
+namespace opline::hook {
 
 // Sends the callers of a library's functions to our wrappers.
 //
@@ -43,4 +43,4 @@ bool OffersUnhooked(const Library& library, const char* name);
 // The library that holds the address is never unloaded, so that we can still call it at exit.
 void KeepLoaded(const void* address);
 
-}  // namespace opline::hooks
+}  // namespace opline::hook

@@ -9,7 +9,7 @@
 #include <cerrno>
 #include <cstring>
 
-namespace opline::ort {
+namespace opline::hook {
 namespace {
 
 constexpr std::size_t kWord = sizeof(Address);
@@ -139,4 +139,4 @@ bool SafeReader::IsA(Address object, std::string_view mangled_name) {
   return Derives(Word(Word(object) - kWord), mangled_name, kMostLevels);
 }
 
-}  // namespace opline::ort
+}  // namespace opline::hook

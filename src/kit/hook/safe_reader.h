@@ -9,7 +9,7 @@
 
 #include "base/files.h"
 
-namespace opline::ort {
+namespace opline::hook {
 
 using Address = std::uintptr_t;
 
@@ -55,4 +55,4 @@ class SafeReader {
   std::array<UniqueFd, 2> pipe_;
 };
 
-}  // namespace opline::ort
+}  // namespace opline::hook

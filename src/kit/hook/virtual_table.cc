@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-namespace opline::ort {
+namespace opline::hook {
 namespace {
 
 struct Segment {
@@ -19,7 +19,7 @@ struct Segment {
   }
 };
 
-std::vector<Segment> LoadedSegments(const hooks::Library& library) {
+std::vector<Segment> LoadedSegments(const Library& library) {
   std::vector<Segment> segments;
   for (const ElfW(Phdr) & header : library.segments()) {
     char* begin = library.AddressOf(header.p_vaddr);
@@ -34,7 +34,7 @@ std::vector<Segment> LoadedSegments(const hooks::Library& library) {
 // A virtual table is {0, type_info, functions...}, and a type_info is {its own table, name}. The
 // search starts from the tables, which the loader has touched already. A search for the name would
 // bring the library's whole file into the host's memory.
-Result<void**> FindVirtualTable(const hooks::Library& library, std::string_view mangled_type_name) {
+Result<void**> FindVirtualTable(const Library& library, std::string_view mangled_type_name) {
   constexpr std::size_t kWordsLookedAt = 5;
   const std::vector<Segment> segments = LoadedSegments(library);
   const auto lies_in = [&](ElfW(Word) flag, const void* address, std::size_t size) {
@@ -67,4 +67,4 @@ Result<void**> FindVirtualTable(const hooks::Library& library, std::string_view 
                std::string(mangled_type_name)};
 }
 
-}  // namespace opline::ort
+}  // namespace opline::hook

@@ -4,7 +4,7 @@
 
 #include "kit/hook/library.h"
 
-namespace opline::hooks {
+namespace opline::hook {
 
 std::optional<std::size_t> Claim(std::span<Original> originals, void* function, void* helper) {
   for (std::size_t i = 0; i < originals.size(); ++i) {
@@ -23,4 +23,4 @@ std::optional<std::size_t> Claim(std::span<Original> originals, void* function, 
   return unloaded - originals.begin();
 }
 
-}  // namespace opline::hooks
+}  // namespace opline::hook

@@ -11,7 +11,7 @@
 
 // A process may hold several copies of a library, so a wrapper is told which function it stands in
 // front of: each gets a thunk of its own.
-namespace opline::hooks {
+namespace opline::hook {
 
 struct Original {
   std::atomic<void*> function = nullptr;
@@ -82,4 +82,4 @@ void* Wrap(void* function, void* helper = nullptr) {
   return index ? reinterpret_cast<void*>(All::kAll[*index]) : nullptr;
 }
 
-}  // namespace opline::hooks
+}  // namespace opline::hook

@@ -8,7 +8,6 @@ AveragesBuilder::AveragesBuilder(Profile& profile, Model model, Averages average
     : profile_(profile) {
   profile.is_laid_out = true;
   model.averages = averages;
-  model.links_given = true;
   model_ = profile.models.Add(std::move(model));
 }
 

@@ -8,7 +8,7 @@
 #include "base/result.h"
 #include "base/tensor_type.h"
 
-// The private line between the collector and a runner. Each request gets one Reply.
+// The private line between the driver and a runner. Each request gets one Reply.
 namespace opline::runner {
 
 // The runner finds the socket here.
@@ -22,7 +22,8 @@ inline constexpr char kFinish = 'F';   // No more runs are profiled: record what
 inline constexpr char kOutputs = 'V';  // Run once, unprofiled, and return the values.
 inline constexpr char kReply = 'r';
 
-// A graph as the only model of a stored profile.
+// For opline_attach_graph: a graph from EncodeGraph, where a file cannot be stripped of its
+// weights.
 inline constexpr const char* kLayersFormat = "opline";
 
 struct OpenRequest {
@@ -49,15 +50,11 @@ struct LoadRequest {
   // Set if the runtime's own profiler is to time the steps.
   std::optional<std::string> why_no_hook;
   std::string edited_path;  // Loaded in place of the model, whose external data it shares.
-  std::optional<std::int32_t> optimization_level;  // The runtime's number for it.
-  std::string layers;  // For a runtime that does not tell them, to attach as kLayersFormat.
-  std::int32_t prompt_tokens = 0;
-  std::int32_t decode_tokens = 0;
+  std::string options;      // The runtime's own, from RunSupport::prepare.
   static void Fields(auto& self, auto field) {
     field(1, self.model_path), field(2, self.scratch_directory), field(3, self.backend);
     field(4, self.threads), field(5, self.inputs), field(6, self.why_no_hook);
-    field(7, self.edited_path), field(8, self.optimization_level), field(9, self.layers);
-    field(10, self.prompt_tokens), field(11, self.decode_tokens);
+    field(7, self.edited_path), field(8, self.options);
   }
 };
 

@@ -13,10 +13,6 @@
 namespace opline::runner {
 namespace {
 
-Error Unexpected() {
-  return {"the runner does not match this opline", "install opline again", Fault::kRuntime};
-}
-
 class Server {
  public:
   explicit Server(Runtime& runtime) : runtime_(runtime) {}
@@ -77,6 +73,10 @@ class Server {
 };
 
 }  // namespace
+
+Error Unexpected() {
+  return {"the runner does not match this opline", "install opline again", Fault::kRuntime};
+}
 
 Result<std::vector<Input>> Runtime::Outputs() { return Unexpected(); }
 

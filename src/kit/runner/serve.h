@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/proto.h"
 #include "base/result.h"
 #include "base/units.h"
 #include "kit/runner/protocol.h"
@@ -19,8 +20,18 @@ class Runtime {
   virtual Status Finish() { return {}; }
 };
 
-// Answers the collector until it hangs up, and then ends the process.
+// Answers the driver until it hangs up, and then ends the process.
 [[noreturn]] void Serve(Runtime& runtime);
+
+// For a request that this runner cannot read.
+Error Unexpected();
+
+// The runtime's own options, where RunSupport::prepare made them with proto::Encode.
+template <typename Options>
+Result<Options> OptionsOf(const LoadRequest& request) {
+  if (std::optional<Options> options = proto::Decode<Options>(request.options)) return *options;
+  return Unexpected();
+}
 
 // "x=1x3x8 y=2"
 std::string InputsText(const std::vector<Input>& inputs);

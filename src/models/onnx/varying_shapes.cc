@@ -5,7 +5,7 @@
 
 #include "base/strings.h"
 
-namespace opline::link {
+namespace opline::onnx {
 namespace {
 
 // From which position on the values of an operator's inputs decide its outputs' shapes.
@@ -117,4 +117,4 @@ IdVector<TensorId, bool> FindVaryingShapes(const Graph& graph, bool inputs_chang
   return VariationFinder(graph).Find(inputs_change);
 }
 
-}  // namespace opline::link
+}  // namespace opline::onnx

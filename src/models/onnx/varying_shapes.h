@@ -2,7 +2,7 @@
 
 #include "graph/graph.h"
 
-namespace opline::link {
+namespace opline::onnx {
 
 // The tensors of an ONNX graph whose shape may change from run to run although the inputs' shapes
 // do not: those after a NonZero, say, or after a Slice whose end is computed from the data. What
@@ -10,4 +10,4 @@ namespace opline::link {
 // values, and only random numbers differ.
 IdVector<TensorId, bool> FindVaryingShapes(const Graph& graph, bool inputs_change);
 
-}  // namespace opline::link
+}  // namespace opline::onnx

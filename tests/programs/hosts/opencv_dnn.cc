@@ -11,7 +11,7 @@
 #include "runtimes/opencv/hook/abi.h"
 
 // What the hook takes for granted.
-namespace ours = opline::hooks::opencv;
+namespace ours = opline::opencv;
 #pragma GCC diagnostic ignored "-Winvalid-offsetof"
 static_assert(offsetof(cv::dnn::Layer, type) == offsetof(ours::Layer, type));
 static_assert(offsetof(cv::dnn::Layer, preferableTarget) == offsetof(ours::Layer, target));

@@ -13,7 +13,7 @@
 #include "kit/hook/library.h"
 #include "kit/hook/lock.h"
 
-namespace opline::hooks::pools {
+namespace opline::hook {
 namespace {
 
 struct Names : std::unordered_map<const void*, opline_id> {};
@@ -156,4 +156,4 @@ opline_id NameOfClass(const void* object) {
   });
 }
 
-}  // namespace opline::hooks::pools
+}  // namespace opline::hook

@@ -4,7 +4,7 @@
 #include <sanitizer/tsan_interface.h>
 #endif
 
-namespace opline::hooks::pools {
+namespace opline::hook {
 
 // Lives while a pool works on something. A pool puts its workers after the call and before the
 // return, but ThreadSanitizer cannot see that in a library built without it, and has to be told.
@@ -43,4 +43,4 @@ class [[nodiscard]] Handout {
   const void* work_;
 };
 
-}  // namespace opline::hooks::pools
+}  // namespace opline::hook

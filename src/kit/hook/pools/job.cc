@@ -6,44 +6,34 @@
 #include <utility>
 #include <vector>
 
-namespace opline::hooks::pools {
-
-struct Thread {
-  Job* job = nullptr;  // That it has handed out, or is working on.
-  bool works = false;
-  std::uint64_t seated_in = 0;
-  opline_worker* seat = nullptr;
-  bool waits = false;
-  bool ignores = false;
-  std::uint32_t id = 0;
-};
-
+namespace opline::hook {
 namespace {
 
-constinit thread_local Thread g_thread;
-constinit std::atomic<std::uint64_t> g_jobs = 0;
-
 [[gnu::constructor]] void ForgetThreadIdAtFork() {
-  pthread_atfork(nullptr, nullptr, [] { g_thread.id = 0; });
+  pthread_atfork(nullptr, nullptr, [] { g_job_thread.id = 0; });
 }
 
 }  // namespace
 
 bool Job::ShouldRecord() {
-  return g_thread.job == nullptr && !g_thread.ignores && opline_is_recording() != 0;
+  return g_job_thread.job == nullptr && !g_job_thread.ignores && opline_is_recording() != 0;
 }
 
-Job::Ignore::Ignore(bool ignores) : ignored_(std::exchange(g_thread.ignores, ignores)) {}
+Job::Ignore::Ignore(bool ignores) : ignored_(std::exchange(g_job_thread.ignores, ignores)) {}
 
-Job::Ignore::~Ignore() { g_thread.ignores = ignored_; }
+Job::Ignore::~Ignore() { g_job_thread.ignores = ignored_; }
 
 Job::Job(opline_id pool, opline_id name, std::uint32_t threads)
-    : pool_(pool), name_(name), threads_(threads), serial_(++g_jobs), begin_(MonotonicNow()) {
-  g_thread.job = this;
+    : pool_(pool),
+      name_(name),
+      threads_(threads),
+      serial_(++g_jobs_started),
+      begin_(MonotonicNow()) {
+  g_job_thread.job = this;
 }
 
 Job::~Job() {
-  g_thread.job = nullptr;
+  g_job_thread.job = nullptr;
   std::vector<opline_worker> workers;
   workers.reserve(seated_);
   for (std::size_t i = 0; i < std::min<std::size_t>(seated_, seats_.size()); ++i)
@@ -63,7 +53,7 @@ opline_worker* Job::AddWorker() {
 }
 
 Job::Piece::Piece(Job& job, bool back_to_back)
-    : thread_(g_thread),
+    : thread_(g_job_thread),
       outer_(std::exchange(thread_.job, &job)),
       outer_works_(std::exchange(thread_.works, true)) {
   if (thread_.seated_in != job.serial_) {
@@ -86,7 +76,7 @@ Job::Piece::~Piece() {
 }
 
 Job::Wait::Wait() {
-  Thread& thread = g_thread;
+  JobThread& thread = g_job_thread;
   if (thread.job == nullptr || thread.seated_in != thread.job->serial_ || thread.waits) return;
   thread.waits = true;
   worker_ = thread.seat;
@@ -96,18 +86,11 @@ Job::Wait::Wait() {
 Job::Wait::~Wait() {
   if (worker_ == nullptr) return;
   worker_->busy_ns -= (MonotonicNow() - begin_).count();
-  g_thread.waits = false;
+  g_job_thread.waits = false;
 }
 
-Job* Job::WorkedOn() { return g_thread.works ? g_thread.job : nullptr; }
+Job* Job::WorkedOn() { return g_job_thread.works ? g_job_thread.job : nullptr; }
 
-void Job::MarkTimesUnknown() {
-  if (times_unknown_.exchange(true, std::memory_order_relaxed)) return;
-  static constinit std::atomic_flag said;
-  if (said.test_and_set()) return;
-  opline_warn(0,
-              "regions with OpenMP tasks or nested teams have no busy time for each thread, as "
-              "their work cannot be told from their waiting");
-}
+bool Job::MarkTimesUnknown() { return !times_unknown_.exchange(true, std::memory_order_relaxed); }
 
-}  // namespace opline::hooks::pools
+}  // namespace opline::hook

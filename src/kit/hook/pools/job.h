@@ -7,10 +7,9 @@
 #include <cstdint>
 
 #include "base/units.h"
+#include "kit/hook/shared_state.h"
 
-namespace opline::hooks::pools {
-
-struct Thread;
+namespace opline::hook {
 
 // One call of a pool. Its workers only add up their times; the caller records them all at the end.
 // So a job costs a few events however many pieces it has, and workers need no rings.
@@ -33,7 +32,7 @@ class Job {
     ~Piece();
 
    private:
-    Thread& thread_;
+    JobThread& thread_;
     Job* outer_;
     bool outer_works_;
     opline_worker* worker_;
@@ -65,8 +64,8 @@ class Job {
 
   // The job of which the calling thread is doing a piece, if any.
   static Job* WorkedOn();
-  // Some of its work runs where we cannot see it.
-  void MarkTimesUnknown();
+  // Some of its work runs where we cannot see it. Returns whether that is news.
+  bool MarkTimesUnknown();
 
  private:
   // A cache line each, as workers write to them for every piece.
@@ -88,4 +87,4 @@ class Job {
   std::array<Seat, 64> seats_;
 };
 
-}  // namespace opline::hooks::pools
+}  // namespace opline::hook

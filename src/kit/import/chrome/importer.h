@@ -9,6 +9,7 @@ Result<Profile> ReadChromeTrace(ByteStream& input);
 
 inline constexpr Importer kChromeTraceImporter{.name = "chrome",
                                                .description = "a Chrome trace",
+                                               .sign = Sign::kAnyTrace,
                                                .sniff = IsChromeTrace,
                                                .read = ReadChromeTrace};
 

@@ -10,7 +10,6 @@
 #include "base/text.h"
 #include "kit/import/decimal.h"
 #include "kit/import/json.h"
-#include "runtimes/onnxruntime/abi/trace/event_reader.h"
 
 namespace opline::trace_events {
 namespace {
@@ -167,7 +166,8 @@ std::size_t NextLikelyBegin(std::string_view text, std::string_view indentation)
 
 class ArrayReader {
  public:
-  ArrayReader(ByteStream& input, WindowParser& parser) : input_(input), parser_(parser) {}
+  ArrayReader(ByteStream& input, WindowParser& parser, Repair repair)
+      : input_(input), parser_(parser), repair_(repair) {}
 
   Result<Damage> Read() {
     for (std::string_view text;
@@ -208,7 +208,7 @@ class ArrayReader {
     std::string mended(text.substr(0, size));
     if (size == 0) {
       size = std::min(NextLikelyBegin(text, indentation_), text.size());
-      mended = ort::WithEscapedName(text.substr(0, size)).value_or("");
+      if (repair_ != nullptr) mended = repair_(text.substr(0, size)).value_or("");
       mended.resize(FirstValue(mended).size);
       damage_.cut_off = mended.empty() && size == text.size();
     }
@@ -221,6 +221,7 @@ class ArrayReader {
 
   ByteStream& input_;
   WindowParser& parser_;
+  Repair repair_;
   Damage damage_;
   std::size_t careful_until_ = 0;
   std::string indentation_;
@@ -257,13 +258,13 @@ bool LooksLikeTrace(std::string_view first_bytes) {
 }
 
 Result<Damage> Read(ByteStream& input, std::span<const std::string_view> arguments,
-                    const std::function<void(const Event&)>& on_event) {
+                    const std::function<void(const Event&)>& on_event, Repair repair) {
   std::size_t start = FindEvents(input.Peek(kWindowBytes));
   if (start == kNone) start = FindEvents(input.Peek(kMostEventBytes));
   if (start == kNone) return Error{"it has no traceEvents", "give the file as it was written"};
   input.Skip(start);
   WindowParser parser(arguments, on_event);
-  Result<Damage> damage = ArrayReader(input, parser).Read();
+  Result<Damage> damage = ArrayReader(input, parser, repair).Read();
   OPLINE_TRY(input.status());
   return damage;
 }

@@ -4,6 +4,7 @@
 #include <functional>
 #include <optional>
 #include <span>
+#include <string>
 #include <string_view>
 
 #include "base/byte_stream.h"
@@ -42,8 +43,11 @@ struct Damage {
 // Whether the text begins as an array of objects, or as an object that has `traceEvents`.
 bool LooksLikeTrace(std::string_view first_bytes);
 
+// Given an event that is not JSON, and perhaps text after it, returns the same as it was meant.
+using Repair = std::optional<std::string> (*)(std::string_view text);
+
 // Holds only a little of the file at a time. Of each event's `args`, it reads those named.
 Result<Damage> Read(ByteStream& input, std::span<const std::string_view> arguments,
-                    const std::function<void(const Event&)>& on_event);
+                    const std::function<void(const Event&)>& on_event, Repair repair = nullptr);
 
 }  // namespace opline::trace_events

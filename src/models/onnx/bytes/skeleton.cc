@@ -151,13 +151,21 @@ std::string StripFunction(std::string_view message) {
   return out;
 }
 
+// Writers put the IR version, a small number, first.
+bool StartsAsOnnx(std::string_view bytes) {
+  return bytes.size() >= 2 && bytes[0] == 0x08 && bytes[1] > 0 && bytes[1] < 32;
+}
+
+bool IsOrtFormat(std::string_view bytes) {
+  return bytes.size() >= 8 && bytes.substr(4, 4) == "ORTM";
+}
+
 Error NotOnnx(std::string_view bytes) {
   if (bytes.empty()) return {"it is empty", "export or download the model again"};
   if (bytes.starts_with("version https://git-lfs")) {
     return {"it is a Git LFS pointer, not the model itself", "fetch it with 'git lfs pull'"};
   }
-  const std::string_view identifier = bytes.size() >= 8 ? bytes.substr(4, 4) : "";
-  if (identifier == "ORTM") {
+  if (IsOrtFormat(bytes)) {
     return {"it is in ONNX Runtime's own format, which has lost the original layers",
             "give the .onnx file that it was converted from"};
   }
@@ -169,9 +177,6 @@ Error NotOnnx(std::string_view bytes) {
 Result<std::string> Skeleton(std::string_view model) {
   const Error cut_off{"it is cut off or damaged: it starts as an ONNX model but is not a whole one",
                       "export or download the model again"};
-  // Writers put the IR version, a small number, first.
-  const bool starts_as_onnx =
-      model.size() >= 2 && model[0] == 0x08 && model[1] > 0 && model[1] < 32;
   try {
     std::string out;
     bool has_graph = false;
@@ -188,9 +193,13 @@ Result<std::string> Skeleton(std::string_view model) {
     return Error{"its subgraphs nest deeper than the limit of " + std::to_string(kMaxGraphDepth),
                  "flatten the model's control flow"};
   } catch (const protozero::exception&) {
-    return starts_as_onnx ? cut_off : NotOnnx(model);
+    return StartsAsOnnx(model) ? cut_off : NotOnnx(model);
   }
-  return starts_as_onnx ? cut_off : NotOnnx(model);
+  return StartsAsOnnx(model) ? cut_off : NotOnnx(model);
+}
+
+bool Resembles(std::string_view bytes) {
+  return StartsAsOnnx(bytes) || IsOrtFormat(bytes) || Skeleton(bytes);
 }
 
 }  // namespace opline::onnx

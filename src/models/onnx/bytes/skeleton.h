@@ -12,4 +12,7 @@ namespace opline::onnx {
 // never touched. It fails if the bytes are not a whole ONNX model.
 Result<std::string> Skeleton(std::string_view model);
 
+// Whether the bytes are an ONNX model, the start of one, or one that was converted to .ort.
+bool Resembles(std::string_view bytes);
+
 }  // namespace opline::onnx

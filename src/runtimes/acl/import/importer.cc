@@ -8,7 +8,7 @@
 #include "runtimes/acl/import/layer_data.h"
 #include "runtimes/acl/import/measurements.h"
 
-namespace opline {
+namespace opline::acl {
 namespace {
 
 // The faults of the library's printer. The header before "tests" is read apart, as its quotes are
@@ -33,7 +33,7 @@ std::string HeaderEntry(std::string_view header, const std::string& pattern) {
 class TestImporter {
  public:
   TestImporter(Profile& profile, TimelineBuilder& timeline, ModelId model,
-               const acl::Measurements& measured)
+               const Measurements& measured)
       : profile_(profile),
         model_(model),
         measured_(measured),
@@ -43,7 +43,7 @@ class TestImporter {
   void Import(const json::Value& layer_data) {
     AddSteps(layer_data);
     std::vector<CounterId> counters;
-    for (const acl::Reading& reading : measured_.readings)
+    for (const Reading& reading : measured_.readings)
       counters.push_back(profile_.counters.Add(reading.counter));
     for (std::size_t i = 0; i < measured_.runs; ++i) {
       const RunId run = AddRun(i);
@@ -62,8 +62,8 @@ class TestImporter {
   }
 
  private:
-  struct Launch {
-    const acl::Launch& measured;
+  struct StepLaunch {
+    const Launch& measured;
     StepId step;
     NameId name;
   };
@@ -81,7 +81,7 @@ class TestImporter {
         data[json::Text(member.name)] = &member.value;
     }
     std::map<std::pair<std::string, bool>, StepId> steps;
-    for (const acl::Launch& launch : measured_.launches) {
+    for (const Launch& launch : measured_.launches) {
       const bool has_node = !launch.node.empty();
       const auto [entry, is_new] =
           steps.try_emplace({has_node ? launch.node : launch.kernel, has_node});
@@ -93,7 +93,7 @@ class TestImporter {
         if (has_node) {
           step.kind = StepKind::kLayer;
           step.link = measured_.guessed_nodes && !launch.on_opencl ? Link::kInferred : Link::kExact;
-          step.layers = {acl::AddLayer(
+          step.layers = {AddLayer(
               launch.node,
               data.contains(launch.node) ? *data[launch.node] : json::Member(layer_data, ""),
               profile_.models[model_].graph)};
@@ -104,7 +104,7 @@ class TestImporter {
     }
   }
 
-  static std::optional<Nanos> At(const acl::Series& series, std::size_t i) {
+  static std::optional<Nanos> At(const Series& series, std::size_t i) {
     return i < series.size() ? series[i] : std::nullopt;
   }
 
@@ -113,7 +113,7 @@ class TestImporter {
   RunId AddRun(std::size_t i) {
     std::vector<std::pair<StepId, Nanos>> spans;
     Nanos sum{};
-    for (const Launch& launch : launches_) {
+    for (const StepLaunch& launch : launches_) {
       const Nanos duration = At(launch.measured.durations, i).value_or(Nanos(0));
       if (duration == Nanos(0)) continue;
       if (spans.empty() || spans.back().first != launch.step)
@@ -177,23 +177,23 @@ class TestImporter {
 
   Profile& profile_;
   ModelId model_;
-  const acl::Measurements& measured_;
+  const Measurements& measured_;
   TimelineBuilder::Lane& lane_;
   TimelineBuilder& timeline_;
   bool has_short_wall_ = false;
   std::vector<TimelineBuilder::Lane*> lanes_ = {&lane_};
-  std::vector<Launch> launches_;
+  std::vector<StepLaunch> launches_;
   std::map<std::string, NameId> names_;
   Nanos now_{};
 };
 
-void AddWarnings(const json::Value& test, const acl::Measurements& measured,
+void AddWarnings(const json::Value& test, const Measurements& measured,
                  std::optional<std::size_t> iterations, Profile& profile, Model& model) {
   const auto warn = [&](bool applies, const char* text) {
     if (applies) model.warnings.emplace_back(text);
   };
   const json::Value& errors = json::Member(test, "errors");
-  const auto on_opencl = [](const acl::Launch& launch) { return launch.on_opencl; };
+  const auto on_opencl = [](const Launch& launch) { return launch.on_opencl; };
   warn(errors.IsArray() && !errors.Empty(), "the test reported errors");
   warn(iterations == 1U, "with one iteration, the library measures the cold run");
   warn(measured.wall.empty(),
@@ -230,13 +230,12 @@ Result<Profile> ReadAclJson(ByteStream& input) {
   Profile profile{.marks_warmup = true, .is_laid_out = true};
   TimelineBuilder timeline(profile);
   for (const auto& test : json::Member(root, "tests").GetObject()) {
-    OPLINE_LET(measured, acl::ReadMeasurements(test.value, iterations));
+    OPLINE_LET(measured, ReadMeasurements(test.value, iterations));
     if (measured.wall.empty() && measured.launches.empty()) continue;
     const ModelId model = profile.models.Add(
         {.name = std::string(json::Text(test.name)),
          .runtime = "Arm Compute Library",
-         .runtime_version = HeaderEntry(header, R"(arm_compute_version=([\w.-]+))"),
-         .links_given = true});
+         .runtime_version = HeaderEntry(header, R"(arm_compute_version=([\w.-]+))")});
     if (!HeaderEntry(header, R"re("Version"\s*:\s*"(opline))re").empty())
       profile.models[model].runtime = "exported by opline";
     TestImporter(profile, timeline, model, measured).Import(json::Member(test.value, "layer_data"));
@@ -250,4 +249,4 @@ Result<Profile> ReadAclJson(ByteStream& input) {
   return profile;
 }
 
-}  // namespace opline
+}  // namespace opline::acl

@@ -3,13 +3,14 @@
 #include "kit/import/importer.h"
 #include "kit/import/json.h"
 
-namespace opline {
+namespace opline::acl {
 
 Result<Profile> ReadAclJson(ByteStream& input);
 
 inline constexpr Importer kAclImporter{
     .name = "acl",
     .description = "Arm Compute Library's benchmark JSON",
+    .sign = Sign::kJsonKeys,
     .sniff =
         [](std::string_view text) {
           const std::size_t tests = json::FindKey(text, "tests", '{');
@@ -20,4 +21,4 @@ inline constexpr Importer kAclImporter{
         },
     .read = ReadAclJson};
 
-}  // namespace opline
+}  // namespace opline::acl

@@ -11,6 +11,9 @@
 // Arm NN's profiling protocol. The client is the profiled program. docs/armnn.md has the outline.
 namespace opline::armnn {
 
+// Set to 1, it makes a program that uses the SDK a client of this protocol.
+inline constexpr const char* kSdkVariable = "OPLINE_ARMNN";
+
 // The whole of a packet's first word.
 enum class Kind : std::uint32_t {
   kMetadata = 0x00000000,

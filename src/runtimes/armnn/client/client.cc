@@ -10,13 +10,12 @@
 #include "recorder/control.h"
 #include "runtimes/armnn/client/texts.h"
 
-namespace opline::recorder {
+namespace opline::armnn {
 namespace {
 
-using armnn::Kind;
 using std::chrono::milliseconds;
 
-constexpr armnn::ByteOrder kOrder = std::endian::native;
+constexpr ByteOrder kOrder = std::endian::native;
 constexpr milliseconds kConnectEvery(250);
 constexpr milliseconds kRepeatMetadataEvery(1000);
 constexpr milliseconds kHoldEventsFor(3000);  // While waiting for the acknowledgement.
@@ -42,12 +41,12 @@ void ArmNnClient::Serve() {
   if (state_ == State::kWaitingForAck && MonotonicNow() >= next_try_ && out_.empty()) {
     next_try_ = MonotonicNow() + kRepeatMetadataEvery;
     const std::size_t largest =
-        std::max(armnn::kUsualPacketBytes, Encode(counters_.directory(), kOrder).size());
-    out_ = Encode(
-        armnn::Metadata{static_cast<std::uint32_t>(largest), static_cast<std::uint32_t>(getpid()),
-                        std::string(armnn::kOwnProduct), "", "opline " OPLINE_VERSION,
+        std::max(kUsualPacketBytes, Encode(counters_.directory(), kOrder).size());
+    out_ =
+        Encode(Metadata{static_cast<std::uint32_t>(largest), static_cast<std::uint32_t>(getpid()),
+                        std::string(kOwnProduct), "", "opline " OPLINE_VERSION,
                         GeneralText(program_invocation_short_name, 60)},
-        kOrder);
+               kOrder);
   }
   if (socket_) Receive();
   if (selection_) ApplySelection();
@@ -56,7 +55,7 @@ void ArmNnClient::Serve() {
 void ArmNnClient::Connect() {
   next_try_ = MonotonicNow() + kConnectEvery;
   UniqueFd fd(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
-  const AbstractAddress address(armnn::SocketName());
+  const AbstractAddress address(SocketName());
   if (!fd || connect(fd.get(), address.get(), address.size) != 0) return;
   // Anyone can own the address. Arm's own server runs as root.
   if (const std::optional<ucred> peer = PeerOf(fd.get());
@@ -73,7 +72,7 @@ void ArmNnClient::Disconnect() {
   in_.clear();
   out_.clear();
   timeline_on_ = false;
-  selection_ = armnn::Selection();
+  selection_ = Selection();
   state_ = State::kNotConnected;
   next_try_ = MonotonicNow() + kConnectEvery;
 }
@@ -81,12 +80,12 @@ void ArmNnClient::Disconnect() {
 void ArmNnClient::Receive() {
   // A server that asks for more than it reads must not fill our memory.
   if (out_.size() > 2 * kMostUnsentBytes) return;
-  std::array<char, armnn::kUsualPacketBytes> buffer{};
+  std::array<char, kUsualPacketBytes> buffer{};
   const ssize_t received = recv(socket_->get(), buffer.data(), buffer.size(), 0);
   if (received == 0 || (received < 0 && errno != EAGAIN && errno != EINTR)) return Disconnect();
   if (received > 0) in_.append(buffer.data(), static_cast<std::size_t>(received));
   while (out_.size() <= 2 * kMostUnsentBytes) {
-    const auto packet = armnn::FirstPacket(in_, kOrder);
+    const auto packet = FirstPacket(in_, kOrder);
     if (!packet) return Disconnect();
     if (!*packet) return;
     Obey(**packet);
@@ -94,7 +93,7 @@ void ArmNnClient::Receive() {
   }
 }
 
-void ArmNnClient::Obey(const armnn::Packet& packet) {
+void ArmNnClient::Obey(const Packet& packet) {
   if (state_ == State::kWaitingForAck && packet.kind == Kind::kAcknowledge) {
     state_ = State::kActive;
     out_ += Encode(counters_.directory(), kOrder);
@@ -102,12 +101,11 @@ void ArmNnClient::Obey(const armnn::Packet& packet) {
   }
   if (state_ != State::kActive) return;
   if (packet.kind == Kind::kRequestDirectory) {
-    out_ += Encode(counters_.directory(), kOrder) + armnn::EncodeTimelineDirectory(kOrder);
+    out_ += Encode(counters_.directory(), kOrder) + EncodeTimelineDirectory(kOrder);
   } else if (packet.kind == Kind::kActivateTimeline || packet.kind == Kind::kDeactivateTimeline) {
     SetTimeline(packet.kind == Kind::kActivateTimeline);
   } else if (packet.kind == Kind::kPeriodicSelection) {
-    if (Result<armnn::Selection> selection = DecodeSelection(packet))
-      selection_ = std::move(*selection);
+    if (Result<Selection> selection = DecodeSelection(packet)) selection_ = std::move(*selection);
     if (selection_) ApplySelection();
   }
 }
@@ -121,16 +119,16 @@ void ArmNnClient::SetTimeline(bool on) {
 }
 
 void ArmNnClient::ApplySelection() {
-  const std::uint32_t period_us = std::max(selection_->period_us, kShortestPeriodUs);
-  const auto active = Control::Get().TrySelectCounters(
+  const std::uint32_t period_us = std::max(selection_->period_us, recorder::kShortestPeriodUs);
+  const auto active = recorder::Control::Get().TrySelectCounters(
       selection_->period_us == 0 ? std::set<std::uint32_t>() : counters_.IdsOf(selection_->uids),
       period_us);
   if (!active) return;
   selection_.reset();
   if (state_ != State::kActive) return;
-  out_ += Encode(armnn::Selection{.period_us = active->empty() ? 0 : period_us,
-                                  .uids = counters_.UidsOf(*active)},
-                 kOrder);
+  out_ += Encode(
+      Selection{.period_us = active->empty() ? 0 : period_us, .uids = counters_.UidsOf(*active)},
+      kOrder);
 }
 
 void ArmNnClient::Add(TimelineSender::Lane& lane, const format::Event& event,
@@ -161,4 +159,4 @@ void ArmNnClient::SendQueued() {
   out_.erase(0, out_.size() - rest.size());
 }
 
-}  // namespace opline::recorder
+}  // namespace opline::armnn

@@ -8,7 +8,7 @@
 #include "runtimes/armnn/client/counter_sender.h"
 #include "runtimes/armnn/client/timeline_sender.h"
 
-namespace opline::recorder {
+namespace opline::armnn {
 
 // The client's side of Arm NN's protocol. It runs on a thread of its own.
 class ArmNnClient {
@@ -35,22 +35,22 @@ class ArmNnClient {
   void Connect();
   void Disconnect();
   void Receive();
-  void Obey(const armnn::Packet& packet);
+  void Obey(const Packet& packet);
   void SetTimeline(bool on);
   void ApplySelection();
 
   State state_ = State::kUninitialised;
-  std::optional<GuardedFd> socket_;
+  std::optional<recorder::GuardedFd> socket_;
   Nanos since_{};     // Of the state.
   Nanos next_try_{};  // To connect, or to be acknowledged.
   std::string in_;
   std::string out_;
   std::uint64_t bytes_sent_ = 0;
-  std::optional<armnn::Selection> selection_;  // That the backends have yet to hear of.
+  std::optional<Selection> selection_;  // That the backends have yet to hear of.
   bool timeline_on_ = false;
   std::uint32_t timelines_started_ = 0;
   CounterSender counters_;
   TimelineSender timeline_{out_};
 };
 
-}  // namespace opline::recorder
+}  // namespace opline::armnn

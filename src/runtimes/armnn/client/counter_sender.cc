@@ -5,7 +5,7 @@
 
 #include "runtimes/armnn/client/texts.h"
 
-namespace opline::recorder {
+namespace opline::armnn {
 
 bool CounterSender::Add(const std::vector<format::CounterInfo>& counters) {
   const std::size_t before = by_uid_.size();
@@ -18,7 +18,7 @@ bool CounterSender::Add(const std::vector<format::CounterInfo>& counters) {
       directory_.back().last_uid = uid;
       continue;
     }
-    armnn::CounterRecord record{
+    CounterRecord record{
         .uid = uid,
         .last_uid = uid,
         .category = NameText(info.category.empty() ? info.backend : info.category),
@@ -29,7 +29,7 @@ bool CounterSender::Add(const std::vector<format::CounterInfo>& counters) {
         .set = NameText(info.set),
         .absolute = info.absolute};
     // The directory knows no backends, and a name must be unique within its category.
-    const auto clashes = [&](const armnn::CounterRecord& other) {
+    const auto clashes = [&](const CounterRecord& other) {
       return other.category == record.category && other.name == record.name;
     };
     while (record.category.empty() || std::any_of(directory_.begin(), directory_.end(), clashes))
@@ -69,7 +69,7 @@ void CounterSender::Flush(std::string& out) {
   constexpr std::size_t kMostValues = 600;  // In a packet of the usual size.
   constexpr int kMostPackets = 4096;
   for (int packets = 0; !sampled_.empty() && packets < kMostPackets; ++packets) {
-    armnn::Capture capture{.time_ns = static_cast<std::uint64_t>(latest_ns_)};
+    Capture capture{.time_ns = static_cast<std::uint64_t>(latest_ns_)};
     for (auto uid = sampled_.begin();
          uid != sampled_.end() && capture.values.size() < kMostValues;) {
       Counter& counter = by_uid_[*uid];
@@ -83,4 +83,4 @@ void CounterSender::Flush(std::string& out) {
   }
 }
 
-}  // namespace opline::recorder
+}  // namespace opline::armnn

@@ -8,14 +8,14 @@
 #include "format/descriptions.h"
 #include "runtimes/armnn/abi/counter_directory.h"
 
-namespace opline::recorder {
+namespace opline::armnn {
 
 // Gives the backends' counters the protocol's uids, and turns their values into captures.
 class CounterSender {
  public:
   // Returns whether the directory has grown.
   bool Add(const std::vector<format::CounterInfo>& counters);
-  const armnn::CounterDirectory& directory() const { return directory_; }
+  const CounterDirectory& directory() const { return directory_; }
 
   std::set<std::uint32_t> IdsOf(const std::vector<std::uint16_t>& uids) const;
   std::vector<std::uint16_t> UidsOf(const std::set<std::uint32_t>& ids) const;
@@ -32,11 +32,11 @@ class CounterSender {
     double unsent = 0;
   };
 
-  armnn::CounterDirectory directory_;
+  CounterDirectory directory_;
   std::vector<Counter> by_uid_;
   std::map<std::uint32_t, std::uint16_t> uids_;
   std::set<std::uint16_t> sampled_;
   std::int64_t latest_ns_ = 0;
 };
 
-}  // namespace opline::recorder
+}  // namespace opline::armnn

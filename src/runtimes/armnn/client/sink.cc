@@ -10,7 +10,7 @@
 #include "recorder/drain.h"
 #include "runtimes/armnn/client/client.h"
 
-namespace opline::recorder {
+namespace opline::armnn {
 namespace {
 
 // At exit, the longest wait for a server that takes nothing, and for one that is merely slow.
@@ -18,13 +18,13 @@ constexpr std::chrono::milliseconds kWaitForSilentServer(250);
 constexpr std::chrono::milliseconds kWaitForSlowServer(2000);
 constexpr std::size_t kMostReportedBytes = 16 << 20;
 
-class ArmNnSink : public Sink {
+class ArmNnSink : public recorder::Sink {
  public:
   bool is_another_process() const override { return false; }
 
-  Status AddRing(const std::shared_ptr<Ring>& ring, int /*fd*/) override {
+  Status AddRing(const std::shared_ptr<recorder::Ring>& ring, int /*fd*/) override {
     const std::lock_guard lock(mutex_);
-    inbox_.streams.push_back({RingCursor(ring, RingReader::kRecording)});
+    inbox_.streams.push_back({recorder::RingCursor(ring, recorder::RingReader::kRecording)});
     return {};
   }
   Status AddDescriptions(std::uint32_t /*model*/, std::string_view encoded) override {
@@ -57,7 +57,7 @@ class ArmNnSink : public Sink {
 
  private:
   struct Stream {
-    RingCursor cursor;
+    recorder::RingCursor cursor;
     format::Arguments arguments{};
     TimelineSender::Lane lane{};
   };
@@ -131,16 +131,23 @@ class ArmNnSink : public Sink {
   // The thread's own, until it has ended.
   ArmNnClient client_;
   std::list<Stream> streams_;
-  TickConverter converter_;
+  recorder::TickConverter converter_;
   std::vector<format::Event> events_;
   std::uint32_t timelines_started_ = 0;
   // It may record, since a backend's last values are pushed on it when counters are deselected.
-  std::unique_ptr<BackgroundThread> thread_ = std::make_unique<BackgroundThread>(
-      "opline-armnn", kLookAtRingsEvery, true, [this] { Tick(); });
+  std::unique_ptr<recorder::BackgroundThread> thread_ =
+      std::make_unique<recorder::BackgroundThread>("opline-armnn", recorder::kLookAtRingsEvery,
+                                                   true, [this] { Tick(); });
 };
 
 }  // namespace
 
-std::shared_ptr<Sink> ConnectToArmNnServer() { return std::make_shared<ArmNnSink>(); }
+}  // namespace opline::armnn
+
+namespace opline::recorder {
+
+constinit const SinkFactory kServerSink{armnn::kSdkVariable, []() -> std::shared_ptr<Sink> {
+                                          return std::make_shared<armnn::ArmNnSink>();
+                                        }};
 
 }  // namespace opline::recorder

@@ -6,7 +6,7 @@
 #include <string_view>
 
 // The protocol's strings are ASCII, and a message must fit in a packet.
-namespace opline::recorder {
+namespace opline::armnn {
 
 // Other bytes become "%C3%A9".
 inline std::string GeneralText(std::string_view text, std::size_t longest = 3900) {
@@ -31,4 +31,4 @@ inline std::string NameText(std::string_view text) {
   return name;
 }
 
-}  // namespace opline::recorder
+}  // namespace opline::armnn

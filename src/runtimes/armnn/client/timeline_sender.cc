@@ -7,11 +7,9 @@
 #include "base/units.h"
 #include "runtimes/armnn/client/texts.h"
 
-namespace opline::recorder {
+namespace opline::armnn {
 namespace {
 
-namespace label = armnn::label;
-using armnn::StaticGuid;
 using format::EventKind;
 
 constexpr std::size_t kMaxOpen = 1024;
@@ -19,9 +17,9 @@ constexpr std::string_view kStartClass = "ARMNN_PROFILING_SOL";
 constexpr std::string_view kEndClass = "ARMNN_PROFILING_EOL";
 
 // Of the layer that stands for a step that has none. Every workload must have one.
-armnn::Guid StandInFor(std::uint32_t step) { return armnn::Guid{1} << 32 | step; }
+Guid StandInFor(std::uint32_t step) { return Guid{1} << 32 | step; }
 // Id 0 is "no model", and 0 as an attribute is "none".
-armnn::Guid NetworkOf(std::uint32_t model) { return armnn::Guid{2} << 32 | model; }
+Guid NetworkOf(std::uint32_t model) { return Guid{2} << 32 | model; }
 
 }  // namespace
 
@@ -35,28 +33,27 @@ void TimelineSender::Describe(const format::Descriptions& descriptions) {
   }
 }
 
-void TimelineSender::Send(const armnn::Message& message) {
+void TimelineSender::Send(const Message& message) {
   const std::size_t before = body_.bytes.size();
   AppendMessage(message, body_);
-  if (armnn::kHeaderBytes + body_.bytes.size() <= armnn::kUsualPacketBytes) return;
-  out_ += Frame(armnn::Kind::kTimelineMessages, body_.order(),
+  if (kHeaderBytes + body_.bytes.size() <= kUsualPacketBytes) return;
+  out_ += Frame(Kind::kTimelineMessages, body_.order(),
                 std::string_view(body_.bytes).substr(0, before));
   body_.bytes.erase(0, before);
 }
 
 void TimelineSender::Flush() {
-  if (!body_.bytes.empty())
-    out_ += Frame(armnn::Kind::kTimelineMessages, body_.order(), body_.bytes);
+  if (!body_.bytes.empty()) out_ += Frame(Kind::kTimelineMessages, body_.order(), body_.bytes);
   body_.bytes.clear();
 }
 
 void TimelineSender::Link(Type type, Guid head, Guid tail, Guid attribute) {
-  Send(armnn::Relationship{type, next_guid_++, head, tail, attribute});
+  Send(Relationship{type, next_guid_++, head, tail, attribute});
 }
 
-armnn::Guid TimelineSender::LabelOf(std::string_view text) {
+Guid TimelineSender::LabelOf(std::string_view text) {
   const Guid guid = StaticGuid(text);
-  if (declared_.insert(guid).second) Send(armnn::Label{guid, text});
+  if (declared_.insert(guid).second) Send(Label{guid, text});
   return guid;
 }
 
@@ -66,32 +63,32 @@ void TimelineSender::SetLabel(Guid entity, std::string_view attribute, std::stri
 }
 
 void TimelineSender::Declare(Guid entity, std::string_view type) {
-  Send(armnn::Entity{entity});
+  Send(Entity{entity});
   Link(Type::kLabel, entity, StaticGuid(type), StaticGuid(label::kType));
 }
 
 void TimelineSender::Mark(Guid entity, Guid event_class, std::int64_t time_ns,
                           std::uint32_t thread) {
   const Guid event = next_guid_++;
-  Send(armnn::Event{static_cast<std::uint64_t>(time_ns), thread, event});
+  Send(Event{static_cast<std::uint64_t>(time_ns), thread, event});
   Link(Type::kExecution, entity, event, event_class);
 }
 
 void TimelineSender::Start() {
   body_.bytes.clear();
   declared_.clear();
-  out_ += armnn::EncodeTimelineDirectory(body_.order());
+  out_ += EncodeTimelineDirectory(body_.order());
   for (const std::string_view text :
        {label::kName, label::kType, label::kIndex, label::kBackend, label::kChild,
         label::kExecutionOf, label::kProcess, label::kLayer, label::kWorkload, label::kNetwork,
         label::kConnection, label::kInference, label::kExecution})
     LabelOf(text);
-  Send(armnn::EventClass{StaticGuid(kStartClass), LabelOf(label::kStart)});
-  Send(armnn::EventClass{StaticGuid(kEndClass), LabelOf(label::kEnd)});
+  Send(EventClass{StaticGuid(kStartClass), LabelOf(label::kStart)});
+  Send(EventClass{StaticGuid(kEndClass), LabelOf(label::kEnd)});
   Flush();
 }
 
-armnn::Guid TimelineSender::DeclareNetwork(std::uint32_t model) {
+Guid TimelineSender::DeclareNetwork(std::uint32_t model) {
   const Guid network = NetworkOf(model);
   if (!declared_.insert(network).second) return network;
   Declare(network, label::kNetwork);
@@ -132,7 +129,7 @@ void TimelineSender::DeclareLayers(std::uint32_t model) {
   }
 }
 
-std::optional<armnn::Guid> TimelineSender::DeclareWorkload(std::uint32_t id) {
+std::optional<Guid> TimelineSender::DeclareWorkload(std::uint32_t id) {
   if (declared_.contains(id)) return id;
   const auto found = steps_.find(id);
   if (found == steps_.end()) return std::nullopt;
@@ -183,7 +180,7 @@ void TimelineSender::Add(Lane& lane, const format::Event& event) {
   }
 }
 
-armnn::Guid TimelineSender::BeginInference(Lane& lane, std::uint32_t model, std::int64_t time_ns) {
+Guid TimelineSender::BeginInference(Lane& lane, std::uint32_t model, std::int64_t time_ns) {
   const Guid network = DeclareNetwork(lane.model = model);
   const Guid inference = next_guid_++;
   Declare(inference, label::kInference);
@@ -217,4 +214,4 @@ void TimelineSender::End(Lane& lane, bool is_run, std::optional<std::uint32_t> i
   Mark(execution, StaticGuid(kEndClass), event.time_ns, lane.thread);
 }
 
-}  // namespace opline::recorder
+}  // namespace opline::armnn

@@ -10,7 +10,7 @@
 #include "format/events.h"
 #include "runtimes/armnn/abi/timeline.h"
 
-namespace opline::recorder {
+namespace opline::armnn {
 
 // Turns models, layers and steps into networks, layers and workloads, and their runs into events.
 class TimelineSender {
@@ -21,7 +21,7 @@ class TimelineSender {
       std::uint32_t id;
       bool is_run;
       std::int64_t begin_ns;
-      std::optional<armnn::Guid> inference;
+      std::optional<Guid> inference;
       bool is_hidden;  // It is in a run that never counts.
     };
     std::uint32_t thread = 0;
@@ -39,10 +39,9 @@ class TimelineSender {
   void Flush();
 
  private:
-  using Guid = armnn::Guid;
-  using Type = armnn::Relationship::Type;
+  using Type = Relationship::Type;
 
-  void Send(const armnn::Message& message);
+  void Send(const Message& message);
   void Link(Type type, Guid head, Guid tail, Guid attribute);
   Guid LabelOf(std::string_view text);
   void SetLabel(Guid entity, std::string_view attribute, std::string_view text);
@@ -55,7 +54,7 @@ class TimelineSender {
   void End(Lane& lane, bool is_run, std::optional<std::uint32_t> id, const format::Event& event);
 
   std::string& out_;
-  armnn::Writer body_{std::endian::native};
+  Writer body_{std::endian::native};
   Guid next_guid_ = Guid{1} << 34;  // Those below are made from ids.
 
   std::map<std::uint32_t, format::ModelInfo> models_;
@@ -65,4 +64,4 @@ class TimelineSender {
   std::set<Guid> declared_;  // Labels too.
 };
 
-}  // namespace opline::recorder
+}  // namespace opline::armnn

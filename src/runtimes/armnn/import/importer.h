@@ -4,7 +4,7 @@
 #include "kit/import/json.h"
 #include "runtimes/armnn/abi/packets.h"
 
-namespace opline {
+namespace opline::armnn {
 
 Result<Profile> ReadArmNnStream(ByteStream& input);
 Result<Profile> ReadArmNnJson(ByteStream& input);
@@ -12,16 +12,18 @@ Result<Profile> ReadArmNnJson(ByteStream& input);
 inline constexpr Importer kArmNnStreamImporter{
     .name = "armnn-stream",
     .description = "a stream captured from Arm NN",
-    .sniff = [](std::string_view bytes) { return armnn::OrderOfStream(bytes).has_value(); },
+    .sign = Sign::kMagicBytes,
+    .sniff = [](std::string_view bytes) { return OrderOfStream(bytes).has_value(); },
     .read = ReadArmNnStream};
 
 inline constexpr Importer kArmNnJsonImporter{
     .name = "armnn",
     .description = "Arm NN's JSON profile, or a log with one",
+    .sign = Sign::kJsonKeys,
     .sniff =
         [](std::string_view text) {
           return json::FindKey(text, "ArmNN", '{') != std::string_view::npos;
         },
     .read = ReadArmNnJson};
 
-}  // namespace opline
+}  // namespace opline::armnn

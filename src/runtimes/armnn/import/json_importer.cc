@@ -8,10 +8,8 @@
 #include "runtimes/armnn/import/json_events.h"
 #include "runtimes/armnn/import/layer_table.h"
 
-namespace opline {
+namespace opline::armnn {
 namespace {
-
-using armnn::JsonEvent;
 
 // Later versions can list each workload's details, with its layer's name, under "Graph".
 void FindLayerNames(const json::Value& value, int depth,
@@ -37,8 +35,8 @@ void FindWorkloads(const JsonEvent& event, std::vector<const JsonEvent*>& found)
   }
 }
 
-void FindKernels(const JsonEvent& event, std::vector<const armnn::JsonKernel*>& found) {
-  for (const armnn::JsonKernel& kernel : event.kernels) found.push_back(&kernel);
+void FindKernels(const JsonEvent& event, std::vector<const JsonKernel*>& found) {
+  for (const JsonKernel& kernel : event.kernels) found.push_back(&kernel);
   for (const JsonEvent& child : event.children) FindKernels(child, found);
 }
 
@@ -62,9 +60,9 @@ class NetworkImporter {
         lane_(timeline.AddLane(static_cast<std::uint32_t>(profile.models.size()))) {}
 
   void Import(const JsonEvent& inferences, const std::map<std::string, std::string>& layer_names) {
-    model_ = profile_.models.Add(
-        {.runtime = "ArmNN", .properties = {{"timer", "built-in profiler"}}, .links_given = true});
-    armnn::LayerTable layers(profile_.models[model_].graph);
+    model_ =
+        profile_.models.Add({.runtime = "ArmNN", .properties = {{"timer", "built-in profiler"}}});
+    LayerTable layers(profile_.models[model_].graph);
     std::vector<const JsonEvent*> events;
     FindWorkloads(inferences, events);
     std::size_t runs = inferences.durations.size();
@@ -83,7 +81,7 @@ class NetworkImporter {
 
  private:
   struct Kernel {
-    const armnn::JsonKernel* timer;
+    const JsonKernel* timer;
     NameId name;
     WorkSize size;
   };
@@ -101,10 +99,10 @@ class NetworkImporter {
     return entry->second;
   }
 
-  void AddStep(const JsonEvent& event, const std::string& layer_name, armnn::LayerTable& layers) {
+  void AddStep(const JsonEvent& event, const std::string& layer_name, LayerTable& layers) {
     Step step{.model = model_, .name = event.key};
     ReadClassName(event.name, step);
-    if (!layer_name.empty() || armnn::LayerTable::NamesOperators(event.name)) {
+    if (!layer_name.empty() || LayerTable::NamesOperators(event.name)) {
       step.kind = StepKind::kLayer;
       step.layers = layers.Add(layer_name.empty() ? event.name : layer_name, step.type);
     }
@@ -112,9 +110,9 @@ class NetworkImporter {
     gpu_is_busy_ = step.launch_only || (gpu_is_busy_ && !blocks);
     Workload& workload =
         workloads_.emplace_back(Workload{&event, profile_.steps.Add(std::move(step))});
-    std::vector<const armnn::JsonKernel*> timers;
+    std::vector<const JsonKernel*> timers;
     FindKernels(event, timers);
-    for (const armnn::JsonKernel* timer : timers) {
+    for (const JsonKernel* timer : timers) {
       std::string_view name = timer->name;
       const WorkSize size = TakeWorkSize(name);
       workload.kernels.push_back({timer, Intern(name), size});
@@ -214,7 +212,7 @@ Result<Profile> ReadArmNnJson(ByteStream& input) {
       if (!json::Text(member.name).starts_with("inference_measurements") ||
           !member.value.IsObject())
         continue;
-      OPLINE_LET(inferences, armnn::ReadEventTree(json::Text(member.name), member.value));
+      OPLINE_LET(inferences, ReadEventTree(json::Text(member.name), member.value));
       if (!inferences.durations.empty())
         NetworkImporter(profile, timeline).Import(inferences, layer_names);
     }
@@ -226,4 +224,4 @@ Result<Profile> ReadArmNnJson(ByteStream& input) {
   return profile;
 }
 
-}  // namespace opline
+}  // namespace opline::armnn

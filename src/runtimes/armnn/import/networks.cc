@@ -31,11 +31,10 @@ class NetworkBuilder {
 
   void Build(bool was_cut, TimelineBuilder::Lane& lane) {
     for (const auto& [guid, name] : graph_.networks) {
-      models_[guid] = profile_.models.Add(
-          {.name = name.empty() ? client_.process : name,
-           .runtime = client_.product,
-           .properties = {{"software", client_.software_version}, {"timer", "runtime's timeline"}},
-           .links_given = true});
+      models_[guid] = profile_.models.Add({.name = name.empty() ? client_.process : name,
+                                           .runtime = client_.product,
+                                           .properties = {{"software", client_.software_version},
+                                                          {"timer", "runtime's timeline"}}});
     }
     AddLayers();
     if (client_.product != kOwnProduct) FindWaitingLayers();

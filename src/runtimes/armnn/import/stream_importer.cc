@@ -3,26 +3,25 @@
 #include "runtimes/armnn/import/importer.h"
 #include "runtimes/armnn/import/stream_reader.h"
 
-namespace opline {
+namespace opline::armnn {
 
 Result<Profile> ReadArmNnStream(ByteStream& input) {
-  const std::optional<armnn::ByteOrder> order =
-      armnn::OrderOfStream(input.Peek(armnn::kOpeningBytes));
+  const std::optional<ByteOrder> order = OrderOfStream(input.Peek(kOpeningBytes));
   if (!order)
     return Error{"it does not begin with Arm NN's stream metadata",
                  "give the file that Arm NN wrote"};
   Profile profile;
-  armnn::StreamReader reader(profile);
+  StreamReader reader(profile);
   const auto bad_packet = [&](const Error& error) {
     return Error{fmt::format("the packet at byte {} is damaged: {}", input.offset(), error.what),
                  fmt::format("capture it again, or keep what came before with 'head -c {}'",
                              input.offset())};
   };
   bool was_cut = false;
-  while (!was_cut && !input.Peek(armnn::kHeaderBytes).empty()) {
-    const Result<std::size_t> size = armnn::PacketSize(input.Peek(armnn::kHeaderBytes), *order);
+  while (!was_cut && !input.Peek(kHeaderBytes).empty()) {
+    const Result<std::size_t> size = PacketSize(input.Peek(kHeaderBytes), *order);
     if (!size) return bad_packet(size.error());
-    const std::optional<armnn::Packet> packet = *armnn::FirstPacket(input.Peek(*size), *order);
+    const std::optional<Packet> packet = *FirstPacket(input.Peek(*size), *order);
     was_cut = !packet;
     if (was_cut) break;
     if (const Status added = reader.Add(*packet); !added) return bad_packet(added.error());
@@ -46,4 +45,4 @@ Result<Profile> ReadArmNnStream(ByteStream& input) {
   return profile;
 }
 
-}  // namespace opline
+}  // namespace opline::armnn

@@ -14,15 +14,15 @@
 #include "base/message_socket.h"
 #include "runtimes/armnn/abi/packets.h"
 
-namespace opline {
+namespace opline::armnn {
 namespace {
 
 constexpr int kControlFd = 3;
 
 void TellToStop(int connection) {
   // A client on this machine has its byte order.
-  for (const std::string& command : {Frame(armnn::Kind::kDeactivateTimeline, std::endian::native),
-                                     Encode(armnn::Selection(), std::endian::native)})
+  for (const std::string& command : {Frame(Kind::kDeactivateTimeline, std::endian::native),
+                                     Encode(Selection(), std::endian::native)})
     send(connection, command.data(), command.size(), MSG_NOSIGNAL | MSG_DONTWAIT);
 }
 
@@ -81,4 +81,4 @@ void ConnectionKeeper::Hold(int connection) const {
   SendMessage(control_.get(), 'C', {}, connection);
 }
 
-}  // namespace opline
+}  // namespace opline::armnn

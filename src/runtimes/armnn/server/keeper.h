@@ -3,7 +3,7 @@
 #include "base/files.h"
 #include "base/result.h"
 
-namespace opline {
+namespace opline::armnn {
 
 // Arm NN aborts its program when the server hangs up. So a small process holds every connection
 // too. Once we are gone, however that happened, it tells the clients to stop sending and outlives
@@ -20,4 +20,4 @@ class ConnectionKeeper {
   UniqueFd control_;
 };
 
-}  // namespace opline
+}  // namespace opline::armnn

@@ -12,10 +12,8 @@
 #include "base/message_socket.h"
 #include "base/strings.h"
 
-namespace opline {
+namespace opline::armnn {
 namespace {
-
-using armnn::Kind;
 
 // More would use up our descriptors. They wait in the backlog.
 constexpr std::size_t kMostClients = 500;
@@ -28,11 +26,11 @@ void Send(int socket, const std::string& command) {
 
 }  // namespace
 
-Result<std::unique_ptr<ArmNnServer>> ArmNnServer::Listen(const ArmNnOptions& options,
-                                                         const recorder::Settings& settings) {
+Result<std::unique_ptr<PacketServer>> ArmNnServer::Listen(const ServerOptions& options,
+                                                          const recorder::Settings& settings) {
   OPLINE_LET(keeper, ConnectionKeeper::Start());
   UniqueFd listener(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
-  const AbstractAddress address(armnn::SocketName());
+  const AbstractAddress address(SocketName());
   if (bind(listener.get(), address.get(), address.size) != 0 ||
       listen(listener.get(), SOMAXCONN) != 0) {
     const bool is_taken = errno == EADDRINUSE;
@@ -41,11 +39,12 @@ Result<std::unique_ptr<ArmNnServer>> ArmNnServer::Listen(const ArmNnOptions& opt
                  is_taken ? "stop gatord or the other opline, or run this under 'unshare -rn'"
                           : "allow Unix domain sockets in this sandbox"};
   }
-  return std::make_unique<ArmNnServer>(options, settings, std::move(keeper), std::move(listener));
+  return std::unique_ptr<PacketServer>(
+      std::make_unique<ArmNnServer>(options, settings, std::move(keeper), std::move(listener)));
 }
 
-ArmNnServer::ArmNnServer(ArmNnOptions options, recorder::Settings settings, ConnectionKeeper keeper,
-                         UniqueFd listener)
+ArmNnServer::ArmNnServer(ServerOptions options, recorder::Settings settings,
+                         ConnectionKeeper keeper, UniqueFd listener)
     : options_(options),
       settings_(std::move(settings)),
       keeper_(std::move(keeper)),
@@ -130,13 +129,13 @@ bool ArmNnServer::Receive(Client& client) {
 }
 
 Status ArmNnServer::TakePackets(Client& client) {
-  if (!client.order && client.in.size() < armnn::kOpeningBytes) return {};
-  if (!client.order) client.order = armnn::OrderOfStream(client.in);
+  if (!client.order && client.in.size() < kOpeningBytes) return {};
+  if (!client.order) client.order = OrderOfStream(client.in);
   if (!client.order) return Error{"it does not begin as Arm NN's streams do"};
   std::string_view rest = client.in;
   Status status;
   while (status) {
-    const auto packet = armnn::FirstPacket(rest, *client.order);
+    const auto packet = FirstPacket(rest, *client.order);
     if (packet && !*packet) break;
     status = packet ? Answer(client, **packet) : packet.error();
     if (status) rest.remove_prefix((*packet)->size());
@@ -150,7 +149,7 @@ Status ArmNnServer::TakePackets(Client& client) {
   return status;
 }
 
-Status ArmNnServer::Answer(Client& client, const armnn::Packet& packet) {
+Status ArmNnServer::Answer(Client& client, const Packet& packet) {
   // A client repeats this until it has heard from us.
   if (packet.kind == Kind::kMetadata && !client.acknowledged) {
     OPLINE_TRY(DecodeMetadata(packet));
@@ -175,8 +174,8 @@ void ArmNnServer::Switch(Client& client, bool on) const {
 void ArmNnServer::SelectCounters(const Client& client) const {
   if (settings_.counters.empty()) return;
   const std::vector<std::string_view> words = Split(settings_.counters, ",");
-  armnn::Selection selection;
-  for (const armnn::CounterRecord& counter : client.directory) {
+  Selection selection;
+  for (const CounterRecord& counter : client.directory) {
     const auto selects = [&](std::string_view word) { return SelectsCounter(word, counter); };
     if (!client.is_on || std::none_of(words.begin(), words.end(), selects)) continue;
     for (std::uint32_t uid = counter.uid; uid <= counter.last_uid; ++uid)
@@ -197,7 +196,7 @@ void ArmNnServer::Store(recorder::Drain& drain) {
   const auto received = std::exchange(received_, {});
   const auto warnings = std::exchange(warnings_, {});
   lock.unlock();
-  for (const auto& [source, packets] : received) drain.AddArmNnPackets(source, packets);
+  for (const auto& [source, packets] : received) drain.AddPackets(source, packets);
   if (!warnings.empty()) drain.Describe({.warnings = warnings});
 }
 
@@ -214,4 +213,4 @@ void ArmNnServer::Finish(recorder::Drain& drain) {
   Store(drain);
 }
 
-}  // namespace opline
+}  // namespace opline::armnn

@@ -9,37 +9,27 @@
 #include <thread>
 #include <vector>
 
-#include "recorder/drain.h"
-#include "recorder/settings.h"
+#include "collector/packet_server.h"
 #include "runtimes/armnn/abi/counter_directory.h"
 #include "runtimes/armnn/server/keeper.h"
 
-namespace opline {
-
-struct ArmNnOptions {
-  bool timeline = true;
-  bool any_user = false;
-};
+namespace opline::armnn {
 
 // The profiler's side of Arm NN's protocol. It reads on a thread of its own, because Arm NN drops
 // whatever its socket has no room for. The packets are stored as they came.
-class ArmNnServer {
+class ArmNnServer final : public PacketServer {
  public:
-  // From here on, clients can connect. `settings` say which counters to select.
-  static Result<std::unique_ptr<ArmNnServer>> Listen(const ArmNnOptions& options,
-                                                     const recorder::Settings& settings);
-  ArmNnServer(ArmNnOptions options, recorder::Settings settings, ConnectionKeeper keeper,
+  static Result<std::unique_ptr<PacketServer>> Listen(const ServerOptions& options,
+                                                      const recorder::Settings& settings);
+  ArmNnServer(ServerOptions options, recorder::Settings settings, ConnectionKeeper keeper,
               UniqueFd listener);
-  ~ArmNnServer() { Stop(); }
+  ~ArmNnServer() override { Stop(); }
 
-  // Clients send until the end of the period.
-  void Start(recorder::Period period);
-  // Moves what has come into the recording.
-  void Store(recorder::Drain& drain);
-  // Takes what is left, and leaves the clients that still run to the keeper.
-  void Finish(recorder::Drain& drain);
-
-  std::size_t clients_that_left() const { return clients_that_left_; }
+  void Start(recorder::Period period) override;
+  void Store(recorder::Drain& drain) override;
+  // Leaves the clients that still run to the keeper.
+  void Finish(recorder::Drain& drain) override;
+  std::size_t clients_that_left() const override { return clients_that_left_; }
 
  private:
   struct Client {
@@ -48,11 +38,11 @@ class ArmNnServer {
     pid_t pid;
     bool is_ignored = false;  // Hanging up would abort it.
     std::string in{};
-    std::optional<armnn::ByteOrder> order{};
+    std::optional<ByteOrder> order{};
     bool acknowledged = false;
     bool is_on = false;
     bool is_within_period = true;
-    armnn::CounterDirectory directory{};
+    CounterDirectory directory{};
   };
 
   void Stop();
@@ -60,13 +50,13 @@ class ArmNnServer {
   void Accept();
   bool Receive(Client& client);
   Status TakePackets(Client& client);
-  Status Answer(Client& client, const armnn::Packet& packet);
+  Status Answer(Client& client, const Packet& packet);
   void MarkPeriod(Client& client, bool is_within);
   void Switch(Client& client, bool on) const;
   void SelectCounters(const Client& client) const;
   void Warn(std::string message, bool data_lost);
 
-  ArmNnOptions options_;
+  ServerOptions options_;
   recorder::Settings settings_;
   ConnectionKeeper keeper_;
   UniqueFd listener_;
@@ -82,4 +72,4 @@ class ArmNnServer {
   std::thread thread_;
 };
 
-}  // namespace opline
+}  // namespace opline::armnn

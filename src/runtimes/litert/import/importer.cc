@@ -10,11 +10,8 @@
 #include "kit/import/averages.h"
 #include "runtimes/litert/import/tables.h"
 
-namespace opline {
+namespace opline::litert {
 namespace {
-
-using tflite::Table;
-using tflite::TableRow;
 
 bool IsWholeDelegate(const TableRow& row) {
   return !row.name.starts_with("Delegate/") && Contains(AsciiLower(row.type), "delegate");
@@ -98,7 +95,7 @@ bool IsTfLiteBenchmark(std::string_view first_bytes) {
 }
 
 Result<Profile> ReadTfLiteBenchmark(ByteStream& input) {
-  OPLINE_LET(tables, tflite::ReadTables(input));
+  OPLINE_LET(tables, ReadTables(input));
   std::erase_if(tables.all, [](const Table& table) { return table.rows.empty(); });
   if (tables.all.empty())
     return Error{"it has no table of the regular runs' operators",
@@ -117,4 +114,4 @@ Result<Profile> ReadTfLiteBenchmark(ByteStream& input) {
   return profile;
 }
 
-}  // namespace opline
+}  // namespace opline::litert

@@ -2,7 +2,7 @@
 
 #include "kit/import/importer.h"
 
-namespace opline {
+namespace opline::litert {
 
 bool IsTfLiteBenchmark(std::string_view first_bytes);
 Result<Profile> ReadTfLiteBenchmark(ByteStream& input);
@@ -10,7 +10,8 @@ Result<Profile> ReadTfLiteBenchmark(ByteStream& input);
 inline constexpr Importer kTfLiteBenchmarkImporter{
     .name = "tflite",
     .description = "the log or CSV of TFLite's benchmark_model",
+    .sign = Sign::kText,
     .sniff = IsTfLiteBenchmark,
     .read = ReadTfLiteBenchmark};
 
-}  // namespace opline
+}  // namespace opline::litert

@@ -10,7 +10,7 @@
 #include "kit/import/decimal.h"
 #include "kit/import/table_text.h"
 
-namespace opline::tflite {
+namespace opline::litert {
 namespace {
 
 // The first table after a heading is the run order. Those after it repeat its rows.
@@ -133,4 +133,4 @@ class TableReader {
 
 Result<Tables> ReadTables(ByteStream& input) { return TableReader().Read(input); }
 
-}  // namespace opline::tflite
+}  // namespace opline::litert

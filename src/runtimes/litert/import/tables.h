@@ -7,7 +7,7 @@
 #include "profile/profile.h"
 
 // The "Run Order" tables of benchmark_model's regular runs.
-namespace opline::tflite {
+namespace opline::litert {
 
 struct TableRow {
   std::string type;
@@ -29,4 +29,4 @@ struct Tables {
 
 Result<Tables> ReadTables(ByteStream& input);
 
-}  // namespace opline::tflite
+}  // namespace opline::litert

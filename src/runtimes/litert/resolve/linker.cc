@@ -1,6 +1,5 @@
 #include "runtimes/litert/resolve/linker.h"
 
-#include <fmt/core.h>
 #include <re2/re2.h>
 
 #include <algorithm>
@@ -10,9 +9,11 @@
 #include "base/strings.h"
 #include "graph/dataflow.h"
 #include "graph/operators.h"
+#include "link/by_position.h"
+#include "models/tflite/composites.h"
 #include "runtimes/litert/resolve/xnnpack.h"
 
-namespace opline::link {
+namespace opline::litert {
 namespace {
 
 constexpr int kDeepestComposite = 4;
@@ -20,48 +21,38 @@ constexpr std::size_t kMostInlined = 100'000;
 
 class TfLiteLinker {
  public:
-  TfLiteLinker(Profile& profile, Model& model, const std::vector<StepId>& steps)
-      : profile_(profile),
-        model_(model),
-        steps_(steps),
-        file_(*std::exchange(model.source, std::nullopt)),
-        flow_(file_),
-        owners_(file_.nodes.size()) {}
+  TfLiteLinker(const link::ModelSteps& subject, Graph file)
+      : subject_(subject), profile_(subject.profile), file_(std::move(file)), flow_(file_) {}
 
   Status Link() && {
-    OPLINE_TRY(LinkByIndex());
+    OPLINE_LET(owners, link::MoveStepsToFile(subject_, file_, [&](Step& step, const Node& layer) {
+                 return Place(step, layer);
+               }));
+    owners_ = std::move(owners);
     for (const auto& [subgraph, steps] : StepsBySubgraph()) LinkDelegated(subgraph, steps);
     for (const NodeId id : file_.nodes.ids()) {
       if (!owners_[id]) FindFusion(id);
     }
-    ListRemoved();
-    model_.graph = std::move(file_);
+    const IdVector<SubgraphId, bool> inlined = tflite::FindDecompositions(file_);
+    link::AdoptFile(subject_.model, std::move(file_), flow_, owners_, inlined,
+                    was_delegated_ ? "an unmapped row or a neighbour's holds the time, and "
+                                     "--backend cpu times each layer alone"
+                                   : link::kNeighbourMayHoldTime);
     return {};
   }
 
  private:
-  // Arm NN spells types in its own way, and numbers layers that no operator is behind.
-  std::optional<NodeId> Find(const Node& layer) const {
-    if (static_cast<std::size_t>(layer.subgraph) >= file_.subgraphs.size()) return std::nullopt;
-    const std::vector<NodeId>& nodes = file_.subgraphs[layer.subgraph].nodes;
-    if (layer.index >= nodes.size()) return std::nullopt;
-    const bool agrees =
-        model_.runtime == "ArmNN"
-            ? Contains(layer.name, fmt::format(":{}:{}", static_cast<std::uint32_t>(layer.subgraph),
-                                               layer.index)) &&
-                  IsProduct(layer.type) == IsProduct(file_.nodes[nodes[layer.index]].type)
-            : layer.type == file_.nodes[nodes[layer.index]].type;
-    return agrees ? std::optional(nodes[layer.index]) : std::nullopt;
-  }
-
-  std::optional<SubgraphId> DecompositionOf(NodeId id) const {
-    const auto number = file_.nodes[id].Get<std::int64_t>("decomposition_subgraph_index", 0);
-    if (number <= 0 || number >= std::ssize(file_.subgraphs)) return std::nullopt;
-    return static_cast<SubgraphId>(number);
+  link::Placement Place(Step& step, const Node& layer) {
+    const std::optional<NodeId> same = link::NodeAtPositionOf(file_, layer);
+    if (same && file_.nodes[*same].type == layer.type) return {same};
+    out_of_order_.insert(layer.subgraph);
+    step.link = Link::kInferred;
+    // Our runner has attached the very file that it loaded.
+    return {FindInlined(layer), subject_.model.runtime != "LiteRT"};
   }
 
   void AppendExpanded(Operator op, std::vector<Operator>& all, int depth = 0) const {
-    const std::optional<SubgraphId> inner = DecompositionOf(op.node);
+    const std::optional<SubgraphId> inner = tflite::DecompositionOf(file_, op.node);
     if (!inner || depth == kDeepestComposite || all.size() > kMostInlined) return all.push_back(op);
     for (const NodeId id : file_.subgraphs[*inner].nodes)
       AppendExpanded({id, op.layer}, all, depth + 1);
@@ -74,7 +65,7 @@ class TfLiteLinker {
     if (all.empty()) {
       for (const NodeId id : file_.subgraphs[layer.subgraph].nodes) all.push_back({id, id});
       for (std::size_t i = 0; i < all.size() && all.size() < kMostInlined; ++i) {
-        const std::optional<SubgraphId> inner = DecompositionOf(all[i].node);
+        const std::optional<SubgraphId> inner = tflite::DecompositionOf(file_, all[i].node);
         if (!inner) continue;
         for (const NodeId id : file_.subgraphs[*inner].nodes) all.push_back({id, all[i].layer});
       }
@@ -84,37 +75,10 @@ class TfLiteLinker {
     return agrees ? std::optional(all[layer.index].layer) : std::nullopt;
   }
 
-  Status LinkByIndex() {
-    static const RE2 place(R"(:\d+:\d+)");
-    for (const StepId id : steps_) {
-      Step& step = profile_.steps[id];
-      for (const NodeId own : std::exchange(step.layers, {})) {
-        const Node& layer = model_.graph.nodes[own];
-        std::optional<NodeId> found = Find(layer);
-        if (!found && model_.runtime != "ArmNN") {
-          out_of_order_.insert(layer.subgraph);
-          found = FindInlined(layer);
-          step.link = Link::kInferred;
-        }
-        if (found) {
-          owners_[step.layers.emplace_back(*found)] = id;
-        } else if (model_.runtime == "ArmNN" ? RE2::PartialMatch(layer.name, place)
-                                             : model_.runtime != "LiteRT") {
-          return Error{fmt::format("operator {} is {} in the profile, and not in the model's file",
-                                   model_.graph.Address(own), layer.type),
-                       "give --model the very file that was profiled"};
-        }
-      }
-      step.module.reset();
-      if (step.kind == StepKind::kLayer && step.layers.empty()) step.kind = StepKind::kUnmapped;
-    }
-    return {};
-  }
-
   std::map<SubgraphId, std::vector<StepId>> StepsBySubgraph() const {
     static const RE2 nested(R"(Delegate/.*:(\d{1,9}):\d+)");
     std::map<SubgraphId, std::vector<StepId>> by_subgraph;
-    for (const StepId id : steps_) {
+    for (const StepId id : subject_.steps) {
       const Step& step = profile_.steps[id];
       std::uint32_t number = 0;
       RE2::FullMatch(step.name, nested, &number);
@@ -159,7 +123,7 @@ class TfLiteLinker {
     previous.reset();
     for (const NodeId id : ExecutionOrder(subgraph)) {
       if (owners_[id]) previous = owners_[id];
-      if (!owners_[id] && (IsVariable(id) || IsProduct(file_.nodes[id].type)))
+      if (!owners_[id] && (IsVariable(id) || link::IsProduct(file_.nodes[id].type)))
         AppendExpanded({id, id}, after[previous].second);
     }
     for (const auto& [start, partition] : after) {
@@ -174,7 +138,7 @@ class TfLiteLinker {
   }
 
   bool IsVariable(NodeId id) const {
-    return flow_.nature[file_.nodes[id].Output(0)] != Nature::kConstant;
+    return flow_.nature[file_.nodes[id].Output(0)] != link::Nature::kConstant;
   }
 
   // XNNPACK folds a clamp into what comes before it, padding into a convolution after it, and a
@@ -186,12 +150,13 @@ class TfLiteLinker {
         !has_stray_clamp_) {
       host = file_.tensors[layer.Input(0)].producer;
       const std::string_view type = host ? std::string_view(file_.nodes[*host].type) : "";
-      if (!IsProduct(type) && !type.ends_with("POOL_2D") && !type.starts_with("RELU") &&
+      if (!link::IsProduct(type) && !type.ends_with("POOL_2D") && !type.starts_with("RELU") &&
           !IsOneOf(type, {"ADD", "SUB", "MUL", "DIV"}))
         host.reset();
     }
     const std::vector<NodeId>& readers = flow_.consumers[layer.Output(0)];
-    if (layer.type == "PAD" && readers.size() == 1 && IsProduct(file_.nodes[readers.front()].type))
+    if (layer.type == "PAD" && readers.size() == 1 &&
+        link::IsProduct(file_.nodes[readers.front()].type))
       host = readers.front();
     const bool squares =
         layer.type == "SQUARE" || (layer.type == "MUL" && layer.Input(0) == layer.Input(1));
@@ -205,37 +170,11 @@ class TfLiteLinker {
     owners_[id] = step;
   }
 
-  void ListRemoved() {
-    IdVector<SubgraphId, bool> ran(file_.subgraphs.size(), false), is_inlined = ran;
-    for (const NodeId id : file_.nodes.ids()) {
-      if (owners_[id]) ran[file_.nodes[id].subgraph] = true;
-      if (const auto inner = DecompositionOf(id)) is_inlined[*inner] = true;
-    }
-    model_.removed.clear();
-    std::size_t untraced = 0;
-    for (const NodeId id : file_.nodes.ids()) {
-      if (owners_[id] || is_inlined[file_.nodes[id].subgraph]) continue;
-      const Node& layer = file_.nodes[id];
-      std::string reason = IsLayout(CommonType(layer.type)) ? "eliminated" : "untraced";
-      if (!IsVariable(id)) reason = "folded";
-      if (!ran[layer.subgraph] && layer.subgraph != kMainGraph) reason = "not run";
-      untraced += reason == "untraced" ? 1 : 0;
-      model_.removed.push_back({id, reason});
-    }
-    if (untraced == 0) return;
-    model_.warnings.push_back(
-        Count(untraced, "layer") + " could not be traced to any step; " +
-        (was_delegated_ ? "an unmapped row or a neighbour's holds the time, and --backend cpu "
-                          "times each layer alone"
-                        : "an unmapped row or a neighbour's may hold the time"));
-  }
-
+  const link::ModelSteps& subject_;
   Profile& profile_;
-  Model& model_;
-  const std::vector<StepId>& steps_;
   Graph file_;
-  Dataflow flow_;
-  IdVector<NodeId, std::optional<StepId>> owners_;
+  link::Dataflow flow_;
+  link::Owners owners_;
   std::map<SubgraphId, std::vector<Operator>> inlined_;
   // Operators that the file does not have there ran alone, so its partitions are unknown.
   std::set<SubgraphId> out_of_order_;
@@ -245,8 +184,8 @@ class TfLiteLinker {
 
 }  // namespace
 
-Status LinkToTfLite(Profile& profile, Model& model, const std::vector<StepId>& steps) {
-  return TfLiteLinker(profile, model, steps).Link();
+Status LinkToFile(const link::ModelSteps& subject, Graph file) {
+  return TfLiteLinker(subject, std::move(file)).Link();
 }
 
-}  // namespace opline::link
+}  // namespace opline::litert

@@ -1,14 +1,13 @@
 #pragma once
 
-#include <vector>
+#include "link/linker.h"
+#include "models/tflite/format.h"
 
-#include "base/result.h"
-#include "profile/profile.h"
+namespace opline::litert {
 
-namespace opline::link {
+// An operator that ran alone is found by its position, and XNNPACK's steps by their sequence.
+Status LinkToFile(const link::ModelSteps& subject, Graph file);
 
-// Makes the model's `source`, a TFLite file, its graph. A step's layers so far say only which
-// operators they are. The steps come in order of execution.
-Status LinkToTfLite(Profile& profile, Model& model, const std::vector<StepId>& steps);
+inline constexpr link::Linker kLinker{.format = &tflite::kFormat, .from_own_layers = LinkToFile};
 
-}  // namespace opline::link
+}  // namespace opline::litert

@@ -5,11 +5,11 @@
 
 #include "base/strings.h"
 #include "graph/operators.h"
+#include "link/alignment.h"
 
-namespace opline::link {
+namespace opline::litert {
 namespace {
 
-constexpr std::size_t kMostCells = 30'000'000;
 // A product is never fused away, so pairing one is worth more than any small operation.
 constexpr std::uint16_t kPossible = 1, kUsual = 2, kProduct = 6;
 
@@ -90,74 +90,39 @@ struct Kind {
 std::uint16_t Score(Kind operation, Kind op) {
   if (Letters(operation.name) != Letters(op.name) && !Lists(kOperators, operation.name, op.name))
     return Lists(kRewrites, operation.name, op.name) ? kPossible : 0;
-  if (!IsProduct(op.name)) return kUsual;
+  if (!link::IsProduct(op.name)) return kUsual;
   if (operation.name == "Fully Connected" && op.name == "CONV_2D" && !op.is_special) return 0;
   return operation.is_special == (op.name == "DEPTHWISE_CONV_2D") ? kProduct : kProduct - 1;
 }
 
-class Alignment {
- public:
-  Alignment(const std::vector<Kind>& operations, const std::vector<Kind>& operators)
-      : rows_(Number(operations, row_kinds_)), columns_(Number(operators, column_kinds_)) {
-    for (const Kind& operation : row_kinds_) {
-      for (const Kind& op : column_kinds_) scores_.push_back(Score(operation, op));
-    }
+// Appends each kind that is new to `kinds`, and returns the position of each there.
+std::vector<std::size_t> NumberKinds(const std::vector<Kind>& all, std::vector<Kind>& kinds) {
+  std::map<Kind, std::size_t> numbers;
+  std::vector<std::size_t> numbered;
+  for (const Kind& kind : all) {
+    numbered.push_back(numbers.try_emplace(kind, numbers.size()).first->second);
+    if (kinds.size() < numbers.size()) kinds.push_back(kind);
   }
+  return numbered;
+}
 
-  // For each operation, its operator if all the best alignments agree on one.
-  std::vector<std::optional<std::size_t>> Solve() const {
-    const std::size_t n = rows_.size(), m = columns_.size();
-    std::vector<std::uint16_t> rest((n + 1) * (m + 1));  // The best score from there on.
-    const auto after = [&](std::size_t i, std::size_t j) -> auto& { return rest[i * (m + 1) + j]; };
-    for (std::size_t i = n; i-- > 0;) {
-      for (std::size_t j = m; j-- > 0;) {
-        after(i, j) =
-            std::max<std::uint16_t>({after(i + 1, j), after(i, j + 1),
-                                     static_cast<std::uint16_t>(after(i + 1, j + 1) + At(i, j))});
-      }
-    }
-    std::vector<std::optional<std::size_t>> pairs(n);
-    std::vector<int> before(m + 1), next(m + 1);
-    for (std::size_t i = 0; i < n; ++i, before.swap(next)) {
-      std::size_t choices = 0;
-      bool can_skip = before[m] == after(0, 0);
-      for (std::size_t j = 0; j < m; ++j) {
-        next[j + 1] = std::max({next[j], before[j + 1], before[j] + At(i, j)});
-        can_skip = can_skip || before[j] + after(i + 1, j) == after(0, 0);
-        if (At(i, j) == 0 || before[j] + At(i, j) + after(i + 1, j + 1) != after(0, 0)) continue;
-        pairs[i] = j;
-        ++choices;
-      }
-      if (choices > 1 || can_skip) pairs[i].reset();
-    }
-    return pairs;
+link::AlignedPairs Align(const std::vector<Kind>& operations, const std::vector<Kind>& operators) {
+  std::vector<Kind> row_kinds, column_kinds;
+  const std::vector<std::size_t> rows = NumberKinds(operations, row_kinds);
+  const std::vector<std::size_t> columns = NumberKinds(operators, column_kinds);
+  link::AlignmentScores scores;
+  for (const Kind& operation : row_kinds) {
+    std::vector<std::uint16_t>& row = scores.emplace_back();
+    for (const Kind& op : column_kinds) row.push_back(Score(operation, op));
   }
-
- private:
-  static std::vector<std::size_t> Number(const std::vector<Kind>& all, std::vector<Kind>& kinds) {
-    std::map<Kind, std::size_t> numbers;
-    std::vector<std::size_t> numbered;
-    for (const Kind& kind : all) {
-      numbered.push_back(numbers.try_emplace(kind, numbers.size()).first->second);
-      if (kinds.size() < numbers.size()) kinds.push_back(kind);
-    }
-    return numbered;
-  }
-
-  int At(std::size_t i, std::size_t j) const {
-    return scores_[rows_[i] * column_kinds_.size() + columns_[j]];
-  }
-
-  std::vector<Kind> row_kinds_, column_kinds_;
-  std::vector<std::size_t> rows_, columns_;
-  std::vector<std::uint16_t> scores_;
-};
+  return link::AlignSequences(rows, columns, scores);
+}
 
 }  // namespace
 
 void AlignXnnpack(const Graph& graph, const std::vector<Operator>& layers,
                   const std::vector<StepId>& steps, Profile& profile) {
-  if ((layers.size() + 1) * (steps.size() + 1) > kMostCells) return;
+  if ((layers.size() + 1) * (steps.size() + 1) > link::kMostAlignmentCells) return;
   std::vector<Kind> operations, operators;
   for (const StepId id : steps) {
     const Step& step = profile.steps[id];
@@ -168,7 +133,7 @@ void AlignXnnpack(const Graph& graph, const std::vector<Operator>& layers,
     operators.push_back(
         {graph.nodes[id].type, filter.size() == 4 && filter[1] == 1 && filter[2] == 1});
   }
-  const auto pairs = Alignment(operations, operators).Solve();
+  const auto pairs = Align(operations, operators);
   std::optional<NodeId> next_product;
   for (std::size_t i = steps.size(); i-- > 0;) {
     Step& step = profile.steps[steps[i]];
@@ -183,9 +148,10 @@ void AlignXnnpack(const Graph& graph, const std::vector<Operator>& layers,
       step.layers = {pair ? layers[*pair].layer : *next_product};
     }
     if (pair || !prepares)
-      next_product = pair && IsProduct(operators[*pair].name) ? std::optional(layers[*pair].layer)
-                                                              : std::nullopt;
+      next_product = pair && link::IsProduct(operators[*pair].name)
+                         ? std::optional(layers[*pair].layer)
+                         : std::nullopt;
   }
 }
 
-}  // namespace opline::link
+}  // namespace opline::litert

@@ -4,7 +4,7 @@
 
 #include "profile/profile.h"
 
-namespace opline::link {
+namespace opline::litert {
 
 struct Operator {
   NodeId node;
@@ -16,4 +16,4 @@ struct Operator {
 void AlignXnnpack(const Graph& graph, const std::vector<Operator>& layers,
                   const std::vector<StepId>& steps, Profile& profile);
 
-}  // namespace opline::link
+}  // namespace opline::litert

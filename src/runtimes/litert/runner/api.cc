@@ -13,7 +13,7 @@ void StopMemoryReadings(const void* in_library) {
   const auto no_usage = +[](int, void*) { return -1; };
   const auto no_heap = +[] { return std::array<int, 10>{}; };
   const auto no_large_heap = +[] { return std::array<std::size_t, 10>{}; };
-  const std::optional<hooks::Library> library = hooks::Library::At(in_library);
+  const std::optional<hook::Library> library = hook::Library::At(in_library);
   if (!library) return;
   library->ForEachImport([&](void** slot, std::string_view name) {
     if (name == "getrusage") library->Write(slot, reinterpret_cast<void*>(no_usage));

@@ -107,8 +107,8 @@ class Runner : public runner::Runtime {
     id_ = opline_add_model(fs::path(request.model_path).filename().c_str(), "LiteRT",
                            version_.c_str());
     steps_ = std::make_unique<Steps>(id_);
-    opline_attach_graph(id_, OPLINE_GRAPH_ORIGINAL, runner::kLayersFormat, request.layers.data(),
-                        request.layers.size());
+    opline_attach_graph(id_, OPLINE_GRAPH_ORIGINAL, runner::kLayersFormat, request.options.data(),
+                        request.options.size());
     opline_set_property(id_, "inputs", runner::InputsText(request.inputs).c_str());
     opline_set_property(id_, "backend", request.backend.c_str());
     opline_set_property(id_, "threads", std::to_string(threads).c_str());

@@ -2,9 +2,9 @@
 
 #include <string>
 
-namespace opline::hooks::ggml {
+namespace opline::llama {
 
-std::optional<Api> Api::From(const Library& library) {
+std::optional<Api> Api::From(const hook::Library& library) {
   Api api{};
   const auto find = [&]<typename Function>(const char* name, Function*& function) {
     function = reinterpret_cast<Function*>(library.Find(("ggml_" + std::string(name)).c_str()));
@@ -41,4 +41,4 @@ bool Api::HasKnownTensors() const {
   return is_known;
 }
 
-}  // namespace opline::hooks::ggml
+}  // namespace opline::llama

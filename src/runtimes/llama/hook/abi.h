@@ -8,7 +8,7 @@
 
 #include "kit/hook/library.h"
 
-namespace opline::hooks::ggml {
+namespace opline::llama {
 
 using Handle = void*;
 
@@ -48,7 +48,7 @@ using Callback = bool(const Tensor* node, bool is_asking, void* user);
 // One copy of libggml-base.
 struct Api {
   // Empty if it is too old.
-  static std::optional<Api> From(const Library& library);
+  static std::optional<Api> From(const hook::Library& library);
   // Builds a small graph through the library, and looks at it through `Tensor`.
   bool HasKnownTensors() const;
 
@@ -80,4 +80,4 @@ struct Api {
   const char* (*version)();
 };
 
-}  // namespace opline::hooks::ggml
+}  // namespace opline::llama

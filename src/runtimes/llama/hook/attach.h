@@ -2,11 +2,11 @@
 
 #include "kit/hook/library.h"
 
-namespace opline::hooks::ggml {
+namespace opline::llama {
 
 // ggml's scheduler and its CPU backend, which give steps; and llama.cpp, which gives runs.
-void AttachGgml(const Library& library);
-void AttachLlama(const Library& library);
+void AttachGgml(const hook::Library& library);
+void AttachLlama(const hook::Library& library);
 
 // For the runner.
 struct Control {
@@ -17,4 +17,4 @@ struct Control {
 };
 Control& ControlOfThisThread();
 
-}  // namespace opline::hooks::ggml
+}  // namespace opline::llama

@@ -11,11 +11,11 @@
 #include "runtimes/llama/hook/run.h"
 #include "runtimes/llama/hook/team.h"
 
-namespace opline::hooks::ggml {
+namespace opline::llama {
 namespace {
 
 using Node = Plan::Node;
-using Compute = Next<int(Handle, Handle)>;
+using Compute = hook::Next<int(Handle, Handle)>;
 
 constexpr const char* kNodesAreHidden = "this build of ggml does not show where a node begins";
 
@@ -32,7 +32,7 @@ struct InternedTexts : std::set<std::string, std::less<>> {};
 
 // The same text always has the same address.
 const char* Interned(const char* text) {
-  const Shared<InternedTexts> texts;
+  const hook::Shared<InternedTexts> texts;
   auto found = texts->find(std::string_view(text));
   if (found == texts->end()) found = texts->emplace(text).first;
   return found->c_str();
@@ -70,7 +70,7 @@ class GraphRun {
   // The scheduler then computes and awaits one node at a time.
   int ComputeWithCallback(const Compute& next, Handle scheduler, Handle graph, const char* why) {
     model_.NoteTimer(why);
-    programs_ = (*Shared<CallbacksByScheduler>())[scheduler];
+    programs_ = (*hook::Shared<CallbacksByScheduler>())[scheduler];
     uses_callback_ = true;
     api_.backend_sched_set_eval_callback(scheduler, OnCallback, this);
     const int status = next(scheduler, graph);
@@ -85,7 +85,7 @@ class GraphRun {
     if (nodes.empty()) return next(backend, split);
     const bool is_cpu = name == std::string_view("CPU");
     if (uses_callback_) {
-      const pools::Job::Ignore ignored(is_cpu);
+      const hook::Job::Ignore ignored(is_cpu);
       BeginStep(nodes.back(), name);
       return next(backend, split);
     }
@@ -173,7 +173,7 @@ class GraphRun {
       Prepare(node, name);
       node.began = false;
     }
-    const pools::Job::Ignore ignored(true);
+    const hook::Job::Ignore ignored(true);
     const TeamWork team;
     on_cpu_ = nodes;
     const int status = next(backend, split);
@@ -234,20 +234,20 @@ int ComputeSplit(Compute next, Handle backend, Handle split) {
                    [&](GraphRun& running) { return running.ComputeSplit(next, backend, split); });
 }
 
-void SetCallback(Next<void(Handle, Callback*, void*)> next, Handle scheduler, Callback* function,
-                 void* user) {
-  (*Shared<CallbacksByScheduler>())[scheduler] = {function, user};
+void SetCallback(hook::Next<void(Handle, Callback*, void*)> next, Handle scheduler,
+                 Callback* function, void* user) {
+  (*hook::Shared<CallbacksByScheduler>())[scheduler] = {function, user};
   next(scheduler, function, user);
 }
 
 // The next scheduler or backend may get this address.
-void FreeOwner(Next<void(Handle)> next, Handle owner) {
-  Shared<CallbacksByScheduler>()->erase(owner);
+void FreeOwner(hook::Next<void(Handle)> next, Handle owner) {
+  hook::Shared<CallbacksByScheduler>()->erase(owner);
   ForgetModel(owner);
   next(owner);
 }
 
-void Synchronize(Next<void(Handle)> next, Handle backend) {
+void Synchronize(hook::Next<void(Handle)> next, Handle backend) {
   static const opline_id kName = opline_name("ggml_backend_synchronize");
   const bool waits = Run::Current() != nullptr && Run::Current()->has_queued_work;
   if (waits) opline_wait_begin(kName);
@@ -261,33 +261,36 @@ void BeginNode(const Worker* worker, const Tensor* node) {
 }
 
 // Every node that is not fused is first offered to the backend's special kinds of buffer.
-bool OfferNode(Next<bool(const Worker*, const Tensor*)> next, const Worker* worker,
+bool OfferNode(hook::Next<bool(const Worker*, const Tensor*)> next, const Worker* worker,
                const Tensor* node) {
   BeginNode(worker, node);
   return next(worker, node);
 }
 
-Word ComputeFused(Next<Word(const Worker*, const Tensor*, Word, Word, Word, Word)> next,
-                  const Worker* worker, const Tensor* first, Word a, Word b, Word c, Word d) {
+hook::Word ComputeFused(hook::Next<hook::Word(const Worker*, const Tensor*, hook::Word, hook::Word,
+                                              hook::Word, hook::Word)>
+                            next,
+                        const Worker* worker, const Tensor* first, hook::Word a, hook::Word b,
+                        hook::Word c, hook::Word d) {
   BeginNode(worker, first);
   return next(worker, first, a, b, c, d);
 }
 
-void Barrier(Next<void(Handle)> next, Handle pool) {
+void Barrier(hook::Next<void(Handle)> next, Handle pool) {
   EnterBarrier(pool);
   next(pool);
   LeaveBarrier();
 }
 
-void AttachScheduler(const Library& library) {
+void AttachScheduler(const hook::Library& library) {
   const std::optional<Api> api = Api::From(library);
   if (!api || HookedApi() != nullptr) {
     return opline_warn(
         0, api ? "a second copy of ggml is not recorded" : "this ggml is too old to be recorded");
   }
   SetHookedApi(*api);
-  KeepLoaded(reinterpret_cast<const void*>(api->init));
-  Redirects redirects(library);
+  hook::KeepLoaded(reinterpret_cast<const void*>(api->init));
+  hook::Redirects redirects(library);
   redirects.Add<ComputeGraph>("ggml_backend_sched_graph_compute_async");
   redirects.Add<ComputeSplit>("ggml_backend_graph_compute_async");
   redirects.Add<SetCallback>("ggml_backend_sched_set_eval_callback");
@@ -298,18 +301,19 @@ void AttachScheduler(const Library& library) {
 
 }  // namespace
 
-void AttachGgml(const Library& library) {
-  if (OffersUnhooked(library, "ggml_backend_sched_graph_compute_async")) AttachScheduler(library);
-  if (!OffersUnhooked(library, "ggml_cpu_extra_compute_forward") ||
-      !OffersUnhooked(library, "ggml_barrier"))
+void AttachGgml(const hook::Library& library) {
+  if (hook::OffersUnhooked(library, "ggml_backend_sched_graph_compute_async"))
+    AttachScheduler(library);
+  if (!hook::OffersUnhooked(library, "ggml_cpu_extra_compute_forward") ||
+      !hook::OffersUnhooked(library, "ggml_barrier"))
     return;
   // It may load each variant of the CPU backend in turn, to choose the best.
   constexpr std::size_t kVariants = 24;
   g_has_cpu_hook = true;
-  Redirects redirects(library);
+  hook::Redirects redirects(library);
   redirects.Add<OfferNode, kVariants>("ggml_cpu_extra_compute_forward");
   redirects.Add<ComputeFused, kVariants>("ggml_compute_forward_rms_norm_mul_fused");
   redirects.Add<Barrier, kVariants>("ggml_barrier");
 }
 
-}  // namespace opline::hooks::ggml
+}  // namespace opline::llama

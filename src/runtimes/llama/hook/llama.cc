@@ -11,7 +11,7 @@
 #include "runtimes/llama/hook/attach.h"
 #include "runtimes/llama/hook/run.h"
 
-namespace opline::hooks::ggml {
+namespace opline::llama {
 namespace {
 
 using llama::Batch;
@@ -33,13 +33,13 @@ constinit thread_local bool g_warms_up = false;
 std::uint64_t SerialOf(Handle context, bool forget = false) {
   struct Serials : std::map<Handle, std::uint64_t> {};
   static constinit std::uint64_t count = 0;
-  const Shared<Serials> serials;
+  const hook::Shared<Serials> serials;
   if (forget) return serials->erase(context);
   std::uint64_t& serial = (*serials)[context];
   return serial != 0 ? serial : serial = ++count;
 }
 
-void Free(Next<void(Handle)> next, Handle context) {
+void Free(hook::Next<void(Handle)> next, Handle context) {
   SerialOf(context, true);
   next(context);
 }
@@ -72,7 +72,7 @@ opline_id InputsOf(std::int64_t tokens, std::optional<std::int64_t> context) {
   const auto before = static_cast<std::uint64_t>(std::max<std::int64_t>(context.value_or(0), 0));
   const std::uint64_t width = std::max<std::uint64_t>(std::bit_floor(before) / 16, 16);
   const auto least = static_cast<std::int64_t>(before - before % width);
-  const Shared<KnownInputs> known;
+  const hook::Shared<KnownInputs> known;
   opline_id& id = (*known)[{tokens, context ? least : -1}];
   if (id != 0) return id;
   const std::array range = {least, least + static_cast<std::int64_t>(width) - 1};
@@ -82,7 +82,7 @@ opline_id InputsOf(std::int64_t tokens, std::optional<std::int64_t> context) {
 }
 
 template <bool kEncodes>
-std::int32_t Process(Next<std::int32_t(Handle, Batch)> next, Handle context, Batch batch) {
+std::int32_t Process(hook::Next<std::int32_t(Handle, Batch)> next, Handle context, Batch batch) {
   static const opline_id kPrefill = opline_name(llama::kPrefill),
                          kDecode = opline_name(llama::kDecode), kEncode = opline_name("encode");
   const Llama& api = *next.helper<Llama>();
@@ -106,27 +106,27 @@ std::int32_t Process(Next<std::int32_t(Handle, Batch)> next, Handle context, Bat
   return status;
 }
 
-const void* Load(Next<const void*(const char*, llama::Parameters)> next, const char* path,
+const void* Load(hook::Next<const void*(const char*, llama::Parameters)> next, const char* path,
                  llama::Parameters parameters) {
   const void* model = next(path, parameters);
   if (model != nullptr) NameModel(model, std::filesystem::path(path).filename());
   return model;
 }
 
-void FreeModel(Next<void(Handle)> next, Handle model) {
+void FreeModel(hook::Next<void(Handle)> next, Handle model) {
   ForgetModel(model);
   next(model);
 }
 
-void SetWarmup(Next<void(Handle, bool)> next, Handle context, bool warms_up) {
+void SetWarmup(hook::Next<void(Handle, bool)> next, Handle context, bool warms_up) {
   g_warms_up = warms_up;
   next(context, warms_up);
 }
 
 }  // namespace
 
-void AttachLlama(const Library& library) {
-  if (!OffersUnhooked(library, "llama_decode")) return;
+void AttachLlama(const hook::Library& library) {
+  if (!hook::OffersUnhooked(library, "llama_decode")) return;
   Llama api{};
   const auto find = [&]<typename Function>(const char* name, Function*& function) {
     function = reinterpret_cast<Function*>(library.Find(name));
@@ -139,10 +139,10 @@ void AttachLlama(const Library& library) {
       !find("llama_n_threads", api.n_threads) ||
       !find("llama_n_threads_batch", api.n_threads_batch))
     return;
-  static constinit std::array<Llama, kUsualCopies> copies{};
+  static constinit std::array<Llama, hook::kUsualCopies> copies{};
   static constinit std::size_t count = 0;
   Llama* kept = &(copies[count++ % copies.size()] = api);
-  Redirects redirects(library);
+  hook::Redirects redirects(library);
   redirects.Add<Process<false>>("llama_decode", kept);
   redirects.Add<Process<true>>("llama_encode", kept);
   redirects.Add<Free>("llama_free");
@@ -152,4 +152,4 @@ void AttachLlama(const Library& library) {
     redirects.Add<Load>(name);
 }
 
-}  // namespace opline::hooks::ggml
+}  // namespace opline::llama

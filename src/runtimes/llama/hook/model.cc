@@ -7,7 +7,7 @@
 #include <deque>
 #include <utility>
 
-namespace opline::hooks::ggml {
+namespace opline::llama {
 namespace {
 
 // A server sees prompts of every length. Beyond these, a layer's steps have no shapes.
@@ -43,7 +43,7 @@ void Model::NoteTimer(const char* why_callback) {
 }
 
 void Model::NoteContext(bool decodes, std::uint64_t context, int threads) {
-  const Lock<Model> lock;
+  const hook::Lock<Model> lock;
   const auto before = std::exchange(contexts_[decodes ? 1 : 0], {context, threads});
   if (before == std::pair(context, threads)) return;
   if (before.second != threads)
@@ -107,7 +107,7 @@ std::uint64_t Model::Fingerprint(std::span<const Tensor* const> nodes) const {
 std::shared_ptr<Plan> Model::PlanOf(Handle graph) {
   const std::span<const Tensor* const> nodes = api_.Nodes(graph);
   const std::uint64_t fingerprint = Fingerprint(nodes);
-  const Lock<Model> lock;
+  const hook::Lock<Model> lock;
   if (const auto known = plans_.find(fingerprint); known != plans_.end()) return known->second;
   if (plans_.size() == kMostPlans) plans_.clear();
   return plans_[fingerprint] = MakePlan(nodes);
@@ -197,7 +197,7 @@ void Model::Describe(Variant& variant, std::uint32_t flags) const {
 }
 
 void Model::Place(Plan::Node& node, const char* backend, std::span<const Plan::Node> queued) {
-  const Lock<Model> lock;
+  const hook::Lock<Model> lock;
   Variant wanted{0, backend, {node.layer}, {}};
   for (std::size_t i = 1; i < queued.size(); ++i) wanted.layers.push_back(queued[i].layer);
   const std::string plain = node.layer->name + "@" + backend + "+" + std::to_string(queued.size());
@@ -220,11 +220,11 @@ void Model::Place(Plan::Node& node, const char* backend, std::span<const Plan::N
 }
 
 void Model::Fuse(const Plan::Node& node, const Plan::Node& fused) {
-  const Lock<Model> lock;
+  const hook::Lock<Model> lock;
   std::vector<const Layer*>& layers = node.variant->layers;
   if (std::find(layers.begin(), layers.end(), fused.layer) != layers.end()) return;
   layers.push_back(fused.layer);
   Describe(*node.variant, 0);
 }
 
-}  // namespace opline::hooks::ggml
+}  // namespace opline::llama

@@ -13,7 +13,7 @@
 #include "runtimes/llama/hook/abi.h"
 #include "runtimes/llama/hook/names.h"
 
-namespace opline::hooks::ggml {
+namespace opline::llama {
 
 struct Layer {
   opline_id id = 0;
@@ -84,4 +84,4 @@ class Model {
   std::unordered_map<std::uint64_t, std::shared_ptr<Plan>> plans_;
 };
 
-}  // namespace opline::hooks::ggml
+}  // namespace opline::llama

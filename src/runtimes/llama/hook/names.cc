@@ -4,7 +4,7 @@
 
 #include "base/strings.h"
 
-namespace opline::hooks::ggml {
+namespace opline::llama {
 namespace {
 
 // Takes the block's number off "ffn_up-3" or "cache_k_l3".
@@ -71,4 +71,4 @@ Namer::Name Namer::Next(std::string_view name, std::string_view op, std::string_
   return {text, role_};
 }
 
-}  // namespace opline::hooks::ggml
+}  // namespace opline::llama

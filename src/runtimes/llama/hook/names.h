@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-namespace opline::hooks::ggml {
+namespace opline::llama {
 
 // Gives each node of one graph a name that is the same in every graph of the model, such as
 // "blk.3/attention/attn_q". llama.cpp's own repeat, or hold the node's position.
@@ -26,4 +26,4 @@ class Namer {
   std::map<std::string, int> uses_;
 };
 
-}  // namespace opline::hooks::ggml
+}  // namespace opline::llama

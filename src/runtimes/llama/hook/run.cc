@@ -5,7 +5,7 @@
 #include "kit/hook/lock.h"
 #include "runtimes/llama/hook/attach.h"
 
-namespace opline::hooks::ggml {
+namespace opline::llama {
 namespace {
 
 struct Known {
@@ -32,15 +32,15 @@ bool ReadsTensors() {
 }
 
 void NameModel(const void* key, std::string name) {
-  (*Shared<KnownModels>())[key] = {std::move(name)};
+  (*hook::Shared<KnownModels>())[key] = {std::move(name)};
 }
 
-void ForgetModel(const void* key) { Shared<KnownModels>()->erase(key); }
+void ForgetModel(const void* key) { hook::Shared<KnownModels>()->erase(key); }
 
 Model* FindModel(const void* key, const char* runtime) {
   if (HookedApi() == nullptr) return nullptr;
   const bool reads_tensors = ReadsTensors();
-  const Shared<KnownModels> models;
+  const hook::Shared<KnownModels> models;
   Known& known = (*models)[key];
   if (!known.model)
     known.model = std::make_unique<Model>(known.name.empty() ? runtime : known.name, runtime,
@@ -65,4 +65,4 @@ bool Run::ShouldRecord() {
   return g_run == nullptr && g_control.is_on && opline_is_recording() != 0;
 }
 
-}  // namespace opline::hooks::ggml
+}  // namespace opline::llama

@@ -4,7 +4,7 @@
 
 #include "runtimes/llama/hook/model.h"
 
-namespace opline::hooks::ggml {
+namespace opline::llama {
 
 // The model that `key` stands for, or null if no ggml has been hooked.
 Model* FindModel(const void* key, const char* runtime);
@@ -33,4 +33,4 @@ void SetHookedApi(const Api& api);
 // Checked when it is first asked.
 bool ReadsTensors();
 
-}  // namespace opline::hooks::ggml
+}  // namespace opline::llama

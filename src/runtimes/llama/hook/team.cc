@@ -11,7 +11,7 @@
 
 #include "kit/hook/lock.h"
 
-namespace opline::hooks::ggml {
+namespace opline::llama {
 namespace {
 
 constexpr int kMostThreads = 512;
@@ -51,7 +51,7 @@ Team* TeamOf(Handle pool) {
                         [&](const Team& team) { return team.pool == wanted; });
   };
   if (auto* team = find(pool); team != g_teams.end()) return team;
-  const Lock<Team> lock;
+  const hook::Lock<Team> lock;
   auto* team = find(pool);
   if (team == g_teams.end()) team = find(nullptr);
   if (team == g_teams.end()) return nullptr;
@@ -114,4 +114,4 @@ TeamWork::~TeamWork() {
     opline_report_job(kPool, kName, begin_.count(), member.count, workers.data(), workers.size());
 }
 
-}  // namespace opline::hooks::ggml
+}  // namespace opline::llama

@@ -5,7 +5,7 @@
 
 // How long each thread of the CPU backend works on a part of a graph, and how long it waits at
 // barriers. Workers only add up their times; the thread that started them records them all.
-namespace opline::hooks::ggml {
+namespace opline::llama {
 
 // Workers call these.
 void JoinTeam(const Worker& worker);
@@ -24,4 +24,4 @@ class [[nodiscard]] TeamWork {
   std::uint64_t begin_ticks_;
 };
 
-}  // namespace opline::hooks::ggml
+}  // namespace opline::llama

@@ -1,9 +1,15 @@
 #include "runtimes/llama/resolve/layers.h"
 
-namespace opline::link {
+#include <algorithm>
+#include <utility>
 
-void SettleGgmlLayers(const Profile& profile, Graph& graph, const std::vector<StepId>& steps) {
-  graph.format = "ggml";
+namespace opline::llama {
+
+Status SettleLayers(const link::ModelSteps& subject) {
+  if (PropertyOf(subject.model.properties, "graph") != "ggml") return {};
+  Graph& graph = subject.model.graph;
+  // A converted profile was settled before it was stored.
+  if (std::exchange(graph.format, "ggml") == "ggml") return {};
   for (const TensorId id : graph.tensors.ids()) {
     Tensor& tensor = graph.tensors[id];
     tensor.is_initializer =
@@ -19,14 +25,17 @@ void SettleGgmlLayers(const Profile& profile, Graph& graph, const std::vector<St
         KeepCommon(tensor.type.shape, i < seen.size() ? seen[i].shape : std::nullopt);
     }
   };
-  for (const StepId id : steps) {
-    const Step& step = profile.steps[id];
+  for (const StepId id : subject.steps) {
+    const Step& step = subject.profile.steps[id];
+    // A fused step shows the inputs of the layer that runs first.
+    const auto first = std::min_element(step.layers.begin(), step.layers.end(),
+                                        [&](NodeId a, NodeId b) { return graph.Before(a, b); });
     for (const NodeId layer : step.layers) {
-      if (layer == step.layers.front() || step.outputs.empty())
-        narrow(graph.nodes[layer].inputs, step.inputs);
+      if (layer == *first || step.outputs.empty()) narrow(graph.nodes[layer].inputs, step.inputs);
       narrow(graph.nodes[layer].outputs, step.outputs);
     }
   }
+  return {};
 }
 
-}  // namespace opline::link
+}  // namespace opline::llama

@@ -12,6 +12,7 @@
 #include "kit/runner/serve.h"
 #include "kit/runner/shared_library.h"
 #include "runtimes/llama/abi/llama.h"
+#include "runtimes/llama/abi/options.h"
 #include "runtimes/llama/hook/attach.h"
 
 namespace opline::llama {
@@ -44,11 +45,11 @@ struct Api {
 };
 
 void AttachHook() {
-  std::vector<hooks::Library> libraries;
-  hooks::ForEachLoaded([&](const dl_phdr_info& info) { libraries.emplace_back(info); });
-  for (const hooks::Library& library : libraries) {
-    hooks::ggml::AttachGgml(library);
-    hooks::ggml::AttachLlama(library);
+  std::vector<hook::Library> libraries;
+  hook::ForEachLoaded([&](const dl_phdr_info& info) { libraries.emplace_back(info); });
+  for (const hook::Library& library : libraries) {
+    AttachGgml(library);
+    AttachLlama(library);
   }
 }
 
@@ -104,6 +105,8 @@ class Runner : public runner::Runtime {
 
   Result<Reply> Load(const runner::LoadRequest& request) override {
     request_ = request;
+    OPLINE_LET(options, runner::OptionsOf<RunnerOptions>(request));
+    options_ = options;
     Parameters parameters = api_.model_default_params();
     static constexpr std::array<Handle, 1> kNoDevices{};
     // The first of a model's parameters is its list of devices.
@@ -121,10 +124,9 @@ class Runner : public runner::Runtime {
       token = static_cast<std::int32_t>(random() % std::max(vocabulary, 1U));
 
     // It describes every shape of graph, and finds out whether the hook works.
-    if (request.why_no_hook)
-      hooks::ggml::ControlOfThisThread().why_callback = request_.why_no_hook->c_str();
+    if (request.why_no_hook) ControlOfThisThread().why_callback = request_.why_no_hook->c_str();
     OPLINE_TRY(Generate(true, OPLINE_RUN_SETUP));
-    const opline_id id = hooks::ggml::ControlOfThisThread().model;
+    const opline_id id = ControlOfThisThread().model;
     if (id == 0)
       return Error{"the hook did not attach to this llama.cpp",
                    "use a build with shared libraries (-DBUILD_SHARED_LIBS=ON)", Fault::kRuntime};
@@ -161,9 +163,9 @@ class Runner : public runner::Runtime {
 
   // The first two of a context's parameters are its length and that of a batch.
   Status CreateContext(Handle model) {
-    tokens_.resize(static_cast<std::size_t>(request_.prompt_tokens) + request_.decode_tokens);
+    tokens_.resize(static_cast<std::size_t>(options_.prompt_tokens) + options_.decode_tokens);
     const std::array sizes = {static_cast<std::uint32_t>(tokens_.size()),
-                              static_cast<std::uint32_t>(std::max(request_.prompt_tokens, 1))};
+                              static_cast<std::uint32_t>(std::max(options_.prompt_tokens, 1))};
     Parameters parameters = api_.context_default_params();
     std::memcpy(parameters.words.data(), sizes.data(), sizeof(sizes));
     context_ = api_.init_from_model(model, parameters);
@@ -175,13 +177,13 @@ class Runner : public runner::Runtime {
   }
 
   Result<Nanos> Generate(bool profiles, std::uint32_t flags) {
-    hooks::ggml::Control& control = hooks::ggml::ControlOfThisThread();
+    Control& control = ControlOfThisThread();
     control.is_on = profiles;
     control.run_flags = flags;
     api_.memory_clear(api_.get_memory(context_), false);
     const Nanos begin = MonotonicNow();
     for (std::size_t done = 0; done < tokens_.size();) {
-      const std::int32_t count = done == 0 ? std::max(request_.prompt_tokens, 1) : 1;
+      const std::int32_t count = done == 0 ? std::max(options_.prompt_tokens, 1) : 1;
       if (api_.decode(context_, {.count = count, .tokens = &tokens_[done]}) != 0)
         return Failure("run the model", "check that llama-bench runs it");
       api_.synchronize(context_);
@@ -192,6 +194,7 @@ class Runner : public runner::Runtime {
 
   Api api_{};
   runner::LoadRequest request_;
+  RunnerOptions options_;
   Handle context_ = nullptr;
   std::vector<std::int32_t> tokens_;
   std::string first_error_;

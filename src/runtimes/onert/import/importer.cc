@@ -8,7 +8,7 @@
 #include "kit/import/trace_events/spans.h"
 #include "profile/intervals.h"
 
-namespace opline {
+namespace opline::onert {
 namespace {
 
 enum Argument { kSession, kModel, kSubgraph, kFirstShape };
@@ -81,7 +81,7 @@ class OneReader {
     const std::pair key(IndexOf(event.arguments[kSession], event.thread, session_label),
                         IndexOf(event.arguments[kModel], event.thread, model_label));
     const auto [entry, is_new] = models_.try_emplace(key);
-    if (is_new) entry->second = profile_.models.Add({.runtime = "onert", .links_given = true});
+    if (is_new) entry->second = profile_.models.Add({.runtime = "onert"});
     const std::uint32_t subgraph =
         IndexOf(event.arguments[kSubgraph], event.thread, subgraph_label);
     // The span of another subgraph lies within the If or While that runs it.
@@ -134,4 +134,4 @@ bool IsOneTrace(std::string_view first_bytes) {
 
 Result<Profile> ReadOneTrace(ByteStream& input) { return OneReader().Read(input); }
 
-}  // namespace opline
+}  // namespace opline::onert

@@ -4,7 +4,7 @@
 
 #include "base/strings.h"
 
-namespace opline::ort {
+namespace opline::onnxruntime {
 namespace {
 
 struct ApiBase {
@@ -94,4 +94,4 @@ Result<std::vector<std::string>> Api::Backends() const {
   return backends;
 }
 
-}  // namespace opline::ort
+}  // namespace opline::onnxruntime

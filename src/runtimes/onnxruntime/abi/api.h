@@ -122,7 +122,7 @@ struct OrtValue;
                size_t, const char* const*, size_t, OrtValue**, RunCallback, void*))
 // clang-format on
 
-namespace opline::ort {
+namespace opline::onnxruntime {
 
 // The first version that has all of the above: ONNX Runtime 1.16.
 inline constexpr std::uint32_t kApiVersion = 16;
@@ -162,4 +162,4 @@ struct Api {
   OrtAllocator* allocator = nullptr;
 };
 
-}  // namespace opline::ort
+}  // namespace opline::onnxruntime

@@ -2,11 +2,11 @@
 
 #include "kit/hook/library.h"
 
-namespace opline::ort {
+namespace opline::onnxruntime {
 
 // For libonnxruntime.so, from whichever language it is called.
-void AttachCApi(const hooks::Library& library);
+void AttachCApi(const hook::Library& library);
 // For Python's module, which has the runtime built in and exports none of it.
-void AttachPython(const hooks::Library& library);
+void AttachPython(const hook::Library& library);
 
-}  // namespace opline::ort
+}  // namespace opline::onnxruntime

@@ -10,10 +10,10 @@
 #include "runtimes/onnxruntime/hook/input_shapes.h"
 #include "runtimes/onnxruntime/hook/program_session.h"
 
-namespace opline::ort {
+namespace opline::onnxruntime {
 namespace {
 
-using hooks::Next;
+using hook::Next;
 
 struct Objects {
   std::vector<std::unique_ptr<ProgramRuntime>> libraries;  // The helpers of the wrappers.
@@ -21,7 +21,7 @@ struct Objects {
   std::map<const OrtSession*, std::shared_ptr<ProgramSession>> sessions;
   std::map<const OrtIoBinding*, std::map<std::string, std::string>> bound_shapes;
 };
-using Known = hooks::Shared<Objects>;
+using Known = hook::Shared<Objects>;
 
 template <typename Signature>
 const Api& ApiOf(Next<Signature> next) {
@@ -215,15 +215,15 @@ enum Position {
 };
 
 template <auto kWrapper>
-bool Replace(const hooks::Library& library, ProgramRuntime& hooked, Position position) {
+bool Replace(const hook::Library& library, ProgramRuntime& hooked, Position position) {
   void* const* slot = hooked.api().table + position;
-  void* wrapper = hooks::Wrap<kWrapper>(*slot, &hooked);
+  void* wrapper = hook::Wrap<kWrapper>(*slot, &hooked);
   return wrapper != nullptr && library.Write(slot, wrapper);
 }
 
 }  // namespace
 
-void AttachCApi(const hooks::Library& library) {
+void AttachCApi(const hook::Library& library) {
   void* get_base = library.Find("OrtGetApiBase");
   if (get_base == nullptr) return;
   const Result<Api> api = Api::Bind(get_base);
@@ -259,4 +259,4 @@ void AttachCApi(const hooks::Library& library) {
     opline_warn(0, ("'" + std::string(library.path()) + "' could not be hooked").c_str());
 }
 
-}  // namespace opline::ort
+}  // namespace opline::onnxruntime

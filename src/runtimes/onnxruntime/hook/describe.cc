@@ -3,7 +3,7 @@
 #include "runtimes/onnxruntime/abi/trace/step_names.h"
 #include "runtimes/onnxruntime/hook/session_steps.h"
 
-namespace opline::ort {
+namespace opline::onnxruntime {
 namespace {
 
 std::vector<opline_tensor> Tensors(const std::vector<TensorType>& types) {
@@ -45,4 +45,4 @@ void DescribeShapes(SessionSteps& session, bool succeeded, opline_id inputs) noe
   return;  // The shapes stay unknown.
 }
 
-}  // namespace opline::ort
+}  // namespace opline::onnxruntime

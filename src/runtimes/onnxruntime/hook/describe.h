@@ -5,7 +5,7 @@
 #include "runtimes/onnxruntime/abi/trace/trace.h"
 
 // Tells the SDK about ONNX Runtime's steps.
-namespace opline::ort {
+namespace opline::onnxruntime {
 
 class SessionSteps;
 
@@ -15,4 +15,4 @@ void DescribeStep(opline_id model, opline_id id, const TraceNode& node, opline_i
 // Ends the reading of shapes. Those of a run that failed are dropped.
 void DescribeShapes(SessionSteps& session, bool succeeded, opline_id inputs) noexcept;
 
-}  // namespace opline::ort
+}  // namespace opline::onnxruntime

@@ -5,10 +5,10 @@
 #include "kit/hook/wrap.h"
 #include "runtimes/onnxruntime/hook/describe.h"
 
-namespace opline::ort {
+namespace opline::onnxruntime {
 namespace {
 
-using hooks::Word;
+using hook::Word;
 
 constexpr std::string_view kStepTypeName = "N11onnxruntime16LaunchKernelStepE";
 constexpr int kExecuteSlot = 2;  // After the two destructors.
@@ -21,7 +21,7 @@ struct RuntimeStatus {
 };
 
 // Execute takes five arguments today. Passing on a few more is harmless, and survives additions.
-using Execute = hooks::Next<RuntimeStatus(Address, Address, Word, Word, Word, Word, Word, Word)>;
+using Execute = hook::Next<RuntimeStatus(Address, Address, Word, Word, Word, Word, Word, Word)>;
 
 constinit thread_local Watch* g_watch = nullptr;
 
@@ -30,7 +30,7 @@ constinit thread_local Watch* g_watch = nullptr;
 struct Dispatch {
   [[gnu::noinline]] static void FillIn(const Watch& watch, StepTable::Entry& entry,
                                        Address context) {
-    if (hooks::HoldsALock()) return;
+    if (hook::HoldsALock()) return;
     const SessionSteps::Identity known = watch.session_.Identify({entry.step, context});
     entry.id = known.id;
     entry.chained = known.is_chained ? 1 : 0;
@@ -99,7 +99,7 @@ struct Dispatch {
 
   [[gnu::noinline]] static RuntimeStatus Slowly(Execute execute, Address step, Address context,
                                                 Word b, Word c, Word d, Word e, Word f, Word g) {
-    if (hooks::HoldsALock()) return execute(step, context, b, c, d, e, f, g);
+    if (hook::HoldsALock()) return execute(step, context, b, c, d, e, f, g);
     const Execution execution{step, context};
     SessionSteps* session =
         g_watch != nullptr ? &g_watch->session_ : SessionSteps::OwnerOf(execution);
@@ -161,10 +161,10 @@ void Watch::EndRun(bool succeeded, opline_id inputs) {
 }
 
 Result<DispatchHook> DispatchHook::Find(const void* address) {
-  const std::optional<hooks::Library> library = hooks::Library::At(address);
+  const std::optional<hook::Library> library = hook::Library::At(address);
   if (!library) return Error{"the library is not loaded"};
-  OPLINE_LET(table, FindVirtualTable(*library, kStepTypeName));
-  void* wrapper = hooks::Wrap<Dispatch::Time, hooks::kUsualCopies, false>(table[kExecuteSlot]);
+  OPLINE_LET(table, hook::FindVirtualTable(*library, kStepTypeName));
+  void* wrapper = hook::Wrap<Dispatch::Time, hook::kUsualCopies, false>(table[kExecuteSlot]);
   if (wrapper == nullptr) return Error{"the process has too many copies of the library"};
   return DispatchHook(*library, &table[kExecuteSlot], table[kExecuteSlot], wrapper);
 }
@@ -176,4 +176,4 @@ Status DispatchHook::Set(bool on) const {
   return Error{"the virtual table cannot be changed"};
 }
 
-}  // namespace opline::ort
+}  // namespace opline::onnxruntime

@@ -11,7 +11,7 @@
 
 // ONNX Runtime launches every kernel through the virtual function LaunchKernelStep::Execute. The
 // hook wraps it.
-namespace opline::ort {
+namespace opline::onnxruntime {
 
 // While it lives, the steps that this thread executes are those of `session`.
 class [[nodiscard]] Watch {
@@ -51,13 +51,13 @@ class DispatchHook {
   Status Set(bool on) const;
 
  private:
-  DispatchHook(const hooks::Library& library, void** slot, void* execute, void* wrapper)
+  DispatchHook(const hook::Library& library, void** slot, void* execute, void* wrapper)
       : library_(library), slot_(slot), execute_(execute), wrapper_(wrapper) {}
 
-  hooks::Library library_;
+  hook::Library library_;
   void** slot_;
   void* execute_;
   void* wrapper_;
 };
 
-}  // namespace opline::ort
+}  // namespace opline::onnxruntime

@@ -6,7 +6,7 @@
 
 #include "models/onnx/bytes/schema.h"
 
-namespace opline::ort {
+namespace opline::onnxruntime {
 namespace {
 
 using Message = protozero::pbf_writer;
@@ -169,4 +169,4 @@ std::string ExecutedModel(const LiveGraph& graph, std::string_view header) {
   return model;
 }
 
-}  // namespace opline::ort
+}  // namespace opline::onnxruntime

@@ -5,7 +5,7 @@
 
 #include "runtimes/onnxruntime/hook/live_graph.h"
 
-namespace opline::ort {
+namespace opline::onnxruntime {
 
 // What an ONNX file has besides its graph and functions: its version and operator sets.
 std::string HeaderOf(std::string_view model);
@@ -13,4 +13,4 @@ std::string HeaderOf(std::string_view model);
 // A whole graph as an ONNX file without weights.
 std::string ExecutedModel(const LiveGraph& graph, std::string_view header);
 
-}  // namespace opline::ort
+}  // namespace opline::onnxruntime

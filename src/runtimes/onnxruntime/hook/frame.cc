@@ -3,7 +3,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
-namespace opline::ort {
+namespace opline::onnxruntime {
 namespace {
 
 using Place = std::int32_t;
@@ -67,4 +67,4 @@ const OrtValue* Frame::Argument(std::size_t position) const {
   return reinterpret_cast<const OrtValue*>(values_.begin + place * FrameLayout::kValueBytes);
 }
 
-}  // namespace opline::ort
+}  // namespace opline::onnxruntime

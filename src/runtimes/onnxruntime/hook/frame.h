@@ -5,7 +5,7 @@
 #include "runtimes/onnxruntime/hook/live_graph.h"
 
 // The tensors of a run that is in progress.
-namespace opline::ort {
+namespace opline::onnxruntime {
 
 // Whether the frame agrees with the graph that is being run: each name has one place of its own.
 // Only then may a Frame be used with this layout.
@@ -25,4 +25,4 @@ class Frame {
   SafeReader::Span places_;  // From the node's first on.
 };
 
-}  // namespace opline::ort
+}  // namespace opline::onnxruntime

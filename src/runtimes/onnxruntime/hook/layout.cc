@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace opline::ort {
+namespace opline::onnxruntime {
 namespace {
 
 class LayoutSearch {
@@ -186,4 +186,4 @@ std::optional<std::string> ArgumentName(SafeReader& memory, const Layout& layout
                        layout.has_shared_strings);
 }
 
-}  // namespace opline::ort
+}  // namespace opline::onnxruntime

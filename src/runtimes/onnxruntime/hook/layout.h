@@ -8,7 +8,10 @@
 
 // Where one build of ONNX Runtime keeps a session's graph. The offsets move from release to
 // release, so they are searched for in a live session. docs/onnxruntime.md has the reasoning.
-namespace opline::ort {
+namespace opline::onnxruntime {
+
+using hook::Address;
+using hook::SafeReader;
 
 // A step that is about to run.
 struct Execution {
@@ -104,4 +107,4 @@ std::optional<std::string> TextFrom(const Api& api, std::size_t longest, Get get
   return api.Ok(get(arguments..., text.data(), &size)) ? std::optional(text) : std::nullopt;
 }
 
-}  // namespace opline::ort
+}  // namespace opline::onnxruntime

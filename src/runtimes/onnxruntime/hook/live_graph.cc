@@ -6,7 +6,7 @@
 #include "base/strings.h"
 #include "models/onnx/bytes/schema.h"
 
-namespace opline::ort {
+namespace opline::onnxruntime {
 namespace {
 
 class LiveGraphReader {
@@ -203,4 +203,4 @@ Result<LiveGraph> ReadLiveGraph(const Api& api, SafeReader& memory, const Layout
   return LiveGraphReader(api, memory, layout).Read(state, 0);
 }
 
-}  // namespace opline::ort
+}  // namespace opline::onnxruntime

@@ -8,7 +8,7 @@
 #include "runtimes/onnxruntime/hook/value_type.h"
 
 // The graph that a session executes, as read from its memory.
-namespace opline::ort {
+namespace opline::onnxruntime {
 
 struct LiveArgument {
   std::string name;  // Empty if it is left out.
@@ -52,4 +52,4 @@ struct LiveGraph {
 Result<LiveGraph> ReadLiveGraph(const Api& api, SafeReader& memory, const Layout& layout,
                                 Address state);
 
-}  // namespace opline::ort
+}  // namespace opline::onnxruntime

@@ -6,7 +6,7 @@
 #include "models/onnx/bytes/without_weights.h"
 #include "runtimes/onnxruntime/hook/executed_model.h"
 
-namespace opline::ort {
+namespace opline::onnxruntime {
 namespace {
 
 // For a run that the runtime's own thread is carrying out. Owned.
@@ -119,4 +119,4 @@ void ProgramSession::EndAsyncRun(opline_id inputs, bool succeeded) {
   steps_.EndRunElsewhere();
 }
 
-}  // namespace opline::ort
+}  // namespace opline::onnxruntime

@@ -9,12 +9,12 @@
 
 #include "runtimes/onnxruntime/hook/dispatch_hook.h"
 
-namespace opline::ort {
+namespace opline::onnxruntime {
 
 // A copy of the runtime that someone else's program has loaded.
 class ProgramRuntime : public Runtime {
  public:
-  ProgramRuntime(const hooks::Library& library, std::optional<Api> api, std::string version)
+  ProgramRuntime(const hook::Library& library, std::optional<Api> api, std::string version)
       : Runtime(std::move(api)), library_(library), version_(std::move(version)) {}
 
   const std::string& version() const { return version_; }
@@ -22,7 +22,7 @@ class ProgramRuntime : public Runtime {
   const Status& Hook();
 
  private:
-  hooks::Library library_;
+  hook::Library library_;
   std::string version_;
   std::once_flag once_;
   Status hooked_;
@@ -80,4 +80,4 @@ class ProgramSession {
   std::atomic<int> readings_ = 0;
 };
 
-}  // namespace opline::ort
+}  // namespace opline::onnxruntime

@@ -4,28 +4,30 @@
 #include <memory>
 
 #include "kit/hook/lock.h"
-#include "kit/hook/python_api.h"
+#include "kit/hook/python_script.h"
 #include "kit/hook/redirect.h"
 #include "runtimes/onnxruntime/hook/attach.h"
 #include "runtimes/onnxruntime/hook/input_shapes.h"
 #include "runtimes/onnxruntime/hook/program_session.h"
 #include "runtimes/onnxruntime/hook/python_hook_source.h"
 
-namespace opline::ort {
+namespace opline::onnxruntime {
 namespace {
+
+using hook::PyObject;
 
 constexpr const char* kEntryPoint = "PyInit_onnxruntime_pybind11_state";
 
 // A copy of the compiled module. Its runtime is made with its first session.
 struct PythonModule {
-  hooks::Library library;
+  hook::Library library;
   std::unique_ptr<ProgramRuntime> runtime{};
 };
 struct PythonModules : std::vector<std::unique_ptr<PythonModule>> {};
 // By the module's own object.
 struct PythonSessions : std::map<PyObject*, std::shared_ptr<ProgramSession>> {};
 
-PythonApi g_python;
+hook::PythonApi g_python;
 PyObject* g_shape_name = nullptr;
 const OrtApiBase* g_offered_api = nullptr;
 bool g_is_hooked = false;
@@ -37,7 +39,7 @@ struct Release {
 using Reference = std::unique_ptr<PyObject, Release>;
 
 std::shared_ptr<ProgramSession> FindSession(PyObject* session) {
-  const hooks::Shared<PythonSessions> sessions;
+  const hook::Shared<PythonSessions> sessions;
   const auto found = sessions->find(session);
   return found == sessions->end() ? nullptr : found->second;
 }
@@ -107,45 +109,30 @@ PyObject* TimeRun(PyObject* wrapped, PyObject* arguments) {
   return result;
 }
 
-// What it makes lives as long as the interpreter.
-bool RunHookSource(PythonModule& module) {
-  constexpr int kFileInput = 257;
-  if (!g_python.Bind()) return false;
-  g_shape_name = g_python.PyUnicode_InternFromString("shape");
-  PyObject* code = g_python.Py_CompileString(kPythonHookSource, "<opline>", kFileInput);
-  PyObject* names =
-      code == nullptr ? nullptr
-                      : g_python.Py_BuildValue(
-                            "{sOsssysK}", "__builtins__", g_python.PyEval_GetBuiltins(), "__name__",
-                            "opline_hook", "HOOKS_PATH", hooks::Library::At(&kEntryPoint)->path(),
-                            "MODULE", reinterpret_cast<unsigned long long>(&module));
-  if (names != nullptr && g_python.PyEval_EvalCode(code, names, names) != nullptr) return true;
-  g_python.PyErr_Clear();
-  return false;
-}
-
 void HookModule(PythonModule& module) {
   g_is_hooked = true;
-  if (!RunHookSource(module))
+  const bool is_bound = g_python.Bind();
+  if (is_bound) g_shape_name = g_python.PyUnicode_InternFromString("shape");
+  if (!is_bound || !hook::RunPythonScript(g_python, kPythonHookSource, &module))
     opline_warn(0,
                 "ONNX Runtime's Python module was not hooked: opline needs CPython 3.8 or later, "
                 "with ctypes");
 }
 
-void* InitializeModule(hooks::Next<void*()> next) {
+void* InitializeModule(hook::Next<void*()> next) {
   HookModule(*next.helper<PythonModule>());
   return next();
 }
 
-PythonModule& AddModule(const hooks::Library& library) {
-  return *hooks::Shared<PythonModules>()->emplace_back(new PythonModule{library});
+PythonModule& AddModule(const hook::Library& library) {
+  return *hook::Shared<PythonModules>()->emplace_back(new PythonModule{library});
 }
 
 }  // namespace
 
-void AttachPython(const hooks::Library& library) {
-  if (!hooks::OffersUnhooked(library, kEntryPoint)) return;
-  hooks::Redirects(library).Add<InitializeModule>(kEntryPoint, &AddModule(library));
+void AttachPython(const hook::Library& library) {
+  if (!hook::OffersUnhooked(library, kEntryPoint)) return;
+  hook::Redirects(library).Add<InitializeModule>(kEntryPoint, &AddModule(library));
 }
 
 #define OPLINE_FOR_PYTHON extern "C" [[gnu::visibility("default")]]
@@ -153,9 +140,9 @@ void AttachPython(const hooks::Library& library) {
 // For opline's Python package, in a process that has imported the runtime already.
 OPLINE_FOR_PYTHON void opline_ort_watch_sessions(bool watches) {
   g_watches_sessions = watches;
-  std::optional<hooks::Library> module;
-  hooks::ForEachLoaded([&](const dl_phdr_info& info) {
-    if (hooks::OffersUnhooked(hooks::Library(info), kEntryPoint)) module.emplace(info);
+  std::optional<hook::Library> module;
+  hook::ForEachLoaded([&](const dl_phdr_info& info) {
+    if (hook::OffersUnhooked(hook::Library(info), kEntryPoint)) module.emplace(info);
   });
   if (watches && module && !g_is_hooked) HookModule(AddModule(*module));
 }
@@ -183,7 +170,7 @@ OPLINE_FOR_PYTHON void opline_ort_open(PythonModule* module, PyObject* session, 
   auto recorded =
       std::make_shared<ProgramSession>(*module->runtime, path, std::string_view(bytes, size),
                                        ProgramOptions{profiles, parallel, threads});
-  (*hooks::Shared<PythonSessions>())[session].swap(recorded);
+  (*hook::Shared<PythonSessions>())[session].swap(recorded);
 } catch (const std::bad_alloc&) {
   opline_warn(0, "a session was not recorded, for want of memory");
 }
@@ -192,7 +179,7 @@ OPLINE_FOR_PYTHON void opline_ort_end_profiling(PyObject* session) {
 }
 OPLINE_FOR_PYTHON void opline_ort_close(PyObject* session) {
   // It is destroyed outside the lock.
-  const auto entry = hooks::Shared<PythonSessions>()->extract(session);
+  const auto entry = hook::Shared<PythonSessions>()->extract(session);
 }
 
 OPLINE_FOR_PYTHON opline_id opline_ort_inputs(const char* shapes, std::size_t size) {
@@ -200,7 +187,7 @@ OPLINE_FOR_PYTHON opline_id opline_ort_inputs(const char* shapes, std::size_t si
 }
 
 OPLINE_FOR_PYTHON PyObject* opline_ort_timed_method(PyObject* wrapped) {
-  static constinit PyMethod method{"run", TimeRun};
+  static constinit hook::PyMethod method{"run", TimeRun};
   const Reference function(g_python.PyCFunction_NewEx(&method, wrapped, nullptr));
   return g_python.PyInstanceMethod_New(function.get());
 }
@@ -218,4 +205,4 @@ OPLINE_FOR_PYTHON void opline_ort_end_async_run(AsyncRun* given, opline_id input
   if (const std::unique_ptr<AsyncRun> run{given}) (*run)->EndAsyncRun(inputs, succeeded);
 }
 
-}  // namespace opline::ort
+}  // namespace opline::onnxruntime

@@ -6,9 +6,7 @@ Each wrapper takes its own frame out of tracebacks, so that the program's errors
 from __future__ import annotations
 
 import contextlib
-import ctypes
 import functools
-import importlib.util
 import os
 import struct
 import sys
@@ -18,20 +16,15 @@ from ctypes import c_bool, c_char_p, c_int, c_size_t, c_uint32, c_void_p, py_obj
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable
-    from importlib.machinery import ModuleSpec
     from types import ModuleType
     from typing import Any
+
+    from import_hook import CONTEXT, HOOK_PATH, hide_frame, library, when_imported
 
     Function = Callable[..., Any]
     Shape = tuple[int, ...] | None
 
-HOOKS_PATH: bytes
-MODULE: int
-
 SESSION_MODULE = "onnxruntime.capi.onnxruntime_inference_collection"
-
-
-library = ctypes.PyDLL(os.fsdecode(HOOKS_PATH))  # noqa: F821
 
 
 def native(name: str, result: Any, *parameters: Any) -> Function:
@@ -51,11 +44,6 @@ add_inputs = native("inputs", c_uint32, c_char_p, c_size_t)
 timed_method = native("timed_method", py_object, py_object)
 begin_async_run = native("begin_async_run", c_void_p, py_object, c_uint32)
 end_async_run = native("end_async_run", None, c_void_p, c_uint32, c_bool)
-
-
-def hide_frame(error: BaseException) -> None:
-    while error.__traceback__ is not None and error.__traceback__.tb_frame.f_globals is globals():
-        error.__traceback__ = error.__traceback__.tb_next
 
 
 # ---- Inputs ----
@@ -120,7 +108,7 @@ class Lease:
 def fetch_c_api(module: Any) -> None:
     """Without it steps have only names, and the report says so."""
     with contextlib.suppress(Exception):
-        module.SessionOptions().register_custom_ops_library(os.fsdecode(HOOKS_PATH))  # noqa: F821
+        module.SessionOptions().register_custom_ops_library(os.fsdecode(HOOK_PATH))
 
 
 def watch(owner: Any, module: Any) -> None:
@@ -128,7 +116,7 @@ def watch(owner: Any, module: Any) -> None:
     options = owner._sess.session_options
     model = owner._model_bytes or b""
     open_session(
-        MODULE,  # noqa: F821
+        CONTEXT,
         owner._sess,
         sys.modules["onnxruntime"].__version__.encode(),
         os.fsencode(owner._model_path or ""),
@@ -217,30 +205,5 @@ def install_or_warn(wrappers: ModuleType) -> None:
         warn(f"this version of ONNX Runtime's Python module is not known: {error}".encode())
 
 
-class Finder:
-    """Waits for the import of InferenceSession, which follows that of the compiled module."""
-
-    done = False
-
-    def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
-        if name != SESSION_MODULE or self.done:
-            return None
-        self.done = True
-        spec = importlib.util.find_spec(name)
-        if spec is None or spec.loader is None:
-            return None
-        execute = spec.loader.exec_module
-
-        def execute_and_install(module: ModuleType) -> None:
-            execute(module)
-            if module.__name__ == SESSION_MODULE:
-                install_or_warn(module)
-
-        spec.loader.exec_module = execute_and_install  # type: ignore[method-assign]
-        return spec
-
-
-if hasattr(sys.modules.get(SESSION_MODULE), "InferenceSession"):
-    install_or_warn(sys.modules[SESSION_MODULE])
-else:
-    sys.meta_path.insert(0, Finder())
+# It is imported after the compiled module.
+when_imported(SESSION_MODULE, "InferenceSession", install_or_warn)

@@ -4,7 +4,7 @@
 
 #include "runtimes/onnxruntime/hook/layout.h"
 
-namespace opline::ort {
+namespace opline::onnxruntime {
 
 // One copy of ONNX Runtime in this process. It is never destroyed.
 class Runtime {
@@ -21,4 +21,4 @@ class Runtime {
   std::optional<Layout> layout_;
 };
 
-}  // namespace opline::ort
+}  // namespace opline::onnxruntime

@@ -12,7 +12,7 @@
 #include "runtimes/onnxruntime/hook/executed_model.h"
 #include "runtimes/onnxruntime/hook/frame.h"
 
-namespace opline::ort {
+namespace opline::onnxruntime {
 namespace {
 
 struct SessionIndex {
@@ -20,7 +20,7 @@ struct SessionIndex {
   std::unordered_map<Address, SessionSteps*> owners;
   std::set<SessionSteps*> running_elsewhere;
 };
-using AllSessions = hooks::Shared<SessionIndex>;
+using AllSessions = hook::Shared<SessionIndex>;
 
 // Some builds keep the node's name in the step.
 std::string NameFromStep(SafeReader& memory, Execution execution) {
@@ -312,4 +312,4 @@ void SessionSteps::ReturnTable(StepTable table) noexcept try {
   return;  // The next run makes another.
 }
 
-}  // namespace opline::ort
+}  // namespace opline::onnxruntime

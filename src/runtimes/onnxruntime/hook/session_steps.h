@@ -15,7 +15,7 @@
 #include "runtimes/onnxruntime/hook/runtime.h"
 #include "runtimes/onnxruntime/hook/step_table.h"
 
-namespace opline::ort {
+namespace opline::onnxruntime {
 
 // A step as one run showed it.
 struct SeenStep {
@@ -141,4 +141,4 @@ class SessionSteps {
   std::vector<StepTable> idle_tables_;
 };
 
-}  // namespace opline::ort
+}  // namespace opline::onnxruntime

@@ -10,7 +10,7 @@
 
 #include "kit/hook/safe_reader.h"
 
-namespace opline::ort {
+namespace opline::onnxruntime {
 
 // Maps the runtime's step objects to our ids. One thread uses it at a time.
 //
@@ -59,4 +59,4 @@ class StepTable {
   std::unique_ptr<Index> index_;
 };
 
-}  // namespace opline::ort
+}  // namespace opline::onnxruntime

@@ -2,7 +2,7 @@
 
 #include "models/onnx/bytes/schema.h"
 
-namespace opline::ort {
+namespace opline::onnxruntime {
 
 ValueType ValueType::Of(const Api& api, const OrtValue* value) {
   int is_there = 0, is_tensor = 0;
@@ -44,4 +44,4 @@ void ValueType::KeepCommon(const ValueType& other) {
   }
 }
 
-}  // namespace opline::ort
+}  // namespace opline::onnxruntime

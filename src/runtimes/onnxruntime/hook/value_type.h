@@ -7,7 +7,7 @@
 #include "base/tensor_type.h"
 #include "runtimes/onnxruntime/abi/api.h"
 
-namespace opline::ort {
+namespace opline::onnxruntime {
 
 // A tensor's type, held without the heap. Blocks that are allocated between a run's steps scatter
 // the runtime's own, and that slows every later run of small operators.
@@ -26,4 +26,4 @@ struct ValueType {
   std::array<std::int64_t, 12> extents{};
 };
 
-}  // namespace opline::ort
+}  // namespace opline::onnxruntime

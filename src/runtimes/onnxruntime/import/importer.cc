@@ -6,9 +6,10 @@
 #include "kit/import/trace_events/spans.h"
 #include "profile/timeline_builder.h"
 #include "runtimes/onnxruntime/abi/trace/digit_groups.h"
+#include "runtimes/onnxruntime/abi/trace/event_reader.h"
 #include "runtimes/onnxruntime/abi/trace/trace_builder.h"
 
-namespace opline {
+namespace opline::onnxruntime {
 namespace {
 
 enum Argument { kType, kIndex, kProvider, kInputs, kOutputs, kParent, kStream };
@@ -19,12 +20,13 @@ constexpr std::array<std::string_view, 7> kArguments = {
 class ProfileReader {
  public:
   Result<Profile> Read(ByteStream& input) && {
-    OPLINE_LET(damage, trace_events::Read(input, kArguments,
-                                          [&](const trace_events::Event& event) { Add(event); }));
+    OPLINE_LET(damage, trace_events::Read(
+                           input, kArguments, [&](const trace_events::Event& event) { Add(event); },
+                           WithEscapedName));
     damage.unreadable += without_times_;
     // The runtime closes its array, so one that is open has lost its end.
     damage.cut_off = damage.cut_off || damage.left_open;
-    ort::Trace trace = std::move(builder_).Finish();
+    Trace trace = std::move(builder_).Finish();
     if (trace.spans.empty() && damage.unreadable > 0)
       return Error{"none of its events is sound JSON with numbers for 'ts' and 'dur'",
                    "give the file as ONNX Runtime wrote it"};
@@ -33,20 +35,20 @@ class ProfileReader {
                    "run the model before profiling ends, and copy the whole file"};
     model_ = profile_.models.Add(
         {.runtime = "onnxruntime", .properties = {{"timer", "built-in profiler"}}});
-    for (ort::TraceNode& node : trace.nodes) {
+    for (TraceNode& node : trace.nodes) {
       profile_.steps.Add({.model = model_,
                           .name = node.name,
                           .type = node.type,
                           .backend = node.backend,
-                          .launch_only = ort::IsAsynchronous(node.backend),
-                          .waits = ort::WaitsForDevice(node),
+                          .launch_only = IsAsynchronous(node.backend),
+                          .waits = WaitsForDevice(node),
                           .inputs = std::move(node.inputs),
                           .outputs = std::move(node.outputs)});
     }
     damage.NoteIn(profile_);
     // A provider adds its own events afterwards. With more of the others, the limit was raised.
-    if (damage.events >= ort::kProfilerEventLimit &&
-        damage.events - providers_events_ <= ort::kProfilerEventLimit)
+    if (damage.events >= kProfilerEventLimit &&
+        damage.events - providers_events_ <= kProfilerEventLimit)
       profile_.NoteLoss("ONNX Runtime stopped recording at its limit of a million events");
     AddTimeline(trace);
     PlaceKernels();
@@ -55,8 +57,8 @@ class ProfileReader {
 
  private:
   void Add(const trace_events::Event& event) {
-    const ort::Event ours{event.category, event.name, event.arguments[kType],
-                          event.arguments[kIndex], event.arguments[kProvider]};
+    const Event ours{event.category, event.name, event.arguments[kType], event.arguments[kIndex],
+                     event.arguments[kProvider]};
     const bool is_kernel = event.category == "Kernel";
     providers_events_ += is_kernel || event.category == "Api" ? 1 : 0;
     if (!is_kernel && !ours.is_run() && !ours.is_node()) return;
@@ -69,19 +71,18 @@ class ProfileReader {
     const std::uint32_t node = builder_.Add(ours, span->first.count(), span->second.count(),
                                             ParseNumber<std::uint32_t>(event.thread).value_or(0));
     ++spans_;
-    if (node == ort::TraceSpan::kRun) return;
+    if (node == TraceSpan::kRun) return;
     if (node == nodes_.size()) {
       nodes_.push_back(
           {std::string(event.arguments[kInputs]), std::string(event.arguments[kOutputs])});
-      builder_.NoteTypes(node, ort::ParseTypes(nodes_[node].inputs),
-                         ort::ParseTypes(nodes_[node].outputs));
+      builder_.NoteTypes(node, ParseTypes(nodes_[node].inputs), ParseTypes(nodes_[node].outputs));
       nodes_[node].keys = {Key(event.name), Key(event.arguments[kType])};
     }
     // Most events repeat the shapes of the one before, to the letter.
     Seen& seen = nodes_[node];
     if (seen.inputs != event.arguments[kInputs] || seen.outputs != event.arguments[kOutputs])
-      builder_.NoteTypes(node, ort::ParseTypes(seen.inputs = event.arguments[kInputs]),
-                         ort::ParseTypes(seen.outputs = event.arguments[kOutputs]));
+      builder_.NoteTypes(node, ParseTypes(seen.inputs = event.arguments[kInputs]),
+                         ParseTypes(seen.outputs = event.arguments[kOutputs]));
     for (const std::uint32_t key : seen.keys) latest_[key] = spans_ - 1;
   }
 
@@ -110,24 +111,24 @@ class ProfileReader {
     launchers_.push_back(parent.empty() ? std::nullopt : latest_[Key(parent)]);
   }
 
-  void AddTimeline(const ort::Trace& trace) {
+  void AddTimeline(const Trace& trace) {
     TimelineBuilder::Lane& lane = timeline_.AddLane(0);
     if (!launchers_.empty()) places_.resize(spans_);
-    std::vector<const ort::TraceSpan*> open;
+    std::vector<const TraceSpan*> open;
     const auto close_to = [&](std::size_t depth) {
       for (; open.size() > depth; open.pop_back()) {
-        const ort::TraceSpan& span = *open.back();
-        if (span.node == ort::TraceSpan::kRun) {
+        const TraceSpan& span = *open.back();
+        if (span.node == TraceSpan::kRun) {
           lane.EndRun(Nanos(span.end_ns), model_);
         } else {
           lane.EndStep(Nanos(span.end_ns), StepId{span.node});
         }
       }
     };
-    for (const ort::TraceSpan& span : trace.spans) {
+    for (const TraceSpan& span : trace.spans) {
       close_to(span.depth);
       lane.SetThread(span.thread);
-      if (span.node == ort::TraceSpan::kRun) {
+      if (span.node == TraceSpan::kRun) {
         lane.BeginRun(Nanos(span.begin_ns), model_, kNoName, Run::Mark::kNone);
       } else {
         lane.BeginStep(Nanos(span.begin_ns), StepId{span.node});
@@ -162,7 +163,7 @@ class ProfileReader {
   Profile profile_;
   ModelId model_{};
   TimelineBuilder timeline_{profile_};
-  ort::TraceBuilder builder_;
+  TraceBuilder builder_;
   std::vector<Seen> nodes_;
   std::uint32_t spans_ = 0;
   std::size_t without_times_ = 0;
@@ -185,8 +186,8 @@ bool IsOnnxRuntimeProfile(std::string_view first_bytes) {
 }
 
 Result<Profile> ReadOnnxRuntimeProfile(ByteStream& input) {
-  std::optional<ByteStream> ungrouped = ort::WithoutDigitGroups(input);
+  std::optional<ByteStream> ungrouped = WithoutDigitGroups(input);
   return ProfileReader().Read(ungrouped ? *ungrouped : input);
 }
 
-}  // namespace opline
+}  // namespace opline::onnxruntime

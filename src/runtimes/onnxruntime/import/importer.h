@@ -2,7 +2,7 @@
 
 #include "kit/import/importer.h"
 
-namespace opline {
+namespace opline::onnxruntime {
 
 bool IsOnnxRuntimeProfile(std::string_view first_bytes);
 Result<Profile> ReadOnnxRuntimeProfile(ByteStream& input);
@@ -10,7 +10,11 @@ Result<Profile> ReadOnnxRuntimeProfile(ByteStream& input);
 inline constexpr Importer kOnnxRuntimeProfileImporter{
     .name = "onnxruntime",
     .description = "an ONNX Runtime profile (JSON)",
+    .sign = Sign::kTraceOfOneWriter,
     .sniff = IsOnnxRuntimeProfile,
-    .read = ReadOnnxRuntimeProfile};
+    .read = ReadOnnxRuntimeProfile,
+    .how_to_finish = "in ONNX Runtime, call end_profiling()",
+    .without_optimized_model =
+        "to see the model's own layers, give --model and --optimized-model, or use 'opline run'"};
 
-}  // namespace opline
+}  // namespace opline::onnxruntime

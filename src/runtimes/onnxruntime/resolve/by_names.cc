@@ -8,7 +8,7 @@
 #include "graph/operators.h"
 #include "runtimes/onnxruntime/resolve/derived_names.h"
 
-namespace opline::link {
+namespace opline::onnxruntime {
 namespace {
 
 using Types = std::vector<std::string_view>;
@@ -53,7 +53,7 @@ const std::vector<Fusion>& Fusions() {
 
 Types::const_iterator Find(Types::const_iterator from, const Types& types, std::string_view type) {
   return std::find(from, types.end(),
-                   IsActivation(type) && types.back() == kActivation ? kActivation : type);
+                   link::IsActivation(type) && types.back() == kActivation ? kActivation : type);
 }
 
 bool Has(const Types& types, std::string_view type) {
@@ -77,7 +77,7 @@ class NameLinker {
   }
 
   void Link() {
-    const NameIndex names(graph_, Graph());
+    const DerivedNames names(graph_, Graph());
     for (Step* step : steps_) LinkByName(names, *step);
     for (Step* step : steps_) ExtendToProduct(*step);
     for (const Fusion& fusion : Fusions()) LinkFusions(fusion);
@@ -91,7 +91,7 @@ class NameLinker {
           only != nullptr && only->runtime_name == step->name && only->type == step->type;
       step->link = is_same ? Link::kExact : Link::kInferred;
       // A layout step may be one of the author's under a new name, unless all of those are found.
-      if (step->layers.empty() && IsLayout(step->type) &&
+      if (step->layers.empty() && link::IsLayout(step->type) &&
           (HasScaffoldingName(*step) || !free_types.contains(step->type)))
         step->kind = StepKind::kInserted;
     }
@@ -100,7 +100,7 @@ class NameLinker {
  private:
   // It has work to do in each run, and no step yet.
   bool IsFree(NodeId id) const {
-    return !taken_[id] && flow_.nature[graph_.nodes[id].Output(0)] == Nature::kVariable;
+    return !taken_[id] && flow_.nature[graph_.nodes[id].Output(0)] == link::Nature::kVariable;
   }
 
   void Take(NodeId layer, Step& step) {
@@ -109,11 +109,12 @@ class NameLinker {
     step.layers.push_back(layer);
   }
 
-  void LinkByName(const NameIndex& names, Step& step) {
+  void LinkByName(const DerivedNames& names, Step& step) {
     if (HasScaffoldingName(step)) return;
     std::optional<NodeId> layer = step.parent ? std::nullopt : UnnamedLayer(step);
     if (!layer) layer = names.FindNode(step.name, step.type, kMainGraph);
-    if (layer && (!IsLayout(step.type) || IsLayout(graph_.nodes[*layer].type))) Take(*layer, step);
+    if (layer && (!link::IsLayout(step.type) || link::IsLayout(graph_.nodes[*layer].type)))
+      Take(*layer, step);
   }
 
   // The profiler calls a node without a name after its type and index. Constants have no index.
@@ -131,9 +132,9 @@ class NameLinker {
   void ExtendToProduct(Step& step) {
     constexpr std::size_t kLongestEpilogue = 6;
     const bool may_be_own = Contains(step.name, "_bn_nchwc") || Contains(step.name, "_mul_nchwc");
-    if (step.layers.empty() || !IsProduct(step.type) || may_be_own) return;
+    if (step.layers.empty() || !link::IsProduct(step.type) || may_be_own) return;
     std::vector<NodeId> chain = step.layers;
-    while (!IsProduct(graph_.nodes[chain.back()].type)) {
+    while (!link::IsProduct(graph_.nodes[chain.back()].type)) {
       const std::optional<NodeId> producer = FreeProducer(graph_.nodes[chain.back()]);
       if (!producer || chain.size() > kLongestEpilogue) return;
       chain.push_back(*producer);
@@ -192,7 +193,7 @@ class NameLinker {
   std::optional<NodeId> OnlyReader(NodeId layer) const {
     std::optional<NodeId> only;
     for (const NodeId reader : flow_.consumers[graph_.nodes[layer].Output(0)]) {
-      if (flow_.nature[graph_.nodes[reader].Output(0)] != Nature::kVariable) continue;
+      if (flow_.nature[graph_.nodes[reader].Output(0)] != link::Nature::kVariable) continue;
       if (only && only != reader) return std::nullopt;
       only = reader;
     }
@@ -217,7 +218,7 @@ class NameLinker {
   }
 
   const Graph& graph_;
-  const Dataflow flow_;
+  const link::Dataflow flow_;
   IdVector<NodeId, bool> taken_;
   std::vector<Step*> steps_;
   std::vector<NodeId> by_index_;
@@ -229,4 +230,4 @@ void LinkByNames(Profile& profile, const Graph& graph, std::span<const StepId> s
   NameLinker(profile, graph, steps).Link();
 }
 
-}  // namespace opline::link
+}  // namespace opline::onnxruntime

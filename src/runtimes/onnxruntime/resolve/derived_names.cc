@@ -5,7 +5,7 @@
 
 #include "base/strings.h"
 
-namespace opline::link {
+namespace opline::onnxruntime {
 namespace {
 
 constexpr std::size_t kNone = std::string_view::npos;
@@ -19,21 +19,14 @@ std::string_view RemoveToken(std::string_view name) {
 
 }  // namespace
 
-NameIndex::NameIndex(const Graph& original, const Graph& executed) : graph_(original) {
-  for (const TensorId id : graph_.tensors.ids()) {
-    const Tensor& tensor = graph_.tensors[id];
-    if (!tensor.name.empty()) tensors_[tensor.name].emplace_back(id, tensor.subgraph);
-  }
-  for (const NodeId id : graph_.nodes.ids()) {
-    const Node& node = graph_.nodes[id];
-    if (!node.runtime_name.empty()) nodes_[node.runtime_name].emplace_back(id, node.subgraph);
-  }
+DerivedNames::DerivedNames(const Graph& original, const Graph& executed)
+    : NameIndex(original), graph_(original) {
   NumberCalls(executed);
 }
 
 // The runtime inlines calls level by level in file order, as we number them, and its tokens rise.
 // That tells the calls apart, provided that each left a name behind.
-void NameIndex::NumberCalls(const Graph& executed) {
+void DerivedNames::NumberCalls(const Graph& executed) {
   for (const SubgraphId id : graph_.subgraphs.ids()) {
     if (graph_.subgraphs[id].is_call) calls_[graph_.subgraphs[id].role].push_back(id);
   }
@@ -60,7 +53,7 @@ void NameIndex::NumberCalls(const Graph& executed) {
   }
 }
 
-std::optional<NameIndex::InlinedName> NameIndex::ParseInlined(std::string_view name) const {
+std::optional<DerivedNames::InlinedName> DerivedNames::ParseInlined(std::string_view name) const {
   if (!RemovePrefix(name, "_inlfunc_")) return std::nullopt;
   for (std::size_t end = name.rfind('_'); end != kNone && end > 0; end = name.rfind('_', end - 1)) {
     if (!calls_.contains(name.substr(0, end))) continue;
@@ -75,7 +68,7 @@ std::optional<NameIndex::InlinedName> NameIndex::ParseInlined(std::string_view n
   return std::nullopt;
 }
 
-NameIndex::Origin NameIndex::RemovePrefixes(std::string_view name, SubgraphId scope) const {
+DerivedNames::Origin DerivedNames::RemovePrefixes(std::string_view name, SubgraphId scope) const {
   std::string_view branch;
   for (std::size_t before = kNone; std::exchange(before, name.size()) != name.size();) {
     RemovePrefix(name, "fused ");
@@ -98,65 +91,39 @@ NameIndex::Origin NameIndex::RemovePrefixes(std::string_view name, SubgraphId sc
   return {name, scope, branch};
 }
 
-std::optional<int> NameIndex::Depth(SubgraphId subgraph, SubgraphId scope,
-                                    std::string_view branch) const {
-  if (!branch.empty() && graph_.subgraphs[subgraph].role != branch) return std::nullopt;
-  int depth = 0;
-  for (; subgraph != scope; ++depth) {
-    const auto parent = graph_.subgraphs[subgraph].parent;
-    if (!parent || graph_.subgraphs[subgraph].is_call) return std::nullopt;
-    subgraph = graph_.nodes[*parent].subgraph;
-  }
-  return depth;
-}
-
-template <typename Id>
-std::optional<Id> NameIndex::Find(const Index<Id>& index, std::string_view name, SubgraphId scope,
-                                  std::string_view branch) const {
-  const auto entry = index.find(name);
-  if (entry == index.end()) return std::nullopt;
-  std::optional<Id> best;
-  int best_depth = INT32_MAX;
-  for (const auto& [id, subgraph] : entry->second) {
-    const std::optional<int> depth = Depth(subgraph, scope, branch);
-    if (!depth || *depth > best_depth) continue;
-    best = *depth < best_depth ? std::optional(id) : std::nullopt;
-    best_depth = *depth;
-  }
-  return best;
-}
-
-std::optional<TensorId> NameIndex::FindTensor(std::string_view name, SubgraphId scope) const {
-  if (const auto same = Find(tensors_, name, scope, "")) return same;
+std::optional<TensorId> DerivedNames::FindTensor(std::string_view name, SubgraphId scope) const {
+  if (const auto same = TensorNamed(name, scope, "")) return same;
   const Origin origin = RemovePrefixes(name, scope);
-  return Find(tensors_, origin.name, origin.scope, origin.branch);
+  return TensorNamed(origin.name, origin.scope, origin.branch);
 }
 
-std::optional<NodeId> NameIndex::FindNode(std::string_view name, std::string_view type,
-                                          SubgraphId scope) const {
-  if (const auto same = Find(nodes_, name, scope, "")) return same;
+std::optional<NodeId> DerivedNames::FindNode(std::string_view name, std::string_view type,
+                                             SubgraphId scope) const {
+  if (const auto same = NodeNamed(name, scope, "")) return same;
   auto [rest, within, branch] = RemovePrefixes(name, scope);
   // A node in the blocked layout is named after its output, not after a node.
   if (std::string_view output = RemoveToken(rest); RemoveSuffix(output, "_nchwc")) {
-    auto tensor = Find(tensors_, output, within, branch);
+    auto tensor = TensorNamed(output, within, branch);
     if (!tensor && (RemoveSuffix(output, "_bn") || RemoveSuffix(output, "_mul"))) {
-      tensor = Find(tensors_, output, within, branch);
+      tensor = TensorNamed(output, within, branch);
     }
     if (tensor) return graph_.tensors[*tensor].producer;
   }
   // Otherwise a rewrite appends to a member's name, or makes a name from the new type alone.
   while (!rest.empty() && rest != type) {
-    if (const auto member = Find(nodes_, rest, within, branch)) return member;
+    if (const auto member = NodeNamed(rest, within, branch)) return member;
     const std::size_t cut = rest.find_last_of("_/");
     rest = rest.substr(0, cut == kNone ? 0 : cut);
   }
   return std::nullopt;
 }
 
-bool IsInlinedName(std::string_view name) { return Contains(name, "_inlfunc_"); }
+bool DerivedNames::IsConverted(std::string_view name) const { return name.starts_with("Inserted"); }
 
-bool IsInlinedFrom(std::string_view name, std::string_view local) {
-  if (local.empty() || !IsInlinedName(name)) return false;
+bool DerivedNames::IsInlined(std::string_view name) const { return Contains(name, "_inlfunc_"); }
+
+bool DerivedNames::IsInlinedFrom(std::string_view name, std::string_view local) const {
+  if (local.empty() || !IsInlined(name)) return false;
   for (std::size_t at = name.find(local); at != kNone; at = name.find(local, at + 1)) {
     const std::string_view after = RemoveToken(name.substr(at + local.size()));
     if (at > 0 && name[at - 1] == '_' &&
@@ -168,4 +135,4 @@ bool IsInlinedFrom(std::string_view name, std::string_view local) {
   return false;
 }
 
-}  // namespace opline::link
+}  // namespace opline::onnxruntime

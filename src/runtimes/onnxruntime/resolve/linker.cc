@@ -8,39 +8,18 @@
 #include "base/strings.h"
 #include "graph/operators.h"
 #include "link/claims.h"
+#include "link/layer_order.h"
 #include "link/removed.h"
 #include "link/source.h"
 #include "models/onnx/shapes.h"
 #include "models/onnx/varying_shapes.h"
-#include "runtimes/litert/resolve/linker.h"
-#include "runtimes/llama/resolve/layers.h"
 #include "runtimes/onnxruntime/resolve/by_names.h"
+#include "runtimes/onnxruntime/resolve/derived_names.h"
 #include "runtimes/onnxruntime/resolve/seen_shapes.h"
 #include "runtimes/onnxruntime/resolve/step_nodes.h"
 
-namespace opline::link {
+namespace opline::onnxruntime {
 namespace {
-
-// Adds the function calls that the layers lie in. Those never rank first, as they do no work.
-void OrderLayers(const Graph& graph, Step& step) {
-  std::vector<NodeId>& layers = step.layers;
-  if (layers.empty()) return;
-  const auto before = [&](NodeId a, NodeId b) { return graph.Before(a, b); };
-  std::sort(layers.begin(), layers.end(), before);
-  const NodeId main = *std::min_element(layers.begin(), layers.end(), [&](NodeId a, NodeId b) {
-    return Priority(graph.nodes[a].type) < Priority(graph.nodes[b].type);
-  });
-  std::set<NodeId, decltype(before)> others(layers.begin(), layers.end(), before);
-  for (NodeId id : layers) {
-    while (const auto parent = graph.subgraphs[graph.nodes[id].subgraph].parent) {
-      if (graph.IsCall(*parent)) others.insert(*parent);
-      id = *parent;
-    }
-  }
-  others.erase(main);
-  layers = {main};
-  if (step.kind == StepKind::kLayer) layers.insert(layers.end(), others.begin(), others.end());
-}
 
 std::set<std::string_view> Names(const Graph& graph, const std::vector<TensorId>& tensors) {
   std::set<std::string_view> names;
@@ -72,61 +51,31 @@ void ForgetShapes(std::vector<TensorId> tensors, std::vector<TensorType>& seen,
   }
 }
 
-class ModelLinker {
+// The file's graph becomes the model's, with the shapes of the runs that count.
+void Adopt(const link::ModelSteps& subject, Graph file) {
+  subject.model.graph = std::move(file);
+  subject.inputs.ApplyTo(subject.model.graph);
+  subject.model.shapes_for = subject.inputs.common;
+}
+
+class DataflowLinker {
  public:
-  ModelLinker(Profile& profile, Model& model, std::vector<StepId> steps, const RunInputs& inputs)
-      : profile_(profile), model_(model), steps_(std::move(steps)), inputs_(inputs) {}
+  explicit DataflowLinker(const link::ModelSteps& subject)
+      : profile_(subject.profile),
+        model_(subject.model),
+        steps_(subject.steps),
+        inputs_(subject.inputs) {}
 
-  Status Link() {
-    if (!model_.links_given) {
-      inputs_.ApplyTo(model_.graph);
-      model_.shapes_for = inputs_.common;
-    }
-    if (model_.links_given) {
-      if (model_.source && model_.source->format == "tflite")
-        OPLINE_TRY(LinkToTfLite(profile_, model_, steps_));
-      if (model_.source) LinkToSource(profile_, model_, steps_);
-      if (PropertyOf(model_.properties, "graph") == "ggml")
-        SettleGgmlLayers(profile_, model_.graph, steps_);
-      for (const StepId id : steps_) OrderLayers(model_.graph, profile_.steps[id]);
-    } else if (model_.graph.nodes.empty() && !model_.executed) {
-      return {};
-    } else if (!model_.executed) {
-      LinkWithoutExecutedGraph();
-    } else if (KeepsSignature(model_.graph, *model_.executed)) {
-      LinkByDataflow(*model_.executed);
-    } else {
-      return Error{"the optimized model has other inputs or outputs than the model",
-                   "pass the file that the profiled InferenceSession saved from this very model"};
-    }
-    return {};
-  }
-
- private:
-  void LinkWithoutExecutedGraph() {
-    LinkByNames(profile_, model_.graph, steps_);
-    bool any_linked = false;
-    for (const StepId id : steps_) {
-      OrderLayers(model_.graph, profile_.steps[id]);
-      any_linked = any_linked || profile_.steps[id].kind == StepKind::kLayer;
-    }
-    onnx::InferTypes(model_.graph);
-    if (steps_.empty()) return;
-    model_.warnings.emplace_back(
-        !any_linked ? "no step bears the name of a layer of this model"
-                    : "without --optimized-model, what each step fused is inferred from names and "
-                      "neighbours: a row may stand for more layers than it lists");
-  }
-
-  void LinkByDataflow(const Graph& executed) {
-    const GraphPair graphs(model_.graph, executed);
-    const Pairing pairing = PairGraphs(graphs);
-    const Claims claims = ClaimLayers(graphs, pairing);
+  void Run(const Graph& executed) {
+    const DerivedNames names(model_.graph, executed);
+    const link::GraphPair graphs(model_.graph, executed, names);
+    const link::Pairing pairing = link::PairGraphs(graphs);
+    const link::Claims claims = link::ClaimLayers(graphs, pairing);
     const auto nodes = FindStepNodes(profile_, steps_, graphs, pairing);
     SeenShapes shapes(model_.graph, executed, pairing);
     // Runs that say what they were given are a program's, which feeds them what it likes.
     const IdVector<TensorId, bool> varying =
-        FindVaryingShapes(executed, inputs_.common.has_value());
+        onnx::FindVaryingShapes(executed, inputs_.common.has_value());
     IdVector<NodeId, bool> ran(model_.graph.nodes.size(), false);
     IdVector<NodeId, bool> holds_strays(model_.graph.nodes.size(), false);
     std::size_t unknown = 0;
@@ -136,7 +85,7 @@ class ModelLinker {
       const auto found = nodes.find(id);
       const Node* node = found == nodes.end() ? nullptr : &executed.nodes[found->second.node];
       if (node != nullptr) {
-        const Claim& claim = claims.nodes[found->second.node];
+        const link::Claim& claim = claims.nodes[found->second.node];
         step.kind = claim.kind;
         step.link = std::max(claim.link, found->second.link);
         step.layers = claim.layers;
@@ -147,14 +96,14 @@ class ModelLinker {
         step.kind = StepKind::kLayer;
         step.layers = {profile_.steps[*step.parent].layers.front()};
         // Scaffolding that the runtime built around a body is simply that layer's own work.
-        if (node == nullptr || IsProduct(node->type)) {
+        if (node == nullptr || link::IsProduct(node->type)) {
           holds_strays[step.layers.front()] = true;
           ++left_to_parent;
         }
       } else if (node == nullptr) {
         ++unknown;
       }
-      OrderLayers(model_.graph, step);
+      link::OrderLayers(model_.graph, step);
       if (node != nullptr) {
         const bool is_stale = !inputs_.Match(profile_, step);
         const auto forget = [&](TensorId tensor) { return is_stale || varying[tensor]; };
@@ -165,11 +114,12 @@ class ModelLinker {
       if (step.kind != StepKind::kLayer) continue;
       for (const NodeId layer : step.layers) ran[layer] = true;
     }
-    model_.removed = ListRemoved(graphs, claims, ran, holds_strays);
+    model_.removed = link::ListRemoved(graphs, claims, ran, holds_strays);
     onnx::InferTypes(model_.graph);
     Warn(unknown, left_to_parent);
   }
 
+ private:
   void Warn(std::size_t unknown, std::size_t left_to_parent) {
     if (unknown > 0) {
       model_.warnings.push_back(fmt::format(
@@ -182,7 +132,7 @@ class ModelLinker {
           "{} inside control flow could not be told apart, and went to the row of the If or Loop",
           Count(left_to_parent, "step")));
     }
-    const auto untraced = [](const RemovedLayer& layer) { return layer.reason == kUntraced; };
+    const auto untraced = [](const RemovedLayer& layer) { return layer.reason == link::kUntraced; };
     const auto& removed = model_.removed;
     if (const auto count = std::count_if(removed.begin(), removed.end(), untraced); count > 0) {
       const NodeId first = std::find_if(removed.begin(), removed.end(), untraced)->layer;
@@ -195,25 +145,44 @@ class ModelLinker {
 
   Profile& profile_;
   Model& model_;
-  std::vector<StepId> steps_;
-  const RunInputs& inputs_;
+  const std::vector<StepId>& steps_;
+  const link::RunInputs& inputs_;
 };
 
 }  // namespace
 
-Status LinkSteps(Profile& profile, std::optional<std::size_t> warmup) {
-  IdVector<ModelId, std::vector<StepId>> steps(profile.models.size());
-  for (const StepId id : profile.steps.ids()) {
-    if (!profile.steps[id].stand_in) steps[profile.steps[id].model].push_back(id);
-  }
-  const IdVector<ModelId, RunInputs> inputs = GatherRunInputs(profile, warmup);
-  for (const ModelId id : profile.models.ids()) {
-    std::stable_sort(steps[id].begin(), steps[id].end(), [&](StepId a, StepId b) {
-      return profile.steps[a].order < profile.steps[b].order;
-    });
-    OPLINE_TRY(ModelLinker(profile, profile.models[id], std::move(steps[id]), inputs[id]).Link());
-  }
+Status LinkFromOwnLayers(const link::ModelSteps& subject, Graph file) {
+  if (link::LinkToSource(subject, std::move(file))) onnx::InferTypes(subject.model.graph);
   return {};
 }
 
-}  // namespace opline::link
+Status LinkFromStepNames(const link::ModelSteps& subject, Graph file) {
+  Adopt(subject, std::move(file));
+  Model& model = subject.model;
+  if (model.graph.nodes.empty()) return {};
+  LinkByNames(subject.profile, model.graph, subject.steps);
+  bool any_linked = false;
+  for (const StepId id : subject.steps) {
+    link::OrderLayers(model.graph, subject.profile.steps[id]);
+    any_linked = any_linked || subject.profile.steps[id].kind == StepKind::kLayer;
+  }
+  onnx::InferTypes(model.graph);
+  if (subject.steps.empty()) return {};
+  model.warnings.emplace_back(
+      !any_linked ? "no step bears the name of a layer of this model"
+                  : "without --optimized-model, what each step fused is inferred from names and "
+                    "neighbours: a row may stand for more layers than it lists");
+  return {};
+}
+
+Status LinkFromExecutedGraph(const link::ModelSteps& subject, Graph file, const Graph& executed) {
+  if (!KeepsSignature(file, executed)) {
+    return Error{"the optimized model has other inputs or outputs than the model",
+                 "pass the file that the profiled InferenceSession saved from this very model"};
+  }
+  Adopt(subject, std::move(file));
+  DataflowLinker(subject).Run(executed);
+  return {};
+}
+
+}  // namespace opline::onnxruntime

@@ -1,13 +1,20 @@
 #pragma once
 
-#include "base/result.h"
-#include "profile/profile.h"
+#include "link/linker.h"
+#include "models/onnx/format.h"
 
-namespace opline::link {
+namespace opline::onnxruntime {
 
-// Ties each step to its layers, puts the main one first, and lists the layers that are in no step.
-// It fails if a model's executed graph is plainly not made from its original one.
-// The layers get the shapes of the runs that count, which `warmup` decides as for ClassifyRuns.
-Status LinkSteps(Profile& profile, std::optional<std::size_t> warmup = std::nullopt);
+Status LinkFromOwnLayers(const link::ModelSteps& subject, Graph file);
+Status LinkFromStepNames(const link::ModelSteps& subject, Graph file);
+// It fails if the executed graph is plainly not made from the file.
+Status LinkFromExecutedGraph(const link::ModelSteps& subject, Graph file, const Graph& executed);
 
-}  // namespace opline::link
+// Names that a runtime kept are found whatever else it does, so other runtimes can use this too.
+inline constexpr link::Linker kLinker{.format = &onnx::kFormat,
+                                      .from_own_layers = LinkFromOwnLayers,
+                                      .from_step_names = LinkFromStepNames,
+                                      .from_executed_graph = LinkFromExecutedGraph,
+                                      .is_general = true};
+
+}  // namespace opline::onnxruntime

@@ -4,14 +4,13 @@
 
 #include "base/strings.h"
 #include "graph/operators.h"
-#include "profile/run_uses.h"
 
-namespace opline::link {
+namespace opline::onnxruntime {
 namespace {
 
 // The output shape of a convolution or pool that runs in a layout of the runtime's own.
 std::optional<Shape> InModelLayout(const Node& node, std::optional<Shape> shape) {
-  if (!shape || shape->size() < 3 || IsLayout(node.type)) return std::nullopt;
+  if (!shape || shape->size() < 3 || link::IsLayout(node.type)) return std::nullopt;
   if (node.domain == "com.microsoft.nchwc") {
     (*shape)[1] = kUnknownExtent;  // It is padded to a whole block.
   } else if (node.Get<std::int64_t>("channels_last", 0) != 0) {
@@ -32,46 +31,7 @@ bool IsWeight(const Graph& graph, TensorId id) {
 
 }  // namespace
 
-void RunInputs::ApplyTo(Graph& graph) const {
-  for (const Input& input : common.value_or(std::vector<Input>())) {
-    for (const TensorId id : graph.subgraphs[kMainGraph].inputs) {
-      Tensor& tensor = graph.tensors[id];
-      if (tensor.name == input.name && input.type.shape) tensor.type.shape = input.type.shape;
-    }
-  }
-}
-
-bool RunInputs::Match(const Profile& profile, const Step& step) const {
-  if (!common) return true;
-  return !vary && (step.shapes_for ? HaveSameShapes(*common, profile.inputs[*step.shapes_for])
-                                   : are_like_first_run);
-}
-
-IdVector<ModelId, RunInputs> GatherRunInputs(const Profile& profile,
-                                             std::optional<std::size_t> warmup) {
-  const IdVector<RunId, RunUse> uses = ClassifyRuns(profile, warmup);
-  IdVector<ModelId, RunInputs> all(profile.models.size());
-  const auto is_unknown = [](const Input& input) { return !input.type.shape; };
-  for (const RunUse use : {RunUse::kCounted, RunUse::kWarmup}) {
-    for (const RunId id : profile.runs.ids()) {
-      const Run& run = profile.runs[id];
-      if (!run.inputs || uses[id] != use) continue;
-      const std::vector<Input>& given = profile.inputs[*run.inputs];
-      RunInputs& inputs = all[run.model];
-      if (!inputs.common) inputs.common = given;
-      const bool is_same = HaveSameShapes(*inputs.common, given) &&
-                           std::none_of(given.begin(), given.end(), is_unknown);
-      // In an excerpt, the first run may have gone unrecorded.
-      inputs.are_like_first_run = inputs.are_like_first_run && is_same && !profile.is_excerpt;
-      if (use != RunUse::kCounted) continue;
-      inputs.vary = inputs.vary || !is_same;
-      KeepCommonShapes(*inputs.common, given);
-    }
-  }
-  return all;
-}
-
-SeenShapes::SeenShapes(Graph& original, const Graph& executed, const Pairing& pairing)
+SeenShapes::SeenShapes(Graph& original, const Graph& executed, const link::Pairing& pairing)
     : original_(original), executed_(executed), pairing_(pairing) {
   for (const TensorId id : executed.tensors.ids()) {
     if (executed.tensors[id].is_initializer) Add(id, executed.tensors[id].type);
@@ -103,7 +63,7 @@ void SeenShapes::Add(TensorId executed, const TensorType& seen) {
   // An optimizer may rewrite a weight and keep its name.
   if (tensor.is_initializer || tensor.values) return;
   const bool is_quantized =
-      tensor.producer && IsQuantization(original_.nodes[*tensor.producer].type);
+      tensor.producer && link::IsQuantization(original_.nodes[*tensor.producer].type);
   if (is_quantized && executed_.tensors[executed].is_initializer) return;
   tensor.type.shape = seen.shape;
   if (tensor.type.data_type.empty()) tensor.type.data_type = seen.data_type;
@@ -119,4 +79,4 @@ void SeenShapes::AddAll(std::vector<TensorId> executed, const std::vector<Tensor
   }
 }
 
-}  // namespace opline::link
+}  // namespace opline::onnxruntime

@@ -8,7 +8,7 @@
 #include "base/strings.h"
 #include "runtimes/onnxruntime/abi/trace/step_names.h"
 
-namespace opline::link {
+namespace opline::onnxruntime {
 namespace {
 
 using Matches = std::unordered_map<StepId, StepNode>;
@@ -21,8 +21,8 @@ std::optional<std::uint32_t> NumberOfUnnamed(const Step& step) {
 }
 
 // That number, for the nodes that it did not replace: it counts all but the Constants.
-IdVector<NodeId, std::optional<std::uint32_t>> RuntimeNumbers(const GraphPair& graphs,
-                                                              const Pairing& pairing) {
+IdVector<NodeId, std::optional<std::uint32_t>> RuntimeNumbers(const link::GraphPair& graphs,
+                                                              const link::Pairing& pairing) {
   const Graph& original = graphs.original;
   IdVector<NodeId, std::optional<std::uint32_t>> written(original.nodes.size());
   for (const Subgraph& subgraph : original.subgraphs) {
@@ -48,7 +48,7 @@ bool ShapesAgree(const std::optional<Shape>& a, const std::optional<Shape>& b) {
 // Follows a subgraph's execution, to know which of its nodes without names can run next.
 class ReadyNodes {
  public:
-  ReadyNodes(const GraphPair& graphs, SubgraphId body) : graphs_(graphs) {
+  ReadyNodes(const link::GraphPair& graphs, SubgraphId body) : graphs_(graphs) {
     const Graph& graph = graphs.executed;
     for (const NodeId id : graph.subgraphs[body].nodes) waiting_for_[id] = 0;
     for (const NodeId id : graph.subgraphs[body].nodes)
@@ -82,7 +82,7 @@ class ReadyNodes {
     if (node.runtime_name.empty()) ready_[node.type].insert(id);
   }
 
-  const GraphPair& graphs_;
+  const link::GraphPair& graphs_;
   std::unordered_map<NodeId, int> waiting_for_;
   std::unordered_map<std::string, std::set<NodeId>> ready_;
 };
@@ -132,8 +132,8 @@ class OpenGuesses {
 
 class Matcher {
  public:
-  Matcher(const Profile& profile, const std::vector<StepId>& steps, const GraphPair& graphs,
-          const Pairing& pairing)
+  Matcher(const Profile& profile, const std::vector<StepId>& steps, const link::GraphPair& graphs,
+          const link::Pairing& pairing)
       : profile_(profile),
         graphs_(graphs),
         executed_(graphs.executed),
@@ -195,14 +195,14 @@ class Matcher {
   Matches MatchBody(std::span<const StepId> steps, SubgraphId body, bool also_unnamed) const {
     std::unordered_map<std::string, NodeId> named;
     for (const NodeId id : executed_.subgraphs[body].nodes)
-      named[ort::WithVisibleNuls(executed_.nodes[id].runtime_name)] = id;
+      named[WithVisibleNuls(executed_.nodes[id].runtime_name)] = id;
     named.erase("");
     ReadyNodes ready(graphs_, body);
     OpenGuesses guesses(executed_);
     Matches matches;
     for (const StepId id : steps) {
       const Step& step = profile_.steps[id];
-      const auto found = named.find(ort::WithVisibleNuls(step.name));
+      const auto found = named.find(WithVisibleNuls(step.name));
       std::optional<StepNode> match;
       if (found != named.end() &&
           (step.type.empty() || step.type == executed_.nodes[found->second].type)) {
@@ -235,7 +235,7 @@ class Matcher {
   }
 
   const Profile& profile_;
-  const GraphPair& graphs_;
+  const link::GraphPair& graphs_;
   const Graph& executed_;
   IdVector<NodeId, std::optional<std::uint32_t>> numbers_;
   std::map<std::optional<StepId>, std::vector<StepId>> children_;
@@ -245,8 +245,8 @@ class Matcher {
 }  // namespace
 
 Matches FindStepNodes(const Profile& profile, const std::vector<StepId>& steps,
-                      const GraphPair& graphs, const Pairing& pairing) {
+                      const link::GraphPair& graphs, const link::Pairing& pairing) {
   return Matcher(profile, steps, graphs, pairing).Match();
 }
 
-}  // namespace opline::link
+}  // namespace opline::onnxruntime

@@ -6,7 +6,7 @@
 #include "link/pairing.h"
 #include "profile/profile.h"
 
-namespace opline::link {
+namespace opline::onnxruntime {
 
 struct StepNode {
   NodeId node;
@@ -17,6 +17,7 @@ struct StepNode {
 // A step that could be in either of two branches is left out.
 std::unordered_map<StepId, StepNode> FindStepNodes(const Profile& profile,
                                                    const std::vector<StepId>& steps,
-                                                   const GraphPair& graphs, const Pairing& pairing);
+                                                   const link::GraphPair& graphs,
+                                                   const link::Pairing& pairing);
 
-}  // namespace opline::link
+}  // namespace opline::onnxruntime

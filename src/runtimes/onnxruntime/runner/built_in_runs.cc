@@ -3,7 +3,7 @@
 #include "models/onnx/bytes/schema.h"
 #include "runtimes/onnxruntime/hook/describe.h"
 
-namespace opline::ort {
+namespace opline::onnxruntime {
 
 std::int64_t GuessEventsPerRun(std::string_view graph) {
   std::int64_t events = 2;
@@ -38,4 +38,4 @@ std::size_t ReportRuns(opline_id model, const Trace& trace, const std::vector<Fi
   return reported;
 }
 
-}  // namespace opline::ort
+}  // namespace opline::onnxruntime

@@ -10,7 +10,7 @@
 #include "runtimes/onnxruntime/abi/trace/trace.h"
 
 // Runs that ONNX Runtime's built-in profiler timed.
-namespace opline::ort {
+namespace opline::onnxruntime {
 
 // Until profiling ends, nothing says how many steps a run has. A Loop can make it more.
 std::int64_t GuessEventsPerRun(std::string_view graph);
@@ -23,4 +23,4 @@ struct FinishedRun {
 // Records them, and returns how many of them the trace held.
 std::size_t ReportRuns(opline_id model, const Trace& trace, const std::vector<FinishedRun>& runs);
 
-}  // namespace opline::ort
+}  // namespace opline::onnxruntime

@@ -6,7 +6,7 @@
 #include "runtimes/onnxruntime/runner/profiled_model.h"
 #include "runtimes/onnxruntime/runner/self_check.h"
 
-namespace opline::ort {
+namespace opline::onnxruntime {
 namespace {
 
 using runner::Reply;
@@ -41,17 +41,17 @@ class Runner : public runner::Runtime {
   Status Finish() override { return model_->Finish(); }
 
  private:
-  std::optional<ort::Runtime> runtime_;
+  std::optional<onnxruntime::Runtime> runtime_;
   std::optional<DispatchHook> hook_;
   std::unique_ptr<ProfiledModel> model_;
 };
 
 }  // namespace
-}  // namespace opline::ort
+}  // namespace opline::onnxruntime
 
 int main() {
   // Reporting usage would take time from the runs, and profiling is not use.
   setenv("ORT_DISABLE_TELEMETRY", "1", 0);
-  opline::ort::Runner runtime;
+  opline::onnxruntime::Runner runtime;
   opline::runner::Serve(runtime);
 }

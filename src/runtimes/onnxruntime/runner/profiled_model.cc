@@ -11,9 +11,10 @@
 #include "models/onnx/bytes/schema.h"
 #include "models/onnx/bytes/skeleton.h"
 #include "models/onnx/bytes/unique_names.h"
+#include "runtimes/onnxruntime/abi/options.h"
 #include "runtimes/onnxruntime/hook/executed_model.h"
 
-namespace opline::ort {
+namespace opline::onnxruntime {
 namespace {
 
 namespace fs = std::filesystem;
@@ -78,6 +79,7 @@ void DescribeSetUp(opline_id model, const runner::LoadRequest& request, std::ptr
 Result<ProfiledModel> ProfiledModel::Load(Runtime& runtime, const runner::LoadRequest& request,
                                           std::optional<DispatchHook> hook) {
   const Api& api = runtime.api();
+  OPLINE_LET(own, runner::OptionsOf<RunnerOptions>(request));
   const bool is_edited = !request.edited_path.empty();
   OPLINE_LET(file, MapFile(is_edited ? request.edited_path : request.model_path));
   const std::optional<onnx::RenamedModel> renamed = onnx::WithUniqueNodeNames(file.bytes());
@@ -86,7 +88,7 @@ Result<ProfiledModel> ProfiledModel::Load(Runtime& runtime, const runner::LoadRe
                          .model_bytes = renamed ? renamed->bytes : (is_edited ? file.bytes() : ""),
                          .backend = request.backend,
                          .threads = request.threads,
-                         .optimization_level = request.optimization_level,
+                         .optimization_level = own.optimization_level,
                          .profile_prefix = hook ? "" : scratch / "profile",
                          .optimized_path = hook ? "" : scratch / "optimized.onnx"};
   const std::ptrdiff_t threads_before = CountThreads();
@@ -195,4 +197,4 @@ Status ProfiledModel::Finish() {
   return {};
 }
 
-}  // namespace opline::ort
+}  // namespace opline::onnxruntime

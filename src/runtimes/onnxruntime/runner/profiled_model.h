@@ -12,7 +12,7 @@
 #include "runtimes/onnxruntime/runner/built_in_runs.h"
 #include "runtimes/onnxruntime/runner/session.h"
 
-namespace opline::ort {
+namespace opline::onnxruntime {
 
 // A model file, loaded and fed, whose runs are recorded: by the hook if there is one, and otherwise
 // by the built-in profiler.
@@ -48,4 +48,4 @@ class ProfiledModel {
   std::optional<std::int64_t> profiled_run_limit_;
 };
 
-}  // namespace opline::ort
+}  // namespace opline::onnxruntime

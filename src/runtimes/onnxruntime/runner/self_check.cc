@@ -6,7 +6,7 @@
 #include "models/onnx/bytes/schema.h"
 #include "runtimes/onnxruntime/runner/session.h"
 
-namespace opline::ort {
+namespace opline::onnxruntime {
 namespace {
 
 constexpr std::int64_t kProbeElements = 1 << 15;  // Enough for a step to take measurable time.
@@ -89,4 +89,4 @@ Result<DispatchHook> FindAndCheckHook(Runtime& runtime, const std::filesystem::p
   return hook;
 }
 
-}  // namespace opline::ort
+}  // namespace opline::onnxruntime

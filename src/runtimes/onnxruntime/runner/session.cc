@@ -6,7 +6,7 @@
 #include "base/strings.h"
 #include "models/onnx/bytes/schema.h"
 
-namespace opline::ort {
+namespace opline::onnxruntime {
 namespace {
 
 template <typename Options>
@@ -170,4 +170,4 @@ Result<Trace> Session::EndProfiling() {
   return ReadTrace(input);
 }
 
-}  // namespace opline::ort
+}  // namespace opline::onnxruntime

@@ -9,7 +9,7 @@
 #include "runtimes/onnxruntime/abi/api.h"
 #include "runtimes/onnxruntime/abi/trace/trace.h"
 
-namespace opline::ort {
+namespace opline::onnxruntime {
 
 struct SessionOptions {
   std::string model_path;
@@ -52,4 +52,4 @@ class Session {
   std::vector<OrtValue*> outputs_;
 };
 
-}  // namespace opline::ort
+}  // namespace opline::onnxruntime

@@ -6,7 +6,7 @@
 #include "graph/dataflow.h"
 #include "graph/operators.h"
 
-namespace opline {
+namespace opline::onnxruntime {
 namespace {
 
 class WeightFinder {
@@ -70,4 +70,4 @@ std::set<std::string> WeightsAmongInputs(const Graph& graph) {
   return names;
 }
 
-}  // namespace opline
+}  // namespace opline::onnxruntime

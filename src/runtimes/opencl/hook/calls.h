@@ -13,7 +13,7 @@
 
 // The wrappers that serve many of OpenCL's functions alike. Each is a class with a function Call,
 // which takes whatever the driver's function takes.
-namespace opline::hooks::opencl {
+namespace opline::opencl {
 
 // A string literal as a template's argument.
 template <std::size_t kSize>
@@ -119,4 +119,4 @@ struct Plain {
   static auto Call(auto... arguments) { return kFunction(arguments...); }
 };
 
-}  // namespace opline::hooks::opencl
+}  // namespace opline::opencl

@@ -8,7 +8,7 @@
 #include "runtimes/opencl/hook/pending.h"
 #include "runtimes/opencl/hook/queues.h"
 
-namespace opline::hooks::opencl {
+namespace opline::opencl {
 namespace {
 
 struct KernelNames : std::unordered_map<cl_kernel, opline_id> {};
@@ -44,7 +44,7 @@ void Command::Enqueued(bool succeeded) {
 
 opline_id KernelName(cl_kernel kernel) {
   {
-    const Shared<KernelNames> names;
+    const hook::Shared<KernelNames> names;
     if (const auto found = names->find(kernel); found != names->end()) return found->second;
   }
   std::size_t size = 0;
@@ -52,9 +52,9 @@ opline_id KernelName(cl_kernel kernel) {
   std::string name(size, '\0');
   g_driver.clGetKernelInfo(kernel, CL_KERNEL_FUNCTION_NAME, size, name.data(), nullptr);
   const opline_id id = opline_name(name.c_str());
-  return (*Shared<KernelNames>())[kernel] = id;
+  return (*hook::Shared<KernelNames>())[kernel] = id;
 }
 
-void ForgetKernelName(cl_kernel kernel) { Shared<KernelNames>()->erase(kernel); }
+void ForgetKernelName(cl_kernel kernel) { hook::Shared<KernelNames>()->erase(kernel); }
 
-}  // namespace opline::hooks::opencl
+}  // namespace opline::opencl

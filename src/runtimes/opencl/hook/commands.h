@@ -7,7 +7,7 @@
 
 #include "runtimes/opencl/hook/driver.h"
 
-namespace opline::hooks::opencl {
+namespace opline::opencl {
 
 // One command on its way into a queue. It always gets an event, whose times are recorded once it
 // is complete.
@@ -36,4 +36,4 @@ opline_id KernelName(cl_kernel kernel);
 // For a new kernel, which may have the address of an old one.
 void ForgetKernelName(cl_kernel kernel);
 
-}  // namespace opline::hooks::opencl
+}  // namespace opline::opencl

@@ -5,9 +5,9 @@
 #define CL_USE_DEPRECATED_OPENCL_1_2_APIS
 #include <CL/cl_layer.h>
 
-namespace opline::hooks::opencl {
+namespace opline::opencl {
 
 // What lies behind us: the next layer, or the loader's own functions.
 inline cl_icd_dispatch g_driver{};
 
-}  // namespace opline::hooks::opencl
+}  // namespace opline::opencl

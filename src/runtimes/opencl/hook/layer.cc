@@ -2,12 +2,12 @@
 #include <atomic>
 #include <cstring>
 
+#include "kit/hook/module.h"
 #include "kit/hook/redirect.h"
-#include "runtimes/opencl/hook/attach.h"
 #include "runtimes/opencl/hook/calls.h"
 #include "runtimes/opencl/hook/queues.h"
 
-namespace opline::hooks::opencl {
+namespace opline::opencl {
 namespace {
 
 using Table = cl_icd_dispatch;
@@ -69,7 +69,7 @@ struct Typed;
 template <typename Wrapper, typename R, typename... Arguments>
 struct Typed<Wrapper, R (*)(Arguments...)> {
   static R InLayer(Arguments... arguments) { return Wrapper::Call(arguments...); }
-  static R InFront(Next<R(Arguments...)> next, Arguments... arguments) {
+  static R InFront(hook::Next<R(Arguments...)> next, Arguments... arguments) {
     return g_is_layer.load(std::memory_order_relaxed) ? next(arguments...) : InLayer(arguments...);
   }
 };
@@ -153,13 +153,12 @@ const Table* BecomeLayer(cl_uint entries, const Table* behind) {
   return &layer;
 }
 
-}  // namespace
-
-// The first such library is the loader. Any other is a driver behind it.
-void Attach(const Library& library) {
+// For a loader that has no layers. The first such library is the loader, and any other is a driver
+// behind it.
+void AttachToLoader(const hook::Library& library) {
   static constinit const void* hooked = nullptr;
-  if (g_is_layer || !OffersUnhooked(library, "clEnqueueNDRangeKernel")) return;
-  const std::optional<Library> earlier = Library::At(hooked);
+  if (g_is_layer || !hook::OffersUnhooked(library, "clEnqueueNDRangeKernel")) return;
+  const std::optional<hook::Library> earlier = hook::Library::At(hooked);
   if (earlier && earlier->Find("clEnqueueNDRangeKernel") != nullptr && !library.Holds(hooked))
     return;
   hooked = library.Find("clEnqueueNDRangeKernel");
@@ -167,7 +166,7 @@ void Attach(const Library& library) {
     g_driver.*member =
         reinterpret_cast<std::decay_t<decltype(g_driver.*member)>>(library.Find(name));
   };
-  Redirects redirects(library);
+  hook::Redirects redirects(library);
   ForEachFunction(
       [&](const char* name, auto member, auto typed) {
         find(name, member);
@@ -176,7 +175,10 @@ void Attach(const Library& library) {
       find);
 }
 
-}  // namespace opline::hooks::opencl
+}  // namespace
+}  // namespace opline::opencl
+
+void opline::hook::Attach(const Library& library) { opencl::AttachToLoader(library); }
 
 [[gnu::visibility("default")]] cl_int clGetLayerInfo(cl_layer_info what, size_t size, void* value,
                                                      size_t* size_out) {
@@ -192,8 +194,8 @@ void Attach(const Library& library) {
                                                   cl_uint* entries_out,
                                                   const cl_icd_dispatch** layer) {
   if (behind == nullptr || entries_out == nullptr || layer == nullptr) return CL_INVALID_VALUE;
-  opline::hooks::KeepLoaded(__builtin_return_address(0));
-  *layer = opline::hooks::opencl::BecomeLayer(entries, behind);
+  opline::hook::KeepLoaded(__builtin_return_address(0));
+  *layer = opline::opencl::BecomeLayer(entries, behind);
   *entries_out = sizeof(cl_icd_dispatch) / sizeof(void*);
   return CL_SUCCESS;
 }

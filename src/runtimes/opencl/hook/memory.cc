@@ -6,7 +6,7 @@
 
 #include "kit/hook/lock.h"
 
-namespace opline::hooks::opencl {
+namespace opline::opencl {
 namespace {
 
 struct Object {
@@ -41,19 +41,19 @@ void NoteCreated(cl_mem object) {
   auto* const owner = Ask<cl_mem>(object, CL_MEM_ASSOCIATED_MEMOBJECT);
   if (owner == nullptr)
     opline_allocated(object, Ask<size_t>(object, CL_MEM_SIZE), opline_name(Label(object)));
-  const Shared<Objects> objects;
+  const hook::Shared<Objects> objects;
   (*objects)[object] = {1, owner};
   AddReference(*objects, owner);
 }
 
 cl_int RetainMemory(cl_mem object) {
-  AddReference(*Shared<Objects>(), object);
+  AddReference(*hook::Shared<Objects>(), object);
   return g_driver.clRetainMemObject(object);
 }
 
 cl_int ReleaseMemory(cl_mem object) {
   {
-    const Shared<Objects> objects;
+    const hook::Shared<Objects> objects;
     for (auto entry = objects->find(object);
          entry != objects->end() && --entry->second.references == 0;) {
       cl_mem owner = entry->second.owner;
@@ -76,4 +76,4 @@ void FreeShared(cl_context context, void* address) {
   g_driver.clSVMFree(context, address);
 }
 
-}  // namespace opline::hooks::opencl
+}  // namespace opline::opencl

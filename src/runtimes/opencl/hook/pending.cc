@@ -9,7 +9,7 @@
 #include "kit/hook/lock.h"
 #include "kit/hook/redirect.h"
 
-namespace opline::hooks::opencl {
+namespace opline::opencl {
 namespace {
 
 struct Command {
@@ -50,7 +50,7 @@ bool ReportIfFinished(Command& command) {
 // Unless `fully`, it stops at each queue's first unfinished command. In an out-of-order queue that
 // may hold up later ones for good.
 void Look(bool fully) {
-  Commands taken = std::exchange(Shared<Pending>()->commands, {});
+  Commands taken = std::exchange(hook::Shared<Pending>()->commands, {});
   std::size_t left = 0;
   for (auto& [queue, commands] : taken) {
     while (!commands.empty() && ReportIfFinished(commands.front())) commands.pop_front();
@@ -60,7 +60,7 @@ void Look(bool fully) {
     left += commands.size();
   }
   std::erase_if(taken, [](const auto& entry) { return entry.second.empty(); });
-  const Shared<Pending> pending;
+  const hook::Shared<Pending> pending;
   for (const auto& [queue, newer] : pending->commands)
     taken[queue].insert(taken[queue].end(), newer.begin(), newer.end());
   pending->commands = std::move(taken);
@@ -69,8 +69,8 @@ void Look(bool fully) {
 
 // Registered after the driver was loaded, this runs before the driver's own clean-up.
 void LookAtExit() {
-  KeepLoaded(reinterpret_cast<void*>(g_driver.clGetEventInfo));
-  pthread_atfork(nullptr, nullptr, [] { Shared<Pending>()->commands.clear(); });
+  hook::KeepLoaded(reinterpret_cast<void*>(g_driver.clGetEventInfo));
+  pthread_atfork(nullptr, nullptr, [] { hook::Shared<Pending>()->commands.clear(); });
   std::atexit([] { Look(true); });
 }
 
@@ -80,7 +80,7 @@ void AddPending(cl_command_queue queue, cl_event event, const opline_launch& lau
   std::size_t added = 0;
   bool fully = false;
   {
-    const Shared<Pending> pending;
+    const hook::Shared<Pending> pending;
     pending->commands[queue].push_back({event, launch});
     added = ++pending->added;
     fully = added >= pending->full_look_at;
@@ -91,4 +91,4 @@ void AddPending(cl_command_queue queue, cl_event event, const opline_launch& lau
 
 void ReportFinished() { Look(false); }
 
-}  // namespace opline::hooks::opencl
+}  // namespace opline::opencl

@@ -10,7 +10,7 @@
 
 #include "kit/hook/lock.h"
 
-namespace opline::hooks::opencl {
+namespace opline::opencl {
 namespace {
 
 using Properties = std::vector<cl_queue_properties>;
@@ -39,7 +39,7 @@ QueueNames Remember(cl_command_queue queue, bool profiling_is_ours, Properties a
     return {};
   g_driver.clGetDeviceInfo(device, CL_DEVICE_NAME, text.size() - 1, text.data(), nullptr);
 
-  const Shared<Queues> queues;
+  const hook::Shared<Queues> queues;
   opline_id& device_name = queues->devices[device];
   if (device_name == 0) {
     std::string name = text.data();
@@ -57,7 +57,7 @@ QueueNames Remember(cl_command_queue queue, bool profiling_is_ours, Properties a
 
 // Empty unless we changed them.
 std::optional<Properties> PropertiesAsGiven(cl_command_queue queue) {
-  const Shared<Queues> queues;
+  const hook::Shared<Queues> queues;
   const auto found = queues->all.find(queue);
   if (found == queues->all.end() || !found->second.profiling_is_ours) return std::nullopt;
   return found->second.as_given;
@@ -67,7 +67,7 @@ std::optional<Properties> PropertiesAsGiven(cl_command_queue queue) {
 
 QueueNames NamesOf(cl_command_queue queue) {
   {
-    const Shared<Queues> queues;
+    const hook::Shared<Queues> queues;
     if (const auto found = queues->all.find(queue); found != queues->all.end())
       return found->second.names;
   }
@@ -142,4 +142,4 @@ cl_int GetEventProfilingInfo(cl_event event, cl_profiling_info what, size_t size
   return g_driver.clGetEventProfilingInfo(event, what, size, value, size_out);
 }
 
-}  // namespace opline::hooks::opencl
+}  // namespace opline::opencl

@@ -5,7 +5,7 @@
 #include "runtimes/opencl/hook/driver.h"
 
 // Every queue gets profiling, and the program is never shown what it did not ask for.
-namespace opline::hooks::opencl {
+namespace opline::opencl {
 
 struct QueueNames {
   opline_id device;
@@ -22,4 +22,4 @@ cl_int GetQueueInfo(cl_command_queue queue, cl_command_queue_info what, size_t s
 cl_int GetEventProfilingInfo(cl_event event, cl_profiling_info what, size_t size, void* value,
                              size_t* size_out);
 
-}  // namespace opline::hooks::opencl
+}  // namespace opline::opencl

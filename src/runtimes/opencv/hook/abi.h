@@ -10,7 +10,7 @@
 
 // As much of OpenCV 4's public classes as we touch. tests/programs/hosts/opencv_dnn.cc compares it
 // with the real headers.
-namespace opline::hooks::opencv {
+namespace opline::opencv {
 
 // The program may have an allocator of its own, and we have our own C++ runtime.
 inline void DeleteHosts(void* memory) {
@@ -78,4 +78,4 @@ struct Api {
   std::size_t forward_slot;  // Among a layer's virtual functions.
 };
 
-}  // namespace opline::hooks::opencv
+}  // namespace opline::opencv

@@ -2,8 +2,10 @@
 
 #include "kit/hook/library.h"
 
-namespace opline::hooks::opencv {
+namespace opline::opencv {
 
-void AttachDnn(const Library& library);
+void AttachDnn(const hook::Library& library);
+// cv::parallel_for_, whichever library is behind it.
+void AttachParallelFor(const hook::Library& library);
 
-}  // namespace opline::hooks::opencv
+}  // namespace opline::opencv

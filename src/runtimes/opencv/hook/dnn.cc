@@ -12,7 +12,7 @@
 #include "runtimes/opencv/hook/attach.h"
 #include "runtimes/opencv/hook/network.h"
 
-namespace opline::hooks::opencv {
+namespace opline::opencv {
 namespace {
 
 // The namespace ends in a date.
@@ -41,8 +41,8 @@ struct Nets {
 // Null within a layer, which may call others of its own.
 constinit thread_local Network* g_running = nullptr;
 
-void ForwardLayer(Next<void(Layer*, Word, Word, Word)> next, Layer* layer, Word inputs,
-                  Word outputs, Word internals) {
+void ForwardLayer(hook::Next<void(Layer*, hook::Word, hook::Word, hook::Word)> next, Layer* layer,
+                  hook::Word inputs, hook::Word outputs, hook::Word internals) {
   struct Step {
     Network* network;
     opline_id id;
@@ -59,18 +59,18 @@ void ForwardLayer(Next<void(Layer*, Word, Word, Word)> next, Layer* layer, Word 
 void HookClassOf(const Layer& layer, const Api& api) {
   constexpr std::size_t kMostClasses = 256;
   void** slot = layer.table + api.forward_slot;
-  const std::optional<Library> self = Library::At(&kNamespace);
-  const std::optional<Library> owner = Library::At(slot);
-  const Shared<Nets> lock;
+  const std::optional<hook::Library> self = hook::Library::At(&kNamespace);
+  const std::optional<hook::Library> owner = hook::Library::At(slot);
+  const hook::Shared<Nets> lock;
   if (!owner || self->Holds(*slot)) return;
-  if (void* wrapper = Wrap<ForwardLayer, kMostClasses>(*slot)) owner->Write(slot, wrapper);
+  if (void* wrapper = hook::Wrap<ForwardLayer, kMostClasses>(*slot)) owner->Write(slot, wrapper);
 }
 
 std::shared_ptr<Network> NetworkOf(const Runtime& runtime, const Net& net) {
   Source source;
   int target = 0;
   {
-    const Shared<Nets> nets;
+    const hook::Shared<Nets> nets;
     Known& known = nets->known[net.network];
     if (known.network) return known.network;
     source = known.source;
@@ -81,7 +81,7 @@ std::shared_ptr<Network> NetworkOf(const Runtime& runtime, const Net& net) {
   std::map<void**, const Layer*> by_class;
   for (const Layer* layer : network->layers()) by_class[layer->table] = layer;
   for (const auto& [table, layer] : by_class) HookClassOf(*layer, runtime.api);
-  return Shared<Nets>()->known[net.network].network = network;
+  return hook::Shared<Nets>()->known[net.network].network = network;
 }
 
 class [[nodiscard]] Run {
@@ -109,38 +109,38 @@ struct Mat {
   ~Mat() {}           // NOLINT(modernize-use-equals-default): it must not be trivial.
 };
 
-Mat ForwardToResult(Next<Mat(Net*, const String*)> next, Net* net, const String* name) {
+Mat ForwardToResult(hook::Next<Mat(Net*, const String*)> next, Net* net, const String* name) {
   Run run(*next.helper<Runtime>(), *net, {name, 1});
   Mat result = next(net, name);
   run.Succeed();
   return result;
 }
 
-void ForwardToName(Next<void(Net*, Word, const String*)> next, Net* net, Word outputs,
-                   const String* name) {
+void ForwardToName(hook::Next<void(Net*, hook::Word, const String*)> next, Net* net,
+                   hook::Word outputs, const String* name) {
   Run run(*next.helper<Runtime>(), *net, {name, 1});
   next(net, outputs, name);
   run.Succeed();
 }
 
-void ForwardToNames(Next<void(Net*, Word, const Vector<String>*)> next, Net* net, Word outputs,
-                    const Vector<String>* names) {
+void ForwardToNames(hook::Next<void(Net*, hook::Word, const Vector<String>*)> next, Net* net,
+                    hook::Word outputs, const Vector<String>* names) {
   Run run(*next.helper<Runtime>(), *net, names->items());
   next(net, outputs, names);
   run.Succeed();
 }
 
 // A new network may have the address of an old one.
-void Construct(Next<void(Net*)> next, Net* net) {
+void Construct(hook::Next<void(Net*)> next, Net* net) {
   next(net);
-  Shared<Nets>()->known.erase(net->network);
+  hook::Shared<Nets>()->known.erase(net->network);
 }
 
 // Times on another target, or with other fusions, are another model's.
 template <Setting kSetting, typename Value>
-void Configure(Next<void(Net*, Value)> next, Net* net, Value value) {
+void Configure(hook::Next<void(Net*, Value)> next, Net* net, Value value) {
   {
-    const Shared<Nets> nets;
+    const hook::Shared<Nets> nets;
     Known& known = nets->known[net->network];
     if (std::exchange(known.settings[kSetting], value) != value) known.network.reset();
   }
@@ -148,35 +148,36 @@ void Configure(Next<void(Net*, Value)> next, Net* net, Value value) {
 }
 
 // So are those of a network that has gained layers.
-Word Extend(Next<Word(Net*, Word, Word, Word, Word)> next, Net* net, Word a, Word b, Word c,
-            Word d) {
-  Shared<Nets>()->known[net->network].network.reset();
+hook::Word Extend(hook::Next<hook::Word(Net*, hook::Word, hook::Word, hook::Word, hook::Word)> next,
+                  Net* net, hook::Word a, hook::Word b, hook::Word c, hook::Word d) {
+  hook::Shared<Nets>()->known[net->network].network.reset();
   return next(net, a, b, c, d);
 }
 
 void NoteSource(const Net& net, std::string name, std::string_view model) {
   Result<std::string> skeleton = onnx::Skeleton(model);
-  Shared<Nets>()->known[net.network] = {{std::move(name), skeleton ? std::move(*skeleton) : ""}};
+  hook::Shared<Nets>()->known[net.network] = {
+      {std::move(name), skeleton ? std::move(*skeleton) : ""}};
 }
 
 // Later versions have further parameters.
-Net ReadFile(Next<Net(const String*, Word)> next, const String* path, Word more) {
+Net ReadFile(hook::Next<Net(const String*, hook::Word)> next, const String* path, hook::Word more) {
   Net net = next(path, more);
   if (const Result<std::string> model = onnx::ReadWithoutWeights(path->text))
     NoteSource(net, std::filesystem::path(path->view()).filename(), *model);
   return net;
 }
 
-Net ReadBytes(Next<Net(const char*, std::size_t, Word)> next, const char* bytes, std::size_t size,
-              Word more) {
+Net ReadBytes(hook::Next<Net(const char*, std::size_t, hook::Word)> next, const char* bytes,
+              std::size_t size, hook::Word more) {
   Net net = next(bytes, size, more);
   NoteSource(net, "(from memory)", {bytes, size});
   return net;
 }
 
 // "3dnn14dnn4_v20220524", or nothing.
-std::string FindNamespace(const Library& library) {
-  for (const Library::Symbol& symbol : library.exports()) {
+std::string FindNamespace(const hook::Library& library) {
+  for (const hook::Library::Symbol& symbol : library.exports()) {
     const std::string_view name = library.NameOf(symbol);
     if (name.starts_with(kNamespace))
       return std::string(name.substr(3, kNamespace.size() + kDateSize - 3));
@@ -184,13 +185,13 @@ std::string FindNamespace(const Library& library) {
   return "";
 }
 
-std::optional<Api> FindApi(const Library& library, const std::string& space) {
+std::optional<Api> FindApi(const hook::Library& library, const std::string& space) {
   const auto find = [&]<typename F>(F*& function, const char* method) {
     function = reinterpret_cast<F*>(library.Find(("_ZNK" + space + "3Net" + method).c_str()));
     return function != nullptr;
   };
   Api api{};
-  const Library::Symbol* table = library.FindSymbol(("_ZTVN" + space + "5LayerE").c_str());
+  const hook::Library::Symbol* table = library.FindSymbol(("_ZTVN" + space + "5LayerE").c_str());
   const void* forward = library.Find(
       ("_ZN" + space + "5Layer7forwardERKNS_11_InputArrayERKNS_12_OutputArrayES8_").c_str());
   if (!find(api.layer_names, "13getLayerNamesB5cxx11Ev") || !find(api.layer, "8getLayerEi") ||
@@ -207,7 +208,7 @@ std::optional<Api> FindApi(const Library& library, const std::string& space) {
 }
 
 // From "libopencv_dnn.so.4.6.0".
-std::string VersionOf(const Library& library) {
+std::string VersionOf(const hook::Library& library) {
   std::error_code ignored;
   const std::string name = std::filesystem::canonical(library.path(), ignored).filename();
   const std::size_t suffix = name.find(".so.");
@@ -216,14 +217,14 @@ std::string VersionOf(const Library& library) {
 
 }  // namespace
 
-void AttachDnn(const Library& library) {
+void AttachDnn(const hook::Library& library) {
   const std::string file = std::filesystem::path(library.path()).filename();
   if (!file.starts_with("libopencv_dnn.") && !file.starts_with("libopencv_world.")) return;
   const std::string space = FindNamespace(library);
   const std::string net = "_ZN" + space + "3Net";
   const std::string forward_to_result = net + "7forwardERK" + std::string(kString);
   if (library.Find(forward_to_result.c_str()) != nullptr &&
-      !OffersUnhooked(library, forward_to_result.c_str()))
+      !hook::OffersUnhooked(library, forward_to_result.c_str()))
     return;
   const std::optional<Api> api = FindApi(library, space);
   if (!api) {
@@ -233,10 +234,10 @@ void AttachDnn(const Library& library) {
                            .c_str());
   }
   Runtime* runtime =
-      Shared<Nets>()
+      hook::Shared<Nets>()
           ->runtimes.emplace_back(std::make_unique<Runtime>(Runtime{*api, VersionOf(library)}))
           .get();
-  Redirects redirects(library);
+  hook::Redirects redirects(library);
   redirects.Add<ForwardToResult>(forward_to_result, runtime);
   redirects.Add<ForwardToName>(net + "7forwardERKNS_12_OutputArrayERKNSt7__cxx11*", runtime);
   redirects.Add<ForwardToNames>(net + "7forwardERKNS_12_OutputArrayERKSt6vector*", runtime);
@@ -246,9 +247,9 @@ void AttachDnn(const Library& library) {
   redirects.Add<Configure<kBackend, int>>(net + "20setPreferableBackendEi");
   redirects.Add<Configure<kFusion, bool>>(net + "12enableFusionEb");
   for (const char* method : {"8addLayerE*", "14addLayerToPrevE*"})
-    redirects.Add<Extend, 4 * kUsualCopies>(net + method);
+    redirects.Add<Extend, 4 * hook::kUsualCopies>(net + method);
   redirects.Add<ReadFile>("_ZN" + space + "15readNetFromONNXERKNSt7__cxx11*");
   redirects.Add<ReadBytes>("_ZN" + space + "15readNetFromONNXEPKcm*");
 }
 
-}  // namespace opline::hooks::opencv
+}  // namespace opline::opencv

@@ -6,7 +6,7 @@
 #include "base/strings.h"
 #include "kit/hook/environment.h"
 
-namespace opline::hooks::opencv {
+namespace opline::opencv {
 namespace {
 
 // Its name is "onnx_node!NODE" or, for a node without one, "onnx_node_output_0!TENSOR". Each of the
@@ -119,14 +119,15 @@ void Network::DescribeStep(Entry& entry) {
   std::vector<opline_id> layers = entry.fused;
   layers.insert(layers.begin(), entry.layer);
   const bool on_opencl = entry.instance->is_on_opencl();
-  const opline_step_info info{
-      .size = sizeof(info),
-      .name = entry.name.c_str(),
-      .type = entry.instance->type.text,
-      .backend = on_opencl ? "OpenCL" : "CPU",
-      .layers = layers.data(),
-      .layer_count = layers.size(),
-      .flags = on_opencl && !IsEnabled("opencl") ? std::uint32_t{OPLINE_STEP_LAUNCH_ONLY} : 0};
+  const opline_step_info info{.size = sizeof(info),
+                              .name = entry.name.c_str(),
+                              .type = entry.instance->type.text,
+                              .backend = on_opencl ? "OpenCL" : "CPU",
+                              .layers = layers.data(),
+                              .layer_count = layers.size(),
+                              .flags = on_opencl && !hook::IsEnabled("opencl")
+                                           ? std::uint32_t{OPLINE_STEP_LAUNCH_ONLY}
+                                           : 0};
   if (entry.step == 0) entry.step = opline_new_id();
   opline_update_step(model_, entry.step, &info);
 }
@@ -160,4 +161,4 @@ void Network::FindFusedLayers() {
   }
 }
 
-}  // namespace opline::hooks::opencv
+}  // namespace opline::opencv

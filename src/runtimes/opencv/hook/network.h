@@ -10,7 +10,7 @@
 
 #include "runtimes/opencv/hook/abi.h"
 
-namespace opline::hooks::opencv {
+namespace opline::opencv {
 
 // Where a network came from.
 struct Source {
@@ -64,4 +64,4 @@ class Network {
   std::unordered_map<std::size_t, std::size_t> last_to_run_;  // By the last that is wanted.
 };
 
-}  // namespace opline::hooks::opencv
+}  // namespace opline::opencv

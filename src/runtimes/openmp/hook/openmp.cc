@@ -3,35 +3,43 @@
 #include <cstdarg>
 #include <vector>
 
-#include "kit/hook/pools/attach.h"
+#include "kit/hook/module.h"
 #include "kit/hook/pools/code_names.h"
 #include "kit/hook/pools/handout.h"
 #include "kit/hook/pools/job.h"
 #include "kit/hook/redirect.h"
 
-namespace opline::hooks::pools {
+namespace opline::openmp {
 namespace {
 
 opline_id g_openmp_pool = 0;
 
+void MarkTimesUnknown(hook::Job& job) {
+  static constinit std::atomic_flag said;
+  if (!job.MarkTimesUnknown() || said.test_and_set()) return;
+  opline_warn(0,
+              "regions with OpenMP tasks or nested teams have no busy time for each thread, as "
+              "their work cannot be told from their waiting");
+}
+
 // A parallel region is a job, unless it is started from within one.
 class Region {
  public:
-  explicit Region(const auto& name) : outer_(Job::WorkedOn()) {
-    if (Job::ShouldRecord()) job_.emplace(g_openmp_pool, name(), 0);
+  explicit Region(const auto& name) : outer_(hook::Job::WorkedOn()) {
+    if (hook::Job::ShouldRecord()) job_.emplace(g_openmp_pool, name(), 0);
   }
 
   void RunOnThisThread(const auto& body) {
-    std::optional<Job::Piece> piece;
+    std::optional<hook::Job::Piece> piece;
     if (job_) piece.emplace(*job_);
-    if (outer_ != nullptr && pthread_self() != starter_) outer_->MarkTimesUnknown();
+    if (outer_ != nullptr && pthread_self() != starter_) MarkTimesUnknown(*outer_);
     body();
   }
 
  private:
-  Job* outer_;
+  hook::Job* outer_;
   pthread_t starter_ = pthread_self();
-  std::optional<Job> job_;
+  std::optional<hook::Job> job_;
 };
 
 // ---- GNU's interface, which the other runtimes offer too. ----
@@ -46,18 +54,21 @@ struct GnuCall {
 };
 
 void RunGnuBody(void* context) {
-  const Handout::Share share(context);
+  const hook::Handout::Share share(context);
   const auto& call = *static_cast<GnuCall*>(context);
   call.region.RunOnThisThread([&] { call.body(call.data); });
 }
 
 // Every kind of region starts with the body and its data.
 template <bool kHasReductions>
-Word GnuParallel(Next<Word(Body, void*, Word, Word, Word, Word, Word, Word)> next, Body body,
-                 void* data, Word a, Word b, Word c, Word d, Word e, Word f) {
-  Region region([&] { return NameOfCode(reinterpret_cast<void*>(body)); });
+hook::Word GnuParallel(hook::Next<hook::Word(Body, void*, hook::Word, hook::Word, hook::Word,
+                                             hook::Word, hook::Word, hook::Word)>
+                           next,
+                       Body body, void* data, hook::Word a, hook::Word b, hook::Word c,
+                       hook::Word d, hook::Word e, hook::Word f) {
+  Region region([&] { return hook::NameOfCode(reinterpret_cast<void*>(body)); });
   GnuCall call{kHasReductions ? *static_cast<void**>(data) : nullptr, region, body, data};
-  const Handout handout(&call);
+  const hook::Handout handout(&call);
   return next(RunGnuBody, &call, a, b, c, d, e, f);
 }
 
@@ -76,20 +87,20 @@ struct LlvmCall {
 };
 
 void RunLlvmBody(const int* global_thread, const int* thread, LlvmCall* call) {
-  const Handout::Share share(call);
+  const hook::Handout::Share share(call);
   call->region.RunOnThisThread([&] {
     void* frame = nullptr;
     call->invoke(call->body, *global_thread, *thread, call->count, call->arguments.data(), &frame);
   });
 }
 
-constinit std::array<Original, 4> g_fork_calls{};
+constinit std::array<hook::Original, 4> g_fork_calls{};
 
 template <std::size_t kCopy>
 void ForkCall(void* location, int count, void* body, ...) {
-  const Original& original = g_fork_calls[kCopy];
+  const hook::Original& original = g_fork_calls[kCopy];
   const void* return_address = __builtin_return_address(0);
-  Region region([&] { return NameOfOutlined(body, return_address); });
+  Region region([&] { return hook::NameOfOutlined(body, return_address); });
   LlvmCall call{region, reinterpret_cast<Invoke*>(original.helper), body, count,
                 std::vector<void*>(count + 8)};
   va_list arguments;
@@ -98,33 +109,39 @@ void ForkCall(void* location, int count, void* body, ...) {
     argument = va_arg(arguments, void*);
   va_end(arguments);
   const auto fork = reinterpret_cast<void (*)(void*, int, void*, ...)>(original.function.load());
-  const Handout handout(&call);
+  const hook::Handout handout(&call);
   fork(location, 1, reinterpret_cast<void*>(RunLlvmBody), &call);
 }
 
 // ---- Both. ----
 
-Word Barrier(Next<Word(Word, Word, Word, Word, Word, Word, Word)> next, Word a, Word b, Word c,
-             Word d, Word e, Word f, Word g) {
-  const Job::Wait wait;
+hook::Word Barrier(hook::Next<hook::Word(hook::Word, hook::Word, hook::Word, hook::Word, hook::Word,
+                                         hook::Word, hook::Word)>
+                       next,
+                   hook::Word a, hook::Word b, hook::Word c, hook::Word d, hook::Word e,
+                   hook::Word f, hook::Word g) {
+  const hook::Job::Wait wait;
   return next(a, b, c, d, e, f, g);
 }
 
-Word Task(
-    Next<Word(Word, Word, Word, Word, Word, Word, Word, Word, Word, Word, Word, Word, Word)> next,
-    Word a, Word b, Word c, Word d, Word e, Word f, Word g, Word h, Word i, Word j, Word k, Word l,
-    Word m) {
-  if (Job* job = Job::WorkedOn()) job->MarkTimesUnknown();
+hook::Word Task(hook::Next<hook::Word(hook::Word, hook::Word, hook::Word, hook::Word, hook::Word,
+                                      hook::Word, hook::Word, hook::Word, hook::Word, hook::Word,
+                                      hook::Word, hook::Word, hook::Word)>
+                    next,
+                hook::Word a, hook::Word b, hook::Word c, hook::Word d, hook::Word e, hook::Word f,
+                hook::Word g, hook::Word h, hook::Word i, hook::Word j, hook::Word k, hook::Word l,
+                hook::Word m) {
+  if (hook::Job* job = hook::Job::WorkedOn()) MarkTimesUnknown(*job);
   return next(a, b, c, d, e, f, g, h, i, j, k, l, m);
 }
 
-}  // namespace
-
-void AttachOpenMp(const Library& library) {
-  if (!OffersUnhooked(library, "GOMP_parallel") && !OffersUnhooked(library, "__kmpc_fork_call"))
+// GNU's runtime, and LLVM's and Intel's.
+void AttachOpenMp(const hook::Library& library) {
+  if (!hook::OffersUnhooked(library, "GOMP_parallel") &&
+      !hook::OffersUnhooked(library, "__kmpc_fork_call"))
     return;
   g_openmp_pool = opline_name("OpenMP");
-  Redirects redirects(library);
+  hook::Redirects redirects(library);
   for (const char* kind : {"", "_sections", "_loop_static", "_loop_dynamic", "_loop_guided",
                            "_loop_runtime", "_loop_nonmonotonic_*", "_loop_maybe_*"})
     redirects.Add<GnuParallel<false>, 64>(std::string("GOMP_parallel") + kind);
@@ -132,7 +149,7 @@ void AttachOpenMp(const Library& library) {
   if (void* invoke = library.Find("__kmp_invoke_microtask")) {
     redirects.Add("__kmpc_fork_call", [&](void* function) {
       constexpr std::array kThunks = {ForkCall<0>, ForkCall<1>, ForkCall<2>, ForkCall<3>};
-      const std::optional<std::size_t> copy = Claim(g_fork_calls, function, invoke);
+      const std::optional<std::size_t> copy = hook::Claim(g_fork_calls, function, invoke);
       return copy ? reinterpret_cast<void*>(kThunks[*copy]) : nullptr;
     });
   }
@@ -146,4 +163,7 @@ void AttachOpenMp(const Library& library) {
     redirects.Add<Task, 32>(name);
 }
 
-}  // namespace opline::hooks::pools
+}  // namespace
+}  // namespace opline::openmp
+
+void opline::hook::Attach(const Library& library) { openmp::AttachOpenMp(library); }

@@ -11,7 +11,7 @@
 #include "kit/import/averages.h"
 #include "kit/import/table_text.h"
 
-namespace opline {
+namespace opline::openvino {
 namespace {
 
 constexpr std::string_view kRemedy =
@@ -165,4 +165,4 @@ bool IsOpenVinoCounters(std::string_view first_bytes) {
 
 Result<Profile> ReadOpenVinoCounters(ByteStream& input) { return CounterReader().Read(input); }
 
-}  // namespace opline
+}  // namespace opline::openvino

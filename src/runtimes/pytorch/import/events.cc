@@ -5,7 +5,7 @@
 
 #include "base/strings.h"
 
-namespace opline::kineto {
+namespace opline::pytorch {
 namespace {
 
 enum Argument { kCorrelation, kDevice, kStream, kGrid, kBlock };
@@ -111,4 +111,4 @@ void Events::AddKernel(const trace_events::Event& event, const Span& span, bool 
   correlations.push_back(correlation);
 }
 
-}  // namespace opline::kineto
+}  // namespace opline::pytorch

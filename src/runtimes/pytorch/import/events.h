@@ -5,7 +5,7 @@
 #include "kit/import/trace_events/spans.h"
 
 // What matters of a PyTorch trace's events, in little memory.
-namespace opline::kineto {
+namespace opline::pytorch {
 
 using trace_events::Span;
 
@@ -48,4 +48,4 @@ struct Events {
   std::string label_;
 };
 
-}  // namespace opline::kineto
+}  // namespace opline::pytorch

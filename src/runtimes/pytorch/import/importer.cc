@@ -10,10 +10,8 @@
 #include "profile/intervals.h"
 #include "runtimes/pytorch/import/events.h"
 
-namespace opline {
+namespace opline::pytorch {
 namespace {
-
-using kineto::Span;
 
 constexpr std::size_t kDeepest = 64;
 
@@ -50,7 +48,7 @@ const Span* Around(const std::vector<Span>& spans, std::uint32_t thread, Nanos t
 
 class KinetoImporter {
  public:
-  explicit KinetoImporter(kineto::Events& events) : events_(events) {}
+  explicit KinetoImporter(Events& events) : events_(events) {}
 
   Profile Import(Profile profile) && {
     profile_ = std::move(profile);
@@ -134,16 +132,16 @@ class KinetoImporter {
     return run != nullptr ? RunId{run->what} : kNoRun;
   }
 
-  const kineto::Launch* FindLaunch(std::uint64_t correlation) const {
-    const auto launch = std::partition_point(
-        events_.launches.begin(), events_.launches.end(),
-        [&](const kineto::Launch& one) { return one.correlation < correlation; });
+  const Launch* FindLaunch(std::uint64_t correlation) const {
+    const auto launch =
+        std::partition_point(events_.launches.begin(), events_.launches.end(),
+                             [&](const Launch& one) { return one.correlation < correlation; });
     return launch != events_.launches.end() && launch->correlation == correlation ? &*launch
                                                                                   : nullptr;
   }
 
   // A kernel is of the run that launched it, however much later it ran.
-  Place PlaceOf(const kineto::Launch* launch, Nanos begin) const {
+  Place PlaceOf(const Launch* launch, Nanos begin) const {
     if (launch == nullptr) return {std::nullopt, RunAt(begin)};
     const Span* op = Around(events_.operators, launch->thread, launch->time);
     return {op != nullptr ? std::optional(StepId{op->what}) : std::nullopt, RunAt(launch->time)};
@@ -151,14 +149,12 @@ class KinetoImporter {
 
   void PlaceKernels() {
     std::sort(events_.launches.begin(), events_.launches.end(),
-              [](const kineto::Launch& a, const kineto::Launch& b) {
-                return a.correlation < b.correlation;
-              });
+              [](const Launch& a, const Launch& b) { return a.correlation < b.correlation; });
     profile_.held.kernels = std::move(events_.kernels);
     std::size_t outside = 0;
     auto correlation = events_.correlations.begin();
     for (DeviceKernel& kernel : profile_.held.kernels) {
-      const kineto::Launch* launch = FindLaunch(*correlation++);
+      const Launch* launch = FindLaunch(*correlation++);
       const Nanos begin = kernel.begin.value_or(Nanos(0));
       kernel.place = PlaceOf(launch, begin);
       if (launch != nullptr && launch->time <= begin) kernel.since_queued = begin - launch->time;
@@ -174,7 +170,7 @@ class KinetoImporter {
                                .description = "time of the device's copies and fills",
                                .unit = "ns",
                                .selected = true});
-    for (const kineto::Copy& copy : events_.copies) {
+    for (const Copy& copy : events_.copies) {
       const Place place = PlaceOf(FindLaunch(copy.correlation), copy.begin);
       if (runs_.empty() || place.run != kNoRun)
         profile_.held.counter_values.push_back({.counter = copying,
@@ -204,7 +200,7 @@ class KinetoImporter {
     }
   }
 
-  kineto::Events& events_;
+  Events& events_;
   Profile profile_;
   ModelId model_{};
   std::vector<Span> runs_;
@@ -220,9 +216,9 @@ bool IsKinetoTrace(std::string_view first_bytes) {
 }
 
 Result<Profile> ReadKinetoTrace(ByteStream& input) {
-  kineto::Events events;
+  Events events;
   OPLINE_LET(damage,
-             trace_events::Read(input, kineto::Events::Arguments(),
+             trace_events::Read(input, Events::Arguments(),
                                 [&](const trace_events::Event& event) { events.Add(event); }));
   if (events.operators.empty() && events.kernels.empty()) {
     return Error{damage.cut_off ? "it is cut off before its first operator"
@@ -237,4 +233,4 @@ Result<Profile> ReadKinetoTrace(ByteStream& input) {
   return KinetoImporter(events).Import(std::move(profile));
 }
 
-}  // namespace opline
+}  // namespace opline::pytorch

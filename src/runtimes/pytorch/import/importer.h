@@ -2,14 +2,15 @@
 
 #include "kit/import/importer.h"
 
-namespace opline {
+namespace opline::pytorch {
 
 bool IsKinetoTrace(std::string_view first_bytes);
 Result<Profile> ReadKinetoTrace(ByteStream& input);
 
 inline constexpr Importer kKinetoTraceImporter{.name = "kineto",
                                                .description = "a PyTorch trace",
+                                               .sign = Sign::kTraceOfOneWriter,
                                                .sniff = IsKinetoTrace,
                                                .read = ReadKinetoTrace};
 
-}  // namespace opline
+}  // namespace opline::pytorch

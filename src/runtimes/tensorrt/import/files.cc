@@ -9,7 +9,7 @@
 #include "kit/import/json.h"
 #include "kit/import/table_text.h"
 
-namespace opline::trtexec {
+namespace opline::tensorrt {
 namespace {
 
 constexpr std::size_t kNone = std::string_view::npos;
@@ -167,4 +167,4 @@ Result<std::map<std::string, LayerInfo>> ReadLayerInfo(ByteStream& input) {
   return layers;
 }
 
-}  // namespace opline::trtexec
+}  // namespace opline::tensorrt

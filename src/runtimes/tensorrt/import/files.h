@@ -8,7 +8,7 @@
 #include "base/units.h"
 #include "graph/graph.h"
 
-namespace opline::trtexec {
+namespace opline::tensorrt {
 
 struct Timing {
   std::string name;
@@ -35,4 +35,4 @@ struct LayerInfo {
 // What --exportLayerInfo writes, by name.
 Result<std::map<std::string, LayerInfo>> ReadLayerInfo(ByteStream& input);
 
-}  // namespace opline::trtexec
+}  // namespace opline::tensorrt

@@ -10,10 +10,8 @@
 #include "kit/import/averages.h"
 #include "runtimes/tensorrt/import/files.h"
 
-namespace opline {
+namespace opline::tensorrt {
 namespace {
-
-using trtexec::LayerInfo;
 
 // The step that a copy or a reshape was added for, if the name is of one.
 std::optional<std::string> ServedBy(const std::string& name) {
@@ -82,13 +80,12 @@ bool IsTrtexecProfile(std::string_view first_bytes) {
 }
 
 Result<Profile> ReadTrtexecProfile(ByteStream& input, ByteStream* layer_info) {
-  OPLINE_LET(timings, trtexec::ReadTimings(input));
+  OPLINE_LET(timings, ReadTimings(input));
   if (timings.steps.empty() || timings.runs == 0)
     return Error{"it has no layers' times, or no count of runs",
                  "run trtexec with --exportProfile=FILE, and copy all of that"};
-  Result<std::map<std::string, LayerInfo>> infos = layer_info != nullptr
-                                                       ? trtexec::ReadLayerInfo(*layer_info)
-                                                       : std::map<std::string, LayerInfo>();
+  Result<std::map<std::string, LayerInfo>> infos =
+      layer_info != nullptr ? ReadLayerInfo(*layer_info) : std::map<std::string, LayerInfo>();
   if (!infos) return Error{"in its --layer-info, " + infos.error().what, infos.error().hint};
 
   Profile profile;
@@ -99,7 +96,7 @@ Result<Profile> ReadTrtexecProfile(ByteStream& input, ByteStream* layer_info) {
       {timings.runs});
   std::map<std::string, StepId> by_name;
   std::size_t described = 0;
-  for (const trtexec::Timing& timing : timings.steps) {
+  for (const Timing& timing : timings.steps) {
     described += infos->count(timing.name);
     const LayerInfo info = infos->contains(timing.name) ? infos->at(timing.name) : LayerInfo();
     Step step{.name = timing.name,
@@ -136,4 +133,4 @@ Result<Profile> ReadTrtexecProfile(ByteStream& input, ByteStream* layer_info) {
   return profile;
 }
 
-}  // namespace opline
+}  // namespace opline::tensorrt

@@ -2,7 +2,7 @@
 
 #include "kit/import/importer.h"
 
-namespace opline {
+namespace opline::tensorrt {
 
 bool IsTrtexecProfile(std::string_view first_bytes);
 // `layer_info` may be null.
@@ -11,8 +11,9 @@ Result<Profile> ReadTrtexecProfile(ByteStream& input, ByteStream* layer_info);
 inline constexpr Importer kTrtexecImporter{
     .name = "trtexec",
     .description = "a profile or log of TensorRT's trtexec",
+    .sign = Sign::kJsonKeys,
     .sniff = IsTrtexecProfile,
     .read = [](ByteStream& input) { return ReadTrtexecProfile(input, nullptr); },
     .read_with_layer_info = ReadTrtexecProfile};
 
-}  // namespace opline
+}  // namespace opline::tensorrt

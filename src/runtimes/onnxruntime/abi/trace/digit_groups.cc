@@ -6,7 +6,7 @@
 
 #include "runtimes/onnxruntime/abi/trace/event_reader.h"
 
-namespace opline::ort {
+namespace opline::onnxruntime {
 namespace {
 
 constexpr std::size_t kNowhere = std::string_view::npos;
@@ -80,4 +80,4 @@ std::optional<ByteStream> WithoutDigitGroups(ByteStream& input) {
       });
 }
 
-}  // namespace opline::ort
+}  // namespace opline::onnxruntime

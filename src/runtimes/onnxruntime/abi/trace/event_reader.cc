@@ -11,7 +11,7 @@
 
 #include "base/strings.h"
 
-namespace opline::ort {
+namespace opline::onnxruntime {
 namespace {
 
 constexpr std::size_t kMaxEventBytes = 1 << 20;
@@ -80,4 +80,4 @@ bool ReadEventArray(ByteStream& input,
   return false;
 }
 
-}  // namespace opline::ort
+}  // namespace opline::onnxruntime

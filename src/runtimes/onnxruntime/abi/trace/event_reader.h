@@ -9,7 +9,7 @@
 
 #include "base/byte_stream.h"
 
-namespace opline::ort {
+namespace opline::onnxruntime {
 
 // A name lies between these, whatever it holds itself.
 inline constexpr std::string_view kBeforeName = R"("name" :")";
@@ -24,4 +24,4 @@ std::optional<std::string> WithEscapedName(std::string_view text);
 bool ReadEventArray(ByteStream& input,
                     const std::function<void(const rapidjson::Value&)>& on_event);
 
-}  // namespace opline::ort
+}  // namespace opline::onnxruntime

@@ -5,11 +5,11 @@
 
 #include "base/strings.h"
 
-namespace opline::ort {
+namespace opline::onnxruntime {
 
 // A step's name is a C string, and a node's may hold anything.
 inline std::string WithVisibleNuls(std::string_view name) {
   return Join(Split(name, {"\0", 1}), "\u2400");
 }
 
-}  // namespace opline::ort
+}  // namespace opline::onnxruntime

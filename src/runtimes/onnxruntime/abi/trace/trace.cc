@@ -9,7 +9,7 @@
 #include "runtimes/onnxruntime/abi/trace/event_reader.h"
 #include "runtimes/onnxruntime/abi/trace/trace_builder.h"
 
-namespace opline::ort {
+namespace opline::onnxruntime {
 namespace {
 
 using Json = json::Value;
@@ -92,4 +92,4 @@ bool WaitsForDevice(const TraceNode& node) {
   return node.type == "MemcpyToHost" && IsAsynchronous(node.backend);
 }
 
-}  // namespace opline::ort
+}  // namespace opline::onnxruntime

@@ -11,7 +11,7 @@
 #include "base/tensor_type.h"
 
 // The JSON file that ONNX Runtime's built-in profiler writes.
-namespace opline::ort {
+namespace opline::onnxruntime {
 
 // The profiler stops here, and leaves no mark in the file.
 inline constexpr std::size_t kProfilerEventLimit = 1'000'000;
@@ -57,4 +57,4 @@ bool IsAsynchronous(std::string_view backend);
 // Whether the node blocks until its device has caught up.
 bool WaitsForDevice(const TraceNode& node);
 
-}  // namespace opline::ort
+}  // namespace opline::onnxruntime

@@ -6,7 +6,7 @@
 
 #include "base/strings.h"
 
-namespace opline::ort {
+namespace opline::onnxruntime {
 namespace {
 
 void KeepWhatAgrees(std::vector<TensorType>& known, const std::vector<TensorType>& seen) {
@@ -109,4 +109,4 @@ void TraceBuilder::SeparateByPlace(const std::vector<std::size_t>& parents) {
   }
 }
 
-}  // namespace opline::ort
+}  // namespace opline::onnxruntime

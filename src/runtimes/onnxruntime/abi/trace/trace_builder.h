@@ -4,7 +4,7 @@
 
 #include "runtimes/onnxruntime/abi/trace/trace.h"
 
-namespace opline::ort {
+namespace opline::onnxruntime {
 
 struct Event {
   static constexpr std::string_view kNodeSuffix = "_kernel_time";
@@ -42,4 +42,4 @@ class TraceBuilder {
   std::string key_;
 };
 
-}  // namespace opline::ort
+}  // namespace opline::onnxruntime

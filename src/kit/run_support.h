@@ -1,0 +1,106 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/result.h"
+#include "kit/runner/protocol.h"
+#include "models/model_file.h"
+
+// What `run`, `diff` and `tune` need in order to drive a runtime. Its runner is the program
+// libexec/opline/opline-NAME.
+namespace opline {
+
+// Among the runtimes that take a format, the one with the highest score is the default.
+struct FormatScore {
+  static constexpr int kNative = 100;  // The format was made for this runtime.
+  static constexpr int kImported = 50;
+
+  const ModelFormat* format;
+  int score;
+};
+
+// Where the runtime's library may be.
+struct LibrarySearch {
+  const char* file;                // It may have a version after it.
+  const char* variable = nullptr;  // That may name it.
+  const char* program = nullptr;   // One that is installed with it.
+  const char* package = nullptr;   // The Python package that holds it.
+  const char* how_to_install;
+  // `doctor` takes a --runtime-lib that is called like no runtime's for this one.
+  bool claims_other_names = false;
+};
+
+// The runner lists the backends that it has. The first is the default.
+struct BackendRules {
+  // What the runner's name for --backend is, in lower case. `typed` is too, and may be empty.
+  std::string_view (*respell)(std::string_view typed) = nullptr;
+  std::span<const std::string_view> on_cpu{};  // The CPU's roofline holds for these.
+  bool vary_by_build = false;
+};
+
+// For a runner that checks its hook before it loads a model. If that fails, or with --no-hook, it
+// gets a directory for the files of the runtime's own profiler.
+struct SelfCheck {
+  // For `doctor`.
+  std::string_view subject;
+  std::string_view if_passed;
+  std::string_view if_failed;
+};
+
+struct RunSettings {
+  std::span<const runner::Input> inputs;  // For a format with layers.
+  // For a format that takes tokens.
+  std::optional<int> prompt_tokens;
+  std::optional<int> decode_tokens;
+  std::optional<std::string> phase;  // The one that a comparison is to be of.
+};
+
+struct Prepared {
+  std::string options;  // For LoadRequest. Only the runtime's own code decodes them.
+  // Where one run of the runner makes several of the model: those that a comparison counts.
+  std::optional<std::string> phase{};
+  std::size_t counted_runs_in_each = 1;
+};
+
+// A change to the model's file that `tune` can try.
+struct ModelEdit {
+  struct Edited {
+    std::string bytes;
+    std::string advice;  // What the user would do to have it.
+  };
+
+  std::string_view id;
+  // `bytes` are the file's, with the edits that were kept so far. Empty if it does not apply.
+  Result<std::optional<Edited>> (*apply)(const ModelFile& file, std::string_view bytes,
+                                         std::span<const runner::Input> inputs);
+};
+
+// A change to the runner's options that `tune` can try.
+struct OptionChange {
+  std::string_view id;  // "NAME=VALUE". A value that is kept replaces an earlier one.
+  std::string_view advice;
+  std::string (*apply)(std::string_view options);
+};
+
+// They are tried in this order. The runner must be able to return the model's outputs.
+struct Remedies {
+  std::span<const ModelEdit> edits{};
+  std::string_view threads_option;  // What the runtime's users call it.
+  std::span<const OptionChange> changes{};
+};
+
+struct RunSupport {
+  std::span<const FormatScore> formats;
+  LibrarySearch library;
+  BackendRules backends{};
+  // These may be null.
+  Result<Prepared> (*prepare)(const ModelFile& file, const RunSettings& settings) = nullptr;
+  const SelfCheck* self_check = nullptr;
+  const Remedies* remedies = nullptr;
+};
+
+}  // namespace opline

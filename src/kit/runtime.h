@@ -1,0 +1,56 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/result.h"
+#include "kit/import/importer.h"
+#include "kit/import/packet_reader.h"
+#include "kit/run_support.h"
+#include "link/linker.h"
+
+namespace opline {
+
+struct ServerInfo;  // In collector/packet_server.h.
+
+struct HookInfo {
+  std::string_view name;  // For --hooks, as given to HOOK in the runtime's CMakeLists.txt.
+  std::string_view title;
+  // A list of plug-ins that the runtime itself reads. The hook's module is added to it.
+  const char* plugin_variable = nullptr;
+};
+
+// A line of `opline doctor`.
+struct Diagnosis {
+  bool works;
+  std::string detail;
+  std::string remedy{};
+};
+
+// All that the opline command knows of one runtime. Each folder of runtimes/ defines one, as
+// opline::NAME::kRuntimeInfo. Every part after the title is optional.
+struct RuntimeInfo {
+  std::string_view name;                        // The folder's, and for --runtime.
+  std::string_view title;                       // For messages.
+  std::span<const std::string_view> aliases{};  // Other spellings of Model::runtime.
+
+  std::span<const Importer> importers{};
+  std::span<const link::Linker> linkers{};
+  // Called for each of this runtime's models whenever a profile is read, after linking. A converted
+  // profile has been through it before, so a second call must change nothing.
+  Status (*resolve)(const link::ModelSteps& subject) = nullptr;
+
+  const HookInfo* hook = nullptr;
+  const RunSupport* run = nullptr;
+  Diagnosis (*diagnose)() = nullptr;  // What the hook needs of this machine.
+
+  // For `opline listen`. A recording has one kind of chunk for packets, so one runtime has these.
+  const ServerInfo* server = nullptr;
+  MakePacketReader make_packet_reader = nullptr;
+};
+
+using RuntimeList = std::span<const RuntimeInfo* const>;
+
+}  // namespace opline

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string_view>
+
+#include "graph/dataflow.h"
+#include "link/linker.h"
+
+// For a runtime whose own layers say only where in the file their operators are.
+namespace opline::link {
+
+// The step that each node of the file ran in.
+using Owners = IdVector<NodeId, std::optional<StepId>>;
+
+// The file's node with the layer's subgraph and index.
+std::optional<NodeId> NodeAtPositionOf(const Graph& file, const Node& layer);
+
+struct Placement {
+  std::optional<NodeId> node;
+  bool must_be_found = true;  // Otherwise the runtime may have added the layer.
+};
+// Replaces each step's own layers by the nodes that `place` finds for them. It fails if one that
+// must be found is not, as the file is then another model's.
+Result<Owners> MoveStepsToFile(
+    const ModelSteps& subject, const Graph& file,
+    const std::function<Placement(Step& step, const Node& layer)>& place);
+
+inline constexpr std::string_view kNeighbourMayHoldTime =
+    "an unmapped row or a neighbour's may hold the time";
+
+// Makes the file the model's graph, and lists its nodes without an owner, but for those in the
+// subgraphs that are `inlined` elsewhere. `advice` ends the warning about untraced layers.
+void AdoptFile(Model& model, Graph file, const Dataflow& flow, const Owners& owners,
+               const IdVector<SubgraphId, bool>& inlined,
+               std::string_view advice = kNeighbourMayHoldTime);
+
+}  // namespace opline::link

@@ -1,0 +1,21 @@
+#include "link/linker.h"
+
+#include "link/layer_order.h"
+
+namespace opline::link {
+
+Status LinkModel(const ModelSteps& subject, std::optional<LinkTarget> target) {
+  if (target) {
+    const Linker& linker = *target->linker;
+    const bool has_own_layers = !subject.model.graph.nodes.empty();
+    if (!has_own_layers && target->executed && linker.from_executed_graph != nullptr)
+      return linker.from_executed_graph(subject, std::move(target->file), *target->executed);
+    if (!has_own_layers && linker.from_step_names != nullptr)
+      return linker.from_step_names(subject, std::move(target->file));
+    OPLINE_TRY(linker.from_own_layers(subject, std::move(target->file)));
+  }
+  for (const StepId id : subject.steps) OrderLayers(subject.model.graph, subject.profile.steps[id]);
+  return {};
+}
+
+}  // namespace opline::link

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <string_view>
+
+#include "base/result.h"
+#include "graph/graph.h"
+
+namespace opline {
+
+// A kind of model file. Any number of runtimes may run it or link to it.
+struct ModelFormat {
+  enum class Match { kNo, kLikely, kSure };
+
+  std::string_view name;   // As in Graph::format and opline_attach_graph.
+  std::string_view title;  // "TFLite"
+  std::string_view extension;
+  // A damaged file should match too, so that the reader can say what is wrong with it.
+  Match (*sniff)(std::string_view bytes);
+  // Null for a language model's weights, which have no layers and are run on tokens.
+  Result<Graph> (*read_layers)(std::string_view bytes) = nullptr;
+  // The files, relative to the model, that hold its weights, with the least size of each. It must
+  // take any bytes.
+  std::map<std::string, std::uint64_t> (*weight_files)(std::string_view bytes) = nullptr;
+
+  bool takes_tokens() const { return read_layers == nullptr; }
+};
+
+}  // namespace opline

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "models/model_format.h"
+#include "models/onnx/bytes/external_data.h"
+#include "models/onnx/bytes/skeleton.h"
+#include "models/onnx/reader.h"
+
+namespace opline::onnx {
+
+inline constexpr ModelFormat kFormat{.name = "onnx",
+                                     .title = "ONNX",
+                                     .extension = ".onnx",
+                                     // It has no magic bytes.
+                                     .sniff =
+                                         [](std::string_view bytes) {
+                                           return Resembles(bytes) ? ModelFormat::Match::kLikely
+                                                                   : ModelFormat::Match::kNo;
+                                         },
+                                     .read_layers = ReadGraph,
+                                     .weight_files = ExternalDataFiles};
+
+}  // namespace opline::onnx

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "models/model_format.h"
+#include "models/tflite/reader.h"
+
+namespace opline::tflite {
+
+inline constexpr ModelFormat kFormat{
+    .name = "tflite",
+    .title = "TFLite",
+    .extension = ".tflite",
+    .sniff =
+        [](std::string_view bytes) {
+          return IsModel(bytes) ? ModelFormat::Match::kSure : ModelFormat::Match::kNo;
+        },
+    .read_layers = [](std::string_view bytes) { return ReadGraph(bytes); }};
+
+}  // namespace opline::tflite

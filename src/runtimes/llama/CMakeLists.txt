@@ -1,0 +1,14 @@
+# The runner has the hook built in.
+opline_library(llama_hook
+  SOURCES hook/abi.cc hook/graph.cc hook/llama.cc hook/model.cc hook/names.cc hook/run.cc
+          hook/team.cc
+  USES opline_kit_hook)
+
+opline_runtime(llama
+  SOURCES resolve/layers.cc runtime.cc
+  HOOK ggml
+  TRIGGERS ggml_backend_sched_graph_compute_async
+  HOOK_SOURCES hook/attach.cc
+  HOOK_USES opline_llama_hook
+  RUNNER_SOURCES runner/main.cc
+  RUNNER_USES opline_llama_hook)

@@ -1,0 +1,57 @@
+#include <array>
+
+#include "base/proto.h"
+#include "kit/runtime.h"
+#include "models/gguf/format.h"
+#include "runtimes/llama/abi/llama.h"
+#include "runtimes/llama/abi/options.h"
+#include "runtimes/llama/resolve/layers.h"
+
+namespace opline::llama {
+namespace {
+
+constexpr std::array<std::string_view, 2> kAliases = {kRuntime, "ggml"};
+constexpr HookInfo kHook{.name = "ggml", .title = "llama.cpp and ggml"};
+
+// A runner's one run is a prompt and all the tokens after it. A prompt of one token is decoded.
+int CountRunsOf(std::string_view phase, const RunnerOptions& options) {
+  if (phase == kPrefill) return options.prompt_tokens > 1 ? 1 : 0;
+  return phase == kDecode ? options.decode_tokens + (options.prompt_tokens == 1 ? 1 : 0) : 0;
+}
+
+Result<Prepared> Prepare(const ModelFile& /*file*/, const RunSettings& settings) {
+  constexpr int kUsualPrompt = 128, kUsualDecode = 32;
+  const RunnerOptions options{settings.prompt_tokens.value_or(kUsualPrompt),
+                              settings.decode_tokens.value_or(kUsualDecode)};
+  if (options.prompt_tokens + options.decode_tokens == 0)
+    return Error{"there are no tokens to run",
+                 "give --prompt-tokens or --decode-tokens more than 0"};
+  const std::string phase =
+      settings.phase.value_or(CountRunsOf(kDecode, options) > 0 ? kDecode : kPrefill);
+  if (const int runs = CountRunsOf(phase, options); runs > 0)
+    return Prepared{proto::Encode(options), phase, static_cast<std::size_t>(runs)};
+  return Error{"these tokens make no run of the phase '" + phase + "'",
+               "give --phase prefill or decode, and tokens for it"};
+}
+
+constexpr std::array kFormats = {FormatScore{&gguf::kFormat, FormatScore::kNative}};
+constexpr std::array<std::string_view, 2> kCpuBackends = {"auto", "CPU"};
+constexpr RunSupport kRun{.formats = kFormats,
+                          .library = {.file = "libllama.so",
+                                      .variable = "LLAMA_CPP_LIB_PATH",
+                                      .program = "llama-bench",
+                                      .package = "llama_cpp",
+                                      .how_to_install = "install llama.cpp with shared libraries"},
+                          .backends = {.on_cpu = kCpuBackends},
+                          .prepare = Prepare};
+
+}  // namespace
+
+extern constexpr RuntimeInfo kRuntimeInfo{.name = "llama",
+                                          .title = "llama.cpp",
+                                          .aliases = kAliases,
+                                          .resolve = SettleLayers,
+                                          .hook = &kHook,
+                                          .run = &kRun};
+
+}  // namespace opline::llama

@@ -1,0 +1,2 @@
+opline_runtime(onert
+  SOURCES import/importer.cc runtime.cc)

@@ -1,0 +1,49 @@
+#include <array>
+
+#include "base/strings.h"
+#include "kit/runtime.h"
+#include "runtimes/onnxruntime/import/importer.h"
+#include "runtimes/onnxruntime/resolve/linker.h"
+#include "runtimes/onnxruntime/tune/remedies.h"
+
+namespace opline::onnxruntime {
+namespace {
+
+constexpr std::array kImporters = {kOnnxRuntimeProfileImporter};
+constexpr std::array kLinkers = {kLinker};
+constexpr HookInfo kHook{.name = "onnxruntime", .title = "ONNX Runtime"};
+
+// A build lists its accelerators first, and they may not suit the model.
+std::string_view RespellBackend(std::string_view typed) {
+  if (typed.empty()) return "cpu";
+  RemoveSuffix(typed, "executionprovider");
+  return typed;
+}
+
+constexpr std::array kFormats = {FormatScore{&onnx::kFormat, FormatScore::kNative}};
+constexpr std::array<std::string_view, 2> kCpuBackends = {"CPU", "XNNPACK"};
+constexpr SelfCheck kSelfCheck{
+    .subject = "dispatch hook",
+    .if_passed = "agrees with the built-in profiler",
+    .if_failed = "the built-in profiler will be used; Microsoft's wheel from PyPI has the hook"};
+constexpr RunSupport kRun{
+    .formats = kFormats,
+    .library = {.file = "libonnxruntime.so",
+                .variable = "ORT_DYLIB_PATH",
+                .package = "onnxruntime",
+                .how_to_install = "'pip install onnxruntime'",
+                .claims_other_names = true},
+    .backends = {.respell = RespellBackend, .on_cpu = kCpuBackends, .vary_by_build = true},
+    .self_check = &kSelfCheck,
+    .remedies = &kRemedies};
+
+}  // namespace
+
+extern constexpr RuntimeInfo kRuntimeInfo{.name = "onnxruntime",
+                                          .title = "ONNX Runtime",
+                                          .importers = kImporters,
+                                          .linkers = kLinkers,
+                                          .hook = &kHook,
+                                          .run = &kRun};
+
+}  // namespace opline::onnxruntime

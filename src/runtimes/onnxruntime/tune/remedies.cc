@@ -1,0 +1,73 @@
+#include "runtimes/onnxruntime/tune/remedies.h"
+
+#include <fmt/core.h>
+
+#include <array>
+
+#include "base/proto.h"
+#include "base/strings.h"
+#include "models/onnx/bytes/input_edits.h"
+#include "runtimes/onnxruntime/abi/options.h"
+#include "runtimes/onnxruntime/tune/fed_weights.h"
+
+namespace opline::onnxruntime {
+namespace {
+
+using MaybeEdited = std::optional<ModelEdit::Edited>;
+
+std::string SomeOf(const std::set<std::string>& names) {
+  constexpr std::size_t kMostNames = 8;
+  std::vector<std::string> shown(names.begin(), names.end());
+  shown.resize(std::min(shown.size(), kMostNames));
+  const std::size_t rest = names.size() - shown.size();
+  return Join(shown, ", ") + (rest > 0 ? fmt::format(" and {} more", rest) : "");
+}
+
+MaybeEdited WithAdvice(std::optional<std::string> bytes, std::string advice) {
+  return bytes ? MaybeEdited({std::move(*bytes), std::move(advice)}) : std::nullopt;
+}
+
+Result<MaybeEdited> RemoveWeightsFromInputs(const ModelFile& file, std::string_view bytes,
+                                            std::span<const runner::Input> inputs) {
+  OPLINE_LET(graph, file.ReadLayers());
+  std::set<std::string> weights = WeightsAmongInputs(graph);
+  for (const std::string& name : onnx::InitializersOfZeros(bytes)) weights.erase(name);
+  for (const runner::Input& input : inputs) weights.erase(input.name);
+  return WithAdvice(onnx::WithoutInputs(bytes, weights),
+                    "Remove these weights from the graph's inputs, so that they cannot be fed: " +
+                        SomeOf(weights));
+}
+
+Result<MaybeEdited> FixDimensions(const ModelFile& /*file*/, std::string_view bytes,
+                                  std::span<const runner::Input> inputs) {
+  std::map<std::string, Shape> shapes;
+  std::string described;
+  for (const runner::Input& input : inputs) {
+    shapes[input.name] = input.shape;
+    described += " " + input.name + "=" + ShapeText(input.shape);
+  }
+  return WithAdvice(onnx::WithFixedDimensions(bytes, shapes),
+                    "Fix the inputs' shapes, so that it takes only" + described);
+}
+
+template <int kLevel>
+std::string WithOptimizationLevel(std::string_view encoded) {
+  RunnerOptions options = proto::Decode<RunnerOptions>(encoded).value_or(RunnerOptions());
+  options.optimization_level = kLevel;
+  return proto::Encode(options);
+}
+
+constexpr std::array kEdits = {ModelEdit{"initializers-as-inputs", RemoveWeightsFromInputs},
+                               ModelEdit{"fixed-dimensions", FixDimensions}};
+constexpr std::array kChanges = {
+    OptionChange{"optimization=extended", "Set graph_optimization_level to ORT_ENABLE_EXTENDED",
+                 WithOptimizationLevel<2>},
+    OptionChange{"optimization=basic", "Set graph_optimization_level to ORT_ENABLE_BASIC",
+                 WithOptimizationLevel<1>}};
+
+}  // namespace
+
+constexpr Remedies kRemedies{
+    .edits = kEdits, .threads_option = "intra_op_num_threads", .changes = kChanges};
+
+}  // namespace opline::onnxruntime

@@ -1,0 +1,7 @@
+#include "runtimes/opencv/hook/attach.h"
+#include "kit/hook/module.h"
+
+void opline::hook::Attach(const Library& library) {
+  opencv::AttachDnn(library);
+  opencv::AttachParallelFor(library);
+}

@@ -1,0 +1,2 @@
+opline_runtime(openvino
+  SOURCES import/importer.cc runtime.cc)

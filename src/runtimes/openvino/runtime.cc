@@ -1,0 +1,17 @@
+#include <array>
+
+#include "kit/runtime.h"
+#include "runtimes/openvino/import/importer.h"
+
+namespace opline::openvino {
+namespace {
+
+constexpr std::array<std::string_view, 1> kAliases = {"OpenVINO"};
+constexpr std::array kImporters = {kOpenVinoCountersImporter};
+
+}  // namespace
+
+extern constexpr RuntimeInfo kRuntimeInfo{
+    .name = "openvino", .title = "OpenVINO", .aliases = kAliases, .importers = kImporters};
+
+}  // namespace opline::openvino

@@ -1,0 +1,17 @@
+#include <array>
+
+#include "kit/runtime.h"
+#include "runtimes/tensorrt/import/importer.h"
+
+namespace opline::tensorrt {
+namespace {
+
+constexpr std::array<std::string_view, 1> kAliases = {"TensorRT"};
+constexpr std::array kImporters = {kTrtexecImporter};
+
+}  // namespace
+
+extern constexpr RuntimeInfo kRuntimeInfo{
+    .name = "tensorrt", .title = "TensorRT", .aliases = kAliases, .importers = kImporters};
+
+}  // namespace opline::tensorrt
