@@ -25,6 +25,7 @@ class IdVector {
   IdVector() = default;
   explicit IdVector(std::size_t size, const T& value = T()) : items_(size, value) {}
 
+  void reserve(std::size_t size) { items_.reserve(size); }
   Id Add(T item) {
     items_.push_back(std::move(item));
     return static_cast<Id>(items_.size() - 1);

@@ -3,10 +3,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <memory_resource>
 #include <string>
-#include <unordered_map>
+#include <utility>
 
 #include "base/strings.h"
+#include "base/text_map.h"
 #include "graph/operators.h"
 
 namespace opline::link {
@@ -18,17 +20,20 @@ bool IsPure(const Node& node) {
          !IsOneOf(node.type, {"Multinomial", "Bernoulli", "VAR_HANDLE", "HASHTABLE"});
 }
 
-// Numbers values by what they are made from.
+// Numbers values by what they are made from. Twins have the same latest input, and most tensors are
+// that of only one node, which is therefore not looked up until a second comes.
 class Twins {
  public:
-  Twins(const Graph& graph, IdVector<TensorId, TensorId>& twin) : twin_(twin) {
-    for (const TensorId id : graph.tensors.ids()) {
-      const Tensor& tensor = graph.tensors[id];
-      twin_[id] = id;
-      if (!tensor.values || !tensor.type.shape) continue;
-      Number(id, fmt::format("{} {} {}", tensor.type.data_type, ShapeText(*tensor.type.shape),
-                             fmt::join(*tensor.values, ",")));
-    }
+  explicit Twins(IdVector<TensorId, TensorId>& twin) : twin_(twin), readers_(twin.size()) {}
+
+  // Every tensor comes before the first node.
+  void Add(TensorId id, const Tensor& tensor) {
+    twin_[id] = id;
+    if (!tensor.values || !tensor.type.shape) return;
+    twin_[id] =
+        FirstWith(fmt::format("{} {} {}", tensor.type.data_type, ShapeText(*tensor.type.shape),
+                              fmt::join(*tensor.values, ",")),
+                  id);
   }
 
   void Add(const Node& node) {
@@ -37,21 +42,44 @@ class Twins {
       twin_[node.Output(0)] = twin_[node.Input(0)];
       return;
     }
+    for (const Attribute& attribute : node.attributes) {
+      if (std::holds_alternative<std::monostate>(attribute.value)) return;
+    }
+    TensorId latest = kNoTensor;
+    for (const TensorId input : node.inputs) latest = std::max(latest, twin_[input]);
+    Readers& readers = readers_[latest];
+    if (readers.first == nullptr) {
+      readers.first = &node;
+      for (const TensorId output : node.outputs) twin_[output] = output;
+      return;
+    }
+    if (!std::exchange(readers.has_several, true)) Number(*readers.first);
+    Number(node);
+  }
+
+ private:
+  // The nodes whose latest input is one tensor.
+  struct Readers {
+    const Node* first = nullptr;
+    bool has_several = false;
+  };
+
+  void Number(const Node& node) {
     std::string key = fmt::format("{}:{}(", node.domain, node.type);
     for (const TensorId input : node.inputs) key += Key(input) + ",";
     for (const Attribute& attribute : node.attributes) {
-      if (std::holds_alternative<std::monostate>(attribute.value)) return;
       key += attribute.name + "=";
       key += std::visit([&](const auto& value) { return Key(value); }, attribute.value) + ";";
     }
     for (std::size_t i = 0; i < node.outputs.size(); ++i) {
-      if (node.outputs[i] != kNoTensor) Number(node.outputs[i], key + std::to_string(i));
+      const TensorId output = node.outputs[i];
+      if (output != kNoTensor) twin_[output] = FirstWith(key + std::to_string(i), output);
     }
   }
 
- private:
-  void Number(TensorId id, const std::string& key) {
-    twin_[id] = first_.try_emplace(key, id).first->second;
+  TensorId FirstWith(const std::string& key, TensorId id) {
+    auto* kept = static_cast<char*>(keys_.allocate(key.size(), 1));
+    return first_.Insert({kept, key.copy(kept, key.size())}, id);
   }
 
   std::string Key(TensorId id) const { return Key(static_cast<std::uint32_t>(twin_[id])); }
@@ -66,22 +94,28 @@ class Twins {
   }
 
   IdVector<TensorId, TensorId>& twin_;
-  std::unordered_map<std::string, TensorId> first_;
+  IdVector<TensorId, Readers> readers_;
+  std::pmr::monotonic_buffer_resource keys_;
+  TextMap<TensorId> first_;
 };
 
 }  // namespace
 
 Dataflow::Dataflow(const Graph& graph)
     : order(graph.TopologicalOrder()),
+      producer(graph.tensors.size()),
       consumers(graph.tensors.size()),
       nature(graph.tensors.size(), Nature::kVariable),
       twin(graph.tensors.size()),
       reaches_output(graph.nodes.size(), false) {
-  std::erase_if(order, [&](NodeId id) { return graph.IsCall(id); });
+  if (graph.subgraphs.size() > 1) std::erase_if(order, [&](NodeId id) { return graph.IsCall(id); });
+  Twins twins(twin);
   for (const TensorId id : graph.tensors.ids()) {
-    if (id == kNoTensor || graph.tensors[id].is_initializer) nature[id] = Nature::kConstant;
+    const Tensor& tensor = graph.tensors[id];
+    producer[id] = tensor.producer;
+    if (id == kNoTensor || tensor.is_initializer) nature[id] = Nature::kConstant;
+    twins.Add(id, tensor);
   }
-  Twins twins(graph, twin);
   for (const NodeId id : order) {
     const Node& node = graph.nodes[id];
     Nature result = IsPure(node) ? Nature::kConstant : Nature::kVariable;
@@ -99,7 +133,7 @@ Dataflow::Dataflow(const Graph& graph)
   }
 
   const auto needed = [&](TensorId id) {
-    if (const auto producer = graph.tensors[id].producer) reaches_output[*producer] = true;
+    if (producer[id]) reaches_output[*producer[id]] = true;
   };
   for (const Subgraph& subgraph : graph.subgraphs) {
     if (!subgraph.is_call) std::for_each(subgraph.outputs.begin(), subgraph.outputs.end(), needed);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "graph/graph.h"
@@ -15,6 +16,8 @@ struct Dataflow {
   explicit Dataflow(const Graph& graph);
 
   std::vector<NodeId> order;  // Topological, without the calls of local functions.
+  // As in the graph, but small enough to stay in the cache when the graph does not.
+  IdVector<TensorId, std::optional<NodeId>> producer;
   IdVector<TensorId, std::vector<NodeId>> consumers;
   IdVector<TensorId, Nature> nature;
   // Equal for tensors that equal operators compute from equal inputs. Optimizers keep one of those.

@@ -6,6 +6,10 @@ namespace opline {
 
 std::vector<NodeId> Graph::TopologicalOrder() const {
   std::vector<NodeId> order;
+  order.reserve(nodes.size());
+  // One pass in order is quicker than visiting large tensors at random.
+  IdVector<TensorId, std::optional<NodeId>> producers(tensors.size());
+  for (const TensorId id : tensors.ids()) producers[id] = tensors[id].producer;
   IdVector<NodeId, bool> entered(nodes.size(), false);
   std::vector<std::pair<NodeId, std::size_t>> path;  // With the next input to look at.
   const auto enter = [&](std::optional<NodeId> node) {
@@ -17,7 +21,7 @@ std::vector<NodeId> Graph::TopologicalOrder() const {
     for (enter(root); !path.empty();) {
       auto& [node, next] = path.back();
       if (next < nodes[node].inputs.size()) {
-        enter(tensors[nodes[node].inputs[next++]].producer);
+        enter(producers[nodes[node].inputs[next++]]);
       } else {
         order.push_back(node);
         path.pop_back();

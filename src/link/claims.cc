@@ -21,6 +21,7 @@ bool IsShareable(const Node& layer) {
 std::vector<Group> FormGroups(const GraphPair& graphs, const Pairing& pairing) {
   const Graph& executed = graphs.executed;
   std::vector<Group> groups;
+  groups.reserve(executed.nodes.size());
   IdVector<NodeId, bool> grouped(executed.nodes.size(), false);
   IdVector<TensorId, bool> crossed(executed.tensors.size(), false);
   for (const NodeId first : graphs.executed_flow.order) {
@@ -30,7 +31,7 @@ std::vector<Group> FormGroups(const GraphPair& graphs, const Pairing& pairing) {
       grouped[id] = true;
     };
     const auto cross = [&](TensorId id) {
-      const std::optional<NodeId> producer = executed.tensors[id].producer;
+      const std::optional<NodeId> producer = graphs.executed_flow.producer[id];
       if (!producer || pairing.tensors[id] || crossed[id]) return;
       crossed[id] = true;
       add(*producer);
@@ -118,7 +119,7 @@ class Claimer {
       const Node& node = executed_.nodes[id];
       for (const TensorId input : node.inputs) {
         const std::optional<TensorId> pair = pairing_.tensors[input];
-        const std::optional<NodeId> producer = executed_.tensors[input].producer;
+        const std::optional<NodeId> producer = graphs_.executed_flow.producer[input];
         if (!pair || (producer && members.contains(*producer))) continue;
         walk.inputs.insert(flow_.twin[*pair]);
         if (flow_.nature[*pair] == Nature::kVariable) walk.unreached.insert(flow_.twin[*pair]);
@@ -203,7 +204,7 @@ class Claimer {
                             (walk.only_itself && flow_.nature[tensor] != Nature::kVariable);
       if (tensor != output && foldable) continue;
       if (!walk.visited.insert(tensor).second) continue;
-      const std::optional<NodeId> producer = original_.tensors[tensor].producer;
+      const std::optional<NodeId> producer = flow_.producer[tensor];
       if (!producer || !MayEnter(*producer, tensor, walk)) {
         walk.closed = walk.closed && flow_.nature[tensor] != Nature::kVariable;
         continue;
@@ -244,7 +245,7 @@ class Claimer {
     constexpr int kLongestChain = 16;
     for (int hops = 0; hops < kLongestChain; ++hops) {
       const Node& node = executed_.nodes[id];
-      std::optional<NodeId> next = executed_.tensors[node.Input(0)].producer;
+      std::optional<NodeId> next = graphs_.executed_flow.producer[node.Input(0)];
       if (!upstream) next = EarliestConsumer(node.Output(0));
       if (!next) break;
       if (result_.nodes[*next].kind == StepKind::kLayer) return result_.nodes[*next].layers;

@@ -2,15 +2,28 @@
 
 namespace opline::link {
 
-NameIndex::NameIndex(const Graph& original) : graph_(original) {
-  for (const TensorId id : graph_.tensors.ids()) {
-    const Tensor& tensor = graph_.tensors[id];
-    if (!tensor.name.empty()) tensors_[tensor.name].emplace_back(id, tensor.subgraph);
-  }
-  for (const NodeId id : graph_.nodes.ids()) {
-    const Node& node = graph_.nodes[id];
-    if (!node.runtime_name.empty()) nodes_[node.runtime_name].emplace_back(id, node.subgraph);
-  }
+template <typename Id>
+void NameIndex::Index<Id>::Add(std::string_view name, SubgraphId subgraph, SubgraphId call) {
+  const Id id = entries.Add({subgraph, std::nullopt});
+  if (!name.empty()) entries[id].earlier = std::exchange(last[call][name], id);
+}
+
+NameIndex::NameIndex(const Graph& original)
+    : graph_(original),
+      tensors_{decltype(tensors_.last)(original.subgraphs.size())},
+      nodes_{decltype(nodes_.last)(original.subgraphs.size())} {
+  tensors_.last[kMainGraph].Reserve(graph_.tensors.size());
+  for (const Tensor& tensor : graph_.tensors)
+    tensors_.Add(tensor.name, tensor.subgraph, CallAround(tensor.subgraph));
+  nodes_.last[kMainGraph].Reserve(graph_.nodes.size());
+  for (const Node& node : graph_.nodes)
+    nodes_.Add(node.runtime_name, node.subgraph, CallAround(node.subgraph));
+}
+
+SubgraphId NameIndex::CallAround(SubgraphId subgraph) const {
+  while (!graph_.subgraphs[subgraph].is_call && graph_.subgraphs[subgraph].parent)
+    subgraph = graph_.nodes[*graph_.subgraphs[subgraph].parent].subgraph;
+  return subgraph;
 }
 
 std::optional<int> NameIndex::Depth(SubgraphId subgraph, SubgraphId scope,
@@ -28,14 +41,14 @@ std::optional<int> NameIndex::Depth(SubgraphId subgraph, SubgraphId scope,
 template <typename Id>
 std::optional<Id> NameIndex::Find(const Index<Id>& index, std::string_view name, SubgraphId scope,
                                   std::string_view branch) const {
-  const auto entry = index.find(name);
-  if (entry == index.end()) return std::nullopt;
+  const std::optional<Id>* last = index.last[CallAround(scope)].Find(name);
+  if (last == nullptr) return std::nullopt;
   std::optional<Id> best;
   int best_depth = INT32_MAX;
-  for (const auto& [id, subgraph] : entry->second) {
-    const std::optional<int> depth = Depth(subgraph, scope, branch);
+  for (std::optional<Id> id = *last; id; id = index.entries[*id].earlier) {
+    const std::optional<int> depth = Depth(index.entries[*id].subgraph, scope, branch);
     if (!depth || *depth > best_depth) continue;
-    best = *depth < best_depth ? std::optional(id) : std::nullopt;
+    best = *depth < best_depth ? id : std::nullopt;
     best_depth = *depth;
   }
   return best;

@@ -2,9 +2,8 @@
 
 #include <optional>
 #include <string_view>
-#include <unordered_map>
-#include <vector>
 
+#include "base/text_map.h"
 #include "graph/graph.h"
 
 namespace opline::link {
@@ -41,11 +40,25 @@ class NameIndex {
 
  private:
   template <typename Id>
-  using Index = std::unordered_map<std::string_view, std::vector<std::pair<Id, SubgraphId>>>;
+  struct Index {
+    struct Entry {
+      SubgraphId subgraph;
+      std::optional<Id> earlier;  // With the same name.
+    };
+
+    // In the order of their ids.
+    void Add(std::string_view name, SubgraphId subgraph, SubgraphId call);
+
+    // By call, as all calls of a function share their names and no lookup leaves one.
+    IdVector<SubgraphId, TextMap<std::optional<Id>>> last;
+    IdVector<Id, Entry> entries;
+  };
 
   template <typename Id>
   std::optional<Id> Find(const Index<Id>& index, std::string_view name, SubgraphId scope,
                          std::string_view branch) const;
+  // The call that the subgraph is or lies in, or else the main graph.
+  SubgraphId CallAround(SubgraphId subgraph) const;
   std::optional<int> Depth(SubgraphId subgraph, SubgraphId scope, std::string_view branch) const;
 
   const Graph& graph_;

@@ -124,11 +124,11 @@ class Pairer {
 
   // The layer that makes a tensor, looking through the no-ops that the runtime has dropped.
   std::optional<NodeId> Producer(TensorId tensor, std::string_view executed_type) const {
-    std::optional<NodeId> layer = original_.tensors[tensor].producer;
+    std::optional<NodeId> layer = graphs_.original_flow.producer[tensor];
     for (std::size_t hops = 0; layer && hops < kSearchLimit; ++hops) {
       const Node& node = original_.nodes[*layer];
       if (!IsNoOp(node.type) || node.type == executed_type) break;
-      layer = original_.tensors[node.Input(0)].producer;
+      layer = graphs_.original_flow.producer[node.Input(0)];
     }
     return layer;
   }
@@ -297,7 +297,7 @@ class Pairer {
 
   TensorId BeforeTransposes(TensorId tensor) const {
     for (std::size_t hops = 0; hops < kSearchLimit; ++hops) {
-      const std::optional<NodeId> producer = original_.tensors[tensor].producer;
+      const std::optional<NodeId> producer = graphs_.original_flow.producer[tensor];
       if (!producer || original_.nodes[*producer].type != "Transpose") break;
       tensor = original_.nodes[*producer].Input(0);
     }

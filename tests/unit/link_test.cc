@@ -192,6 +192,33 @@ TEST(Names, OneThatTwoLayersShareFindsNeither) {
   EXPECT_EQ(names.FindTensor("b", kMainGraph), graph.nodes[NodeId{1}].Output(0));
 }
 
+TEST(Names, InACallAreFoundOnlyFromThatCall) {
+  Graph graph = GraphOf({{"first", "Block", {"x"}, "a"}, {"second", "Block", {"a"}, "y"}});
+  for (const NodeId caller : {NodeId{0}, NodeId{1}}) {
+    const SubgraphId call = graph.subgraphs.Add({.parent = caller, .is_call = true});
+    graph.nodes.Add({.runtime_name = "inner", .subgraph = call});
+  }
+  const NameIndex names(graph);
+  EXPECT_EQ(names.FindNode("inner", "", kMainGraph), std::nullopt);
+  EXPECT_EQ(names.FindNode("inner", "", SubgraphId{1}), NodeId{2});
+  EXPECT_EQ(names.FindNode("inner", "", SubgraphId{2}), NodeId{3});
+}
+
+TEST(Twins, AreEqualOperatorsOnEqualInputs) {
+  Graph graph = GraphOf({{"", "Add", {"x", "w"}, "a"},
+                         {"", "Mul", {"x", "w"}, "b"},
+                         {"", "Add", {"x", "w"}, "c"},
+                         {"", "Elu", {"a"}, "d"},
+                         {"", "Elu", {"c"}, "e"},
+                         {"", "Elu", {"c"}, "y"}});
+  graph.nodes[NodeId{5}].attributes.push_back({"alpha", 2.0});
+  const Dataflow flow(graph);
+  Strings twins;
+  for (const Node& node : graph.nodes)
+    twins.push_back(graph.tensors[flow.twin[node.Output(0)]].name);
+  EXPECT_EQ(twins, (Strings{"a", "b", "a", "d", "d", "y"}));
+}
+
 TEST(LayerOrder, TheProductComesFirstAndTheRestAsWritten) {
   const Graph graph = GraphOf({{"pad", "Pad", {"x"}, "a"},
                                {"conv", "Conv", {"a", "w"}, "b"},

@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include "base/strings.h"
+#include "base/text_map.h"
 #include "driver/inputs/elements.h"
 #include "exporters/words.h"
 
@@ -42,6 +43,19 @@ TEST(Elements, EveryHalfPrecisionNumberRoundTrips) {
     ASSERT_EQ(stored, bits);
   }
   EXPECT_EQ(half.load("\x00\x3E"), 1.5);
+}
+
+TEST(TextMap, KeepsTheFirstValueOfEachTextAsItGrows) {
+  std::vector<std::string> texts = {""};
+  for (int i = 1; i < 1000; ++i) texts.push_back(std::to_string(i));
+  TextMap<std::size_t> map;
+  EXPECT_EQ(map.Find(""), nullptr);
+  for (std::size_t i = 0; i < texts.size(); ++i) {
+    EXPECT_EQ(map.Insert(texts[i], i), i);
+    EXPECT_EQ(map.Find("absent"), nullptr);
+    if (i == 100) map.Reserve(300);
+  }
+  for (std::size_t i = 0; i < texts.size(); ++i) EXPECT_EQ(map.Insert(texts[i], 0), i);
 }
 
 }  // namespace

@@ -3,9 +3,9 @@
 #include <deque>
 #include <map>
 #include <tuple>
-#include <unordered_map>
 
 #include "base/files.h"
+#include "base/text_map.h"
 #include "models/onnx/bytes/schema.h"
 #include "models/onnx/bytes/skeleton.h"
 #include "models/onnx/values.h"
@@ -29,8 +29,15 @@ class GraphReader {
     graph_.inputs_override_initializers = InputsOverrideInitializers(model);
     graph_.format = "onnx";
     graph_.subgraphs[kMainGraph].name = FindBytes(main, graph::kName);
-    CountNodes(FindAll(main, graph::kNode), 0);
-    ReadBody(main, {.subgraph = kMainGraph});
+    // Growing would copy every node, and leave holes in the heap that later allocations scatter
+    // over.
+    const std::size_t nodes = CountNodes(FindAll(main, graph::kNode), 0);
+    const std::size_t tensors = nodes + nodes / 8 + FindAll(main, graph::kInitializer).size();
+    graph_.nodes.reserve(nodes);
+    graph_.tensors.reserve(tensors);
+    Scope scope{.subgraph = kMainGraph};
+    scope.tensors.Reserve(tensors);
+    ReadBody(main, std::move(scope));
     for (; !calls_.empty(); calls_.pop_front()) ReadCall(calls_.front());
     return std::move(graph_);
   }
@@ -49,7 +56,7 @@ class GraphReader {
     const Scope* outer = nullptr;
     std::string name_prefix{};
     std::vector<Attribute> arguments{};  // Of the function call that it lies in.
-    std::unordered_map<std::string_view, TensorId> tensors{};
+    TextMap<TensorId> tensors{};
   };
 
   Function* Callee(std::string_view message) {
@@ -81,17 +88,15 @@ class GraphReader {
 
   TensorId Define(Scope& scope, std::string_view name) {
     if (name.empty()) return kNoTensor;
-    const auto [entry, is_new] = scope.tensors.try_emplace(name);
-    if (is_new) {
-      entry->second = graph_.tensors.Add({.name = std::string(name), .subgraph = scope.subgraph});
-    }
-    return entry->second;
+    const auto next = static_cast<TensorId>(graph_.tensors.size());
+    const TensorId id = scope.tensors.Insert(name, next);
+    if (id == next) graph_.tensors.Add({.name = std::string(name), .subgraph = scope.subgraph});
+    return id;
   }
 
   TensorId Resolve(Scope& scope, std::string_view name) {
     for (const Scope* around = &scope; around != nullptr; around = around->outer) {
-      const auto found = around->tensors.find(name);
-      if (found != around->tensors.end()) return found->second;
+      if (const TensorId* found = around->tensors.Find(name)) return *found;
     }
     return Define(scope, name);
   }
@@ -105,9 +110,10 @@ class GraphReader {
     for (const std::string_view initializer : FindAll(message, graph::kInitializer)) {
       Tensor tensor = ReadTensor(initializer);
       tensor.subgraph = scope.subgraph;
-      scope.tensors[FindBytes(initializer, tensor::kName)] = graph_.tensors.Add(std::move(tensor));
+      const TensorId id = graph_.tensors.Add(std::move(tensor));
+      const std::string_view name = FindBytes(initializer, tensor::kName);
+      if (!name.empty()) scope.tensors[name] = id;
     }
-    scope.tensors.erase("");
     for (const std::string_view input : FindAll(message, graph::kInput)) {
       const TensorId id = Define(scope, FindBytes(input, value_info::kName));
       Declare(id, input);
@@ -115,10 +121,8 @@ class GraphReader {
     }
     ReadNodes(FindAll(message, graph::kNode), scope);
     for (const std::string_view info : FindAll(message, graph::kValueInfo)) {
-      const auto found = scope.tensors.find(FindBytes(info, value_info::kName));
-      if (found != scope.tensors.end() && graph_.tensors[found->second].producer) {
-        Declare(found->second, info);
-      }
+      const TensorId* found = scope.tensors.Find(FindBytes(info, value_info::kName));
+      if (found != nullptr && graph_.tensors[*found].producer) Declare(*found, info);
     }
     for (const std::string_view output : FindAll(message, graph::kOutput)) {
       const TensorId id = Resolve(scope, FindBytes(output, value_info::kName));
@@ -229,7 +233,7 @@ class GraphReader {
     for (std::size_t i = 0; i < inputs.size(); ++i) scope.tensors[inputs[i]] = caller.Input(i);
     const auto outputs = FindAll(call.function, function::kOutput);
     for (std::size_t i = 0; i < outputs.size(); ++i) {
-      if (caller.Output(i) != kNoTensor) scope.tensors.emplace(outputs[i], caller.Output(i));
+      if (caller.Output(i) != kNoTensor) scope.tensors.Insert(outputs[i], caller.Output(i));
     }
     ReadNodes(FindAll(call.function, function::kNode), scope);
   }

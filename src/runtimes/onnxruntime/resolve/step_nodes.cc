@@ -1,11 +1,13 @@
 #include "runtimes/onnxruntime/resolve/step_nodes.h"
 
 #include <algorithm>
+#include <forward_list>
 #include <map>
 #include <set>
 #include <span>
 
 #include "base/strings.h"
+#include "base/text_map.h"
 #include "runtimes/onnxruntime/abi/trace/step_names.h"
 
 namespace opline::onnxruntime {
@@ -193,21 +195,27 @@ class Matcher {
   }
 
   Matches MatchBody(std::span<const StepId> steps, SubgraphId body, bool also_unnamed) const {
-    std::unordered_map<std::string, NodeId> named;
-    for (const NodeId id : executed_.subgraphs[body].nodes)
-      named[WithVisibleNuls(executed_.nodes[id].runtime_name)] = id;
-    named.erase("");
+    std::forward_list<std::string> respelt;
+    const auto visible = [&](const std::string& name) -> std::string_view {
+      return name.find('\0') == std::string::npos ? name
+                                                  : respelt.emplace_front(WithVisibleNuls(name));
+    };
+    TextMap<std::optional<NodeId>> named;  // Empty once a step has taken it.
+    for (const NodeId id : executed_.subgraphs[body].nodes) {
+      const std::string& name = executed_.nodes[id].runtime_name;
+      if (!name.empty()) named[visible(name)] = id;
+    }
     ReadyNodes ready(graphs_, body);
     OpenGuesses guesses(executed_);
     Matches matches;
     for (const StepId id : steps) {
       const Step& step = profile_.steps[id];
-      const auto found = named.find(WithVisibleNuls(step.name));
+      std::optional<NodeId>* found = named.Find(visible(step.name));
       std::optional<StepNode> match;
-      if (found != named.end() &&
-          (step.type.empty() || step.type == executed_.nodes[found->second].type)) {
-        match = {found->second, Link::kExact};
-        named.erase(found);
+      if (found != nullptr && *found &&
+          (step.type.empty() || step.type == executed_.nodes[**found].type)) {
+        match = {**found, Link::kExact};
+        found->reset();
       } else if (also_unnamed && NumberOfUnnamed(step)) {
         match = ChooseUnnamed(step, ready.OfType(step.type));
       }
