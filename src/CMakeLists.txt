@@ -38,9 +38,11 @@ if(OPLINE_SDK_ONLY)
 endif()
 
 opline_library(text SOURCES base/amounts.cc base/text.cc USES fmt::fmt ${UTF8PROC_LIBRARY})
-foreach(folder graph profile models link replay analysis exporters collector machine driver kit runtimes)
+foreach(folder graph profile models link replay analysis exporters collector machine driver kit
+               runtimes)
   add_subdirectory(${folder})
 endforeach()
+# These need every runtime to be registered.
 opline_generate_runtime_lists()
 add_subdirectory(app)
 add_subdirectory(cli)

@@ -65,6 +65,25 @@ def test_a_region_with_tasks_has_no_busy_times(file, pool):
 
 
 @unsanitized_only
+def test_a_job_inside_another_pools_job_is_part_of_that_one(file):
+    """The two hooks are libraries of their own, and must still know of each other's jobs."""
+    script = """
+from ctypes import CDLL, CFUNCTYPE, c_size_t
+pool, openmp = CDLL("libpthreadpool.so.0"), CDLL("libgomp.so.1")
+tile = CFUNCTYPE(None)(lambda: None)
+inner = CFUNCTYPE(None)(lambda: pool.pthreadpool_parallelize_1d(None, tile, None, c_size_t(4), 0))
+openmp.GOMP_parallel(inner, None, 2, 0)
+inner()
+"""
+    recorded(file, sys.executable, "-c", script)
+    rows = report(file, "--by", "kernel")["rows"]
+    assert sorted((row["backend"], row["jobs"]) for row in rows) == [
+        ("OpenMP", 1),
+        ("pthreadpool", 1),
+    ]
+
+
+@unsanitized_only
 def test_each_copy_of_a_runtime_keeps_its_own_callers(file, tmp_path):
     """As in Python, where wheels bring their own. Each copy has its own number of threads."""
     (tmp_path / "team.c").write_text(

@@ -33,6 +33,12 @@ def test_run_takes_arrays_and_tags(path):
     assert row_named(result, "of_y")["flops"] == 2 * 5 * 128 * 512
 
 
+def test_run_takes_a_runtime(cnn):
+    assert opline.run(cnn, runs=1, runtime="onnxruntime").rows()
+    with pytest.raises(opline.Error, match="'litert' cannot run"):
+        opline.run(cnn, runtime="litert")
+
+
 @pytest.mark.parametrize("by", ["layer", "type", "module"])
 def test_it_says_what_the_command_says(recording, by):
     profile, expected = opline.load(recording), report(recording, "--by", by)

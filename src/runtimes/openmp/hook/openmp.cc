@@ -12,9 +12,13 @@
 namespace opline::openmp {
 namespace {
 
+using hook::Job;
+using hook::Next;
+using hook::Word;
+
 opline_id g_openmp_pool = 0;
 
-void MarkTimesUnknown(hook::Job& job) {
+void MarkTimesUnknown(Job& job) {
   static constinit std::atomic_flag said;
   if (!job.MarkTimesUnknown() || said.test_and_set()) return;
   opline_warn(0,
@@ -25,21 +29,21 @@ void MarkTimesUnknown(hook::Job& job) {
 // A parallel region is a job, unless it is started from within one.
 class Region {
  public:
-  explicit Region(const auto& name) : outer_(hook::Job::WorkedOn()) {
-    if (hook::Job::ShouldRecord()) job_.emplace(g_openmp_pool, name(), 0);
+  explicit Region(const auto& name) : outer_(Job::WorkedOn()) {
+    if (Job::ShouldRecord()) job_.emplace(g_openmp_pool, name(), 0);
   }
 
   void RunOnThisThread(const auto& body) {
-    std::optional<hook::Job::Piece> piece;
+    std::optional<Job::Piece> piece;
     if (job_) piece.emplace(*job_);
     if (outer_ != nullptr && pthread_self() != starter_) MarkTimesUnknown(*outer_);
     body();
   }
 
  private:
-  hook::Job* outer_;
+  Job* outer_;
   pthread_t starter_ = pthread_self();
-  std::optional<hook::Job> job_;
+  std::optional<Job> job_;
 };
 
 // ---- GNU's interface, which the other runtimes offer too. ----
@@ -61,11 +65,8 @@ void RunGnuBody(void* context) {
 
 // Every kind of region starts with the body and its data.
 template <bool kHasReductions>
-hook::Word GnuParallel(hook::Next<hook::Word(Body, void*, hook::Word, hook::Word, hook::Word,
-                                             hook::Word, hook::Word, hook::Word)>
-                           next,
-                       Body body, void* data, hook::Word a, hook::Word b, hook::Word c,
-                       hook::Word d, hook::Word e, hook::Word f) {
+Word GnuParallel(Next<Word(Body, void*, Word, Word, Word, Word, Word, Word)> next, Body body,
+                 void* data, Word a, Word b, Word c, Word d, Word e, Word f) {
   Region region([&] { return hook::NameOfCode(reinterpret_cast<void*>(body)); });
   GnuCall call{kHasReductions ? *static_cast<void**>(data) : nullptr, region, body, data};
   const hook::Handout handout(&call);
@@ -115,23 +116,17 @@ void ForkCall(void* location, int count, void* body, ...) {
 
 // ---- Both. ----
 
-hook::Word Barrier(hook::Next<hook::Word(hook::Word, hook::Word, hook::Word, hook::Word, hook::Word,
-                                         hook::Word, hook::Word)>
-                       next,
-                   hook::Word a, hook::Word b, hook::Word c, hook::Word d, hook::Word e,
-                   hook::Word f, hook::Word g) {
-  const hook::Job::Wait wait;
+Word Barrier(Next<Word(Word, Word, Word, Word, Word, Word, Word)> next, Word a, Word b, Word c,
+             Word d, Word e, Word f, Word g) {
+  const Job::Wait wait;
   return next(a, b, c, d, e, f, g);
 }
 
-hook::Word Task(hook::Next<hook::Word(hook::Word, hook::Word, hook::Word, hook::Word, hook::Word,
-                                      hook::Word, hook::Word, hook::Word, hook::Word, hook::Word,
-                                      hook::Word, hook::Word, hook::Word)>
-                    next,
-                hook::Word a, hook::Word b, hook::Word c, hook::Word d, hook::Word e, hook::Word f,
-                hook::Word g, hook::Word h, hook::Word i, hook::Word j, hook::Word k, hook::Word l,
-                hook::Word m) {
-  if (hook::Job* job = hook::Job::WorkedOn()) MarkTimesUnknown(*job);
+Word Task(
+    Next<Word(Word, Word, Word, Word, Word, Word, Word, Word, Word, Word, Word, Word, Word)> next,
+    Word a, Word b, Word c, Word d, Word e, Word f, Word g, Word h, Word i, Word j, Word k, Word l,
+    Word m) {
+  if (Job* job = Job::WorkedOn()) MarkTimesUnknown(*job);
   return next(a, b, c, d, e, f, g, h, i, j, k, l, m);
 }
 

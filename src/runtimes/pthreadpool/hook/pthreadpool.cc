@@ -7,37 +7,39 @@
 namespace opline::pthreadpool {
 namespace {
 
+using hook::Job;
+using hook::Next;
+using hook::Word;
+
 // The many variants differ only in how many integers follow the context.
-using PoolTask = void (*)(void* context, hook::Word, hook::Word, hook::Word, hook::Word, hook::Word,
-                          hook::Word, hook::Word, hook::Word, hook::Word, hook::Word);
+using PoolTask = void (*)(void* context, Word, Word, Word, Word, Word, Word, Word, Word, Word,
+                          Word);
 using CountThreads = std::size_t(void* pool);
 
 opline_id g_pthreadpool = 0;
 
 struct Tiles {
-  hook::Job& job;
+  Job& job;
   PoolTask task;
   void* context;
 };
 
-void RunTile(void* context, hook::Word a, hook::Word b, hook::Word c, hook::Word d, hook::Word e,
-             hook::Word f, hook::Word g, hook::Word h, hook::Word i, hook::Word j) {
+void RunTile(void* context, Word a, Word b, Word c, Word d, Word e, Word f, Word g, Word h, Word i,
+             Word j) {
   const hook::Handout::Share share(context);
   const auto& tiles = *static_cast<Tiles*>(context);
-  const hook::Job::Piece piece(tiles.job, true);
+  const Job::Piece piece(tiles.job, true);
   tiles.task(tiles.context, a, b, c, d, e, f, g, h, i, j);
 }
 
-void Parallelize(hook::Next<void(void*, PoolTask, void*, hook::Word, hook::Word, hook::Word,
-                                 hook::Word, hook::Word, hook::Word, hook::Word, hook::Word,
-                                 hook::Word, hook::Word, hook::Word)>
+void Parallelize(Next<void(void*, PoolTask, void*, Word, Word, Word, Word, Word, Word, Word, Word,
+                           Word, Word, Word)>
                      next,
-                 void* pool, PoolTask task, void* context, hook::Word a, hook::Word b, hook::Word c,
-                 hook::Word d, hook::Word e, hook::Word f, hook::Word g, hook::Word h, hook::Word i,
-                 hook::Word j, hook::Word k) {
-  if (!hook::Job::ShouldRecord()) return next(pool, task, context, a, b, c, d, e, f, g, h, i, j, k);
-  hook::Job job(g_pthreadpool, hook::NameOfCode(reinterpret_cast<void*>(task)),
-                static_cast<std::uint32_t>(next.helper<CountThreads>()(pool)));
+                 void* pool, PoolTask task, void* context, Word a, Word b, Word c, Word d, Word e,
+                 Word f, Word g, Word h, Word i, Word j, Word k) {
+  if (!Job::ShouldRecord()) return next(pool, task, context, a, b, c, d, e, f, g, h, i, j, k);
+  Job job(g_pthreadpool, hook::NameOfCode(reinterpret_cast<void*>(task)),
+          static_cast<std::uint32_t>(next.helper<CountThreads>()(pool)));
   Tiles tiles{job, task, context};
   const hook::Handout handout(&tiles);
   next(pool, RunTile, &tiles, a, b, c, d, e, f, g, h, i, j, k);
