@@ -11,7 +11,9 @@ function(opline_hosted_helper target)
   opline_helper(${target})
   opline_own_cxx_runtime(${target})
   opline_compile_by_folder(${target})
-  set_target_properties(${target} PROPERTIES INSTALL_RPATH "$ORIGIN;$ORIGIN/../../lib")
+  # CMake would end the build tree's path with an empty entry, which means the current directory.
+  set_target_properties(${target} PROPERTIES INSTALL_RPATH "$ORIGIN;$ORIGIN/../../lib"
+                                             BUILD_WITH_INSTALL_RPATH ON)
 endfunction()
 
 # Makes the text of DIR/NAME.py the constant `symbol` of the header DIR/NAME_source.h.
