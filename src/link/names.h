@@ -1,63 +1,69 @@
 #pragma once
 
-#include <map>
 #include <optional>
 #include <string_view>
-#include <unordered_map>
-#include <vector>
 
+#include "base/text_map.h"
 #include "graph/graph.h"
 
 namespace opline::link {
 
-// Leads from the names in an optimized graph back to the original, by the ways in which ONNX
-// Runtime derives names. These are hints, not a contract, so the dataflow is checked afterwards.
+// Leads from the names in an optimized graph back to the original. This class knows only names that
+// were kept; a runtime derives one that knows how its optimizer makes new ones. Names are hints,
+// not a contract, so the dataflow is checked afterwards.
 class NameIndex {
  public:
-  // `executed` may be empty.
-  NameIndex(const Graph& original, const Graph& executed);
+  explicit NameIndex(const Graph& original);
+  virtual ~NameIndex() = default;
 
   // Both look in `scope` and the subgraphs within it, as a constant If is inlined.
   // They find nothing if the name is ambiguous.
-  std::optional<TensorId> FindTensor(std::string_view name, SubgraphId scope) const;
-  std::optional<NodeId> FindNode(std::string_view name, std::string_view type,
-                                 SubgraphId scope) const;
+  virtual std::optional<TensorId> FindTensor(std::string_view name, SubgraphId scope) const;
+  virtual std::optional<NodeId> FindNode(std::string_view name, std::string_view type,
+                                         SubgraphId scope) const;
+
+  // Whether a tensor of this name holds the original's values in another precision.
+  virtual bool IsConverted(std::string_view /*name*/) const { return false; }
+  // Whether the runtime made this name while inlining a function.
+  virtual bool IsInlined(std::string_view /*name*/) const { return false; }
+  // Whether it made it from `local`, a name within the function. All calls share such names.
+  virtual bool IsInlinedFrom(std::string_view /*name*/, std::string_view /*local*/) const {
+    return false;
+  }
+
+ protected:
+  // Unless `branch` is empty, only subgraphs of that role count.
+  std::optional<TensorId> TensorNamed(std::string_view name, SubgraphId scope,
+                                      std::string_view branch) const;
+  std::optional<NodeId> NodeNamed(std::string_view name, SubgraphId scope,
+                                  std::string_view branch) const;
 
  private:
   template <typename Id>
-  using Index = std::unordered_map<std::string_view, std::vector<std::pair<Id, SubgraphId>>>;
+  struct Index {
+    struct Entry {
+      SubgraphId subgraph;
+      std::optional<Id> earlier;  // With the same name.
+    };
 
-  // A name as it was written, and where.
-  struct Origin {
-    std::string_view name;
-    SubgraphId scope;
-    std::string_view branch;  // Of the innermost inlined If, if any.
-  };
-  // "_inlfunc_Block_token_3_relu". The first call of a function has no token.
-  struct InlinedName {
-    std::string_view function;
-    int token;
-    std::string_view local;
+    // In the order of their ids.
+    void Add(std::string_view name, SubgraphId subgraph, SubgraphId call);
+
+    // By call, as all calls of a function share their names and no lookup leaves one.
+    IdVector<SubgraphId, TextMap<std::optional<Id>>> last;
+    IdVector<Id, Entry> entries;
   };
 
-  void NumberCalls(const Graph& executed);
-  std::optional<InlinedName> ParseInlined(std::string_view name) const;
-  Origin RemovePrefixes(std::string_view name, SubgraphId scope) const;
   template <typename Id>
   std::optional<Id> Find(const Index<Id>& index, std::string_view name, SubgraphId scope,
                          std::string_view branch) const;
+  // The call that the subgraph is or lies in, or else the main graph.
+  SubgraphId CallAround(SubgraphId subgraph) const;
   std::optional<int> Depth(SubgraphId subgraph, SubgraphId scope, std::string_view branch) const;
 
   const Graph& graph_;
   Index<TensorId> tensors_;
   Index<NodeId> nodes_;
-  std::unordered_map<std::string_view, std::vector<SubgraphId>> calls_;  // By function.
-  std::map<std::pair<std::string_view, int>, SubgraphId> call_by_token_;
 };
-
-// Whether the runtime made this name while inlining a function.
-bool IsInlinedName(std::string_view name);
-// Whether it made it from `local`, a name within the function. All calls share such names.
-bool IsInlinedFrom(std::string_view name, std::string_view local);
 
 }  // namespace opline::link

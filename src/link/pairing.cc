@@ -6,7 +6,6 @@
 
 #include "base/strings.h"
 #include "graph/operators.h"
-#include "link/names.h"
 
 namespace opline::link {
 namespace {
@@ -39,7 +38,7 @@ class Pairer {
       : graphs_(graphs),
         original_(graphs.original),
         executed_(graphs.executed),
-        names_(original_, executed_),
+        names_(graphs.names),
         result_{decltype(Pairing::tensors)(executed_.tensors.size()),
                 decltype(Pairing::unchanged)(executed_.tensors.size(), false),
                 decltype(Pairing::anchors)(executed_.nodes.size())},
@@ -85,7 +84,7 @@ class Pairer {
     const std::string& name = executed_.tensors[id].name;
     const std::optional<TensorId> same = names_.FindTensor(name, scope);
     result_.tensors[id] = same;
-    result_.unchanged[id] = same && !name.starts_with("Inserted");
+    result_.unchanged[id] = same && !names_.IsConverted(name);
   }
 
   // The body of a Loop inside a function has lost its names, but not its signature.
@@ -125,11 +124,11 @@ class Pairer {
 
   // The layer that makes a tensor, looking through the no-ops that the runtime has dropped.
   std::optional<NodeId> Producer(TensorId tensor, std::string_view executed_type) const {
-    std::optional<NodeId> layer = original_.tensors[tensor].producer;
+    std::optional<NodeId> layer = graphs_.original_flow.producer[tensor];
     for (std::size_t hops = 0; layer && hops < kSearchLimit; ++hops) {
       const Node& node = original_.nodes[*layer];
       if (!IsNoOp(node.type) || node.type == executed_type) break;
-      layer = original_.tensors[node.Input(0)].producer;
+      layer = graphs_.original_flow.producer[node.Input(0)];
     }
     return layer;
   }
@@ -198,9 +197,9 @@ class Pairer {
   int Likeness(const Node& node, const Node& layer, int distance, bool taken) const {
     if (taken || (IsLayout(node.type) && !CanBe(node, layer))) return 0;
     const std::string& output = original_.tensors[layer.Output(0)].name;
-    const bool named = IsInlinedFrom(executed_.tensors[node.Output(0)].name, output) ||
-                       IsInlinedFrom(node.runtime_name, output) ||
-                       IsInlinedFrom(node.runtime_name, layer.runtime_name);
+    const bool named = names_.IsInlinedFrom(executed_.tensors[node.Output(0)].name, output) ||
+                       names_.IsInlinedFrom(node.runtime_name, output) ||
+                       names_.IsInlinedFrom(node.runtime_name, layer.runtime_name);
     bool alike = false;
     if (!IsLayout(node.type)) {
       alike = IsProduct(node.type) ? IsProduct(layer.type) : node.type.ends_with(layer.type);
@@ -298,7 +297,7 @@ class Pairer {
 
   TensorId BeforeTransposes(TensorId tensor) const {
     for (std::size_t hops = 0; hops < kSearchLimit; ++hops) {
-      const std::optional<NodeId> producer = original_.tensors[tensor].producer;
+      const std::optional<NodeId> producer = graphs_.original_flow.producer[tensor];
       if (!producer || original_.nodes[*producer].type != "Transpose") break;
       tensor = original_.nodes[*producer].Input(0);
     }
@@ -317,7 +316,7 @@ class Pairer {
   const GraphPair& graphs_;
   const Graph& original_;
   const Graph& executed_;
-  NameIndex names_;
+  const NameIndex& names_;
   Pairing result_;
   IdVector<NodeId, bool> taken_;  // Layers that some executed node is known to carry out.
   IdVector<SubgraphId, std::vector<NodeId>> nodes_in_;

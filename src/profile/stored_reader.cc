@@ -221,7 +221,6 @@ class Restoring {
                 .runtime_version = from.runtime_version,
                 .properties = PropertiesOf(from.properties),
                 .graph = GraphOf(from.graph),
-                .links_given = true,
                 .warnings = from.warnings.items};
     for (const auto& [layer, reason] : from.removed.items)
       model.removed.push_back({Within<NodeId>(layer, model.graph.nodes.size()), reason});

@@ -17,9 +17,8 @@ Catalog Catalog::Settled() && { return {std::move(ids_), nullptr}; }
 Catalog Catalog::ForReplayOf(const Profile& profile) const { return {ids_, &profile}; }
 
 ModelId Catalog::FindModel(format::SourceId source, std::uint32_t id) {
-  return ids_->models.Get(SourceKey(source, id), [&] {
-    return growing_->models.Add({.name = "(no model)", .links_given = true});
-  });
+  return ids_->models.Get(SourceKey(source, id),
+                          [&] { return growing_->models.Add({.name = "(no model)"}); });
 }
 
 StepId Catalog::AddStep(format::SourceId source, std::uint32_t id) {

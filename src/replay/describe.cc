@@ -201,8 +201,7 @@ ModelId EnsureLooseModel(Profile& profile) {
   if (profile.loose_model) return *profile.loose_model;
   const bool only_one = profile.runs.empty() && profile.models.size() == 1;
   const char* name = profile.runs.empty() ? "(no model)" : "(outside runs)";
-  return profile.loose_model.emplace(
-      only_one ? ModelId{0} : profile.models.Add({.name = name, .links_given = true}));
+  return profile.loose_model.emplace(only_one ? ModelId{0} : profile.models.Add({.name = name}));
 }
 
 }  // namespace opline::replay

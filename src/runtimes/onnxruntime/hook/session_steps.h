@@ -10,12 +10,12 @@
 #include <vector>
 
 #include "base/units.h"
+#include "runtimes/onnxruntime/abi/trace/trace.h"
 #include "runtimes/onnxruntime/hook/live_graph.h"
 #include "runtimes/onnxruntime/hook/runtime.h"
 #include "runtimes/onnxruntime/hook/step_table.h"
-#include "runtimes/onnxruntime/trace/trace.h"
 
-namespace opline::ort {
+namespace opline::onnxruntime {
 
 // A step as one run showed it.
 struct SeenStep {
@@ -141,4 +141,4 @@ class SessionSteps {
   std::vector<StepTable> idle_tables_;
 };
 
-}  // namespace opline::ort
+}  // namespace opline::onnxruntime

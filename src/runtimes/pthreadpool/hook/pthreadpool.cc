@@ -1,11 +1,15 @@
-#include "kit/hook/pools/attach.h"
+#include "kit/hook/module.h"
 #include "kit/hook/pools/code_names.h"
 #include "kit/hook/pools/handout.h"
 #include "kit/hook/pools/job.h"
 #include "kit/hook/redirect.h"
 
-namespace opline::hooks::pools {
+namespace opline::pthreadpool {
 namespace {
+
+using hook::Job;
+using hook::Next;
+using hook::Word;
 
 // The many variants differ only in how many integers follow the context.
 using PoolTask = void (*)(void* context, Word, Word, Word, Word, Word, Word, Word, Word, Word,
@@ -22,7 +26,7 @@ struct Tiles {
 
 void RunTile(void* context, Word a, Word b, Word c, Word d, Word e, Word f, Word g, Word h, Word i,
              Word j) {
-  const Handout::Share share(context);
+  const hook::Handout::Share share(context);
   const auto& tiles = *static_cast<Tiles*>(context);
   const Job::Piece piece(tiles.job, true);
   tiles.task(tiles.context, a, b, c, d, e, f, g, h, i, j);
@@ -34,20 +38,22 @@ void Parallelize(Next<void(void*, PoolTask, void*, Word, Word, Word, Word, Word,
                  void* pool, PoolTask task, void* context, Word a, Word b, Word c, Word d, Word e,
                  Word f, Word g, Word h, Word i, Word j, Word k) {
   if (!Job::ShouldRecord()) return next(pool, task, context, a, b, c, d, e, f, g, h, i, j, k);
-  Job job(g_pthreadpool, NameOfCode(reinterpret_cast<void*>(task)),
+  Job job(g_pthreadpool, hook::NameOfCode(reinterpret_cast<void*>(task)),
           static_cast<std::uint32_t>(next.helper<CountThreads>()(pool)));
   Tiles tiles{job, task, context};
-  const Handout handout(&tiles);
+  const hook::Handout handout(&tiles);
   next(pool, RunTile, &tiles, a, b, c, d, e, f, g, h, i, j, k);
 }
 
-}  // namespace
-
-void AttachPthreadpool(const Library& library) {
+void AttachPthreadpool(const hook::Library& library) {
   void* count_threads = library.Find("pthreadpool_get_threads_count");
-  if (count_threads == nullptr || !OffersUnhooked(library, "pthreadpool_parallelize_1d")) return;
+  if (count_threads == nullptr || !hook::OffersUnhooked(library, "pthreadpool_parallelize_1d"))
+    return;
   g_pthreadpool = opline_name("pthreadpool");
-  Redirects(library).Add<Parallelize, 128>("pthreadpool_parallelize_*", count_threads);
+  hook::Redirects(library).Add<Parallelize, 128>("pthreadpool_parallelize_*", count_threads);
 }
 
-}  // namespace opline::hooks::pools
+}  // namespace
+}  // namespace opline::pthreadpool
+
+void opline::hook::Attach(const Library& library) { pthreadpool::AttachPthreadpool(library); }
