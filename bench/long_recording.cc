@@ -5,7 +5,7 @@
 //
 // KIND says what goes with each step: steps (nothing), kernels, jobs (of 8 workers), scopes or
 // allocations. With `overlapping`, two workers serve two runs at once. With `loop`, one step of
-// a recording without runs encloses all the others.
+// a recording without runs encloses all the others. With `models`, each model runs three times.
 #include <fcntl.h>
 
 #include <array>
@@ -22,7 +22,7 @@
 namespace opline::format {
 namespace {
 
-constexpr std::uint32_t kModel = 1, kName = 2, kDeviceName = 3, kLoop = 9, kFirstStep = 10;
+constexpr std::uint32_t kName = 2, kDeviceName = 3, kLoop = 9;
 constexpr std::uint32_t kWorkers = 8, kFirstThread = 100;
 
 class Ring {
@@ -58,8 +58,14 @@ class Program {
     Describe();
     if (kind_ == "loop") main_.Add(now_, EventKind::kStepBegin, kLoop);
     const std::int64_t at_once = kind_ == "overlapping" ? 2 : 1;
-    for (std::int64_t done = 0; done < steps; done += at_once * steps_in_run_)
+    for (std::int64_t run = 0; run * steps_in_run_ < steps; run += at_once) {
+      if (kind_ == "models" && run > 0 && run % 3 == 0) {
+        model_ = first_step_ + 2 * steps_in_run_;
+        first_step_ = model_ + 1;
+        Describe();
+      }
       at_once == 2 ? TwoRuns() : Run();
+    }
     if (kind_ == "loop") main_.Add(Later(), EventKind::kStepEnd, kLoop);
     for (Ring* ring : {&main_, &workers_[0], &workers_[1]}) ring->Flush();
     writer_.Finish();
@@ -68,14 +74,15 @@ class Program {
 
  private:
   void Describe() {
-    Descriptions all{.models = {{kModel, "long"}},
+    Descriptions all{.models = {{model_, "long"}},
                      .names = {{kName, "work"}, {kDeviceName, "npu"}}};
-    all.steps.push_back({.id = kLoop, .model = kModel, .name = "loop"});
+    if (kind_ == "loop") all.steps.push_back({.id = kLoop, .model = model_, .name = "loop"});
     for (std::uint32_t i = 0; i < steps_in_run_; ++i) {
       const std::string name = "block" + std::to_string(i / 10) + "/op" + std::to_string(i);
-      const std::uint32_t layer = kFirstStep + steps_in_run_ + i;
-      all.layers.push_back({.id = layer, .model = kModel, .index = i, .name = name, .type = "Op"});
-      all.steps.push_back({.id = kFirstStep + i, .model = kModel, .name = name, .layers = {layer}});
+      const std::uint32_t layer = first_step_ + steps_in_run_ + i;
+      all.layers.push_back({.id = layer, .model = model_, .index = i, .name = name, .type = "Op"});
+      all.steps.push_back(
+          {.id = first_step_ + i, .model = model_, .name = name, .layers = {layer}});
     }
     writer_.Write(ChunkKind::kDescriptions, 1, proto::Encode(all));
   }
@@ -85,8 +92,8 @@ class Program {
   }
 
   void Run() {
-    if (kind_ != "loop") main_.Add(Later(), EventKind::kRunBegin, kModel, {0});
-    for (std::uint32_t step = kFirstStep; step < kFirstStep + steps_in_run_; ++step) {
+    if (kind_ != "loop") main_.Add(Later(), EventKind::kRunBegin, model_, {0});
+    for (std::uint32_t step = first_step_; step < first_step_ + steps_in_run_; ++step) {
       main_.Add(Later(), EventKind::kStepBegin, step);
       if (kind_ == "kernels") Kernel();
       if (kind_ == "jobs") Job();
@@ -100,7 +107,7 @@ class Program {
       }
       main_.Add(Later(1000), EventKind::kStepEnd, step);
     }
-    if (kind_ != "loop") main_.Add(Later(), EventKind::kRunEnd, kModel);
+    if (kind_ != "loop") main_.Add(Later(), EventKind::kRunEnd, model_);
   }
 
   // The device reports each one on a thread of its own, a little later.
@@ -122,10 +129,10 @@ class Program {
   void TwoRuns() {
     const std::array tokens = {++tokens_, ++tokens_};
     for (const int i : {0, 1}) {
-      main_.Add(Later(), EventKind::kRunOpen, tokens[i], {0, kModel});
+      main_.Add(Later(), EventKind::kRunOpen, tokens[i], {0, model_});
       workers_[i].Add(Later(), EventKind::kRunEnter, tokens[i]);
     }
-    for (std::uint32_t step = kFirstStep; step < kFirstStep + steps_in_run_; ++step) {
+    for (std::uint32_t step = first_step_; step < first_step_ + steps_in_run_; ++step) {
       for (Ring& worker : workers_) worker.Add(Later(), EventKind::kStepBegin, step);
       for (Ring& worker : workers_) worker.Add(Later(500), EventKind::kStepEnd, step);
     }
@@ -138,6 +145,8 @@ class Program {
   Writer writer_;
   std::string kind_;
   std::uint32_t steps_in_run_;
+  std::uint32_t model_ = 1;
+  std::uint32_t first_step_ = 10;
   Ring main_{writer_, 1};
   std::array<Ring, 2> workers_{Ring(writer_, 2), Ring(writer_, 3)};
   std::minstd_rand random_{steps_in_run_};

@@ -8,12 +8,12 @@
 #include <nanobind/stl/vector.h>
 
 #include "analysis/model_hash.h"
+#include "app/exporters.h"
 #include "app/load.h"
 #include "base/strings.h"
 #include "base/text.h"
 #include "collector/output_file.h"
 #include "exporters/comparison_pages.h"
-#include "exporters/exporter.h"
 #include "exporters/html/html.h"
 #include "exporters/json/comparisons.h"
 #include "exporters/opline/recording.h"
@@ -109,7 +109,9 @@ nb::dict TimesOf(const Report& report) {
   std::vector<std::string> inputs(std::max<std::size_t>(wall.size(), 1),
                                   ValidUtf8(InputsText(report.model, {})));
   for (std::size_t i = 0; i < selection.runs.size(); ++i) {
-    if (const auto given = report.profile.runs[selection.runs[i]].inputs)
+    const Run& run = report.profile.runs[selection.runs[i]];
+    if (run.items > 0) inputs[i] = ValidUtf8(ItemsText(report.model, run.items, run.items));
+    if (const auto given = run.inputs)
       inputs[i] = ValidUtf8(InputsText(report.model, {{report.profile.inputs[*given]}}));
   }
   nb::dict properties;
@@ -163,8 +165,8 @@ NB_MODULE(_core, module) {
   using namespace nb::literals;
   module.attr("version") = OPLINE_VERSION;
   nb::class_<SelectionOptions>(module, "Selection")
-      .def(nb::init<Text, Text, std::optional<std::size_t>>(), "model"_a.none(), "phase"_a.none(),
-           "warmup"_a.none());
+      .def(nb::init<Text, Text, std::optional<std::size_t>, std::optional<std::size_t>>(),
+           "model"_a.none(), "phase"_a.none(), "warmup"_a.none(), "process"_a.none());
   nb::class_<Loaded>(module, "Loaded")
       .def("report", ReportOf)
       .def("times", Times)

@@ -1,7 +1,7 @@
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
 
 # Programs that the end-to-end tests record.
-list(APPEND scenarios abuse driven hardship listeners main other_layout services serving switching timing)
+list(APPEND scenarios abuse driven facts hardship listeners main other_layout services serving switching timing)
 list(TRANSFORM scenarios REPLACE ".+" "programs/scenarios/\\0.cc")
 add_executable(scenarios ${scenarios})
 target_link_libraries(scenarios PRIVATE opline Threads::Threads ${CMAKE_DL_LIBS})

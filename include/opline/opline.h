@@ -59,6 +59,24 @@ typedef struct opline_attribute {
   const char* value;
 } opline_attribute;
 
+/* A fused step counts under its layer of the earliest kind here, and findings look at kinds. */
+enum {
+  OPLINE_KIND_UNKNOWN = 0, /* Then the name of its type decides. */
+  OPLINE_KIND_CONVOLUTION = 1,
+  OPLINE_KIND_MATMUL = 2,
+  OPLINE_KIND_ATTENTION = 3,
+  OPLINE_KIND_RECURRENT = 4,
+  OPLINE_KIND_POOLING = 5,
+  OPLINE_KIND_NORMALIZATION = 6, /* Softmax too. */
+  OPLINE_KIND_REDUCTION = 7,
+  OPLINE_KIND_OTHER = 8,
+  OPLINE_KIND_ARITHMETIC = 9, /* On each element. */
+  OPLINE_KIND_ACTIVATION = 10,
+  OPLINE_KIND_LAYOUT = 11, /* Layout changes, copies, casts and padding. */
+  OPLINE_KIND_QUANTIZATION = 12,
+  OPLINE_KIND_NO_OP = 13
+};
+
 /* One operator of the model as its author wrote it. */
 typedef struct opline_layer_info {
   size_t size;
@@ -72,7 +90,19 @@ typedef struct opline_layer_info {
   size_t input_count;
   const opline_tensor* outputs;
   size_t output_count;
+  const char* module;       /* The dotted path of where it came from: "encoder.layer.3.query". */
+  const char* module_class; /* "Linear" */
+  const char* source;       /* "model.py:88" */
+  uint32_t kind;
 } opline_layer_info;
+
+/* Of one execution of a step. What is negative is unknown. */
+typedef struct opline_cost {
+  size_t size;
+  double flops;        /* A multiply-add counts as two. */
+  double bytes;        /* The fewest that must be read and written. */
+  double weight_bytes; /* The part of those that is weights. */
+} opline_cost;
 
 enum {
   OPLINE_STEP_INSERTED = 1,    /* A layout change, copy or cast added for the sake of `layers`. */
@@ -93,8 +123,23 @@ typedef struct opline_step_info {
   size_t input_count;
   const opline_tensor* outputs;
   size_t output_count;
-  opline_id shapes_for; /* If its shapes hold only for some inputs: from opline_add_inputs. */
+  opline_id shapes_for;    /* If its shapes hold only for some inputs: from opline_add_inputs. */
+  const opline_cost* cost; /* If null, it is worked out from its layers' types and shapes. */
 } opline_step_info;
+
+enum {
+  OPLINE_BACKEND_UNKNOWN = 0,
+  OPLINE_BACKEND_REFERENCE = 1, /* Plain code on the CPU, which the runtime falls back on. */
+  OPLINE_BACKEND_CPU = 2,
+  OPLINE_BACKEND_DEVICE = 3
+};
+
+typedef struct opline_backend_info {
+  size_t size;
+  const char* name; /* As its steps spell it. */
+  uint32_t kind;
+  int64_t timer_resolution_ns; /* If its steps' times are rounded. Shorter ones get no rates. */
+} opline_backend_info;
 
 OPLINE_API opline_id opline_add_model(const char* name, const char* runtime,
                                       const char* runtime_version) OPLINE_OR(0);
@@ -107,6 +152,9 @@ OPLINE_API void opline_add_edge(opline_id from_layer, opline_id to_layer) OPLINE
 OPLINE_API opline_id opline_add_step(opline_id model, const opline_step_info* step) OPLINE_OR(0);
 /* Replaces a step's description, for facts that are known only once it has run. */
 OPLINE_API void opline_update_step(opline_id model, opline_id id, const opline_step_info* step)
+    OPLINE_OR();
+/* Only between backends of known kinds can a report find that layers fell back. */
+OPLINE_API void opline_describe_backend(opline_id model, const opline_backend_info* backend)
     OPLINE_OR();
 /* One set of shapes that runs are given. Keep the id for every run with those shapes. */
 OPLINE_API opline_id opline_add_inputs(const opline_tensor* inputs, size_t count) OPLINE_OR(0);
@@ -144,6 +192,9 @@ OPLINE_API void opline_run_end(opline_id model) OPLINE_OR();
 OPLINE_API void opline_run_fail(opline_id model) OPLINE_OR();
 /* What the current run was given: an id from opline_add_inputs. */
 OPLINE_API void opline_run_inputs(opline_id inputs) OPLINE_OR();
+/* How many tokens the current run processes, and how many came before them, or -1. For other items
+ * than tokens, set the model's property "item" to their name: "image". */
+OPLINE_API void opline_run_items(uint32_t count, int64_t context) OPLINE_OR();
 OPLINE_API void opline_step_begin(opline_id step) OPLINE_OR();
 OPLINE_API void opline_step_end(opline_id step) OPLINE_OR();
 /* Ends the innermost step and begins another, with one reading of the clock. */

@@ -17,7 +17,9 @@ class Times(TypedDict):
     rows: list[tuple[str, str, str, str, str, bytes]]
 
 class Selection:
-    def __init__(self, model: str | None, phase: str | None, warmup: int | None) -> None: ...
+    def __init__(
+        self, model: str | None, phase: str | None, warmup: int | None, process: int | None
+    ) -> None: ...
 
 class Loaded:
     def report(self, format: str, by: str, depth: int, selection: Selection, /) -> str: ...

@@ -33,13 +33,18 @@ class Profile:
 
     def __init__(self, loaded: _core.Loaded, selection: _core.Selection | None = None) -> None:
         self._loaded = loaded
-        self._selection = selection or _core.Selection(None, None, None)
+        self._selection = selection or _core.Selection(None, None, None, None)
 
     def select(
-        self, *, model: str | None = None, phase: str | None = None, warmup: int | None = None
+        self,
+        *,
+        model: str | None = None,
+        phase: str | None = None,
+        warmup: int | None = None,
+        process: int | None = None,
     ) -> Profile:
-        """The whole profile, as with --select-model, --phase and --warmup."""
-        return Profile(self._loaded, _core.Selection(model, phase, warmup))
+        """The whole profile, as with --select-model, --phase, --warmup and --process."""
+        return Profile(self._loaded, _core.Selection(model, phase, warmup, process))
 
     def report(self, by: str = "layer", *, depth: int = 0) -> dict[str, Any]:
         """What --format json gives."""

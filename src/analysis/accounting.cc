@@ -27,6 +27,7 @@ void Accountant::AddKernel(const DeviceKernel& kernel, std::uint32_t /*run*/) {
 
 void Accountant::AddJob(const Job& job, std::uint32_t /*run*/) {
   account_.job_threads = std::max(account_.job_threads, job.threads);
+  if (job.caller && !job.place.step) account_.has_steps_in_jobs = true;
   if (selection_.has_runs) return;
   for (const Worker& worker : job.workers) Include(worker.begin, worker.end());
 }

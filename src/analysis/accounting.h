@@ -15,7 +15,8 @@ struct Accounting {
   Nanos wait{};
   Nanos outside_steps{};
   Nanos overlap{};
-  std::optional<Nanos> device;    // Apart from the rest, which is the host's time.
+  std::optional<Nanos> device;  // Apart from the rest, which is the host's time.
+  bool has_steps_in_jobs = false;
   std::uint32_t job_threads = 0;  // The most that any job had.
 };
 

@@ -13,7 +13,7 @@ void KeepKnown(Properties& properties) {
     return !property.first.starts_with("roof_") &&
            !IsOneOf(property.first,
                     {"backend", "clock", "cores", "counters", "cpu", "delay_ms", "duration_ms",
-                     "graph", "inputs", "keep_last_ms", "opline_version", "prefill_threads",
+                     "graph", "inputs", "item", "keep_last_ms", "opline_version", "prefill_threads",
                      "sample_every", "software", "speed_probe_ns", "threads", "timer", "warmup"});
   });
 }
@@ -25,31 +25,12 @@ void DropPaths(std::string& text) {
   RE2::GlobalReplace(&text, bare, "\\1...");
 }
 
-// The attributes that say how a layer computes, as opposed to with what.
-bool IsSetting(const Graph& graph, const Node& node, const Attribute& attribute) {
-  // These formats have only options there.
-  if (IsOneOf(graph.format, {"tflite", "ggml"})) return true;
-  if (node.domain == "ai.onnx.ml" || node.type == "TfIdfVectorizer" ||
-      attribute.name.starts_with("value"))
-    return false;
-  if (const auto* text = std::get_if<std::string>(&attribute.value)) {
-    // The SDK has every attribute as text, sizes too.
-    return (graph.format.empty() &&
-            text->find_first_not_of("0123456789x, ") == std::string::npos) ||
-           IsOneOf(attribute.name,
-                   {"activation", "approximate", "auto_pad", "direction", "equation",
-                    "coordinate_transformation_mode", "keep_aspect_ratio_policy", "mode",
-                    "named_after", "nearest_mode", "reduction", "role"});
-  }
-  const bool is_known = IsOneOf(node.domain, {"", "ai.onnx", "com.microsoft"});
-  return std::holds_alternative<std::int64_t>(attribute.value) ||
-         (is_known && std::holds_alternative<std::vector<std::int64_t>>(attribute.value));
-}
-
 void DropValues(Graph& graph) {
   for (Node& node : graph.nodes) {
+    std::string& source = node.facts.source;
+    source.erase(0, source.find_last_of("/\\") + 1);
     for (Attribute& attribute : node.attributes) {
-      if (!IsSetting(graph, node, attribute)) attribute.value = std::monostate();
+      if (!attribute.is_setting) attribute.value = std::monostate();
     }
   }
   // Short lists of integers are shapes and axes, which costs need.

@@ -1,6 +1,7 @@
 #include "analysis/latencies.h"
 
 #include "analysis/distribution.h"
+#include "profile/run_size.h"
 
 namespace opline {
 
@@ -9,12 +10,13 @@ Latencies SummarizeLatencies(const Profile& profile, const Selection& selection)
   const std::size_t count = selection.runs.size();
   if (count == 0) return latencies;
   Distribution times(CanKeepEach(profile, count));
-  const NameId phase = profile.runs[selection.runs.front()].phase;
+  const Run first = profile.runs[selection.runs.front()];
   for (const RunId id : selection.runs) {
     const Run& run = profile.runs[id];
     times.Add(run.duration);
     if (run.slowed) ++latencies.slowed_runs;
-    if (run.phase != phase) latencies.has_one_phase = false;
+    if (run.phase != first.phase || !HaveAlikeItems(run, first)) latencies.are_alike = false;
+    ++latencies.runs_by_process[run.process];
   }
   latencies.wall = times.Summarize();
   latencies.lower_quartile = times.AtRank(count / 4);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 
 #include "analysis/selection.h"
@@ -15,7 +16,8 @@ struct Latencies {
   double lower_median = 0;
   double upper_quartile = 0;
   std::size_t slowed_runs = 0;
-  bool has_one_phase = true;
+  bool are_alike = true;  // In their phase and their items.
+  std::map<ProcessId, std::size_t> runs_by_process;
 };
 
 Latencies SummarizeLatencies(const Profile& profile, const Selection& selection);

@@ -213,13 +213,11 @@ class ReportBuilder {
     std::shared_ptr<const LayerCosts>& costs = shared_.layer_costs[&report.model];
     if (!costs) costs = std::make_shared<LayerCosts>(report.model.graph);
     report.layer_costs = costs;
-    const std::size_t input_shapes = report.inputs.size();
-    if (!report.tokens.empty()) report.inputs.clear();
     std::vector<Row> rows = std::exchange(layers_, nullptr)->Finish();
     AddCosts(rows, report);
     report.findings =
         MakeFindings({profile_, selection_, report.model, costs->flow(), rows, report.accounting,
-                      report.latencies, input_shapes, shared_.first_runs.Of(selection_)});
+                      report.latencies, report.inputs.size(), shared_.first_runs.Of(selection_)});
     if (options_.wants_leaves) report.leaves = LeavesOf(profile_, selection_, rows);
     if (kernels_) report.kernel_rows = kernels_->Finish();
     if (groups_) {

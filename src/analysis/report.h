@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "analysis/accounting.h"
-#include "analysis/cost/layer_costs.h"
 #include "analysis/counters.h"
 #include "analysis/findings/findings.h"
 #include "analysis/inputs.h"
@@ -18,6 +17,7 @@
 #include "analysis/selection.h"
 #include "analysis/tokens.h"
 #include "base/result.h"
+#include "graph/layer_costs.h"
 #include "profile/roof.h"
 
 namespace opline {

@@ -12,6 +12,8 @@ constexpr std::size_t kMaxModuleDepth = 64;
 
 Row LayerRow(const Graph& graph, const Step& step, StepKind kind) {
   Row row{.name = step.name, .type = step.type, .kind = kind};
+  row.operator_kind = kind == StepKind::kLayer ? graph.nodes[step.layers.front()].facts.kind
+                                               : link::KindOf(step.type);
   if (kind == StepKind::kUnmapped) {
     row.id = "unmapped:" + step.name;
   } else if (kind == StepKind::kLayer) {
@@ -95,8 +97,11 @@ std::vector<Row> RowsOfStep(const Profile& profile, const Selection& selection, 
   }
   // An inserted step counts in the module of the layer that it serves.
   const bool has_layer = kind != StepKind::kUnmapped && !step.layers.empty();
-  const std::string& name = has_layer ? graph.nodes[step.layers.front()].name : step.name;
-  std::vector<Row> rows = ModuleRows(step.module ? *step.module + "/" : name, depth);
+  const Node* layer = has_layer ? &graph.nodes[step.layers.front()] : nullptr;
+  std::string path = layer != nullptr ? layer->name : step.name;
+  if (layer != nullptr && !layer->facts.module.empty())
+    path = layer->facts.module + (Contains(layer->facts.module, "/") ? "/" : ".");
+  std::vector<Row> rows = ModuleRows(step.module ? *step.module + "/" : path, depth);
   if (rows.empty()) rows.push_back(LooseModuleRow(kTopLevel));
   return rows;
 }

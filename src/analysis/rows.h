@@ -37,7 +37,9 @@ struct Row {
   std::string id;
   std::string name;
   std::string type;
+  OperatorKind operator_kind = OperatorKind::kUnknown;  // Only by layer.
   std::string backend;
+  BackendClass backend_class = BackendClass::kUnknown;  // Unless all its steps agree.
   std::optional<StepKind> kind;
   std::optional<Link> link;
   std::vector<NodeId> layers;  // In a layer's or a step's row, the main one comes first.

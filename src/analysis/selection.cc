@@ -1,6 +1,6 @@
 #include "analysis/selection.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <set>
@@ -87,6 +87,29 @@ Result<std::vector<ModelSummary>> AllowedModels(const Profile& profile,
   return models;
 }
 
+Status KeepRunsOfProcess(const Profile& profile, std::size_t pid, RunUses& uses) {
+  std::set<std::uint32_t> with_runs;
+  for (const RunId id : profile.runs.ids()) {
+    const auto process = profile.processes.find(profile.runs[id].process);
+    const bool is_known = process != profile.processes.end();
+    if (is_known && uses[id] != RunUse::kNone) with_runs.insert(process->second.pid);
+    if (!is_known || process->second.pid != pid) uses[id] = RunUse::kNone;
+  }
+  if (pid <= UINT32_MAX && with_runs.contains(static_cast<std::uint32_t>(pid))) return {};
+  return Error{fmt::format("the profile has no runs of a process {}", pid),
+               with_runs.empty() ? "it does not say whose its runs are, so leave the option out"
+                                 : fmt::format("it has runs of: {}", fmt::join(with_runs, ", "))};
+}
+
+void KeepModelsThatRan(const Profile& profile, const RunUses& uses,
+                       std::vector<ModelSummary>& models) {
+  IdVector<ModelId, bool> ran(profile.models.size(), false);
+  for (const RunId id : profile.runs.ids()) {
+    if (uses[id] != RunUse::kNone) ran[profile.runs[id].model] = true;
+  }
+  std::erase_if(models, [&](const ModelSummary& model) { return !ran[model.id]; });
+}
+
 void AssignRuns(const Profile& profile, const RunUses& uses, Selections& all) {
   IdMap<std::uint64_t, std::uint32_t> by_phase;
   IdMap<ModelId, std::uint32_t> by_model;
@@ -120,10 +143,12 @@ void AssignRuns(const Profile& profile, const RunUses& uses, Selections& all) {
 Result<std::shared_ptr<const Selections>> Select(const Profile& profile,
                                                  const SelectionOptions& options, bool apart,
                                                  std::size_t most) {
-  const RunUses uses = ClassifyRuns(profile, options.warmup);
+  RunUses uses = ClassifyRuns(profile, options.warmup);
+  if (options.process) OPLINE_TRY(KeepRunsOfProcess(profile, *options.process, uses));
   auto all = std::make_shared<Selections>();
   all->census = TakeCensus(profile);
   all->models = SummarizeModels(profile, uses, all->census);
+  if (options.process) KeepModelsThatRan(profile, uses, all->models);
   OPLINE_LET(models, AllowedModels(profile, all->models, options));
   for (ModelSummary& model : models) {
     if (!apart && !all->list.empty()) break;

@@ -13,7 +13,8 @@ namespace opline {
 struct SelectionOptions {
   std::optional<std::string> model;
   std::optional<std::string> phase;
-  std::optional<std::size_t> warmup;  // Overrides the marks in the profile.
+  std::optional<std::size_t> warmup;     // Overrides the marks in the profile.
+  std::optional<std::size_t> process{};  // Its pid.
 };
 
 struct ModelSummary {

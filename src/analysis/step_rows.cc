@@ -289,9 +289,14 @@ class StepRowBuilder final : public RowBuilder {
   void DescribeSteps(Row& row) const {
     std::set<std::string> backends;
     std::set<NodeId> listed;
+    std::set<BackendClass> classes;
+    Nanos resolution{};
     for (const StepId id : row.steps) {
       const Step& step = profile_.steps[id];
       if (!step.backend.empty()) backends.insert(step.backend);
+      const Backend backend = profile_.models[step.model].BackendOf(step);
+      classes.insert(backend.kind);
+      resolution = std::max(resolution, backend.timer_resolution);
       row.launch_only = row.launch_only || (step.launch_only && !row.device);
       if (KindIn(selection_, step) != StepKind::kLayer) continue;
       if (row.kind) row.link = std::max(row.link.value_or(Link::kExact), step.link);
@@ -299,11 +304,12 @@ class StepRowBuilder final : public RowBuilder {
         if (listed.insert(layer).second) row.layers.push_back(layer);
       }
     }
+    if (classes.size() == 1) row.backend_class = *classes.begin();
     if (row.backend.empty()) row.backend = Join(backends, "+");
-    // XNNPACK rounds each time down to whole microseconds.
-    constexpr double kShortestNs = 5000;
-    row.is_too_short = row.backend == "XNNPACK" && static_cast<double>(row.host.count()) <
-                                                       kShortestNs * static_cast<double>(row.calls);
+    constexpr double kFewestTicks = 5;
+    row.is_too_short =
+        static_cast<double>(row.host.count()) <
+        kFewestTicks * static_cast<double>(resolution.count()) * static_cast<double>(row.calls);
   }
 
   const Profile& profile_;

@@ -4,18 +4,12 @@
 #include <map>
 
 #include "analysis/distribution.h"
-#include "runtimes/llama/abi/llama.h"
+#include "profile/run_size.h"
 
 namespace opline {
 namespace {
 
 using TimesByContext = std::map<std::pair<std::int64_t, std::int64_t>, Distribution>;
-
-Shape ShapeNamed(const std::vector<Input>& inputs, std::string_view name) {
-  const auto found = std::find_if(inputs.begin(), inputs.end(),
-                                  [&](const Input& input) { return input.name == name; });
-  return found == inputs.end() ? Shape() : found->type.shape.value_or(Shape());
-}
 
 std::vector<TokenRate::Range> Merge(const TimesByContext& by_context, bool keeps_each) {
   constexpr std::size_t kMostRanges = 12;
@@ -35,23 +29,19 @@ std::vector<TokenRate::Range> Merge(const TimesByContext& by_context, bool keeps
 }  // namespace
 
 std::vector<TokenRate> SummarizeTokens(const Profile& profile, const Selection& selection) {
-  if (!selection.model || profile.models[*selection.model].runtime != llama::kRuntime) return {};
   const bool keeps_each = CanKeepEach(profile, selection.runs.size());
   std::map<NameId, std::pair<TokenRate, TimesByContext>> by_phase;
   for (const RunId id : selection.runs) {
     const Run& run = profile.runs[id];
-    const Shape tokens =
-        run.inputs ? ShapeNamed(profile.inputs[*run.inputs], llama::kTokens) : Shape();
-    if (tokens.size() != 1 || tokens[0] < 0 || tokens[0] > INT32_MAX) continue;
+    if (run.items == 0) continue;
     auto& [rate, latencies] = by_phase[run.phase];
     ++rate.runs;
-    rate.tokens += tokens[0];
-    rate.fewest = std::min(rate.fewest, tokens[0]);
-    rate.most = std::max(rate.most, tokens[0]);
+    rate.tokens += run.items;
+    rate.fewest = std::min<std::int64_t>(rate.fewest, run.items);
+    rate.most = std::max<std::int64_t>(rate.most, run.items);
     rate.time += run.duration;
-    const Shape context = ShapeNamed(profile.inputs[*run.inputs], llama::kContext);
-    if (context.size() == 2 && profile.names[run.phase] == llama::kDecode)
-      latencies.try_emplace({context[0], context[1]}, keeps_each).first->second.Add(run.duration);
+    if (run.context >= 0 && profile.names[run.phase] == kDecodePhase)
+      latencies.try_emplace(ContextRange(run.context), keeps_each).first->second.Add(run.duration);
   }
   std::vector<TokenRate> rates;
   for (auto& [phase, gathered] : by_phase) {
@@ -60,6 +50,15 @@ std::vector<TokenRate> SummarizeTokens(const Profile& profile, const Selection& 
     rate.by_context = Merge(gathered.second, keeps_each);
   }
   return rates;
+}
+
+std::string ItemName(const Model& model) {
+  const std::string_view name = PropertyOf(model.properties, "item");
+  return std::string(name.empty() ? "token" : name);
+}
+
+std::string ItemsText(const Model& model, std::int64_t fewest, std::int64_t most) {
+  return ItemName(model) + "s=" + (fewest == most ? std::to_string(most) : "?");
 }
 
 }  // namespace opline

@@ -32,4 +32,9 @@ struct TokenRate {
 // For each phase whose runs say how many tokens they were given.
 std::vector<TokenRate> SummarizeTokens(const Profile& profile, const Selection& selection);
 
+// "token", unless the model says otherwise.
+std::string ItemName(const Model& model);
+// In the manner of InputsText: "tokens=128".
+std::string ItemsText(const Model& model, std::int64_t fewest, std::int64_t most);
+
 }  // namespace opline

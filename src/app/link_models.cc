@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <set>
 
+#include "app/declare_facts.h"
 #include "app/runtimes.h"
 #include "base/strings.h"
 #include "profile/stored.h"
@@ -172,8 +173,7 @@ Status LinkModels(Profile& profile, const ModelFiles& files, std::optional<std::
     KnownGraphs& known = graphs[id];
     if (known.target) known.target->executed = std::move(known.executed);
     OPLINE_TRY(link::LinkModel(subject, std::move(known.target)));
-    const RuntimeInfo* runtime = FindRuntime(subject.model.runtime);
-    if (runtime != nullptr && runtime->resolve != nullptr) OPLINE_TRY(runtime->resolve(subject));
+    OPLINE_TRY(DeclareFacts(subject));
   }
   return {};
 }

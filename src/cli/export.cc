@@ -21,9 +21,10 @@ Status LoadAndExport(const ExportArguments& arguments) {
   const bool to_standard_output = arguments.output.value_or("-") == "-";
   View view = arguments.source.view;
   view.format = arguments.format;
-  if (is_recording && (view.report.selection.warmup || view.report.selection.phase))
+  if (is_recording && (view.report.selection.warmup || view.report.selection.phase ||
+                       view.report.selection.process))
     return Error{"--to opline converts the whole profile",
-                 "give --warmup and --phase when you report on it"};
+                 "give --warmup, --phase and --process when you report on it"};
   OPLINE_LET(file,
              OutputFile::Create(to_standard_output ? "/proc/self/fd/1" : arguments.output,
                                 OutputFile::Replaces::kAnyFile, InputFiles(arguments.source)));

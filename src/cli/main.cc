@@ -4,6 +4,7 @@
 #include <cerrno>
 #include <iostream>
 
+#include "app/exporters.h"
 #include "app/hook_environment.h"
 #include "base/strings.h"
 #include "cli/console.h"
@@ -217,6 +218,8 @@ void AddSelectionOptions(CLI::App& verb, View& view) {
   AddWarmupOption(verb, view);
   AddText(verb, "--phase", selection.phase, "NAME", "Only runs of this phase");
   AddText(verb, "--select-model", selection.model, "NAME", "Only this model of several");
+  AddCount(verb, "--process", selection.process, 1, INT32_MAX,
+           "Only runs of the process with this id");
 }
 
 void AddSourceOptions(CLI::App& verb, ReportArguments& arguments) {

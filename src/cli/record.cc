@@ -5,6 +5,7 @@
 #include <csignal>
 #include <filesystem>
 
+#include "app/exporters.h"
 #include "app/hook_environment.h"
 #include "base/strings.h"
 #include "cli/console.h"

@@ -5,9 +5,9 @@
 
 #include <set>
 
+#include "app/exporters.h"
 #include "base/files.h"
 #include "cli/console.h"
-#include "exporters/exporter.h"
 
 namespace opline::cli {
 namespace {

@@ -60,8 +60,9 @@ class ModelRun {
     Properties properties;
     if (const std::optional<Stats> probe = Summarize(probes_ns_))
       properties["speed_probe_ns"] = std::to_string(std::llround(probe->median));
-    const auto on_cpu = model.runtime().run->backends.on_cpu;
-    if (std::find(on_cpu.begin(), on_cpu.end(), model.request.backend) != on_cpu.end() &&
+    const std::string& backend = model.request.backend;
+    if ((model.runtime().FindBackend(backend).value_or(Backend()).is_on_cpu() ||
+         backend == model.runtime().run->backends.automatic) &&
         threads > 0 && StopSignals::count() == 0) {
       on_progress_({"measuring the machine"});
       const Result<Roof> roof = CachedRoof(threads);

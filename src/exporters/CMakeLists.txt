@@ -3,8 +3,7 @@ opline_library(exporters
           html/report_data.cc html/timeline_data.cc json/comparisons.cc json/json.cc
           markdown/markdown.cc model_explorer/overlay.cc opline/recording.cc registry.cc
           report_page.cc table/table.cc trace/chrome.cc trace/labels.cc trace/perfetto.cc
-          trace/trace.cc words.cc ../runtimes/acl/export/acl.cc ../runtimes/acl/export/layer_data.cc
-          ../runtimes/acl/export/test_result.cc
+          trace/trace.cc words.cc
   USES opline_format opline_analysis opline_text ZLIB::ZLIB)
 add_subdirectory("${PROJECT_SOURCE_DIR}/web" "${PROJECT_BINARY_DIR}/generated/web")
 add_dependencies(opline_exporters opline_web)

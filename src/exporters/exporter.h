@@ -38,8 +38,7 @@ Result<std::vector<std::string>> Render(const Profile& profile, const Exporter& 
                                         ReportOptions options, std::optional<std::size_t> top,
                                         const Screen& screen, Sink& sink);
 
-std::span<const Exporter> Exporters();
-// The name must be one of theirs.
-const Exporter& FindExporter(std::string_view name);
+// Those of no runtime in particular.
+std::span<const Exporter> GeneralExporters();
 
 }  // namespace opline

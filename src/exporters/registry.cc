@@ -1,4 +1,3 @@
-#include <algorithm>
 #include <array>
 
 #include "exporters/csv/csv.h"
@@ -11,7 +10,6 @@
 #include "exporters/report_page.h"
 #include "exporters/table/table.h"
 #include "exporters/trace/formats.h"
-#include "runtimes/acl/export/acl.h"
 
 namespace opline {
 namespace {
@@ -58,8 +56,6 @@ constexpr std::array kExporters = {
              .is_foreign = true,
              .check = CheckFolded,
              .wants_leaves = true},
-    Exporter{.name = "acl-json", .reader = kViewer, .write = WriteAclJson, .is_foreign = true},
-    Exporter{.name = "acl-pretty", .reader = kViewer, .write = WriteAclPretty, .is_foreign = true},
 };
 
 }  // namespace
@@ -94,11 +90,6 @@ Result<std::vector<std::string>> Render(const Profile& profile, const Exporter& 
   return warnings;
 }
 
-std::span<const Exporter> Exporters() { return kExporters; }
-
-const Exporter& FindExporter(std::string_view name) {
-  return *std::find_if(kExporters.begin(), kExporters.end() - 1,
-                       [&](const Exporter& exporter) { return exporter.name == name; });
-}
+std::span<const Exporter> GeneralExporters() { return kExporters; }
 
 }  // namespace opline

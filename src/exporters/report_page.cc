@@ -34,9 +34,9 @@ std::string TypeWithMembers(const Row& row, const Graph& graph) {
 
 std::optional<Shape> OutputOf(const Report& report, const Row& row) {
   const Graph& graph = report.model.graph;
-  if (graph.format != "ggml")
+  if (!report.model.shapes_by_step)
     return graph.tensors[graph.nodes[row.layers.front()].Output(0)].type.shape;
-  // Its layers serve every phase, and its steps only this one.
+  // A layer's shapes differ by phase, so they are read from the steps of this one.
   std::optional<Shape> common;
   for (const StepId id : row.steps) {
     const std::vector<TensorType>& outputs = report.profile.steps[id].outputs;
@@ -48,9 +48,9 @@ std::optional<Shape> OutputOf(const Report& report, const Row& row) {
 }
 
 // "q4_K 4096x4096", where a file may store them in many ways.
-std::string WeightsText(const Graph& graph, const Node& layer) {
-  if (graph.format != "ggml") return "";
-  const Tensor& weights = graph.tensors[layer.Input(0)];
+std::string WeightsText(const Model& model, const Node& layer) {
+  if (!model.shapes_by_step) return "";
+  const Tensor& weights = model.graph.tensors[layer.Input(layer.facts.weight_input)];
   return weights.is_initializer
              ? weights.type.data_type + " " + ShapeText(weights.type.shape.value_or(Shape()))
              : "";
@@ -80,7 +80,7 @@ void AddIdentity(const Report& report, const Row& row, GridBuilder& grid) {
             is_layer_row ? TypeWithMembers(row, graph)
                          : (row.kind && row.type != row.name ? row.type : ""));
   grid.Cell("Output", Role::kShape, shape ? ShapeText(*shape) : "");
-  grid.Cell("Weights", Role::kType, is_layer_row ? WeightsText(graph, *layer) : "");
+  grid.Cell("Weights", Role::kType, is_layer_row ? WeightsText(report.model, *layer) : "");
   grid.Cell("Backend", Role::kNote,
             row.kind && report.layers_by_backend.size() > 1 ? row.backend : "");
   grid.Cell("Size", Role::kShape, row.kernel ? SizeText(row.launches) : "");
@@ -126,9 +126,10 @@ void AddCost(const Report& report, const Row& row, GridBuilder& grid) {
   const std::optional<double> headroom = row.headroom_ns();
   grid.Cell("GFLOP/s", Role::kRate, number(row.PerSecond(row.cost.flops), 1e9));
   grid.Cell("GB/s", Role::kDetail, number(row.PerSecond(row.cost.bytes), 1e9));
-  grid.Cell(
-      "Weight GB/s", Role::kRate,
-      report.model.graph.format == "ggml" ? number(row.PerSecond(row.cost.weight_bytes), 1e9) : "");
+  grid.Cell("Weight GB/s", Role::kRate,
+            report.model.shapes_by_step || !report.tokens.empty()
+                ? number(row.PerSecond(row.cost.weight_bytes), 1e9)
+                : "");
   grid.Cell("FLOP/B", Role::kDetail, number(row.cost.intensity(), 1));
   grid.Cell("Bound", Role::kBound, std::string(row.cost.bound ? BoundName(*row.cost.bound) : ""));
   grid.Cell("Headroom", Role::kRate, headroom ? DurationText(*headroom) : "");

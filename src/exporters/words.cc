@@ -58,13 +58,14 @@ std::string LatencyLine(const Report& report) {
 }
 
 std::string TokensLine(const Report& report, const TokenRate& rate) {
-  const std::string sizes =
-      rate.fewest == rate.most
-          ? fmt::format("{} in a run", rate.most)
-          : fmt::format("over all runs, of {} to {} tokens", rate.fewest, rate.most);
+  const std::string sizes = rate.fewest == rate.most
+                                ? fmt::format("{} in a run", rate.most)
+                                : fmt::format("over all runs, of {} to {} {}s", rate.fewest,
+                                              rate.most, ItemName(report.model));
   const std::optional<double> weights =
       report.rows_without_weights == 0 ? report.cost.weight_bytes : std::nullopt;
-  return List({fmt::format("{:.{}f} tokens/s", rate.per_second(), rate.per_second() < 100 ? 2 : 0),
+  return List({fmt::format("{:.{}f} {}s/s", rate.per_second(), rate.per_second() < 100 ? 2 : 0,
+                           ItemName(report.model)),
                rate.most == 1 ? "" : sizes,
                weights && report.wall
                    ? "reading weights at " + RateText(*weights / report.wall->mean * 1e9, "B/s")
@@ -95,6 +96,20 @@ std::string RunsLine(const Report& report) {
                note("sample_every", "sampled 1 in ", ""),
                note("keep_last_ms", "from the last ", " ms"), note("delay_ms", "from ", " ms on"),
                note("duration_ms", "for ", " ms"), report.profile.complete ? "" : "incomplete"});
+}
+
+std::string ProcessesLine(const Report& report) {
+  constexpr std::size_t kMostShown = 8;
+  std::vector<std::string> pids;
+  for (const auto& [id, runs] : report.latencies.runs_by_process) {
+    const auto process = report.profile.processes.find(id);
+    if (process != report.profile.processes.end())
+      pids.push_back(std::to_string(process->second.pid));
+  }
+  const std::size_t count = pids.size();
+  if (count < 2) return "";
+  if (count > kMostShown) pids.resize(kMostShown), pids.emplace_back("...");
+  return fmt::format("{}, pooled; --process selects one of {}", count, List(pids));
 }
 
 std::string BytesText(std::uint64_t bytes) {
@@ -262,8 +277,10 @@ Labelled HeaderLines(const Report& report) {
   lines.emplace_back("Runtime", RuntimeLine(report));
   lines.emplace_back("Latency", LatencyLine(report));
   for (const TokenRate& rate : report.tokens)
-    lines.emplace_back("Tokens", TokensLine(report, rate));
+    lines.emplace_back(ItemName(report.model) == "token" ? "Tokens" : "Rate",
+                       TokensLine(report, rate));
   if (selection.has_runs) lines.emplace_back("Runs", RunsLine(report));
+  lines.emplace_back("Processes", ProcessesLine(report));
   lines.emplace_back("Overhead", OverheadLine(report));
   std::erase_if(lines, [](const auto& line) { return line.second.empty(); });
   return lines;

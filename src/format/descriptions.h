@@ -43,16 +43,31 @@ struct LayerInfo {
   std::vector<KeyValue> attributes;
   std::vector<TensorInfo> inputs;
   std::vector<TensorInfo> outputs;
+  std::uint32_t kind = 0;  // As the SDK numbers them.
+  std::string module{};
+  std::string module_class{};
+  std::string source{};
   static void Fields(auto& self, auto field) {
     field(1, self.id), field(2, self.model), field(3, self.subgraph), field(4, self.index);
     field(5, self.name), field(6, self.type), field(7, self.attributes);
-    field(8, self.inputs), field(9, self.outputs);
+    field(8, self.inputs), field(9, self.outputs), field(10, self.kind), field(11, self.module);
+    field(12, self.module_class), field(13, self.source);
   }
 };
 
 inline constexpr std::uint32_t kStepInserted = 1;
 inline constexpr std::uint32_t kStepLaunchOnly = 2;
 inline constexpr std::uint32_t kStepWaits = 4;
+
+// The bits of doubles. What is negative is unknown.
+struct CostInfo {
+  std::uint64_t flops = 0;
+  std::uint64_t bytes = 0;
+  std::uint64_t weight_bytes = 0;
+  static void Fields(auto& self, auto field) {
+    field(1, self.flops), field(2, self.bytes), field(3, self.weight_bytes);
+  }
+};
 
 // A later description with the same id replaces an earlier one.
 struct StepInfo {
@@ -66,11 +81,30 @@ struct StepInfo {
   std::vector<TensorInfo> inputs;
   std::vector<TensorInfo> outputs;
   std::uint32_t shapes_for = 0;  // The InputsInfo of the run that showed those shapes.
+  std::optional<CostInfo> cost{};
   static void Fields(auto& self, auto field) {
     field(1, self.id), field(2, self.model), field(3, self.name), field(4, self.type);
     field(5, self.backend), field(6, self.flags), field(7, self.layers);
-    field(8, self.inputs), field(9, self.outputs), field(10, self.shapes_for);
+    field(8, self.inputs), field(9, self.outputs), field(10, self.shapes_for), field(11, self.cost);
   }
+};
+
+struct BackendInfo {
+  std::uint32_t model = 0;
+  std::string name;
+  std::uint32_t kind = 0;  // As the SDK numbers them.
+  std::int64_t timer_resolution_ns = 0;
+  static void Fields(auto& self, auto field) {
+    field(1, self.model), field(2, self.name), field(3, self.kind);
+    field(4, self.timer_resolution_ns);
+  }
+};
+
+// The source itself.
+struct ProcessInfo {
+  std::uint32_t pid = 0;
+  std::uint64_t family = 0;  // Processes that were forked from one another have the same.
+  static void Fields(auto& self, auto field) { field(1, self.pid), field(2, self.family); }
 };
 
 struct InputsInfo {
@@ -169,11 +203,13 @@ struct Descriptions {
   std::vector<Edge> edges;
   std::vector<CounterInfo> counters;
   std::vector<InputsInfo> inputs;
+  std::vector<BackendInfo> backends;
+  std::optional<ProcessInfo> process;
   static void Fields(auto& self, auto field) {
     field(1, self.models), field(2, self.layers), field(3, self.steps), field(4, self.graphs);
     field(5, self.properties), field(6, self.warnings), field(7, self.names);
     field(8, self.overhead), field(9, self.edges), field(10, self.counters);
-    field(11, self.inputs);
+    field(11, self.inputs), field(12, self.backends), field(13, self.process);
   }
 };
 

@@ -47,6 +47,7 @@ enum class EventKind : std::uint8_t {
   kRunClose = 30,  // id: that token. detail 1: it failed. Arguments: the pauses again.
   kRunEnter = 31,  // id: a token. The thread works for its run until it leaves.
   kRunLeave = 32,
+  kRunItems = 33,  // id: how many. Arguments: their context.
 };
 
 // Times are by the device's clock. From kQueue on they may be absent, and 0 is unknown.

@@ -1,3 +1,3 @@
 opline_library(graph
-  SOURCES dataflow.cc graph.cc operators.cc
+  SOURCES arithmetic.cc dataflow.cc graph.cc layer_costs.cc operators.cc standard_facts.cc
   USES opline_base)

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -9,6 +10,8 @@
 
 #include "base/id_vector.h"
 #include "base/tensor_type.h"
+#include "graph/operators.h"
+#include "graph/work.h"
 
 namespace opline {
 
@@ -38,7 +41,30 @@ using AttributeValue =
 struct Attribute {
   std::string name;
   AttributeValue value;
+  bool is_setting = false;  // It says how the layer computes, and not with what: it is no secret.
   bool operator==(const Attribute&) const = default;
+};
+
+// What analysis goes by. The SDK or the model's format declares them, and DeclareStandardFacts
+// fills in what they leave open.
+struct LayerFacts {
+  bool MayBeParameter(std::size_t input) const {
+    return (parameter_inputs.value_or(UINT32_MAX) >> std::min<std::size_t>(input, 31) & 1) != 0;
+  }
+
+  OperatorKind kind = OperatorKind::kUnknown;
+  // The part of the author's program that it came from. Each is empty if unknown.
+  std::string module;        // "encoder.layer.3.attention.query"
+  std::string module_class;  // "Linear"
+  std::string source;        // "model.py:88"
+  std::optional<Arithmetic> arithmetic;
+  // A bit for each input that can be learnt, as opposed to scales, zero points and sizes. The last
+  // bit stands for all further inputs.
+  std::optional<std::uint32_t> parameter_inputs;
+  std::uint8_t weight_input = 1;            // Of a convolution or a matmul.
+  std::optional<bool> has_integer_weights;  // And multiplies them as such.
+  bool reads_by_value =
+      false;  // Only values tell which part of a cache or of its weights it reads.
 };
 
 // In the model as written, a node is a layer.
@@ -53,6 +79,7 @@ struct Node {
   std::vector<TensorId> inputs;
   std::vector<TensorId> outputs;
   std::vector<SubgraphId> bodies;
+  LayerFacts facts{};
 
   // Null if the attribute is absent or of another type.
   template <typename T>
@@ -88,7 +115,8 @@ struct Graph {
   IdVector<TensorId, Tensor> tensors{1};
   IdVector<SubgraphId, Subgraph> subgraphs{1};
   bool inputs_override_initializers = false;
-  std::string format;  // Of the file that it was read from, such as "onnx".
+  bool is_known_by_layer_names = false;  // To viewers, which otherwise go by a layer's output.
+  std::string format;                    // Of the file that it was read from, such as "onnx".
 
   bool IsCall(NodeId node) const {
     return !nodes[node].bodies.empty() && subgraphs[nodes[node].bodies.front()].is_call;

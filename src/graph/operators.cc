@@ -85,16 +85,40 @@ bool IsActivation(std::string_view type) {
 
 bool IsNoOp(std::string_view type) { return type == "Identity" || type == "Dropout"; }
 
-int Priority(std::string_view type) {
+bool IsIntegerOperator(std::string_view type) {
+  return type.starts_with("QLinear") || Contains(type, "Integer") ||
+         IsOneOf(type, {"QGemm", "QAttention", "DynamicQuantizeMatMul", "DynamicQuantizeLSTM",
+                        "MatMulNBits"});
+}
+
+OperatorKind KindOf(std::string_view type) {
+  using enum OperatorKind;
   const std::string plain = Plain(type);
-  if (IsProduct(type)) return 0;
-  if (Mentions(plain, {"attention", "lstm", "gru", "rnn"})) return 1;
-  if (Mentions(plain, {"pool", "softmax", "norm", "reduce"}) || plain == "lrn") return 2;
-  if (IsOneOf(plain, {"add", "sub", "mul", "div", "pow", "sum", "neg", "not", "sqrt"})) return 4;
-  if (IsActivation(type)) return 5;
-  if (IsLayout(CommonType(type)) || plain == "pad") return 6;
-  if (IsQuantization(type)) return 7;
-  return IsNoOp(type) ? 8 : 3;
+  if (IsProduct(type)) return Contains(plain, "conv") ? kConvolution : kMatMul;
+  if (Contains(plain, "attention")) return kAttention;
+  if (Mentions(plain, {"lstm", "gru", "rnn"})) return kRecurrent;
+  if (Contains(plain, "pool")) return kPooling;
+  if (Mentions(plain, {"softmax", "norm"}) || plain == "lrn") return kNormalization;
+  if (Contains(plain, "reduce")) return kReduction;
+  if (IsOneOf(plain, {"add", "sub", "mul", "div", "pow", "sum", "neg", "not", "sqrt"}))
+    return kArithmetic;
+  if (IsActivation(type)) return kActivation;
+  if (IsLayout(CommonType(type)) || plain == "pad") return kLayout;
+  if (IsQuantization(type)) return kQuantization;
+  return IsNoOp(type) ? kNoOp : kOther;
 }
 
 }  // namespace opline::link
+
+namespace opline {
+
+int Priority(OperatorKind kind) {
+  using enum OperatorKind;
+  constexpr int kOfOthers = 3;
+  if (IsProduct(kind)) return 0;
+  if (kind == kAttention || kind == kRecurrent) return 1;
+  if (kind == kPooling || kind == kNormalization || kind == kReduction) return 2;
+  return kOfOthers + std::max(static_cast<int>(kind) - static_cast<int>(kOther), 0);
+}
+
+}  // namespace opline

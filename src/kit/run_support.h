@@ -38,7 +38,7 @@ struct LibrarySearch {
 struct BackendRules {
   // What the runner's name for --backend is, in lower case. `typed` is too, and may be empty.
   std::string_view (*respell)(std::string_view typed) = nullptr;
-  std::span<const std::string_view> on_cpu{};  // The CPU's roofline holds for these.
+  std::string_view automatic{};  // The name for leaving the choice to the runtime.
   bool vary_by_build = false;
 };
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -14,6 +15,13 @@
 namespace opline {
 
 struct ServerInfo;  // In collector/packet_server.h.
+
+struct Exporter;  // In exporters/exporter.h.
+
+struct KnownBackend {
+  std::string_view name;  // It also stands for its numbered devices: "CUDA" for "CUDA0".
+  Backend facts;
+};
 
 struct HookInfo {
   std::string_view name;  // For --hooks, as given to HOOK in the runtime's CMakeLists.txt.
@@ -32,12 +40,22 @@ struct Diagnosis {
 // All that the opline command knows of one runtime. Each folder of runtimes/ defines one, as
 // opline::NAME::kRuntimeInfo. Every part after the title is optional.
 struct RuntimeInfo {
+  std::optional<Backend> FindBackend(std::string_view spelt) const {
+    const std::string_view unnumbered = spelt.substr(0, spelt.find_last_not_of("0123456789") + 1);
+    for (const KnownBackend& backend : backends) {
+      if (backend.name == spelt || backend.name == unnumbered) return backend.facts;
+    }
+    return std::nullopt;
+  }
+
   std::string_view name;                        // The folder's, and for --runtime.
   std::string_view title;                       // For messages.
   std::span<const std::string_view> aliases{};  // Other spellings of Model::runtime.
 
   std::span<const Importer> importers{};
+  std::span<const Exporter* const> exporters{};
   std::span<const link::Linker> linkers{};
+  std::span<const KnownBackend> backends{};  // As its steps spell them. Any other is unknown.
   // Called for each of this runtime's models whenever a profile is read, after linking. A converted
   // profile has been through it before, so a second call must change nothing.
   Status (*resolve)(const link::ModelSteps& subject) = nullptr;

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "graph/operators.h"
+#include "graph/standard_facts.h"
 
 namespace opline::link {
 
@@ -14,7 +14,7 @@ void OrderLayers(const Graph& graph, Step& step) {
   const auto before = [&](NodeId a, NodeId b) { return graph.Before(a, b); };
   std::sort(layers.begin(), layers.end(), before);
   const NodeId main = *std::min_element(layers.begin(), layers.end(), [&](NodeId a, NodeId b) {
-    return Priority(graph.nodes[a].type) < Priority(graph.nodes[b].type);
+    return Priority(KindOf(graph.nodes[a])) < Priority(KindOf(graph.nodes[b]));
   });
   std::set<NodeId, decltype(before)> others(layers.begin(), layers.end(), before);
   for (NodeId id : layers) {

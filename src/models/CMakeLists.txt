@@ -4,6 +4,7 @@ opline_library(onnx_bytes
           onnx/bytes/unique_names.cc onnx/bytes/without_weights.cc
   USES opline_base)
 opline_library(models
-  SOURCES model_file.cc onnx/reader.cc onnx/shapes.cc onnx/type_rules.cc onnx/values.cc
-          onnx/varying_shapes.cc tflite/reader.cc tflite/schema.cc
+  SOURCES model_file.cc onnx/facts.cc onnx/reader.cc onnx/shapes.cc onnx/type_rules.cc onnx/values.cc
+          onnx/varying_shapes.cc tflite/facts.cc
+          tflite/reader.cc tflite/schema.cc
   USES opline_graph opline_onnx_bytes fmt::fmt)

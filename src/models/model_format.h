@@ -24,6 +24,9 @@ struct ModelFormat {
   // The files, relative to the model, that hold its weights, with the least size of each. It must
   // take any bytes.
   std::map<std::string, std::uint64_t> (*weight_files)(std::string_view bytes) = nullptr;
+  // Declares what the standard vocabulary does not know of its layers, once their shapes are
+  // settled.
+  void (*declare_facts)(Graph& graph) = nullptr;
 
   bool takes_tokens() const { return read_layers == nullptr; }
 };

@@ -143,9 +143,9 @@ bool Lanes::FitIntoRun(RunId id, Nanos& begin, Nanos& end) {
   return true;
 }
 
-void Lanes::Adopt(const RunIndex& index, Execution& execution) {
+void Lanes::Adopt(const RunIndex& index, ProcessId process, Execution& execution) {
   const std::vector<RunId> around =
-      index.CandidatesFor(profile_.steps[execution.step].model, execution);
+      index.CandidatesFor({process, profile_.steps[execution.step].model}, execution);
   if (around.size() == 1) execution.run = around.front();
   if (surveyed_ == nullptr) return;
   for (const RunId id : around) {

@@ -116,7 +116,7 @@ class Lanes {
   bool Admit(Nanos duration);
   // Gives an execution on a thread with no run of its own to the one run of its model that contains
   // it. If several do, none of them counts.
-  void Adopt(const RunIndex& index, Execution& execution);
+  void Adopt(const RunIndex& index, ProcessId process, Execution& execution);
   // Appends the times at which the open steps began.
   void ListOpenSteps(std::vector<Nanos>& begins) const;
   // After the last event, of a reading that may change the profile.
@@ -130,7 +130,7 @@ class Lanes {
   };
 
   // It has just been appended to the list.
-  virtual void OnExecution(Execution& execution) = 0;
+  virtual void OnExecution(ProcessId process, Execution& execution) = 0;
   bool FitIntoRun(RunId id, Nanos& begin, Nanos& end);
   void DiscardRunsWithGaps();
 
@@ -207,7 +207,7 @@ inline void Lanes::Lane::AddInnermostStep(Nanos end) {
   just_ended_ = Ended::kStep;
   open_.Close();
   if (!open_.empty()) open_.innermost().nested += duration;
-  lanes_.OnExecution(execution);
+  lanes_.OnExecution(process_, execution);
 }
 
 }  // namespace opline

@@ -17,6 +17,27 @@ namespace opline {
 enum class StepKind { kLayer, kInserted, kUnmapped };
 enum class Link { kExact, kInferred };
 
+// A recording stores these numbers, which are those of the SDK.
+enum class BackendClass : std::uint8_t {
+  kUnknown = 0,
+  kReference = 1,  // Plain code on the CPU, which a runtime falls back on.
+  kCpu = 2,
+  kDevice = 3,
+};
+
+inline BackendClass BackendClassNumbered(std::uint32_t number) {
+  const bool is_known = number <= static_cast<std::uint32_t>(BackendClass::kDevice);
+  return is_known ? static_cast<BackendClass>(number) : BackendClass::kUnknown;
+}
+
+struct Backend {
+  bool is_on_cpu() const { return kind == BackendClass::kCpu || kind == BackendClass::kReference; }
+
+  BackendClass kind = BackendClass::kUnknown;
+  Nanos timer_resolution{};  // Each step's time is rounded to this.
+  bool dequantizes_weights = false;
+};
+
 struct Step {
   ModelId model{};
   std::string name;
@@ -38,9 +59,12 @@ struct Step {
   // The main layer comes first. An inserted step holds the layer that it serves, if any.
   std::vector<NodeId> layers;
 
+  // Of one execution, where the step's own shapes decide that and not its layers'.
+  std::optional<Work> work{};
+  bool multiplies_integers = false;
   std::optional<std::string> module{};  // Its parts joined by "/", where no name tells it.
   bool names_its_row = false;           // Its name says more than its main layer's.
-  // In a model of averages, where its one span stands for all of its calls.
+  // In a model of averages, where its one execution stands for all of its calls.
   std::optional<std::uint64_t> calls{};
   std::optional<Nanos> median{};
 };
@@ -76,12 +100,20 @@ struct AttachedGraph {
 };
 
 struct Model {
+  Backend BackendOf(const Step& step) const {
+    const auto found = backends.find(step.backend);
+    return found == backends.end() ? Backend() : found->second;
+  }
+
   std::string name;
   std::string runtime;
   std::string runtime_version;
   Properties properties;
   Graph graph;
-  std::vector<AttachedGraph> attached{};  // Until the loader has read them.
+  std::vector<AttachedGraph> attached{};                   // Until the loader has read them.
+  std::map<std::string, Backend, std::less<>> backends{};  // Those that are declared, by name.
+  bool shapes_by_step = false;           // A layer runs with many shapes, and has a step for each.
+  bool inputs_override_weights = false;  // So that the runtime cannot take them for constants.
   std::optional<Averages> averages;
   // The graph's shapes hold for runs with these inputs. An unknown extent may be any.
   std::optional<std::vector<Input>> shapes_for{};

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -35,8 +37,15 @@ struct Run {
   bool is_tangled = false;  // A step on another thread may be of this run, or of one beside it.
   bool slowed = false;      // By another profiler, or by set-up.
   std::optional<InputsId> inputs;
+  std::uint32_t items = 0;    // Tokens, as a rule. 0 if unknown.
+  std::int32_t context = -1;  // How many came before them, or -1.
   Nanos begin{};
   Nanos duration{};
+};
+
+struct Process {
+  std::uint32_t pid = 0;
+  std::set<std::uint32_t> threads{};  // Those that recorded anything.
 };
 
 struct LatencySamples {
@@ -54,6 +63,7 @@ struct Profile {
   IdVector<StepId, Step> steps;
   std::uint32_t steps_ordered = 0;  // How many have their `order`.
   IdVector<NameId, std::string> names{1};
+  std::map<ProcessId, Process> processes;  // Those that have said who they are.
   SpillVector<RunId, Run> runs;
   IdVector<InputsId, std::vector<Input>> inputs;
   IdVector<ScopeId, Scope> scopes;  // A parent comes before the scopes in it.

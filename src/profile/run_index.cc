@@ -6,11 +6,12 @@
 
 namespace opline {
 
-RunIndex::RunIndex(const Profile& profile) {
+RunIndex::RunIndex(const Profile& profile, bool by_process) {
   const auto store = std::make_shared<SpillList<IndexedRun>::Store>();
   ForEachRunByTime(profile, [&](RunId id, const Run& run) {
     if (!run.whole) return;
-    for (const Owner owner : {Owner(run.model), Owner(run.process)}) {
+    const ProcessId process = by_process ? run.process : ProcessId();
+    for (const Owner owner : {Owner{process, run.model}, Owner{process}}) {
       SpillList<IndexedRun>& runs = by_begin_.try_emplace(owner, store).first->second;
       runs.push_back(
           {id, run.begin, run.end(),
@@ -43,9 +44,9 @@ RunId RunIndex::RunAround(Owner owner, Nanos time) const {
   return count == 1 ? found : kNoRun;
 }
 
-std::vector<RunId> RunIndex::CandidatesFor(ModelId model, const Execution& execution) const {
+std::vector<RunId> RunIndex::CandidatesFor(Owner owner, const Execution& execution) const {
   std::vector<RunId> runs;
-  ForEachAround(model, execution.begin, execution.end(), [&](const IndexedRun& run) {
+  ForEachAround(owner, execution.begin, execution.end(), [&](const IndexedRun& run) {
     // By a coarse clock, a step just before or after a run can lie wholly on its edge.
     if (execution.end() != run.begin && execution.begin != run.end) runs.push_back(run.run);
   });

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <map>
-#include <variant>
+#include <optional>
 #include <vector>
 
 #include "base/spill_vector.h"
@@ -12,16 +12,20 @@ namespace opline {
 // Finds the runs that were going on at some time, for work that does not say which run it served.
 class RunIndex {
  public:
-  using Owner = std::variant<ModelId, ProcessId>;
+  struct Owner {
+    ProcessId process{};
+    std::optional<ModelId> model{};  // Empty for any.
+    // NOLINTNEXTLINE(modernize-use-nullptr): a false alarm, about the 0 that this compares with.
+    auto operator<=>(const Owner&) const = default;
+  };
 
-  RunIndex() = default;
-  // Of the runs that are whole now.
-  explicit RunIndex(const Profile& profile);
+  // Of the runs that are whole now. Unless `by_process`, every owner is of process 0.
+  RunIndex(const Profile& profile, bool by_process);
 
   // The one run that contains the time, or kNoRun.
   RunId RunAround(Owner owner, Nanos time) const;
   // The runs of its model that an execution on a thread with no run of its own may belong to.
-  std::vector<RunId> CandidatesFor(ModelId model, const Execution& execution) const;
+  std::vector<RunId> CandidatesFor(Owner owner, const Execution& execution) const;
 
  private:
   struct IndexedRun {

@@ -2,6 +2,7 @@
 
 #include "base/id_map.h"
 #include "profile/run_order.h"
+#include "profile/run_size.h"
 
 namespace opline {
 namespace {
@@ -35,7 +36,8 @@ RunUses ClassifyRuns(const Profile& profile, std::optional<std::size_t> warmup) 
     const Run& first = sequence.first;
     if (sequence.runs++ == 0) {
       sequence.first = run;
-    } else if (first.phase == kNoName || (run.phase == first.phase && run.inputs == first.inputs)) {
+    } else if (first.phase == kNoName || (run.phase == first.phase && run.inputs == first.inputs &&
+                                          HaveAlikeItems(run, first))) {
       sequence.repeats_first = true;
     }
     if (run.mark == Run::Mark::kWarmup) sequence.has_marks = true;

@@ -77,10 +77,13 @@ struct Node {
   std::uint32_t index = 0;
   List<Attribute> attributes;
   Ids inputs, outputs, bodies;
+  std::uint32_t kind = 0;  // As the SDK numbers them.
+  std::string module, module_class, source;
   static void Fields(auto& self, auto field) {
     field(1, self.name), field(2, self.type), field(3, self.domain), field(4, self.subgraph);
     field(5, self.index), field(6, self.attributes), field(7, self.inputs), field(8, self.outputs);
-    field(9, self.bodies);
+    field(9, self.bodies), field(10, self.kind), field(11, self.module);
+    field(12, self.module_class), field(13, self.source);
   }
 };
 
@@ -123,6 +126,17 @@ struct Averages {
   }
 };
 
+struct Backend {
+  std::string name;
+  std::uint32_t kind = 0;  // As the SDK numbers them.
+  Time timer_resolution = 0;
+  bool dequantizes_weights = false;
+  static void Fields(auto& self, auto field) {
+    field(1, self.name), field(2, self.kind), field(3, self.timer_resolution);
+    field(4, self.dequantizes_weights);
+  }
+};
+
 struct Model {
   std::string name, runtime, runtime_version;
   List<Property> properties;
@@ -131,14 +145,22 @@ struct Model {
   List<std::string> warnings;
   std::optional<Averages> averages;
   std::optional<List<Input>> shapes_for;
+  List<Backend> backends;
   static void Fields(auto& self, auto field) {
     field(1, self.name), field(2, self.runtime), field(3, self.runtime_version);
     field(4, self.properties), field(5, self.graph), field(6, self.removed), field(7, self.warnings);
-    field(8, self.averages), field(9, self.shapes_for);
+    field(8, self.averages), field(9, self.shapes_for), field(10, self.backends);
   }
 };
 
 enum class StepKind : std::uint32_t { kLayer = 0, kInserted = 1, kUnmapped = 2 };
+
+// Each list is empty if it is unknown.
+struct Work {
+  std::vector<Real> arithmetic;  // Multiply-adds, simple operations, functions.
+  std::vector<Real> traffic;     // Bytes of weights and of activations, or of both together.
+  static void Fields(auto& self, auto field) { field(1, self.arithmetic), field(2, self.traffic); }
+};
 
 struct Step {
   Id model = 0;
@@ -154,12 +176,14 @@ struct Step {
   bool names_its_row = false;
   std::optional<std::uint64_t> calls;
   std::optional<Time> median;
+  std::optional<Work> work;
   static void Fields(auto& self, auto field) {
     field(1, self.model), field(2, self.name), field(3, self.type), field(4, self.backend);
     field(5, self.launch_only), field(6, self.waits), field(7, self.stand_in), field(8, self.parent);
     field(9, self.order), field(10, self.inputs), field(11, self.outputs), field(12, self.kind);
     field(13, self.is_inferred), field(14, self.layers), field(15, self.module);
     field(16, self.names_its_row), field(17, self.calls), field(18, self.median);
+    field(19, self.work);
   }
 };
 
@@ -171,11 +195,13 @@ struct Run {
   bool whole = false, parallel = false, slowed = false;
   std::optional<Id> inputs;
   Time begin = 0, duration = 0;
-  std::uint32_t process = 0;
+  std::uint32_t process = 0, items = 0;
+  std::int32_t context = -1;
   static void Fields(auto& self, auto field) {
     field(1, self.model), field(2, self.phase), field(3, self.mark), field(4, self.whole);
     field(5, self.parallel), field(6, self.slowed), field(7, self.inputs), field(8, self.begin);
-    field(9, self.duration), field(10, self.process);
+    field(9, self.duration), field(10, self.process), field(11, self.items);
+    field(12, self.context);
   }
 };
 
@@ -312,6 +338,14 @@ struct Overhead {
   }
 };
 
+struct Process {
+  std::uint32_t id = 0, pid = 0;
+  std::vector<std::uint32_t> threads;
+  static void Fields(auto& self, auto field) {
+    field(1, self.id), field(2, self.pid), field(3, self.threads);
+  }
+};
+
 // What is described. Its field numbers and a Window's differ, so one message can be both.
 struct Catalog {
   std::string format;
@@ -329,13 +363,14 @@ struct Catalog {
   bool has_blind_spots = false, is_excerpt = false, complete = true;
   List<std::string> warnings;
   bool is_laid_out = false;
+  List<Process> processes;
   static void Fields(auto& self, auto field) {
     field(1, self.format), field(2, self.properties), field(3, self.models);
     field(4, self.loose_model), field(5, self.steps), field(6, self.names), field(9, self.inputs);
     field(12, self.scopes), field(14, self.counters), field(17, self.marks_warmup);
     field(18, self.overhead), field(19, self.open_steps), field(20, self.has_blind_spots);
     field(21, self.is_excerpt), field(22, self.complete), field(23, self.warnings);
-    field(24, self.is_laid_out);
+    field(24, self.is_laid_out), field(25, self.processes);
   }
 };
 

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <bit>
+#include <cmath>
 
 #include "base/proto.h"
 #include "profile/stored.h"
@@ -49,6 +50,8 @@ class Restoring {
     profile.complete = catalog.complete;
     profile.warnings = catalog.warnings.items;
     profile.is_laid_out = catalog.is_laid_out;
+    for (const auto& [id, pid, threads] : catalog.processes.items)
+      profile.processes[ProcessId{id}] = {pid, {threads.begin(), threads.end()}};
     Require(names_ > 0 && is_sound_ && HasNoCycleOfStandIns(profile));
   }
 
@@ -63,6 +66,8 @@ class Restoring {
             .parallel = run.parallel,
             .slowed = run.slowed,
             .inputs = Within<InputsId>(run.inputs, profile_.inputs.size()),
+            .items = run.items,
+            .context = run.context,
             .begin = TimeOf(run.begin),
             .duration = TimeOf(run.duration)};
   }
@@ -186,14 +191,16 @@ class Restoring {
                 .inputs_override_initializers = from.inputs_override_initializers,
                 .format = from.format};
     for (stored::Node& one : from.nodes.items) {
-      Node node{.name = std::move(one.name),
-                .type = one.type,
-                .domain = one.domain,
-                .subgraph = Within<SubgraphId>(one.subgraph, subgraphs),
-                .index = one.index,
-                .inputs = Within<TensorId>(one.inputs, tensors),
-                .outputs = Within<TensorId>(one.outputs, tensors),
-                .bodies = Within<SubgraphId>(one.bodies, subgraphs)};
+      Node node{
+          .name = std::move(one.name),
+          .type = one.type,
+          .domain = one.domain,
+          .subgraph = Within<SubgraphId>(one.subgraph, subgraphs),
+          .index = one.index,
+          .inputs = Within<TensorId>(one.inputs, tensors),
+          .outputs = Within<TensorId>(one.outputs, tensors),
+          .bodies = Within<SubgraphId>(one.bodies, subgraphs),
+          .facts = {OperatorKindNumbered(one.kind), one.module, one.module_class, one.source}};
       for (const auto& [name, value] : one.attributes.items)
         node.attributes.push_back({name, ValueOf(value, tensors)});
       graph.nodes.Add(std::move(node));
@@ -229,8 +236,25 @@ class Restoring {
       model.averages = {averages->runs, TimeOf(averages->mean), TimeOf(averages->min),
                         TimeOf(averages->max), TimeOf(averages->stddev)};
     }
+    for (const stored::Backend& one : from.backends.items)
+      model.backends[one.name] = {BackendClassNumbered(one.kind), TimeOf(one.timer_resolution),
+                                  one.dequantizes_weights};
     if (from.shapes_for) model.shapes_for = InputsOf(*from.shapes_for);
     return model;
+  }
+
+  Work WorkOf(const stored::Work& from) {
+    const auto amount = [&](stored::Real bits) {
+      const auto value = std::bit_cast<double>(bits);
+      Require(value >= 0 && std::isfinite(value));
+      return value;
+    };
+    Work work;
+    if (const auto& counts = from.arithmetic; counts.size() == 3)
+      work.arithmetic = {amount(counts[0]), amount(counts[1]), amount(counts[2])};
+    if (from.traffic.size() == 1) work.traffic = {0, amount(from.traffic[0]), false};
+    if (from.traffic.size() == 2) work.traffic = {amount(from.traffic[0]), amount(from.traffic[1])};
+    return work;
   }
 
   Step StepOf(stored::Step& from) {
@@ -252,6 +276,7 @@ class Restoring {
                           std::array{StepKind::kLayer, StepKind::kInserted, StepKind::kUnmapped}),
             .link = from.is_inferred ? Link::kInferred : Link::kExact,
             .layers = Within<NodeId>(from.layers, layers),
+            .work = from.work ? std::optional(WorkOf(*from.work)) : std::nullopt,
             .module = from.module,
             .names_its_row = from.names_its_row,
             .calls = from.calls,

@@ -70,9 +70,11 @@ struct Storing {
     return {attribute.name, out};
   }
   static stored::Node Of(const Node& node) {
-    return {node.name,         node.type,          node.domain,
-            Of(node.subgraph), node.index,         {Each(node.attributes)},
-            Each(node.inputs), Each(node.outputs), Each(node.bodies)};
+    return {node.name,           node.type,          node.domain,
+            Of(node.subgraph),   node.index,         {Each(node.attributes)},
+            Each(node.inputs),   Each(node.outputs), Each(node.bodies),
+            Of(node.facts.kind), node.facts.module,  node.facts.module_class,
+            node.facts.source};
   }
   static stored::Subgraph Of(const Subgraph& subgraph) {
     return {Of(subgraph.parent),   subgraph.role,          subgraph.is_call, Each(subgraph.nodes),
@@ -93,6 +95,24 @@ struct Storing {
     return {averages.runs, Of(averages.mean), Of(averages.min), Of(averages.max),
             Of(averages.stddev)};
   }
+  static stored::Backend Of(const std::pair<const std::string, Backend>& named) {
+    const Backend& backend = named.second;
+    return {named.first, Of(backend.kind), Of(backend.timer_resolution),
+            backend.dequantizes_weights};
+  }
+  static stored::Work Of(const Work& work) {
+    stored::Work out;
+    if (const auto& counts = work.arithmetic)
+      out.arithmetic = {Of(counts->multiply_adds), Of(counts->simple), Of(counts->functions)};
+    if (work.traffic && work.traffic->tells_weights_apart)
+      out.traffic = {Of(work.traffic->weights)};
+    if (work.traffic) out.traffic.push_back(Of(work.traffic->activations));
+    return out;
+  }
+  static stored::Process Of(const std::pair<const ProcessId, Process>& numbered) {
+    const Process& process = numbered.second;
+    return {Of(numbered.first), process.pid, {process.threads.begin(), process.threads.end()}};
+  }
   static stored::Model Of(const Model& model) {
     return {.name = model.name,
             .runtime = model.runtime,
@@ -102,7 +122,8 @@ struct Storing {
             .removed = {Each(model.removed)},
             .warnings = {model.warnings},
             .averages = Of(model.averages),
-            .shapes_for = Of(model.shapes_for)};
+            .shapes_for = Of(model.shapes_for),
+            .backends = {Each(model.backends)}};
   }
   static stored::Step Of(const Step& step) {
     return {.model = Of(step.model),
@@ -122,7 +143,8 @@ struct Storing {
             .module = step.module,
             .names_its_row = step.names_its_row,
             .calls = step.calls,
-            .median = Of(step.median)};
+            .median = Of(step.median),
+            .work = Of(step.work)};
   }
   static stored::Scope Of(const Scope& scope) { return {Of(scope.parent), Of(scope.name)}; }
   static stored::Counter Of(const Counter& counter) {
@@ -144,7 +166,9 @@ struct Storing {
             .inputs = Of(run.inputs),
             .begin = Of(run.begin),
             .duration = Of(run.duration),
-            .process = Of(run.process)};
+            .process = Of(run.process),
+            .items = run.items,
+            .context = run.context};
   }
   static stored::Executions Of(const std::vector<Execution>& executions) {
     stored::Executions columns;
@@ -213,7 +237,8 @@ std::string EncodeCatalog(const Profile& profile) {
                                        .is_excerpt = profile.is_excerpt,
                                        .complete = profile.complete,
                                        .warnings = {profile.warnings},
-                                       .is_laid_out = profile.is_laid_out});
+                                       .is_laid_out = profile.is_laid_out,
+                                       .processes = {Storing::Each(profile.processes)}});
 }
 
 std::string EncodeRuns(const Profile& profile, std::size_t first, std::size_t count) {

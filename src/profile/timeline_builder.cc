@@ -4,14 +4,16 @@
 
 namespace opline {
 
-const RunIndex& TimelineBuilder::Index() { return index_ ? *index_ : index_.emplace(built_); }
+const RunIndex& TimelineBuilder::Index() {
+  return index_ ? *index_ : index_.emplace(built_, false);
+}
 
 Lanes::Leftovers TimelineBuilder::Finish() {
   ExecutionColumns& executions = built_.held.executions;
   for (std::size_t i = 0; i < executions.size(); ++i) {
     if (executions.run[i] != kNoRun) continue;
     Execution execution = executions[i];
-    Adopt(Index(), execution);
+    Adopt(Index(), ProcessId(), execution);
     executions.run[i] = execution.run;
   }
   Leftovers left = FinishLanes();

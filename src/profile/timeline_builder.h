@@ -16,10 +16,10 @@ class TimelineBuilder final : public Lanes {
   // Call it once every step knows its model.
   Leftovers Finish();
   // After that: the one run of the model that contains a time, or kNoRun.
-  RunId RunAround(ModelId model, Nanos time) { return Index().RunAround(model, time); }
+  RunId RunAround(ModelId model, Nanos time) { return Index().RunAround({.model = model}, time); }
 
  private:
-  void OnExecution(Execution& execution) override {
+  void OnExecution(ProcessId /*process*/, Execution& execution) override {
     built_.held.executions.push_back(execution);
     last_.clear();
   }

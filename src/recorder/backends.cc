@@ -129,7 +129,7 @@ class Backend : public opline_service {
   static void Push(opline_service* self, std::uint32_t local_id, double value,
                    opline_token token) noexcept {
     const Counter* counter = Find(self, local_id);
-    if (counter == nullptr || !counter->active || token == thread::kUnsampledToken) return;
+    if (counter == nullptr || !counter->active || thread::IsUnsampled(token)) return;
     thread::Write(format::EventKind::kSample, counter->info.id,
                   {std::bit_cast<std::uint64_t>(value), token});
   }

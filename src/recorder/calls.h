@@ -66,7 +66,9 @@
   X(opline_token, run_open, (opline_id a, opline_id b, uint32_t c), (a, b, c))                     \
   X(void, run_close, (opline_token a, int b), (a, b))                                              \
   X(void, run_enter, (opline_token a), (a))                                                        \
-  X(void, run_leave, (), ())
+  X(void, run_leave, (), ())                                                                       \
+  X(void, run_items, (uint32_t a, int64_t b), (a, b))                                              \
+  X(void, describe_backend, (opline_id a, const opline_backend_info* b), (a, b))
 // clang-format on
 
 // This copy's own versions, in calls_*.cc.

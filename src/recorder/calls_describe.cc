@@ -1,3 +1,4 @@
+#include <bit>
 #include <vector>
 
 #include "recorder/calls.h"
@@ -28,6 +29,13 @@ std::vector<format::TensorInfo> Tensors(const opline_tensor* tensors, std::size_
     infos.push_back({Text(tensor.name), std::move(type)});
   }
   return infos;
+}
+
+std::optional<format::CostInfo> CostOf(const opline_cost* given) {
+  if (given == nullptr) return std::nullopt;
+  const opline_cost cost = Widen(given);
+  const auto bits = [](double amount) { return std::bit_cast<std::uint64_t>(amount); };
+  return format::CostInfo{bits(cost.flops), bits(cost.bytes), bits(cost.weight_bytes)};
 }
 
 }  // namespace
@@ -62,6 +70,10 @@ opline_id add_layer(opline_id model, const opline_layer_info* given) noexcept {
     }
     layer.inputs = Tensors(info.inputs, info.input_count);
     layer.outputs = Tensors(info.outputs, info.output_count);
+    layer.kind = info.kind;
+    layer.module = Text(info.module);
+    layer.module_class = Text(info.module_class);
+    layer.source = Text(info.source);
     Process::Get().Describe(model, {.layers = {layer}}, id);
   });
   return id;
@@ -91,8 +103,17 @@ void update_step(opline_id model, opline_id id, const opline_step_info* given) n
                                 .layers = {layers.begin(), layers.end()},
                                 .inputs = Tensors(info.inputs, info.input_count),
                                 .outputs = Tensors(info.outputs, info.output_count),
-                                .shapes_for = info.shapes_for};
+                                .shapes_for = info.shapes_for,
+                                .cost = CostOf(info.cost)};
     Process::Get().Describe(model, {.steps = {step}}, id, step.name);
+  });
+}
+
+void describe_backend(opline_id model, const opline_backend_info* given) noexcept {
+  Guarded([&] {
+    const opline_backend_info info = Widen(given);
+    Process::Get().Describe(
+        model, {.backends = {{model, Text(info.name), info.kind, info.timer_resolution_ns}}});
   });
 }
 

@@ -54,6 +54,10 @@ void run_inputs(opline_id inputs) noexcept {
   if (RingWriter* writer = thread::SampledWriter())
     writer->Write(Tag(EventKind::kRunInputs), inputs);
 }
+void run_items(uint32_t count, int64_t context) noexcept {
+  if (RingWriter* writer = thread::SampledWriter())
+    writer->Write(Tag(EventKind::kRunItems), count, {Bits(context)});
+}
 void wait_begin(opline_id name) noexcept {
   if (RingWriter* writer = thread::SampledWriter()) writer->Write(Tag(EventKind::kWaitBegin), name);
 }
@@ -71,14 +75,14 @@ void kernel_end(opline_id name) noexcept { thread::EndKernel(name); }
 
 void report_kernel(opline_token token, opline_id name, opline_id device, int64_t begin_ns,
                    int64_t end_ns) noexcept {
-  if (token == thread::kUnsampledToken) return;
+  if (thread::IsUnsampled(token)) return;
   thread::Write(EventKind::kDeviceKernel, name,
                 {token, device, Bits(begin_ns), Bits(end_ns) - Bits(begin_ns)});
 }
 
 void report_launch(const opline_launch* given) noexcept {
   const opline_launch launch = Widen(given);
-  RingWriter* writer = launch.token != thread::kUnsampledToken ? thread::Writer() : nullptr;
+  RingWriter* writer = !thread::IsUnsampled(launch.token) ? thread::Writer() : nullptr;
   if (writer == nullptr) return;
   if (launch.name == 0) return writer->Write(Tag(EventKind::kDeviceKernel, 1), 0, {launch.token});
   const auto since = [&](std::int64_t time) {

@@ -146,7 +146,9 @@ Status Process::OpenSink() {
     OPLINE_LET(sink, OpenFileSink(settings, forked_));
     sink_ = sink;
   }
-  Status sent = sink_->AddDescriptions(0, recording_descriptions_);
+  const format::ProcessInfo self{static_cast<std::uint32_t>(getpid()), family_};
+  Status sent = sink_->AddDescriptions(
+      0, proto::Encode(format::Descriptions{.process = self}) + recording_descriptions_);
   descriptions_.ForEach([&](std::uint32_t model, const std::string& encoded) {
     if (sent) sent = sink_->AddDescriptions(model, encoded);
   });

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <unistd.h>
+
 #include <atomic>
 #include <memory>
 #include <mutex>
@@ -7,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "base/units.h"
 #include "format/descriptions.h"
 #include "format/events.h"
 #include "recorder/description_log.h"
@@ -84,6 +87,8 @@ class Process {
   void Publish(bool late = true);
   std::uint64_t NextRingSize() const;
 
+  // A forked child keeps it, and no other process has it.
+  const std::uint64_t family_ = static_cast<std::uint64_t>(MonotonicNow().count()) << 22 ^ getpid();
   std::atomic<std::uint32_t> next_id_ = 0;
   std::mutex mutex_;
   DescriptionLog descriptions_;

@@ -119,7 +119,7 @@ void Mute(State& state, int change) {
 
 opline_token NextToken() {
   static std::atomic<std::uint32_t> next = 0;
-  return next.fetch_add(1, std::memory_order_relaxed) % (kUnsampledToken - 1) + 1;
+  return next.fetch_add(1, std::memory_order_relaxed) % (kUnsampledBit - 2) + 1;
 }
 
 // Instruments start before the clock is read and stop after it, so their cost is not the step's.
@@ -205,28 +205,30 @@ void EndRun(opline_id model, bool failed) noexcept {
 opline_token OpenRun(opline_id model, opline_id phase, std::uint32_t flags) noexcept {
   State* state = Ready();
   if (state == nullptr) return 0;
-  if (!IsSampled(model, phase, flags, state->sample_every)) return kUnsampledToken;
-  const opline_token token = NextToken();
-  state->writer.Write(Tag(EventKind::kRunOpen, flags & kRunFlags), token,
-                      {phase, model, state->pauses});
+  // One that is left out keeps its bounds, as a run that never counts, for the listeners.
+  const bool is_sampled = IsSampled(model, phase, flags, state->sample_every);
+  const opline_token token = NextToken() | (is_sampled ? 0 : kUnsampledBit);
+  state->writer.Write(Tag(EventKind::kRunOpen, is_sampled ? flags & kRunFlags : format::kRunSetup),
+                      token, {phase, model, state->pauses});
   return token;
 }
 
 void CloseRun(opline_token run, bool failed) noexcept {
-  State* state = run != 0 && run != kUnsampledToken ? Ready() : nullptr;
+  State* state = run != 0 ? Ready() : nullptr;
   if (state != nullptr)
-    state->writer.Write(Tag(EventKind::kRunClose, failed ? 1 : 0), run, {state->pauses});
+    state->writer.Write(Tag(EventKind::kRunClose, failed && !IsUnsampled(run) ? 1 : 0), run,
+                        {state->pauses});
 }
 
 // A thread may help a run that is recorded from within one that is not, and the reverse.
 void EnterRun(opline_token run) noexcept {
   State* state = Ready();
   if (state == nullptr) return;
-  state->writer.Write(Tag(EventKind::kRunEnter), run);
+  state->writer.Write(Tag(EventKind::kRunEnter), IsUnsampled(run) ? format::kUnsampledToken : run);
   if (state->entered_runs++ >= state->before_entering.size()) return;
   state->before_entering[state->entered_runs - 1] = {state->unsampled_depth,
                                                      state->unsampled_model};
-  state->unsampled_depth = run == 0 || run == kUnsampledToken ? 1 : 0;
+  state->unsampled_depth = run == 0 || IsUnsampled(run) ? 1 : 0;
   state->unsampled_model = 0;
   state->AllowInlineIfPlain();
 }
@@ -246,7 +248,7 @@ void LeaveRun() noexcept {
 opline_token NewToken(bool for_launch) noexcept {
   State* state = Ready();
   if (state == nullptr) return 0;
-  if (state->unsampled_depth > 0) return kUnsampledToken;
+  if (state->unsampled_depth > 0) return format::kUnsampledToken;
   const opline_token token = NextToken();
   state->writer.Write(Tag(EventKind::kToken, for_launch ? 1 : 0), token);
   return token;
@@ -255,7 +257,7 @@ opline_token NewToken(bool for_launch) noexcept {
 void BeginKernel(opline_token token, opline_id name) noexcept {
   State* state = Ready();
   if (state == nullptr) return;
-  if (state->unsampled_depth > 0 || token == kUnsampledToken) return Mute(*state, +1);
+  if (state->unsampled_depth > 0 || IsUnsampled(token)) return Mute(*state, +1);
   state->writer.Write(Tag(EventKind::kKernelBegin), name, {token});
 }
 

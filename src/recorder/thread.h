@@ -27,7 +27,9 @@ void EndKernel(opline_id name) noexcept;
 void Write(format::EventKind kind, opline_id id,
            std::initializer_list<std::uint64_t> arguments = {}) noexcept;
 
-using format::kUnsampledToken;
+// The token of what sampling leaves out has this bit.
+inline constexpr opline_token kUnsampledBit = 1U << 31;
+inline bool IsUnsampled(opline_token token) { return (token & kUnsampledBit) != 0; }
 
 // Null if the thread cannot record.
 RingWriter* Writer() noexcept;

@@ -4,8 +4,8 @@
 
 namespace opline::replay {
 
-Catalog::Catalog(const std::vector<DescriptionBatch>& batches, Profile& profile)
-    : profile_(&profile), growing_(&profile) {
+Catalog::Catalog(const std::vector<DescriptionBatch>& batches, const Pools& pools, Profile& profile)
+    : profile_(&profile), growing_(&profile), pools_(&pools) {
   for (const auto& [source, descriptions] : batches) {
     for (const format::StepInfo& info : descriptions.steps)
       step_infos_[SourceKey(source, info.id)] = &info;
@@ -17,11 +17,22 @@ Catalog Catalog::Settled() && { return {std::move(ids_), nullptr}; }
 Catalog Catalog::ForReplayOf(const Profile& profile) const { return {ids_, &profile}; }
 
 ModelId Catalog::FindModel(format::SourceId source, std::uint32_t id) {
-  return ids_->models.Get(SourceKey(source, id),
-                          [&] { return growing_->models.Add({.name = "(no model)"}); });
+  return ids_->models.Get(SourceKey(source, id), [&] {
+    if (pools_->IsCopy(source, id)) {
+      const std::uint64_t shared = pools_->Shared(source, id);
+      return FindModel(static_cast<format::SourceId>(shared >> 32),
+                       static_cast<std::uint32_t>(shared));
+    }
+    return growing_->models.Add({.name = "(no model)"});
+  });
 }
 
 StepId Catalog::AddStep(format::SourceId source, std::uint32_t id) {
+  if (pools_->IsCopy(source, id)) {
+    const std::uint64_t shared = pools_->Shared(source, id);
+    return FindStep(static_cast<format::SourceId>(shared >> 32),
+                    static_cast<std::uint32_t>(shared));
+  }
   const auto found = step_infos_.find(SourceKey(source, id));
   const format::StepInfo* info = found == step_infos_.end() ? nullptr : found->second;
   step_sources_.Add({source, info});

@@ -7,13 +7,9 @@
 
 #include "base/id_map.h"
 #include "profile/profile.h"
-#include "replay/chunk_index.h"
+#include "replay/pools.h"
 
 namespace opline::replay {
-
-inline std::uint64_t SourceKey(format::SourceId source, std::uint32_t id) {
-  return std::uint64_t{source} << 32 | id;
-}
 
 // Gives each source's own ids their place in the profile, as they are first met. Events may name an
 // id whose description was lost.
@@ -28,8 +24,8 @@ class Catalog {
     NameId stand_in_name = kNoName;
   };
 
-  // It refers to both until it is settled.
-  Catalog(const std::vector<DescriptionBatch>& batches, Profile& profile);
+  // It refers to all three until it is settled.
+  Catalog(const std::vector<DescriptionBatch>& batches, const Pools& pools, Profile& profile);
   Catalog Settled() &&;
   // Of a settled catalog. A replay meets the ids that the survey met, and so adds none.
   Catalog ForReplayOf(const Profile& profile) const;
@@ -67,6 +63,7 @@ class Catalog {
   std::shared_ptr<Ids> ids_ = std::make_shared<Ids>();
   const Profile* profile_ = nullptr;
   Profile* growing_ = nullptr;
+  const Pools* pools_ = nullptr;
   std::unordered_map<std::uint64_t, const format::StepInfo*> step_infos_;
   IdVector<StepId, StepSource> step_sources_;
 };

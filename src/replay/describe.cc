@@ -1,5 +1,7 @@
 #include "replay/describe.h"
 
+#include <bit>
+#include <cmath>
 #include <map>
 #include <set>
 #include <unordered_map>
@@ -20,9 +22,25 @@ std::vector<Nanos> Durations(const std::vector<std::int64_t>& nanoseconds) {
   return {nanoseconds.begin(), nanoseconds.end()};
 }
 
+Work WorkOf(const format::CostInfo& cost) {
+  const auto known = [](std::uint64_t bits) {
+    const auto amount = std::bit_cast<double>(bits);
+    return amount >= 0 && std::isfinite(amount) ? std::optional(amount) : std::nullopt;
+  };
+  Work work;
+  if (const auto flops = known(cost.flops)) work.arithmetic = {*flops / 2};
+  if (const auto bytes = known(cost.bytes)) {
+    const std::optional<double> weights = known(cost.weight_bytes);
+    const double part = std::min(weights.value_or(0), *bytes);
+    work.traffic = {part, *bytes - part, weights.has_value()};
+  }
+  return work;
+}
+
 class Describer {
  public:
-  Describer(Catalog& catalog, Profile& profile) : catalog_(catalog), profile_(profile) {}
+  Describer(const Pools& pools, Catalog& catalog, Profile& profile)
+      : pools_(pools), catalog_(catalog), profile_(profile) {}
 
   void Apply(format::SourceId source, const format::Descriptions& descriptions);
   void DescribeSteps();
@@ -33,6 +51,7 @@ class Describer {
   void DescribeStep(format::SourceId source, const format::StepInfo& info, Step& step);
   void AddEdge(format::SourceId source, const format::Edge& edge);
 
+  const Pools& pools_;
   Catalog& catalog_;
   Profile& profile_;
   std::unordered_map<std::uint64_t, std::pair<ModelId, NodeId>> layers_;  // By source and id.
@@ -50,10 +69,19 @@ void Describer::Apply(format::SourceId source, const format::Descriptions& descr
     model(info.id).runtime = info.runtime;
     model(info.id).runtime_version = info.runtime_version;
   }
-  for (const format::LayerInfo& info : descriptions.layers) AddLayer(source, info);
-  for (const format::GraphFile& file : descriptions.graphs)
-    model(file.model)
-        .attached.push_back({file.role == format::GraphRole::kExecuted, file.format, file.bytes});
+  for (const format::LayerInfo& info : descriptions.layers) {
+    if (!pools_.IsCopy(source, info.id)) AddLayer(source, info);
+  }
+  for (const format::BackendInfo& info : descriptions.backends) {
+    model(info.model).backends[info.name] = {
+        BackendClassNumbered(info.kind),
+        std::clamp(Nanos(info.timer_resolution_ns), Nanos(0), kLongestDuration)};
+  }
+  for (const format::GraphFile& file : descriptions.graphs) {
+    if (!pools_.IsCopy(source, file.model))
+      model(file.model)
+          .attached.push_back({file.role == format::GraphRole::kExecuted, file.format, file.bytes});
+  }
   for (const format::Edge& edge : descriptions.edges) AddEdge(source, edge);
   for (const format::NameInfo& info : descriptions.names) {
     const NameId name = catalog_.FindName(source, info.id);
@@ -77,7 +105,7 @@ void Describer::Apply(format::SourceId source, const format::Descriptions& descr
   for (const auto& [id, message, data_lost] : descriptions.warnings) {
     std::vector<std::string>& warnings = id == 0 ? profile_.warnings : model(id).warnings;
     // Each process may have had the same thing to say.
-    if (said_.emplace(id == 0 ? 0 : SourceKey(source, id), message).second)
+    if (said_.emplace(id == 0 ? 0 : pools_.Shared(source, id), message).second)
       warnings.push_back(message);
     if (data_lost) profile_.complete = false;
   }
@@ -103,7 +131,12 @@ void Describer::AddLayer(format::SourceId source, const format::LayerInfo& info)
     }
     return entry->second;
   };
-  Node node{.name = info.name, .type = info.type, .subgraph = subgraph, .index = info.index};
+  Node node{
+      .name = info.name,
+      .type = info.type,
+      .subgraph = subgraph,
+      .index = info.index,
+      .facts = {OperatorKindNumbered(info.kind), info.module, info.module_class, info.source}};
   for (const auto& [name, value] : info.attributes) node.attributes.push_back({name, value});
   for (const format::TensorInfo& input : info.inputs) node.inputs.push_back(tensor(input));
   for (const format::TensorInfo& output : info.outputs) node.outputs.push_back(tensor(output));
@@ -121,9 +154,10 @@ void Describer::DescribeStep(format::SourceId source, const format::StepInfo& in
   step.waits = (info.flags & format::kStepWaits) != 0;
   step.inputs = Types(info.inputs);
   step.outputs = Types(info.outputs);
+  if (info.cost) step.work = WorkOf(*info.cost);
   if (info.shapes_for != 0) step.shapes_for = catalog_.FindInputs(source, info.shapes_for);
   for (const std::uint32_t id : info.layers) {
-    const auto layer = layers_.find(SourceKey(source, id));
+    const auto layer = layers_.find(pools_.Shared(source, id));
     if (layer == layers_.end() || layer->second.first != step.model) continue;
     step.layers.push_back(layer->second.second);
   }
@@ -181,16 +215,19 @@ void Describer::MergeEqualPhases() {
 
 }  // namespace
 
-void ReadRecordingProperties(const std::vector<DescriptionBatch>& batches, Profile& profile) {
+void DescribeRecording(const std::vector<DescriptionBatch>& batches, Profile& profile) {
   for (const DescriptionBatch& batch : batches) {
+    if (const auto& process = batch.descriptions.process)
+      profile.processes[ProcessId{batch.source}].pid = process->pid;
     for (const auto& [model, key, value] : batch.descriptions.properties) {
       if (model == 0) profile.properties[key] = value;
     }
   }
 }
 
-void Describe(const std::vector<DescriptionBatch>& batches, Catalog& catalog, Profile& profile) {
-  Describer describer(catalog, profile);
+void Describe(const std::vector<DescriptionBatch>& batches, const Pools& pools, Catalog& catalog,
+              Profile& profile) {
+  Describer describer(pools, catalog, profile);
   for (const auto& [source, descriptions] : batches) describer.Apply(source, descriptions);
   describer.DescribeSteps();
   describer.MergeEqualPhases();

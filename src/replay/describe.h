@@ -5,10 +5,11 @@
 // Fills in a profile from a recording's descriptions.
 namespace opline::replay {
 
-// Those of the whole recording, which say how to read its events.
-void ReadRecordingProperties(const std::vector<DescriptionBatch>& batches, Profile& profile);
+// Its processes and its own properties, which say how to read its events.
+void DescribeRecording(const std::vector<DescriptionBatch>& batches, Profile& profile);
 // All the rest, once the events have shown which steps ran.
-void Describe(const std::vector<DescriptionBatch>& batches, Catalog& catalog, Profile& profile);
+void Describe(const std::vector<DescriptionBatch>& batches, const Pools& pools, Catalog& catalog,
+              Profile& profile);
 // The model that work outside every step and run is shown with.
 ModelId EnsureLooseModel(Profile& profile);
 

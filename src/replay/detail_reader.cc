@@ -64,6 +64,13 @@ void DetailReader::Add(Stream& stream, const format::Event& event, const Values&
         reading_.survey->profile.runs[run].inputs =
             reading_.catalog.FindInputs(stream.source, event.id);
       return;
+    case EventKind::kRunItems:
+      if (const RunId id = stream.lane->Current().run; id != kNoRun && reading_.survey != nullptr) {
+        Run& run = reading_.survey->profile.runs[id];
+        run.items = event.id;
+        run.context = arguments[0] <= INT32_MAX ? static_cast<std::int32_t>(arguments[0]) : -1;
+      }
+      return;
     case EventKind::kWaitBegin:
       return BeginWait(stream, event);
     case EventKind::kWaitEnd:

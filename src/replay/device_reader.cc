@@ -68,7 +68,7 @@ void DeviceReader::PlaceOnHost(format::SourceId source, const Token* token, Nano
     reading_.IndexForWork(Nanos::min(), Nanos::max());
   // A runtime may launch from a thread of its own.
   kernel.place.run = reading_.RunAround(
-      ProcessId{source}, launch_is_known ? token->origin.time : kernel.begin.value_or(reported));
+      {ProcessId{source}}, launch_is_known ? token->origin.time : kernel.begin.value_or(reported));
 }
 
 void DeviceReader::AddClockReading(format::SourceId source, const format::Event& event,

@@ -55,7 +55,7 @@ void JobReader::AddKernel(format::SourceId source, std::uint32_t token, NameId n
   const auto new_job = [&] {
     Job job{.name = name, .place = origin.place, .begin = worker.begin, .workers = {worker}};
     if (!job.place.step && job.place.run == kNoRun)
-      job.place.run = reading_.RunAround(ProcessId{source}, job.begin);
+      job.place.run = reading_.RunAround({ProcessId{source}}, job.begin);
     return job;
   };
   if (token == 0) return Emit(new_job());

@@ -73,7 +73,7 @@ Origin Origins::OfThread(format::SourceId source, std::uint32_t thread, Place pl
     }
   }
   if (place.step && place.run == kNoRun)
-    place.run = reading_.RunAround(profile.steps[*place.step].model, time);
+    place.run = reading_.RunAround({ProcessId{source}, profile.steps[*place.step].model}, time);
   return {place, time};
 }
 

@@ -32,21 +32,40 @@ class RecordedSource final : public EventSource {
 
 class RecordingReader {
  public:
-  RecordingReader(Rereadable file, ChunkIndex index, const ReplayOptions& options)
-      : options_(options),
-        events_{std::move(file), std::move(index.streams)},
-        index_(std::move(index)) {}
+  RecordingReader(RecordedEvents& events, const ChunkIndex& index, const ReplayOptions& options,
+                  const std::set<std::uint64_t>& not_pooled)
+      : options_(options), events_(events), index_(index), pools_(index.descriptions, not_pooled) {}
 
-  Result<Profile> Read() && {
-    ReadRecordingProperties(index_.descriptions, profile_);
+  Status SurveyAll() {
+    DescribeRecording(index_.descriptions, profile_);
     profile_.marks_warmup = profile_.properties.contains("warmup");
     for (const char* cut : {"keep_last_ms", "delay_ms", "duration_ms"})
       profile_.is_excerpt = profile_.is_excerpt || profile_.properties.contains(cut);
     OPLINE_LET(left, SurveyEvents());
-    index_.damage.lost_chunks += left.malformed_blocks;
-    Describe(index_.descriptions, catalog_, profile_);
-    OPLINE_TRY(ReadPackets(left.lanes));
-    ExplainLeftovers(left);
+    faults_ = std::move(left);
+    return {};
+  }
+
+  std::set<std::uint64_t> PoolsWithoutRuns() {
+    if (pools_.models().empty()) return {};
+    IdMap<ModelId, bool> has_runs;
+    for (const Run& run : profile_.runs) has_runs[run.model] = true;
+    std::set<std::uint64_t> found;
+    for (const auto& [step, outside] : profile_.source_census.outside_runs)
+      has_runs[profile_.steps[step].model];
+    for (const std::uint64_t key : pools_.models()) {
+      const ModelId model = catalog_.FindModel(static_cast<format::SourceId>(key >> 32),
+                                               static_cast<std::uint32_t>(key));
+      if (const bool* ran = has_runs.Find(model); ran != nullptr && !*ran) found.insert(key);
+    }
+    return found;
+  }
+
+  Result<Profile> Finish() && {
+    damage_.lost_chunks += faults_.malformed_blocks;
+    Describe(index_.descriptions, pools_, catalog_, profile_);
+    OPLINE_TRY(ReadPackets(faults_.lanes));
+    ExplainLeftovers(faults_);
     if (profile_.source_census.has_loose_work) EnsureLooseModel(profile_);
     ExplainDamage();
     profile_.source = std::make_shared<RecordedSource>(
@@ -77,7 +96,7 @@ class RecordingReader {
       }
       // The next survey finds the same faults again.
       for (Run& run : profile_.runs) run.whole = run.has_ended && !run.has_failed;
-      if (!hindsight_.runs) hindsight_.runs.emplace(profile_);
+      if (!hindsight_.runs) hindsight_.runs.emplace(profile_, true);
     }
   }
 
@@ -97,7 +116,7 @@ class RecordingReader {
       if (!added) profile_.NoteLoss(added.error().what);
       reader->FinishPackets(
           timeline.AddLane(source),
-          index_.damage.cut_off || !added || profile_.properties.contains("stopped_early"),
+          damage_.cut_off || !added || profile_.properties.contains("stopped_early"),
           index_.packets.size() > 1);
     }
     const Lanes::Leftovers more = timeline.Finish();
@@ -140,7 +159,7 @@ class RecordingReader {
     note(left.details.backward_kernels, "device kernel", "left out for ending before beginning");
     note(lanes.unpaired, "event", "left out: a begin without its end, or the reverse");
     // Where the file stops early, it says nothing of where the program stopped.
-    if (index_.damage.cut_off || index_.damage.lost_chunks > 0 || ends_early) return;
+    if (damage_.cut_off || damage_.lost_chunks > 0 || ends_early) return;
     profile_.open_steps = lanes.open_steps;
     if (!lanes.open_steps.empty()) profile_.complete = false;
     note(lanes.open_runs, "unfinished run", "left out");
@@ -148,7 +167,7 @@ class RecordingReader {
   }
 
   void ExplainDamage() {
-    const format::Damage& damage = index_.damage;
+    const format::Damage& damage = damage_;
     if (damage.cut_off) profile_.NoteLoss("the recording is cut off: only whole runs are reported");
     if (damage.lost_chunks > 0) {
       profile_.NoteLoss("the recording is damaged: " + Count(damage.lost_chunks, "chunk") +
@@ -159,10 +178,13 @@ class RecordingReader {
   }
 
   ReplayOptions options_;
-  RecordedEvents events_;
-  ChunkIndex index_;
+  RecordedEvents& events_;
+  const ChunkIndex& index_;
+  format::Damage damage_ = index_.damage;
+  Pools pools_;
   Profile profile_;
-  Catalog catalog_{index_.descriptions, profile_};
+  Catalog catalog_{index_.descriptions, pools_, profile_};
+  EventFaults faults_;
   Hindsight hindsight_;
 };
 
@@ -176,7 +198,15 @@ Result<Profile> ReadRecording(ByteStream& input, const ReplayOptions& options) {
   OPLINE_LET(index, replay::ChunkIndex::Of(file));
   if (!index.converted_pieces.empty() || !index.converted_windows.empty())
     return replay::ReadConverted(std::move(file), index);
-  return replay::RecordingReader(std::move(file), std::move(index), options).Read();
+  replay::RecordedEvents events{std::move(file), std::move(index.streams)};
+  for (std::set<std::uint64_t> not_pooled;;) {
+    replay::RecordingReader reader(events, index, options, not_pooled);
+    OPLINE_TRY(reader.SurveyAll());
+    // A worker is selected by its runs, so without any it needs a model of its own.
+    std::set<std::uint64_t> more = reader.PoolsWithoutRuns();
+    if (more.empty()) return std::move(reader).Finish();
+    not_pooled.merge(more);
+  }
 }
 
 }  // namespace opline

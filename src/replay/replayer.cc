@@ -164,11 +164,11 @@ class Replayer final : Lanes {
     if (run != kNoRun) reading_.Use(run);
   }
 
-  void OnExecution(Execution& execution) override {
+  void OnExecution(ProcessId process, Execution& execution) override {
     details_.jobs().NoteExecution(execution);
     if (execution.run == kNoRun) {
       if (const RunIndex* index = reading_.IndexForWork(execution.begin, execution.end()))
-        Adopt(*index, execution);
+        Adopt(*index, process, execution);
     }
     reading_.NoteEmitted(execution.run);
   }
@@ -189,6 +189,10 @@ class Replayer final : Lanes {
     stream.kernels.LeaveOutAll();
     while (!stream.waits.empty()) stream.waits.Abandon();  // The lane counts them, as steps.
     details_.jobs().SetLane(thread, stream.lane);
+    if (!reading_.is_first_survey() || thread == 0) return;
+    auto& processes = reading_.survey->profile.processes;
+    if (const auto process = processes.find(ProcessId{stream.source}); process != processes.end())
+      process->second.threads.insert(thread);
   }
 
   // Returns whether to go on. `now` is empty at the end.

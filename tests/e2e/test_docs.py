@@ -105,7 +105,8 @@ def test_the_examples_of(page, files, network, tmp_path):
             (home / "app.cc").write_text(code)
             continue
         elif language == "cpp":
-            headers = "#include <opline/opline.h>\n#include <armnn/ArmNN.hpp>\n#include <cstdio>\n"
+            names = ("opline/opline.hpp", "armnn/ArmNN.hpp", "cstdio", "thread")
+            headers = "".join(f"#include <{name}>\n" for name in names)
             (home / "part.cc").write_text(f"{headers}void Part() {{\n{code}}}\n")
             command = ["c++", "-fsyntax-only", f"-I{ROOT}/include", "part.cc"]
         else:

@@ -223,9 +223,35 @@ class TestPython:
                     os._exit(0)
             for _ in range(3): os.wait()""",
         )
-        assert len(result["models"]) == 3
-        for model in result["models"]:
-            assert rows(report(file, "--select-model", model["name"])) == python_rows
+        assert (len(result["models"]), len(result["processes"])) == (1, 3)
+        assert (rows(result), result["runs"]["count"]) == (python_rows, 6)
+        for worker in result["processes"]:
+            one = report(file, "--process", worker["pid"])
+            assert (rows(one), one["runs"]["count"]) == (python_rows, 2)
+
+    def test_overlapping_runs_in_parallel_mode(self, python, path):
+        net = Net(x=[256, 256])
+        ends = [net.op("MatMul", f"branch{i}", "x", net.weight(256, 256)) for i in range(3)]
+        net.op("Sum", "sum", *ends)
+        result = python(
+            net.save(path),
+            """
+            options.execution_mode = ort.ExecutionMode.ORT_PARALLEL
+            options.inter_op_num_threads = 3
+            session = ort.InferenceSession(path, options)
+            feed = {"x": np.ones((256, 256), "f")}
+            session.run(None, feed)
+            together = threading.Barrier(4)
+            def client():
+                for _ in range(25):
+                    together.wait()
+                    session.run(None, feed)
+            threads = [threading.Thread(target=client) for _ in range(4)]
+            for thread in threads: thread.start()
+            for thread in threads: thread.join()""",
+        )
+        assert (result["runs"]["count"], result["warnings"]) == (100, [])
+        assert [row["calls"] for row in result["rows"]] == [100] * 4
 
     def test_weights_in_another_file(self, python, cnn, path, python_rows):
         onnx.save(onnx.load(cnn), path, save_as_external_data=True, location="weights.bin")
@@ -274,8 +300,9 @@ class TestPython:
             session = ort.InferenceSession(path, options)
             feed = {"input": np.ones((1, 576), "f"), "state": np.zeros((2, 1, 128), "f")}
             feed["sr"] = np.array(16000)
-            # The file appears once a run is in it.
-            while not os.path.exists(sys.argv[2]): session.run(None, feed)""")
+            # The file appears once an event is in it.
+            while not os.path.exists(sys.argv[2]): session.run(None, feed)
+            for _ in range(3): session.run(None, feed)""")
         record(file, sys.executable, "-c", script, model, file, flags=["--delay", "1.5"])
         result = report(file)
         assert_well_linked(result)

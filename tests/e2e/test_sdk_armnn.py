@@ -12,9 +12,9 @@ from test_sdk import LAUNCHER, SDK_BUILD
 pytestmark = [pytest.mark.asan, pytest.mark.tsan]
 
 
-def start(network):
+def start(network, *arguments):
     return network.start(
-        *LAUNCHER, SDK_BUILD / "tests/scenarios", "driven", env={"OPLINE_ARMNN": "1"}
+        *LAUNCHER, SDK_BUILD / "tests/scenarios", "driven", *arguments, env={"OPLINE_ARMNN": "1"}
     )
 
 
@@ -86,6 +86,17 @@ def test_two_backends_with_the_same_local_ids_through_our_server(network, file):
     for category, core in itertools.product(["cores", "b_cores"], [0, 1]):
         busy = counters[category, "busy", core]
         assert busy["min"] == busy["max"] == [25, 75][core] and busy["device"] == "chip"
+
+
+def test_runs_that_end_on_another_thread(network, file):
+    server = network.start(OPLINE, "listen", "-o", file, "--clients", 1, "--counters", "all")
+    program = start(network, "opened")
+    wait_for(program, "10000,0,10,11 10000,0,10,11")
+    ask(program, 50)
+    finish(program)
+    finish(server)
+    result = report(file, "--warmup", 0)
+    assert (result["runs"]["count"], row_named(result, "block/conv")["calls"]) == (50, 50)
 
 
 def test_its_packets_are_laid_out_as_arm_nns(network):

@@ -1,8 +1,11 @@
 #include "exercise.h"
 
+#include "analysis/cost/row_costs.h"
 #include "analysis/diff/diff.h"
+#include "app/exporters.h"
 #include "app/load.h"
-#include "exporters/exporter.h"
+#include "app/runtimes.h"
+#include "graph/standard_facts.h"
 
 namespace opline {
 namespace {
@@ -32,10 +35,15 @@ void ExerciseProfile(std::string_view bytes) {
   (void)Render(*profile, exporter, options, std::nullopt, {}, nowhere);
 }
 
-void ExerciseGraph(const Graph& graph) {
+void ExerciseGraph(Graph graph) {
+  for (const ModelFormat* format : KnownFormats()) {
+    if (format->name == graph.format && format->declare_facts != nullptr)
+      format->declare_facts(graph);
+  }
+  DeclareStandardFacts(graph);
   const LayerCosts costs(graph);
   for (const NodeId layer : graph.nodes.ids()) {
-    costs.Of(layer);
+    CostOfLayer(costs, layer);
     graph.DisplayName(layer);
   }
 }

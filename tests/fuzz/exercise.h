@@ -9,6 +9,6 @@ namespace opline {
 
 // Loads the bytes, and sends the profile through one view of it, which their size picks.
 void ExerciseProfile(std::string_view bytes);
-void ExerciseGraph(const Graph& graph);
+void ExerciseGraph(Graph graph);
 
 }  // namespace opline

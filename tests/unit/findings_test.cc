@@ -62,6 +62,8 @@ TEST(Findings, BackendFallback) {
             "backends take 20.0 µs (1.3%).");
   EXPECT_EQ(IdsOf(with("CUDA", 500)), Ids());
   EXPECT_EQ(IdsOf(with("CPU", 5)), Ids());
+  EXPECT_EQ(IdsOf(with("NEON", 500)), Ids());
+  EXPECT_EQ(IdsOf(MakeUpProfile({{"Conv", 1000, "oneDNN"}, {"NonZero", 500, "CPU"}}, 5)), Ids());
 }
 
 TEST(Findings, UnevenThreads) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "exporters/exporter.h"
+#include "app/exporters.h"
 
 namespace opline {
 

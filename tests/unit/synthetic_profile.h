@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "graph/standard_facts.h"
 #include "profile/timeline_builder.h"
 
 namespace opline {
@@ -33,6 +34,11 @@ inline std::shared_ptr<Profile> MakeUpProfile(
                         .kind = StepKind::kLayer,
                         .layers = {layer}});
   }
+  profile->models[model].backends = {{"CpuRef", {BackendClass::kReference}},
+                                     {"CPU", {BackendClass::kCpu}},
+                                     {"Xnnpack", {BackendClass::kCpu}},
+                                     {"CUDA", {BackendClass::kDevice}}};
+  DeclareStandardFacts(profile->models[model].graph);
   TimelineBuilder timeline(*profile);
   TimelineBuilder::Lane& lane = timeline.AddLane(0);
   Nanos now{};

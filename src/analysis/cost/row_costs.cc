@@ -4,9 +4,7 @@
 #include <map>
 #include <set>
 
-#include "analysis/cost/ggml.h"
 #include "base/strings.h"
-#include "graph/operators.h"
 
 namespace opline {
 namespace {
@@ -24,7 +22,8 @@ class RowCoster {
  public:
   RowCoster(const Profile& profile, const Selection& selection, const LayerCosts& costs)
       : profile_(profile),
-        graph_(profile.models[*selection.model].graph),
+        model_(profile.models[selection.model.value_or(ModelId())]),
+        graph_(model_.graph),
         costs_(costs),
         runs_(selection.divisor()) {}
 
@@ -33,15 +32,16 @@ class RowCoster {
     for (const Row& row : rows) {
       if (row.kind == StepKind::kLayer) counted_.insert(row.layers.front());
     }
-    std::vector<Work> all;
+    std::vector<RowWork> all;
     double weights = 0;
     for (Row& row : rows) {
-      const Work& work =
-          all.emplace_back(row.kind == StepKind::kLayer ? OfLayers(row) : OfSteps(row));
+      RowWork& work = all.emplace_back(row.kind == StepKind::kLayer ? OfLayers(row) : OfSteps(row));
+      if (HasDeclaredWork(row)) work = AsDeclared(row);
       if (work.arithmetic) row.cost.flops = work.arithmetic->flops() * work.executions;
       if (!work.traffic) continue;
       row.cost.bytes = (work.traffic->weights + work.traffic->activations) * work.executions;
-      row.cost.weight_bytes = work.traffic->weights * work.executions;
+      if (work.traffic->tells_weights_apart)
+        row.cost.weight_bytes = work.traffic->weights * work.executions;
       weights += work.traffic->weights;
     }
     for (std::size_t i = 0; roof && i < rows.size(); ++i)
@@ -49,9 +49,7 @@ class RowCoster {
   }
 
  private:
-  struct Work {
-    std::optional<Arithmetic> arithmetic;
-    std::optional<LayerCosts::Traffic> traffic;
+  struct RowWork : Work {
     double executions = 0;  // Per run.
   };
 
@@ -60,18 +58,23 @@ class RowCoster {
   }
 
   bool InIntegers(const Row& row) const {
-    if (row.kind == StepKind::kLayer && graph_.format != "onnx" && link::IsProduct(row.type)) {
-      const Node& layer = graph_.nodes[row.layers.front()];
-      const std::string& weights =
-          graph_.tensors[layer.Input(graph_.format == "ggml" ? 0 : 1)].type.data_type;
-      if (!weights.empty() && !Contains(weights, "float") && row.backend != "BLAS") return true;
-    }
-    return std::any_of(row.steps.begin(), row.steps.end(),
-                       [&](StepId id) { return IsQuantized(profile_.steps[id]); });
+    const auto multiplies_integers = [&](StepId id) {
+      const Step& step = profile_.steps[id];
+      return step.multiplies_integers ||
+             (row.kind == StepKind::kLayer && !model_.BackendOf(step).dequantizes_weights &&
+              graph_.nodes[row.layers.front()].facts.has_integer_weights.value_or(false));
+    };
+    return std::any_of(row.steps.begin(), row.steps.end(), multiplies_integers);
   }
 
-  Work OfLayers(Row& row) {
-    Work work{Arithmetic(), costs_.TrafficOf(row.layers, InIntegers(row)), ExecutionsOf(row)};
+  bool HasDeclaredWork(const Row& row) const {
+    return row.calls > 0 && std::any_of(row.steps.begin(), row.steps.end(), [&](StepId id) {
+             return profile_.steps[id].work.has_value();
+           });
+  }
+
+  RowWork OfLayers(Row& row) {
+    RowWork work{{Arithmetic(), costs_.TrafficOf(row.layers, InIntegers(row))}, ExecutionsOf(row)};
     std::vector<NodeId> own;
     for (const NodeId layer : row.layers) {
       const bool leads = layer == row.layers.front();
@@ -85,28 +88,32 @@ class RowCoster {
       if (work.arithmetic) *work.arithmetic += *more;
     }
     row.cost.parameters = costs_.ParametersOf(own);
-    return graph_.format == "ggml" ? OfGgmlSteps(row) : work;
+    return work;
   }
 
   // The mean of its executions.
-  Work OfGgmlSteps(const Row& row) const {
-    Work work{Arithmetic(), LayerCosts::Traffic(), static_cast<double>(row.calls) / runs_};
+  RowWork AsDeclared(const Row& row) const {
+    RowWork work{{Arithmetic(), Traffic()}};
+    double executions = 0;
+    for (std::size_t i = 0; i < row.steps.size(); ++i)
+      executions += static_cast<double>(row.parts[i].executions);
+    work.executions = executions / runs_;
     for (std::size_t i = 0; i < row.steps.size(); ++i) {
-      const double share =
-          static_cast<double>(row.parts[i].executions) / static_cast<double>(row.calls);
-      const auto [arithmetic, traffic] = CostOfGgmlStep(graph_, profile_.steps[row.steps[i]]);
+      const double share = static_cast<double>(row.parts[i].executions) / executions;
+      const auto [arithmetic, traffic] = profile_.steps[row.steps[i]].work.value_or(Work());
       if (!arithmetic) work.arithmetic.reset();
       if (!traffic) work.traffic.reset();
-      if (work.arithmetic) *work.arithmetic += *arithmetic * share;
-      if (work.traffic)
+      if (work.arithmetic && arithmetic) *work.arithmetic += *arithmetic * share;
+      if (work.traffic && traffic)
         work.traffic = {work.traffic->weights + traffic->weights * share,
-                        work.traffic->activations + traffic->activations * share};
+                        work.traffic->activations + traffic->activations * share,
+                        work.traffic->tells_weights_apart && traffic->tells_weights_apart};
     }
     return work;
   }
 
   // An inserted step copies its result.
-  Work OfSteps(Row& row) const {
+  RowWork OfSteps(Row& row) const {
     if (row.kind != StepKind::kInserted || row.steps.empty()) return {};
     row.cost.parameters = 0;
     std::optional<double> bytes = 0;
@@ -119,7 +126,7 @@ class RowCoster {
     // A step shows the shapes of its first run, which count only if the model's did.
     const Step& first = profile_.steps[row.steps.front()];
     if (first.layers.empty() || !costs_.TrafficOf({first.layers.data(), 1})) bytes.reset();
-    return {Arithmetic(), bytes ? std::optional(LayerCosts::Traffic{0, *bytes}) : std::nullopt,
+    return {{Arithmetic(), bytes ? std::optional(Traffic{0, *bytes}) : std::nullopt},
             ExecutionsOf(row)};
   }
 
@@ -143,13 +150,13 @@ class RowCoster {
   }
 
   // Between two uses of a weight, all the others pass through the caches.
-  void CompareWithRoofline(const Work& work, double all_weights, const Roof& roof, Row& row) const {
-    if (!work.arithmetic || !work.traffic || !IsOneOf(row.backend, {"CPU", "XNNPACK", "BLAS"}) ||
-        row.device)
+  void CompareWithRoofline(const RowWork& work, double all_weights, const Roof& roof,
+                           Row& row) const {
+    if (!work.arithmetic || !work.traffic || !Backend{row.backend_class}.is_on_cpu() || row.device)
       return;
     const std::optional<double> compute = ComputeSeconds(*work.arithmetic, roof, row);
     if (!compute) return;
-    const auto [weights, activations] = *work.traffic;
+    const double weights = work.traffic->weights, activations = work.traffic->activations;
     const double memory = weights / roof.BandwidthFor(all_weights + activations) +
                           activations / roof.BandwidthFor(activations);
     const double least_ns = 1e9 * std::max(*compute, memory);
@@ -160,6 +167,7 @@ class RowCoster {
   }
 
   const Profile& profile_;
+  const Model& model_;
   const Graph& graph_;
   const LayerCosts& costs_;
   double runs_;
@@ -168,11 +176,12 @@ class RowCoster {
 
 }  // namespace
 
-bool IsQuantized(const Step& step) {
-  const std::string_view type = step.type;
-  return type.starts_with("QLinear") || Contains(type, "Integer") ||
-         IsOneOf(type, {"QGemm", "QAttention", "DynamicQuantizeMatMul", "DynamicQuantizeLSTM",
-                        "MatMulNBits"});
+Cost CostOfLayer(const LayerCosts& costs, NodeId layer) {
+  const std::optional<Arithmetic> work = costs.ArithmeticOf(layer);
+  const std::optional<Traffic> traffic = costs.TrafficOf({&layer, 1});
+  return {.flops = work ? std::optional(work->flops()) : std::nullopt,
+          .bytes = traffic ? std::optional(traffic->weights + traffic->activations) : std::nullopt,
+          .parameters = costs.ParametersOf({&layer, 1})};
 }
 
 void AddCosts(const Profile& profile, const Selection& selection, const LayerCosts& costs,

@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "analysis/cost/layer_costs.h"
 #include "analysis/rows.h"
+#include "graph/layer_costs.h"
 #include "profile/roof.h"
 
 namespace opline {
@@ -15,7 +15,7 @@ void AddCosts(const Profile& profile, const Selection& selection, const LayerCos
 // A group has a cost if it is made of whole rows by layer, and all of those have one.
 void SumCosts(const std::vector<Row>& by_layer, std::vector<Row>& groups);
 
-// Whether the step multiplies integers, going by the runtime's name for its type.
-bool IsQuantized(const Step& step);
+// Of one execution, on its own.
+Cost CostOfLayer(const LayerCosts& costs, NodeId layer);
 
 }  // namespace opline

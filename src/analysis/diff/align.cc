@@ -232,7 +232,7 @@ class Aligner {
 
   void Finish(RowGroup& group) const {
     const auto rank = [](const Row* row) {
-      return std::tuple(row->kind != StepKind::kLayer, link::Priority(row->type), -row->total());
+      return std::tuple(row->kind != StepKind::kLayer, Priority(row->operator_kind), -row->total());
     };
     for (std::vector<const Row*>& rows : group.rows)
       std::stable_sort(rows.begin(), rows.end(),

@@ -1,11 +1,13 @@
 #include "analysis/diff/counted_runs.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "analysis/accounting.h"
 #include "analysis/inputs.h"
 #include "analysis/tokens.h"
-#include "runtimes/llama/abi/llama.h"
+#include "profile/run_size.h"
 
 namespace opline {
 
@@ -16,10 +18,17 @@ Result<CountedRuns> CountedRuns::Of(std::shared_ptr<const Profile> profile,
   OPLINE_LET(selections, Select(*profile, options, false));
   const Selection& selection = selections->list.front();
   // The median of a prompt and some tokens would be neither's.
-  if (SummarizeTokens(*profile, selection).size() > 1) {
-    SelectionOptions decoding = options;
-    decoding.phase = llama::kDecode;
-    return Of(std::move(profile), decoding, std::move(block_sizes));
+  const std::vector<TokenRate> rates = SummarizeTokens(*profile, selection);
+  if (rates.size() > 1) {
+    const auto rank = [&](const TokenRate& rate) {
+      return std::pair(profile->names[rate.phase] == kDecodePhase, rate.runs);
+    };
+    SelectionOptions one_phase = options;
+    one_phase.phase =
+        profile->names[std::max_element(rates.begin(), rates.end(), [&](auto& a, auto& b) {
+                         return rank(a) < rank(b);
+                       })->phase];
+    if (!options.phase) return Of(std::move(profile), one_phase, std::move(block_sizes));
   }
   if ((selection.has_runs && selection.runs.empty()) || !selection.model)
     return Error{"it has no counted runs", "record whole inferences, or give --warmup 0"};
@@ -41,6 +50,12 @@ Result<CountedRuns> CountedRuns::Of(std::shared_ptr<const Profile> profile,
   for (std::size_t i = 0; i < sample.rows_.size(); ++i) sample.by_id_[sample.rows_[i].id] = i;
   sample.inputs_ =
       InputsText(profile->models[*selection.model], SummarizeInputs(*profile, selection));
+  if (!rates.empty()) {
+    const TokenRate& rate = rates.front();
+    sample.inputs_ = ItemsText(profile->models[*selection.model], rate.fewest, rate.most);
+    if (const auto& ranges = rate.by_context; !ranges.empty())
+      sample.inputs_ += fmt::format(" context={}..{}", ranges.front().least, ranges.back().most);
+  }
   const std::vector<ModelSummary>& models = selections->models;
   const auto is_real = [&](const ModelSummary& model) { return model.id != profile->loose_model; };
   sample.is_one_of_several_ =

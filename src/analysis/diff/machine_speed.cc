@@ -49,7 +49,7 @@ bool IsFickle(const CountedRuns& sample, const std::vector<const Row*>& rows) {
       static_cast<double>(main.total().count()) < kShortNs * static_cast<double>(main.calls);
   const bool is_known = !sample.model().graph.subgraphs[kMainGraph].inputs.empty() &&
                         main.kind != StepKind::kUnmapped;
-  return is_short || (is_known && link::Priority(main.type) > 1);
+  return is_short || (is_known && Priority(main.operator_kind) > 1);
 }
 
 MachineSpeed EstimateMachineSpeed(const CountedRuns& a, const CountedRuns& b,

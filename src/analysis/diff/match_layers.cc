@@ -94,13 +94,13 @@ class Matcher {
   std::string WeightName(int side, NodeId id) const {
     const Node& layer = At(side, id);
     const TensorId weight = layer.Input(layer.type.starts_with("QLinear") ? 3 : 1);
-    if (!link::IsProduct(layer.type) || IsVariable(side, weight)) return "";
+    if (!IsProduct(layer.facts.kind) || IsVariable(side, weight)) return "";
     return std::string(PlainName(graphs_[side]->tensors[weight].name));
   }
   std::string Signature(int side, NodeId id) const {
     const Node& layer = At(side, id);
     std::string signature = Type(side, id);
-    const TensorId weight = link::IsProduct(layer.type)
+    const TensorId weight = IsProduct(layer.facts.kind)
                                 ? layer.Input(layer.type.starts_with("QLinear") ? 3 : 1)
                                 : kNoTensor;
     for (const TensorId tensor : {weight, layer.Output(0)})
@@ -179,7 +179,7 @@ class Matcher {
 }  // namespace
 
 bool IsNumbered(std::string_view name) {
-  static const RE2 pattern(R"([A-Za-z]?\d+|(node_|onnx::)?[A-Za-z0-9]*[_#.]\d+)", RE2::Latin1);
+  static const RE2 pattern(R"([A-Za-z]?\d+|(node_|[a-z]+::)?[A-Za-z0-9]*[_#.]\d+)", RE2::Latin1);
   return RE2::FullMatch(name, pattern);
 }
 

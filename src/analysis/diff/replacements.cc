@@ -18,7 +18,7 @@ std::vector<Replacement> FindReplacements(const std::array<const Graph*, 2>& gra
     IdVector<NodeId, bool> seen(graph.nodes.size(), false);
     const auto take = [&](NodeId id, std::vector<NodeId>& region) {
       const Node& layer = graph.nodes[id];
-      if (seen[id] || matches[side][id] || link::IsProduct(layer.type) ||
+      if (seen[id] || matches[side][id] || IsProduct(layer.facts.kind) ||
           flow.nature[layer.Output(0)] != link::Nature::kVariable)
         return;
       seen[id] = true;

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <set>
 
-#include "analysis/cost/row_costs.h"
 #include "analysis/findings/rules.h"
 #include "base/amounts.h"
 #include "base/strings.h"
@@ -12,11 +11,10 @@
 namespace opline::findings {
 namespace {
 
-// Before IR version 4 they had to be listed, and ONNX Runtime takes them for constants anyway.
 std::set<TensorId> OverridableWeights(const Context& context) {
   const Graph& graph = context.model.graph;
   std::set<TensorId> weights;
-  if (context.model.runtime != "onnxruntime" || !graph.inputs_override_initializers) return weights;
+  if (!context.model.inputs_override_weights) return weights;
   for (const TensorId id : graph.subgraphs[kMainGraph].inputs) {
     if (graph.tensors[id].is_initializer) weights.insert(id);
   }
@@ -40,7 +38,7 @@ const Node* ProductBefore(const Context& context, const Node& layer) {
   if (producer == nullptr || context.flow.consumers[layer.Input(0)].size() != 1) return nullptr;
   if (producer->type == "BatchNormalization" && layer.type != producer->type)
     return ProductBefore(context, *producer);
-  return link::IsProduct(producer->type) ? producer : nullptr;
+  return IsProduct(producer->facts.kind) ? producer : nullptr;
 }
 
 bool IsLeftBehindProduct(const Context& context, const Node& layer) {
@@ -73,12 +71,7 @@ std::set<NodeId> LayersOfFormula(const Context& context, NodeId key, const Formu
   return found;
 }
 
-// 2 for an accelerator, 1 for the processor, and 0 for plainer code on it.
-int StandingOf(const Context& context, std::string_view backend) {
-  const std::string lower = AsciiLower(backend);
-  if (lower == "cpuref" || (lower == "cpu" && context.model.graph.format == "tflite")) return 0;
-  return Contains(lower, "cpu") || IsOneOf(lower, {"xnnpack", "dnnl", "blas"}) ? 1 : 2;
-}
+bool IsQuantized(const Step& step) { return step.multiplies_integers; }
 
 bool IsConversion(const Step& step) {
   return IsOneOf(step.type, {"QuantizeLinear", "DequantizeLinear"});
@@ -130,7 +123,8 @@ std::optional<Finding> InitializersAsInputs(const Context& context) {
            (ReadsAny(layer, weights) || ReadsAny(ProductBefore(context, *layer), weights));
   });
   const Suspects unpacked = context.Where([&](const Row& row) {
-    return link::IsProduct(row.type) && ReadsAny(context.MainLayer(row), weights);
+    const Node* layer = context.MainLayer(row);
+    return ReadsAny(layer, weights) && IsProduct(layer->facts.kind);
   });
   // Products on packed weights commonly take about half the time.
   const double gain = unfolded.ns + unpacked.ns / 2;
@@ -183,22 +177,20 @@ std::optional<Finding> BackendFallback(const Context& context) {
     });
   };
   const auto does_work = [&](const Row& row) {
-    return !row.backend.empty() && row.kind != StepKind::kInserted && !is_copy(row) &&
-           !row.steps.empty();
+    return row.backend_class != BackendClass::kUnknown && row.kind != StepKind::kInserted &&
+           !is_copy(row) && !row.steps.empty();
   };
-  std::string best;
+  const Row* best = nullptr;
   for (const Row& row : context.rows) {
-    if (does_work(row) &&
-        (best.empty() || StandingOf(context, row.backend) > StandingOf(context, best)))
-      best = row.backend;
+    if (does_work(row) && (best == nullptr || row.backend_class > best->backend_class)) best = &row;
   }
+  if (best == nullptr) return std::nullopt;
   // Runtimes keep arithmetic on shapes on the processor by design.
   const Suspects fallen = context.Where([&](const Row& row) {
     const Node* layer = context.MainLayer(row);
     const bool is_on_shapes =
         layer != nullptr && context.flow.nature[layer->Output(0)] == link::Nature::kShape;
-    return does_work(row) && StandingOf(context, row.backend) < StandingOf(context, best) &&
-           !is_on_shapes;
+    return does_work(row) && row.backend_class < best->backend_class && !is_on_shapes;
   });
   const Suspects copies = context.Where(is_copy);
   if (fallen.rows.empty() || fallen.share + copies.share < 0.05) return std::nullopt;
@@ -209,11 +201,11 @@ std::optional<Finding> BackendFallback(const Context& context) {
       "backend-fallback",
       fmt::format("{} ({}) ran on {} instead of {}, taking {}{}.",
                   Count(fallen.rows.size(), "layer"), Join(types, ", "),
-                  fallen.rows.front()->backend, best, fallen.TimeText(),
+                  fallen.rows.front()->backend, best->backend, fallen.TimeText(),
                   copies.rows.empty() ? "" : "; copies between backends take " + copies.TimeText()),
       fmt::format("Replace these with operators, data types and attributes that {} supports, or "
                   "move them to the model's end.",
-                  best),
+                  best->backend),
       (fallen.ns + copies.ns) / 2, fallen.layers()};
 }
 
@@ -228,7 +220,7 @@ std::optional<Finding> FloatIslands(const Context& context) {
     if (layer == nullptr || context.HasStep(row, IsQuantized) || context.HasStep(row, IsConversion))
       return false;
     return between.contains(&row) ||
-           (link::IsProduct(layer->type) &&
+           (IsProduct(layer->facts.kind) &&
             context.flow.nature[layer->Input(1)] == link::Nature::kConstant);
   });
   if (floats.rows.empty() || floats.share + conversions.share < 0.1) return std::nullopt;

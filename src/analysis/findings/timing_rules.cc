@@ -6,6 +6,7 @@
 #include "analysis/findings/rules.h"
 #include "base/amounts.h"
 #include "base/strings.h"
+#include "profile/run_size.h"
 
 namespace opline::findings {
 namespace {
@@ -15,7 +16,7 @@ bool RunsAreAlike(const Context& context) {
   const auto varies = [&](const Row& row) {
     return row.calls % context.selection.runs.size() != 0;
   };
-  return context.input_shapes <= 1 && context.latencies.has_one_phase &&
+  return context.input_shapes <= 1 && context.latencies.are_alike &&
          std::none_of(context.rows.begin(), context.rows.end(), varies);
 }
 
@@ -57,8 +58,8 @@ std::optional<Finding> UnevenThreads(const Context& context) {
 }
 
 std::optional<Finding> IdleThreads(const Context& context) {
-  // Its jobs are whole graphs, so no row has one.
-  if (context.model.graph.format == "ggml") return std::nullopt;
+  // Then the steps have the threads, though no row has a job.
+  if (context.accounting.has_steps_in_jobs) return std::nullopt;
   const std::uint32_t threads = context.accounting.job_threads;
   // Sharing out less than this would not pay.
   constexpr double kLeastWorthNs = 50'000;
@@ -114,7 +115,8 @@ std::optional<Finding> SlowFirstRun(const Context& context) {
       HaveSameShapes(profile.inputs[*run.inputs], profile.inputs[*last.inputs]);
   const double usual = context.latencies.wall.value_or(Stats()).median;
   const auto time = static_cast<double>(run.duration.count());
-  if (run.phase != last.phase || !has_same_inputs || time < kLeastNs || !RunsAreAlike(context))
+  if (run.phase != last.phase || !HaveAlikeItems(run, last) || !has_same_inputs ||
+      time < kLeastNs || !RunsAreAlike(context))
     return std::nullopt;
 
   const bool is_slowed = run.slowed || run.mark == Run::Mark::kSetup;

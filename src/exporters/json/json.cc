@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "analysis/cost/row_costs.h"
 #include "analysis/threads.h"
 #include "base/strings.h"
 #include "exporters/json/shared_fields.h"
@@ -26,6 +27,7 @@ class ReportWriter {
       json_.Field("complete", report_.profile.complete);
       json_.Field("percentile_error", report_.has_approximate_percentiles ? kBucketError : 0.0);
       json_.Key("runs").Object([&] { Runs(); });
+      json_.Key("processes").Array([&] { Processes(); });
       json_.Key("tokens").Objects(report_.tokens,
                                   [&](const TokenRate& rate) { TokenFields(rate); });
       json_.Key("accounting").Object([&] { AccountingFields(); });
@@ -103,8 +105,22 @@ class ReportWriter {
     });
   }
 
+  void Processes() {
+    for (const auto& [id, runs] : report_.latencies.runs_by_process) {
+      const auto process = report_.profile.processes.find(id);
+      if (process == report_.profile.processes.end()) continue;
+      json_.Object([&, count = runs] {
+        json_.Field("pid", process->second.pid);
+        json_.Field("runs", count);
+        json_.Key("threads").Array(process->second.threads,
+                                   [&](std::uint32_t thread) { json_.Value(thread); });
+      });
+    }
+  }
+
   void TokenFields(const TokenRate& rate) {
     json_.Field("phase", report_.profile.names[rate.phase]);
+    json_.Field("item", ItemName(report_.model));
     json_.Field("runs", rate.runs);
     json_.Field("tokens", rate.tokens);
     json_.Field("tokens_per_second", rate.per_second());
@@ -209,7 +225,7 @@ class ReportWriter {
     json_.KnownText("link", row.link ? LinkName(*row.link) : "");
     json_.Key("layers").Objects(row.layers, [&](NodeId id) {
       LayerFields(graph_.nodes[id]);
-      CostFields(report_.layer_costs->Of(id));
+      CostFields(CostOfLayer(*report_.layer_costs, id));
     });
     json_.Key("steps").Objects(row.steps, [&](StepId id) {
       json_.Field("name", report_.profile.steps[id].name);
@@ -293,10 +309,13 @@ class ReportWriter {
 
   void LayerFields(const Node& layer) {
     WriteLayerIdentity(layer, json_);
+    json_.KnownText("module", layer.facts.module);
+    json_.KnownText("module_class", layer.facts.module_class);
+    json_.KnownText("source", layer.facts.source);
     json_.Key("attributes").Object([&] {
-      for (const auto& [name, value] : layer.attributes) {
-        json_.Key(name);
-        std::visit([&](const auto& held) { AttributeValueOf(held); }, value);
+      for (const Attribute& attribute : layer.attributes) {
+        json_.Key(attribute.name);
+        std::visit([&](const auto& held) { AttributeValueOf(held); }, attribute.value);
       }
     });
     const auto tensor = [&](TensorId id) { TensorFields(graph_.tensors[id]); };

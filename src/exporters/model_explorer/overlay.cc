@@ -60,7 +60,7 @@ NodeId Drawn(const Graph& graph, NodeId layer) {
 // Other adapters find a node by the name of its output.
 std::string KeyOf(const Graph& graph, const OnnxIds& ids, NodeId layer) {
   const std::string& output = graph.tensors[graph.nodes[layer].Output(0)].name;
-  return graph.format == "onnx" || output.empty() ? ids.Of(layer) : output;
+  return graph.is_known_by_layer_names || output.empty() ? ids.Of(layer) : output;
 }
 
 }  // namespace

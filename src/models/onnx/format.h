@@ -3,6 +3,7 @@
 #include "models/model_format.h"
 #include "models/onnx/bytes/external_data.h"
 #include "models/onnx/bytes/skeleton.h"
+#include "models/onnx/facts.h"
 #include "models/onnx/reader.h"
 
 namespace opline::onnx {
@@ -17,6 +18,7 @@ inline constexpr ModelFormat kFormat{.name = "onnx",
                                                                    : ModelFormat::Match::kNo;
                                          },
                                      .read_layers = ReadGraph,
-                                     .weight_files = ExternalDataFiles};
+                                     .weight_files = ExternalDataFiles,
+                                     .declare_facts = DeclareFacts};
 
 }  // namespace opline::onnx

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "models/model_format.h"
+#include "models/tflite/facts.h"
 #include "models/tflite/reader.h"
 
 namespace opline::tflite {
@@ -13,6 +14,7 @@ inline constexpr ModelFormat kFormat{
         [](std::string_view bytes) {
           return IsModel(bytes) ? ModelFormat::Match::kSure : ModelFormat::Match::kNo;
         },
-    .read_layers = [](std::string_view bytes) { return ReadGraph(bytes); }};
+    .read_layers = [](std::string_view bytes) { return ReadGraph(bytes); },
+    .declare_facts = DeclareFacts};
 
 }  // namespace opline::tflite

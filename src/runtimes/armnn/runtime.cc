@@ -16,6 +16,12 @@ constexpr ServerInfo kServer{.listen = ArmNnServer::Listen,
                              .client_option = "m_ProfilingOptions.m_EnableProfiling",
                              .sdk_variable = kSdkVariable};
 
+using enum BackendClass;
+constexpr std::array kBackends = {
+    KnownBackend{"CpuRef", {kReference}}, KnownBackend{"TosaRef", {kReference}},
+    KnownBackend{"CpuAcc", {kCpu}},       KnownBackend{"GpuAcc", {kDevice}},
+    KnownBackend{"GpuFsa", {kDevice}},    KnownBackend{"EthosNAcc", {kDevice}}};
+
 }  // namespace
 
 extern constexpr RuntimeInfo kRuntimeInfo{.name = "armnn",
@@ -23,6 +29,7 @@ extern constexpr RuntimeInfo kRuntimeInfo{.name = "armnn",
                                           .aliases = kAliases,
                                           .importers = kImporters,
                                           .linkers = kLinkers,
+                                          .backends = kBackends,
                                           .server = &kServer,
                                           .make_packet_reader = MakeStreamReader};
 

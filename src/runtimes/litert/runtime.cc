@@ -36,13 +36,21 @@ std::string_view RespellBackend(std::string_view typed) {
 }
 
 constexpr std::array kFormats = {FormatScore{&tflite::kFormat, FormatScore::kNative}};
-constexpr std::array<std::string_view, 2> kCpuBackends = {"CPU", "XNNPACK"};
 constexpr RunSupport kRun{.formats = kFormats,
                           .library = {.file = "libLiteRt.so",
                                       .package = "ai_edge_litert",
                                       .how_to_install = "'pip install ai-edge-litert'"},
-                          .backends = {.respell = RespellBackend, .on_cpu = kCpuBackends},
+                          .backends = {.respell = RespellBackend},
                           .prepare = Prepare};
+
+using enum BackendClass;
+// XNNPACK rounds each time down to whole microseconds.
+constexpr std::array kBackends = {KnownBackend{"CPU", {kReference}},
+                                  KnownBackend{"XNNPACK", {kCpu, std::chrono::microseconds(1)}},
+                                  KnownBackend{"TfLiteGpuDelegate", {kDevice}},
+                                  KnownBackend{"TfLiteGpuDelegateV2", {kDevice}},
+                                  KnownBackend{"TfLiteHexagonDelegate", {kDevice}},
+                                  KnownBackend{"TfLiteNnapiDelegate", {kDevice}}};
 
 }  // namespace
 
@@ -51,6 +59,7 @@ extern constexpr RuntimeInfo kRuntimeInfo{.name = "litert",
                                           .aliases = kAliases,
                                           .importers = kImporters,
                                           .linkers = kLinkers,
+                                          .backends = kBackends,
                                           .run = &kRun};
 
 }  // namespace opline::litert

@@ -5,7 +5,7 @@ opline_library(llama_hook
   USES opline_kit_hook)
 
 opline_runtime(llama
-  SOURCES resolve/layers.cc runtime.cc
+  SOURCES resolve/layers.cc resolve/resolve.cc resolve/step_work.cc runtime.cc
   HOOK ggml
   TRIGGERS ggml_backend_sched_graph_compute_async
   HOOK_SOURCES hook/attach.cc

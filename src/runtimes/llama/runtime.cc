@@ -5,7 +5,7 @@
 #include "models/gguf/format.h"
 #include "runtimes/llama/abi/llama.h"
 #include "runtimes/llama/abi/options.h"
-#include "runtimes/llama/resolve/layers.h"
+#include "runtimes/llama/resolve/resolve.h"
 
 namespace opline::llama {
 namespace {
@@ -35,22 +35,35 @@ Result<Prepared> Prepare(const ModelFile& /*file*/, const RunSettings& settings)
 }
 
 constexpr std::array kFormats = {FormatScore{&gguf::kFormat, FormatScore::kNative}};
-constexpr std::array<std::string_view, 2> kCpuBackends = {"auto", "CPU"};
 constexpr RunSupport kRun{.formats = kFormats,
                           .library = {.file = "libllama.so",
                                       .variable = "LLAMA_CPP_LIB_PATH",
                                       .program = "llama-bench",
                                       .package = "llama_cpp",
                                       .how_to_install = "install llama.cpp with shared libraries"},
-                          .backends = {.on_cpu = kCpuBackends},
+                          .backends = {.automatic = "auto"},
                           .prepare = Prepare};
+
+using enum BackendClass;
+constexpr std::array kBackends = {KnownBackend{"CPU", {kCpu}},
+                                  KnownBackend{"BLAS", {.kind = kCpu, .dequantizes_weights = true}},
+                                  KnownBackend{"CANN", {kDevice}},
+                                  KnownBackend{"CUDA", {kDevice}},
+                                  KnownBackend{"Metal", {kDevice}},
+                                  KnownBackend{"MTL", {kDevice}},
+                                  KnownBackend{"MUSA", {kDevice}},
+                                  KnownBackend{"OpenCL", {kDevice}},
+                                  KnownBackend{"ROCm", {kDevice}},
+                                  KnownBackend{"SYCL", {kDevice}},
+                                  KnownBackend{"Vulkan", {kDevice}}};
 
 }  // namespace
 
 extern constexpr RuntimeInfo kRuntimeInfo{.name = "llama",
                                           .title = "llama.cpp",
                                           .aliases = kAliases,
-                                          .resolve = SettleLayers,
+                                          .backends = kBackends,
+                                          .resolve = Resolve,
                                           .hook = &kHook,
                                           .run = &kRun};
 

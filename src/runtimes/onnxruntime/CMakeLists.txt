@@ -5,7 +5,7 @@ opline_library(onnxruntime_trace
 # The part of the hook that the runner has built in.
 opline_library(onnxruntime_hook
   SOURCES abi/api.cc hook/describe.cc hook/dispatch_hook.cc hook/executed_model.cc hook/frame.cc
-          hook/layout.cc hook/live_graph.cc hook/runtime.cc hook/session_steps.cc hook/value_type.cc
+          hook/layout.cc hook/live_graph.cc hook/parallel_runs.cc hook/runtime.cc hook/session_steps.cc hook/value_type.cc
   USES opline_kit_hook opline_onnx_bytes opline_onnxruntime_trace)
 # The runtime's exceptions pass through the hook, and in the runner its unwinder cannot run our
 # clean-ups.

@@ -20,22 +20,45 @@ std::string_view RespellBackend(std::string_view typed) {
   return typed;
 }
 
+Status Resolve(const link::ModelSteps& subject) {
+  subject.model.inputs_override_weights = subject.model.graph.inputs_override_initializers;
+  return {};
+}
+
 constexpr std::array kFormats = {FormatScore{&onnx::kFormat, FormatScore::kNative}};
-constexpr std::array<std::string_view, 2> kCpuBackends = {"CPU", "XNNPACK"};
 constexpr SelfCheck kSelfCheck{
     .subject = "dispatch hook",
     .if_passed = "agrees with the built-in profiler",
     .if_failed = "the built-in profiler will be used; Microsoft's wheel from PyPI has the hook"};
-constexpr RunSupport kRun{
-    .formats = kFormats,
-    .library = {.file = "libonnxruntime.so",
-                .variable = "ORT_DYLIB_PATH",
-                .package = "onnxruntime",
-                .how_to_install = "'pip install onnxruntime'",
-                .claims_other_names = true},
-    .backends = {.respell = RespellBackend, .on_cpu = kCpuBackends, .vary_by_build = true},
-    .self_check = &kSelfCheck,
-    .remedies = &kRemedies};
+constexpr RunSupport kRun{.formats = kFormats,
+                          .library = {.file = "libonnxruntime.so",
+                                      .variable = "ORT_DYLIB_PATH",
+                                      .package = "onnxruntime",
+                                      .how_to_install = "'pip install onnxruntime'",
+                                      .claims_other_names = true},
+                          .backends = {.respell = RespellBackend, .vary_by_build = true},
+                          .self_check = &kSelfCheck,
+                          .remedies = &kRemedies};
+
+using enum BackendClass;
+// OpenVINO's provider may run on any device, so its class is unknown.
+constexpr std::array kBackends = {KnownBackend{"ACL", {kCpu}},
+                                  KnownBackend{"CPU", {kCpu}},
+                                  KnownBackend{"Dnnl", {kCpu}},
+                                  KnownBackend{"Xnnpack", {kCpu}},
+                                  KnownBackend{"CANN", {kDevice}},
+                                  KnownBackend{"CoreML", {kDevice}},
+                                  KnownBackend{"CUDA", {kDevice}},
+                                  KnownBackend{"Dml", {kDevice}},
+                                  KnownBackend{"MIGraphX", {kDevice}},
+                                  KnownBackend{"Nnapi", {kDevice}},
+                                  KnownBackend{"NvTensorRTRTX", {kDevice}},
+                                  KnownBackend{"QNN", {kDevice}},
+                                  KnownBackend{"Rknpu", {kDevice}},
+                                  KnownBackend{"ROCM", {kDevice}},
+                                  KnownBackend{"Tensorrt", {kDevice}},
+                                  KnownBackend{"VitisAI", {kDevice}},
+                                  KnownBackend{"WebGpu", {kDevice}}};
 
 }  // namespace
 
@@ -43,6 +66,8 @@ extern constexpr RuntimeInfo kRuntimeInfo{.name = "onnxruntime",
                                           .title = "ONNX Runtime",
                                           .importers = kImporters,
                                           .linkers = kLinkers,
+                                          .backends = kBackends,
+                                          .resolve = Resolve,
                                           .hook = &kHook,
                                           .run = &kRun};
 

@@ -9,9 +9,15 @@ namespace {
 constexpr std::array<std::string_view, 1> kAliases = {"TensorRT"};
 constexpr std::array kImporters = {kTrtexecImporter};
 
+using enum BackendClass;
+constexpr std::array kBackends = {KnownBackend{"TensorRT", {kDevice}}};
+
 }  // namespace
 
-extern constexpr RuntimeInfo kRuntimeInfo{
-    .name = "tensorrt", .title = "TensorRT", .aliases = kAliases, .importers = kImporters};
+extern constexpr RuntimeInfo kRuntimeInfo{.name = "tensorrt",
+                                          .title = "TensorRT",
+                                          .aliases = kAliases,
+                                          .importers = kImporters,
+                                          .backends = kBackends};
 
 }  // namespace opline::tensorrt

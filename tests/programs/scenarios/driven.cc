@@ -48,12 +48,23 @@ class Accelerator {
 }  // namespace
 
 // Does as many runs as each line of input says, and answers with what its backends have active.
+// With an argument, each run is opened, and another thread executes and closes it.
 SCENARIO(driven) {
   static Accelerator a("a"), b("b");
   const Net net("réseau");
   for (int runs = 0; std::cin >> runs;) {
     for (int i = 0; i < runs; ++i) {
-      net.Run();
+      if (g_arguments.empty()) {
+        net.Run();
+      } else {
+        std::thread([&, run = opline_run_open(net.model, 0, 0)] {
+          {
+            OPLINE_ENTER_RUN(run);
+            OPLINE_STEP(net.fused);
+          }
+          opline_run_close(run, 0);
+        }).join();
+      }
       a.Move(100);
       b.Move(0.5);
     }

@@ -133,7 +133,8 @@ void ArmNnClient::ApplySelection() {
 
 void ArmNnClient::Add(TimelineSender::Lane& lane, const format::Event& event,
                       const format::Arguments::Values& arguments) {
-  if (timeline_on_ || event.kind() == format::EventKind::kThread) timeline_.Add(lane, event);
+  if (timeline_on_ || event.kind() == format::EventKind::kThread)
+    timeline_.Add(lane, event, arguments);
   if (state_ == State::kActive && event.kind() == format::EventKind::kSample)
     counters_.AddSample(event.id, event.time_ns, std::bit_cast<double>(arguments[0]), out_);
 }

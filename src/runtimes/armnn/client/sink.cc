@@ -85,7 +85,7 @@ class ArmNnSink : public recorder::Sink {
       client_.Describe(*decoded);
     client_.Serve();
     if (std::exchange(timelines_started_, client_.timelines_started()) != timelines_started_) {
-      for (Stream& stream : streams_) stream.lane.open.clear();
+      for (Stream& stream : streams_) stream.lane.open.Interrupt(true);
     }
     converter_.Advance();
     bool read_all = ReadReported(reported);

@@ -12,7 +12,9 @@ namespace {
 
 using format::EventKind;
 
-constexpr std::size_t kMaxOpen = 1024;
+constexpr std::uint32_t kEnteredRun = UINT32_MAX;  // In place of a model.
+// The protocol cannot mark them, and a server would take them for usual runs.
+constexpr std::uint32_t kHiddenRuns = format::kRunSetup | format::kRunWarmup;
 constexpr std::string_view kStartClass = "ARMNN_PROFILING_SOL";
 constexpr std::string_view kEndClass = "ARMNN_PROFILING_EOL";
 
@@ -77,6 +79,7 @@ void TimelineSender::Mark(Guid entity, Guid event_class, std::int64_t time_ns,
 void TimelineSender::Start() {
   body_.bytes.clear();
   declared_.clear();
+  run_edges_.Forget();
   out_ += EncodeTimelineDirectory(body_.order());
   for (const std::string_view text :
        {label::kName, label::kType, label::kIndex, label::kBackend, label::kChild,
@@ -156,28 +159,47 @@ std::optional<Guid> TimelineSender::DeclareWorkload(std::uint32_t id) {
   return id;
 }
 
-void TimelineSender::Add(Lane& lane, const format::Event& event) {
+void TimelineSender::Add(Lane& lane, const format::Event& event,
+                         const format::Arguments::Values& arguments) {
   const EventKind kind = event.kind();
   if (kind == EventKind::kThread && std::exchange(lane.thread, event.id) == event.id) return;
   // A server learns of a loss only from an inference that never ends.
   if (kind == EventKind::kGap && lane.open.empty()) BeginInference(lane, lane.model, event.time_ns);
   if (kind == EventKind::kThread || kind == EventKind::kGap ||
-      (kind == EventKind::kResume && event.detail() != 0) || lane.open.size() == kMaxOpen)
-    lane.open.clear();
+      (kind == EventKind::kResume && event.detail() != 0))
+    lane.open.Interrupt(true);
+  if (kind == EventKind::kRunOpen)
+    return AddRunEdge(lane, {event, static_cast<std::uint32_t>(arguments[1]), arguments[2]});
+  if (kind == EventKind::kRunClose) return AddRunEdge(lane, {event, 0, arguments[0]});
   if (kind == EventKind::kRunEnd || kind == EventKind::kStepEnd)
     return End(lane, kind == EventKind::kRunEnd, event.id, event);
-  if (kind == EventKind::kStepNext && !lane.open.empty() && !lane.open.back().is_run)
-    End(lane, false, std::nullopt, event);
+  if (kind == EventKind::kStepNext && !lane.open.empty() && !lane.open.innermost().is_run)
+    End(lane, false, lane.open.innermost().id, event);
   if (kind == EventKind::kStepBegin || kind == EventKind::kStepNext) {
-    Lane::Open step = lane.open.empty() ? Lane::Open{} : lane.open.back();
-    lane.open.push_back({event.id, false, event.time_ns, step.inference, step.is_hidden});
+    const Lane::Open outer = lane.open.empty() ? Lane::Open{} : lane.open.innermost();
+    lane.open.Begin() = {event.id, false, event.time_ns, outer.inference, outer.is_hidden};
+  } else if (kind == EventKind::kRunEnter) {
+    // The token's run may not have been read yet, so a server must go by the steps' times.
+    lane.open.Begin() = {.id = kEnteredRun, .is_run = true};
+  } else if (kind == EventKind::kRunLeave) {
+    lane.open.End([](const Lane::Open& open) { return open.is_run && open.id == kEnteredRun; });
   } else if (kind == EventKind::kRunBegin) {
-    // The protocol cannot mark them, and a server would take them for usual runs.
-    const bool is_hidden = (event.detail() & (format::kRunSetup | format::kRunWarmup)) != 0;
-    Lane::Open& run =
-        lane.open.emplace_back(Lane::Open{event.id, true, event.time_ns, std::nullopt, is_hidden});
+    Lane::Open& run = lane.open.Begin();
+    run = {event.id, true, event.time_ns, std::nullopt, (event.detail() & kHiddenRuns) != 0};
     if (!run.is_hidden) run.inference = BeginInference(lane, event.id, event.time_ns);
   }
+}
+
+void TimelineSender::AddRunEdge(Lane& lane, const RunEdge& edge) {
+  const std::optional<RunEdge> other = run_edges_.End(edge.event.id);
+  if (!other || other->event.kind() == edge.event.kind())
+    return run_edges_.Begin(edge.event.id, edge);
+  const bool is_open = edge.event.kind() == EventKind::kRunOpen;
+  const RunEdge &open = is_open ? edge : *other, &close = is_open ? *other : edge;
+  if ((open.event.detail() & kHiddenRuns) != 0) return;
+  const Guid inference = BeginInference(lane, open.model, open.event.time_ns);
+  if (close.event.detail() == 0 && close.pauses == open.pauses)
+    Mark(inference, StaticGuid(kEndClass), close.event.time_ns, lane.thread);
 }
 
 Guid TimelineSender::BeginInference(Lane& lane, std::uint32_t model, std::int64_t time_ns) {
@@ -189,18 +211,14 @@ Guid TimelineSender::BeginInference(Lane& lane, std::uint32_t model, std::int64_
   return inference;
 }
 
-void TimelineSender::End(Lane& lane, bool is_run, std::optional<std::uint32_t> id,
-                         const format::Event& event) {
-  const auto found =
-      std::find_if(lane.open.rbegin(), lane.open.rend(), [&](const Lane::Open& open) {
-        return open.is_run == is_run && open.id == id.value_or(open.id);
-      });
-  if (found == lane.open.rend()) return;
-  const Lane::Open open = *found;
-  lane.open.erase(std::prev(found.base()), lane.open.end());
+void TimelineSender::End(Lane& lane, bool is_run, std::uint32_t id, const format::Event& event) {
+  const std::optional<Lane::Open> ended =
+      lane.open.End([&](const Lane::Open& one) { return one.is_run == is_run && one.id == id; });
+  if (!ended) return;
+  const Lane::Open& open = *ended;
   if (open.is_hidden) return;
   if (is_run) {
-    if (event.detail() == 0)
+    if (event.detail() == 0 && open.inference)
       Mark(*open.inference, StaticGuid(kEndClass), event.time_ns, lane.thread);
     return;
   }

@@ -22,12 +22,8 @@ struct Batch {
   std::array<std::int32_t, 4> of_older_versions;
 };
 
-// A run's phase, and its inputs: "tokens" has their number as its shape, and "context" the least
-// and the most that may have come before them.
 inline constexpr const char* kRuntime = "llama.cpp";
 inline constexpr const char* kPrefill = "prefill";
 inline constexpr const char* kDecode = "decode";
-inline constexpr const char* kTokens = "tokens";
-inline constexpr const char* kContext = "context";
 
 }  // namespace opline::llama

@@ -66,21 +66,6 @@ std::optional<std::int64_t> ContextOf(const Llama& api, Handle context, const Ba
                                             : std::nullopt;
 }
 
-// Contexts go by ranges, so that few tokens need a description of their own.
-opline_id InputsOf(std::int64_t tokens, std::optional<std::int64_t> context) {
-  struct KnownInputs : std::map<std::pair<std::int64_t, std::int64_t>, opline_id> {};
-  const auto before = static_cast<std::uint64_t>(std::max<std::int64_t>(context.value_or(0), 0));
-  const std::uint64_t width = std::max<std::uint64_t>(std::bit_floor(before) / 16, 16);
-  const auto least = static_cast<std::int64_t>(before - before % width);
-  const hook::Shared<KnownInputs> known;
-  opline_id& id = (*known)[{tokens, context ? least : -1}];
-  if (id != 0) return id;
-  const std::array range = {least, least + static_cast<std::int64_t>(width) - 1};
-  const std::array tensors = {opline_tensor{llama::kTokens, "int32", &tokens, 1},
-                              opline_tensor{llama::kContext, "", range.data(), 2}};
-  return id = opline_add_inputs(tensors.data(), context ? 2 : 1);
-}
-
 template <bool kEncodes>
 std::int32_t Process(hook::Next<std::int32_t(Handle, Batch)> next, Handle context, Batch batch) {
   static const opline_id kPrefill = opline_name(llama::kPrefill),
@@ -94,11 +79,10 @@ std::int32_t Process(hook::Next<std::int32_t(Handle, Batch)> next, Handle contex
   const bool decodes = !kEncodes && IsDecoding(batch);
   model->NoteContext(decodes, SerialOf(context),
                      batch.count == 1 ? api.n_threads(context) : api.n_threads_batch(context));
-  const opline_id inputs =
-      InputsOf(batch.count, kEncodes ? std::nullopt : ContextOf(api, context, batch, decodes));
+  const std::int64_t before = kEncodes ? -1 : ContextOf(api, context, batch, decodes).value_or(-1);
   Run run(*model, kEncodes ? kEncode : (decodes ? kDecode : kPrefill),
           g_warms_up ? OPLINE_RUN_WARMUP : 0);
-  opline_run_inputs(inputs);
+  opline_run_items(batch.count, before);
   const std::int32_t status = next(context, batch);
   // Otherwise a token would seem to take only as long as queueing it.
   if (run.has_queued_work) api.synchronize(context);

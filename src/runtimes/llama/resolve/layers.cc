@@ -5,11 +5,10 @@
 
 namespace opline::llama {
 
-Status SettleLayers(const link::ModelSteps& subject) {
-  if (PropertyOf(subject.model.properties, "graph") != "ggml") return {};
+void SettleLayers(const link::ModelSteps& subject) {
   Graph& graph = subject.model.graph;
   // A converted profile was settled before it was stored.
-  if (std::exchange(graph.format, "ggml") == "ggml") return {};
+  if (std::exchange(graph.format, "ggml") == "ggml") return;
   for (const TensorId id : graph.tensors.ids()) {
     Tensor& tensor = graph.tensors[id];
     tensor.is_initializer =
@@ -35,7 +34,6 @@ Status SettleLayers(const link::ModelSteps& subject) {
       narrow(graph.nodes[layer].outputs, step.outputs);
     }
   }
-  return {};
 }
 
 }  // namespace opline::llama

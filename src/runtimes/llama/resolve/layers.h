@@ -6,6 +6,6 @@ namespace opline::llama {
 
 // ggml's layers are described by the first graph that had them, and their steps by every later
 // one. This leaves the layers only the extents that never changed, and marks their weights.
-Status SettleLayers(const link::ModelSteps& subject);
+void SettleLayers(const link::ModelSteps& subject);
 
 }  // namespace opline::llama

@@ -1,9 +1,12 @@
 #include "runtimes/onnxruntime/hook/dispatch_hook.h"
 
+#include <opline/opline.hpp>
+
 #include "kit/hook/lock.h"
 #include "kit/hook/virtual_table.h"
 #include "kit/hook/wrap.h"
 #include "runtimes/onnxruntime/hook/describe.h"
+#include "runtimes/onnxruntime/hook/parallel_runs.h"
 
 namespace opline::onnxruntime {
 namespace {
@@ -105,9 +108,11 @@ struct Dispatch {
         g_watch != nullptr ? &g_watch->session_ : SessionSteps::OwnerOf(execution);
     if (session == nullptr) return execute(step, context, b, c, d, e, f, g);
     session->Identify(execution);
+    std::optional<EnteredRunScope> in_callers_run;
     std::optional<Watch> for_this_step;
     if (g_watch == nullptr && session->on_other_thread) session->on_other_thread();
     if (g_watch == nullptr) {
+      if (const opline_token run = ParallelRunOf(context)) in_callers_run.emplace(run);
       for_this_step.emplace(*session).reads_shapes_ = session->is_reading_shapes();
       g_watch->ChoosePath();
     }

@@ -5,6 +5,7 @@
 #include "models/onnx/bytes/skeleton.h"
 #include "models/onnx/bytes/without_weights.h"
 #include "runtimes/onnxruntime/hook/executed_model.h"
+#include "runtimes/onnxruntime/hook/parallel_runs.h"
 
 namespace opline::onnxruntime {
 namespace {
@@ -80,9 +81,11 @@ ProgramSession::Run::Run(ProgramSession& session, opline_id inputs)
   session.ConsiderReadingShapes(inputs);
   if (session.options_.parallel) session.steps_.BeginRunElsewhere();
   watch_.BeginRun(session.RunFlags(), session.is_hooked_ && !session.options_.parallel);
+  if (session.options_.parallel) BeginParallelRun();
 }
 
 void ProgramSession::Run::End(bool succeeded) {
+  if (session_.options_.parallel) EndParallelRun();
   session_.EndRun(watch_, inputs_, succeeded);
   if (session_.options_.parallel) session_.steps_.EndRunElsewhere();
 }

@@ -63,7 +63,8 @@ void AddLayers(const LayerInfo& info, AveragesBuilder& builder, Step& step) {
   if (std::string& type = graph.nodes[step.layers.front()].type; type.empty()) type = info.type;
   const NodeId main =
       *std::min_element(step.layers.begin(), step.layers.end(), [&](NodeId a, NodeId b) {
-        return link::Priority(graph.nodes[a].type) < link::Priority(graph.nodes[b].type);
+        return Priority(link::KindOf(graph.nodes[a].type)) <
+               Priority(link::KindOf(graph.nodes[b].type));
       });
   graph.nodes[main].attributes = info.attributes;
   for (const Tensor& output : info.outputs)

@@ -2,8 +2,6 @@
 
 #include <span>
 
-#include "analysis/cost/arithmetic.h"
-#include "analysis/cost/cost.h"
 #include "graph/dataflow.h"
 
 namespace opline {
@@ -11,14 +9,8 @@ namespace opline {
 // What one execution of some of a graph's layers takes.
 class LayerCosts {
  public:
-  struct Traffic {
-    double weights = 0;
-    double activations = 0;
-  };
-
   explicit LayerCosts(const Graph& graph);
 
-  Cost Of(NodeId layer) const;
   std::optional<Arithmetic> ArithmeticOf(NodeId layer) const;
   // A weight that several of them read counts once.
   std::optional<double> ParametersOf(std::span<const NodeId> layers) const;

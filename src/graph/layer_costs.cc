@@ -1,4 +1,4 @@
-#include "analysis/cost/layer_costs.h"
+#include "graph/layer_costs.h"
 
 #include <algorithm>
 #include <set>
@@ -20,23 +20,6 @@ bool IsView(std::string_view type) {
 bool ReadsPart(const Node& layer, std::size_t input) {
   const std::string_view type = link::CommonType(layer.type);
   return input == 0 && (type.starts_with("Gather") || type == "Slice");
-}
-
-// The inputs that can be learnt, as opposed to scales, zero points and sizes.
-bool MayBeParameter(const Node& layer, std::size_t input) {
-  const std::string_view type = layer.type;
-  // TFLite's sizes and axes have the type of its quantized biases.
-  if (type != link::CommonType(type) || type.starts_with("RESIZE"))
-    return input == 0 || IsOneOf(type, {"ADD", "SUB", "MUL", "DIV", "PRELU"});
-  if (type == "TRANSPOSE_CONV") return input > 0;
-  if (type == "QLinearConv") return input == 3 || input == 8;
-  if (type == "QGemm") return input == 3 || input == 6;
-  if (type.starts_with("QLinear")) return input == 0 || input == 3;
-  if (type == "QAttention") return input <= 2;
-  if (type == "DynamicQuantizeLSTM") return input <= 3;
-  if (Contains(type, "Integer") || type == "DynamicQuantizeMatMul") return input <= 1;
-  if (type.ends_with("uantizeLinear") || type.starts_with("Gather")) return input == 0;
-  return !IsOneOf(type, {"Resize", "Upsample"});
 }
 
 }  // namespace
@@ -67,7 +50,7 @@ bool LayerCosts::MayChangeShape(NodeId layer) const {
 }
 
 std::optional<Arithmetic> LayerCosts::ArithmeticOf(NodeId layer) const {
-  return MayChangeShape(layer) ? std::nullopt : opline::ArithmeticOf(graph_, graph_.nodes[layer]);
+  return MayChangeShape(layer) ? std::nullopt : graph_.nodes[layer].facts.arithmetic;
 }
 
 // Weights are counted as the file stores them, before any slicing, tiling or transposing.
@@ -92,7 +75,7 @@ std::optional<double> LayerCosts::ParametersOf(std::span<const NodeId> layers) c
     }
     for (std::size_t i = 0; i < node.inputs.size(); ++i) {
       const Tensor& input = graph_.tensors[node.inputs[i]];
-      if (flow_.nature[node.inputs[i]] == Nature::kVariable || !MayBeParameter(node, i) ||
+      if (flow_.nature[node.inputs[i]] == Nature::kVariable || !node.facts.MayBeParameter(i) ||
           IsOneOf(input.type.data_type, {"int64", "bool"}) || !seen.insert(node.inputs[i]).second)
         continue;
       if (input.producer && graph_.nodes[*input.producer].type != "Constant") {
@@ -118,8 +101,8 @@ std::optional<double> LayerCosts::BytesRead(const Node& layer, std::size_t input
   return BytesOf(type);
 }
 
-std::optional<LayerCosts::Traffic> LayerCosts::TrafficOf(std::span<const NodeId> fused,
-                                                         bool in_integers) const {
+std::optional<Traffic> LayerCosts::TrafficOf(std::span<const NodeId> fused,
+                                             bool in_integers) const {
   const std::set<NodeId> members(fused.begin(), fused.end());
   const auto moves_nothing = [&](NodeId id) {
     return IsView(graph_.nodes[id].type) || IsOneOf(graph_.nodes[id].type, {"Shape", "Size"}) ||
@@ -133,9 +116,7 @@ std::optional<LayerCosts::Traffic> LayerCosts::TrafficOf(std::span<const NodeId>
     const Node& layer = graph_.nodes[id];
     if (graph_.IsCall(id) || IsOneOf(layer.type, {"Shape", "Size"})) continue;
     if (MayChangeShape(id) || !layer.bodies.empty() || layer.inputs.empty()) return std::nullopt;
-    // These touch a part of a cache, or some of the experts, that only values tell.
-    if (IsOneOf(layer.type, {"SET_ROWS", "FLASH_ATTN_EXT", "MUL_MAT_ID", "ADD_ID", "WHILE", "IF"}))
-      return std::nullopt;
+    if (layer.facts.reads_by_value) return std::nullopt;
     for (std::size_t i = 0; i < layer.inputs.size(); ++i) {
       const TensorId input = layer.inputs[i];
       const std::optional<NodeId> producer = graph_.tensors[input].producer;
@@ -164,14 +145,6 @@ std::optional<LayerCosts::Traffic> LayerCosts::TrafficOf(std::span<const NodeId>
     }
   }
   return traffic;
-}
-
-Cost LayerCosts::Of(NodeId layer) const {
-  const std::optional<Arithmetic> work = ArithmeticOf(layer);
-  const std::optional<Traffic> traffic = TrafficOf({&layer, 1});
-  return {.flops = work ? std::optional(work->flops()) : std::nullopt,
-          .bytes = traffic ? std::optional(traffic->weights + traffic->activations) : std::nullopt,
-          .parameters = ParametersOf({&layer, 1})};
 }
 
 }  // namespace opline

@@ -1,10 +1,33 @@
-#include "analysis/cost/ggml.h"
+#include "runtimes/llama/resolve/step_work.h"
 
 #include "base/strings.h"
+#include "graph/arithmetic.h"
+#include "graph/layer_costs.h"
+#include "graph/standard_facts.h"
 
-namespace opline {
+namespace opline::llama {
+namespace {
 
-StepCost CostOfGgmlStep(const Graph& graph, const Step& step) {
+Arithmetic OwnArithmetic(std::string_view type, const LayerSizes& sizes) {
+  if (IsOneOf(type, {"MUL_MAT", "MUL_MAT_ID"})) return {sizes.Out() * sizes.Extent(0, -1)};
+  if (type == "GEGLU") return Arithmetic{0, 5, 1} * sizes.Out();
+  if (type == "SWIGLU") return Arithmetic{0, 3, 1} * sizes.Out();
+  return Arithmetic() * (type == "SET_ROWS" ? sizes.Out() : kUnknownSize);
+}
+
+}  // namespace
+
+void DeclareLayerFacts(Graph& graph) {
+  for (Node& layer : graph.nodes) {
+    layer.facts.arithmetic = IfKnown(OwnArithmetic(layer.type, {graph, layer}));
+    layer.facts.weight_input = 0;
+    layer.facts.reads_by_value =
+        IsOneOf(layer.type, {"SET_ROWS", "FLASH_ATTN_EXT", "MUL_MAT_ID", "ADD_ID"});
+    for (Attribute& attribute : layer.attributes) attribute.is_setting = true;
+  }
+}
+
+Work WorkOfStep(const Graph& graph, const Step& step) {
   const Node& layer = graph.nodes[step.layers.front()];
   if (step.outputs.empty() || layer.type != step.type || layer.inputs.size() != step.inputs.size())
     return {};
@@ -17,8 +40,10 @@ StepCost CostOfGgmlStep(const Graph& graph, const Step& step) {
   const NodeId id = alone.nodes.Add(node);
   alone.subgraphs[kMainGraph].nodes = {id};
   alone.tensors[node.Output(0)].producer = id;
+  DeclareLayerFacts(alone);
+  DeclareStandardFacts(alone);
   const LayerCosts costs(alone);
-  StepCost cost{costs.ArithmeticOf(id), costs.TrafficOf({&id, 1})};
+  Work cost{costs.ArithmeticOf(id), costs.TrafficOf({&id, 1})};
 
   // What is known to be fused is scaling the result by a weight.
   const auto elements = ElementCount(step.outputs.front().shape.value_or(Shape{kUnknownExtent}));
@@ -34,4 +59,4 @@ StepCost CostOfGgmlStep(const Graph& graph, const Step& step) {
   return cost;
 }
 
-}  // namespace opline
+}  // namespace opline::llama

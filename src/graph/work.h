@@ -2,8 +2,6 @@
 
 #include <optional>
 
-#include "graph/graph.h"
-
 namespace opline {
 
 // What one execution of a layer computes, as the model describes it.
@@ -23,7 +21,16 @@ struct Arithmetic {
   }
 };
 
-// Empty for an operator without a rule, or if a shape that its rule needs is unknown.
-std::optional<Arithmetic> ArithmeticOf(const Graph& graph, const Node& layer);
+// The fewest bytes that one execution must read and write.
+struct Traffic {
+  double weights = 0;
+  double activations = 0;
+  bool tells_weights_apart = true;  // If not, all of it is under activations.
+};
+
+struct Work {
+  std::optional<Arithmetic> arithmetic;
+  std::optional<Traffic> traffic;
+};
 
 }  // namespace opline

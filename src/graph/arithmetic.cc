@@ -1,7 +1,6 @@
-#include "analysis/cost/arithmetic.h"
+#include "graph/arithmetic.h"
 
 #include <cmath>
-#include <limits>
 #include <map>
 
 #include "base/strings.h"
@@ -9,9 +8,6 @@
 
 namespace opline {
 namespace {
-
-// It spreads through every formula below, so they need no checks.
-constexpr double kUnknown = std::numeric_limits<double>::quiet_NaN();
 
 constexpr Arithmetic kLayerNorm{2, 3, 0};
 constexpr Arithmetic kSoftmax{0, 4, 1};
@@ -45,10 +41,7 @@ const std::map<std::string_view, Arithmetic>& ElementwiseRules() {
     add({2, 4, 0}, "SkipLayerNormalization");
     add(kSoftmax, "Softmax LogSoftmax");
     add(kGelu, "Gelu FastGelu");
-    add({0, 5, 1}, "BiasGelu GEGLU");
-    add({0, 3, 1}, "SWIGLU");
-    add({0, 2, 0}, "SQUARED_DIFFERENCE");
-    add({}, "SET_ROWS");
+    add({0, 5, 1}, "BiasGelu");
     return rules;
   }();
   return kRules;
@@ -63,10 +56,10 @@ bool OnlyMovesData(std::string_view type) {
   return std::find(kTypes.begin(), kTypes.end(), type) != kTypes.end();
 }
 
-class Formulas {
+class Formulas : LayerSizes {
  public:
   Formulas(const Graph& graph, const Node& layer)
-      : graph_(graph), layer_(layer), type_(link::CommonType(layer.type)) {
+      : LayerSizes(graph, layer), type_(link::CommonType(layer.type)) {
     // The operands of these are each followed by a scale and a zero point.
     if (RemovePrefix(type_, "QLinear") || type_ == "QGemm") second_ = 3;
     RemoveSuffix(type_, "Integer");
@@ -82,11 +75,6 @@ class Formulas {
       return {Out() * Extent(0, -1)};
     if (IsOneOf(type_, {"Gemm", "FusedGemm", "QGemm", "FusedMatMul"})) return Gemm();
     if (type_ == "Einsum") return Einsum();
-    if (IsOneOf(type_, {"MUL_MAT", "MUL_MAT_ID"})) return {Out() * Extent(0, -1)};
-    if (graph_.format == "tflite" && link::IsProduct(type_)) return TfLiteProduct();
-    if (IsOneOf(type_, {"MAX_POOL_2D", "AVERAGE_POOL_2D"}))
-      return {0, Out() * Number("filter_width") * Number("filter_height")};
-    if (type_ == "RESIZE_BILINEAR") return {4 * Out()};
     if (IsOneOf(type_, {"LSTM", "DynamicQuantizeLSTM"})) return Recurrence(4, {1, 2, 5});
     if (type_ == "GRU") return Recurrence(3, {2, 2, 3});
     if (type_ == "RNN") return Recurrence(1, {0, 1, 1});
@@ -101,58 +89,18 @@ class Formulas {
     if (IsOneOf(type_, {"Sum", "Mean", "Min", "Max"}))
       return {0, Out() * (static_cast<double>(layer_.inputs.size()) - 1)};
     if (IsOneOf(type_, {"Resize", "Upsample"})) return Resize();
-    return {kUnknown};
+    return {kUnknownSize};
   }
 
  private:
-  const std::optional<Shape>& ShapeOf(TensorId id) const { return graph_.tensors[id].type.shape; }
-  double Elements(TensorId id) const {
-    const auto count = ShapeOf(id) ? ElementCount(*ShapeOf(id)) : std::nullopt;
-    return count ? static_cast<double>(*count) : kUnknown;
-  }
-  double In(std::size_t input) const { return Elements(layer_.Input(input)); }
-  double Out() const { return Elements(layer_.Output(0)); }
-  bool Has(std::size_t input) const { return layer_.Input(input) != kNoTensor; }
-
-  double ExtentOf(TensorId id, std::int64_t axis) const {
-    const Shape shape = ShapeOf(id).value_or(Shape());
-    if (axis < 0) axis += std::ssize(shape);
-    const bool is_known = axis >= 0 && axis < std::ssize(shape) && shape[axis] >= 0;
-    return is_known ? static_cast<double>(shape[axis]) : kUnknown;
-  }
-  double Extent(std::size_t input, std::int64_t axis) const {
-    return ExtentOf(layer_.Input(input), axis);
-  }
-  std::size_t Rank(std::size_t input) const {
-    return ShapeOf(layer_.Input(input)).value_or(Shape()).size();
-  }
-  double Number(std::string_view attribute) const {
-    const auto* value = layer_.Find<std::int64_t>(attribute);
-    return value != nullptr ? static_cast<double>(*value) : kUnknown;
-  }
-  bool Flag(std::string_view attribute) const {
-    return layer_.Get<std::int64_t>(attribute, 0) != 0;
-  }
-
   // Each element of one side meets one filter, whose channels are those of its group.
   Arithmetic Convolution(double elements) const {
     const bool has_bias = second_ == 3 ? Has(8) : Has(2) && layer_.type != "ConvInteger";
     return {elements * In(second_) / Extent(second_, 0), has_bias ? Out() : 0};
   }
 
-  // A filter has its outputs first, but a depthwise one last.
-  Arithmetic TfLiteProduct() const {
-    const double bias = Has(2) ? Out() : 0;
-    if (IsOneOf(type_, {"CONV_2D", "FULLY_CONNECTED"})) return {Out() * In(1) / Extent(1, 0), bias};
-    if (IsOneOf(type_, {"DEPTHWISE_CONV_2D", "CONV_3D"}))
-      return {Out() * In(1) / Extent(1, -1), bias};
-    if (type_ == "TRANSPOSE_CONV") return {In(2) * In(1) / Extent(1, -1), Has(3) ? Out() : 0};
-    if (type_ == "BATCH_MATMUL") return {Out() * Extent(0, Flag("adj_x") ? -2 : -1)};
-    return {kUnknown};
-  }
-
   Arithmetic Gemm() const {
-    if (Flag("transBatchA")) return {kUnknown};
+    if (Flag("transBatchA")) return {kUnknownSize};
     return {Out() * Extent(0, Flag("transA") ? -2 : -1), Has(2 * second_) ? Out() : 0};
   }
 
@@ -162,20 +110,20 @@ class Formulas {
     std::erase(equation, ' ');
     const std::vector<std::string_view> terms =
         Split(std::string_view(equation).substr(0, equation.find('-')), ",");
-    if (terms.size() != 2) return {kUnknown};
+    if (terms.size() != 2) return {kUnknownSize};
     // An index that one operand sums over alone can be reduced first, at a fraction of the cost.
     const auto is_lone = [&](char letter) {
       return letter >= 'A' && std::count(equation.begin(), equation.end(), letter) == 1;
     };
     if (Contains(equation, "->") && std::any_of(equation.begin(), equation.end(), is_lone))
-      return {kUnknown};
+      return {kUnknownSize};
     std::map<int, double> extents;  // By letter or, within an ellipsis, by distance from its end.
     for (std::size_t input = 0; input < 2; ++input) {
       const std::string_view term = terms[input];
       const auto rank = static_cast<int>(Rank(input));
       const auto dots = static_cast<int>(std::min(term.find('.'), term.size()));
       const int after = std::max(static_cast<int>(term.size()) - dots - 3, 0);
-      if (!ShapeOf(layer_.Input(input)) || rank < dots + after) return {kUnknown};
+      if (!ShapeOf(layer_.Input(input)) || rank < dots + after) return {kUnknownSize};
       for (int axis = 0; axis < rank; ++axis) {
         const int label = axis < dots ? term[axis]
                                       : (axis >= rank - after ? term[term.size() - (rank - axis)]
@@ -183,7 +131,7 @@ class Formulas {
         extents[label] = std::max(Extent(input, axis), extents[label]);
       }
     }
-    double product = std::isnan(In(0) + In(1)) ? kUnknown : 1;
+    double product = std::isnan(In(0) + In(1)) ? kUnknownSize : 1;
     for (const auto& [label, extent] : extents) product *= extent;
     return {product};
   }
@@ -216,20 +164,21 @@ class Formulas {
       return work;
     }
     // With a shared cache, as in GroupQueryAttention, the number of keys is a value and no shape.
-    if (type_ != "MultiHeadAttention" || Rank(0) != 3 || Rank(1) > 4 || Has(8)) return {kUnknown};
+    if (type_ != "MultiHeadAttention" || Rank(0) != 3 || Rank(1) > 4 || Has(8))
+      return {kUnknownSize};
     return scores(Extent(1, -2) + past(6), Number("num_heads"), Extent(0, -1));
   }
 
   double Window() const {
     const auto* kernel = layer_.Find<std::vector<std::int64_t>>("kernel_shape");
     const auto size = kernel != nullptr ? ElementCount(*kernel) : std::nullopt;
-    return size ? static_cast<double>(*size) : kUnknown;
+    return size ? static_cast<double>(*size) : kUnknownSize;
   }
 
   Arithmetic Resize() const {
     const auto mode = layer_.Get<std::string>("mode", "nearest");
     if (mode == "nearest") return {};
-    if (Flag("antialias") || std::isnan(In(0))) return {kUnknown};
+    if (Flag("antialias") || std::isnan(In(0))) return {kUnknownSize};
     double taps = 1;
     for (std::int64_t axis = 0; axis < static_cast<std::int64_t>(Rank(0)); ++axis) {
       if (Extent(0, axis) != ExtentOf(layer_.Output(0), axis)) taps *= mode == "cubic" ? 4 : 2;
@@ -237,18 +186,18 @@ class Formulas {
     return {Out() * taps};
   }
 
-  const Graph& graph_;
-  const Node& layer_;
   std::string_view type_;
   std::size_t second_ = 1;  // The position of the second operand.
 };
 
 }  // namespace
 
-std::optional<Arithmetic> ArithmeticOf(const Graph& graph, const Node& layer) {
-  if (!IsOneOf(layer.domain, {"", "ai.onnx", "com.microsoft"})) return std::nullopt;
-  const Arithmetic work = Formulas(graph, layer).Count();
+std::optional<Arithmetic> IfKnown(const Arithmetic& work) {
   return work.flops() >= 0 && std::isfinite(work.flops()) ? std::optional(work) : std::nullopt;
+}
+
+std::optional<Arithmetic> StandardArithmetic(const Graph& graph, const Node& layer) {
+  return IfKnown(Formulas(graph, layer).Count());
 }
 
 }  // namespace opline

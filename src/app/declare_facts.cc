@@ -1,0 +1,30 @@
+#include "app/declare_facts.h"
+
+#include "app/runtimes.h"
+#include "graph/standard_facts.h"
+
+namespace opline {
+
+Status DeclareFacts(const link::ModelSteps& subject) {
+  Model& model = subject.model;
+  const RuntimeInfo* runtime = FindRuntime(model.runtime);
+  if (runtime != nullptr && runtime->resolve != nullptr) OPLINE_TRY(runtime->resolve(subject));
+  for (const ModelFormat* format : KnownFormats()) {
+    if (format->name == model.graph.format && format->declare_facts != nullptr)
+      format->declare_facts(model.graph);
+  }
+  DeclareStandardFacts(model.graph);
+  for (const StepId id : subject.steps) {
+    Step& step = subject.profile.steps[id];
+    step.multiplies_integers = link::IsIntegerOperator(step.type);
+    if (step.backend.empty() || model.backends.contains(step.backend)) continue;
+    if (const auto known = runtime != nullptr ? runtime->FindBackend(step.backend) : std::nullopt) {
+      model.backends[step.backend] = *known;
+    } else if (step.launch_only) {
+      model.backends[step.backend] = {BackendClass::kDevice};
+    }
+  }
+  return {};
+}
+
+}  // namespace opline

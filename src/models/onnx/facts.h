@@ -1,0 +1,9 @@
+#pragma once
+
+#include "graph/graph.h"
+
+namespace opline::onnx {
+
+void DeclareFacts(Graph& graph);
+
+}  // namespace opline::onnx

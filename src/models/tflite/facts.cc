@@ -1,0 +1,39 @@
+#include "models/tflite/facts.h"
+
+#include "base/strings.h"
+#include "graph/arithmetic.h"
+
+namespace opline::tflite {
+namespace {
+
+// Of the operators that the standard vocabulary lacks. A filter has its outputs first, but a
+// depthwise one last.
+Arithmetic OwnArithmetic(std::string_view type, const LayerSizes& sizes) {
+  const double out = sizes.Out(), filter = sizes.In(1), bias = sizes.Has(2) ? out : 0;
+  if (IsOneOf(type, {"CONV_2D", "FULLY_CONNECTED"}))
+    return {out * filter / sizes.Extent(1, 0), bias};
+  if (IsOneOf(type, {"DEPTHWISE_CONV_2D", "CONV_3D"}))
+    return {out * filter / sizes.Extent(1, -1), bias};
+  if (type == "TRANSPOSE_CONV")
+    return {sizes.In(2) * filter / sizes.Extent(1, -1), sizes.Has(3) ? out : 0};
+  if (type == "BATCH_MATMUL") return {out * sizes.Extent(0, sizes.Flag("adj_x") ? -2 : -1)};
+  if (IsOneOf(type, {"MAX_POOL_2D", "AVERAGE_POOL_2D"}))
+    return {0, out * sizes.Number("filter_width") * sizes.Number("filter_height")};
+  if (type == "RESIZE_BILINEAR") return {4 * out};
+  return type == "SQUARED_DIFFERENCE" ? Arithmetic{0, 2 * out} : Arithmetic{kUnknownSize};
+}
+
+}  // namespace
+
+void DeclareFacts(Graph& graph) {
+  for (Node& layer : graph.nodes) {
+    if (layer.domain.empty())
+      layer.facts.arithmetic = IfKnown(OwnArithmetic(layer.type, {graph, layer}));
+    // Its first input is the shape of its result.
+    if (layer.type == "TRANSPOSE_CONV") layer.facts.parameter_inputs = ~1U;
+    layer.facts.reads_by_value = IsOneOf(layer.type, {"WHILE", "IF"});
+    for (Attribute& attribute : layer.attributes) attribute.is_setting = true;
+  }
+}
+
+}  // namespace opline::tflite

@@ -1,0 +1,83 @@
+// A runtime that opline knows nothing of, and that says all there is to say about itself.
+#include <sys/wait.h>
+
+#include "scenario.h"
+
+namespace {
+
+opline_id DeclaredLayer(opline_id model, uint32_t index, const char* type, uint32_t kind,
+                        const char* module) {
+  opline_layer_info layer{};
+  layer.size = sizeof(layer);
+  layer.name = layer.type = type;
+  layer.index = index;
+  layer.kind = kind;
+  layer.module = module;
+  layer.module_class = "Block";
+  layer.source = "/home/someone/model.py:88";
+  return opline_add_layer(model, &layer);
+}
+
+opline_id DeclaredStep(opline_id model, const char* backend, const std::vector<opline_id>& layers,
+                       opline_cost cost) {
+  cost.size = sizeof(cost);
+  opline_step_info step{};
+  step.size = sizeof(step);
+  step.name = step.backend = backend;
+  step.layers = layers.data();
+  step.layer_count = layers.size();
+  step.cost = &cost;
+  return opline_add_step(model, &step);
+}
+
+}  // namespace
+
+// A prompt of 8 tokens, then 40 more one by one. With the argument "undeclared" it says nothing of
+// its backends.
+SCENARIO(declared) {
+  const opline_id model = opline_add_model("talker", "outside", "1");
+  const opline_id gate = DeclaredLayer(model, 0, "f0", OPLINE_KIND_ACTIVATION, "decoder.0.mlp");
+  const opline_id dense = DeclaredLayer(model, 1, "f1", OPLINE_KIND_MATMUL, "decoder.0.mlp.up");
+  const opline_id head = DeclaredLayer(model, 2, "f2", OPLINE_KIND_OTHER, "head");
+  const opline_id prompt = DeclaredStep(model, "oneDNN", {gate, dense}, {0, 8000, 900, 500});
+  const opline_id token = DeclaredStep(model, "oneDNN", {gate, dense}, {0, 1000, 550, 500});
+  const opline_id last = DeclaredStep(model, "CPU", {head}, {0, 60, 10, -1});
+  if (g_arguments.empty()) {
+    const opline_backend_info fast = {sizeof(fast), "oneDNN", OPLINE_BACKEND_CPU, 1000};
+    const opline_backend_info plain = {sizeof(plain), "CPU", OPLINE_BACKEND_REFERENCE, 0};
+    opline_describe_backend(model, &fast);
+    opline_describe_backend(model, &plain);
+  }
+  for (int context = 0; context < 48; context += context == 0 ? 8 : 1) {
+    OPLINE_RUN(model, opline_name(context == 0 ? "prefill" : "decode"));
+    opline_run_items(context == 0 ? 8 : 1, context);
+    opline::StepScope step(context == 0 ? prompt : token);
+    step.Next(last);
+    Spin(200'000);
+  }
+}
+
+// The parent and three workers, which run 1 to 3 times more than it. Each describes one more step,
+// under an id of its own. Prints the workers' ids. With the argument "no runs" they mark none.
+SCENARIO(workers) {
+  const Net net;
+  const auto work = [&](int runs) {
+    for (int i = 0; i < runs; ++i) opline_new_id();
+    const opline_id late = net.Step("late", {}, 0);
+    for (int i = 0; i < runs; ++i) {
+      if (g_arguments.empty()) opline_run_begin(net.model, 0, 0);
+      opline_step_begin(net.fused);
+      opline_step_next(late);
+      opline_step_end(late);
+      if (g_arguments.empty()) opline_run_end(net.model);
+    }
+  };
+  for (int more = 1; more <= 3; ++more) {
+    const pid_t worker = fork();
+    if (worker == 0) work(3 + more), _exit(0);
+    std::printf("%d\n", worker);
+  }
+  work(3);
+  while (wait(nullptr) > 0) {
+  }
+}
