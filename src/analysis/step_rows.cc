@@ -69,12 +69,13 @@ class StepRowBuilder final : public RowBuilder {
 
   void AddExecutions(std::span<const Execution> executions, std::uint32_t run) override {
     if (by_kernel()) return;
+    const bool has_kernels = census_.kernels > 0;  // Without, the row's memory is left alone.
     for (const Execution& execution : executions) {
       StepTotals& step = TotalsOf(execution.step);
       GrowingRow& row = *step.row;
       ++step.executions;
       step.self += execution.self;
-      if (!step.waits && !row.row.device) Rank(row, row.host, run, execution.self);
+      if (!step.waits && !(has_kernels && row.row.device)) Rank(row, row.host, run, execution.self);
       // An If inside an If of the same row is already part of the outer one's time.
       if (!row.may_nest) {
         step.inclusive += execution.duration;

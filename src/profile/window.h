@@ -23,10 +23,10 @@ struct Execution {
   Place place() const { return {step, run}; }
 };
 
-// The next few thousand events. An execution comes after those nested in it, and memory events come
-// in order of time. No result may depend on where one window ends and the next begins.
+// The next thousand or so events. An execution comes after those nested in it, and memory events
+// come in order of time. No result may depend on where one window ends and the next begins.
 struct Window {
-  static constexpr std::size_t kUsualSize = 4096;
+  static constexpr std::size_t kUsualSize = 1024;  // It stays in the processor's cache.
 
   std::size_t size() const {
     return executions.size() + kernels.size() + jobs.size() + scope_spans.size() +

@@ -31,7 +31,11 @@ class Catalog {
   Catalog ForReplayOf(const Profile& profile) const;
 
   StepId FindStep(format::SourceId source, std::uint32_t id) {
-    return ids_->steps.Get(SourceKey(source, id), [&] { return AddStep(source, id); });
+    const std::uint64_t key = SourceKey(source, id);
+    RecentStep& recent = recent_steps_[(id + kSourceStride * source) % kRecentSteps];
+    if (recent.key != key || !recent.step) [[unlikely]]
+      recent = {key, ids_->steps.Get(key, [&] { return AddStep(source, id); })};
+    return *recent.step;
   }
   ModelId FindModel(format::SourceId source, std::uint32_t id);
   NameId FindName(format::SourceId source, std::uint32_t id);
@@ -56,11 +60,20 @@ class Catalog {
         stand_ins;
   };
 
+  // A run's ids mostly count up, so by its id a step's entry lies next to the last one used. In a
+  // hash table it would be anywhere.
+  struct RecentStep {
+    std::uint64_t key = 0;
+    std::optional<StepId> step{};
+  };
+  static constexpr std::uint32_t kRecentSteps = 1 << 13, kSourceStride = 1021;
+
   Catalog(std::shared_ptr<Ids> ids, const Profile* profile)
       : ids_(std::move(ids)), profile_(profile) {}
   StepId AddStep(format::SourceId source, std::uint32_t id);
 
   std::shared_ptr<Ids> ids_ = std::make_shared<Ids>();
+  std::vector<RecentStep> recent_steps_ = std::vector<RecentStep>(kRecentSteps);
   const Profile* profile_ = nullptr;
   Profile* growing_ = nullptr;
   const Pools* pools_ = nullptr;
