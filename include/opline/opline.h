@@ -158,7 +158,8 @@ OPLINE_API void opline_describe_backend(opline_id model, const opline_backend_in
     OPLINE_OR();
 /* One set of shapes that runs are given. Keep the id for every run with those shapes. */
 OPLINE_API opline_id opline_add_inputs(const opline_tensor* inputs, size_t count) OPLINE_OR(0);
-/* The steps that this thread adds between these two calls belong to these layers. They nest. */
+/* The steps that this thread adds between these two calls belong to these layers. They nest, 8
+ * deep. */
 OPLINE_API void opline_plan_begin(const opline_id* layers, size_t layer_count) OPLINE_OR();
 OPLINE_API void opline_plan_end(void) OPLINE_OR();
 
@@ -192,8 +193,9 @@ OPLINE_API void opline_run_end(opline_id model) OPLINE_OR();
 OPLINE_API void opline_run_fail(opline_id model) OPLINE_OR();
 /* What the current run was given: an id from opline_add_inputs. */
 OPLINE_API void opline_run_inputs(opline_id inputs) OPLINE_OR();
-/* How many tokens the current run processes, and how many came before them, or -1. For other items
- * than tokens, set the model's property "item" to their name: "image". */
+/* How many tokens the current run processes, and how many came before them, or -1. A run's counts
+ * add up, and its first context stands. For other items than tokens, set the model's property
+ * "items" to their name: "images". */
 OPLINE_API void opline_run_items(uint32_t count, int64_t context) OPLINE_OR();
 OPLINE_API void opline_step_begin(opline_id step) OPLINE_OR();
 OPLINE_API void opline_step_end(opline_id step) OPLINE_OR();
@@ -219,10 +221,10 @@ OPLINE_API opline_token opline_current(void) OPLINE_OR(0);
  * the steps of threads that enter it are its own. */
 OPLINE_API opline_token opline_run_open(opline_id model, opline_id phase, uint32_t flags)
     OPLINE_OR(0);
-/* A run that failed is never counted. */
+/* A report leaves out a run that failed. */
 OPLINE_API void opline_run_close(opline_token run, int failed) OPLINE_OR();
 /* Until it leaves, this thread works for the token's run, as if it had begun it. The token is from
- * opline_run_open, or from opline_current within a run. They nest. */
+ * opline_run_open, or from opline_current within a run. They nest, 8 deep. */
 OPLINE_API void opline_run_enter(opline_token run) OPLINE_OR();
 OPLINE_API void opline_run_leave(void) OPLINE_OR();
 

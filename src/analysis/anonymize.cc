@@ -11,10 +11,10 @@ namespace {
 void KeepKnown(Properties& properties) {
   std::erase_if(properties, [](const auto& property) {
     return !property.first.starts_with("roof_") &&
-           !IsOneOf(property.first,
-                    {"backend", "clock", "cores", "counters", "cpu", "delay_ms", "duration_ms",
-                     "graph", "inputs", "item", "keep_last_ms", "opline_version", "prefill_threads",
-                     "sample_every", "software", "speed_probe_ns", "threads", "timer", "warmup"});
+           !IsOneOf(property.first, {"backend", "clock", "cores", "counters", "cpu", "delay_ms",
+                                     "duration_ms", "graph", "inputs", "items", "keep_last_ms",
+                                     "opline_version", "prefill_threads", "sample_every",
+                                     "software", "speed_probe_ns", "threads", "timer", "warmup"});
   });
 }
 

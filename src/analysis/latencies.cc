@@ -15,7 +15,9 @@ Latencies SummarizeLatencies(const Profile& profile, const Selection& selection)
     const Run& run = profile.runs[id];
     times.Add(run.duration);
     if (run.slowed) ++latencies.slowed_runs;
-    if (run.phase != first.phase || !HaveAlikeItems(run, first)) latencies.are_alike = false;
+    if (run.phase != first.phase || !HaveAlikeItems(run, first) || run.process != first.process ||
+        run.is_of_no_thread)
+      latencies.are_alike = false;
     ++latencies.runs_by_process[run.process];
   }
   latencies.wall = times.Summarize();

@@ -16,7 +16,7 @@ struct Latencies {
   double lower_median = 0;
   double upper_quartile = 0;
   std::size_t slowed_runs = 0;
-  bool are_alike = true;  // In their phase and their items.
+  bool are_alike = true;  // In phase, items and process, and none may have waited in a queue.
   std::map<ProcessId, std::size_t> runs_by_process;
 };
 

@@ -90,10 +90,9 @@ Result<std::vector<ModelSummary>> AllowedModels(const Profile& profile,
 Status KeepRunsOfProcess(const Profile& profile, std::size_t pid, RunUses& uses) {
   std::set<std::uint32_t> with_runs;
   for (const RunId id : profile.runs.ids()) {
-    const auto process = profile.processes.find(profile.runs[id].process);
-    const bool is_known = process != profile.processes.end();
-    if (is_known && uses[id] != RunUse::kNone) with_runs.insert(process->second.pid);
-    if (!is_known || process->second.pid != pid) uses[id] = RunUse::kNone;
+    const std::optional<std::uint32_t> own = profile.PidOf(profile.runs[id]);
+    if (own && uses[id] != RunUse::kNone) with_runs.insert(*own);
+    if (own != pid) uses[id] = RunUse::kNone;
   }
   if (pid <= UINT32_MAX && with_runs.contains(static_cast<std::uint32_t>(pid))) return {};
   return Error{fmt::format("the profile has no runs of a process {}", pid),

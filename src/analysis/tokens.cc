@@ -31,6 +31,7 @@ std::vector<TokenRate::Range> Merge(const TimesByContext& by_context, bool keeps
 std::vector<TokenRate> SummarizeTokens(const Profile& profile, const Selection& selection) {
   const bool keeps_each = CanKeepEach(profile, selection.runs.size());
   std::map<NameId, std::pair<TokenRate, TimesByContext>> by_phase;
+  std::map<NameId, Nanos> ends;
   for (const RunId id : selection.runs) {
     const Run& run = profile.runs[id];
     if (run.items == 0) continue;
@@ -39,7 +40,11 @@ std::vector<TokenRate> SummarizeTokens(const Profile& profile, const Selection& 
     rate.tokens += run.items;
     rate.fewest = std::min<std::int64_t>(rate.fewest, run.items);
     rate.most = std::max<std::int64_t>(rate.most, run.items);
-    rate.time += run.duration;
+    // The runs come in order of their beginning.
+    Nanos& counted_until = ends.try_emplace(run.phase, run.begin).first->second;
+    rate.time += std::max(run.end() - std::max(run.begin, counted_until), Nanos(0));
+    rate.runs_overlap = rate.runs_overlap || run.begin < counted_until;
+    counted_until = std::max(counted_until, run.end());
     if (run.context >= 0 && profile.names[run.phase] == kDecodePhase)
       latencies.try_emplace(ContextRange(run.context), keeps_each).first->second.Add(run.duration);
   }
@@ -52,13 +57,13 @@ std::vector<TokenRate> SummarizeTokens(const Profile& profile, const Selection& 
   return rates;
 }
 
-std::string ItemName(const Model& model) {
-  const std::string_view name = PropertyOf(model.properties, "item");
-  return std::string(name.empty() ? "token" : name);
+std::string ItemsName(const Model& model) {
+  const std::string_view name = PropertyOf(model.properties, "items");
+  return std::string(name.empty() ? "tokens" : name);
 }
 
 std::string ItemsText(const Model& model, std::int64_t fewest, std::int64_t most) {
-  return ItemName(model) + "s=" + (fewest == most ? std::to_string(most) : "?");
+  return ItemsName(model) + "=" + (fewest == most ? std::to_string(most) : "?");
 }
 
 }  // namespace opline

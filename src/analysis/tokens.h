@@ -21,7 +21,8 @@ struct TokenRate {
   std::int64_t tokens = 0;
   std::int64_t fewest = INT64_MAX;  // In a run.
   std::int64_t most = 0;
-  Nanos time{};
+  Nanos time{};  // In which at least one run was under way.
+  bool runs_overlap = false;
   std::vector<Range> by_context;  // For decoding. Neighbours are merged until they are few.
 
   double per_second() const {
@@ -32,8 +33,8 @@ struct TokenRate {
 // For each phase whose runs say how many tokens they were given.
 std::vector<TokenRate> SummarizeTokens(const Profile& profile, const Selection& selection);
 
-// "token", unless the model says otherwise.
-std::string ItemName(const Model& model);
+// "tokens", unless the model says otherwise.
+std::string ItemsName(const Model& model);
 // In the manner of InputsText: "tokens=128".
 std::string ItemsText(const Model& model, std::int64_t fewest, std::int64_t most);
 

@@ -162,12 +162,13 @@ IdVector<ModelId, std::vector<StepId>> StepsInOrderOfExecution(const Profile& pr
 
 }  // namespace
 
-Status LinkModels(Profile& profile, const ModelFiles& files, std::optional<std::size_t> warmup) {
+Status LinkModels(Profile& profile, const ModelFiles& files, const LoadOptions& options) {
   IdVector<ModelId, KnownGraphs> graphs;
   for (Model& model : profile.models) graphs.Add(TakeAttachedGraphs(model));
   OPLINE_TRY(AddModelFiles(profile, files, graphs));
   const IdVector<ModelId, std::vector<StepId>> steps = StepsInOrderOfExecution(profile);
-  const IdVector<ModelId, link::RunInputs> inputs = link::GatherRunInputs(profile, warmup);
+  const IdVector<ModelId, link::RunInputs> inputs =
+      link::GatherRunInputs(profile, options.warmup, options.process);
   for (const ModelId id : profile.models.ids()) {
     const link::ModelSteps subject{profile, profile.models[id], steps[id], inputs[id]};
     KnownGraphs& known = graphs[id];

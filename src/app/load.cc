@@ -10,6 +10,7 @@
 
 #include "app/link_models.h"
 #include "app/runtimes.h"
+#include "base/spill_buffer.h"
 #include "base/strings.h"
 #include "format/reader.h"
 #include "kit/import/chrome/importer.h"
@@ -150,7 +151,10 @@ Result<Profile> LoadProfile(ByteStream& given, const std::string& name, const Mo
   }
   if (importer == importers.end()) return Unrecognised(first_bytes, name);
 
-  Result<Profile> profile = Import(*importer, input, files.layer_info);
+  Result<Profile> profile =
+      options.process && importer->name == kRecordingImporter.name && files.layer_info.empty()
+          ? ReadRecording(input, {ServedRuntime().make_packet_reader, options.process})
+          : Import(*importer, input, files.layer_info);
   if (!profile) return cannot_read(profile.error());
   // A checksum comes only at the very end.
   while (&input != &given && !input.Peek(1).empty()) input.Skip(input.Peek(1).size());
@@ -165,7 +169,11 @@ Result<Profile> LoadProfile(ByteStream& given, const std::string& name, const Mo
   }
   if (!options.keeps_command) HideArguments(profile->properties);
   TellModelsApart(*profile);
-  OPLINE_TRY(LinkModels(*profile, files, options.warmup));
+  OPLINE_TRY(LinkModels(*profile, files, options));
+  if (SpillBuffer::TakeFallback())
+    profile->warnings.emplace_back(
+        "no temporary file could be written, so this took more memory; set TMPDIR to a folder with "
+        "room");
   return profile;
 }
 

@@ -22,6 +22,7 @@ struct LoadOptions {
   std::optional<std::size_t> warmup;  // As the report will have it.
   // Opline 0.1 stored whole command lines unasked. Without this, only the program's name is read.
   bool keeps_command = false;
+  std::optional<std::size_t> process{};  // As the report will have it.
 };
 
 // In the order in which they are asked.

@@ -7,9 +7,12 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <utility>
 
 namespace opline {
 namespace {
+
+thread_local bool g_has_fallen_back = false;
 
 UniqueFd CreateNamelessFile() {
   std::error_code error;
@@ -51,6 +54,8 @@ bool SpillBuffer::GrowFile(std::size_t capacity) {
   return true;
 }
 
+bool SpillBuffer::TakeFallback() { return std::exchange(g_has_fallen_back, false); }
+
 void SpillBuffer::Reserve(std::size_t size) {
   std::size_t capacity = std::max(size, capacity_ + capacity_ / 2);
   if (capacity > kRegions * kRegionBytes) {
@@ -59,6 +64,7 @@ void SpillBuffer::Reserve(std::size_t size) {
       capacity_ = capacity;
       return;
     }
+    g_has_fallen_back = true;
   }
   if (file_) memory_.assign(data_, data_ + capacity_);
   file_.reset();

@@ -18,6 +18,9 @@ class SpillBuffer {
   // No access may cross a multiple of this, but for the few bytes of one item.
   static constexpr std::size_t kRegionBytes = 128 << 10;
 
+  // Whether one of this thread's has had to stay in memory since the last call.
+  static bool TakeFallback();
+
   // New bytes are 0. Earlier pointers are no longer valid.
   void Grow(std::size_t size) {
     if (size > capacity_) Reserve(size);

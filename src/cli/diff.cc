@@ -8,6 +8,7 @@
 #include "cli/progress_bar.h"
 #include "cli/verbs.h"
 #include "collector/signals.h"
+#include "driver/choose_runtime.h"
 #include "driver/trial.h"
 #include "exporters/csv/csv.h"
 #include "exporters/html/html.h"
@@ -39,6 +40,13 @@ void DropWhatOnlyTheOtherHas(const Graph& own, const Graph& other, InputOptions&
   }
 }
 
+// The options that its hint names would change A too.
+Error ForSideB(Error error) {
+  if (Contains(error.hint, "runtime") || Contains(error.hint, "--backend"))
+    error.hint += "; for B alone there are --b-runtime, --b-runtime-lib and --b-backend";
+  return error;
+}
+
 Result<Sides> RunInTurn(const DiffArguments& arguments) {
   std::array setups = {arguments.setup, arguments.setup};
   setups[1].threads = arguments.b_threads.value_or(setups[1].threads);
@@ -61,11 +69,15 @@ Result<Sides> RunInTurn(const DiffArguments& arguments) {
   DropWhatOnlyTheOtherHas(graphs[0], graphs[1], setups[0].inputs);
   DropWhatOnlyTheOtherHas(graphs[1], graphs[0], setups[1].inputs);
   OPLINE_LET(a, PreparedModel::From(setups[0], ContextForDriver()));
+  OPLINE_LET(b_file, ModelFile::Identify(arguments.files[1], KnownFormats()));
   // A's library is of no use to another runtime.
-  if (!arguments.b_runtime.empty() && arguments.b_runtime != a.runtime().name)
-    setups[1].runtime_library.clear();
+  const Result<const RuntimeInfo*> for_b = ChooseRuntime(Runtimes(), b_file, setups[1].runtime);
+  if (!for_b) return ForSideB(for_b.error());
+  if (*for_b != &a.runtime()) setups[1].runtime_library.clear();
   setups[1].runtime_library = arguments.b_runtime_library.value_or(setups[1].runtime_library);
-  OPLINE_LET(b, PreparedModel::From(setups[1], ContextForDriver()));
+  Result<PreparedModel> prepared = PreparedModel::From(setups[1], ContextForDriver());
+  if (!prepared) return ForSideB(prepared.error());
+  PreparedModel& b = *prepared;
   a.anonymizes = b.anonymizes = arguments.anonymize;
   const StopSignals signals;
   ProgressBar bar;
@@ -87,15 +99,16 @@ Result<Sides> LoadProfiles(const DiffArguments& arguments) {
     const auto for_side = [&](const std::string& both, const std::optional<std::string>& b) {
       return side == 1 ? b.value_or(both) : both;
     };
-    const ReportArguments source{
-        arguments.files[side],
-        {.original = for_side(arguments.model, arguments.b_model),
-         .layer_info = for_side(arguments.layer_info, arguments.b_layer_info)},
-        arguments.view,
-        arguments.anonymize};
+    ReportArguments source{arguments.files[side],
+                           {.original = for_side(arguments.model, arguments.b_model),
+                            .layer_info = for_side(arguments.layer_info, arguments.b_layer_info)},
+                           arguments.view,
+                           arguments.anonymize};
+    SelectionOptions& selection = source.view.report.selection;
+    if (side == 1 && arguments.b_process) selection.process = arguments.b_process;
     OPLINE_LET(profile, Load(source));
-    Result<CountedRuns> sample = CountedRuns::Of(std::make_shared<Profile>(std::move(profile)),
-                                                 arguments.view.report.selection);
+    Result<CountedRuns> sample =
+        CountedRuns::Of(std::make_shared<Profile>(std::move(profile)), selection);
     if (!sample)
       return Error{fmt::format("cannot compare '{}': {}", source.file, sample.error().what),
                    sample.error().hint};

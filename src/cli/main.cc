@@ -296,6 +296,7 @@ CLI::App* AddDiff(CLI::App& app, DiffArguments& arguments) {
   AddText(verb, "--layer-info", arguments.layer_info, "FILE",
           "What trtexec --exportLayerInfo wrote");
   AddText(verb, "--b-layer-info", arguments.b_layer_info, "FILE", "B's, if not the same");
+  AddCount(verb, "--b-process", arguments.b_process, 1, INT32_MAX, "B's, if not the same");
   verb.add_flag("--steady-machine", arguments.diff.steady_machine,
                 "Take the machine to have been equally fast for both");
   group("For profiles", arguments.flags_for_profiles, from);

@@ -31,9 +31,9 @@ Result<Profile> Load(const ReportArguments& arguments) {
                              : ByteStream::Open(arguments.file));
   ModelFiles files = arguments.model_files;
   files.selected = arguments.view.report.selection.model;
-  OPLINE_LET(profile,
-             LoadProfile(input, is_piped ? "standard input" : arguments.file, files,
-                         {arguments.view.report.selection.warmup, arguments.keeps_command}));
+  OPLINE_LET(profile, LoadProfile(input, is_piped ? "standard input" : arguments.file, files,
+                                  {arguments.view.report.selection.warmup, arguments.keeps_command,
+                                   arguments.view.report.selection.process}));
   if (arguments.anonymize) Anonymize(profile);
   return std::move(profile);
 }

@@ -83,6 +83,7 @@ struct DiffArguments {
   std::optional<std::string> b_model;
   std::string layer_info;
   std::optional<std::string> b_layer_info;
+  std::optional<std::size_t> b_process;
   // Those that were given.
   std::vector<std::string> flags_for_models;
   std::vector<std::string> flags_for_profiles;

@@ -60,14 +60,15 @@ std::string LatencyLine(const Report& report) {
 std::string TokensLine(const Report& report, const TokenRate& rate) {
   const std::string sizes = rate.fewest == rate.most
                                 ? fmt::format("{} in a run", rate.most)
-                                : fmt::format("over all runs, of {} to {} {}s", rate.fewest,
-                                              rate.most, ItemName(report.model));
+                                : fmt::format("over all runs, of {} to {} {}", rate.fewest,
+                                              rate.most, ItemsName(report.model));
   const std::optional<double> weights =
       report.rows_without_weights == 0 ? report.cost.weight_bytes : std::nullopt;
-  return List({fmt::format("{:.{}f} {}s/s", rate.per_second(), rate.per_second() < 100 ? 2 : 0,
-                           ItemName(report.model)),
+  return List({fmt::format("{:.{}f} {}/s", rate.per_second(), rate.per_second() < 100 ? 2 : 0,
+                           ItemsName(report.model)),
+               rate.runs_overlap ? "by all overlapping runs together" : "",
                rate.most == 1 ? "" : sizes,
-               weights && report.wall
+               weights && *weights > 0 && report.wall && !rate.runs_overlap
                    ? "reading weights at " + RateText(*weights / report.wall->mean * 1e9, "B/s")
                    : ""});
 }
@@ -277,7 +278,7 @@ Labelled HeaderLines(const Report& report) {
   lines.emplace_back("Runtime", RuntimeLine(report));
   lines.emplace_back("Latency", LatencyLine(report));
   for (const TokenRate& rate : report.tokens)
-    lines.emplace_back(ItemName(report.model) == "token" ? "Tokens" : "Rate",
+    lines.emplace_back(ItemsName(report.model) == "tokens" ? "Tokens" : "Rate",
                        TokensLine(report, rate));
   if (selection.has_runs) lines.emplace_back("Runs", RunsLine(report));
   lines.emplace_back("Processes", ProcessesLine(report));

@@ -22,7 +22,8 @@ bool RunInputs::Match(const Profile& profile, const Step& step) const {
 }
 
 IdVector<ModelId, RunInputs> GatherRunInputs(const Profile& profile,
-                                             std::optional<std::size_t> warmup) {
+                                             std::optional<std::size_t> warmup,
+                                             std::optional<std::size_t> pid) {
   IdVector<ModelId, RunInputs> all(profile.models.size());
   if (profile.inputs.empty()) return all;
   const auto uses = ClassifyRuns(profile, warmup);
@@ -30,7 +31,7 @@ IdVector<ModelId, RunInputs> GatherRunInputs(const Profile& profile,
   for (const RunUse use : {RunUse::kCounted, RunUse::kWarmup}) {
     for (const RunId id : profile.runs.ids()) {
       const Run& run = profile.runs[id];
-      if (!run.inputs || uses[id] != use) continue;
+      if (!run.inputs || uses[id] != use || (pid && profile.PidOf(run) != pid)) continue;
       const std::vector<Input>& given = profile.inputs[*run.inputs];
       RunInputs& inputs = all[run.model];
       if (!inputs.common) inputs.common = given;

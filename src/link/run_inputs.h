@@ -18,6 +18,7 @@ struct RunInputs {
 
 // `warmup` decides which runs count, as for ClassifyRuns.
 IdVector<ModelId, RunInputs> GatherRunInputs(const Profile& profile,
-                                             std::optional<std::size_t> warmup);
+                                             std::optional<std::size_t> warmup,
+                                             std::optional<std::size_t> pid);
 
 }  // namespace opline::link

@@ -58,6 +58,15 @@ RunId Lanes::Lane::EndRun(Nanos time, ModelId model, bool failed) {
 void Lanes::Lane::EnterRun(Nanos time, RunId run) {
   time = Advance(time);
   if (open_.empty()) open_.Resynchronize();
+  // Runs that are never left must not use up the room that steps need.
+  constexpr std::size_t kMostEntered = 8;
+  const auto is_entered = [](const Frame& one) { return one.kind == Frame::Kind::kEnteredRun; };
+  if (const std::vector<Frame>& frames = open_.frames();
+      frames.size() >= kMostEntered &&
+      std::all_of(frames.end() - kMostEntered, frames.end(), is_entered)) {
+    open_.Close();
+    ++lanes_.leftovers_.runs_not_left;
+  }
   open_.Begin() = {.kind = Frame::Kind::kEnteredRun, .is_guest = true, .run = run, .begin = time};
 }
 
@@ -104,8 +113,12 @@ void Lanes::Lane::Resume(bool forget_open) { open_.Interrupt(forget_open); }
 
 RunId Lanes::OpenRun(Nanos time, ProcessId process, ModelId model, NameId phase, Run::Mark mark) {
   if (!is_first_reading_) return RunId{runs_seen_++};
-  return surveyed_->runs.Add(
-      {.model = model, .phase = phase, .process = process, .mark = mark, .begin = time});
+  return surveyed_->runs.Add({.model = model,
+                              .phase = phase,
+                              .process = process,
+                              .mark = mark,
+
+                              .begin = time});
 }
 
 void Lanes::CloseRun(Nanos time, RunId id, bool failed) {

@@ -95,6 +95,7 @@ class Lanes {
     std::size_t tangled_runs = 0;  // They overlap, and a step on another thread may be of either.
     std::size_t steps_of_unknown_runs = 0;
     std::size_t steps_after_their_runs = 0;
+    std::size_t runs_not_left = 0;
   };
 
   // The first reading of some events adds their runs to the profile. A later one finds them there,

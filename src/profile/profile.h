@@ -36,6 +36,7 @@ struct Run {
   bool parallel = false;    // It has steps on other threads than its own.
   bool is_tangled = false;  // A step on another thread may be of this run, or of one beside it.
   bool slowed = false;      // By another profiler, or by set-up.
+  bool is_of_no_thread = false;  // Only what entered it is its own. It may have waited in a queue.
   std::optional<InputsId> inputs;
   std::uint32_t items = 0;    // Tokens, as a rule. 0 if unknown.
   std::int32_t context = -1;  // How many came before them, or -1.
@@ -55,6 +56,10 @@ struct LatencySamples {
 };
 
 struct Profile {
+  std::optional<std::uint32_t> PidOf(const Run& run) const {
+    const auto found = processes.find(run.process);
+    return found == processes.end() ? std::nullopt : std::optional(found->second.pid);
+  }
   std::string format;
   Properties properties;
   IdVector<ModelId, Model> models;

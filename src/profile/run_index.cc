@@ -9,7 +9,7 @@ namespace opline {
 RunIndex::RunIndex(const Profile& profile, bool by_process) {
   const auto store = std::make_shared<SpillList<IndexedRun>::Store>();
   ForEachRunByTime(profile, [&](RunId id, const Run& run) {
-    if (!run.whole) return;
+    if (!run.whole || run.is_of_no_thread) return;
     const ProcessId process = by_process ? run.process : ProcessId();
     for (const Owner owner : {Owner{process, run.model}, Owner{process}}) {
       SpillList<IndexedRun>& runs = by_begin_.try_emplace(owner, store).first->second;

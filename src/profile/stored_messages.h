@@ -197,11 +197,12 @@ struct Run {
   Time begin = 0, duration = 0;
   std::uint32_t process = 0, items = 0;
   std::int32_t context = -1;
+  bool is_of_no_thread = false;
   static void Fields(auto& self, auto field) {
     field(1, self.model), field(2, self.phase), field(3, self.mark), field(4, self.whole);
     field(5, self.parallel), field(6, self.slowed), field(7, self.inputs), field(8, self.begin);
     field(9, self.duration), field(10, self.process), field(11, self.items);
-    field(12, self.context);
+    field(12, self.context), field(13, self.is_of_no_thread);
   }
 };
 

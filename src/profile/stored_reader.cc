@@ -65,6 +65,7 @@ class Restoring {
             .whole = run.whole,
             .parallel = run.parallel,
             .slowed = run.slowed,
+            .is_of_no_thread = run.is_of_no_thread,
             .inputs = Within<InputsId>(run.inputs, profile_.inputs.size()),
             .items = run.items,
             .context = run.context,

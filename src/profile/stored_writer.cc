@@ -168,7 +168,8 @@ struct Storing {
             .duration = Of(run.duration),
             .process = Of(run.process),
             .items = run.items,
-            .context = run.context};
+            .context = run.context,
+            .is_of_no_thread = run.is_of_no_thread};
   }
   static stored::Executions Of(const std::vector<Execution>& executions) {
     stored::Executions columns;

@@ -225,8 +225,9 @@ void EnterRun(opline_token run) noexcept {
   State* state = Ready();
   if (state == nullptr) return;
   state->writer.Write(Tag(EventKind::kRunEnter), IsUnsampled(run) ? format::kUnsampledToken : run);
-  if (state->entered_runs++ >= state->before_entering.size()) return;
-  state->before_entering[state->entered_runs - 1] = {state->unsampled_depth,
+  // Deeper than that, it takes the place of the innermost, which was most likely never left.
+  if (state->entered_runs < state->before_entering.size())
+    state->before_entering[state->entered_runs++] = {state->unsampled_depth,
                                                      state->unsampled_model};
   state->unsampled_depth = run == 0 || IsUnsampled(run) ? 1 : 0;
   state->unsampled_model = 0;
@@ -237,9 +238,9 @@ void LeaveRun() noexcept {
   State* state = Ready();
   if (state == nullptr) return;
   state->writer.Write(Tag(EventKind::kRunLeave), 0);
-  if (state->entered_runs == 0 || --state->entered_runs >= state->before_entering.size()) return;
+  if (state->entered_runs == 0) return;
   std::tie(state->unsampled_depth, state->unsampled_model) =
-      state->before_entering[state->entered_runs];
+      state->before_entering[--state->entered_runs];
   state->AllowInlineIfPlain();
 }
 

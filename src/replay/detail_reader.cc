@@ -65,12 +65,7 @@ void DetailReader::Add(Stream& stream, const format::Event& event, const Values&
             reading_.catalog.FindInputs(stream.source, event.id);
       return;
     case EventKind::kRunItems:
-      if (const RunId id = stream.lane->Current().run; id != kNoRun && reading_.survey != nullptr) {
-        Run& run = reading_.survey->profile.runs[id];
-        run.items = event.id;
-        run.context = arguments[0] <= INT32_MAX ? static_cast<std::int32_t>(arguments[0]) : -1;
-      }
-      return;
+      return AddItems(stream.lane->Current().run, event.id, arguments[0]);
     case EventKind::kWaitBegin:
       return BeginWait(stream, event);
     case EventKind::kWaitEnd:
@@ -235,6 +230,14 @@ void DetailReader::AddCounterValue(const Stream& stream, const format::Event& ev
 void DetailReader::NoteBlindSpot(format::SourceId source) {
   if (reading_.survey != nullptr) reading_.survey->profile.has_blind_spots = true;
   ++sources_[source].blind_spots;
+}
+
+void DetailReader::AddItems(RunId id, std::uint32_t count, std::uint64_t context) {
+  if (id == kNoRun) ++leftovers_.items_outside_runs;
+  if (id == kNoRun || reading_.survey == nullptr) return;
+  Run& run = reading_.survey->profile.runs[id];
+  if (run.items == 0) run.context = context <= INT32_MAX ? static_cast<std::int32_t>(context) : -1;
+  run.items += std::min(count, UINT32_MAX - run.items);
 }
 
 DetailReader::Leftovers DetailReader::Finish() {

@@ -45,6 +45,7 @@ class DetailReader {
   struct Leftovers {
     std::size_t unended_keys = 0;
     std::size_t unknown_keys = 0;
+    std::size_t items_outside_runs = 0;
     std::size_t backward_kernels = 0;
     std::size_t unreported_kernels = 0;  // They were launched, and nothing more was heard.
   };
@@ -61,6 +62,7 @@ class DetailReader {
   JobReader& jobs() { return jobs_; }
 
  private:
+  void AddItems(RunId id, std::uint32_t count, std::uint64_t context);
   struct OpenSpan {
     NameId name;
     RunId run;

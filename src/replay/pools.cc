@@ -1,5 +1,6 @@
 #include "replay/pools.h"
 
+#include <algorithm>
 #include <map>
 #include <string>
 
@@ -77,11 +78,14 @@ std::map<std::pair<std::string, int>, std::uint32_t> StepsBySignature(const Memb
 
 }  // namespace
 
-Pools::Pools(const std::vector<DescriptionBatch>& batches, const std::set<std::uint64_t>& apart) {
+Pools::Pools(const std::vector<DescriptionBatch>& batches, const std::set<std::uint64_t>& apart,
+             std::optional<std::size_t> leading_pid) {
   const std::map<format::SourceId, std::uint64_t> families = FamiliesOfSeveral(batches);
   Members members;
+  std::optional<format::SourceId> leader;
   for (const auto& [source, descriptions] : batches) {
     if (families.contains(source)) AddToMembers(source, descriptions, members);
+    if (descriptions.process && descriptions.process->pid == leading_pid) leader = source;
   }
   struct Pool {
     std::uint64_t model;
@@ -90,7 +94,13 @@ Pools::Pools(const std::vector<DescriptionBatch>& batches, const std::set<std::u
   // A worker may have several sessions of one model. Its second is pooled with the others' second.
   std::map<std::pair<std::uint64_t, std::string>, std::vector<Pool>> pools;
   std::map<std::pair<format::SourceId, const void*>, std::size_t> uses;
-  for (auto& [key, member] : members) {
+  std::vector<std::uint64_t> keys;
+  keys.reserve(members.size());
+  for (const auto& [key, member] : members) keys.push_back(key);
+  std::stable_partition(keys.begin(), keys.end(),
+                        [&](std::uint64_t key) { return key >> 32 == leader; });
+  for (const std::uint64_t key : keys) {
+    Member& member = members.at(key);
     const auto source = static_cast<format::SourceId>(key >> 32);
     if (member.content.models.empty()) continue;
     std::vector<Pool>& alike = pools[{families.at(source), SignatureOf(member)}];

@@ -16,8 +16,10 @@ inline std::uint64_t SourceKey(format::SourceId source, std::uint32_t id) {
 // model, layers and steps, whose keys stand for those of the others.
 class Pools {
  public:
-  // Models whose first member's key is in `apart` are not pooled.
-  Pools(const std::vector<DescriptionBatch>& batches, const std::set<std::uint64_t>& apart);
+  // Models whose first member's key is in `apart` are not pooled. The process `leading_pid` is the
+  // first member wherever it is one.
+  Pools(const std::vector<DescriptionBatch>& batches, const std::set<std::uint64_t>& apart,
+        std::optional<std::size_t> leading_pid);
 
   std::uint64_t Shared(format::SourceId source, std::uint32_t id) const {
     const auto found = shared_.find(SourceKey(source, id));

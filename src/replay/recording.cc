@@ -34,7 +34,10 @@ class RecordingReader {
  public:
   RecordingReader(RecordedEvents& events, const ChunkIndex& index, const ReplayOptions& options,
                   const std::set<std::uint64_t>& not_pooled)
-      : options_(options), events_(events), index_(index), pools_(index.descriptions, not_pooled) {}
+      : options_(options),
+        events_(events),
+        index_(index),
+        pools_(index.descriptions, not_pooled, options.leading_pid) {}
 
   Status SurveyAll() {
     DescribeRecording(index_.descriptions, profile_);
@@ -142,9 +145,12 @@ class RecordingReader {
       note(left.details.unknown_keys, "span", "ended with a key that was not open");
     }
     if (!profile_.is_excerpt && !profile_.has_blind_spots) {
+      note(left.details.items_outside_runs, "count",
+           "of items left out, as opline_run_items was called on a thread that was in no run");
       note(left.unknown_runs, "run", "closed with a token that was not open");
       note(lanes.steps_of_unknown_runs, "step", "left out, as the token entered is of no run");
     }
+    note(lanes.runs_not_left, "run", "entered and never left: opline_run_leave is missing");
     note(lanes.steps_after_their_runs, "step", "left out for beginning after the end of their run");
     const bool ends_early = profile_.properties.contains("duration_ms");
     if (!ends_early)

@@ -132,11 +132,14 @@ class Replayer final : Lanes {
       const ModelId model = catalog_.FindModel(source, static_cast<std::uint32_t>(arguments[1]));
       stream.lane->Touch(time);
       run = OpenRun(time, ProcessId{source}, model, phase, mark);
+      if (reading_.is_first_survey()) reading_.survey->profile.runs[run].is_of_no_thread = true;
       open_runs_.Begin(SourceKey(source, event.id), {run, arguments[2]});
       details_.origins().AddToken(source, event.id, {{{std::nullopt, run}, time}, time});
     }
     if (reading_.is_first_survey())
       reading_.survey->profile.runs[run].slowed = (event.detail() & format::kRunSlowed) != 0;
+    // Each survey adds them up anew.
+    if (reading_.survey != nullptr) reading_.survey->profile.runs[run].items = 0;
     if (reading_.survey == nullptr && reading_.profile.runs[run].whole)
       unfinished_.emplace(reading_.hindsight.last_use[run], run);
   }

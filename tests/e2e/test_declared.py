@@ -64,6 +64,7 @@ def test_tokens_a_second(declared):
     assert ranges == [(0, 15, 8), (16, 31, 16), (32, 47, 16)]
     diff = json.loads(opline("diff", declared, declared, "--format", "json").stdout)
     assert diff["a"]["runs"] == 40
+    assert "only one phase is compared; give --phase for prefill" in diff["warnings"]
 
 
 def test_only_declared_backends_give_a_finding(declared, tmp_path):
@@ -88,6 +89,9 @@ def test_forked_workers_are_pooled_and_each_can_be_selected(file, tmp_path):
         assert one["processes"] == [{"pid": pids[1], "runs": 4, "threads": [pids[1]]}]
         assert row_named(one, "late")["calls"] == 4
     assert f"{pids[0]}" in opline("report", file, "--process", 1, status=2).stderr
+    sides = ("--process", pids[0], "--b-process", pids[2], "--format", "json")
+    diff = json.loads(opline("diff", file, file, *sides).stdout)
+    assert (diff["a"]["runs"], diff["b"]["runs"]) == (3, 5)
     assert "4, pooled" in opline("report", file).stdout
 
 

@@ -56,3 +56,11 @@ def test_percentiles_are_close_and_the_report_says_so(file, tmp_path):
 def test_a_format_with_a_key_for_each_step_refuses_a_run_past_its_limit(file):
     write(file, "loop", 150_000, 100)
     assert "limit of 100000" in refused("export", file, "--to", "acl-json")
+
+
+def test_without_a_temporary_folder_the_report_is_the_same_and_says_why_it_took_more(file):
+    write(file, "steps", 200_000, 1)
+    usual, without = report(file), opline("report", file, "--format", "json", env={"TMPDIR": "/no"})
+    result = json.loads(without.stdout)
+    assert (result["rows"], usual["warnings"]) == (usual["rows"], [])
+    assert "TMPDIR" in result["warnings"][0]

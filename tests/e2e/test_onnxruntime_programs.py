@@ -229,6 +229,24 @@ class TestPython:
             one = report(file, "--process", worker["pid"])
             assert (rows(one), one["runs"]["count"]) == (python_rows, 2)
 
+    def test_each_worker_has_the_cost_of_its_own_inputs(self, python, path, file):
+        net = Net(x=[1, "length", 8])
+        net.op("MatMul", "product", "x", net.weight(8, 4))
+        result = python(
+            net.save(path),
+            """
+            import os
+            session = ort.InferenceSession(path, options)
+            for length in (3, 5, 7):
+                if os.fork() == 0:
+                    for _ in range(3): session.run(None, {"x": np.ones((1, length, 8), "f")})
+                    os._exit(0)
+                os.wait()""",
+        )
+        assert row_named(result, "product")["flops"] is None
+        workers = [report(file, "--process", one["pid"]) for one in result["processes"]]
+        assert [row_named(one, "product")["flops"] for one in workers] == [192, 320, 448]
+
     def test_overlapping_runs_in_parallel_mode(self, python, path):
         net = Net(x=[256, 256])
         ends = [net.op("MatMul", f"branch{i}", "x", net.weight(256, 256)) for i in range(3)]

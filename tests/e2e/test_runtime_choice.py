@@ -39,13 +39,15 @@ def test_tune_says_which_runtimes_have_remedies(tflite):
 
 
 def test_each_side_of_a_diff_can_have_its_own(cnn, tflite):
-    flags = ["--runtime", "onnxruntime", "--threads", 1, "--rounds", 2, "--format", "json"]
-    assert "choose litert" in refused("diff", cnn, tflite, *flags)
+    flags = ["--threads", 1, "--rounds", 2, "--format", "json"]
+    both = ["--runtime", "onnxruntime"]
+    assert "--b-runtime" in refused("diff", cnn, tflite, *both, *flags)
     # The library is A's alone, as LiteRT could not load it.
     library = run(cnn)["source"]["properties"]["runtime_library"]
-    flags += ["--runtime-lib", library, "--b-runtime", "litert"]
-    result = json.loads(opline("diff", cnn, tflite, *flags).stdout)
-    assert [result[side]["runtime"] for side in "ab"] == ["onnxruntime", "LiteRT"]
+    flags += ["--runtime-lib", library]
+    for choice in ([], [*both, "--b-runtime", "litert"]):
+        result = json.loads(opline("diff", cnn, tflite, *flags, *choice).stdout)
+        assert [result[side]["runtime"] for side in "ab"] == ["onnxruntime", "LiteRT"]
 
 
 def test_profiles_take_no_runtime(recording):

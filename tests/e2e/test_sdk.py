@@ -90,6 +90,23 @@ def test_a_run_ends_on_another_thread(every, counted, warnings):
     assert result["warnings"] == ["1 failed run left out"][:warnings]
 
 
+def test_streaming_requests_have_their_own_steps_and_a_joint_rate():
+    play("streaming", output="out.opline")
+    result = report("out.opline", "--warmup", 0, "--select-model", "net")
+    assert (result["runs"]["count"], calls_by_name(result)) == (20, {"block/conv": 60})
+    (rate,) = result["tokens"]
+    # A round lasts at least as long as its slowest request, and far less than all four together.
+    seconds = 60 / rate["tokens_per_second"]
+    assert rate["tokens"] == 60 and 1 / 4 <= seconds * 1e9 / result["accounting"]["wall_ns"] < 1
+
+
+@pytest.mark.parametrize(("every", "counted"), [(1, 1500), (3, 500)])
+def test_a_thread_that_never_leaves_its_runs(every, counted):
+    result = recorded("never_leaves", sample_every=every)
+    assert calls_by_name(result) == {"block/conv": counted, "loose": counted}
+    assert result["warnings"] == ["1492 runs entered and never left: opline_run_leave is missing"]
+
+
 def test_an_open_run_with_a_pause_in_it_is_left_out():
     result = recorded("request_with_a_pause")
     assert (result["runs"]["count"], calls_by_name(result)) == (2, {"block/conv": 2})

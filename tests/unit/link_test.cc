@@ -336,7 +336,7 @@ TEST(Resolve, IsCalledByAliasAndChangesNothingTheSecondTime) {
   one.model().properties["graph"] = "ggml";
   one.Add("product", "MUL_MAT", {NodeId{0}});
   for (int time = 0; time < 2; ++time) {
-    ASSERT_TRUE(LinkModels(one.profile, {}, std::nullopt));
+    ASSERT_TRUE(LinkModels(one.profile, {}, {}));
     const Graph& graph = one.model().graph;
     EXPECT_TRUE(graph.tensors[graph.nodes[NodeId{0}].Input(0)].is_initializer);
     EXPECT_EQ(graph.subgraphs[kMainGraph].inputs.size(), 2U);  // "x" and "tokens".

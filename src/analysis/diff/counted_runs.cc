@@ -28,7 +28,14 @@ Result<CountedRuns> CountedRuns::Of(std::shared_ptr<const Profile> profile,
         profile->names[std::max_element(rates.begin(), rates.end(), [&](auto& a, auto& b) {
                          return rank(a) < rank(b);
                        })->phase];
-    if (!options.phase) return Of(std::move(profile), one_phase, std::move(block_sizes));
+    if (!options.phase) {
+      Result<CountedRuns> chosen = Of(profile, one_phase, std::move(block_sizes));
+      for (const TokenRate& rate : rates) {
+        const std::string& name = profile->names[rate.phase];
+        if (chosen && name != one_phase.phase) chosen->other_phases_.push_back(name);
+      }
+      return chosen;
+    }
   }
   if ((selection.has_runs && selection.runs.empty()) || !selection.model)
     return Error{"it has no counted runs", "record whole inferences, or give --warmup 0"};

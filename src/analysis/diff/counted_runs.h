@@ -23,6 +23,8 @@ class CountedRuns {
   const std::vector<Row>& rows() const { return rows_; }  // By layer.
   bool has_only_totals() const { return !selection().has_runs && !selection().averages; }
   bool is_one_of_several() const { return is_one_of_several_; }  // And not by choice.
+  // Those that are left out, and not by choice.
+  const std::vector<std::string>& other_phases() const { return other_phases_; }
   // Of the model, or else of the machine.
   std::string Property(const std::string& key) const;
 
@@ -40,6 +42,7 @@ class CountedRuns {
   std::shared_ptr<const Selections> selections_;
   RunPlan plan_;
   std::string inputs_;
+  std::vector<std::string> other_phases_;
   std::vector<Row> rows_;
   std::unordered_map<std::string, std::size_t> by_id_;
   std::vector<std::size_t> block_sizes_;

@@ -167,6 +167,10 @@ void AddWarnings(const DiffOptions& options, Diff& diff) {
     if (std::any_of(rows.begin(), rows.end(), [](const Row& row) { return row.launch_only; }))
       diff.warnings.push_back(fmt::format("{}: some rows' times are launch only", "AB"[side]));
   }
+  if (const std::vector<std::string>& phases = diff.sample(1).other_phases(); !phases.empty()) {
+    diff.warnings.push_back(fmt::format("only one phase is compared{}; give --phase for {}",
+                                        options.fail_on ? " and gated" : "", Join(phases, " or ")));
+  }
   if (std::min(diff.aligned[0].value_or(1), diff.aligned[1].value_or(1)) < 0.5) {
     diff.warnings.emplace_back(
         "most of the time does not line up; if the models are related, give profiles without a "
@@ -186,6 +190,7 @@ void AddWarnings(const DiffOptions& options, Diff& diff) {
   diff.warnings.push_back(fmt::format(
       "inconclusive{}: {}", is_open ? " for the gate, which passes" : "",
       diff.interleaved ? "give more --rounds or fewer --threads, or use a quieter machine"
+      : interval && options.steady_machine ? "compare the model files, which are then run in turn"
       : interval ? "compare the model files, which are then run in turn; or give --steady-machine "
                    "if you know that the machine was equally fast for both"
                  : "each profile needs the times of at least two runs"));

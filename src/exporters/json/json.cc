@@ -120,7 +120,7 @@ class ReportWriter {
 
   void TokenFields(const TokenRate& rate) {
     json_.Field("phase", report_.profile.names[rate.phase]);
-    json_.Field("item", ItemName(report_.model));
+    json_.Field("items", ItemsName(report_.model));
     json_.Field("runs", rate.runs);
     json_.Field("tokens", rate.tokens);
     json_.Field("tokens_per_second", rate.per_second());

@@ -72,3 +72,32 @@ SCENARIO(lends_a_hand) {
   OPLINE_STEP(net.loose);
   opline_run_close(request, 0);
 }
+
+// Four requests at a time, which make 3 tokens each. Meanwhile a thread that serves none of them
+// executes a step of the model.
+SCENARIO(streaming) {
+  const Net net;
+  for (int round = 0; round < 5; ++round) {
+    std::vector<opline_token> requests(4);
+    for (opline_token& request : requests) request = opline_run_open(net.model, 0, 0);
+    std::thread([&] { OPLINE_STEP(net.loose); }).join();
+    for (int context = 0; context < 3; ++context) {
+      for (const opline_token request : requests) {
+        OPLINE_ENTER_RUN(request);
+        opline_run_items(1, context);
+        OPLINE_STEP(net.fused);
+      }
+    }
+    for (const opline_token request : requests) opline_run_close(request, 0);
+  }
+}
+
+SCENARIO(never_leaves) {
+  const Net net;
+  for (int i = 0; i < 1500; ++i) {
+    const opline_token request = opline_run_open(net.model, 0, 0);
+    opline_run_enter(request);
+    for (const opline_id step : {net.fused, net.loose}) OPLINE_STEP(step);
+    opline_run_close(request, 0);
+  }
+}
