@@ -60,7 +60,8 @@ std::optional<Stats> DurationHistogram::Summarize(std::uint64_t zeros) const {
               .p90 = percentile(0.9),
               .p99 = percentile(0.99)};
   if (count == 1) return stats;
-  const double deviations = static_cast<double>(squares_ - sum_ * sum_ / count) -
+  const __uint128_t whole_part = squares_ - sum_ * sum_ / count;
+  const double deviations = static_cast<double>(whole_part) -
                             static_cast<double>(sum_ * sum_ % count) / static_cast<double>(count);
   stats.stddev = std::sqrt(std::max(deviations, 0.0) / static_cast<double>(count - 1));
   return stats;

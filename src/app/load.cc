@@ -10,7 +10,6 @@
 
 #include "app/link_models.h"
 #include "app/runtimes.h"
-#include "base/spill_buffer.h"
 #include "base/strings.h"
 #include "format/reader.h"
 #include "kit/import/chrome/importer.h"
@@ -170,10 +169,6 @@ Result<Profile> LoadProfile(ByteStream& given, const std::string& name, const Mo
   if (!options.keeps_command) HideArguments(profile->properties);
   TellModelsApart(*profile);
   OPLINE_TRY(LinkModels(*profile, files, options));
-  if (SpillBuffer::TakeFallback())
-    profile->warnings.emplace_back(
-        "no temporary file could be written, so this took more memory; set TMPDIR to a folder with "
-        "room");
   return profile;
 }
 

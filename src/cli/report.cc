@@ -1,6 +1,7 @@
 #include <unistd.h>
 
 #include "analysis/anonymize.h"
+#include "base/spill_buffer.h"
 #include "cli/console.h"
 #include "cli/verbs.h"
 
@@ -34,6 +35,9 @@ Result<Profile> Load(const ReportArguments& arguments) {
   OPLINE_LET(profile, LoadProfile(input, is_piped ? "standard input" : arguments.file, files,
                                   {arguments.view.report.selection.warmup, arguments.keeps_command,
                                    arguments.view.report.selection.process}));
+  if (SpillBuffer::TakeFallback())
+    Say("no temporary file could be written, so this takes more memory: set TMPDIR to a folder "
+        "with room");
   if (arguments.anonymize) Anonymize(profile);
   return std::move(profile);
 }

@@ -60,7 +60,6 @@ def test_a_format_with_a_key_for_each_step_refuses_a_run_past_its_limit(file):
 
 def test_without_a_temporary_folder_the_report_is_the_same_and_says_why_it_took_more(file):
     write(file, "steps", 200_000, 1)
-    usual, without = report(file), opline("report", file, "--format", "json", env={"TMPDIR": "/no"})
-    result = json.loads(without.stdout)
-    assert (result["rows"], usual["warnings"]) == (usual["rows"], [])
-    assert "TMPDIR" in result["warnings"][0]
+    usual, without = opline("report", file), opline("report", file, env={"TMPDIR": "/nowhere"})
+    assert (without.stdout, usual.stderr) == (usual.stdout, "")
+    assert "TMPDIR" in without.stderr
