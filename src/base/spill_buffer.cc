@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cstdint>
 #include <cstdlib>
 #include <utility>
 
@@ -31,9 +32,19 @@ bool Allocate(int fd, std::size_t size) {
 
 }  // namespace
 
-void SpillBuffer::File::Enter(std::size_t offset) {
+void SpillBuffer::File::Enter(std::size_t offset, std::size_t capacity) {
   const std::size_t left = Slot(offset).exchange(offset / kRegionBytes, std::memory_order_relaxed);
-  madvise(static_cast<char*>(mapping.data()) + left * kRegionBytes, kRegionBytes, MADV_DONTNEED);
+  // With a page that is read, the kernel maps in others around it, as far as one page table
+  // reaches.
+  constexpr std::size_t kPageTableBytes = 2 << 20;
+  const std::size_t skew = reinterpret_cast<std::uintptr_t>(mapping.data()) % kPageTableBytes;
+  const auto round_down = [&](std::size_t place) {
+    return std::max((place + skew) / kPageTableBytes * kPageTableBytes, skew) - skew;
+  };
+  const std::size_t begin = round_down(left * kRegionBytes);
+  const std::size_t end =
+      std::min(round_down((left + 1) * kRegionBytes + kPageTableBytes - 1), capacity);
+  madvise(static_cast<char*>(mapping.data()) + begin, end - begin, MADV_DONTNEED);
 }
 
 bool SpillBuffer::GrowFile(std::size_t capacity) {

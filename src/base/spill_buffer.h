@@ -28,7 +28,7 @@ class SpillBuffer {
   // Any thread may read at once. A pointer stays valid even when its region is no longer mapped in.
   char* At(std::size_t offset) const {
     if (file_ && file_->Slot(offset).load(std::memory_order_relaxed) != offset / kRegionBytes)
-      file_->Enter(offset);
+      file_->Enter(offset, capacity_);
     return data_ + offset;
   }
 
@@ -39,7 +39,7 @@ class SpillBuffer {
     std::atomic<std::size_t>& Slot(std::size_t offset) {
       return regions[offset / kRegionBytes % kRegions];
     }
-    void Enter(std::size_t offset);
+    void Enter(std::size_t offset, std::size_t capacity);
 
     UniqueFd fd;
     Mapping mapping;
