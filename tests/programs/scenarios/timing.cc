@@ -51,6 +51,10 @@ SCENARIO(two_models) {
 SCENARIO(forks) {
   const Net net;
   net.Run();
+#ifdef __SANITIZE_THREAD__
+  // Its allocator, unlike the C library's, stays locked in a child if another thread was in it.
+  opline_flush();
+#endif
   if (fork() == 0) {
     net.Run();
     net.Run();
