@@ -1,5 +1,7 @@
 #include "analysis/latencies.h"
 
+#include <map>
+
 #include "analysis/distribution.h"
 #include "profile/run_size.h"
 
@@ -11,6 +13,7 @@ Latencies SummarizeLatencies(const Profile& profile, const Selection& selection)
   if (count == 0) return latencies;
   Distribution times(CanKeepEach(profile, count));
   const Run first = profile.runs[selection.runs.front()];
+  std::map<ProcessId, std::size_t> runs_by_process;
   for (const RunId id : selection.runs) {
     const Run& run = profile.runs[id];
     times.Add(run.duration);
@@ -18,7 +21,11 @@ Latencies SummarizeLatencies(const Profile& profile, const Selection& selection)
     if (run.phase != first.phase || !HaveAlikeItems(run, first) || run.process != first.process ||
         run.is_of_no_thread)
       latencies.are_alike = false;
-    ++latencies.runs_by_process[run.process];
+    ++runs_by_process[run.process];
+  }
+  for (const auto& [id, runs] : runs_by_process) {
+    if (const auto known = profile.processes.find(id); known != profile.processes.end())
+      latencies.processes.push_back({&known->second, runs});
   }
   latencies.wall = times.Summarize();
   latencies.lower_quartile = times.AtRank(count / 4);

@@ -1,12 +1,17 @@
 #pragma once
 
-#include <map>
 #include <optional>
+#include <vector>
 
 #include "analysis/selection.h"
 #include "analysis/statistics.h"
 
 namespace opline {
+
+struct ProcessRuns {
+  const Process* process;
+  std::size_t runs;
+};
 
 // What the counted runs have in common, and how long they took.
 struct Latencies {
@@ -17,7 +22,7 @@ struct Latencies {
   double upper_quartile = 0;
   std::size_t slowed_runs = 0;
   bool are_alike = true;  // In phase, items and process, and none may have waited in a queue.
-  std::map<ProcessId, std::size_t> runs_by_process;
+  std::vector<ProcessRuns> processes;  // Those that have said who they are.
 };
 
 Latencies SummarizeLatencies(const Profile& profile, const Selection& selection);

@@ -5,15 +5,19 @@
 
 namespace opline {
 
+void DeclareFacts(Graph& graph) {
+  for (const ModelFormat* format : KnownFormats()) {
+    if (format->name == graph.format && format->declare_facts != nullptr)
+      format->declare_facts(graph);
+  }
+  DeclareStandardFacts(graph);
+}
+
 Status DeclareFacts(const link::ModelSteps& subject) {
   Model& model = subject.model;
   const RuntimeInfo* runtime = FindRuntime(model.runtime);
   if (runtime != nullptr && runtime->resolve != nullptr) OPLINE_TRY(runtime->resolve(subject));
-  for (const ModelFormat* format : KnownFormats()) {
-    if (format->name == model.graph.format && format->declare_facts != nullptr)
-      format->declare_facts(model.graph);
-  }
-  DeclareStandardFacts(model.graph);
+  DeclareFacts(model.graph);
   for (const StepId id : subject.steps) {
     Step& step = subject.profile.steps[id];
     step.multiplies_integers = link::IsIntegerOperator(step.type);

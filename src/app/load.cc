@@ -20,14 +20,19 @@
 namespace opline {
 namespace {
 
-constexpr Importer kRecordingImporter{.name = "opline",
-                                      .description = "an opline recording",
-                                      .sign = Sign::kMagicBytes,
-                                      .sniff = format::IsRecording,
-                                      .read = [](ByteStream& input) {
-                                        return ReadRecording(input,
-                                                             {ServedRuntime().make_packet_reader});
-                                      }};
+constexpr Importer kRecordingImporter{
+    .name = "opline",
+    .description = "an opline recording",
+    .sign = Sign::kMagicBytes,
+    .sniff = format::IsRecording,
+    .read =
+        [](ByteStream& input) {
+          return ReadRecording(input, {ServedRuntime().make_packet_reader});
+        },
+    .read_for_process =
+        [](ByteStream& input, std::size_t pid) {
+          return ReadRecording(input, {ServedRuntime().make_packet_reader, pid});
+        }};
 
 // A profile may come far down in a log, after whole tensors that the program printed.
 constexpr std::array<std::size_t, 2> kSniffBytes = {1 << 18, 64 << 20};
@@ -73,8 +78,13 @@ class Unpacked {
   ByteStream* stream_;
 };
 
-Result<Profile> Import(const Importer& importer, ByteStream& input, const std::string& layer_info) {
-  if (layer_info.empty()) return importer.read(input);
+Result<Profile> Import(const Importer& importer, ByteStream& input, const std::string& layer_info,
+                       std::optional<std::size_t> process) {
+  if (layer_info.empty()) {
+    return process && importer.read_for_process != nullptr
+               ? importer.read_for_process(input, *process)
+               : importer.read(input);
+  }
   if (importer.read_with_layer_info == nullptr)
     return Error{fmt::format("it is {}, which has no --layer-info", importer.description),
                  "leave that out"};
@@ -150,10 +160,7 @@ Result<Profile> LoadProfile(ByteStream& given, const std::string& name, const Mo
   }
   if (importer == importers.end()) return Unrecognised(first_bytes, name);
 
-  Result<Profile> profile =
-      options.process && importer->name == kRecordingImporter.name && files.layer_info.empty()
-          ? ReadRecording(input, {ServedRuntime().make_packet_reader, options.process})
-          : Import(*importer, input, files.layer_info);
+  Result<Profile> profile = Import(*importer, input, files.layer_info, options.process);
   if (!profile) return cannot_read(profile.error());
   // A checksum comes only at the very end.
   while (&input != &given && !input.Peek(1).empty()) input.Skip(input.Peek(1).size());

@@ -3,12 +3,10 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "base/strings.h"
 #include "cli/comparison_view.h"
 #include "cli/progress_bar.h"
 #include "cli/verbs.h"
 #include "collector/signals.h"
-#include "driver/choose_runtime.h"
 #include "driver/trial.h"
 #include "exporters/csv/csv.h"
 #include "exporters/html/html.h"
@@ -40,13 +38,6 @@ void DropWhatOnlyTheOtherHas(const Graph& own, const Graph& other, InputOptions&
   }
 }
 
-// The options that its hint names would change A too.
-Error ForSideB(Error error) {
-  if (Contains(error.hint, "runtime") || Contains(error.hint, "--backend"))
-    error.hint += "; for B alone there are --b-runtime, --b-runtime-lib and --b-backend";
-  return error;
-}
-
 Result<Sides> RunInTurn(const DiffArguments& arguments) {
   std::array setups = {arguments.setup, arguments.setup};
   setups[1].threads = arguments.b_threads.value_or(setups[1].threads);
@@ -69,15 +60,13 @@ Result<Sides> RunInTurn(const DiffArguments& arguments) {
   DropWhatOnlyTheOtherHas(graphs[0], graphs[1], setups[0].inputs);
   DropWhatOnlyTheOtherHas(graphs[1], graphs[0], setups[1].inputs);
   OPLINE_LET(a, PreparedModel::From(setups[0], ContextForDriver()));
-  OPLINE_LET(b_file, ModelFile::Identify(arguments.files[1], KnownFormats()));
-  // A's library is of no use to another runtime.
-  const Result<const RuntimeInfo*> for_b = ChooseRuntime(Runtimes(), b_file, setups[1].runtime);
-  if (!for_b) return ForSideB(for_b.error());
-  if (*for_b != &a.runtime()) setups[1].runtime_library.clear();
-  setups[1].runtime_library = arguments.b_runtime_library.value_or(setups[1].runtime_library);
-  Result<PreparedModel> prepared = PreparedModel::From(setups[1], ContextForDriver());
-  if (!prepared) return ForSideB(prepared.error());
-  PreparedModel& b = *prepared;
+  setups[1].option_prefix = "--b-";
+  if (arguments.b_runtime_library) {
+    setups[1].runtime_library = *arguments.b_runtime_library;
+  } else {
+    setups[1].runtime_of_library = &a.runtime();
+  }
+  OPLINE_LET(b, PreparedModel::From(setups[1], ContextForDriver()));
   a.anonymizes = b.anonymizes = arguments.anonymize;
   const StopSignals signals;
   ProgressBar bar;

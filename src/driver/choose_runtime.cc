@@ -29,7 +29,7 @@ std::vector<std::string> NamesOfDrivenRuntimes(RuntimeList runtimes) {
 }
 
 Result<const RuntimeInfo*> ChooseRuntime(RuntimeList runtimes, const ModelFile& file,
-                                         const std::string& name) {
+                                         const std::string& name, std::string_view option_prefix) {
   std::vector<const RuntimeInfo*> able;
   std::copy_if(runtimes.begin(), runtimes.end(), std::back_inserter(able),
                [&](const RuntimeInfo* one) { return ScoreFor(*one, file.format) > 0; });
@@ -47,7 +47,8 @@ Result<const RuntimeInfo*> ChooseRuntime(RuntimeList runtimes, const ModelFile& 
   }
   return Error{fmt::format("the runtime '{}' cannot run '{}', whose format is {}", name, file.path,
                            file.format->title),
-               fmt::format("choose {}, or name no runtime", Join(names, " or "))};
+               fmt::format("choose {} with {}runtime, or name no runtime", Join(names, " or "),
+                           option_prefix)};
 }
 
 }  // namespace opline

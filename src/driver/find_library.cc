@@ -59,9 +59,10 @@ Result<RuntimeLibrary> Named(const RuntimeInfo& runtime, const std::string& path
 
 }  // namespace
 
-Result<RuntimeLibrary> FindLibrary(const RuntimeInfo& runtime, const std::string& given) {
+Result<RuntimeLibrary> FindLibrary(const RuntimeInfo& runtime, const std::string& given,
+                                   std::string_view option_prefix) {
   const LibrarySearch& search = runtime.run->library;
-  if (!given.empty()) return Named(runtime, given, "--runtime-lib");
+  if (!given.empty()) return Named(runtime, given, fmt::format("{}runtime-lib", option_prefix));
   const char* named = search.variable != nullptr ? std::getenv(search.variable) : nullptr;
   if (named != nullptr && *named != '\0') return Named(runtime, named, search.variable);
   if (const auto file = LibraryBesideProgram(search))

@@ -29,20 +29,21 @@ Status CheckWeightFiles(const ModelFile& model) {
 }
 
 Result<std::string> ChooseBackend(std::string_view wanted, const RuntimeInfo& runtime,
-                                  const runner::Reply& opened) {
+                                  const runner::Reply& opened, std::string_view option_prefix) {
   const BackendRules& rules = runtime.run->backends;
   const std::string typed = AsciiLower(wanted);
   const std::string_view name = rules.respell != nullptr ? rules.respell(typed) : typed;
   for (const std::string& backend : opened.backends) {
     if (name == AsciiLower(backend) || (name.empty() && typed.empty())) return backend;
   }
-  const std::string choices = "give --backend one of " + AsciiLower(Join(opened.backends, ", "));
+  const std::string choices = fmt::format("give {}backend one of {}", option_prefix,
+                                          AsciiLower(Join(opened.backends, ", ")));
   if (!rules.vary_by_build)
     return Error{fmt::format("opline drives no backend '{}' of {}", wanted, runtime.title),
                  choices};
   return Error{fmt::format("this {} ({}) has no backend '{}'", runtime.title,
                            opened.runtime_version, wanted),
-               choices + ", or load another build with --runtime-lib"};
+               fmt::format("{}, or load another build with {}runtime-lib", choices, option_prefix)};
 }
 
 // A language model has none, as its runner makes the tokens.
@@ -70,13 +71,16 @@ Result<std::vector<runner::Input>> InputsFor(const ModelFile& file, const ModelS
 
 Result<PreparedModel> PreparedModel::From(const ModelSetup& setup, const DriverContext& context) {
   OPLINE_LET(file, ModelFile::Identify(setup.model, context.formats));
-  OPLINE_LET(runtime, ChooseRuntime(context.runtimes, file, setup.runtime));
+  OPLINE_LET(runtime, ChooseRuntime(context.runtimes, file, setup.runtime, setup.option_prefix));
   OPLINE_LET(inputs, InputsFor(file, setup, context.formats));
   const auto prepare = runtime->run->prepare;
   OPLINE_LET(prepared, prepare != nullptr ? prepare(file, {inputs, setup.prompt_tokens,
                                                            setup.decode_tokens, setup.phase})
                                           : Prepared());
-  OPLINE_LET(library, FindLibrary(*runtime, setup.runtime_library));
+  const bool takes_library =
+      setup.runtime_of_library == nullptr || setup.runtime_of_library == runtime;
+  OPLINE_LET(library, FindLibrary(*runtime, takes_library ? setup.runtime_library : "",
+                                  setup.option_prefix));
   runner::LoadRequest request{.model_path = fs::absolute(setup.model),
                               .backend = setup.backend,
                               .threads = setup.threads,
@@ -84,7 +88,8 @@ Result<PreparedModel> PreparedModel::From(const ModelSetup& setup, const DriverC
                               .options = std::move(prepared.options)};
   if (setup.no_hook) request.why_no_hook = "--no-hook was given";
   return PreparedModel{&context,           file,           library,
-                       std::move(request), prepared.phase, prepared.counted_runs_in_each};
+                       std::move(request), prepared.phase, prepared.counted_runs_in_each,
+                       setup.option_prefix};
 }
 
 Result<runner::Reply> PreparedModel::Load(Collector& collector,
@@ -97,7 +102,7 @@ Result<runner::Reply> PreparedModel::Load(Collector& collector,
     return {};
   };
   OPLINE_TRY(start());
-  OPLINE_LET(backend, ChooseBackend(request.backend, runtime(), runner->runtime()));
+  OPLINE_LET(backend, ChooseBackend(request.backend, runtime(), runner->runtime(), option_prefix));
   request.backend = backend;
   const SelfCheck* check = runtime().run->self_check;
   if (check != nullptr && !request.why_no_hook) request.why_no_hook = runner->CheckHook(*check);

@@ -21,6 +21,9 @@ struct ModelSetup {
   int threads = 0;
   std::string backend;  // Empty for the runtime's usual one.
   std::string runtime_library;
+  // If set, the library is used only with this runtime.
+  const RuntimeInfo* runtime_of_library = nullptr;
+  std::string_view option_prefix = "--";  // Of the options that change this set-up alone.
   bool no_hook = false;
   std::optional<int> prompt_tokens;
   std::optional<int> decode_tokens;
@@ -51,6 +54,7 @@ struct PreparedModel {
   // As in Prepared.
   std::optional<std::string> phase;
   std::size_t counted_runs_in_each;
+  std::string_view option_prefix;
   bool anonymizes = false;  // The profiles that a trial makes of it.
 };
 

@@ -102,11 +102,9 @@ std::string RunsLine(const Report& report) {
 std::string ProcessesLine(const Report& report) {
   constexpr std::size_t kMostShown = 8;
   std::vector<std::string> pids;
-  for (const auto& [id, runs] : report.latencies.runs_by_process) {
-    const auto process = report.profile.processes.find(id);
-    if (process != report.profile.processes.end())
-      pids.push_back(std::to_string(process->second.pid));
-  }
+  pids.reserve(report.latencies.processes.size());
+  for (const ProcessRuns& one : report.latencies.processes)
+    pids.push_back(std::to_string(one.process->pid));
   const std::size_t count = pids.size();
   if (count < 2) return "";
   if (count > kMostShown) pids.resize(kMostShown), pids.emplace_back("...");

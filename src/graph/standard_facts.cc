@@ -15,9 +15,6 @@ constexpr std::uint32_t Inputs(std::initializer_list<int> positions) {
 }
 
 std::uint32_t ParameterInputsOf(std::string_view type) {
-  // In TFLite, sizes and axes have the type of quantized biases, so only position tells them apart.
-  if (type != link::CommonType(type) || type.starts_with("RESIZE"))
-    return IsOneOf(type, {"ADD", "SUB", "MUL", "DIV", "PRELU"}) ? UINT32_MAX : Inputs({0});
   if (type == "QLinearConv") return Inputs({3, 8});
   if (type == "QGemm") return Inputs({3, 6});
   if (type.starts_with("QLinear")) return Inputs({0, 3});

@@ -20,8 +20,7 @@ ModelId Catalog::FindModel(format::SourceId source, std::uint32_t id) {
   return ids_->models.Get(SourceKey(source, id), [&] {
     if (pools_->IsCopy(source, id)) {
       const std::uint64_t shared = pools_->Shared(source, id);
-      return FindModel(static_cast<format::SourceId>(shared >> 32),
-                       static_cast<std::uint32_t>(shared));
+      return FindModel(SourceOfKey(shared), IdOfKey(shared));
     }
     return growing_->models.Add({.name = "(no model)"});
   });
@@ -30,8 +29,7 @@ ModelId Catalog::FindModel(format::SourceId source, std::uint32_t id) {
 StepId Catalog::AddStep(format::SourceId source, std::uint32_t id) {
   if (pools_->IsCopy(source, id)) {
     const std::uint64_t shared = pools_->Shared(source, id);
-    return FindStep(static_cast<format::SourceId>(shared >> 32),
-                    static_cast<std::uint32_t>(shared));
+    return FindStep(SourceOfKey(shared), IdOfKey(shared));
   }
   const auto found = step_infos_.find(SourceKey(source, id));
   const format::StepInfo* info = found == step_infos_.end() ? nullptr : found->second;

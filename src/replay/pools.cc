@@ -98,10 +98,10 @@ Pools::Pools(const std::vector<DescriptionBatch>& batches, const std::set<std::u
   keys.reserve(members.size());
   for (const auto& [key, member] : members) keys.push_back(key);
   std::stable_partition(keys.begin(), keys.end(),
-                        [&](std::uint64_t key) { return key >> 32 == leader; });
+                        [&](std::uint64_t key) { return SourceOfKey(key) == leader; });
   for (const std::uint64_t key : keys) {
     Member& member = members.at(key);
-    const auto source = static_cast<format::SourceId>(key >> 32);
+    const format::SourceId source = SourceOfKey(key);
     if (member.content.models.empty()) continue;
     std::vector<Pool>& alike = pools[{families.at(source), SignatureOf(member)}];
     const std::size_t use = uses[{source, &alike}]++;
@@ -115,9 +115,8 @@ Pools::Pools(const std::vector<DescriptionBatch>& batches, const std::set<std::u
     if (pool.model == key) continue;
     models_.insert(shared_[key] = pool.model);
     const std::vector<std::uint32_t>& layers = members.at(pool.model).layers;
-    const auto first_source = static_cast<format::SourceId>(pool.model >> 32);
     for (std::size_t i = 0; i < layers.size(); ++i)
-      shared_[SourceKey(source, member.layers[i])] = SourceKey(first_source, layers[i]);
+      shared_[SourceKey(source, member.layers[i])] = SourceKey(SourceOfKey(pool.model), layers[i]);
   }
 }
 

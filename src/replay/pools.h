@@ -11,6 +11,10 @@ namespace opline::replay {
 inline std::uint64_t SourceKey(format::SourceId source, std::uint32_t id) {
   return std::uint64_t{source} << 32 | id;
 }
+inline format::SourceId SourceOfKey(std::uint64_t key) {
+  return static_cast<format::SourceId>(key >> 32);
+}
+inline std::uint32_t IdOfKey(std::uint64_t key) { return static_cast<std::uint32_t>(key); }
 
 // Forked workers that describe one model alike share it. A pool is known by its first member's
 // model, layers and steps, whose keys stand for those of the others.

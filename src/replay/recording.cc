@@ -57,8 +57,7 @@ class RecordingReader {
     for (const auto& [step, outside] : profile_.source_census.outside_runs)
       has_runs[profile_.steps[step].model];
     for (const std::uint64_t key : pools_.models()) {
-      const ModelId model = catalog_.FindModel(static_cast<format::SourceId>(key >> 32),
-                                               static_cast<std::uint32_t>(key));
+      const ModelId model = catalog_.FindModel(SourceOfKey(key), IdOfKey(key));
       if (const bool* ran = has_runs.Find(model); ran != nullptr && !*ran) found.insert(key);
     }
     return found;

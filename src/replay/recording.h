@@ -8,8 +8,8 @@ namespace opline {
 
 struct ReplayOptions {
   MakePacketReader make_packet_reader = nullptr;
-  std::optional<std::size_t>
-      leading_pid{};  // Where workers are pooled, its shapes stand for theirs.
+  // Where workers are pooled, its shapes stand for theirs.
+  std::optional<std::size_t> leading_pid{};
 };
 
 // Surveys a recording for its runs and for what it describes. Its events stay in the file, which

@@ -2,10 +2,9 @@
 
 #include "analysis/cost/row_costs.h"
 #include "analysis/diff/diff.h"
+#include "app/declare_facts.h"
 #include "app/exporters.h"
 #include "app/load.h"
-#include "app/runtimes.h"
-#include "graph/standard_facts.h"
 
 namespace opline {
 namespace {
@@ -36,11 +35,7 @@ void ExerciseProfile(std::string_view bytes) {
 }
 
 void ExerciseGraph(Graph graph) {
-  for (const ModelFormat* format : KnownFormats()) {
-    if (format->name == graph.format && format->declare_facts != nullptr)
-      format->declare_facts(graph);
-  }
-  DeclareStandardFacts(graph);
+  DeclareFacts(graph);
   const LayerCosts costs(graph);
   for (const NodeId layer : graph.nodes.ids()) {
     CostOfLayer(costs, layer);

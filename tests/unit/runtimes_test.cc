@@ -62,7 +62,7 @@ TEST(Runtimes, OfSeveralForOneFormatTheHighestScoreIsTheDefault) {
   EXPECT_EQ(*ChooseRuntime(all, {"m", &kShared}, ""), &kNative);
   EXPECT_EQ(*ChooseRuntime(all, {"m", &kShared}, "guest"), &kGuest);
   EXPECT_EQ(ChooseRuntime(all, {"m", &kShared}, "reader").error().hint,
-            "choose native or guest, or name no runtime");
+            "choose native or guest with --runtime, or name no runtime");
   EXPECT_FALSE(ChooseRuntime(all, {"m", &kOther}, ""));
 }
 

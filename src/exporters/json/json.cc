@@ -106,13 +106,11 @@ class ReportWriter {
   }
 
   void Processes() {
-    for (const auto& [id, runs] : report_.latencies.runs_by_process) {
-      const auto process = report_.profile.processes.find(id);
-      if (process == report_.profile.processes.end()) continue;
-      json_.Object([&, count = runs] {
-        json_.Field("pid", process->second.pid);
-        json_.Field("runs", count);
-        json_.Key("threads").Array(process->second.threads,
+    for (const ProcessRuns& one : report_.latencies.processes) {
+      json_.Object([&] {
+        json_.Field("pid", one.process->pid);
+        json_.Field("runs", one.runs);
+        json_.Key("threads").Array(one.process->threads,
                                    [&](std::uint32_t thread) { json_.Value(thread); });
       });
     }

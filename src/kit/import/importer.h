@@ -21,6 +21,8 @@ struct Importer {
   Result<Profile> (*read)(ByteStream& input);
   // For a format that describes its layers in a second file.
   Result<Profile> (*read_with_layer_info)(ByteStream& input, ByteStream* layer_info) = nullptr;
+  // For a format that pools processes: reads it so that this one's shapes stand for the others'.
+  Result<Profile> (*read_for_process)(ByteStream& input, std::size_t pid) = nullptr;
   // For a writer that leaves its file empty until it is told to finish: how to tell it.
   std::string_view how_to_finish{};
   // Said after a report for which no --optimized-model was given.

@@ -23,14 +23,22 @@ Arithmetic OwnArithmetic(std::string_view type, const LayerSizes& sizes) {
   return type == "SQUARED_DIFFERENCE" ? Arithmetic{0, 2 * out} : Arithmetic{kUnknownSize};
 }
 
+// Sizes and axes have the type of quantized biases, so only position tells them apart.
+std::optional<std::uint32_t> ParameterInputs(std::string_view type) {
+  // Its first input is the shape of its result.
+  if (type == "TRANSPOSE_CONV") return ~1U;
+  if (IsOneOf(type, {"ADD", "SUB", "MUL", "DIV", "PRELU"})) return UINT32_MAX;
+  if (type != link::CommonType(type) || type.starts_with("RESIZE")) return 1;
+  return std::nullopt;
+}
+
 }  // namespace
 
 void DeclareFacts(Graph& graph) {
   for (Node& layer : graph.nodes) {
     if (layer.domain.empty())
       layer.facts.arithmetic = IfKnown(OwnArithmetic(layer.type, {graph, layer}));
-    // Its first input is the shape of its result.
-    if (layer.type == "TRANSPOSE_CONV") layer.facts.parameter_inputs = ~1U;
+    if (!layer.facts.parameter_inputs) layer.facts.parameter_inputs = ParameterInputs(layer.type);
     layer.facts.reads_by_value = IsOneOf(layer.type, {"WHILE", "IF"});
     for (Attribute& attribute : layer.attributes) attribute.is_setting = true;
   }
