@@ -18,6 +18,7 @@ SHARED = {
     "link": [*DATA, "models/model_format.h"],
     "kit/hook": [],
     "kit/runner": [],
+    "kit/layers": [*DATA, "kit/runner/protocol.h", "models/tflite/reader.h"],
     "kit/import": DATA,
     "kit": [*DATA, *INTERFACE, "kit/import", "link", "models/model_file.h"],
     "replay": [*DATA, "format", "kit/import/packet_reader.h"],
@@ -35,7 +36,7 @@ SHARED["app"] = [*SHARED, "runtimes"]
 SHARED["cli"] = [*SHARED["driver"], "app", "driver", "exporters"]
 
 # By the subfolder of a runtime, where "" is the runtime's own. "./" begins one of its subfolders.
-IN_HOST = ["./abi", "kit/hook", "models/onnx/bytes"]
+IN_HOST = ["./abi", "kit/hook", "kit/layers", "models/onnx/bytes"]
 IN_COMMAND = ["./abi", *DATA, *INTERFACE, "kit/import", "link", "models"]
 OF_A_RUNTIME = {
     "abi": [],
@@ -43,7 +44,7 @@ OF_A_RUNTIME = {
     "runner": [*IN_HOST, "./hook", "kit/runner"],
     "client": ["./abi", "format", "recorder"],
     "server": ["./abi", "collector/packet_server.h", "format", "recorder"],
-    "import": IN_COMMAND,
+    "import": [*IN_COMMAND, "./resolve"],
     "resolve": IN_COMMAND,
     "tune": IN_COMMAND,
     "export": [*DATA, "analysis", "exporters"],

@@ -52,18 +52,60 @@ need_wheel() {
   fi
 }
 
-# The oldest ONNX Runtime on the oldest Python, a middling one, and a provider that compiles.
+# The oldest ONNX Runtime on the oldest Python, a middling one, a provider that compiles, and ONE 1.31.
 need_other_wheels() {
   need_peer python3.8 python=3.8 pip
   need_wheel 1.16 .peers/python3.8/bin/python onnxruntime==1.16.3 numpy
   need_wheel 1.22 .venv/bin/python onnxruntime==1.22.0
+  need_wheel onert .venv/bin/python onert==0.2.0.dev250922
   need_wheel openvino .venv/bin/python onnxruntime-openvino==1.24.1
+}
+
+# need_debian SUITE ARCHITECTURE PACKAGE...: unpacks Debian's packages under .peers, without what they
+# depend on. That leaves the system's own suite and architectures alone.
+need_debian() {
+  local suite=$1 architecture=$2 root=$PWD/.peers/debian/$1-$2 mirror package
+  shift 2
+  [[ $(cat "$root/unpacked" 2>/dev/null) == "$*" ]] && return
+  need_packages debian-archive-keyring
+  # shellcheck disable=SC2016  # It is apt's variable.
+  mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | sed -n 1p)
+  rm -rf "$root"
+  mkdir -p "$root"/{lists/partial,cache,none}
+  echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg]" \
+    "${mirror:-http://deb.debian.org/debian} $suite main" >"$root/sources.list"
+  local apt=(apt-get -qq -o "APT::Architecture=$architecture" -o "APT::Architectures=$architecture"
+    -o "APT::Sandbox::User=$(id -un)" -o "Dir::State::Lists=$root/lists" -o "Dir::Cache=$root/cache"
+    -o Dir::State::status=/dev/null -o "Dir::Etc::SourceList=$root/sources.list"
+    -o "Dir::Etc::SourceParts=$root/none")
+  echo "Unpacking packages of Debian $suite for $architecture" >&2
+  if "${apt[@]}" update >&2 && (cd "$root" && "${apt[@]}" download "$@" >&2); then
+    for package in "$root"/*.deb; do dpkg -x "$package" "$root"; done
+    rm -r "${root:?}"/{*.deb,lists,cache}
+    echo "$*" >"$root/unpacked"
+  else
+    echo "Could not fetch them" >&2
+  fi
+}
+
+# Arm NN 23.08 and Compute Library 24.11, with the newer C library that they need.
+NEWER_ARM_PACKAGES=(libc6 libgcc-s1 libstdc++6 libflatbuffers23.5.26 libarm-compute43 libarm-compute-dev
+  libarmnn33t64 libarmnn-dev libarmnn-cpuref-backend33 libarmnntfliteparser24t64 libarmnntfliteparser-dev)
+
+# What opline is cross-built with, and version 20.08 of Arm's two runtimes.
+need_arm64() {
+  need_packages g++-aarch64-linux-gnu qemu-user
+  need_debian bookworm arm64 libfmt9 libfmt-dev libre2-9 libre2-dev libsimdjson14 libsimdjson-dev \
+    libutf8proc2 libutf8proc-dev libxxhash-dev libzstd-dev zlib1g-dev \
+    libarm-compute20 libarm-compute-dev libflatbuffers2 libarmnn22 libarmnn-dev libarmnnaclcommon22 \
+    libarmnn-cpuacc-backend22 libarmnn-cpuref-backend22 libarmnntfliteparser22 libarmnntfliteparser-dev
 }
 
 # What the programs that test the hooks are built with.
 need_hosts() {
-  need_packages clang libarmnn-cpuref-backend22 libarmnn-dev libomp-dev libopencv-dnn-dev \
-    libpthreadpool-dev ocl-icd-opencl-dev pocl-opencl-icd
+  need_packages clang libarmnn-cpuref-backend22 libarmnn-dev libarmnntfliteparser-dev libomp-dev \
+    libopencv-dnn-dev libpthreadpool-dev ocl-icd-opencl-dev pocl-opencl-icd
+  need_debian trixie amd64 "${NEWER_ARM_PACKAGES[@]}"
   # A second build of ONNX Runtime, and its headers. The tests that need it skip without it.
   need_peer onnxruntime 'onnxruntime-cpp=1.24.2=*cpu'
   need_llama

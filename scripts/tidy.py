@@ -19,9 +19,11 @@ ROOT = Path(__file__).resolve().parents[1]
 PEERS_HEADERS = {
     "onnxruntime": ROOT / ".peers/onnxruntime/include/onnxruntime/core/session",
     "ggml": ROOT / ".peers/llama/include",
+    "acl_graph": ROOT / ".peers/debian/trixie-amd64/usr/include/x86_64-linux-gnu",
 }
 HOST_FLAGS = ["-std=c++20", "-fopenmp", f"-I{ROOT}/include", f"-I{ROOT}/src"]
 HOST_FLAGS += [f"-isystem{path}" for path in ("/usr/include/opencv4", *PEERS_HEADERS.values())]
+HOST_FLAGS += [f"-idirafter{PEERS_HEADERS['acl_graph'].parent}"]
 # Older releases also search the system's headers, and take four times as long.
 TIDY = ["clang-tidy-22", "--quiet", f"--config-file={ROOT}/.clang-tidy"]
 

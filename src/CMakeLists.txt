@@ -7,8 +7,9 @@ opline_library(format
 # What both libopline and the collector need.
 opline_library(rings
   SOURCES recorder/clock.cc recorder/drain.cc recorder/machine.cc recorder/mailbox.cc
-          recorder/notice_board.cc recorder/ring.cc recorder/sealed_memory.cc recorder/settings.cc
-          recorder/stock_instruments.cc recorder/time_filter.cc recorder/transport.cc
+          recorder/notice_board.cc recorder/processor_name.cc recorder/ring.cc
+          recorder/sealed_memory.cc recorder/settings.cc recorder/stock_instruments.cc
+          recorder/time_filter.cc recorder/transport.cc
   USES opline_format)
 target_include_directories(opline_rings PUBLIC "${PROJECT_SOURCE_DIR}/include")
 target_compile_definitions(opline_rings PUBLIC OPLINE_VERSION="${PROJECT_VERSION}")

@@ -12,7 +12,7 @@ target_compile_options(scenarios PRIVATE -O1)
 set_target_properties(scenarios PROPERTIES CXX_STANDARD 17)
 # What the end-to-end tests start, for builds that leave out the benchmarks and the fuzzers.
 add_custom_target(for_tests DEPENDS scenarios two_layers mini_runtime npu)
-if(OPLINE_SDK_ONLY OR OPLINE_SANITIZERS STREQUAL thread)
+if(OPLINE_SDK_ONLY OR CMAKE_CROSSCOMPILING OR OPLINE_SANITIZERS STREQUAL thread)
   return()
 endif()
 
@@ -26,7 +26,7 @@ add_executable(unit_tests unit/accounting_test.cc unit/armnn_codec_test.cc unit/
                           unit/column_test.cc unit/damaged_input_test.cc
                           unit/findings_test.cc unit/mailbox_test.cc unit/properties_test.cc
                           unit/statistics_test.cc unit/text_test.cc unit/without_weights_test.cc)
-target_sources(unit_tests PRIVATE unit/link_test.cc unit/runtimes_test.cc)
+target_sources(unit_tests PRIVATE unit/link_test.cc unit/processor_name_test.cc unit/runtimes_test.cc)
 target_link_libraries(unit_tests PRIVATE opline_app opline_exporters GTest::gtest_main)
 target_include_directories(unit_tests PRIVATE "${PROJECT_BINARY_DIR}/src")
 opline_compile_by_folder(unit_tests)

@@ -94,6 +94,7 @@ typedef struct opline_layer_info {
   const char* module_class; /* "Linear" */
   const char* source;       /* "model.py:88" */
   uint32_t kind;
+  uint64_t weight_inputs; /* Bit i is set if input i is a weight: a constant of the model. */
 } opline_layer_info;
 
 /* Of one execution of a step. What is negative is unknown. */
@@ -341,6 +342,8 @@ OPLINE_API opline_stats* opline_stats_create(uint32_t kinds, uint32_t warmup) OP
 OPLINE_API void opline_stats_destroy(opline_stats* stats) OPLINE_OR();
 /* Forgets everything, so the warm-up starts again. */
 OPLINE_API void opline_stats_reset(opline_stats* stats) OPLINE_OR();
+/* The same for one id. */
+OPLINE_API void opline_stats_reset_id(opline_stats* stats, opline_id id) OPLINE_OR();
 /* Returns 0 if nothing was counted for the id. */
 OPLINE_API int opline_stats_query(opline_stats* stats, opline_id id, opline_summary* summary)
     OPLINE_OR(0);

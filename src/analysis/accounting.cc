@@ -1,6 +1,7 @@
 #include "analysis/accounting.h"
 
 #include <algorithm>
+#include <cmath>
 
 namespace opline {
 
@@ -61,6 +62,12 @@ Accounting Accountant::Finish() {
   }
   for (const RunId run : selection_.runs) account_.wall += profile_.runs[run].duration;
   if (!selection_.has_runs && first_ < last_) account_.wall = last_ - first_;
+  if (const auto& averages = selection_.averages; averages && averages->has_latency) {
+    const double total =
+        static_cast<double>(averages->mean.value_or(Nanos(0)).count()) * selection_.divisor();
+    account_.wall =
+        std::max(account_.wall, Nanos(std::llround(std::min<double>(total, kMaxTimeNs))));
+  }
   // Steps that did not pair up can leave a parent covering more than what is counted inside it.
   account_.overlap = parallel_ - std::min(covered_, parallel_);
   account_.outside_steps = account_.wall - in_steps + account_.overlap;

@@ -49,8 +49,11 @@ std::vector<ModelSummary> SummarizeModels(const Profile& profile, const RunUses&
   std::vector<ModelSummary> models;
   for (const ModelId id : all.ids()) {
     all[id].id = id;
-    if (const auto& averages = profile.models[id].averages)
+    if (const auto& averages = profile.models[id].averages) {
       all[id].runs = averages->runs.value_or(0);
+      active[id] = active[id] || averages->has_latency;
+      if (averages->phase != kNoName) all[id].phases = {averages->phase};
+    }
     // A program that crashed while setting up has nothing else to show.
     if (active[id] || (only_setup && all[id].has_runs)) models.push_back(std::move(all[id]));
   }

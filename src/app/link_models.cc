@@ -76,6 +76,7 @@ KnownGraphs TakeAttachedGraphs(Model& model) {
       known.executed = std::move(read->file);
     } else if (!known.target) {
       known.target = std::move(*read);
+      known.target->is_attached = true;
     }
   }
   return known;

@@ -41,6 +41,10 @@ Error Unrecognised(std::string_view first_bytes, const std::string& name) {
   std::vector<std::string_view> formats;
   std::string how_to_finish;
   for (const Importer& importer : Importers()) {
+    const std::string_view advice =
+        importer.advise_on_neighbour != nullptr ? importer.advise_on_neighbour(first_bytes) : "";
+    if (!advice.empty())
+      return {fmt::format("'{}' is not a file that opline reads", name), std::string(advice)};
     formats.push_back(importer.description);
     if (!importer.how_to_finish.empty())
       how_to_finish += fmt::format(" ({})", importer.how_to_finish);
@@ -50,9 +54,7 @@ Error Unrecognised(std::string_view first_bytes, const std::string& name) {
     return {fmt::format("'{}' is empty", name),
             fmt::format("let the program that writes it finish{}. {}", how_to_finish, supported)};
   }
-  const auto is_named_for = [&](const ModelFormat* format) {
-    return name.ends_with(format->extension);
-  };
+  const auto is_named_for = [&](const ModelFormat* format) { return format->IsNameOfOne(name); };
   if (std::any_of(KnownFormats().begin(), KnownFormats().end(), is_named_for))
     return {fmt::format("'{}' is not a profile", name), "to profile a model, use 'opline run'"};
   if (first_bytes.starts_with("\xFF\xFE") || first_bytes.starts_with("\xFE\xFF"))

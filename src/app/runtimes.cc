@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "app/hook_environment.h"
 #include "app/load.h"
 #include "collector/packet_server.h"
-#include "kit/hook/environment.h"
 
 namespace opline {
 
@@ -46,16 +46,30 @@ std::map<std::string, std::string> EnvironmentWithoutServer() {
   return {{ServedRuntime().server->sdk_variable, "0"}};
 }
 
+namespace {
+
+// It names the hooks even if there are none, or under `opline record` a runner would get them all.
+Result<std::map<std::string, std::string>> RunnerEnvironment(std::string_view names) {
+  // They may own a link to the hooks, which has to outlive the runners.
+  static std::map<std::string, HookEnvironment, std::less<>> made;
+  auto found = made.find(names);
+  if (found == made.end()) {
+    OPLINE_LET(hooks, ChooseHooks(std::string(names)));
+    OPLINE_LET(environment, HookEnvironment::Create(hooks));
+    found = made.emplace(names, std::move(environment)).first;
+  }
+  std::map<std::string, std::string> variables = found->second.variables;
+  variables.merge(EnvironmentWithoutServer());
+  return variables;
+}
+
+}  // namespace
+
 const DriverContext& ContextForDriver() {
-  static const DriverContext kContext = [] {
-    DriverContext context{
-        Runtimes(), KnownFormats(),
-        [](ByteStream& recording) { return LoadProfile(recording, "the recording"); },
-        EnvironmentWithoutServer()};
-    // Under `opline record`, a runner would be hooked twice.
-    context.runner_environment[hook::kHooksVariable] = "";
-    return context;
-  }();
+  static const DriverContext kContext{
+      Runtimes(), KnownFormats(),
+      [](ByteStream& recording) { return LoadProfile(recording, "the recording"); },
+      RunnerEnvironment};
   return kContext;
 }
 

@@ -136,7 +136,9 @@ void AddSetupOptions(CLI::App& verb, ModelSetup& setup) {
 CLI::App* AddRun(CLI::App& app, RunArguments& arguments) {
   CLI::App& verb = *app.add_subcommand("run", "Profile a model file and print the report");
   RunOptions& run = arguments.run;
-  AddText(verb, "MODEL", run.setup.model, "", "An ONNX, TFLite or GGUF file")->required();
+  AddText(verb, "MODEL", run.setup.model, "",
+          "An ONNX, TFLite, Circle or GGUF file, or an nnpackage folder")
+      ->required();
   AddText(verb, "-o,--output", arguments.output, "FILE", "Keep the recording");
   AddCount(verb, "--runs", run.runs, 1, kMostCount,
            "Runs to count (default: until the median is steady, or for a few seconds)");
@@ -190,7 +192,7 @@ CLI::App* AddRecord(CLI::App& app, RecordArguments& arguments) {
   AddTagOption(verb, record.tags);
   AddKeepCommandOption(verb, record.command);
   AddText(verb, "--model", arguments.model_files.original, "FILE",
-          "The ONNX or TFLite file, if the recording will not hold it");
+          "The model's file, if the recording will not hold it");
   AddText(verb, "--hooks", arguments.hooks, "NAMES",
           "all, none, or some of " + ListHooks(*ChooseHooks("all"), &HookInfo::name, ","));
   AddDuration(verb, "--delay", record.delay_ms, 1e3, "s",

@@ -91,6 +91,9 @@ Result<RecordedProgram> RecordAndReport(const RecordArguments& arguments, int* e
     OPLINE_TRY(model.ReadLayers());
   }
   OPLINE_LET(hooks, ChooseHooks(arguments.hooks));
+  // The protocol's timeline has the same runs as that runtime's hook.
+  if (arguments.serves_protocol && arguments.record.server.timeline && arguments.hooks == "all")
+    std::erase(hooks, ServedRuntime().hook);
   OPLINE_LET(file, CreateRecording(
                        arguments.output,
                        std::filesystem::path(arguments.record.command.words.front()).filename(),

@@ -13,7 +13,8 @@ struct DriverContext {
   RuntimeList runtimes;
   ModelFormats formats;
   Result<Profile> (*read_recording)(ByteStream& recording);
-  std::map<std::string, std::string> runner_environment;
+  // For a runner that is to have these hooks.
+  Result<std::map<std::string, std::string>> (*runner_environment)(std::string_view hooks);
 };
 
 }  // namespace opline

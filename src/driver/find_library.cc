@@ -22,7 +22,7 @@ constexpr const char* kLocateWheel =
 
 std::optional<fs::path> LibraryIn(const LibrarySearch& search, const fs::path& directory) {
   std::error_code ignored;
-  for (const fs::path& place : {directory, directory / "capi", directory / "lib"}) {
+  for (const fs::path& place : {directory, directory / search.subfolder, directory / "lib"}) {
     std::optional<fs::path> best;
     for (const fs::directory_entry& entry : fs::directory_iterator(place, ignored)) {
       if (!entry.path().filename().string().starts_with(search.file)) continue;

@@ -17,6 +17,7 @@ Result<std::unique_ptr<RunnerProcess>> RunnerProcess::Start(const RuntimeLibrary
                                                             Collector* collector,
                                                             const DriverContext& context) {
   OPLINE_LET(program, FindHelper("opline-" + std::string(library.runtime->name)));
+  OPLINE_LET(environment, context.runner_environment(library.runtime->run->other_hooks));
   std::array<int, 2> ends{};
   if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0) {
     return Error{"cannot open a socket: " + ErrnoText(errno), "", Fault::kRuntime};
@@ -26,7 +27,7 @@ Result<std::unique_ptr<RunnerProcess>> RunnerProcess::Start(const RuntimeLibrary
   // Whatever the runtime prints must not end up in the report on our standard output.
   ChildOptions options{
       .command = {program},
-      .environment = context.runner_environment,
+      .environment = std::move(environment),
       .descriptors = {{theirs.get(), runner::kControlFd}, {STDERR_FILENO, STDOUT_FILENO}},
       .helper = true};
   if (collector != nullptr) options.environment.merge(collector->environment());

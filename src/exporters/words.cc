@@ -42,7 +42,8 @@ std::string RuntimeLine(const Report& report) {
 std::string LatencyLine(const Report& report) {
   if (report.selection.averages && report.wall) {
     const auto runs = report.selection.run_count();
-    return fmt::format("{} in the steps, on average{}", DurationText(report.wall->mean),
+    return fmt::format("{}{} on average{}", DurationText(report.wall->mean),
+                       report.selection.averages->has_latency ? "" : " in the steps,",
                        runs ? " over " + Count(*runs, "run") : "");
   }
   if (!report.selection.has_runs) {

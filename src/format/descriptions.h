@@ -47,11 +47,12 @@ struct LayerInfo {
   std::string module{};
   std::string module_class{};
   std::string source{};
+  std::uint64_t weight_inputs = 0;  // A bit for each.
   static void Fields(auto& self, auto field) {
     field(1, self.id), field(2, self.model), field(3, self.subgraph), field(4, self.index);
     field(5, self.name), field(6, self.type), field(7, self.attributes);
     field(8, self.inputs), field(9, self.outputs), field(10, self.kind), field(11, self.module);
-    field(12, self.module_class), field(13, self.source);
+    field(12, self.module_class), field(13, self.source), field(14, self.weight_inputs);
   }
 };
 

@@ -192,6 +192,22 @@ class Formulas : LayerSizes {
 
 }  // namespace
 
+decltype(ConvolutionFacts::padding) SamePadding(const ConvolutionFacts& facts,
+                                                std::array<double, 2> image,
+                                                std::array<double, 2> kernel, bool odd_one_first) {
+  std::array<std::array<std::int64_t, 2>, 2> padding{};
+  for (const int axis : {0, 1}) {
+    const auto stride = static_cast<double>(facts.stride[axis]);
+    const double reach = (kernel[axis] - 1) * static_cast<double>(facts.dilation[axis]) + 1;
+    const double needed = (std::ceil(image[axis] / stride) - 1) * stride + reach - image[axis];
+    if (!(std::abs(needed) < INT32_MAX)) return std::nullopt;
+    const auto total = std::max<std::int64_t>(std::llround(needed), 0);
+    padding[0][axis] = (total + (odd_one_first ? 1 : 0)) / 2;
+    padding[1][axis] = total - padding[0][axis];
+  }
+  return padding;
+}
+
 std::optional<Arithmetic> IfKnown(const Arithmetic& work) {
   return work.flops() >= 0 && std::isfinite(work.flops()) ? std::optional(work) : std::nullopt;
 }

@@ -34,6 +34,7 @@ class LayerSizes {
   double Extent(std::size_t input, std::int64_t axis) const {
     return ExtentOf(layer_.Input(input), axis);
   }
+  double OutExtent(std::int64_t axis) const { return ExtentOf(layer_.Output(0), axis); }
   std::size_t Rank(std::size_t input) const {
     return ShapeOf(layer_.Input(input)).value_or(Shape()).size();
   }
@@ -49,6 +50,12 @@ class LayerSizes {
   const Graph& graph_;
   const Node& layer_;
 };
+
+// The padding that keeps an image's size but for the stride. `odd_one_first` says where the extra
+// row or column of an odd amount goes. Empty if a size is unknown.
+decltype(ConvolutionFacts::padding) SamePadding(const ConvolutionFacts& facts,
+                                                std::array<double, 2> image,
+                                                std::array<double, 2> kernel, bool odd_one_first);
 
 // Empty if a formula met an unknown size.
 std::optional<Arithmetic> IfKnown(const Arithmetic& work);

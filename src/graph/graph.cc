@@ -4,6 +4,15 @@
 
 namespace opline {
 
+void Graph::FindInputsBesideWeights() {
+  const auto is_weight = [](const Tensor& tensor) { return tensor.is_initializer; };
+  if (std::none_of(tensors.begin(), tensors.end(), is_weight)) return;
+  for (const TensorId id : tensors.ids()) {
+    if (id != kNoTensor && !tensors[id].is_initializer && !tensors[id].producer)
+      subgraphs[kMainGraph].inputs.push_back(id);
+  }
+}
+
 std::vector<NodeId> Graph::TopologicalOrder() const {
   std::vector<NodeId> order;
   order.reserve(nodes.size());

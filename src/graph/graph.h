@@ -1,7 +1,9 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -45,6 +47,16 @@ struct Attribute {
   bool operator==(const Attribute&) const = default;
 };
 
+// Of a convolution in two dimensions. Each pair is (height, width).
+struct ConvolutionFacts {
+  bool has_channels_last = false;
+  std::array<std::int64_t, 2> stride{1, 1};
+  std::array<std::int64_t, 2> dilation{1, 1};
+  // Before and after the image. Empty if it follows from shapes that are unknown.
+  std::optional<std::array<std::array<std::int64_t, 2>, 2>> padding{};
+  std::optional<std::uint8_t> bias_input{};  // Where it would be.
+};
+
 // What analysis goes by. The SDK or the model's format declares them, and DeclareStandardFacts
 // fills in what they leave open.
 struct LayerFacts {
@@ -63,8 +75,9 @@ struct LayerFacts {
   std::optional<std::uint32_t> parameter_inputs;
   std::uint8_t weight_input = 1;            // Of a convolution or a matmul.
   std::optional<bool> has_integer_weights;  // And multiplies them as such.
-  bool reads_by_value =
-      false;  // Only values tell which part of a cache or of its weights it reads.
+  // What it reads is not its inputs: only part of a cache, or weights that are not described.
+  bool has_unknown_traffic = false;
+  std::shared_ptr<const ConvolutionFacts> convolution{};
 };
 
 // In the model as written, a node is a layer.
@@ -121,6 +134,9 @@ struct Graph {
   bool IsCall(NodeId node) const {
     return !nodes[node].bodies.empty() && subgraphs[nodes[node].bodies.front()].is_call;
   }
+  // For a graph that was described layer by layer. If it marks weights, then every other tensor
+  // that no layer makes is one of its inputs.
+  void FindInputsBesideWeights();
   // Producers before consumers, whatever the order of the file. A cycle is broken somewhere.
   std::vector<NodeId> TopologicalOrder() const;
   // "0:12": the subgraph and the position in it.

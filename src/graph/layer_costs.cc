@@ -116,7 +116,7 @@ std::optional<Traffic> LayerCosts::TrafficOf(std::span<const NodeId> fused,
     const Node& layer = graph_.nodes[id];
     if (graph_.IsCall(id) || IsOneOf(layer.type, {"Shape", "Size"})) continue;
     if (MayChangeShape(id) || !layer.bodies.empty() || layer.inputs.empty()) return std::nullopt;
-    if (layer.facts.reads_by_value) return std::nullopt;
+    if (layer.facts.has_unknown_traffic) return std::nullopt;
     for (std::size_t i = 0; i < layer.inputs.size(); ++i) {
       const TensorId input = layer.inputs[i];
       const std::optional<NodeId> producer = graph_.tensors[input].producer;

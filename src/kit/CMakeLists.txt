@@ -7,8 +7,9 @@ opline_helper(opline-hook-state)
 
 opline_embed_python(hook/import_hook.py kImportHookSource)
 opline_library(kit_hook
-  SOURCES hook/library.cc hook/pools/code_names.cc hook/pools/job.cc hook/python_script.cc
-          hook/redirect.cc hook/safe_reader.cc hook/virtual_table.cc hook/wrap.cc
+  SOURCES hook/classes.cc hook/input_shapes.cc hook/library.cc hook/pools/code_names.cc
+          hook/pools/job.cc hook/python_script.cc hook/redirect.cc hook/safe_reader.cc
+          hook/symbols.cc hook/virtual_table.cc hook/wrap.cc
   USES opline opline-hook-state opline_base ${CMAKE_DL_LIBS})
 target_include_directories(opline_kit_hook PUBLIC "${PROJECT_BINARY_DIR}/src")
 add_library(opline_kit_hook_entry OBJECT hook/module.cc)
@@ -23,6 +24,10 @@ target_link_options(opline-preload PRIVATE -fno-sanitize=all LINKER:-z,defs)
 target_link_libraries(opline-preload PRIVATE ${CMAKE_DL_LIBS})
 set_target_properties(opline-preload PROPERTIES LINKER_LANGUAGE C)
 opline_helper(opline-preload)
+
+opline_library(kit_layers
+  SOURCES layers/model_layers.cc
+  USES opline opline_profile_writer opline_tflite_reader)
 
 opline_library(kit_runner
   SOURCES runner/serve.cc

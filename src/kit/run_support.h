@@ -29,6 +29,7 @@ struct LibrarySearch {
   const char* variable = nullptr;  // That may name it.
   const char* program = nullptr;   // One that is installed with it.
   const char* package = nullptr;   // The Python package that holds it.
+  const char* subfolder = "lib";   // Where it may be in that, or in a folder that the user names.
   const char* how_to_install;
   // `doctor` takes a --runtime-lib that is called like no runtime's for this one.
   bool claims_other_names = false;
@@ -97,6 +98,8 @@ struct RunSupport {
   std::span<const FormatScore> formats;
   LibrarySearch library;
   BackendRules backends{};
+  // Those of libraries that the runtime may use, as for --hooks. Its own is built into the runner.
+  std::string_view other_hooks = "none";
   // These may be null.
   Result<Prepared> (*prepare)(const ModelFile& file, const RunSettings& settings) = nullptr;
   const SelfCheck* self_check = nullptr;

@@ -16,22 +16,29 @@ std::optional<NodeId> NodeAtPositionOf(const Graph& file, const Node& layer) {
 Result<Owners> MoveStepsToFile(
     const ModelSteps& subject, const Graph& file,
     const std::function<Placement(Step& step, const Node& layer)>& place) {
-  Owners owners(file.nodes.size());
+  std::vector<std::vector<NodeId>> moved;
   for (const StepId id : subject.steps) {
     Step& step = subject.profile.steps[id];
-    for (const NodeId own : std::exchange(step.layers, {})) {
+    std::vector<NodeId>& nodes = moved.emplace_back();
+    for (const NodeId own : step.layers) {
       const Node& layer = subject.model.graph.nodes[own];
       const Placement placement = place(step, layer);
-      if (placement.node) {
-        owners[step.layers.emplace_back(*placement.node)] = id;
-      } else if (placement.must_be_found) {
+      if (placement.nodes.empty() && placement.must_be_found) {
         return Error{fmt::format("operator {} is {} in the profile, and not in the model's file",
                                  subject.model.graph.Address(own), layer.type),
                      "give --model the very file that was profiled"};
       }
+      nodes.insert(nodes.end(), placement.nodes.begin(), placement.nodes.end());
     }
+  }
+  Owners owners(file.nodes.size());
+  for (std::size_t i = 0; i < moved.size(); ++i) {
+    Step& step = subject.profile.steps[subject.steps[i]];
+    step.layers = std::move(moved[i]);
     step.module.reset();
-    if (step.kind == StepKind::kLayer && step.layers.empty()) step.kind = StepKind::kUnmapped;
+    if (step.kind != StepKind::kLayer) continue;
+    if (step.layers.empty()) step.kind = StepKind::kUnmapped;
+    for (const NodeId node : step.layers) owners[node] = subject.steps[i];
   }
   return owners;
 }

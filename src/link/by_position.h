@@ -17,11 +17,11 @@ using Owners = IdVector<NodeId, std::optional<StepId>>;
 std::optional<NodeId> NodeAtPositionOf(const Graph& file, const Node& layer);
 
 struct Placement {
-  std::optional<NodeId> node;
+  std::vector<NodeId> nodes;
   bool must_be_found = true;  // Otherwise the runtime may have added the layer.
 };
-// Replaces each step's own layers by the nodes that `place` finds for them. It fails if one that
-// must be found is not, as the file is then another model's.
+// Replaces each step's own layers by the nodes that `place` finds for them. It fails, and moves
+// none, if one that must be found is not: the file is then another model's.
 Result<Owners> MoveStepsToFile(
     const ModelSteps& subject, const Graph& file,
     const std::function<Placement(Step& step, const Node& layer)>& place);

@@ -12,7 +12,10 @@ Status LinkModel(const ModelSteps& subject, std::optional<LinkTarget> target) {
       return linker.from_executed_graph(subject, std::move(target->file), *target->executed);
     if (!has_own_layers && linker.from_step_names != nullptr)
       return linker.from_step_names(subject, std::move(target->file));
-    OPLINE_TRY(linker.from_own_layers(subject, std::move(target->file)));
+    const Status linked = linker.from_own_layers(subject, std::move(target->file));
+    if (!linked && !target->is_attached) return linked.error();
+    if (!linked)
+      subject.model.warnings.push_back("an attached graph was ignored: " + linked.error().what);
   }
   for (const StepId id : subject.steps) OrderLayers(subject.model.graph, subject.profile.steps[id]);
   return {};

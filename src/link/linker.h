@@ -39,6 +39,7 @@ struct LinkTarget {
   const Linker* linker;
   Graph file;  // As its author wrote it.
   std::optional<Graph> executed{};
+  bool is_attached = false;  // The recording holds it, so a misfit must not make that unreadable.
 };
 
 // Uses the linker's function that fits what is known, and puts each step's main layer first.

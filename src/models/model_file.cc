@@ -18,6 +18,20 @@ Error CannotRead(const std::string& path, const Error& error) {
   return {"cannot read '" + path + "': " + error.what, error.hint};
 }
 
+std::string IndexOf(const std::string& path, const ModelFormat& format) {
+  return format.index_file.empty() ? path
+                                   : std::string(std::filesystem::path(path) / format.index_file);
+}
+
+// The model itself, unless that is a folder.
+Result<std::string> FileWithLayers(const std::string& path, const ModelFormat& format) {
+  if (format.file_with_layers == nullptr) return path;
+  OPLINE_LET(index, MapFile(IndexOf(path, format)));
+  const Result<std::string> inner = format.file_with_layers(index.bytes());
+  if (!inner) return CannotRead(path, inner.error());
+  return std::string(std::filesystem::path(path) / *inner);
+}
+
 Error WhyNoModel(std::string_view bytes, ModelFormats formats) {
   if (bytes.empty()) return {"it is empty", "export or download the model again"};
   if (bytes.starts_with("version https://git-lfs"))
@@ -31,12 +45,12 @@ Error WhyNoModel(std::string_view bytes, ModelFormats formats) {
 }  // namespace
 
 const ModelFormat* FormatOfModel(const std::string& path, ModelFormats formats) {
-  const Result<Mapping> file = MapIfRegular(path);
   const ModelFormat* best = nullptr;
   std::pair<ModelFormat::Match, bool> best_evidence{ModelFormat::Match::kNo, false};
   for (const ModelFormat* format : formats) {
+    const Result<Mapping> file = MapIfRegular(IndexOf(path, *format));
     const std::pair evidence{file ? format->sniff(file->bytes()) : ModelFormat::Match::kNo,
-                             path.ends_with(format->extension)};
+                             format->IsNameOfOne(path)};
     if (evidence <= best_evidence) continue;
     best = format;
     best_evidence = evidence;
@@ -48,6 +62,10 @@ std::vector<std::string> FilesOfModel(const std::string& path, ModelFormats form
   std::vector<std::string> files = {path};
   const Result<Mapping> file = MapIfRegular(path);
   for (const ModelFormat* format : formats) {
+    if (!format->index_file.empty()) {
+      if (const Result<std::string> inner = FileWithLayers(path, *format))
+        files.insert(files.end(), {IndexOf(path, *format), *inner});
+    }
     if (!file || format->weight_files == nullptr) continue;
     for (const auto& [location, size] : format->weight_files(file->bytes()))
       files.push_back(std::filesystem::path(path).parent_path() / location);
@@ -70,7 +88,8 @@ Result<ModelFile> ModelFile::Identify(const std::string& path, ModelFormats form
 }
 
 Result<Graph> ModelFile::ReadLayers() const {
-  OPLINE_LET(file, MapFile(path));
+  OPLINE_LET(inner, FileWithLayers(path, *format));
+  OPLINE_LET(file, MapFile(inner));
   if (format->read_layers == nullptr) {
     return Error{"'" + path + "' is a " + std::string(format->title) +
                      " file, which has weights but no layers",
@@ -78,7 +97,7 @@ Result<Graph> ModelFile::ReadLayers() const {
   }
   Result<Graph> graph = format->read_layers(file.bytes());
   if (graph) return graph;
-  return CannotRead(path, graph.error());
+  return CannotRead(inner, graph.error());
 }
 
 Result<std::map<std::string, std::uint64_t>> ModelFile::WeightFiles() const {

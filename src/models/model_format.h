@@ -14,9 +14,9 @@ namespace opline {
 struct ModelFormat {
   enum class Match { kNo, kLikely, kSure };
 
-  std::string_view name;   // As in Graph::format and opline_attach_graph.
-  std::string_view title;  // "TFLite"
-  std::string_view extension;
+  std::string_view name;       // As in Graph::format and opline_attach_graph.
+  std::string_view title;      // "TFLite"
+  std::string_view extension;  // Empty for a folder.
   // A damaged file should match too, so that the reader can say what is wrong with it.
   Match (*sniff)(std::string_view bytes);
   // Null for a language model's weights, which have no layers and are run on tokens.
@@ -27,7 +27,14 @@ struct ModelFormat {
   // Declares what the standard vocabulary does not know of its layers, once their shapes are
   // settled.
   void (*declare_facts)(Graph& graph) = nullptr;
+  // For a format that is a folder: the file in it that `sniff` is shown, and which file has the
+  // layers, going by that one's content. Both are relative to the folder.
+  std::string_view index_file{};
+  Result<std::string> (*file_with_layers)(std::string_view index) = nullptr;
 
+  bool IsNameOfOne(std::string_view path) const {
+    return !extension.empty() && path.ends_with(extension);
+  }
   bool takes_tokens() const { return read_layers == nullptr; }
 };
 

@@ -42,7 +42,7 @@ std::vector<TimedInterval> AddNested(std::vector<TimedInterval> intervals,
     if (!open.empty()) next.end = std::min(next.end, open.back().end);
     lane.SetThread(next.thread);
     if (const auto* model = std::get_if<ModelId>(&next.what)) {
-      lane.BeginRun(next.begin, *model, kNoName, Run::Mark::kNone);
+      lane.BeginRun(next.begin, *model, next.phase, Run::Mark::kNone);
     } else {
       lane.BeginStep(next.begin, std::get<StepId>(next.what));
     }

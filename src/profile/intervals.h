@@ -14,6 +14,7 @@ struct TimedInterval {
   Nanos begin;
   Nanos end;
   std::variant<ModelId, StepId> what;
+  NameId phase = kNoName;  // Of a run.
 };
 
 // In any order. One that begins inside another of its thread is nested in it, and ends with it at

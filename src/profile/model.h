@@ -85,11 +85,13 @@ inline std::string_view PropertyOf(const Properties& properties, const std::stri
 // For a source that has only each step's time over all runs.
 struct Averages {
   std::optional<std::uint64_t> runs;  // Without it, the times are those of one.
-  // Of the steps' sum in a run.
+  // Of the steps' sum in a run, or with `has_latency` of the whole run.
   std::optional<Nanos> mean;
   std::optional<Nanos> min;
   std::optional<Nanos> max;
   std::optional<Nanos> stddev;
+  bool has_latency = false;
+  NameId phase = kNoName;  // A source with several has a model for each.
 };
 
 // A model file without its weights, as a recording holds it.

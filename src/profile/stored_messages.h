@@ -120,9 +120,11 @@ struct RemovedLayer {
 struct Averages {
   std::optional<std::uint64_t> runs;
   std::optional<Time> mean, min, max, stddev;
+  bool has_latency = false;
+  Id phase = 0;
   static void Fields(auto& self, auto field) {
     field(1, self.runs), field(2, self.mean), field(3, self.min), field(4, self.max);
-    field(5, self.stddev);
+    field(5, self.stddev), field(6, self.has_latency), field(7, self.phase);
   }
 };
 

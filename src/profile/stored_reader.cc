@@ -234,8 +234,9 @@ class Restoring {
       model.removed.push_back({Within<NodeId>(layer, model.graph.nodes.size()), reason});
     if (const auto& averages = from.averages) {
       Require(averages->runs != 0U);
-      model.averages = {averages->runs, TimeOf(averages->mean), TimeOf(averages->min),
-                        TimeOf(averages->max), TimeOf(averages->stddev)};
+      model.averages = {averages->runs,         TimeOf(averages->mean),   TimeOf(averages->min),
+                        TimeOf(averages->max),  TimeOf(averages->stddev), averages->has_latency,
+                        NameOf(averages->phase)};
     }
     for (const stored::Backend& one : from.backends.items)
       model.backends[one.name] = {BackendClassNumbered(one.kind), TimeOf(one.timer_resolution),

@@ -92,8 +92,8 @@ struct Storing {
     return {Of(removed.layer), removed.reason};
   }
   static stored::Averages Of(const Averages& averages) {
-    return {averages.runs, Of(averages.mean), Of(averages.min), Of(averages.max),
-            Of(averages.stddev)};
+    return {averages.runs,       Of(averages.mean),    Of(averages.min),  Of(averages.max),
+            Of(averages.stddev), averages.has_latency, Of(averages.phase)};
   }
   static stored::Backend Of(const std::pair<const std::string, Backend>& named) {
     const Backend& backend = named.second;

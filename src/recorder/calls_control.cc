@@ -116,6 +116,10 @@ void stats_reset(opline_stats* stats) noexcept {
   WithStats(stats, [&] { stats->statistics.Reset(); });
 }
 
+void stats_reset_id(opline_stats* stats, opline_id id) noexcept {
+  WithStats(stats, [&] { stats->statistics.Reset(id); });
+}
+
 int stats_query(opline_stats* stats, opline_id id, opline_summary* summary) noexcept {
   const auto found = WithStats(stats, [&] { return stats->statistics.Query(id); });
   if (found) Narrow(*found, summary);

@@ -71,6 +71,7 @@ opline_id add_layer(opline_id model, const opline_layer_info* given) noexcept {
     layer.inputs = Tensors(info.inputs, info.input_count);
     layer.outputs = Tensors(info.outputs, info.output_count);
     layer.kind = info.kind;
+    layer.weight_inputs = info.weight_inputs;
     layer.module = Text(info.module);
     layer.module_class = Text(info.module_class);
     layer.source = Text(info.source);

@@ -7,22 +7,12 @@
 #include <ctime>
 #include <filesystem>
 
-#include "base/byte_stream.h"
 #include "base/strings.h"
 #include "recorder/clock.h"
+#include "recorder/processor_name.h"
 
 namespace opline::recorder {
 namespace {
-
-std::string ProcessorName() {
-  auto file = ByteStream::Open("/proc/cpuinfo");
-  for (const std::string_view line : Split(file ? file->Peek(1 << 10) : "", "\n")) {
-    const std::size_t colon = line.find(": ");
-    if (line.starts_with("model name") && colon != std::string_view::npos)
-      return std::string(line.substr(colon + 2));
-  }
-  return "";
-}
 
 std::string UtcNow() {
   const std::time_t now = std::time(nullptr);

@@ -17,6 +17,7 @@ class Statistics {
 
   void Add(const opline_event& event);
   void Reset();
+  void Reset(opline_id id) { series_.erase(id); }
   std::optional<opline_summary> Query(opline_id id) const;
   std::string Report() const;
 

@@ -139,6 +139,9 @@ void Describer::AddLayer(format::SourceId source, const format::LayerInfo& info)
       .facts = {OperatorKindNumbered(info.kind), info.module, info.module_class, info.source}};
   for (const auto& [name, value] : info.attributes) node.attributes.push_back({name, value});
   for (const format::TensorInfo& input : info.inputs) node.inputs.push_back(tensor(input));
+  for (std::size_t i = 0; i < std::min<std::size_t>(node.inputs.size(), 64); ++i) {
+    if ((info.weight_inputs >> i & 1) != 0) graph.tensors[node.inputs[i]].is_initializer = true;
+  }
   for (const format::TensorInfo& output : info.outputs) node.outputs.push_back(tensor(output));
   const NodeId id = graph.nodes.Add(std::move(node));
   for (const TensorId output : graph.nodes[id].outputs) graph.tensors[output].producer = id;
@@ -230,6 +233,7 @@ void Describe(const std::vector<DescriptionBatch>& batches, const Pools& pools, 
   Describer describer(pools, catalog, profile);
   for (const auto& [source, descriptions] : batches) describer.Apply(source, descriptions);
   describer.DescribeSteps();
+  for (Model& model : profile.models) model.graph.FindInputsBesideWeights();
   describer.MergeEqualPhases();
 }
 

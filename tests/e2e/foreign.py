@@ -135,7 +135,67 @@ Total;;;;3.000;2.500
 """
 
 
+def acl_pretty(name="stem/conv"):
+    def line(key, mean):
+        spread = f"STDDEV=2.00 %, MIN={mean - 9}.0000 us, MAX={mean + 9}.0000 us"
+        return f"  {key}:    AVG={mean}.0000 us, {spread}, MEDIAN={mean}.0000 us\n"
+
+    return (
+        "Version = arm_compute_version=v24.11\n"
+        "CommandLine = ./net --iterations=11 --instruments=wall_clock_timer,scheduler_timer\n"
+        "Iterations = 11\nRunning [0] 'Examples/net'\n"
+        + line("SchedulerTimer/pool/CpuPool2dKernel #2", 40)
+        + line(f"SchedulerTimer/{name}/CpuGemmAssemblyWrapperKernel/a64_hybrid #1", 500)
+        + line(f"SchedulerTimer/{name}/CpuIm2ColKernel #0", 100)
+        + line("Wall clock/Wall clock time", 700)
+        + "Executed 1 test(s) (1 passed, 0 expected failures, 0 failed, 0 crashed, 0 disabled)\n"
+    )
+
+
+def nntrainer(name="conv1", runs=2):
+    def row(*cells, widths=(44, 23, 23, 23, 23, 23)):
+        return (
+            "".join(str(cell).rjust(width) for cell, width in zip(cells, widths, strict=False))
+            + "\n"
+        )
+
+    def key(text, mean, calls=runs):
+        return row(text, mean, mean, mean, mean * calls, "1.00")
+
+    memory = (30, 20, 20, 60, 10)
+    rule = "=" * 80 + "\n"
+    return (
+        "profiled for 9000\n"
+        + row("key", "avg", "min", "max", "sum", "pct")
+        + rule
+        + key("nn_forward", 1300, calls=1) * runs
+        + key("fc:forward(fully_connected)", 300)
+        + key("fully_connected", 305)
+        + key(f"{name}:forward(conv2d)", 900)
+        + key("conv2d", 905)
+        + f"{rule}\n\n"
+        + row("event", "size", "total", "info", "dur", widths=memory)
+        + rule
+        + row("ALLOC", 1000, 1000, "MemoryPool #0", widths=memory)
+        + "Forwarding for layer: fc\n"
+        + row("ALLOC", 500, 1500, "MemoryPool #1", widths=memory)
+        + row("DEALLOC", 500, 1000, "MemoryPool #1", 77, widths=memory)
+        + "Max Memory Size = 1500\nAverage Memory Size = 1166\n"
+    )
+
+
+OF_MEANS = ("acl_pretty", "nntrainer", "openvino", "tflite", "trtexec")
 WRITERS = {
     writer.__name__: writer
-    for writer in (chrome, kineto, onert, onnxruntime, openvino, tflite, trtexec)
+    for writer in (
+        acl_pretty,
+        chrome,
+        kineto,
+        nntrainer,
+        onert,
+        onnxruntime,
+        openvino,
+        tflite,
+        trtexec,
+    )
 }

@@ -73,3 +73,25 @@ def recorded(file, *command, env=None, **options):
     result = record(file, *command, env=env, status=expected.returncode, **options)
     assert result.stdout == expected.stdout
     return report(file)
+
+
+def with_symbol_renamed(library, part, folder):
+    """A copy of a library in which one symbol's name differs, as it might in another version.
+
+    The new name has the same hash, so the library's own calls still find it.
+    """
+    old = part.encode()
+    new = old[:-2] + bytes([old[-2] + 1, old[-1] - 33])
+    data = library.read_bytes()
+    assert old in data
+    folder.mkdir(exist_ok=True)
+    (folder / library.name).write_bytes(data.replace(old, new))
+    return folder
+
+
+def assert_all_in_layers(result, runs):
+    """What each hook owes to a program's every run."""
+    assert (result["runs"]["count"], result["complete"]) == (runs, True)
+    account = result["accounting"]
+    assert account["layers_ns"] > 0 and account["unmapped_ns"] == 0
+    assert [layer for layer in result["removed"] if layer["reason"] == "untraced"] == []

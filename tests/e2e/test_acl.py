@@ -5,7 +5,8 @@ import re
 import statistics
 
 import pytest
-from harness import opline, refused, report, row_named
+import tflite_builder
+from harness import members, opline, refused, report, row_named, run, shared
 from hosts import opencl_with_steps, opencv_dnn, record
 
 pytestmark = pytest.mark.asan
@@ -72,7 +73,8 @@ def test_without_layer_data_there_is_a_stray_comma_and_names_are_guessed(file):
     text = sample(WALL | SCHEDULER, layer_data="")
     assert ',,"measurements"' in text
     result = read(file, text)
-    assert totals(result) == {"Conv+Conv/BatchNorm": 1_830_000, "Logits/Pool": 120_500}
+    assert totals(result) == {"Conv": 1_830_000, "Logits/Pool": 120_500}
+    assert members(result["rows"][0]) == ["Conv", "Conv/BatchNorm"]
     assert {row["link"] for row in result["rows"]} == {"inferred"}
 
 
@@ -257,3 +259,68 @@ def test_a_coarse_wall_clock_does_not_shorten_the_layers(file):
     result = read(file, sample({"Wall clock/Wall clock time": ("0,0,0", "s")} | SCHEDULER))
     assert totals(result) == {"Conv+Conv/BatchNorm": 1_830_000, "Logits/Pool": 120_500}
     assert "lower bound" in result["warnings"][0]
+
+
+def of_the_library(name):
+    return shared(f"data/on-device/acl/acl-24.11-{name}")
+
+
+def means(result, key="name"):
+    runs = result["runs"]["count"] or 1
+    return {row[key]: pytest.approx(row["total_ns"] / runs, abs=60) for row in result["rows"]}
+
+
+@pytest.mark.parametrize("name", ["neon", "neon-one-iteration", "opencl"])
+def test_the_console_text_has_the_means_of_the_json(file, name):
+    text, whole = of_the_library(f"{name}.txt"), of_the_library(f"{name}.json")
+    assert means(report(text)) == means(report(whole))
+    by_kernel = [report(one, "--by", "kernel") for one in (text, whole)]
+    assert means(by_kernel[0], "id") == means(by_kernel[1], "id")
+    for escape in ("^[", "\ufffd", ""):
+        assert read(file, text.read_text().replace("\x1b", escape))["rows"] == report(text)["rows"]
+    plain = re.sub(r"\x1b\[[0-9;]*m", "", text.read_text())
+    assert read(file, plain)["rows"] == report(text)["rows"]
+
+
+def test_the_console_text_has_the_latency():
+    result = report(of_the_library("neon.txt"))
+    wall = result["runs"]["wall"]
+    assert (wall["mean_ns"], wall["min_ns"], wall["max_ns"]) == (45078667, 34424000, 56117000)
+    assert result["accounting"]["outside_steps_ns"] > 0
+
+
+def test_wall_clock_lines_alone(file):
+    line = "Run {}: Wall clock/Wall clock time:  AVG={} ms\n"
+    result = read(file, line.format(1, 2.5) + line.format(2, 3.5), "--select-model", "test #2")
+    assert (result["runs"]["wall"]["mean_ns"], result["rows"]) == (3_500_000, [])
+    file.write_text("Wall clock/Wall clock time: AVG=8 us, MIN=0.002 s, MAX=9 us, MEDIAN=2 ms\n")
+    assert "mixes units" in refused("report", file)
+
+
+def test_a_fused_node_is_two_layers_with_their_cost():
+    result = report(of_the_library("neon.json"))
+    fused = row_named(result, "stem/conv")
+    assert [(one["name"], one["type"]) for one in fused["layers"]] == [
+        ("stem/conv", "Convolution"),
+        ("stem/bn", "BatchNormalization"),
+    ]
+    assert fused["flops"] == 16**3 * (2 * 27 + 1 + 2)
+    assert row_named(result, "block/depthwise")["flops"] == 16**3 * (2 * 9 + 1)
+    assert row_named(result, "head/fc")["flops"] == 10 * (2 * 1024 + 1)
+
+
+def test_convolutions_of_every_format_get_the_librarys_keys(file, tmp_path):
+    net = tflite_builder.Net([1, 9, 12, 3])
+    inputs = [net.input, net.weight(4, 3, 5, 3), net.weight(4)]
+    net.op("CONV_2D", "conv", inputs, [1, 9, 6, 4], "Conv2D", strideW=2, strideH=1)
+    run(net.save(tmp_path / "m.tflite"), "-o", file)
+    (test,) = json.loads(opline("export", file, "--to", "acl-json").stdout)["tests"].values()
+    assert test["layer_data"]["conv"].items() >= {
+        ("weights_shape", "[3,5,3,4]"),
+        ("bias_shape", "[4]"),
+        ("bias_enabled", "1"),
+        ("stride", "[2,1]"),
+        ("pad", "[1,1,1,2]"),
+        ("dilation", "[1,1]"),
+        ("data_layout", "NHWC"),
+    }

@@ -25,6 +25,11 @@ def stream():
     return shared(CONVNET).read_bytes()
 
 
+def link(name, of_layers="exact"):
+    """The copies of inputs and outputs are inserted steps, which have none."""
+    return None if name in ("input", "output") else of_layers
+
+
 def read(file, data):
     file.write_bytes(data)
     return report(file, "--warmup", 0)
@@ -38,7 +43,12 @@ def test_the_capture_gives_exactly_what_was_decoded_elsewhere():
         row["name"]: (row["total_ns"], row["calls"], row["backend"], row["link"])
         for row in result["rows"]
     } == {
-        layer["name"]: (layer["total_ns"], layer["executions"], layer["backend"], "exact")
+        layer["name"]: (
+            layer["total_ns"],
+            layer["executions"],
+            layer["backend"],
+            link(layer["name"]),
+        )
         for layer in expected["layers"]
     }
     times, wall = expected["inference_ns"], result["runs"]["wall"]
@@ -74,7 +84,7 @@ def test_late_activation_charges_the_layers_that_ran():
     for k, name in enumerate(order):
         row = row_named(result, name)
         assert row["total_ns"] == sum(run[2 * k + 2] - run[2 * k + 1] for run in runs)
-        assert row["link"] == ("exact" if name in ("input", "output") else "inferred")
+        assert row["link"] == link(name, "inferred")
 
 
 def test_a_stalled_capture_is_incomplete_and_counts_only_whole_runs():
@@ -89,7 +99,7 @@ def test_no_lost_packet_leaves_a_partial_run(file, stream):
         result = read(file, stream[:at] + stream[at + 8 + len(body) :])
         assert not result["complete"]
         assert {row["calls"] for row in result["rows"]} == {result["runs"]["count"]}
-        assert {row["kind"] for row in result["rows"]} == {"layer"}
+        assert {row["kind"] for row in result["rows"]} == {"layer", "inserted"}
 
 
 def test_backend_counters_by_core_and_with_their_multiplier():
@@ -168,14 +178,17 @@ def test_the_json_profile():
         key: total(key, event) for key, event in root["Execute_#4"].items() if "_Execute" in key
     }
     assert (result["runs"]["count"], result["accounting"]["wall_ns"]) == (10, total("#1", root))
-    assert {row["kind"] for row in result["rows"]} == {"unmapped"}
+    assert {(row["name"].startswith("Copy"), row["kind"]) for row in result["rows"]} == {
+        (True, "inserted"),
+        (False, "unmapped"),
+    }
 
 
 def test_a_console_log_with_kernel_timers():
     file = shared("data/profiles/armnn/vison_gpuacc.prof")
     result = report(file, "--warmup", 0)
     account, top = result["accounting"], result["rows"][0]
-    assert account["unmapped_ns"] + account["wait_ns"] == 556800500
+    assert account["unmapped_ns"] + account["inserted_ns"] + account["wait_ns"] == 556800500
     assert (account["wall_ns"], account["device_ns"]) == (557918542, 546727719)
     assert (top["name"], top["device_ns"]) == ("ClConvolution2dWorkload_Execute_#69", 59489948)
     assert row_named(result, "CopyMemGeneric_Execute_#73")["inclusive_ns"] == 543894625
@@ -193,16 +206,28 @@ def test_names_that_hold_operator_indices(file):
 
     workloads = {
         "folded-Pad:0:4-into-Conv2D:0:5_NeonConvolution2dWorkload_Execute_#3": event(7),
-        "NeonSoftmaxWorkload_Execute_#4": event(2, GUID="41"),
+        "fused-ReLu:8-into-Convolution2d:7_NeonConvolution2dWorkload_Execute_#4": event(3),
+        "my_head_NeonSoftmaxWorkload_Execute_#5": event(2, GUID="41"),
+        "Constant:w:0_NeonConstantWorkload_Execute_#6": event(1),
     }
     root = {
         "optimize_measurements_#1": event(900),
-        "Graph": [{"Name": "Softmax:1:2", "GUID": "41"}],
-        "inference_measurements_#2": event(10, **workloads),
+        "Graph": [{"Name": "NeonSoftmaxWorkload_Construct", "GUID": "41"}],
+        "inference_measurements_#2": event(20, **workloads),
     }
-    fused, softmax = read(file, json.dumps({"ArmNN": root}).encode())["rows"]
+    fused, delegated, softmax, constant = read(file, json.dumps({"ArmNN": root}).encode())["rows"]
     assert (fused["id"], members(fused)) == ("0:5", ["Conv2D:0:5", "Pad:0:4"])
-    assert (softmax["id"], softmax["total_ns"], softmax["backend"]) == ("1:2", 2000, "CpuAcc")
+    assert (delegated["id"], members(delegated)) == ("0:7", ["Convolution2d:7", "ReLu:8"])
+    assert (softmax["name"], softmax["total_ns"], softmax["backend"]) == ("my_head", 2000, "CpuAcc")
+    assert constant["kind"] == "inserted"
+
+
+@pytest.mark.parametrize("backend", ["cpuacc", "cpuref"])
+def test_a_profile_with_details_is_linked(backend):
+    file = shared(f"data/on-device/armnn/armnn-23.08-{backend}.json")
+    result = report(file, "--model", shared("data/on-device/models/convnet.tflite"))
+    assert result["accounting"]["unmapped_ns"] == 0
+    assert members(row_named(result, "stem/conv")) == ["stem/conv", "stem/pad"]
 
 
 @pytest.mark.parametrize(

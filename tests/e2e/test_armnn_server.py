@@ -46,7 +46,9 @@ def test_every_layer_inference_and_count_arrives(network, file, program):
     assert stdout.startswith("score 0.125") and "Conv2D:0:5" in stderr
     result = report(file, "--warmup", 0)
     assert_every_layer_ran(result, 25)
-    assert {row["link"] for row in result["rows"]} == {"exact"} and result["warnings"] == []
+    assert {row["link"] for row in result["rows"] if row["layers"]} == {"exact"} and result[
+        "warnings"
+    ] == []
     assert (sums(result)["Inferences run"], sums(result)["Network loads"]) == (25, 1)
 
 
@@ -55,11 +57,11 @@ def test_the_timeline_is_switched_on_for_a_program_that_left_it_off(network, fil
     assert_every_layer_ran(report(file, "--warmup", 0), 3)
 
 
-def test_one_counter_and_no_timeline(network, file, program):
+def test_one_counter_from_the_stream_and_the_layers_from_the_hook(network, file, program):
     flags = ["--no-timeline", "--counters", "Inferences run,typo", "--counter-period", "20ms"]
     record(network, file, *flags, "--", program, 7)
-    result = report(file)
-    assert result["rows"] == [] and sums(result) == {"Inferences run": 7}
+    result = report(file, "--warmup", 0)
+    assert row_named(result, "Conv2D:0:5")["calls"] == 7 and sums(result) == {"Inferences run": 7}
     assert any("'typo'" in warning for warning in result["warnings"])
 
 
@@ -70,7 +72,7 @@ def test_a_period_in_the_middle_of_the_work(network, file, program):
     runs = result["runs"]["count"]
     assert 0 < runs <= 101  # It pauses for 5 ms after each.
     assert_every_layer_ran(result, runs)
-    assert {row["link"] for row in result["rows"]} == {"exact"}
+    assert {row["link"] for row in result["rows"] if row["layers"]} == {"exact"}
     assert abs(sums(result)["Inferences run"] - runs) < 10
 
 

@@ -84,7 +84,7 @@ def test_a_static_program_is_told_what_was_looked_for(file):
     program = host("openmp", "-fopenmp", "-l:libgomp.a", compiler="c++")
     message = record(file, program).stderr
     assert (
-        "llama.cpp and ggml, ONNX Runtime, OpenCL, OpenCV, OpenMP, pthreadpool" in message
+        "llama.cpp and ggml, ONE, ONNX Runtime, OpenCL, OpenCV, OpenMP, pthreadpool" in message
         and "linked statically" in message
     )
 

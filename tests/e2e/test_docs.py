@@ -47,6 +47,12 @@ def files(tmp_path_factory):
     net = TfLiteNet([1, 8, 8, 4])
     net.conv("conv", net.input, 4, 3)
     net.save(home / "model.tflite")
+    net.save(home / "model.circle")
+    tracing = {**os.environ, "TRACING_MODE": "1", "WORKSPACE_DIR": str(home)}
+    infer = "import onert, numpy; onert.infer.session('model.tflite').infer([numpy.ones(%s, 'f')])"
+    subprocess.run(
+        [sys.executable, "-c", infer % "(1, 8, 8, 4)"], cwd=home, env=tracing, check=True
+    )
     for name, kind in [("model", "F16"), ("f16", "F16"), ("q4_k_m", "Q4_0")]:
         llama(home / f"{name}.gguf", 1, 64, kind)
     texts = {
@@ -64,7 +70,8 @@ def files(tmp_path_factory):
         (home / name).write_text(text)
     (home / "trace.json.gz").write_bytes(gzip.compress(texts["trace.json"].encode()))
     script(home / "adb", "cat benchmark.log")
-    script(home / "benchmark_graph_net", "true")
+    script(home / "benchmark_graph_net", f"cat <<'END'\n{foreign.acl_pretty()}END")
+    script(home / "graph_mobilenet", f"exec {BUILD}/examples/two_layers")
     script(home / "app", f"exec {host('armnn', '-larmnn')} 3")
     links = {
         "build": BUILD,

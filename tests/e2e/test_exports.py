@@ -145,7 +145,7 @@ def test_other_tools_profiles(trace, file, name):
     file.write_text(foreign.WRITERS[name]())
     slices, _ = trace(file)
     assert_sums(slices, report(file))
-    assert ("durations only" in slices[0].track) == (name in ("trtexec", "tflite", "openvino"))
+    assert ("durations only" in slices[0].track) == (name in foreign.OF_MEANS)
 
 
 def test_flows_lead_from_a_step_to_its_kernels(trace, file):

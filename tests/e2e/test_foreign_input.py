@@ -16,6 +16,7 @@ pytestmark = pytest.mark.asan
 
 every_format = pytest.mark.parametrize("write", foreign.WRITERS.values(), ids=foreign.WRITERS)
 TRACES = [foreign.chrome, foreign.kineto, foreign.onert, foreign.onnxruntime]
+TABLES = [foreign.acl_pretty, foreign.nntrainer, foreign.openvino, foreign.tflite]
 
 
 def read(file, data, *arguments):
@@ -36,7 +37,7 @@ def test_how_a_file_was_saved_makes_no_difference(file, write):
     assert checked(piped.stdout)["rows"] == clean["rows"]
 
 
-@pytest.mark.parametrize("write", [foreign.openvino, foreign.tflite])
+@pytest.mark.parametrize("write", TABLES)
 def test_a_log_around_a_table_makes_no_difference(file, write):
     log = "[ INFO ] Loading; please wait\n"
     assert read(file, log + write() + log) == read(file, write())
@@ -87,7 +88,10 @@ def test_a_cut_off_file_is_marked_or_refused_and_never_adds_time(file, write):
             result = checked(done.stdout)
             assert all(row["inclusive_ns"] <= most.get(row["name"], 0) for row in result["rows"])
             may_be_open = write is foreign.chrome and text[:size].rstrip(",\n").endswith("}")
-            assert not result["complete"] or result == whole or may_be_open
+            # Older reports have no memory table, and people often post only the times.
+            lacks_memory = write is foreign.nntrainer and result["memory"] is None
+            has_all_times = lacks_memory and result["accounting"] == whole["accounting"]
+            assert not result["complete"] or result == whole or may_be_open or has_all_times
             partial += not result["complete"]
     assert partial > 0
 
@@ -135,12 +139,12 @@ def test_input_past_a_limit_is_refused(file):
 
 @every_format
 def test_names_stay_text(file, write):
-    name = "=1+1|\x1b[31m\x9b`*b*<i>"
-    is_table = write in (foreign.openvino, foreign.tflite)
+    name = "=1-1|\x1b[31m\x9b`*b*<i>"
+    is_table = write in TABLES
     file.write_text(write(name) if is_table else write(name).replace("\x1b", "\\u001b"))
     for form in ("table", "markdown", "csv"):
         text = opline("report", file, "--format", form).stdout
-        assert "=1+1" in text.replace("\\", "") and "\x1b" not in text and "\x9b" not in text
+        assert "=1-1" in text.replace("\\", "") and "\x1b" not in text and "\x9b" not in text
     assert not any(
         cell.startswith(("=", "@")) for row in csv.reader(io.StringIO(text)) for cell in row
     )

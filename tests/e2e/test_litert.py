@@ -174,7 +174,7 @@ def test_an_arm_nn_stream_is_linked_by_index(network, model, file):
         "op5",
         12 * 12 * 8 * (2 * 49 * 8 + 1),
     )
-    assert {row["name"] for row in result["rows"] if row["kind"] == "unmapped"} == {
+    assert {row["name"] for row in result["rows"] if row["kind"] == "inserted"} == {
         "image",
         "scores",
     }

@@ -1,19 +1,19 @@
 """libopline on its own. These also run under ThreadSanitizer and, cross-built, on aarch64."""
 
 import os
-import shlex
 import shutil
 import signal
 import subprocess
 from pathlib import Path
 
 import pytest
+from debian import ARM64_BUILD, CROSS_ROOT
 from harness import BUILD, SANITIZED, members, not_when, opline, report, row_named
 
-pytestmark = [pytest.mark.asan, pytest.mark.tsan]
+pytestmark = [pytest.mark.arm64, pytest.mark.asan, pytest.mark.tsan]
 
-SDK_BUILD = Path(os.environ.get("OPLINE_SDK_BUILD", BUILD))
-LAUNCHER = shlex.split(os.environ.get("OPLINE_SDK_LAUNCHER", ""))
+SDK_BUILD = Path(ARM64_BUILD or BUILD)
+LAUNCHER = ["qemu-aarch64", "-L", CROSS_ROOT] if ARM64_BUILD else []
 EMULATED = any("qemu" in word for word in LAUNCHER)
 
 

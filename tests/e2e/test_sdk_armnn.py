@@ -9,7 +9,7 @@ from harness import OPLINE, members, report, row_named, shared
 from network import ask, finish
 from test_sdk import LAUNCHER, SDK_BUILD
 
-pytestmark = [pytest.mark.asan, pytest.mark.tsan]
+pytestmark = [pytest.mark.arm64, pytest.mark.asan, pytest.mark.tsan]
 
 
 def start(network, *arguments):

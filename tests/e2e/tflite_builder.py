@@ -102,8 +102,9 @@ class Net:
         )
 
     def save(self, path):
+        """Circle's schema is TFLite's, as far as these operators go."""
         builder = flatbuffers.Builder()
-        builder.Finish(self.model.Pack(builder), b"TFL3")
+        builder.Finish(self.model.Pack(builder), b"CIR0" if path.suffix == ".circle" else b"TFL3")
         path.write_bytes(builder.Output())
         return path
 
@@ -147,3 +148,56 @@ def encoder(stored="float32"):
             "ADD", f"{name}/add", [x, net.dense(f"{name}/down", y, 128, stored)], None, "Add"
         )
     return net
+
+
+# These have only operators that Arm NN 20.08 and ONE have too.
+
+
+def convnet(side=5, signature=None):
+    """The convolution "block/wide" does most of the work."""
+    net = Net([1, 16, 16, 3], signature)
+    padding = net.constant([[0, 0], [1, 1], [1, 1], [0, 0]])
+    x = net.op("PAD", "stem/pad", [net.input, padding], [1, 18, 18, 3], "Pad")
+    x = net.op("RELU", "stem/relu", [net.conv("stem/conv", x, 8, 3, valid=True)])
+    y = net.conv("block/wide", net.depthwise("block/depthwise", x), 8, side)
+    x = net.op("ADD", "block/add", [x, y], None, "Add")
+    window = {"filterWidth": 2, "filterHeight": 2, "strideW": 2, "strideH": 2, "padding": 1}
+    x = net.op("MAX_POOL_2D", "pool", [x], [1, 8, 8, 8], "Pool2D", **window)
+    flat = [-1, 512]
+    x = net.op("RESHAPE", "flat", [x, net.constant(flat)], [1, 512], "Reshape", newShape=flat)
+    net.op("SOFTMAX", "head/softmax", [net.dense("head/dense", x, 10)], None, "Softmax", beta=1)
+    return net
+
+
+def perceptron():
+    net = Net([4, 64])
+    x = net.input
+    for block in range(3):
+        x = net.op("TANH", f"block{block}/tanh", [net.dense(f"block{block}/dense", x, 64)])
+    return net
+
+
+def chain(length=500):
+    net = Net([1, 16])
+    x = net.input
+    for link in range(length):
+        x = net.op("TANH" if link % 2 else "LOGISTIC", f"link{link}", [x])
+    return net
+
+
+def loop(rounds=5):
+    """Adds 1 until a value that starts between 0 and 1 has reached `rounds`."""
+    net = Net([1])
+    x = net.op(
+        "WHILE", "loop", [net.input], None, "While", condSubgraphIndex=1, bodySubgraphIndex=2
+    )
+    net.op("TANH", "after", [x])
+    x = net.subgraph("condition", [1])
+    net.op("LESS", "less", [x, net.constant([rounds], "float32")], None, "Less")
+    net.graph.tensors[-1].type = schema.TensorType.BOOL
+    x = net.subgraph("body", [1])
+    net.op("ADD", "add", [x, net.constant([1], "float32")], None, "Add")
+    return net
+
+
+SMALL_MODELS = {"convnet": convnet, "perceptron": perceptron, "chain": lambda: chain(40)}

@@ -102,6 +102,19 @@ void* Library::Find(const char* name) const {
   return symbol != nullptr ? AddressOf(symbol->st_value) : nullptr;
 }
 
+const Library::Symbol* Library::FindSymbolBeginning(std::string_view prefix) const {
+  for (const Symbol& symbol : exports()) {
+    if (symbol.st_shndx != SHN_UNDEF &&
+        std::strncmp(NameOf(symbol), prefix.data(), prefix.size()) == 0)
+      return &symbol;
+  }
+  return nullptr;
+}
+
+std::span<void*> Library::WordsOf(const Symbol& symbol) const {
+  return {reinterpret_cast<void**>(AddressOf(symbol.st_value)), symbol.st_size / sizeof(void*)};
+}
+
 std::span<const Library::Symbol> Library::exports() const {
   if (gnu_hash_ == nullptr) return {symbols_, old_hash_ != nullptr ? old_hash_[1] : 0};
   const GnuHash table(gnu_hash_);
@@ -112,12 +125,14 @@ std::span<const Library::Symbol> Library::exports() const {
   return {symbols_ + table.first_symbol, symbols_ + last + 1};
 }
 
+// The last kind is that of virtual tables.
 bool Library::IsImport(const ElfW(Rela) & relocation) {
+  if (relocation.r_addend != 0) return false;
   const auto type = ELF64_R_TYPE(relocation.r_info);
 #if defined(__aarch64__)
-  return type == R_AARCH64_GLOB_DAT || type == R_AARCH64_JUMP_SLOT;
+  return type == R_AARCH64_GLOB_DAT || type == R_AARCH64_JUMP_SLOT || type == R_AARCH64_ABS64;
 #else
-  return type == R_X86_64_GLOB_DAT || type == R_X86_64_JUMP_SLOT;
+  return type == R_X86_64_GLOB_DAT || type == R_X86_64_JUMP_SLOT || type == R_X86_64_64;
 #endif
 }
 

@@ -28,6 +28,9 @@ class Library {
   // Null unless it defines and exports the symbol.
   const Symbol* FindSymbol(const char* name) const;
   void* Find(const char* name) const;
+  const Symbol* FindSymbolBeginning(std::string_view prefix) const;
+  // The content of a table that it defines.
+  std::span<void*> WordsOf(const Symbol& symbol) const;
   // Every symbol that it may define. A name appears once for each of its versions.
   std::span<const Symbol> exports() const;
   const char* NameOf(const Symbol& symbol) const { return names_ + symbol.st_name; }

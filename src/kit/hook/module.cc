@@ -1,20 +1,12 @@
 // The entry point of every hook's module.
 #include "kit/hook/module.h"
 
-#include <unwind.h>
-
 #include <vector>
 
 #include "kit/hook/pools/code_names.h"
 
 namespace opline::hook {
 namespace {
-
-// The host's exceptions pass through our wrappers, whose clean-ups use our own copy of the
-// unwinder. That sets up its tables only when it is first used from our side.
-[[gnu::constructor]] void PrepareUnwinder() {
-  _Unwind_Backtrace([](_Unwind_Context*, void*) { return _URC_END_OF_STACK; }, nullptr);
-}
 
 void AttachToNewLibraries() {
   static constinit NewLibraries libraries;

@@ -32,19 +32,35 @@ void Redirects::Add(std::string_view name, const MakeWrapper& make) {
 }
 
 Redirects::~Redirects() {
+  const auto redirect = [&](const Library& caller, void** slot) {
+    const auto found = wrappers_.find(*slot);
+    if (found != wrappers_.end() && !caller.Write(slot, found->second)) failed_ = true;
+  };
   if (!wrappers_.empty()) {
     ForEachLoaded([&](const dl_phdr_info& info) {
       const Library caller(info);
-      caller.ForEachImport([&](void** slot, const char* /*name*/) {
-        const auto found = wrappers_.find(*slot);
-        if (found != wrappers_.end() && !caller.Write(slot, found->second)) failed_ = true;
-      });
+      caller.ForEachImport([&](void** slot, const char* /*name*/) { redirect(caller, slot); });
+      // These virtual tables name no symbols: the library's own if it was linked with
+      // -Bsymbolic-functions, which is Ubuntu's default, and the copies that the program holds.
+      if (*caller.path() != '\0' && caller.path() != library_.path()) return;
+      for (const Library::Symbol& symbol : caller.exports()) {
+        if (symbol.st_shndx == SHN_UNDEF ||
+            !std::string_view(caller.NameOf(symbol)).starts_with("_ZTV"))
+          continue;
+        for (void*& slot : caller.WordsOf(symbol)) redirect(caller, &slot);
+      }
     });
   }
   if (!failed_) return;
   opline_warn(0, ("some calls of '" + std::string(library_.path()) +
                   "' could not be hooked, and are not recorded")
                      .c_str());
+}
+
+std::vector<Library> LoadedLibraries() {
+  std::vector<Library> libraries;
+  ForEachLoaded([&](const dl_phdr_info& info) { libraries.emplace_back(info); });
+  return libraries;
 }
 
 bool OffersUnhooked(const Library& library, const char* name) {

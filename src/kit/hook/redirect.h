@@ -3,6 +3,7 @@
 #include <functional>
 #include <map>
 #include <string_view>
+#include <vector>
 
 #include "kit/hook/library.h"
 #include "kit/hook/wrap.h"
@@ -12,8 +13,8 @@ namespace opline::hook {
 // Sends the callers of a library's functions to our wrappers.
 //
 // It changes the library's own table of symbols, so the loader goes on choosing among copies by its
-// usual rules, and dlsym finds the wrapper too. Calls that are already bound are changed at the
-// end.
+// usual rules, and dlsym finds the wrapper too. Calls that are already bound, and virtual tables,
+// are changed at the end.
 class Redirects {
  public:
   // Given the original. It returns the wrapper, or null.
@@ -36,6 +37,9 @@ class Redirects {
   std::map<void*, void*> wrappers_;
   bool failed_ = false;
 };
+
+// Unlike ForEachLoaded, this lets the caller do anything with them.
+std::vector<Library> LoadedLibraries();
 
 // Whether the library defines the function, and it has not been redirected.
 bool OffersUnhooked(const Library& library, const char* name);

@@ -25,6 +25,8 @@ struct Importer {
   Result<Profile> (*read_for_process)(ByteStream& input, std::size_t pid) = nullptr;
   // For a writer that leaves its file empty until it is told to finish: how to tell it.
   std::string_view how_to_finish{};
+  // For a writer that leaves other files beside this one. Given one of those, it says what to do.
+  std::string_view (*advise_on_neighbour)(std::string_view first_bytes) = nullptr;
   // Said after a report for which no --optimized-model was given.
   std::string_view without_optimized_model{};
 };

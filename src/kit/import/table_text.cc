@@ -1,5 +1,7 @@
 #include "kit/import/table_text.h"
 
+#include <re2/re2.h>
+
 #include <algorithm>
 
 #include "base/strings.h"
@@ -10,6 +12,15 @@ namespace opline {
 std::string_view Trim(std::string_view text) {
   text.remove_prefix(std::min(text.find_first_not_of(" \t"), text.size()));
   return text.substr(0, text.find_last_not_of(" \t") + 1);
+}
+
+std::string WithoutColours(std::string_view line) {
+  // A page that the text was pasted into shows the escape as "^[" or as a symbol, or drops it.
+  static const RE2 colour(R"((?:\x1b|\^\[|\xef\xbf\xbd|\xe2\x90\x9b)?\[(?:\d;\d\d|0)?m)",
+                          RE2::Latin1);
+  std::string plain(line);
+  RE2::GlobalReplace(&plain, colour, "");
+  return plain;
 }
 
 bool LineReader::Next(std::string_view& line) {

@@ -13,6 +13,9 @@ namespace opline {
 
 std::string_view Trim(std::string_view text);
 
+// Without the escape sequences that colour a terminal's text.
+std::string WithoutColours(std::string_view line);
+
 // Any kind of line end. `next` gives false at the end of the input.
 class LineReader {
  public:

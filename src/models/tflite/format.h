@@ -17,4 +17,15 @@ inline constexpr ModelFormat kFormat{
     .read_layers = [](std::string_view bytes) { return ReadGraph(bytes); },
     .declare_facts = DeclareFacts};
 
+inline constexpr ModelFormat kCircleFormat{
+    .name = "circle",
+    .title = "Circle",
+    .extension = ".circle",
+    .sniff =
+        [](std::string_view bytes) {
+          return IsCircleModel(bytes) ? ModelFormat::Match::kSure : ModelFormat::Match::kNo;
+        },
+    .read_layers = kFormat.read_layers,
+    .declare_facts = DeclareFacts};
+
 }  // namespace opline::tflite

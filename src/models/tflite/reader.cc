@@ -3,6 +3,7 @@
 #include <flatbuffers/flatbuffers.h>
 
 #include <algorithm>
+#include <array>
 
 #include "models/tflite/schema.h"
 
@@ -98,15 +99,17 @@ using Table = File::Table;
 
 class Reader {
  public:
-  Reader(std::string_view bytes, OpenExtents open) : file_(bytes), open_(open) {}
+  Reader(std::string_view bytes, OpenExtents open)
+      : file_(bytes), open_(open), is_circle_(IsCircleModel(bytes)) {}
 
   Graph Read() && {
     const Table root = file_.Root();
     for (const Table code : file_.Children(root, model::kCodes)) {
-      // Codes outgrew their first field.
-      const std::string name =
-          OperatorName(std::max<std::int64_t>(file_.Scalar<std::int8_t>(code, code::kShort),
-                                              file_.Scalar<std::int32_t>(code, code::kLong)));
+      // Codes outgrew their first field. Circle's own are negative, and may be in either.
+      const std::array<std::int64_t, 2> codes = {file_.Scalar<std::int8_t>(code, code::kShort),
+                                                 file_.Scalar<std::int32_t>(code, code::kLong)};
+      const auto [low, high] = std::minmax(codes[0], codes[1]);
+      const std::string name = OperatorName(is_circle_ && low < 0 ? low : high);
       const std::string custom = file_.Text(code, code::kCustom);
       types_.push_back(name == "CUSTOM" && !custom.empty() ? custom : name);
     }
@@ -116,7 +119,7 @@ class Reader {
     }
     const std::vector<Table> subgraphs = file_.Children(root, model::kSubgraphs);
     File::Require(!subgraphs.empty());
-    graph_.format = "tflite";
+    graph_.format = is_circle_ ? "circle" : "tflite";
     for (std::size_t i = 0; i < subgraphs.size(); ++i)
       ReadSubgraph(subgraphs[i], i == 0 ? kMainGraph : graph_.subgraphs.Add({}));
     return std::move(graph_);
@@ -151,8 +154,9 @@ class Reader {
     return {.name = file_.Text(table, tensor::kName),
             .type = {std::string(type), std::move(shape)},
             .subgraph = subgraph,
-            .is_initializer = (buffer < has_data_.size() && has_data_[buffer]) ||
-                              file_.Scalar<std::uint32_t>(table, tensor::kExternalBuffer) != 0};
+            .is_initializer =
+                (buffer < has_data_.size() && has_data_[buffer]) ||
+                (!is_circle_ && file_.Scalar<std::uint32_t>(table, tensor::kExternalBuffer) != 0)};
   }
 
   std::vector<TensorId> Tensors(Table table, int field) {
@@ -232,6 +236,7 @@ class Reader {
 
   File file_;
   OpenExtents open_;
+  bool is_circle_;
   Graph graph_;
   std::vector<std::string> types_;
   std::vector<bool> has_data_;  // By buffer.
@@ -243,12 +248,17 @@ class Reader {
 
 bool IsModel(std::string_view bytes) { return bytes.size() >= 8 && bytes.substr(4, 4) == "TFL3"; }
 
+bool IsCircleModel(std::string_view bytes) {
+  return bytes.size() >= 8 && bytes.substr(4, 4) == "CIR0";
+}
+
 Result<Graph> ReadGraph(std::string_view model, OpenExtents open) {
   try {
-    File::Require(IsModel(model));
+    File::Require(IsModel(model) || IsCircleModel(model));
     return Reader(model, open).Read();
   } catch (const Damaged&) {
-    return Error{"it is no whole TFLite model: it is cut off or damaged",
+    return Error{std::string("it is no whole ") + (IsCircleModel(model) ? "Circle" : "TFLite") +
+                     " model: it is cut off or damaged",
                  "copy or convert it again"};
   }
 }

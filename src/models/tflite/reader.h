@@ -8,11 +8,14 @@
 namespace opline::tflite {
 
 bool IsModel(std::string_view bytes);
+// Circle is TFLite's schema with a few more operators and types.
+bool IsCircleModel(std::string_view bytes);
 
 // A file has a shape for each tensor, and may mark some of its extents as only a stand-in.
 enum class OpenExtents { kUnknown, kAsStored };
 
-// Reads a model's structure without touching its weights. A layer is named after its first output.
+// Reads the structure of either kind of model without touching its weights. A layer is named after
+// its first output.
 Result<Graph> ReadGraph(std::string_view model, OpenExtents open = OpenExtents::kUnknown);
 
 }  // namespace opline::tflite

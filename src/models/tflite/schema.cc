@@ -44,6 +44,11 @@ constexpr std::string_view kDataTypes =
     "float32 float16 int32 uint8 int64 string bool int16 complex64 int8 float64 complex128 uint64 "
     "resource variant uint32 uint16 int4 bfloat16 int2 uint4 float8_e4m3fn float8_e5m2";
 
+// Circle's own, counting down from -1.
+constexpr std::string_view kCircleOperators =
+    " INSTANCE_NORM BCQ_FULLY_CONNECTED BCQ_GATHER GRU RMS_NORM ROPE RUN_MODEL ATTENTION";
+constexpr std::string_view kCircleDataTypes = "uint4 q4_0 q4_1 q8_0 q8_1 mxfp4";
+
 std::string_view Word(const std::vector<std::string_view>& words, std::int64_t position) {
   return position >= 0 && position < std::ssize(words) ? words[position] : "";
 }
@@ -52,13 +57,14 @@ std::string_view Word(const std::vector<std::string_view>& words, std::int64_t p
 
 std::string OperatorName(std::int64_t code) {
   static const std::vector<std::string_view> kNames = Split(kOperators, " ");
-  const std::string_view name = Word(kNames, code);
+  const std::string_view name =
+      code < 0 ? Word(Split(kCircleOperators, " "), -code - 1) : Word(kNames, code);
   return name.empty() ? "OPERATOR_" + std::to_string(code) : std::string(name);
 }
 
 std::string_view DataTypeName(std::int64_t code) {
   static const std::vector<std::string_view> kNames = Split(kDataTypes, " ");
-  return Word(kNames, code);
+  return code < 0 ? Word(Split(kCircleDataTypes, " "), -code - 1) : Word(kNames, code);
 }
 
 std::string_view WordOf(Option::Kind kind, std::int64_t code) {

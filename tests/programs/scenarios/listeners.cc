@@ -106,5 +106,13 @@ SCENARIO(stock_listener) {
   opline_stats_reset(stats);
   for (const int64_t duration : {7, 8, 9}) report(duration);
   CHECK(opline_stats_query(stats, kernel, &summary) && summary.count == 1 && summary.p99_ns == 9);
+  const opline_id other = opline_name("another kernel");
+  for (int call = 0; call < 5; ++call) opline_report_kernel(0, other, 0, 0, 40);
+  opline_flush();
+  opline_stats_reset_id(stats, kernel);
+  CHECK(!opline_stats_query(stats, kernel, &summary));
+  CHECK(opline_stats_query(stats, other, &summary) && summary.count == 3);
+  for (const int64_t duration : {4, 5, 6}) report(duration);
+  CHECK(opline_stats_query(stats, kernel, &summary) && summary.count == 1 && summary.max_ns == 6);
   opline_stats_destroy(stats);
 }

@@ -1,15 +1,13 @@
 #include "kit/hook/pools/code_names.h"
 
-#include <cxxabi.h>
-
 #include <cstdio>
 #include <cstring>
 #include <filesystem>
-#include <memory>
 #include <unordered_map>
 
 #include "base/files.h"
 #include "base/strings.h"
+#include "kit/hook/classes.h"
 #include "kit/hook/library.h"
 #include "kit/hook/lock.h"
 
@@ -25,30 +23,6 @@ opline_id Cached(const void* key, Describe describe) {
   const opline_id id = opline_name(describe().c_str());
   errno = saved_errno;
   return (*Shared<Names>())[key] = id;
-}
-
-// "f(int) [clone ._omp_fn.0]" becomes "f._omp_fn.0".
-std::string WithoutParameters(std::string_view name) {
-  std::string_view clone;
-  if (const std::size_t mark = name.find(" [clone "); mark != std::string_view::npos) {
-    clone = Split(name.substr(mark), " ]")[2];
-    name = name.substr(0, mark);
-  }
-  RemoveSuffix(name, " const");
-  for (int depth = 0; depth > 0 || name.ends_with(')');) {
-    depth += (name.back() == ')' ? 1 : 0) - (name.back() == '(' ? 1 : 0);
-    name.remove_suffix(1);
-    if (depth == 0 || name.empty()) break;
-  }
-  return std::string(name).append(clone);
-}
-
-std::string Demangle(const std::string& name) {
-  constexpr std::size_t kLongest = 160;  // Templates can fill pages.
-  const std::unique_ptr<char, decltype(&std::free)> plain(
-      abi::__cxa_demangle(name.c_str(), nullptr, nullptr, nullptr), std::free);
-  const std::string text = plain ? WithoutParameters(plain.get()) : name;
-  return text.size() <= kLongest ? text : text.substr(0, kLongest) + "...";
 }
 
 // Empty if it does not lie within the file.
@@ -147,12 +121,10 @@ void ForgetNamesIn(const Library& library) {
 }
 
 opline_id NameOfClass(const void* object) {
-  const void* const* table = *static_cast<const void* const* const*>(object);
+  void* const* table = VirtualTableOf(object);
   return Cached(table, [&] {
-    // Before the functions comes the type_info, if there is one: {its own table, name}.
-    const auto* type = static_cast<const char* const*>(table[-1]);
-    if (type == nullptr) return DescribeCode(table[0]);
-    return Demangle(type[1] + (*type[1] == '*' ? 1 : 0));
+    const std::string name = ClassOf(object);
+    return name.empty() ? DescribeCode(table[0]) : name;
   });
 }
 

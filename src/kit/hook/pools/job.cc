@@ -13,6 +13,11 @@ namespace {
   pthread_atfork(nullptr, nullptr, [] { g_job_thread.id = 0; });
 }
 
+std::uint32_t IdOf(JobThread& thread) {
+  if (thread.id == 0) thread.id = static_cast<std::uint32_t>(gettid());
+  return thread.id;
+}
+
 }  // namespace
 
 bool Job::ShouldRecord() {
@@ -52,16 +57,21 @@ opline_worker* Job::AddWorker() {
   return &seat->worker;
 }
 
+void Job::CreditCallerIfAlone() {
+  if (seated_ != 0) return;
+  const std::int64_t end = MonotonicNow().count();
+  *AddWorker() = {IdOf(g_job_thread), begin_.count(), end, end - begin_.count()};
+}
+
 Job::Piece::Piece(Job& job, bool back_to_back)
     : thread_(g_job_thread),
       outer_(std::exchange(thread_.job, &job)),
       outer_works_(std::exchange(thread_.works, true)) {
   if (thread_.seated_in != job.serial_) {
-    if (thread_.id == 0) thread_.id = static_cast<std::uint32_t>(gettid());
     thread_.seated_in = job.serial_;
     thread_.seat = job.AddWorker();
     begin_ns_ = MonotonicNow().count();
-    *thread_.seat = {.thread = thread_.id, .begin_ns = begin_ns_};
+    *thread_.seat = {.thread = IdOf(thread_), .begin_ns = begin_ns_};
   } else {
     begin_ns_ = back_to_back ? thread_.seat->end_ns : MonotonicNow().count();
   }

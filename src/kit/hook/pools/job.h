@@ -62,6 +62,9 @@ class Job {
     bool ignored_;
   };
 
+  // If no piece of it was done, the pool has had the caller do all of it.
+  void CreditCallerIfAlone();
+
   // The job of which the calling thread is doing a piece, if any.
   static Job* WorkedOn();
   // Some of its work runs where we cannot see it. Returns whether that is news.

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "base/strings.h"
+#include "graph/standard_facts.h"
 
 namespace opline::acl {
 namespace {
@@ -14,14 +14,14 @@ std::string Reversed(const Numbers& numbers) {
   return fmt::format("[{}]", fmt::join(numbers.rbegin(), numbers.rend(), ","));
 }
 
-void AddOnnxConvolution(const Node& layer, std::map<std::string, std::string>& data) {
-  data["data_layout"] = "NCHW";
-  data["stride"] = Reversed(layer.Get<Numbers>("strides", {1, 1}));
-  data["dilation"] = Reversed(layer.Get<Numbers>("dilations", {1, 1}));
-  // Top, left, bottom, right; and here left, top, bottom, right.
-  const auto pads = layer.Get<Numbers>("pads", {0, 0, 0, 0});
-  if (pads.size() == 4 && !layer.Get<std::string>("auto_pad", "").starts_with("SAME"))
-    data["pad"] = fmt::format("[{},{},{},{}]", pads[1], pads[0], pads[2], pads[3]);
+// The library has x before y, and its padding is left, top, bottom, right.
+void AddGeometry(const ConvolutionFacts& facts, std::map<std::string, std::string>& data) {
+  data["data_layout"] = facts.has_channels_last ? "NHWC" : "NCHW";
+  data["stride"] = fmt::format("[{},{}]", facts.stride[1], facts.stride[0]);
+  data["dilation"] = fmt::format("[{},{}]", facts.dilation[1], facts.dilation[0]);
+  if (!facts.padding) return;
+  const auto& [before, after] = *facts.padding;
+  data["pad"] = fmt::format("[{},{},{},{}]", before[1], before[0], after[0], after[1]);
 }
 
 }  // namespace
@@ -32,28 +32,26 @@ std::map<std::string, std::string> LayerData(const Graph& graph, const Node& lay
     const std::optional<Shape>& shape = graph.tensors[id].type.shape;
     if (shape && ElementCount(*shape)) data[key] = Reversed(*shape);
   };
-  const bool is_convolution =
-      IsOneOf(layer.type, {"Conv", "Conv2D", "Convolution", "DepthwiseConvolution"});
+  const ConvolutionFacts* geometry = layer.facts.convolution.get();
+  const bool is_convolution = KindOf(layer) == OperatorKind::kConvolution;
+  const std::size_t weights = layer.facts.weight_input;
+  const std::optional<std::size_t> bias =
+      geometry != nullptr ? std::optional<std::size_t>(geometry->bias_input) : weights + 1;
   for (std::size_t i = 0; i < layer.inputs.size(); ++i) {
-    const bool is_parameter = is_convolution && (i == 1 || i == 2);
-    add_shape(
-        is_parameter ? (i == 1 ? "weights_shape" : "bias_shape") : fmt::format("input_shape{}", i),
-        layer.inputs[i]);
+    std::string key = fmt::format("input_shape{}", i);
+    if (is_convolution && i == weights) key = "weights_shape";
+    if (is_convolution && i == bias) key = "bias_shape";
+    add_shape(key, layer.inputs[i]);
   }
   add_shape("output_shape0", layer.Output(0));
   if (!layer.type.empty()) data["type"] = layer.type;
-  const Tensor& weights = graph.tensors[layer.Input(1)];
-  if (is_convolution && weights.type.shape)
-    data["bias_enabled"] = layer.Input(2) != kNoTensor ? "1" : "0";
+  if (data.contains("weights_shape"))
+    data["bias_enabled"] = bias && layer.Input(*bias) != kNoTensor ? "1" : "0";
+  if (geometry != nullptr) AddGeometry(*geometry, data);
   // A layer that was described through the SDK has its attributes as text, under names of its own.
-  const auto is_text = [](const Attribute& one) {
-    return std::holds_alternative<std::string>(one.value) && one.name != "auto_pad";
-  };
-  if (layer.type == "Conv" && weights.type.shape && weights.type.shape->size() == 4 &&
-      std::none_of(layer.attributes.begin(), layer.attributes.end(), is_text))
-    AddOnnxConvolution(layer, data);
   for (const Attribute& attribute : layer.attributes) {
-    if (is_text(attribute)) data[attribute.name] = std::get<std::string>(attribute.value);
+    const auto* text = std::get_if<std::string>(&attribute.value);
+    if (text != nullptr && attribute.name != "auto_pad") data[attribute.name] = *text;
   }
   return data;
 }

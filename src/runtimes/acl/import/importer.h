@@ -6,6 +6,8 @@
 namespace opline::acl {
 
 Result<Profile> ReadAclJson(ByteStream& input);
+bool IsAclText(std::string_view first_bytes);
+Result<Profile> ReadAclText(ByteStream& input);
 
 inline constexpr Importer kAclImporter{
     .name = "acl",
@@ -20,5 +22,11 @@ inline constexpr Importer kAclImporter{
                   json::FindKey(text, "errors", '[', tests) != std::string_view::npos);
         },
     .read = ReadAclJson};
+
+inline constexpr Importer kAclTextImporter{.name = "acl-pretty",
+                                           .description = "Arm Compute Library's benchmark output",
+                                           .sign = Sign::kText,
+                                           .sniff = IsAclText,
+                                           .read = ReadAclText};
 
 }  // namespace opline::acl

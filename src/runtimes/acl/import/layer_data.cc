@@ -24,13 +24,12 @@ std::optional<std::uint8_t> PositionOfInput(std::string_view key) {
   return RemovePrefix(key, "input_shape") ? ParseNumber<std::uint8_t>(key) : std::nullopt;
 }
 
-}  // namespace
+NodeId AddNode(std::string name, Graph& graph) {
+  return graph.subgraphs[kMainGraph].nodes.emplace_back(graph.nodes.Add(
+      {.name = std::move(name), .index = static_cast<std::uint32_t>(graph.nodes.size())}));
+}
 
-NodeId AddLayer(const std::string& name, const json::Value& data, Graph& graph) {
-  const NodeId id =
-      graph.nodes.Add({.name = name, .index = static_cast<std::uint32_t>(graph.nodes.size())});
-  graph.subgraphs[kMainGraph].nodes.push_back(id);
-  if (!data.IsObject()) return id;
+void ReadData(const json::Value& data, bool multiplies, NodeId id, Graph& graph) {
   Node& node = graph.nodes[id];
   for (const auto& member : data.GetObject()) {
     const std::string_view key = json::Text(member.name);
@@ -46,11 +45,46 @@ NodeId AddLayer(const std::string& name, const json::Value& data, Graph& graph) 
       node.attributes.push_back({std::string(key), std::string(value)});
     }
   }
+  if (!node.type.empty()) return;
   // The library writes no type, but only convolutions have these keys.
-  if (node.type.empty() && json::Member(data, "weights_shape").IsString())
+  const std::optional<Shape>& second = graph.tensors[node.Input(1)].type.shape;
+  if (json::Member(data, "weights_shape").IsString()) {
     node.type = json::Member(data, "convolution_method").IsString() ? "Convolution"
                                                                     : "DepthwiseConvolution";
-  return id;
+  } else if (multiplies && second && second->size() <= 2) {
+    node.type = "FullyConnected";
+  }
+}
+
+// The fused node's inputs after its bias are the normalization's.
+void SplitOffNormalization(NodeId first, NodeId second, Graph& graph) {
+  constexpr std::size_t kOfConvolution = 3;
+  Node &convolution = graph.nodes[first], &normalization = graph.nodes[second];
+  normalization.type = "BatchNormalization";
+  if (convolution.inputs.size() <= kOfConvolution || convolution.outputs.empty()) return;
+  normalization.inputs = {convolution.outputs.front()};
+  normalization.inputs.insert(normalization.inputs.end(),
+                              convolution.inputs.begin() + kOfConvolution,
+                              convolution.inputs.end());
+  convolution.inputs.resize(kOfConvolution);
+  const TensorType result = graph.tensors[convolution.outputs.front()].type;
+  normalization.outputs = {graph.tensors.Add({.type = result, .producer = second})};
+}
+
+}  // namespace
+
+std::vector<NodeId> AddLayers(const std::string& name, const json::Value& data, bool multiplies,
+                              Graph& graph) {
+  const std::size_t plus = name.find('+');
+  const bool is_fused = plus != std::string::npos &&
+                        (!data.IsObject() || json::Member(data, "input_shape3").IsString());
+  const NodeId first = AddNode(is_fused ? name.substr(0, plus) : name, graph);
+  if (data.IsObject()) ReadData(data, multiplies, first, graph);
+  if (!is_fused) return {first};
+  if (graph.nodes[first].type.empty()) graph.nodes[first].facts.kind = OperatorKind::kConvolution;
+  const NodeId second = AddNode(name.substr(plus + 1), graph);
+  SplitOffNormalization(first, second, graph);
+  return {first, second};
 }
 
 }  // namespace opline::acl

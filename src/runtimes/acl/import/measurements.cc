@@ -181,8 +181,8 @@ class MeasurementReader {
     // Every node that has a name is listed, so this kernel has none.
     if (!nodes_.empty() || !Contains(name, "/")) return kNone;
     result_.guessed_nodes = true;
-    const std::size_t kernel = name.find("Kernel/");
-    return name.rfind('/', kernel);
+    // A kernel's name is its class's, and may go on after a slash.
+    return name.rfind('/', std::min(name.find("Kernel/"), name.find("Dispatch/")));
   }
 
   Launch Identify(std::string_view name, bool on_opencl) {

@@ -4,27 +4,14 @@
 #include "base/strings.h"
 #include "kit/import/work_size.h"
 #include "profile/timeline_builder.h"
+#include "runtimes/armnn/abi/layers.h"
 #include "runtimes/armnn/import/importer.h"
+#include "runtimes/armnn/import/json_details.h"
 #include "runtimes/armnn/import/json_events.h"
 #include "runtimes/armnn/import/layer_table.h"
 
 namespace opline::armnn {
 namespace {
-
-// Later versions can list each workload's details, with its layer's name, under "Graph".
-void FindLayerNames(const json::Value& value, int depth,
-                    std::map<std::string, std::string>& by_guid) {
-  if (depth == 0) return;
-  if (value.IsArray()) {
-    for (const json::Value& element : value.GetArray()) FindLayerNames(element, depth - 1, by_guid);
-  } else if (value.IsObject()) {
-    if (json::Member(value, "Name").IsString())
-      by_guid[std::string(json::Text(json::Member(value, "GUID")))] =
-          json::Text(json::Member(value, "Name"));
-    for (const auto& member : value.GetObject()) FindLayerNames(member.value, depth - 1, by_guid);
-  }
-  by_guid.erase("");
-}
 
 // Events such as "Execute" and "PrepareInputs" are the runtime's own time.
 void FindWorkloads(const JsonEvent& event, std::vector<const JsonEvent*>& found) {
@@ -40,17 +27,31 @@ void FindKernels(const JsonEvent& event, std::vector<const JsonKernel*>& found) 
   for (const JsonEvent& child : event.children) FindKernels(child, found);
 }
 
-// From "RefPooling2dWorkload_Execute", which later versions put after the layer's name.
-void ReadClassName(std::string_view name, Step& step) {
+// From "RefPooling2dWorkload_Execute". Returns the layer's name, which later versions put first.
+std::string ReadWorkloadName(std::string_view name, Step& step) {
   name = name.substr(0, name.rfind("_Execute"));
-  name.remove_prefix(name.rfind('_') + 1);
-  RemoveSuffix(name, "Workload");
-  for (const auto& [prefix, backend] :
-       {std::pair{"Ref", "CpuRef"}, {"Neon", "CpuAcc"}, {"Cl", "GpuAcc"}}) {
-    if (step.backend.empty() && RemovePrefix(name, prefix)) step.backend = backend;
+  const std::size_t mark = name.rfind('_');
+  std::string_view type = name.substr(mark + 1);
+  RemoveSuffix(type, "Workload");
+  step.backend = TakeBackend(type);
+  step.type = type;
+  step.launch_only = OnlyLaunches(step.backend);
+  return std::string(name.substr(0, mark == std::string_view::npos ? 0 : mark));
+}
+
+// Details are given only for convolutions and matmuls. Their further inputs are weights.
+void AddTensors(const WorkloadTensors& tensors, Step& step, Graph& graph) {
+  step.inputs = tensors.inputs;
+  step.outputs = tensors.outputs;
+  for (const NodeId id : step.layers) {
+    Node& layer = graph.nodes[id];
+    if (!link::IsProduct(layer.type) || !layer.outputs.empty()) continue;
+    for (const TensorType& type : tensors.inputs)
+      layer.inputs.push_back(
+          graph.tensors.Add({.type = type, .is_initializer = !layer.inputs.empty()}));
+    for (const TensorType& type : tensors.outputs)
+      layer.outputs.push_back(graph.tensors.Add({.type = type, .producer = id}));
   }
-  step.type = name;
-  step.launch_only = step.backend == "GpuAcc";
 }
 
 class NetworkImporter {
@@ -59,7 +60,7 @@ class NetworkImporter {
       : profile_(profile),
         lane_(timeline.AddLane(static_cast<std::uint32_t>(profile.models.size()))) {}
 
-  void Import(const JsonEvent& inferences, const std::map<std::string, std::string>& layer_names) {
+  void Import(const JsonEvent& inferences, const std::map<std::string, WorkloadTensors>& details) {
     model_ =
         profile_.models.Add({.runtime = "ArmNN", .properties = {{"timer", "built-in profiler"}}});
     LayerTable layers(profile_.models[model_].graph);
@@ -67,8 +68,8 @@ class NetworkImporter {
     FindWorkloads(inferences, events);
     std::size_t runs = inferences.durations.size();
     for (const JsonEvent* event : events) {
-      const auto named = layer_names.find(event->guid);
-      AddStep(*event, named != layer_names.end() ? named->second : "", layers);
+      const auto found = details.find(event->guid);
+      AddStep(*event, found != details.end() ? found->second : WorkloadTensors(), layers);
       runs = std::min(runs, event->durations.size());
     }
     layers.Finish();
@@ -99,13 +100,17 @@ class NetworkImporter {
     return entry->second;
   }
 
-  void AddStep(const JsonEvent& event, const std::string& layer_name, LayerTable& layers) {
+  void AddStep(const JsonEvent& event, const WorkloadTensors& tensors, LayerTable& layers) {
     Step step{.model = model_, .name = event.key};
-    ReadClassName(event.name, step);
-    if (!layer_name.empty() || LayerTable::NamesOperators(event.name)) {
+    const std::string layer_name = ReadWorkloadName(event.name, step);
+    if (IsAddedLayer(step.type, layer_name)) {
+      step.kind = StepKind::kInserted;
+      step.names_its_row = step.type != "Constant";
+    } else if (!layer_name.empty()) {
       step.kind = StepKind::kLayer;
-      step.layers = layers.Add(layer_name.empty() ? event.name : layer_name, step.type);
+      step.layers = layers.Add(layer_name, step.type);
     }
+    AddTensors(tensors, step, profile_.models[model_].graph);
     const bool blocks = gpu_is_busy_ && event.name.starts_with("CopyMemGeneric");
     gpu_is_busy_ = step.launch_only || (gpu_is_busy_ && !blocks);
     Workload& workload =
@@ -206,15 +211,14 @@ Result<Profile> ReadArmNnJson(ByteStream& input) {
     rapidjson::Document root;
     OPLINE_LET(end, json::Parse(text, text.find('{', next), root));
     next = end;
-    std::map<std::string, std::string> layer_names;
-    FindLayerNames(root, 8, layer_names);
+    const std::map<std::string, WorkloadTensors> details = ReadDetails(root);
     for (const auto& member : std::as_const(root).GetObject()) {
       if (!json::Text(member.name).starts_with("inference_measurements") ||
           !member.value.IsObject())
         continue;
       OPLINE_LET(inferences, ReadEventTree(json::Text(member.name), member.value));
       if (!inferences.durations.empty())
-        NetworkImporter(profile, timeline).Import(inferences, layer_names);
+        NetworkImporter(profile, timeline).Import(inferences, details);
     }
   }
   if (profile.runs.empty())

@@ -4,20 +4,9 @@
 
 #include <algorithm>
 
+#include "runtimes/armnn/resolve/layer_names.h"
+
 namespace opline::armnn {
-namespace {
-
-// Subgraphs are stored densely, hence the few digits.
-const RE2& OperatorPattern() {
-  static const RE2 pattern(R"((([A-Z][A-Za-z0-9_]*):(\d{1,3}):(\d{1,9}))(?:\D|$))", RE2::Latin1);
-  return pattern;
-}
-
-}  // namespace
-
-bool LayerTable::NamesOperators(std::string_view name) {
-  return RE2::PartialMatch(name, OperatorPattern());
-}
 
 NodeId LayerTable::AddAt(std::uint32_t subgraph, std::uint32_t index, std::string_view name,
                          std::string_view type) {
@@ -40,10 +29,8 @@ std::vector<NodeId> LayerTable::Add(const std::string& name, std::string_view ty
   if (RE2::FullMatch(place, place_pattern, &subgraph, &index))
     return {AddAt(subgraph, index, written, type)};
   std::vector<NodeId> layers;
-  re2::StringPiece rest = name;
-  for (std::string whole, kind;
-       RE2::FindAndConsume(&rest, OperatorPattern(), &whole, &kind, &subgraph, &index);)
-    layers.push_back(AddAt(subgraph, index, whole, kind));
+  for (const NamedOperator& one : OperatorsNamedIn(name))
+    layers.push_back(AddAt(one.subgraph, one.index, one.name, one.type));
   if (!layers.empty()) return layers;
   unplaced_.push_back(graph_.nodes.Add({.name = written, .type = std::string(type)}));
   graph_.subgraphs[kMainGraph].nodes.push_back(unplaced_.back());

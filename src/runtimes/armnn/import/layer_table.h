@@ -10,14 +10,10 @@
 
 namespace opline::armnn {
 
-// Makes a graph from the names of Arm NN's layers. Its TFLite parser names them after the model's
-// operators, as "Conv2D:0:5"; other passes add to that, as in "Conv2D:0:5:RELU6" and
-// "folded-Pad:0:4-into-Conv2D:0:5". Such a layer stands for the operators that it names.
+// Makes a graph from the names of Arm NN's layers. One that names operators stands for those.
 class LayerTable {
  public:
   explicit LayerTable(Graph& graph) : graph_(graph) {}
-
-  static bool NamesOperators(std::string_view name);
 
   // `place` is "SUBGRAPH:POSITION", if that is known in another way.
   std::vector<NodeId> Add(const std::string& name, std::string_view type = "",

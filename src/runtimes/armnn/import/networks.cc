@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "profile/intervals.h"
+#include "runtimes/armnn/abi/layers.h"
 #include "runtimes/armnn/import/layer_table.h"
+#include "runtimes/armnn/resolve/layer_names.h"
 
 namespace opline::armnn {
 namespace {
@@ -36,6 +38,7 @@ class NetworkBuilder {
                                            .properties = {{"software", client_.software_version},
                                                           {"timer", "runtime's timeline"}}});
     }
+    if (client_.product != kOwnProduct) FindAddedLayers();
     AddLayers();
     if (client_.product != kOwnProduct) FindWaitingLayers();
     FindWholeInferences();
@@ -58,6 +61,21 @@ class NetworkBuilder {
   }
 
  private:
+  // The workloads of inputs and outputs only copy. A stream has no types, so those are known by
+  // having nothing before them or nothing after.
+  void FindAddedLayers() {
+    std::set<Guid> consumed;
+    for (const auto& [guid, layer] : graph_.layers)
+      consumed.insert(layer.inputs.begin(), layer.inputs.end());
+    for (const auto& [guid, layer] : graph_.layers) {
+      const auto label = layer.labels.find(label::kName);
+      const std::string name = label != layer.labels.end() ? label->second : "";
+      const bool is_an_end = layer.inputs.empty() == consumed.contains(guid);
+      if (IsAddedLayer("", name) || (is_an_end && OperatorsNamedIn(name).empty()))
+        added_.insert(guid);
+    }
+  }
+
   void AddLayers() {
     std::map<Guid, LayerTable> tables;
     for (const auto& [network, model] : models_)
@@ -200,8 +218,9 @@ class NetworkBuilder {
     if (has_layer) {
       auto labels = graph_.layers.at(*workload->layer).labels;
       step.name = labels[label::kName];
-      step.kind = StepKind::kLayer;
-      step.layers = nodes_[{*network, *workload->layer}];
+      step.kind = added_.contains(*workload->layer) ? StepKind::kInserted : StepKind::kLayer;
+      if (step.kind == StepKind::kLayer) step.layers = nodes_[{*network, *workload->layer}];
+      if (step.name.starts_with("Constant:")) step.type = "Constant";
       step.waits = waiting_.contains(*workload->layer);
       if (workload->link == Link::kInferred) Warn(step.model, kPairedByOrder);
       if (step.waits) Warn(step.model, kWaitIsInferred);
@@ -243,7 +262,7 @@ class NetworkBuilder {
   std::map<std::pair<Guid, Guid>, std::vector<NodeId>> nodes_;  // By network and layer.
   std::set<Guid> whole_;
   std::map<std::tuple<Guid, Guid, std::string, std::set<Guid>>, StepId> steps_;
-  std::set<Guid> waiting_, overloaded_;  // Layers.
+  std::set<Guid> added_, waiting_, overloaded_;  // Layers.
 };
 
 }  // namespace

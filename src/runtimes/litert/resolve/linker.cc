@@ -44,11 +44,12 @@ class TfLiteLinker {
  private:
   link::Placement Place(Step& step, const Node& layer) {
     const std::optional<NodeId> same = link::NodeAtPositionOf(file_, layer);
-    if (same && file_.nodes[*same].type == layer.type) return {same};
+    if (same && file_.nodes[*same].type == layer.type) return {{*same}};
     out_of_order_.insert(layer.subgraph);
     step.link = Link::kInferred;
+    if (const std::optional<NodeId> inlined = FindInlined(layer)) return {{*inlined}};
     // Our runner has attached the very file that it loaded.
-    return {FindInlined(layer), subject_.model.runtime != "LiteRT"};
+    return {{}, subject_.model.runtime != "LiteRT"};
   }
 
   void AppendExpanded(Operator op, std::vector<Operator>& all, int depth = 0) const {

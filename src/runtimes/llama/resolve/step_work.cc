@@ -21,7 +21,7 @@ void DeclareLayerFacts(Graph& graph) {
   for (Node& layer : graph.nodes) {
     layer.facts.arithmetic = IfKnown(OwnArithmetic(layer.type, {graph, layer}));
     layer.facts.weight_input = 0;
-    layer.facts.reads_by_value =
+    layer.facts.has_unknown_traffic =
         IsOneOf(layer.type, {"SET_ROWS", "FLASH_ATTN_EXT", "MUL_MAT_ID", "ADD_ID"});
     for (Attribute& attribute : layer.attributes) attribute.is_setting = true;
   }

@@ -9,6 +9,7 @@
 #include <random>
 #include <set>
 
+#include "kit/hook/redirect.h"
 #include "kit/runner/serve.h"
 #include "kit/runner/shared_library.h"
 #include "runtimes/llama/abi/llama.h"
@@ -45,9 +46,7 @@ struct Api {
 };
 
 void AttachHook() {
-  std::vector<hook::Library> libraries;
-  hook::ForEachLoaded([&](const dl_phdr_info& info) { libraries.emplace_back(info); });
-  for (const hook::Library& library : libraries) {
+  for (const hook::Library& library : hook::LoadedLibraries()) {
     AttachGgml(library);
     AttachLlama(library);
   }

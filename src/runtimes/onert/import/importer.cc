@@ -6,7 +6,8 @@
 
 #include "base/strings.h"
 #include "kit/import/trace_events/spans.h"
-#include "profile/intervals.h"
+#include "runtimes/onert/abi/api.h"
+#include "runtimes/onert/import/training.h"
 
 namespace opline::onert {
 namespace {
@@ -57,6 +58,7 @@ class OneReader {
     if (profile_.steps.empty() || intervals.empty())
       return Error{"it holds no operation",
                    "run the model with TRACING_MODE=1, and let the program end"};
+    TellPassesApart(intervals, profile_);
     AddTimeline(std::move(intervals), Nanos(0), profile_);
     return std::move(profile_);
   }
@@ -93,13 +95,15 @@ class OneReader {
               .name = std::string(event.name),
               .backend = std::string(
                   comma == std::string_view::npos ? event.thread : event.thread.substr(comma + 2))};
-    step.launch_only = IsOneOf(step.backend, {"acl_cl", "gpu_cl"});
+    step.launch_only = OnlyLaunches(step.backend);
     Node layer{.name = step.name, .subgraph = SubgraphId{subgraph}};
     if (RE2::FullMatch(event.name, operation, &layer.index, &layer.type) &&
         subgraph < kMostSubgraphs) {
       step.type = layer.type;
-      step.kind = StepKind::kLayer;
-      step.layers = {AddLayer(std::move(layer), event, step.model)};
+      step.kind = IsAddedOperation(step.type) ? StepKind::kInserted : StepKind::kLayer;
+      if (step.kind == StepKind::kLayer)
+        step.layers = {AddLayer(std::move(layer), event, step.model)};
+      if (IsLoss(step.type)) step.work = Work();
     }
     return profile_.steps.Add(std::move(step));
   }
@@ -130,6 +134,13 @@ class OneReader {
 bool IsOneTrace(std::string_view first_bytes) {
   static const RE2 track(R"("tid"\s*:\s*"[^"]*\$\d+ subg)", RE2::Latin1);
   return trace_events::LooksLikeTrace(first_bytes) && RE2::PartialMatch(first_bytes, track);
+}
+
+std::string_view AdviseOnSummary(std::string_view first_bytes) {
+  static const RE2 summary(R"("Execution_Data"\s*:|# Session: \d+, )", RE2::Latin1);
+  return RE2::PartialMatch(first_bytes, summary)
+             ? "it is one of ONE's summaries: give trace.chrome.json, which lies beside it"
+             : "";
 }
 
 Result<Profile> ReadOneTrace(ByteStream& input) { return OneReader().Read(input); }

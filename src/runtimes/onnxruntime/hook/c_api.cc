@@ -3,11 +3,11 @@
 #include <map>
 #include <memory>
 
+#include "kit/hook/input_shapes.h"
 #include "kit/hook/lock.h"
 #include "kit/hook/wrap.h"
 #include "runtimes/onnxruntime/abi/api.h"
 #include "runtimes/onnxruntime/hook/attach.h"
-#include "runtimes/onnxruntime/hook/input_shapes.h"
 #include "runtimes/onnxruntime/hook/program_session.h"
 
 namespace opline::onnxruntime {
@@ -120,7 +120,7 @@ OrtStatus* EndProfiling(Next<OrtStatus*(OrtSession*, OrtAllocator*, char**)> nex
 // ---- Runs. ----
 
 void AppendShapeOf(const Api& api, const char* name, const OrtValue* value, std::string& shapes) {
-  AppendShape(shapes, name != nullptr ? name : "", ValueType::Of(api, value).shape());
+  hook::AppendShape(shapes, name != nullptr ? name : "", ValueType::Of(api, value).shape());
 }
 
 opline_id InputsOf(const Api& api, const char* const* names, const OrtValue* const* values,
@@ -129,7 +129,7 @@ opline_id InputsOf(const Api& api, const char* const* names, const OrtValue* con
   shapes.reserve(count * 96);
   for (std::size_t i = 0; names != nullptr && values != nullptr && i < count; ++i)
     AppendShapeOf(api, names[i], values[i], shapes);
-  return InputsId(shapes);
+  return hook::InputsId(shapes);
 }
 
 OrtStatus* Record(ProgramSession& session, opline_id inputs, const auto& call) {
@@ -205,7 +205,7 @@ OrtStatus* RunWithBinding(
     const Known known;
     for (const auto& [name, shape] : known->bound_shapes[binding]) shapes += shape;
   }
-  return Record(*recorded, InputsId(shapes), call);
+  return Record(*recorded, hook::InputsId(shapes), call);
 }
 
 enum Position {

@@ -3,11 +3,11 @@
 #include <map>
 #include <memory>
 
+#include "kit/hook/input_shapes.h"
 #include "kit/hook/lock.h"
 #include "kit/hook/python_script.h"
 #include "kit/hook/redirect.h"
 #include "runtimes/onnxruntime/hook/attach.h"
-#include "runtimes/onnxruntime/hook/input_shapes.h"
 #include "runtimes/onnxruntime/hook/program_session.h"
 #include "runtimes/onnxruntime/hook/python_hook_source.h"
 
@@ -60,7 +60,7 @@ std::string ShapesOfArrays(PyObject* feed) {
     if (rank < 0 || rank > std::ssize(extents)) return "";
     for (ssize_t axis = 0; axis < rank; ++axis)
       extents[axis] = g_python.PyLong_AsLongLong(g_python.PyTuple_GetItem(shape.get(), axis));
-    AppendShape(shapes, name, std::span(extents).first(rank));
+    hook::AppendShape(shapes, name, std::span(extents).first(rank));
   }
   return shapes;
 }
@@ -68,11 +68,11 @@ std::string ShapesOfArrays(PyObject* feed) {
 opline_id InputsOf(PyObject* given, PyObject* describe) {
   const std::string shapes = given != nullptr ? ShapesOfArrays(given) : "";
   g_python.PyErr_Clear();
-  if (given == nullptr || !shapes.empty()) return InputsId(shapes);
+  if (given == nullptr || !shapes.empty()) return hook::InputsId(shapes);
   const Reference id(g_python.PyObject_CallFunctionObjArgs(describe, given, nullptr));
   if (id) return static_cast<opline_id>(g_python.PyLong_AsLongLong(id.get()));
   g_python.PyErr_Clear();
-  return InputsId("");
+  return hook::InputsId("");
 }
 
 // It was made before the hook was there, so its graph and its steps are out of reach.
@@ -183,7 +183,7 @@ OPLINE_FOR_PYTHON void opline_ort_close(PyObject* session) {
 }
 
 OPLINE_FOR_PYTHON opline_id opline_ort_inputs(const char* shapes, std::size_t size) {
-  return InputsId({shapes, size});
+  return hook::InputsId({shapes, size});
 }
 
 OPLINE_FOR_PYTHON PyObject* opline_ort_timed_method(PyObject* wrapped) {

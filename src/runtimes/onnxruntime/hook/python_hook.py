@@ -60,7 +60,7 @@ def shape_of(value: Any) -> Shape:
 
 
 def id_of_shapes(shapes: Iterable[tuple[str, Shape]]) -> int:
-    """The layout is that of input_shapes.h."""
+    """The layout is that of kit/hook/input_shapes.h."""
     packed = b""
     for name, shape in shapes:
         numbers = (-1,) if shape is None else (len(shape), *shape)

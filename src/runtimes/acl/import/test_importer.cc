@@ -1,28 +1,13 @@
-#include "runtimes/acl/import/importer.h"
+#include "runtimes/acl/import/test_importer.h"
 
 #include <fmt/core.h>
 #include <re2/re2.h>
 
 #include "base/strings.h"
-#include "profile/timeline_builder.h"
 #include "runtimes/acl/import/layer_data.h"
-#include "runtimes/acl/import/measurements.h"
 
 namespace opline::acl {
 namespace {
-
-// The faults of the library's printer. The header before "tests" is read apart, as its quotes are
-// never escaped.
-std::string Mend(std::string_view tests) {
-  static const RE2 doubled_comma(R"(,\s*,(\s*"measurements"))", RE2::Latin1);
-  static const RE2 summary(R"(\}\s*Executed \d+ test[^\n]*\n)", RE2::Latin1);
-  static const RE2 programs_output(R"((" : \{)\s*[^\s"}][^{}]*?("errors" : \[))", RE2::Latin1);
-  std::string text = "{" + std::string(tests);
-  RE2::GlobalReplace(&text, doubled_comma, ",\\1");
-  RE2::GlobalReplace(&text, summary, "}\n");
-  RE2::GlobalReplace(&text, programs_output, "\\1\\2");
-  return text;
-}
 
 std::string HeaderEntry(std::string_view header, const std::string& pattern) {
   std::string value;
@@ -32,27 +17,41 @@ std::string HeaderEntry(std::string_view header, const std::string& pattern) {
 
 class TestImporter {
  public:
-  TestImporter(Profile& profile, TimelineBuilder& timeline, ModelId model,
-               const Measurements& measured)
-      : profile_(profile),
-        model_(model),
-        measured_(measured),
-        lane_(timeline.AddLane(static_cast<std::uint32_t>(model))),
-        timeline_(timeline) {}
-
-  void Import(const json::Value& layer_data) {
+  TestImporter(Profile& profile, ModelId model, const Measurements& measured,
+               const json::Value& layer_data)
+      : profile_(profile), model_(model), measured_(measured) {
     AddSteps(layer_data);
-    std::vector<CounterId> counters;
     for (const Reading& reading : measured_.readings)
-      counters.push_back(profile_.counters.Add(reading.counter));
+      counters_.push_back(profile_.counters.Add(reading.counter));
+  }
+
+  // The steps are laid end to end, outside any run.
+  void AddMeans() {
+    AddKernels(0, kNoRun);
+    std::map<StepId, Nanos> totals;
+    for (const auto& [step, duration] : SpansOf(0)) totals[step] += duration;
+    for (const auto& [step, total] : totals) {
+      profile_.steps[step].order = static_cast<std::uint32_t>(step);
+      profile_.held.executions.push_back({std::exchange(now_, now_ + total), total, total, step});
+    }
+    for (std::size_t r = 0; r < counters_.size(); ++r) {
+      profile_.counters[counters_[r]].around = Counter::Level::kRecording;
+      profile_.held.counter_values.push_back(
+          {counters_[r], {}, Counter::Level::kRecording, measured_.readings[r].values.front()});
+    }
+  }
+
+  void AddRuns(TimelineBuilder& timeline) {
+    timeline_ = &timeline;
+    lanes_ = {&timeline.AddLane(static_cast<std::uint32_t>(model_))};
     for (std::size_t i = 0; i < measured_.runs; ++i) {
       const RunId run = AddRun(i);
-      for (std::size_t r = 0; r < counters.size(); ++r) {
+      for (std::size_t r = 0; r < counters_.size(); ++r) {
         const auto& [counter, values] = measured_.readings[r];
         const bool per_run = counter.around == Counter::Level::kRun;
         if (per_run || i == 0)
           profile_.held.counter_values.push_back(
-              {counters[r], {.run = per_run ? run : kNoRun}, counter.around, values[i]});
+              {counters_[r], {.run = per_run ? run : kNoRun}, counter.around, values[i]});
       }
     }
     if (has_short_wall_)
@@ -80,6 +79,11 @@ class TestImporter {
       for (const auto& member : layer_data.GetObject())
         data[json::Text(member.name)] = &member.value;
     }
+    static const RE2 product("(?i)gemm|MatrixMultiply", RE2::Latin1);
+    std::set<std::string_view> multiplying;
+    for (const Launch& launch : measured_.launches) {
+      if (RE2::PartialMatch(launch.kernel, product)) multiplying.insert(launch.node);
+    }
     std::map<std::pair<std::string, bool>, StepId> steps;
     for (const Launch& launch : measured_.launches) {
       const bool has_node = !launch.node.empty();
@@ -93,10 +97,10 @@ class TestImporter {
         if (has_node) {
           step.kind = StepKind::kLayer;
           step.link = measured_.guessed_nodes && !launch.on_opencl ? Link::kInferred : Link::kExact;
-          step.layers = {AddLayer(
+          step.layers = AddLayers(
               launch.node,
               data.contains(launch.node) ? *data[launch.node] : json::Member(layer_data, ""),
-              profile_.models[model_].graph)};
+              multiplying.contains(launch.node), profile_.models[model_].graph);
         }
         entry->second = profile_.steps.Add(std::move(step));
       }
@@ -108,29 +112,35 @@ class TestImporter {
     return i < series.size() ? series[i] : std::nullopt;
   }
 
-  // Only durations are known, so a layer's kernels in a row become one step, and steps are laid end
-  // to end.
-  RunId AddRun(std::size_t i) {
+  // Only durations are known, so a layer's kernels in a row become one step.
+  std::vector<std::pair<StepId, Nanos>> SpansOf(std::size_t i) const {
     std::vector<std::pair<StepId, Nanos>> spans;
-    Nanos sum{};
     for (const StepLaunch& launch : launches_) {
       const Nanos duration = At(launch.measured.durations, i).value_or(Nanos(0));
       if (duration == Nanos(0)) continue;
       if (spans.empty() || spans.back().first != launch.step)
         spans.emplace_back(launch.step, Nanos(0));
       if (!launch.measured.on_opencl) spans.back().second += duration;
-      sum += duration;
     }
+    return spans;
+  }
+
+  // Its steps are laid end to end.
+  RunId AddRun(std::size_t i) {
+    const std::vector<std::pair<StepId, Nanos>> spans = SpansOf(i);
+    Nanos sum{};
+    for (const StepLaunch& launch : launches_)
+      sum += At(launch.measured.durations, i).value_or(Nanos(0));
     const Nanos begin = now_;
     Nanos wall = At(measured_.wall, i).value_or(sum);
     for (const auto& [step, duration] : spans) {
       has_short_wall_ = has_short_wall_ || duration > wall;
       wall = std::max(wall, duration);
     }
-    const RunId run = lane_.BeginRun(begin, model_, kNoName, Run::Mark::kNone);
+    const RunId run = lanes_.front()->BeginRun(begin, model_, kNoName, Run::Mark::kNone);
     AddKernels(i, run);
     LayOut(spans, begin, wall);
-    lane_.EndRun(begin + wall, model_);
+    lanes_.front()->EndRun(begin + wall, model_);
     now_ = begin + wall + Nanos(1);
     return run;
   }
@@ -143,7 +153,7 @@ class TestImporter {
       if (used + duration > wall) {
         used = Nanos(0);
         if (lanes_.size() == ++thread) {
-          lanes_.push_back(&timeline_.AddLane(static_cast<std::uint32_t>(model_)));
+          lanes_.push_back(&timeline_->AddLane(static_cast<std::uint32_t>(model_)));
           lanes_.back()->SetThread(static_cast<std::uint32_t>(thread));
         }
       }
@@ -178,24 +188,20 @@ class TestImporter {
   Profile& profile_;
   ModelId model_;
   const Measurements& measured_;
-  TimelineBuilder::Lane& lane_;
-  TimelineBuilder& timeline_;
+  std::vector<CounterId> counters_;
+  TimelineBuilder* timeline_ = nullptr;
   bool has_short_wall_ = false;
-  std::vector<TimelineBuilder::Lane*> lanes_ = {&lane_};
+  std::vector<TimelineBuilder::Lane*> lanes_;
   std::vector<StepLaunch> launches_;
   std::map<std::string, NameId> names_;
   Nanos now_{};
 };
 
-void AddWarnings(const json::Value& test, const Measurements& measured,
-                 std::optional<std::size_t> iterations, Profile& profile, Model& model) {
+void AddWarnings(const Measurements& measured, Profile& profile, Model& model) {
   const auto warn = [&](bool applies, const char* text) {
     if (applies) model.warnings.emplace_back(text);
   };
-  const json::Value& errors = json::Member(test, "errors");
   const auto on_opencl = [](const Launch& launch) { return launch.on_opencl; };
-  warn(errors.IsArray() && !errors.Empty(), "the test reported errors");
-  warn(iterations == 1U, "with one iteration, the library measures the cold run");
   warn(measured.wall.empty(),
        "there is no wall clock, so the latency shown is the sum of the kernels; add "
        "--instruments=wall_clock_timer");
@@ -212,41 +218,35 @@ void AddWarnings(const json::Value& test, const Measurements& measured,
 
 }  // namespace
 
-Result<Profile> ReadAclJson(ByteStream& input) {
-  OPLINE_LET(text, json::ReadWhole(input));
-  const std::size_t start = json::FindKey(text, "tests", '{');
-  if (start == std::string_view::npos)
-    return Error{"it has no tests", "give the file that --json-file wrote"};
-  const std::string_view header = text.substr(0, start);
-  const auto iterations =
-      ParseNumber<std::size_t>(HeaderEntry(header, R"re("Iterations"\s*:\s*"?(\d+))re"));
-  // The lines of the header are kept, so that an error can name its own.
-  const std::string mended =
-      std::string(std::count(header.begin(), header.end(), '\n'), '\n') + Mend(text.substr(start));
-  rapidjson::Document root;
-  OPLINE_TRY(json::Parse(mended, 0, root));
+std::optional<std::size_t> IterationsIn(std::string_view header) {
+  return ParseNumber<std::size_t>(HeaderEntry(header, R"re(Iterations"?\s*[:=]\s*"?(\d+))re"));
+}
 
-  // The library leaves out its first iteration itself.
-  Profile profile{.marks_warmup = true, .is_laid_out = true};
-  TimelineBuilder timeline(profile);
-  for (const auto& test : json::Member(root, "tests").GetObject()) {
-    OPLINE_LET(measured, ReadMeasurements(test.value, iterations));
-    if (measured.wall.empty() && measured.launches.empty()) continue;
-    const ModelId model = profile.models.Add(
-        {.name = std::string(json::Text(test.name)),
-         .runtime = "Arm Compute Library",
-         .runtime_version = HeaderEntry(header, R"(arm_compute_version=([\w.-]+))")});
-    if (!HeaderEntry(header, R"re("Version"\s*:\s*"(opline))re").empty())
-      profile.models[model].runtime = "exported by opline";
-    TestImporter(profile, timeline, model, measured).Import(json::Member(test.value, "layer_data"));
-    AddWarnings(test.value, measured, iterations, profile, profile.models[model]);
-  }
-  if (profile.runs.empty())
-    return Error{"it holds no times",
-                 "run it with --instruments=wall_clock_timer,scheduler_timer (or opencl_timer), "
-                 "and --log-level=all"};
-  timeline.Finish();
-  return profile;
+Model ModelOfTest(std::string_view name, std::string_view header) {
+  const bool is_ours = !HeaderEntry(header, R"re(Version"?\s*[:=]\s*"?(opline))re").empty();
+  Model model{.name = std::string(name),
+              .runtime = is_ours ? "exported by opline" : "Arm Compute Library",
+              .runtime_version = HeaderEntry(header, R"(arm_compute_version=([\w.-]+))")};
+  if (IterationsIn(header) == 1U)
+    model.warnings.emplace_back("with one iteration, the library measures the cold run");
+  return model;
+}
+
+void AddRuns(const Measurements& measured, const json::Value& layer_data, ModelId model,
+             Profile& profile, TimelineBuilder& timeline) {
+  TestImporter(profile, model, measured, layer_data).AddRuns(timeline);
+  AddWarnings(measured, profile, profile.models[model]);
+}
+
+void AddMeans(const Measurements& measured, ModelId model, Profile& profile) {
+  TestImporter(profile, model, measured, json::Value()).AddMeans();
+  AddWarnings(measured, profile, profile.models[model]);
+}
+
+Error NoTimes() {
+  return {"it holds no times",
+          "run it with --instruments=wall_clock_timer,scheduler_timer (or opencl_timer), and "
+          "--log-level=all"};
 }
 
 }  // namespace opline::acl

@@ -10,7 +10,7 @@
 
 // The shapes that a run is given, as bytes that are quick to build and compare. For each input: its
 // name, a zero byte, its rank (-1 if unknown) and its extents, all as native 64-bit integers.
-namespace opline::onnxruntime {
+namespace opline::hook {
 
 void AppendShape(std::string& shapes, std::string_view name,
                  std::optional<std::span<const std::int64_t>> extents);
@@ -18,4 +18,4 @@ void AppendShape(std::string& shapes, std::string_view name,
 // Equal shapes get equal ids. Empty ones stand for inputs of which nothing is known.
 opline_id InputsId(const std::string& shapes);
 
-}  // namespace opline::onnxruntime
+}  // namespace opline::hook

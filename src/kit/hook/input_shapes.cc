@@ -1,4 +1,4 @@
-#include "runtimes/onnxruntime/hook/input_shapes.h"
+#include "kit/hook/input_shapes.h"
 
 #include <cstring>
 #include <deque>
@@ -8,7 +8,7 @@
 
 #include "kit/hook/lock.h"
 
-namespace opline::onnxruntime {
+namespace opline::hook {
 namespace {
 
 struct KnownShapes : std::unordered_map<std::string, opline_id> {};
@@ -48,7 +48,7 @@ opline_id InputsId(const std::string& shapes) {
   constexpr std::size_t kMostBytes = 32 << 20;
   static constinit std::size_t bytes = 0;
   const std::string unknown;
-  const hook::Shared<KnownShapes> known;
+  const Shared<KnownShapes> known;
   const std::string& key = bytes < kMostBytes || known->contains(shapes) ? shapes : unknown;
   opline_id& id = (*known)[key];
   if (id != 0) return id;
@@ -56,4 +56,4 @@ opline_id InputsId(const std::string& shapes) {
   return id = Describe(key);
 }
 
-}  // namespace opline::onnxruntime
+}  // namespace opline::hook

@@ -1,0 +1,2 @@
+opline_runtime(nntrainer
+  SOURCES import/importer.cc import/memory.cc import/report.cc runtime.cc)
