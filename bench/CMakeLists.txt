@@ -21,6 +21,11 @@ target_link_libraries(long_recording PRIVATE opline_format)
 add_executable(sdk_volume sdk_volume.cc)
 target_link_libraries(sdk_volume PRIVATE opline opline_format Threads::Threads)
 
+add_executable(spinning_layers spinning_layers.cc)
+target_link_libraries(spinning_layers PRIVATE opline)
+
+add_executable(without_perf ../tests/programs/hosts/without_perf.cc)
+
 # Other recorders, as plug-ins for sdk_cost, where they are installed.
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
 add_library(peer_shared MODULE peers/shared_library.cc)

@@ -8,7 +8,7 @@ import json
 import statistics
 import subprocess
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from pathlib import Path
 from typing import Any
 
@@ -20,18 +20,18 @@ LAYERS = 10
 PLANTED = "block4/MatMul"
 
 
-def products(path: Path, rows: int, planted_width: int) -> Path:
-    """Ten equal products, each followed by a small layer. Their time grows with the rows."""
+def products(path: Path, width: int = 256, wide: Container[int] = range(LAYERS)) -> Path:
+    """Ten matmuls, each followed by a small layer. Those in `wide` have that width, and not 256."""
     random = np.random.default_rng(0)
     nodes, weights, outputs = [], [], []
     for i in range(LAYERS):
         name = f"block{i}/MatMul"
-        width = planted_width if name == PLANTED else 256
-        weights.append(numpy_helper.from_array(random.random((256, width), np.float32), f"w{i}"))
+        weight = random.random((256, width if i in wide else 256), np.float32)
+        weights.append(numpy_helper.from_array(weight, f"w{i}"))
         nodes.append(helper.make_node("MatMul", ["x", f"w{i}"], [f"product{i}"], name))
         nodes.append(helper.make_node("ReduceMax", [f"product{i}"], [f"y{i}"], f"block{i}/Max"))
         outputs.append(helper.make_tensor_value_info(f"y{i}", onnx.TensorProto.FLOAT, None))
-    x = helper.make_tensor_value_info("x", onnx.TensorProto.FLOAT, [rows, 256])
+    x = helper.make_tensor_value_info("x", onnx.TensorProto.FLOAT, [240, 256])
     graph = helper.make_graph(nodes, "products", [x], outputs, weights)
     opsets = [helper.make_opsetid("", 17)]
     onnx.save(helper.make_model(graph, opset_imports=opsets, ir_version=8), path)
@@ -54,7 +54,7 @@ def main() -> None:
                 subprocess.run(run, check=True, capture_output=True)
         command = [given.opline, "diff", *files, "--fail-on", "5%", "--format", "json"]
         result = subprocess.run(command, capture_output=True, text=True)
-        if result.returncode > 1:
+        if result.returncode not in (0, 1, 4):
             raise SystemExit(result.stderr)
         return json.loads(result.stdout)
 
@@ -65,9 +65,9 @@ def main() -> None:
             print(f"    {sum(map(holds, results))} of {len(results)} {check}", flush=True)
 
     with tempfile.TemporaryDirectory() as directory:
-        base = products(Path(directory, "base.onnx"), 240, 256)
-        slower = products(Path(directory, "slower.onnx"), 276, 256)
-        planted = products(Path(directory, "planted.onnx"), 240, 384)
+        base = products(Path(directory, "base.onnx"))
+        slower = products(Path(directory, "slower.onnx"), 288)
+        planted = products(Path(directory, "planted.onnx"), 384, [4])
         report(
             "A model against itself",
             [diff(base, base) for _ in range(given.trials)],
@@ -80,7 +80,7 @@ def main() -> None:
             },
         )
         report(
-            "15% more work in every layer",
+            "12.5% more work in every layer",
             [diff(base, slower) for _ in range(given.trials)],
             {"fail the gate (target: at least 38 of 40)": lambda r: r["failed"]},
         )

@@ -73,13 +73,13 @@ std::string RatioText(const std::vector<double>& ratios) {
 Status Benchmark(const std::string& path, double target, const InputOptions& input_options) {
   if (opline_is_recording() == 0) return Error{"run this under 'opline record'"};
   OPLINE_LET(graph, onnx::ReadGraphFile(path));
-  OPLINE_LET(inputs, MakeInputs(graph, input_options));
+  OPLINE_LET(made, MakeInputs(graph, input_options));
   OPLINE_LET(library, FindLibrary(*FindRuntime("onnxruntime"), ""));
   OPLINE_LET(api, onnxruntime::Api::Load(library.path));
   onnxruntime::Runtime runtime(api);
   OPLINE_LET(scratch, TempDir::Create());
   OPLINE_LET(checked, onnxruntime::FindAndCheckHook(runtime, scratch.path()));
-  const runner::LoadRequest request{path, scratch.path(), "CPU", 1, inputs};
+  const runner::LoadRequest request{path, scratch.path(), "CPU", 1, made.inputs};
   OPLINE_LET(model, onnxruntime::ProfiledModel::Load(runtime, request, checked));
   OPLINE_TRY(model.Calibrate());
   OPLINE_LET(untouched, PlainSession(api, request, ""));

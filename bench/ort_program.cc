@@ -20,11 +20,11 @@ namespace {
 
 Status Serve(const std::string& path, const InputOptions& options) {
   OPLINE_LET(graph, onnx::ReadGraphFile(path));
-  OPLINE_LET(inputs, MakeInputs(graph, options));
+  OPLINE_LET(made, MakeInputs(graph, options));
   OPLINE_LET(library, FindLibrary(*FindRuntime("onnxruntime"), ""));
   OPLINE_LET(api, onnxruntime::Api::Load(library.path));
   OPLINE_LET(session, onnxruntime::Session::Create(api, {.model_path = path, .threads = 1}));
-  for (const runner::Input& input : inputs)
+  for (const runner::Input& input : made.inputs)
     OPLINE_TRY(session.AddInput(input.name, input.data_type, input.shape, input.data));
   for (int runs = 0; std::cin >> runs;) {
     std::vector<double> times;

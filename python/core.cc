@@ -133,8 +133,10 @@ nb::dict TimesOf(const Report& report) {
 }
 
 nb::list Times(const Loaded& self, const SelectionOptions& selection) {
-  const ReportOptions options{
-      .selection = selection, .for_people = true, .run_detail = RunDetail::kEveryRun};
+  const ReportOptions options{.selection = selection,
+                              .sort = SortKey::kTotal,
+                              .for_people = true,
+                              .run_detail = RunDetail::kEveryRun};
   nb::list all;
   for (const Report& report : Unlocked([&] { return BuildReports(*self.profile, options); })) {
     if (!report.rows.empty()) all.append(TimesOf(report));
@@ -148,9 +150,9 @@ std::vector<std::string> Diffs(const Loaded& a, const SelectionOptions& of_a, co
   return Unlocked([&]() -> Result<std::vector<std::string>> {
     OPLINE_LET(before, CountedRuns::Of(a.profile, of_a));
     OPLINE_LET(after, CountedRuns::Of(b.profile, of_b));
-    OPLINE_TRY(CheckComparable(before, after));
-    const std::array<Side, 2> sides = {Side{std::move(before)}, Side{std::move(after)}};
-    const Diff diff = Compare(sides[0], sides[1], false, {fail_on});
+    OPLINE_LET(compared, PairParts(std::move(before), std::move(after)));
+    if (fail_on) OPLINE_TRY(CheckEqualWork(compared));
+    const Diff diff = Compare(compared, {fail_on});
     const Page page = PageOf(diff, kDefaultTop);
     return std::vector{JsonOf(diff, 0), WriteTable({&page, 1}, {}), HtmlOf(diff, 0)};
   });

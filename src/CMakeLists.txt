@@ -1,15 +1,16 @@
 # What runs inside other people's processes. It uses no shared library but the C library.
 opline_library(base SOURCES base/byte_stream.cc base/files.cc base/message_socket.cc
-                            base/replacement.cc base/rereadable.cc base/spill_buffer.cc)
+                            base/replacement.cc base/rereadable.cc base/spill_buffer.cc
+                            base/thread_meter.cc)
 opline_library(format
   SOURCES format/container.cc format/events.cc format/reader.cc format/writer.cc
   USES opline_base ${ZSTD_LIBRARY} ${XXHASH_LIBRARY})
 # What both libopline and the collector need.
 opline_library(rings
-  SOURCES recorder/clock.cc recorder/drain.cc recorder/machine.cc recorder/mailbox.cc
-          recorder/notice_board.cc recorder/processor_name.cc recorder/ring.cc
-          recorder/sealed_memory.cc recorder/settings.cc recorder/stock_instruments.cc
-          recorder/time_filter.cc recorder/transport.cc
+  SOURCES recorder/clock.cc recorder/cpu_limit.cc recorder/drain.cc recorder/machine.cc
+          recorder/mailbox.cc recorder/notice_board.cc recorder/processor_name.cc
+          recorder/ring.cc recorder/sealed_memory.cc recorder/settings.cc
+          recorder/stock_instruments.cc recorder/time_filter.cc recorder/transport.cc
   USES opline_format)
 target_include_directories(opline_rings PUBLIC "${PROJECT_SOURCE_DIR}/include")
 target_compile_definitions(opline_rings PUBLIC OPLINE_VERSION="${PROJECT_VERSION}")

@@ -20,18 +20,15 @@ add_executable(prefixes programs/prefixes.cc)
 target_link_libraries(prefixes PRIVATE opline_app)
 
 find_package(GTest REQUIRED)
-add_executable(unit_tests unit/accounting_test.cc unit/armnn_codec_test.cc unit/format_test.cc
-                          unit/instruments_test.cc unit/ring_test.cc unit/schedule_test.cc
-                          unit/change_test.cc unit/decimal_test.cc unit/diff_test.cc
-                          unit/column_test.cc unit/damaged_input_test.cc
-                          unit/findings_test.cc unit/mailbox_test.cc unit/properties_test.cc
-                          unit/statistics_test.cc unit/text_test.cc unit/without_weights_test.cc)
-target_sources(unit_tests PRIVATE unit/link_test.cc unit/processor_name_test.cc unit/runtimes_test.cc)
+list(APPEND units accounting armnn_codec change column containers cpu_limit damaged_input decimal diff
+                  findings format instruments link mailbox preemption processor_name properties replay ring
+                  runtimes schedule statistics text without_weights)
+list(TRANSFORM units REPLACE ".+" "unit/\\0_test.cc")
+add_executable(unit_tests ${units})
 target_link_libraries(unit_tests PRIVATE opline_app opline_exporters GTest::gtest_main)
 target_include_directories(unit_tests PRIVATE "${PROJECT_BINARY_DIR}/src")
 opline_compile_by_folder(unit_tests)
 target_compile_options(unit_tests PRIVATE -O0)
-target_sources(unit_tests PRIVATE unit/containers_test.cc unit/replay_test.cc)
 target_compile_definitions(unit_tests PRIVATE OPLINE_PINNED="${CMAKE_CURRENT_SOURCE_DIR}/pinned")
 add_test(NAME unit_tests COMMAND unit_tests)
 add_dependencies(for_tests prefixes unit_tests)

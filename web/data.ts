@@ -44,6 +44,7 @@ export interface Row {
   steps: {name: string; type: Maybe<string>}[];
   calls: number;
   total_ns: number;
+  typical_ns: Maybe<number>;
   host_ns: number;
   wait_ns: number;
   device_ns: Maybe<number>;
@@ -72,6 +73,7 @@ export interface Accounting {
   outside_steps_ns: number;
   overlap_ns: number;
   device_ns: Maybe<number>;
+  preempted_ns: Maybe<number>;
 }
 
 export interface Roof {
@@ -82,7 +84,7 @@ export interface Roof {
 
 export interface Report {
   source: {properties: Record<string, string>};
-  runs: {count: Maybe<number>; wall: Stats};
+  runs: {count: Maybe<number>; wall: Stats; typical_ns: Maybe<number>};
   tokens: {by_context: {from: number; to: number; wall: Stats}[]}[];
   accounting: Accounting;
   rows: Row[];
@@ -109,7 +111,7 @@ export interface Module {
   name: string;
   parent: Maybe<number>;
   row: Maybe<number>;
-  total_ns: number;
+  typical_ns: number;
 }
 
 export type Slice = [begin: number, duration: number, depth: number, label: number];
@@ -136,7 +138,7 @@ export interface Kernel {
   backend: string;
   size: string;
   calls: number;
-  total_ns: number;
+  typical_ns: number;
 }
 
 export interface ReportData {
@@ -215,4 +217,15 @@ export async function readData(): Promise<PageData> {
 // What a total is divided by to give the amount in a run. Without runs, totals stand.
 export function divisor(report: Report): number {
   return Math.max(report.runs.count ?? 1, 1);
+}
+
+// A row's time in a run, with preemption taken out where that is known.
+export function typical(report: Report, row: Row): number {
+  return row.typical_ns ?? row.total_ns / divisor(report);
+}
+
+// What such a time is a share of. Threads' rows may have only their times as measured.
+export function typicalWall(report: Report): number {
+  const isMeasured = report.rows.length > 0 && report.rows[0].typical_ns === null;
+  return (isMeasured ? null : report.runs.typical_ns) ?? report.accounting.wall_ns / divisor(report);
 }

@@ -54,7 +54,7 @@ export function percent(part: number, whole: number): string {
 
 export function change(ratio: Maybe<number>): string {
   if (ratio === null) return "";
-  if (ratio >= 10) return `${Number(ratio.toPrecision(3))}×`;
+  if (ratio >= 10) return `${ratio.toFixed(ratio < 100 ? 1 : 0)}×`;
   return `${ratio < 1 ? "−" : "+"}${Math.abs(100 * (ratio - 1)).toFixed(1)}%`;
 }
 

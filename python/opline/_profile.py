@@ -62,6 +62,7 @@ class Profile:
         fields = [(key, pyarrow.string()) for key in TEXTS]
         fields += [(key, pyarrow.int64()) for key in (*COUNTS, *PER_RUN)]
         fields += [(key, pyarrow.float64()) for key in AMOUNTS]
+        fields.append(("typical_ns", pyarrow.int64()))
         rows = [row | row["per_run"] for row in self.rows(by, depth=depth)]
         return pyarrow.Table.from_pylist(rows, pyarrow.schema(fields))
 
@@ -92,6 +93,7 @@ class Diff:
         self.verdict: str = report["verdict"]
         self.ratio: float | None = report["wall"]["ratio"]
         self.failed: bool = report["failed"]
+        self.gate: str | None = report["gate"]
 
     def report(self) -> dict[str, Any]:
         """What --format json gives."""

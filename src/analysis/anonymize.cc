@@ -10,11 +10,27 @@ namespace {
 // A runtime can set properties of its own, so only those that we know are kept.
 void KeepKnown(Properties& properties) {
   std::erase_if(properties, [](const auto& property) {
-    return !property.first.starts_with("roof_") &&
-           !IsOneOf(property.first, {"backend", "clock", "cores", "counters", "cpu", "delay_ms",
-                                     "duration_ms", "graph", "inputs", "items", "keep_last_ms",
-                                     "opline_version", "prefill_threads", "sample_every",
-                                     "software", "speed_probe_ns", "threads", "timer", "warmup"});
+    return !property.first.starts_with("roof_") && !IsOneOf(property.first, {"backend",
+                                                                             "clock",
+                                                                             "cores",
+                                                                             "context_switches",
+                                                                             "counters",
+                                                                             "cpu",
+                                                                             "cpu_limit_percent",
+                                                                             "delay_ms",
+                                                                             "duration_ms",
+                                                                             "graph",
+                                                                             "inputs",
+                                                                             "items",
+                                                                             "keep_last_ms",
+                                                                             "opline_version",
+                                                                             "prefill_threads",
+                                                                             "sample_every",
+                                                                             "software",
+                                                                             "speed_probe_ns",
+                                                                             "threads",
+                                                                             "timer",
+                                                                             "warmup"});
   });
 }
 

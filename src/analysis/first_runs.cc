@@ -14,7 +14,7 @@ void FirstRuns::Add(const Window& window) {
   for (const Execution& execution : window.executions) {
     if (std::exchange(last, execution.run) != execution.run) run = runs_.Find(execution.run);
     if (run == nullptr) continue;
-    run->self[execution.step] += execution.self;
+    run->self[execution.step] += execution.self - Nanos(execution.preempted_ns);
     ++run->executions;
   }
 }

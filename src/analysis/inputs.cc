@@ -44,6 +44,37 @@ std::vector<InputsSummary> SummarizeInputs(const Profile& profile, const Selecti
   return summaries;
 }
 
+std::vector<InputSize> SizesOfInputs(const Model& model,
+                                     const std::vector<InputsSummary>& summaries) {
+  std::vector<InputSize> sizes;
+  const auto add = [&](std::string_view name, double elements) {
+    const std::string title = "the input '" + std::string(name) + "'";
+    auto size = std::ranges::find(sizes, title, &InputSize::name);
+    if (size == sizes.end()) size = sizes.insert(size, {title, "elements"});
+    size->mean += elements;
+  };
+  double runs = 0;
+  for (const InputsSummary& summary : summaries)
+    runs += static_cast<double>(summary.positions.size());
+  for (const InputsSummary& summary : summaries) {
+    for (const auto& [name, type] : summary.tensors) {
+      if (const auto elements = type.shape ? ElementCount(*type.shape) : std::nullopt)
+        add(name,
+            static_cast<double>(*elements) * static_cast<double>(summary.positions.size()) / runs);
+    }
+  }
+  if (!summaries.empty()) return sizes;
+  // A runner states them once, in the manner of InputsText.
+  for (const std::string_view input : Split(PropertyOf(model.properties, "inputs"), " ")) {
+    const std::size_t sign = input.rfind('=');
+    double elements = sign == std::string_view::npos ? NAN : 1;
+    for (const std::string_view extent : Split(input.substr(sign + 1), "x"))
+      elements *= ParseNumber<double>(extent).value_or(NAN);
+    if (std::isfinite(elements)) add(input.substr(0, sign), elements);
+  }
+  return sizes;
+}
+
 std::string InputsText(const Model& model, const std::vector<InputsSummary>& summaries) {
   if (summaries.empty()) return std::string(PropertyOf(model.properties, "inputs"));
   std::vector<Input> common = summaries.front().tensors;

@@ -17,6 +17,16 @@ struct InputsSummary {
 // In order of first use.
 std::vector<InputsSummary> SummarizeInputs(const Profile& profile, const Selection& selection);
 
+// How large something is in the mean run.
+struct InputSize {
+  std::string name;
+  std::string unit;
+  double mean = 0;
+};
+// Of each input whose shapes are known.
+std::vector<InputSize> SizesOfInputs(const Model& model,
+                                     const std::vector<InputsSummary>& summaries);
+
 // "x=1x3x?x? (4 sets of shapes)". Empty if they are unknown.
 std::string InputsText(const Model& model, const std::vector<InputsSummary>& summaries);
 

@@ -4,7 +4,7 @@
 
 namespace opline {
 
-std::vector<Leaf> LeavesOf(const Profile& profile, const Selection& selection,
+std::vector<Leaf> LeavesOf(const Profile& profile, const Selection& selection, const Losses& losses,
                            const std::vector<Row>& by_layer) {
   std::vector<Leaf> leaves;
   for (const Row& row : by_layer) {
@@ -24,7 +24,10 @@ std::vector<Leaf> LeavesOf(const Profile& profile, const Selection& selection,
         }
       }
       Leaf& leaf = leaves[entry->second];
-      if (!row.device) leaf.total += row.parts[i].host;
+      if (!row.device) {
+        leaf.total += row.parts[i].host;
+        leaf.lost_ns += losses.Of(row.steps[i]);
+      }
       for (const auto& [name, time] : row.parts[i].kernels) {
         leaf.total += time;
         leaf.kernels[name] += time;

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "analysis/preemption/estimator.h"
 #include "analysis/rows.h"
 
 namespace opline {
@@ -20,9 +21,10 @@ struct Leaf {
   std::string name;                   // Without its module's.
   Nanos total{};                      // Of the kind that ranks the row.
   std::map<NameId, Nanos> kernels{};  // On a device. They are part of the total.
+  double lost_ns = 0;                 // The part of the total that is preemption.
 };
 
-std::vector<Leaf> LeavesOf(const Profile& profile, const Selection& selection,
+std::vector<Leaf> LeavesOf(const Profile& profile, const Selection& selection, const Losses& losses,
                            const std::vector<Row>& by_layer);
 
 }  // namespace opline

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "analysis/cost/row_costs.h"
+#include "analysis/preemption/typical.h"
 #include "analysis/row_order.h"
 #include "base/strings.h"
 
@@ -123,6 +124,15 @@ Stats StatsOf(const Averages& averages, Nanos total) {
   return stats;
 }
 
+void AddLosses(const Losses& losses, Report& report) {
+  const Accounting& account = report.accounting;
+  report.typical_wall_ns =
+      std::max(report.mean_wall_ns() - losses.from_latency / report.selection.divisor(), 0.0);
+  const Nanos in_steps = std::max(account.layers + account.inserted + account.unmapped, Nanos(1));
+  for (const auto& [step, ns] : losses.by_step)
+    report.lost_share += ns / static_cast<double>(in_steps.count());
+}
+
 void AddCosts(std::vector<Row>& rows, Report& report) {
   report.roof = Roof::From(report.profile.properties);
   if (ShapesHold(report))
@@ -178,8 +188,9 @@ class ReportBuilder {
   Accumulator* scout() const { return groups_ ? groups_->scout() : nullptr; }
 
   void Join(Pass& pass) {
-    for (Accumulator* one : std::initializer_list<Accumulator*>{
-             &accountant_, &counters_, &scopes_, layers_.get(), groups_.get(), kernels_.get()}) {
+    for (Accumulator* one :
+         std::initializer_list<Accumulator*>{&accountant_, &estimator_, &counters_, &scopes_,
+                                             layers_.get(), groups_.get(), kernels_.get()}) {
       if (one != nullptr) pass.Feed(selection_, *one);
     }
     // What belongs to no run is shown only with the first of several reports.
@@ -201,6 +212,7 @@ class ReportBuilder {
                   .inputs = SummarizeInputs(profile_, selection_),
                   .tokens = SummarizeTokens(profile_, selection_),
                   .accounting = accountant_.Finish(),
+                  .contention = contention_,
                   .overhead = shared_.overhead,
                   .counters = counters_.Finish(profile_, selection_, shared_.counters_outside_runs),
                   .scopes = scopes_.Finish()};
@@ -214,15 +226,29 @@ class ReportBuilder {
     if (!costs) costs = std::make_shared<LayerCosts>(report.model.graph);
     report.layer_costs = costs;
     std::vector<Row> rows = std::exchange(layers_, nullptr)->Finish();
+    const Losses losses = estimator_.Finish();
+    AddLosses(losses, report);
+    AddTypicalTimes(selection_, losses, rows);
     AddCosts(rows, report);
     report.findings =
         MakeFindings({profile_, selection_, report.model, costs->flow(), rows, report.accounting,
-                      report.latencies, report.inputs.size(), shared_.first_runs.Of(selection_)});
-    if (options_.wants_leaves) report.leaves = LeavesOf(profile_, selection_, rows);
-    if (kernels_) report.kernel_rows = kernels_->Finish();
+                      report.contention, report.typical_wall_ns, report.latencies,
+                      report.inputs.size(), shared_.first_runs.Of(selection_)});
+    if (options_.wants_leaves) report.leaves = LeavesOf(profile_, selection_, losses, rows);
+    if (kernels_) {
+      report.kernel_rows = kernels_->Finish();
+      AddTypicalTimesOfKernels(selection_, losses, rows, report.kernel_rows);
+    }
     if (groups_) {
       std::vector<Row> groups = groups_->Finish();
-      if (options_.by != Grouping::kThread) SumCosts(rows, groups);
+      if (options_.by == Grouping::kThread) {
+        AddTypicalTimesOfThreads(selection_, report.is_disturbed(), groups);
+      } else {
+        options_.by == Grouping::kKernel
+            ? AddTypicalTimesOfKernels(selection_, losses, rows, groups)
+            : AddTypicalTimes(selection_, losses, groups);
+        SumCosts(rows, groups);
+      }
       rows = std::move(groups);
     }
     AddWarnings(rows, options_.for_people, report);
@@ -249,6 +275,8 @@ class ReportBuilder {
   SharedTotals& shared_;
   RunPlan plan_;
   Accountant accountant_{profile_, selection_};
+  Contention contention_ = MeasureContention(profile_, *all_, selection_);
+  LossEstimator estimator_{profile_, *all_, selection_, contention_};
   CounterTallies counters_{shared_.counters};
   ScopeTree scopes_{profile_, keeps_each_scope()};
   std::unique_ptr<RowBuilder> layers_;

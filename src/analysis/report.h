@@ -12,6 +12,7 @@
 #include "analysis/leaves.h"
 #include "analysis/memory.h"
 #include "analysis/overhead.h"
+#include "analysis/preemption/contention.h"
 #include "analysis/rows.h"
 #include "analysis/scopes.h"
 #include "analysis/selection.h"
@@ -22,13 +23,13 @@
 
 namespace opline {
 
-enum class SortKey { kTotal, kMedian, kMax, kCalls, kName, kIndex, kFlops, kHeadroom };
+enum class SortKey { kTypical, kTotal, kMedian, kMax, kCalls, kName, kIndex, kFlops, kHeadroom };
 
 struct ReportOptions {
   SelectionOptions selection;
   Grouping by = Grouping::kLayer;
   int depth = 0;
-  SortKey sort = SortKey::kTotal;
+  std::optional<SortKey> sort;        // By default typical times for people, and otherwise totals.
   std::optional<std::string> filter;  // An RE2 pattern, searched for in names and types.
   std::size_t top = 0;                // 0 keeps every row.
   // For reading rather than parsing: a report for each model and phase, and modules in tree order.
@@ -41,6 +42,11 @@ struct ReportOptions {
 
 // All that the exporters show. It refers to its profile.
 struct Report {
+  bool is_disturbed() const { return contention.is_busy() || lost_share > Contention::kBusyShare; }
+  double mean_wall_ns() const {
+    return static_cast<double>(accounting.wall.count()) / selection.divisor();
+  }
+
   const Profile& profile;
   const Model& model;
   std::shared_ptr<const Selections> selections;  // Those of the reports that were made with it.
@@ -52,6 +58,9 @@ struct Report {
   std::vector<InputsSummary> inputs;
   std::vector<TokenRate> tokens;
   Accounting accounting;
+  Contention contention;
+  double typical_wall_ns = 0;  // Of a run, with preemption taken out.
+  double lost_share = 0;       // Of the steps' time, what was taken out as preemption.
   std::optional<Overhead> overhead;
   CounterTable counters;
   std::optional<MemorySummary> memory;
@@ -68,7 +77,7 @@ struct Report {
   std::vector<Leaf> leaves;
   std::vector<Row> kernel_rows;
   std::size_t hidden_rows = 0;  // By the filter or the limit.
-  Nanos hidden_time{};
+  double hidden_ns = 0;         // Their typical time.
   bool cut_by_top = false;
   std::vector<std::string> warnings;
 };

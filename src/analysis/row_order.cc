@@ -27,6 +27,8 @@ void Sort(std::vector<Row>& rows, SortKey key, const Graph& graph, bool as_tree)
     if (key == SortKey::kHeadroom) return row.headroom_ns().value_or(-1);
     if (key == SortKey::kMax) return std::isnan(stats.max) ? stats.mean : stats.max;
     if (key == SortKey::kCalls) return static_cast<double>(row.calls);
+    if (key == SortKey::kTypical)
+      return whole ? row.subtree->typical_ns : row.typical_ns.value_or(0);
     return static_cast<double>((whole ? row.subtree->total : row.total()).count());
   };
   // A row is too large to be moved about while sorting.
@@ -89,9 +91,11 @@ Status CheckOptions(const ReportOptions& options) {
 void ArrangeRows(std::vector<Row> rows, const ReportOptions& options, Report& report) {
   const Graph& graph = report.model.graph;
   const bool as_tree = options.for_people && options.by == Grouping::kModule;
-  Sort(rows, options.sort, graph, as_tree);
+  const bool ranks_by_typical = options.for_people && options.by != Grouping::kThread;
+  Sort(rows, options.sort.value_or(ranks_by_typical ? SortKey::kTypical : SortKey::kTotal), graph,
+       as_tree);
   report.hidden_rows = rows.size();
-  for (const Row& row : rows) report.hidden_time += row.total();
+  for (const Row& row : rows) report.hidden_ns += row.typical_ns.value_or(0);
   std::vector<Row> all = as_tree ? rows : std::vector<Row>();
 
   if (options.filter) {
@@ -102,7 +106,7 @@ void ArrangeRows(std::vector<Row> rows, const ReportOptions& options, Report& re
   if (report.cut_by_top) rows.resize(options.top);
   report.rows = as_tree ? AsTree(std::move(all), rows) : std::move(rows);
   report.hidden_rows -= report.rows.size();
-  for (const Row& row : report.rows) report.hidden_time -= row.total();
+  for (const Row& row : report.rows) report.hidden_ns -= row.typical_ns.value_or(0);
 }
 
 }  // namespace opline

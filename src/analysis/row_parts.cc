@@ -26,7 +26,7 @@ std::vector<std::vector<const Row*>> KernelsOfRows(const Report& report) {
   }
   for (std::vector<const Row*>& of_row : kernels)
     std::stable_sort(of_row.begin(), of_row.end(),
-                     [](const Row* a, const Row* b) { return a->total() > b->total(); });
+                     [](const Row* a, const Row* b) { return a->typical_ns > b->typical_ns; });
   return kernels;
 }
 

@@ -6,13 +6,13 @@
 namespace opline {
 
 std::optional<double> Row::PerSecond(std::optional<double> amount) const {
-  if (!amount || !per_run || per_run->mean <= 0 || launch_only || is_too_short) return std::nullopt;
-  return *amount / per_run->mean * 1e9;
+  if (!amount || !per_run || !(typical_ns > 0) || launch_only || is_too_short) return std::nullopt;
+  return *amount / typical_ns.value_or(1) * 1e9;
 }
 
 std::optional<double> Row::headroom_ns() const {
-  if (!cost.least_ns || !per_run || launch_only) return std::nullopt;
-  return std::max(per_run->mean - *cost.least_ns, 0.0);
+  if (!cost.least_ns || !per_run || !typical_ns || launch_only) return std::nullopt;
+  return std::max(*typical_ns - *cost.least_ns, 0.0);
 }
 
 std::unique_ptr<RowBuilder> MakeRowBuilder(const Profile& profile, const Census& census,

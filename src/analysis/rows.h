@@ -23,6 +23,7 @@ struct Subtree {
   int depth = 0;
   Nanos total{};
   std::optional<Stats> per_run;
+  double typical_ns = 0;
 };
 
 // One step's part in its row.
@@ -60,6 +61,8 @@ struct Row {
   std::optional<std::uint64_t> allocated_bytes;
   std::vector<Tally> counters;  // One for each of the report's.
   std::optional<Stats> per_run;
+  // Its total for one run, with preemption taken out. It is set by AddTypicalTimes.
+  std::optional<double> typical_ns;
   std::optional<Subtree> subtree;
   RunTotals by_run;  // Only if it was asked for.
   Cost cost;
@@ -67,7 +70,7 @@ struct Row {
   // Of each run. Both are unknown where the time is only that of launching.
   std::optional<double> PerSecond(std::optional<double> amount) const;
   std::optional<double> headroom_ns() const;  // If it ran at the roof.
-  // What ranks the row. Waiting never does.
+  // Of the kind of time that ranks the row. Waiting never does.
   Nanos total() const { return device.value_or(host); }
 };
 

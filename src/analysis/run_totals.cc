@@ -15,7 +15,8 @@ RunPlan RunPlan::For(const Profile& profile, const Selections& all, const Select
     return plan;
   plan.is_exact = false;
   const std::size_t rows = std::max<std::size_t>(selection.summary.steps, 1);
-  const std::size_t sampled = std::clamp(kSampledValues / rows, kFewestSampled, kMostSampled);
+  const std::size_t sampled =
+      std::clamp(kSampledValues / rows / all.list.size(), kFewestSampled, kMostSampled);
   plan.stride = detail == RunDetail::kSample ? (plan.runs + sampled - 1) / sampled : 0;
   if (detail == RunDetail::kOutline)
     plan.outline_stretches =
@@ -26,6 +27,12 @@ RunPlan RunPlan::For(const Profile& profile, const Selections& all, const Select
 std::size_t RunPlan::PositionOfKept(std::size_t kept) const {
   constexpr std::uint64_t kGoldenRatio = 0x9E3779B97F4A7C15;
   return kept * stride + (kept * kGoldenRatio >> 32) % stride;
+}
+
+std::optional<std::size_t> RunPlan::KeptAs(std::size_t position) const {
+  const std::size_t kept = stride == 0 ? 0 : position / stride;
+  return kept < kept_runs() && PositionOfKept(kept) == position ? std::optional(kept)
+                                                                : std::nullopt;
 }
 
 // A few runs may be under way at once.
@@ -76,8 +83,7 @@ std::optional<Stats> RunTotals::Summarize(std::size_t runs) const {
 }
 
 void RunTotalsTable::Digest(std::uint32_t run, const IdMap<Column, Nanos>& totals) {
-  const std::size_t kept = plan_.stride == 0 ? 0 : run / plan_.stride;
-  const bool is_kept = kept < plan_.kept_runs() && plan_.PositionOfKept(kept) == run;
+  const std::optional<std::size_t> kept = plan_.KeptAs(run);
   for (const auto& [column, time] : totals) {
     RunTotals& row = columns_[column];
     if (!row.digest_) {
@@ -87,7 +93,7 @@ void RunTotalsTable::Digest(std::uint32_t run, const IdMap<Column, Nanos>& total
     row.digest_->histogram.Add(time);
     if (auto& outline = row.digest_->outline)
       outline->Add({Nanos(run + 1), static_cast<double>(time.count())});
-    if (is_kept) row.Keep(static_cast<std::uint32_t>(kept), time);
+    if (kept) row.Keep(static_cast<std::uint32_t>(*kept), time);
   }
 }
 

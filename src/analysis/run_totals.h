@@ -25,6 +25,8 @@ struct RunPlan {
   // One run out of each `stride` is kept, chosen so that no rhythm of the program can favour it.
   std::size_t kept_runs() const { return stride == 0 ? 0 : runs / stride; }
   std::size_t PositionOfKept(std::size_t kept) const;
+  // The reverse. Empty if that run is not kept.
+  std::optional<std::size_t> KeptAs(std::size_t position) const;
 
   std::size_t runs = 0;
   bool is_exact = true;  // Then every run is kept. Otherwise percentiles come from a histogram.

@@ -32,7 +32,10 @@ std::vector<ModelSummary> SummarizeModels(const Profile& profile, const RunUses&
     if (!std::exchange(seen_phases[PhaseKey(run.model, run.phase)], true))
       model.phases.push_back(run.phase);
   });
-  for (const Step& step : profile.steps) ++all[step.model].steps;
+  for (const Step& step : profile.steps) {
+    ++all[step.model].steps;
+    if (step.launch_only || step.waits) all[step.model].has_device_steps = true;
+  }
   for (const auto& [step, encloses] : census.enclosing_steps)
     all[profile.steps[step].model].enclosing_steps.push_back(step);
   for (const auto& [step, outside] : census.outside_runs) {

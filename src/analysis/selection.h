@@ -25,6 +25,7 @@ struct ModelSummary {
   bool has_runs = false;           // Of any kind.
   std::optional<RunId> first_run;  // Of any kind.
   std::size_t steps = 0;
+  bool has_device_steps = false;  // They launch work, or wait for it.
   std::uint64_t executions_outside_runs = 0;
   std::vector<StepId> enclosing_steps;  // Others ran inside them.
 };

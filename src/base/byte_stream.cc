@@ -6,6 +6,14 @@
 #include <memory>
 
 namespace opline {
+namespace {
+
+Result<std::size_t> BytesRead(ssize_t got) {
+  if (got < 0) return Error{"reading failed: " + ErrnoText(errno), "check the disk"};
+  return static_cast<std::size_t>(got);
+}
+
+}  // namespace
 
 Result<ByteStream> ByteStream::Open(const std::string& path) {
   OPLINE_LET(fd, OpenForReading(path));
@@ -14,12 +22,21 @@ Result<ByteStream> ByteStream::Open(const std::string& path) {
 
 ByteStream ByteStream::FromFd(UniqueFd fd) {
   const auto owned = std::make_shared<UniqueFd>(std::move(fd));
-  ByteStream stream = FromSource([owned](char* out, std::size_t room) -> Result<std::size_t> {
-    const ssize_t got = TEMP_FAILURE_RETRY(read(owned->get(), out, room));
-    if (got < 0) return Error{"reading failed: " + ErrnoText(errno), "check the disk"};
-    return static_cast<std::size_t>(got);
+  ByteStream stream = FromSource([owned](char* out, std::size_t room) {
+    return BytesRead(TEMP_FAILURE_RETRY(read(owned->get(), out, room)));
   });
   if (lseek(owned->get(), 0, SEEK_CUR) == 0) stream.file_ = owned;
+  return stream;
+}
+
+ByteStream ByteStream::FromWholeFile(UniqueFd fd) {
+  const auto owned = std::make_shared<UniqueFd>(std::move(fd));
+  ByteStream stream = FromSource([owned, offset = off_t{0}](char* out, std::size_t room) mutable {
+    const ssize_t got = TEMP_FAILURE_RETRY(pread(owned->get(), out, room, offset));
+    if (got > 0) offset += got;
+    return BytesRead(got);
+  });
+  stream.file_ = owned;
   return stream;
 }
 

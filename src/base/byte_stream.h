@@ -15,6 +15,8 @@ class ByteStream {
  public:
   static Result<ByteStream> Open(const std::string& path);
   static ByteStream FromFd(UniqueFd fd);
+  // From its start. The descriptor's position stays, so its file can be written meanwhile.
+  static ByteStream FromWholeFile(UniqueFd fd);
   static ByteStream FromBytes(std::string bytes);
   // It fills some of the room and says how much; 0 is the end.
   using Source = std::function<Result<std::size_t>(char* out, std::size_t room)>;

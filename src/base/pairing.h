@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <unordered_map>
 #include <vector>
 
@@ -65,6 +66,7 @@ class OpenFrames {
   bool empty() const { return frames_.empty(); }
   Frame& innermost() { return frames_.back(); }
   const std::vector<Frame>& frames() const { return frames_; }
+  std::span<Frame> changeable_frames() { return frames_; }
 
  private:
   [[gnu::noinline]] Frame* Unwind(const auto matches) {

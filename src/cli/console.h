@@ -11,6 +11,7 @@ inline constexpr int kSuccess = 0;
 inline constexpr int kGateFailed = 1;
 inline constexpr int kBadInput = 2;
 inline constexpr int kRuntimeFailed = 3;
+inline constexpr int kGateUndecided = 4;
 inline constexpr int kInterrupted = 130;
 // `record` passes on the program's status, so its own are those of env(1).
 inline constexpr int kRecordFailed = 125;

@@ -4,8 +4,10 @@
 #include "app/hook_environment.h"
 #include "base/strings.h"
 #include "base/text.h"
+#include "base/thread_meter.h"
 #include "cli/console.h"
 #include "cli/verbs.h"
+#include "collector/switch_watch.h"
 #include "driver/runner_process.h"
 #include "recorder/ring.h"
 #include "recorder/stock_instruments.h"
@@ -34,6 +36,17 @@ void CheckRecorder() {
   Line("Shared memory", static_cast<bool>(ring),
        ring ? "events survive a crash" : ring.error().what,
        ring ? "" : "allow memfd_create in this sandbox");
+}
+
+void CheckScheduler() {
+  ThreadMeter meter;
+  meter.Read(false);
+  const std::optional<std::string>& why = WhyNoSwitches();
+  if (!why) return Line("Preemption", true, "context switches place it in the step");
+  Line("Preemption", meter.works(),
+       meter.works() ? "measured for each run, and estimated for steps"
+                     : "this kernel does not tell it, so it is estimated",
+       *why);
 }
 
 void CheckInstruments() {
@@ -89,6 +102,7 @@ const RuntimeInfo* OwnerOfLibrary(const std::string& path) {
 int Doctor(const std::string& runtime_library) {
   fmt::print("opline {}\n", OPLINE_VERSION);
   CheckRecorder();
+  CheckScheduler();
   CheckInstruments();
   CheckHooks();
   const RuntimeInfo* owner = OwnerOfLibrary(runtime_library);

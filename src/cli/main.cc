@@ -43,7 +43,8 @@ void AddViewOptions(CLI::App& verb, View& view) {
   AddCount(verb, "--depth", view.report.depth, 1, 64, "Levels of the tree, with --by module");
   AddCount(verb, "--top", view.top, 0, kMostCount, "Rows to show; 0 for all (tables show 25)");
   AddChoice(verb, "--sort", view.report.sort,
-            {{"total", SortKey::kTotal},
+            {{"typical", SortKey::kTypical},
+             {"total", SortKey::kTotal},
              {"median", SortKey::kMedian},
              {"max", SortKey::kMax},
              {"calls", SortKey::kCalls},
@@ -261,10 +262,13 @@ CLI::App* AddExport(CLI::App& app, ExportArguments& arguments) {
 const Choices<std::string> kPageFormats = {
     {"table", "table"}, {"json", "json"}, {"markdown", "markdown"}};
 
-void AddRoundsAndTop(CLI::App& verb, std::optional<std::size_t>& rounds, View& view) {
+void AddRoundsAndTop(CLI::App& verb, std::optional<std::size_t>& rounds, std::uint32_t& longest_ms,
+                     View& view) {
   AddCount(verb, "--top", view.top, 0, kMostCount, "Rows to show; 0 for all (tables show 25)");
   AddCount(verb, "--rounds", rounds, 2, 10'000,
-           "Fresh processes for each side (default: 8, or more until the ratio is precise)");
+           "Fresh processes for each side (default: 8, or more until it can decide)");
+  AddDuration(verb, "--max-time", longest_ms, 1000, "s",
+              "Begin no round of a comparison after this (default: 60s)");
 }
 
 CLI::App* AddDiff(CLI::App& app, DiffArguments& arguments) {
@@ -281,11 +285,11 @@ CLI::App* AddDiff(CLI::App& app, DiffArguments& arguments) {
   AddText(verb, "A", arguments.files[0], "", "The baseline")->required();
   AddText(verb, "B", arguments.files[1], "", "What is compared with it")->required();
   AddPercentage(verb, "--fail-on", arguments.diff.fail_on,
-                "Exit with 1 if B is surely slower by more");
+                "Exit with 1 if B is surely slower by more, and with 4 if that cannot be told");
   AddChoice(verb, "--format", arguments.view.format, Formats(false), "How to write it");
   AddAnonymizeOption(verb, arguments.anonymize);
-  AddRoundsAndTop(verb, arguments.rounds, arguments.view);
-  std::size_t from = verb.get_options().size() - 1;
+  AddRoundsAndTop(verb, arguments.rounds, arguments.longest_ms, arguments.view);
+  std::size_t from = verb.get_options().size() - 2;
   AddSetupOptions(verb, arguments.setup);
   AddRuntimeOption(verb, "--b-runtime", arguments.b_runtime, "B's, if not the same");
   AddCount(verb, "--b-threads", arguments.b_threads, 1, kMostThreads, "B's, if not the same");
@@ -314,7 +318,7 @@ CLI::App* AddTune(CLI::App& app, TuneArguments& arguments) {
           "Instead, show how each layer scales with threads or a dimension")
       ->excludes("--output");
   AddSetupOptions(verb, arguments.tune.setup);
-  AddRoundsAndTop(verb, arguments.tune.rounds, arguments.view);
+  AddRoundsAndTop(verb, arguments.tune.rounds, arguments.tune.longest_ms, arguments.view);
   AddChoice(verb, "--format", arguments.view.format, kPageFormats, "How to write it");
   return &verb;
 }

@@ -44,11 +44,12 @@ Status RunSweep(const TuneArguments& arguments, const std::string& sweep, Progre
   std::transform(models.begin(), models.end(), all.begin(),
                  [](PreparedModel& model) { return &model; });
   const StopSignals signals;
-  OPLINE_LET(contenders, RunTrial(all, {arguments.tune.rounds},
+  OPLINE_LET(contenders, RunTrial(all, {arguments.tune.rounds, arguments.tune.longest_ms},
                                   [&](const RunProgress& progress) { bar.Update(progress); }));
   bar.Erase();
   std::vector<Side> sides(contenders.size());
-  for (std::size_t i = 0; i < sides.size(); ++i) sides[i] = std::move(contenders[i].samples);
+  for (std::size_t i = 0; i < sides.size(); ++i)
+    sides[i] = std::move(contenders[i].phases.front().samples);
   return PrintComparison(MakeSweep(parameter, values, sides), arguments.view);
 }
 

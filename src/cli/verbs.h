@@ -78,6 +78,7 @@ struct DiffArguments {
   std::optional<std::string> b_backend;
   std::optional<std::string> b_runtime_library;
   std::optional<std::size_t> rounds;
+  std::uint32_t longest_ms = 0;
   // For two profiles.
   std::string model;
   std::optional<std::string> b_model;

@@ -45,6 +45,8 @@ Result<std::unique_ptr<Collector>> Collector::Start(int fd, const recorder::Comm
                  "allow Unix domain sockets in this sandbox"};
   }
   DescribeSetup(collector->drain_, command, tags);
+  collector->drain_.Describe(
+      {.properties = {{0, "context_switches", WhyNoSwitches().value_or("recorded")}}});
   return collector;
 }
 
@@ -60,7 +62,10 @@ bool Collector::Serve(int also_fd) {
     Accept();
     for (Client& client : clients_) Receive(client);
   }
-  for (Client& client : clients_) ReadMail(client);
+  for (Client& client : clients_) {
+    ReadMail(client);
+    WatchScheduler(client);
+  }
   ForgetEndedClients();
   drain_.FlushIfDue();
   return watched.front().revents != 0;
@@ -170,10 +175,23 @@ void Collector::TakeMemory(Client& client, const Message& message) {
     if (!mailbox) return NoteLoss("a process's descriptions were lost: " + mailbox.error().what);
     client.mailbox = std::move(*mailbox);
   } else if (auto ring = recorder::Ring::Open(message.fd.get())) {
-    drain_.AddRing(client.source, recorder::RingCursor(*ring, recorder::RingReader::kRecording));
+    const auto watch =
+        client.threads.emplace_back(std::make_shared<SwitchWatch>(client.pid, *ring));
+    drain_.AddRing(client.source, recorder::RingCursor(*ring, recorder::RingReader::kRecording),
+                   [watch](std::vector<format::Event>& events) { watch->InsertStalls(events); });
   } else {
     NoteLoss("a thread was not recorded: " + ring.error().what);
   }
+}
+
+void Collector::WatchScheduler(Client& client) {
+  if (client.threads.empty()) return;
+  for (const auto& thread : client.threads) thread->Poll();
+  if (!client.load) client.load.emplace(client.pid);
+  if (!client.load->is_due()) return;
+  std::set<pid_t> recording;
+  for (const auto& thread : client.threads) recording.insert(thread->thread());
+  drain_.AddLoad(client.source, client.load->Read(recording));
 }
 
 void Collector::ReadMail(Client& client) {

@@ -7,7 +7,9 @@
 #include <vector>
 
 #include "base/message_socket.h"
+#include "collector/load_watch.h"
 #include "collector/output_file.h"
+#include "collector/switch_watch.h"
 #include "recorder/drain.h"
 #include "recorder/machine.h"
 #include "recorder/mailbox.h"
@@ -53,12 +55,15 @@ class Collector {
     std::string identity{};  // Empty until it has shown the key.
     MessageReader reader{};
     std::optional<recorder::Mailbox> mailbox{};
+    std::vector<std::shared_ptr<SwitchWatch>> threads{};  // One for each ring.
+    std::optional<LoadWatch> load{};
   };
 
   void Accept();
   void Receive(Client& client);
   void Greet(Client& client, const Message& hello);
   void TakeMemory(Client& client, const Message& message);
+  void WatchScheduler(Client& client);
   void ReadMail(Client& client);
   void CloseMailbox(Client& client);
   void ForgetEndedClients();

@@ -180,8 +180,7 @@ Status OutputFile::Finish() {
 }
 
 ByteStream OutputFile::ReadBack() const {
-  lseek(fd(), 0, SEEK_SET);
-  return ByteStream::FromFd(UniqueFd(fcntl(fd(), F_DUPFD_CLOEXEC, 0)));
+  return ByteStream::FromWholeFile(UniqueFd(fcntl(fd(), F_DUPFD_CLOEXEC, 0)));
 }
 
 }  // namespace opline

@@ -8,6 +8,7 @@
 #include "base/strings.h"
 #include "collector/signals.h"
 #include "driver/choose_runtime.h"
+#include "driver/inputs/decided_shapes.h"
 
 namespace opline {
 namespace {
@@ -46,14 +47,19 @@ Result<std::string> ChooseBackend(std::string_view wanted, const RuntimeInfo& ru
                fmt::format("{}, or load another build with {}runtime-lib", choices, option_prefix)};
 }
 
-// A language model has none, as its runner makes the tokens.
-Result<std::vector<runner::Input>> InputsFor(const ModelFile& file, const ModelSetup& setup,
-                                             ModelFormats formats) {
+struct Interface {
+  std::vector<runner::Input> inputs;
+  std::vector<Input> outputs{};
+  std::vector<std::string> warnings{};
+};
+
+// A language model has no inputs, as its runner makes the tokens.
+Result<Interface> InterfaceOf(const ModelFile& file, const ModelSetup& setup,
+                              ModelFormats formats) {
   const InputOptions& given = setup.inputs;
   if (file.format->takes_tokens()) {
     OPLINE_TRY(OpenForReading(file.path));
-    if (given.dims.empty() && given.shapes.empty() && given.values.empty())
-      return std::vector<runner::Input>();
+    if (given.dims.empty() && given.shapes.empty() && given.values.empty()) return Interface();
     return Error{fmt::format("a {} model takes no --dim, --shape or --input", file.format->title),
                  "give --prompt-tokens and --decode-tokens"};
   }
@@ -64,7 +70,18 @@ Result<std::vector<runner::Input>> InputsFor(const ModelFile& file, const ModelS
   }
   OPLINE_LET(graph, file.ReadLayers());
   OPLINE_TRY(CheckWeightFiles(file));
-  return MakeInputs(graph, given);
+  OPLINE_LET(made, MakeInputs(graph, given));
+  Interface interface { std::move(made.inputs) };
+  for (const TensorId id : graph.subgraphs[kMainGraph].outputs)
+    interface.outputs.push_back({graph.tensors[id].name, graph.tensors[id].type});
+  if (const auto decided = FindShapeDecidedBy(graph, made.synthetic)) {
+    interface.warnings.push_back(
+        fmt::format("synthetic values of {} decide the size of what '{}' gives, so the work may "
+                    "differ from that "
+                    "on real data; give --input NAME=FILE.npy",
+                    Join(decided->inputs, ", "), graph.DisplayName(decided->layer)));
+  }
+  return interface;
 }
 
 }  // namespace
@@ -72,9 +89,9 @@ Result<std::vector<runner::Input>> InputsFor(const ModelFile& file, const ModelS
 Result<PreparedModel> PreparedModel::From(const ModelSetup& setup, const DriverContext& context) {
   OPLINE_LET(file, ModelFile::Identify(setup.model, context.formats));
   OPLINE_LET(runtime, ChooseRuntime(context.runtimes, file, setup.runtime, setup.option_prefix));
-  OPLINE_LET(inputs, InputsFor(file, setup, context.formats));
+  OPLINE_LET(interface, InterfaceOf(file, setup, context.formats));
   const auto prepare = runtime->run->prepare;
-  OPLINE_LET(prepared, prepare != nullptr ? prepare(file, {inputs, setup.prompt_tokens,
+  OPLINE_LET(prepared, prepare != nullptr ? prepare(file, {interface.inputs, setup.prompt_tokens,
                                                            setup.decode_tokens, setup.phase})
                                           : Prepared());
   const bool takes_library =
@@ -84,11 +101,16 @@ Result<PreparedModel> PreparedModel::From(const ModelSetup& setup, const DriverC
   runner::LoadRequest request{.model_path = fs::absolute(setup.model),
                               .backend = setup.backend,
                               .threads = setup.threads,
-                              .inputs = std::move(inputs),
+                              .inputs = std::move(interface.inputs),
                               .options = std::move(prepared.options)};
   if (setup.no_hook) request.why_no_hook = "--no-hook was given";
-  return PreparedModel{&context,           file,           library,
-                       std::move(request), prepared.phase, prepared.counted_runs_in_each,
+  return PreparedModel{&context,
+                       file,
+                       library,
+                       std::move(request),
+                       prepared.phases,
+                       interface.outputs,
+                       interface.warnings,
                        setup.option_prefix};
 }
 
@@ -96,6 +118,8 @@ Result<runner::Reply> PreparedModel::Load(Collector& collector,
                                           std::unique_ptr<RunnerProcess>& runner,
                                           const std::function<void()>& on_wait) {
   collector.drain().Describe({.properties = {{0, "runtime_library", library.path}}});
+  for (const std::string& warning : warnings)
+    collector.drain().Describe({.warnings = {{0, warning}}});
   const auto start = [&]() -> Status {
     OPLINE_LET(started, RunnerProcess::Start(library, &collector, *context));
     runner = std::move(started);

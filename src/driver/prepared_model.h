@@ -51,9 +51,9 @@ struct PreparedModel {
   ModelFile file;
   RuntimeLibrary library;
   runner::LoadRequest request;
-  // As in Prepared.
-  std::optional<std::string> phase;
-  std::size_t counted_runs_in_each;
+  std::vector<CountedPhase> phases;
+  std::vector<Input> declared_outputs;
+  std::vector<std::string> warnings;  // For each of its recordings.
   std::string_view option_prefix;
   bool anonymizes = false;  // The profiles that a trial makes of it.
 };

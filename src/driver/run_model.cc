@@ -7,8 +7,8 @@
 #include "base/proto.h"
 #include "base/strings.h"
 #include "collector/signals.h"
+#include "driver/roof_for_run.h"
 #include "driver/schedule.h"
-#include "machine/cache.h"
 
 namespace opline {
 namespace {
@@ -23,7 +23,7 @@ class ModelRun {
     const runner::LoadRequest& request = model.request;
     const Result<runner::Reply> loaded =
         model.Load(collector_, runner_, [&] { on_progress_({"loading the model"}); });
-    Status outcome = loaded ? Measure(loaded->profiled_run_limit) : loaded.error();
+    Status outcome = loaded ? Measure(loaded->profiled_run_limit, loaded->threads) : loaded.error();
     if (runner_) runner_->Stop();
     const bool crashed = runner_ && runner_->crashed();
     if (!outcome && outcome.error().fault == Fault::kInterrupted && started_) {
@@ -65,15 +65,17 @@ class ModelRun {
          backend == model.runtime().run->backends.automatic) &&
         threads > 0 && StopSignals::count() == 0) {
       on_progress_({"measuring the machine"});
-      const Result<Roof> roof = CachedRoof(threads);
+      collector_.drain().Flush();
+      ByteStream recording = file_.ReadBack();
+      const Result<Roof> roof = RoofForRun(threads, recording, *model.context);
       roof ? properties.merge(roof->ToProperties()) : Warn(roof.error().what, false);
     }
     for (const auto& [key, value] : properties)
       collector_.drain().Describe({.properties = {{0, key, value}}});
   }
 
-  Status Measure(std::optional<std::int64_t> profiled_run_limit) {
-    Schedule schedule({options_.runs, options_.warmup, profiled_run_limit});
+  Status Measure(std::optional<std::int64_t> profiled_run_limit, int threads) {
+    Schedule schedule({options_.runs, options_.warmup, profiled_run_limit, threads});
     // The built-in profiler's runs are recorded only when it is finished, so it gets to finish.
     patient_ = profiled_run_limit.has_value();
     Status status = RunBlocks(schedule, &Schedule::NextBlock);
@@ -102,7 +104,8 @@ class ModelRun {
       if (block.modes.empty()) break;
       OPLINE_LET(reply, runner_->Call(runner::kRun, proto::Encode(block),
                                       [&] { return Waiting(schedule); }));
-      schedule.Add(block.modes, reply.latencies_ns);
+      schedule.Add(block.modes, reply.runs);
+      if (patient_) collector_.drain().Describe(DescribeMetered(block, reply));
       probes_ns_.push_back(static_cast<double>(reply.probe_ns));
       // The file is kept from the first counted run on, so that one is written at once.
       started_ ? collector_.drain().FlushIfDue(true) : collector_.drain().Flush();

@@ -84,4 +84,16 @@ std::optional<std::string> RunnerProcess::CheckHook(const SelfCheck& check) {
   return fmt::format("the {} failed its self-check ({})", check.subject, checked.error().what);
 }
 
+format::Descriptions DescribeMetered(const runner::RunRequest& request,
+                                     const runner::Reply& reply) {
+  format::Descriptions descriptions;
+  for (std::size_t i = 0; i < std::min(request.modes.size(), reply.runs.size()); ++i) {
+    const runner::TimedRun& run = reply.runs[i];
+    if (run.is_metered && request.modes[i] != runner::RunMode::kUnprofiled)
+      descriptions.metered_runs.push_back(
+          {run.begin_ns, run.end_ns, run.preempted_ns, run.asleep_ns, run.stalls});
+  }
+  return descriptions;
+}
+
 }  // namespace opline

@@ -49,4 +49,8 @@ class RunnerProcess {
   bool crashed_ = false;
 };
 
+// For the recording, where the runtime's own profiler times the runs and so the SDK cannot meter
+// them.
+format::Descriptions DescribeMetered(const runner::RunRequest& request, const runner::Reply& reply);
+
 }  // namespace opline

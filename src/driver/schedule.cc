@@ -47,7 +47,9 @@ std::size_t Schedule::Room() const {
 
 std::size_t Schedule::RunsLeft() const {
   if (options_.runs) return std::min(*options_.runs - runs(), Room());
-  const bool done = steady_ || (profiled_time_ >= kLongestTime && runs() >= kFewestRuns);
+  // On a busy machine it takes longer to see as many runs.
+  const Nanos longest = kLongestTime + std::min(preempted_, kLongestTime);
+  const bool done = steady_ || (profiled_time_ >= longest && runs() >= kFewestRuns);
   return done ? 0 : std::min(kMostRuns - runs(), Room());
 }
 
@@ -84,20 +86,22 @@ std::vector<RunMode> Schedule::NextBaselineBlock() const {
   return std::vector(std::min(runs() - unprofiled_.size(), BlockSize()), RunMode::kUnprofiled);
 }
 
-void Schedule::Add(const std::vector<RunMode>& modes,
-                   const std::vector<std::int64_t>& latencies_ns) {
-  for (std::size_t i = 0; i < std::min(modes.size(), latencies_ns.size()); ++i) {
-    latest_ = Nanos(latencies_ns[i]);
+void Schedule::Add(const std::vector<RunMode>& modes, const std::vector<runner::TimedRun>& timed) {
+  for (std::size_t i = 0; i < std::min(modes.size(), timed.size()); ++i) {
+    latest_ = Nanos(timed[i].latency_ns);
     if (modes[i] == RunMode::kWarmup) {
       ++warmup_;
       warmup_time_ += latest_;
     } else {
       const bool profiled = modes[i] == RunMode::kProfiled;
-      (profiled ? profiled_ : unprofiled_).push_back(latest_.count());
+      (profiled ? profiled_ : unprofiled_)
+          .push_back(options_.threads == 1 ? timed[i].net_ns() : latest_.count());
+      if (profiled) preempted_ += Nanos(timed[i].preempted_ns);
       (profiled ? profiled_time_ : unprofiled_time_) += latest_;
     }
   }
-  if (options_.runs || runs() < kFewestSteadyRuns || profiled_time_ < kShortestTime) return;
+  if (options_.runs || runs() < kFewestSteadyRuns || profiled_time_ - preempted_ < kShortestTime)
+    return;
   const auto interval = MedianInterval({profiled_.begin(), profiled_.end()});
   steady_ = interval && interval->high - interval->low <= kSteadyWidth * interval->low;
 }

@@ -15,6 +15,7 @@ struct ScheduleOptions {
   std::optional<std::size_t> warmup;
   // Set if profiling can be switched off only once, at the end, and has room for so many runs.
   std::optional<std::int64_t> profiled_run_limit;
+  int threads = 0;  // 0 if unknown.
 };
 
 // Decides which runs to make, a short block at a time, from the latencies so far.
@@ -26,8 +27,7 @@ class Schedule {
   std::vector<runner::RunMode> NextBlock() const;
   // The unprofiled runs that are still owed after that, if they could not be interleaved.
   std::vector<runner::RunMode> NextBaselineBlock() const;
-  void Add(const std::vector<runner::RunMode>& modes,
-           const std::vector<std::int64_t>& latencies_ns);
+  void Add(const std::vector<runner::RunMode>& modes, const std::vector<runner::TimedRun>& timed);
 
   std::size_t runs() const { return profiled_.size(); }
   std::size_t warmup() const { return warmup_; }
@@ -45,12 +45,14 @@ class Schedule {
 
   ScheduleOptions options_;
   std::size_t warmup_ = 0;
+  // With the calling thread's preemption taken out, unless others may have worked meanwhile.
   std::vector<std::int64_t> profiled_;
   std::vector<std::int64_t> unprofiled_;
   Nanos warmup_time_{};
   Nanos profiled_time_{};
   Nanos unprofiled_time_{};
   Nanos latest_{};
+  Nanos preempted_{};  // In profiled runs.
   bool steady_ = false;
 };
 

@@ -8,9 +8,12 @@
 #include <csignal>
 
 #include "analysis/anonymize.h"
+#include "analysis/diff/gate.h"
+#include "analysis/diff/tuning.h"
 #include "base/proto.h"
 #include "collector/output_file.h"
 #include "collector/signals.h"
+#include "driver/outputs.h"
 #include "machine/measure.h"
 
 namespace opline {
@@ -27,8 +30,10 @@ constexpr std::size_t kWarmupRuns = 2;
 
 constexpr std::size_t kFewestRounds = 8;
 constexpr std::size_t kFewestRoundsToLose = 4;
-constexpr std::size_t kMostRounds = 60;
-constexpr Nanos kLongestTrial = 25s;
+constexpr std::size_t kMostRounds = 200;
+// Once the answer is clear, it goes on for precision's sake only until then.
+constexpr Nanos kUsualTrial = 10s;
+constexpr Nanos kLongestTrial = 60s;
 constexpr double kPreciseWidth = 0.03;  // Of a ratio's interval, relative to it.
 
 // One model in one process.
@@ -51,7 +56,7 @@ class Entrant {
 
   Status WarmUp() {
     OPLINE_LET(latencies, Run(kWarmupRuns, 0));
-    latency = std::max(Nanos(latencies.back()), Nanos(1));
+    latency = std::max(Nanos(std::ranges::min(latencies)), Nanos(1));
     return {};
   }
 
@@ -83,38 +88,67 @@ class Entrant {
     return reply;
   }
 
-  Status Finish(Contender& contender) {
+  Result<std::vector<runner::Input>> Outputs() {
+    OPLINE_LET(reply, Call(runner::kOutputs));
+    NameOutputs(reply.outputs, model_->declared_outputs);
+    return std::move(reply.outputs);
+  }
+
+  Result<Contender> Finish(bool wants_outputs) {
+    Contender contender;
     if (profiles_) OPLINE_TRY(Call(runner::kFinish));
+    if (wants_outputs) {
+      // They are not worth losing the times for.
+      if (auto outputs = Outputs()) contender.outputs = std::move(*outputs);
+    }
     runner_->Stop();
     collector_->Finish();
-    contender.latencies.push_back(BlockMedians(times_, block_sizes_));
-    if (!profiles_) return {};
+    if (!profiles_) {
+      contender.phases = {{.latencies = {BlockMedians(times_, block_sizes_)}}};
+      return contender;
+    }
     OPLINE_TRY(collector_->CheckWritten());
     ByteStream recording = file_.ReadBack();
     OPLINE_LET(profile, model_->context->read_recording(recording));
     if (model_->anonymizes) Anonymize(profile);
-    const std::size_t each = model_->counted_runs_in_each;
-    for (std::size_t& size : block_sizes_) size *= each;
-    OPLINE_LET(sample, CountedRuns::Of(std::make_shared<Profile>(std::move(profile)),
-                                       {.phase = model_->phase}, block_sizes_));
-    if (sample.selection().runs.size() != each * times_.size())
-      return Error{"runs were lost from the recording", "give OPLINE_RING_EVENTS a larger number",
-                   Fault::kRuntime};
-    contender.samples.push_back(std::move(sample));
-    return {};
+    const auto shared = std::make_shared<const Profile>(std::move(profile));
+    for (const CountedPhase& phase : model_->phases) {
+      OPLINE_LET(sample, CountRuns(shared, phase));
+      Contender::Phase& timed = contender.phases.emplace_back();
+      timed.latencies = {sample.InBlocks(sample.Latencies())};
+      timed.samples.push_back(std::move(sample));
+    }
+    return contender;
   }
 
   Nanos latency{};
   int threads = 0;
 
  private:
+  Result<CountedRuns> CountRuns(const std::shared_ptr<const Profile>& profile,
+                                const CountedPhase& phase) const {
+    std::vector<std::size_t> sizes = block_sizes_;
+    for (std::size_t& size : sizes) size *= phase.runs_in_each;
+    OPLINE_LET(samples, CountedRuns::Of(profile, {.phase = phase.name}, sizes));
+    if (samples.front().selection().runs.size() == phase.runs_in_each * times_.size())
+      return std::move(samples.front());
+    return Error{"runs were lost from the recording", "give OPLINE_RING_EVENTS a larger number",
+                 Fault::kRuntime};
+  }
+
   Result<std::vector<std::int64_t>> Run(std::size_t uncounted, std::size_t counted) {
     runner::RunRequest request{
         std::vector(uncounted, profiles_ ? RunMode::kWarmup : RunMode::kUnprofiled)};
     request.modes.resize(uncounted + counted,
                          profiles_ ? RunMode::kProfiled : RunMode::kUnprofiled);
     OPLINE_LET(reply, Call(runner::kRun, proto::Encode(request)));
-    return reply.latencies_ns;
+    if (run_limit_) collector_->drain().Describe(DescribeMetered(request, reply));
+    std::vector<std::int64_t> latencies;
+    latencies.reserve(reply.runs.size());
+    // While the calling thread is away, the others of a team go on.
+    for (const runner::TimedRun& run : reply.runs)
+      latencies.push_back(threads == 1 ? run.net_ns() : run.latency_ns);
+    return latencies;
   }
 
   const PreparedModel* model_ = nullptr;
@@ -134,8 +168,18 @@ Error Naming(const PreparedModel& model, const Error& error) {
           error.hint, error.fault};
 }
 
-Status RunRound(std::span<PreparedModel* const> models, bool profiles, std::size_t round,
-                std::vector<Contender>& contenders, const std::function<void()>& on_wait) {
+void AddRound(Contender round, Contender& all) {
+  all.phases.resize(round.phases.size());
+  for (std::size_t i = 0; i < all.phases.size(); ++i) {
+    all.phases[i].latencies.push_back(round.phases[i].latencies.front());
+    std::ranges::move(round.phases[i].samples, std::back_inserter(all.phases[i].samples));
+  }
+  if (all.outputs.empty()) all.outputs = std::move(round.outputs);
+}
+
+Status RunRound(std::span<PreparedModel* const> models, const TrialOptions& options,
+                std::size_t round, std::vector<Contender>& contenders,
+                const std::function<void()>& on_wait) {
   const std::size_t count = models.size();
   std::vector<std::unique_ptr<Entrant>> entrants(count);
   // Whoever loads or runs first changes with every round and block.
@@ -147,7 +191,7 @@ Status RunRound(std::span<PreparedModel* const> models, bool profiles, std::size
     return {};
   };
   OPLINE_TRY(for_each(round, [&](std::size_t i) -> Status {
-    OPLINE_LET(entrant, Entrant::Start(*models[i], profiles, on_wait));
+    OPLINE_LET(entrant, Entrant::Start(*models[i], options.profiles_layers, on_wait));
     entrants[i] = std::move(entrant);
     return entrants[i]->WarmUp();
   }));
@@ -169,29 +213,49 @@ Status RunRound(std::span<PreparedModel* const> models, bool profiles, std::size
         for_each(round + block, [&](std::size_t i) { return entrants[i]->RunBlock(blocks); }));
   }
   std::vector<Contender> finished(count);
-  OPLINE_TRY(for_each(0, [&](std::size_t i) { return entrants[i]->Finish(finished[i]); }));
-  for (std::size_t i = 0; i < count; ++i) {
-    contenders[i].latencies.push_back(finished[i].latencies.front());
-    for (CountedRuns& sample : finished[i].samples)
-      contenders[i].samples.push_back(std::move(sample));
-  }
+  OPLINE_TRY(for_each(0, [&](std::size_t i) -> Status {
+    OPLINE_LET(one, entrants[i]->Finish(options.wants_outputs && round == 0));
+    finished[i] = std::move(one);
+    return {};
+  }));
+  for (std::size_t i = 0; i < count; ++i) AddRound(std::move(finished[i]), contenders[i]);
   return {};
+}
+
+bool IsEnough(const Change& change, std::size_t rounds, Nanos elapsed,
+              const TrialOptions& options) {
+  const std::optional<Interval>& interval = change.interval;
+  if (!interval) return false;
+  if (options.seeks_gain && rounds >= kFewestRoundsToLose && interval->low > Attempt::kLeastGain)
+    return true;
+  if (rounds < kFewestRounds) return false;
+  // A large change need not be known so closely.
+  const double width = std::log(interval->high / interval->low);
+  const double size = std::abs(std::log(interval->high * interval->low)) / 2;
+  const bool is_precise = width <= std::max(kPreciseWidth, size / 3);
+  const bool is_decided = options.fail_on ? DecideGate(change, *options.fail_on) != Gate::kUndecided
+                                          : Judge(interval, kSameWithin) != Verdict::kInconclusive;
+  return is_decided && (is_precise || elapsed > kUsualTrial);
 }
 
 bool IsSettled(const std::vector<Contender>& contenders, const TrialOptions& options,
                Nanos elapsed) {
-  const std::size_t rounds = contenders.front().latencies.size();
+  const std::vector<Contender::Phase>& firsts = contenders.front().phases;
+  const std::size_t rounds = firsts.front().latencies.size();
+  if (options.longest_ms > 0 && rounds >= 2 &&
+      elapsed > std::chrono::milliseconds(options.longest_ms))
+    return true;
   if (options.rounds) return rounds >= *options.rounds;
-  if (rounds >= kMostRounds || (rounds >= kFewestRounds && elapsed > kLongestTrial)) return true;
+  if (options.longest_ms == 0 &&
+      (rounds >= kMostRounds || (rounds >= kFewestRounds && elapsed > kLongestTrial)))
+    return true;
+  const double risk = options.risk / static_cast<double>(firsts.size());
   return std::all_of(contenders.begin() + 1, contenders.end(), [&](const Contender& other) {
-    const auto interval =
-        CompareRounds(contenders.front().latencies, other.latencies, 0.05).interval;
-    if (!interval) return false;
-    if (options.seeks_gain && rounds >= kFewestRoundsToLose && interval->low > 0.98) return true;
-    // A large change need not be known so closely.
-    const double width = std::log(interval->high / interval->low);
-    const double size = std::abs(std::log(interval->high * interval->low)) / 2;
-    return rounds >= kFewestRounds && width <= std::max(kPreciseWidth, size / 3);
+    for (std::size_t i = 0; i < std::min(firsts.size(), other.phases.size()); ++i) {
+      const Change change = CompareRounds(firsts[i].latencies, other.phases[i].latencies, risk);
+      if (!IsEnough(change, rounds, elapsed, options)) return false;
+    }
+    return true;
   });
 }
 
@@ -210,7 +274,7 @@ Result<std::vector<Contender>> RunTrial(std::span<PreparedModel* const> models,
                                                   static_cast<double>(*options.rounds))
                                   : std::nullopt});
     };
-    const Status done = RunRound(models, options.profiles_layers, round, contenders, on_wait);
+    const Status done = RunRound(models, options, round, contenders, on_wait);
     if (!done && (done.error().fault != Fault::kInterrupted || round == 0)) return done.error();
     if (StopSignals::count() > 0) break;
   }
@@ -219,9 +283,8 @@ Result<std::vector<Contender>> RunTrial(std::span<PreparedModel* const> models,
 
 Result<runner::Reply> ComputeOutputs(PreparedModel& model) {
   OPLINE_LET(entrant, Entrant::Start(model, false, [] {}));
-  OPLINE_LET(reply, entrant->Call(runner::kOutputs));
-  reply.threads = entrant->threads;
-  return std::move(reply);
+  OPLINE_LET(outputs, entrant->Outputs());
+  return runner::Reply{.threads = entrant->threads, .outputs = std::move(outputs)};
 }
 
 }  // namespace opline

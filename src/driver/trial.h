@@ -8,17 +8,26 @@
 namespace opline {
 
 struct TrialOptions {
-  // Otherwise, until every contender's ratio to the first is precise, or time is up.
+  // Otherwise, until every contender's ratio to the first is precise and decided, or time is up.
   std::optional<std::size_t> rounds;
+  std::uint32_t longest_ms = 0;     // 0 for the default.
+  std::optional<double> fail_on{};  // Then it is the gate that must be decided.
+  double risk = kDiffRisk;          // Of the intervals that will be reported.
   bool profiles_layers = true;
   // Only a gain over the first is of interest, so it may stop once there can be none.
   bool seeks_gain = false;
-  std::string title;
+  bool wants_outputs = false;
+  std::string title{};
 };
 
 struct Contender {
-  Side samples;  // If layers were profiled.
-  std::vector<Blocks> latencies;
+  struct Phase {
+    Side samples;                   // If layers were profiled.
+    std::vector<Blocks> latencies;  // With preemption taken out, as far as that is known.
+  };
+
+  std::vector<Phase> phases;  // As in its model. Without layers there is one, for whole runs.
+  std::vector<runner::Input> outputs;
 };
 
 // Runs models in turn, a few milliseconds each, with the others' threads stopped. Every round has a

@@ -19,7 +19,6 @@ namespace fs = std::filesystem;
 
 // Stricter than a diff's, as several remedies each get a chance.
 constexpr double kRisk = 0.01;
-constexpr double kMargin = 0.05;
 
 Status CheckWeightsLieBeside(const ModelFile& model, const fs::path& output) {
   std::error_code ignored;
@@ -79,6 +78,9 @@ class Tuner {
     for (const ModelEdit& edit : remedies().edits) OPLINE_TRY(TryEdit(edit));
     OPLINE_TRY(TrySettings());
     OPLINE_TRY(Confirm());
+    if (std::ranges::any_of(tuning_.attempts, &Attempt::is_open))
+      tuning_.warnings.emplace_back(
+          "inconclusive: give more --rounds or a longer --max-time, or use a quieter machine");
     if (!options_.output) return std::move(tuning_);
     if (best_.request.edited_path.empty()) {
       tuning_.warnings.push_back(
@@ -161,12 +163,18 @@ class Tuner {
 
   Result<Change> Time(PreparedModel& from, PreparedModel& to, const std::string& title,
                       bool seeks_gain) {
-    OPLINE_LET(contenders,
-               RunTrial(std::array{&from, &to}, {options_.rounds, false, seeks_gain, title + ": "},
-                        on_progress_));
+    OPLINE_LET(contenders, RunTrial(std::array{&from, &to},
+                                    {.rounds = options_.rounds,
+                                     .longest_ms = options_.longest_ms,
+                                     .risk = kRisk,
+                                     .profiles_layers = false,
+                                     .seeks_gain = seeks_gain,
+                                     .title = title + ": "},
+                                    on_progress_));
     if (StopSignals::count() > 0) return Error{"interrupted", "", Fault::kInterrupted};
-    Change change = CompareRounds(contenders[0].latencies, contenders[1].latencies, kRisk);
-    change.verdict = Judge(change.interval, kMargin);
+    Change change = CompareRounds(contenders[0].phases.front().latencies,
+                                  contenders[1].phases.front().latencies, kRisk);
+    change.verdict = Judge(change.interval, kSameWithin);
     return change;
   }
 

@@ -8,6 +8,7 @@ namespace opline {
 struct TuneOptions {
   ModelSetup setup;
   std::optional<std::size_t> rounds;
+  std::uint32_t longest_ms = 0;       // Of each comparison. 0 for the default.
   std::optional<std::string> output;  // Written only if a change to the model gained.
 };
 

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
 #include <map>
 
@@ -18,13 +19,13 @@ std::string TimeText(std::optional<double> nanoseconds) {
 }
 
 std::string RatioText(double ratio) {
-  return ratio >= 10 ? fmt::format("{:.3g}x", ratio) : fmt::format("{:+.1f}%", 100 * (ratio - 1));
+  return ratio >= 10 ? fmt::format("{:.{}f}x", ratio, ratio < 100 ? 1 : 0)
+                     : fmt::format("{:+.1f}%", 100 * (ratio - 1));
 }
 
 std::string IntervalText(const Change& change) {
-  return change.interval
-             ? RatioText(change.interval->low) + " to " + RatioText(change.interval->high)
-             : "";
+  if (!change.interval) return change.ratio ? "unknown" : "";
+  return RatioText(change.interval->low) + " to " + RatioText(change.interval->high);
 }
 
 std::string ChangeText(const Change& change) {
@@ -40,7 +41,7 @@ void AddChange(const Change& change, GridBuilder& grid) {
 
 std::string SideText(const Diff& diff, int side) {
   std::size_t runs = 0;
-  for (const CountedRuns& sample : *diff.sides[side])
+  for (const CountedRuns& sample : diff.side(side))
     runs += sample.selection().run_count().value_or(0);
   const CountedRuns& sample = diff.sample(side);
   const auto threads = ParseNumber<std::size_t>(sample.Property("threads"));
@@ -56,7 +57,7 @@ std::string MachineText(const Diff& diff) {
   const MachineSpeed& machine = diff.machine;
   if (diff.interleaved)
     return fmt::format("the two took turns, in {} of fresh processes",
-                       Count(diff.sides[0]->size(), "pair"));
+                       Count(diff.side(0).size(), "pair"));
   std::vector<std::string> signs;
   if (machine.by_layers) signs.push_back("unchanged layers " + RatioText(*machine.by_layers));
   if (machine.by_probe) signs.push_back("a fixed loop " + RatioText(*machine.by_probe));
@@ -81,10 +82,56 @@ std::string LayersText(const Graph& graph, const std::vector<NodeId>& layers) {
   return Count(layers.size(), "layer") + ": " + Join(names, ", ");
 }
 
-std::string GateText(const Diff& diff, double threshold) {
-  return diff.failed ? fmt::format("failed: it is slower by more than {:g}%", 100 * threshold)
-                     : fmt::format("passed: it is not shown to be slower by more than {:g}%",
-                                   100 * threshold);
+std::string VerdictText(const Change& change) {
+  return std::string(VerdictName(change.verdict)) + ": " + ChangeText(change);
+}
+
+std::string WaitingText(const Diff& diff) {
+  std::vector<std::string> parts;
+  for (const int side : {0, 1}) {
+    if (const double share = diff.WaitingShare(side).value_or(0); share > Contention::kBusyShare)
+      parts.push_back(fmt::format("{} for {:.0f}%", "AB"[side], 100 * share));
+  }
+  if (parts.empty()) return "";
+  const auto counts_it = [&](int side) {
+    const Contention& contention = diff.sample(side).contention();
+    return contention.is_oversubscribed || contention.waits_for_devices;
+  };
+  return fmt::format(
+      "{} of the time; {}", Join(parts, " and "),
+      counts_it(0) || counts_it(1)
+          ? "with a device, or more threads than processors, that counts in the latency"
+          : "times are without that");
+}
+
+std::string OutputsText(const OutputDifference& outputs) {
+  if (outputs.largest_absolute == 0) return "equal";
+  if (!std::isfinite(outputs.largest_absolute))
+    return "differ: one has NaN or infinity where the other has not";
+  std::string text = fmt::format("differ by up to {:.2g}", outputs.largest_absolute);
+  if (std::isfinite(outputs.largest))
+    text += fmt::format(", or {:.3g}% of the largest value", 100 * outputs.largest);
+  return outputs.cosine ? text + fmt::format("; cosine similarity {:.6f}", *outputs.cosine) : text;
+}
+
+// Those that hold the gate up come first.
+void AddOtherParts(const Diff& diff, Labelled& lines) {
+  constexpr std::size_t kMostShown = 8;
+  std::vector<PartChange> others(diff.parts.begin() + 1, diff.parts.end());
+  std::ranges::stable_sort(others, std::greater(), &PartChange::gate);
+  for (std::size_t i = 0; i < std::min(others.size(), kMostShown); ++i)
+    lines.emplace_back("Also", others[i].sample(0).Title() + ": " + VerdictText(others[i].wall));
+  if (others.size() > kMostShown)
+    lines.emplace_back("Also",
+                       fmt::format("{} more, which the JSON lists", others.size() - kMostShown));
+}
+
+std::string OutcomeText(const Attempt& attempt) {
+  if (attempt.kept) return "kept";
+  if (!attempt.refusal.empty()) return "refused";
+  if (attempt.is_open()) return "inconclusive";
+  if (attempt.change.verdict == Verdict::kFaster) return "not kept";
+  return attempt.change.verdict == Verdict::kSlower ? "slower" : "no gain";
 }
 
 std::size_t Shown(std::size_t rows, std::size_t top) {
@@ -93,18 +140,31 @@ std::size_t Shown(std::size_t rows, std::size_t top) {
 
 }  // namespace
 
+std::string GateText(const Diff& diff) {
+  const std::string limit = fmt::format("{:g}%", 100 * diff.fail_on.value_or(0));
+  if (diff.gate == Gate::kPassed) return "passed: B is not slower than A by more than " + limit;
+  const auto worst = std::ranges::find(diff.parts, diff.gate, &PartChange::gate);
+  const std::string where =
+      diff.parts.size() > 1 && worst != diff.parts.end() ? ", in " + worst->sample(1).Title() : "";
+  return (diff.gate == Gate::kFailed ? "failed: B is" : "cannot tell whether B is") +
+         std::string(" slower than A by more than ") + limit + where;
+}
+
 Page PageOf(const Diff& diff, std::size_t top) {
-  Page page{
-      {{"Verdict", std::string(VerdictName(diff.wall.verdict)) + ": " + ChangeText(diff.wall)},
-       {"A", SideText(diff, 0)},
-       {"B", SideText(diff, 1)},
-       {"Machine", MachineText(diff)}}};
+  Page page{{{"Verdict", VerdictText(diff.wall())},
+             {"A", SideText(diff, 0)},
+             {"B", SideText(diff, 1)},
+             {"Machine", MachineText(diff)}}};
   for (const auto& [key, values] : diff.setup) {
     const auto known = [](const std::string& value) { return value.empty() ? "unknown" : value; };
     page.header.emplace_back(
         "Differs", fmt::format("{}: {} against {}", key, known(values[0]), known(values[1])));
   }
-  if (diff.fail_on) page.header.emplace_back("Gate", GateText(diff, *diff.fail_on));
+  if (const std::string waiting = WaitingText(diff); !waiting.empty())
+    page.header.emplace_back("Preempted", waiting);
+  if (diff.outputs) page.header.emplace_back("Outputs", OutputsText(*diff.outputs));
+  AddOtherParts(diff, page.header);
+  if (diff.gate) page.header.emplace_back("Gate", GateText(diff));
 
   GridBuilder grid;
   std::map<std::string_view, std::size_t> hidden;
@@ -190,13 +250,11 @@ Page PageOf(const Tuning& tuning, std::size_t /*top*/) {
   page.header.emplace_back(
       "Gain", overall ? fmt::format("{:.2f} times as fast: {}", 1 / overall->ratio.value_or(1),
                                     ChangeText(*overall))
-                      : "none was measured");
+                      : (std::ranges::any_of(tuning.attempts, &Attempt::is_open)
+                             ? "inconclusive: none was shown, but one may have been missed"
+                             : "none was measured"));
   GridBuilder grid;
   for (const Attempt& attempt : tuning.attempts) {
-    const Verdict verdict = attempt.change.verdict;
-    const std::string_view outcome = verdict == Verdict::kFaster
-                                         ? "not kept"
-                                         : (verdict == Verdict::kSlower ? "slower" : "no gain");
     grid.Row(0, 0);
     grid.Cell("Tried", Role::kName, attempt.id);
     grid.Cell("Before", Role::kNumber, TimeText(attempt.change.a_ns));
@@ -204,8 +262,7 @@ Page PageOf(const Tuning& tuning, std::size_t /*top*/) {
     AddChange(attempt.change, grid);
     grid.Cell("Outputs off by", Role::kDetail,
               attempt.output_difference ? fmt::format("{:.1g}", *attempt.output_difference) : "");
-    grid.Cell("Result", Role::kWord,
-              std::string(attempt.kept ? "kept" : (attempt.refusal.empty() ? outcome : "refused")));
+    grid.Cell("Result", Role::kWord, OutcomeText(attempt));
     if (!attempt.refusal.empty())
       page.footer.emplace_back("Refused", attempt.id + ": " + attempt.refusal);
     if (!attempt.kept) continue;
@@ -231,11 +288,16 @@ Page PageOf(const Roof& roof, std::size_t /*top*/) {
               fmt::format("{:.2f} FLOP/B", roof.float32_flops / level.bytes_per_second));
     grid.Cell("Bandwidth", Role::kNumber, RateText(level.bytes_per_second, "B/s"));
   }
-  return {{{"Roof", Count(roof.threads, "thread") + ", " + roof.instructions},
-           {"float32", RateText(roof.float32_flops, "FLOP/s")},
-           {"int8",
-            roof.int8_ops ? RateText(*roof.int8_ops, "op/s") : "not measured on this processor"}},
-          {std::move(grid).Finish()}};
+  Page page{{{"Roof", Count(roof.threads, "thread") + ", " + roof.instructions},
+             {"float32", RateText(roof.float32_flops, "FLOP/s")},
+             {"int8",
+              roof.int8_ops ? RateText(*roof.int8_ops, "op/s") : "not measured on this processor"}},
+            {std::move(grid).Finish()}};
+  if (roof.is_disturbed)
+    page.warnings.emplace_back(
+        "the machine is busy, so these are estimates, and they were not kept; calibrate again when "
+        "it is quiet");
+  return page;
 }
 
 }  // namespace opline

@@ -137,23 +137,30 @@ void AddCost(const Report& report, const Row& row, GridBuilder& grid) {
 
 Grid RowGrid(const Report& report) {
   const auto runs = report.selection.divisor();
-  const auto wall = static_cast<double>(report.accounting.wall.count());
   const bool averages = report.selection.averages.has_value();
+  // Of threads, and where there are no single runs to compare, the times stand as measured.
+  const bool is_typical = report.by != Grouping::kThread && report.selection.has_runs;
+  const double wall = is_typical ? report.typical_wall_ns : report.mean_wall_ns();
   GridBuilder grid;
   for (const Row& row : report.rows) {
     const Nanos total = row.subtree ? row.subtree->total : row.total();
     const Stats stats = (row.subtree ? row.subtree->per_run : row.per_run).value_or(Stats());
-    const auto time = static_cast<double>(total.count());
+    const double mean = static_cast<double>(total.count()) / runs;
+    const double typical = row.subtree ? row.subtree->typical_ns : row.typical_ns.value_or(mean);
+    const double time = is_typical ? typical : mean;
     grid.Row(row.subtree ? row.subtree->depth - 1 : 0, time);
     AddIdentity(report, row, grid);
     if (report.by != Grouping::kModule) AddAmounts(report, row, runs, grid);
     if (report.by != Grouping::kModule) AddCost(report, row, grid);
-    grid.Cell(
-        "Median", Role::kMedian,
-        (stats.stddev || averages) && !std::isnan(stats.median) ? DurationText(stats.median) : "");
-    grid.Cell(report.selection.has_runs || averages ? "Mean" : "Total", Role::kNumber,
-              DurationText(time / runs));
-    grid.Cell("Spread", Role::kSpread, SpreadText(stats));
+    // On a busy machine the median and the spread would describe the other programs.
+    const bool hides_spread = is_typical && report.is_disturbed();
+    const bool has_median = (stats.stddev || averages) && !std::isnan(stats.median);
+    grid.Cell("Median", Role::kMedian,
+              has_median && !hides_spread ? DurationText(stats.median) : "");
+    grid.Cell("Measured", Role::kMedian, hides_spread ? DurationText(mean) : "");
+    grid.Cell(is_typical ? "Typical" : (report.selection.has_runs || averages ? "Mean" : "Total"),
+              Role::kNumber, DurationText(time));
+    grid.Cell("Spread", Role::kSpread, hides_spread ? "" : SpreadText(stats));
     grid.Cell(report.by == Grouping::kThread ? "Busy" : "Share", Role::kNumber,
               wall > 0 ? PercentText(time / wall) : "");
   }

@@ -10,6 +10,7 @@
 #include <map>
 
 #include "base/strings.h"
+#include "exporters/preemption_words.h"
 
 namespace opline {
 namespace {
@@ -65,13 +66,13 @@ std::string TokensLine(const Report& report, const TokenRate& rate) {
                                               rate.most, ItemsName(report.model));
   const std::optional<double> weights =
       report.rows_without_weights == 0 ? report.cost.weight_bytes : std::nullopt;
-  return List({fmt::format("{:.{}f} {}/s", rate.per_second(), rate.per_second() < 100 ? 2 : 0,
-                           ItemsName(report.model)),
-               rate.runs_overlap ? "by all overlapping runs together" : "",
-               rate.most == 1 ? "" : sizes,
-               weights && *weights > 0 && report.wall && !rate.runs_overlap
-                   ? "reading weights at " + RateText(*weights / report.wall->mean * 1e9, "B/s")
-                   : ""});
+  return List(
+      {fmt::format("{:.{}f} {}/s", rate.per_second(), rate.per_second() < 100 ? 2 : 0,
+                   ItemsName(report.model)),
+       rate.runs_overlap ? "by all overlapping runs together" : "", rate.most == 1 ? "" : sizes,
+       weights && *weights > 0 && report.wall && !rate.runs_overlap
+           ? "reading weights at " + RateText(*weights / report.typical_wall_ns * 1e9, "B/s")
+           : ""});
 }
 
 std::string OverheadLine(const Report& report) {
@@ -169,7 +170,7 @@ void AddCostLines(const Report& report, Labelled& lines) {
     lines.emplace_back(
         "Work",
         List({RateText(flops, "FLOP") + " a run",
-              unknown == 0 ? RateText(flops / report.wall->mean * 1e9, "FLOP/s") : "",
+              unknown == 0 ? RateText(flops / report.typical_wall_ns * 1e9, "FLOP/s") : "",
               report.cost.parameters > 0
                   ? QuantityText(report.cost.parameters.value_or(0), "") + " parameters"
                   : "",
@@ -179,6 +180,7 @@ void AddCostLines(const Report& report, Labelled& lines) {
   std::vector<std::string> parts = {RateText(report.roof->float32_flops, "FLOP/s")};
   for (const Roof::Level& level : report.roof->levels)
     parts.push_back(level.name + " " + RateText(level.bytes_per_second, "B/s"));
+  if (report.roof->is_disturbed) parts.emplace_back("estimated on a busy machine");
   lines.emplace_back("Roof", List(parts));
 }
 
@@ -187,10 +189,14 @@ void AddTimeLines(const Report& report, Labelled& lines) {
   if (report.hidden_rows > 0) {
     // A module's row already includes the hidden ones below it.
     const std::string share =
-        ", " + PercentText(Fraction(report.hidden_time, report)) + " of the time";
-    lines.emplace_back("Not shown", Count(report.hidden_rows, "row") +
-                                        (report.by == Grouping::kModule ? "" : share) +
-                                        (report.cut_by_top ? " (--top 0 lifts the limit)" : ""));
+        ", " +
+        PercentText(std::max(report.hidden_ns, 0.0) / std::max(report.typical_wall_ns, 1.0)) +
+        " of the time";
+    lines.emplace_back(
+        "Not shown",
+        Count(report.hidden_rows, "row") +
+            (report.by == Grouping::kModule || report.by == Grouping::kThread ? "" : share) +
+            (report.cut_by_top ? " (--top 0 lifts the limit)" : ""));
   }
   std::vector<std::string> parts;
   for (const auto& [name, time] : {std::pair{"layers", account.layers},
@@ -202,7 +208,7 @@ void AddTimeLines(const Report& report, Labelled& lines) {
     if (time > Nanos(0))
       parts.push_back(fmt::format("{} {}", name, PercentText(Fraction(time, report))));
   }
-  lines.emplace_back("Wall time", List(parts));
+  lines.emplace_back("Wall time", List(parts) + (report.is_disturbed() ? ", as measured" : ""));
   if (account.device) {
     lines.emplace_back("Device", fmt::format("kernels ran for {} of the wall time, beside the host",
                                              PercentText(Fraction(*account.device, report))));
@@ -276,6 +282,8 @@ Labelled HeaderLines(const Report& report) {
   lines.emplace_back("Inputs", InputsText(report.model, report.inputs));
   lines.emplace_back("Runtime", RuntimeLine(report));
   lines.emplace_back("Latency", LatencyLine(report));
+  lines.emplace_back("Preempted", PreemptedLine(report));
+  lines.emplace_back("Typical", TypicalLine(report));
   for (const TokenRate& rate : report.tokens)
     lines.emplace_back(ItemsName(report.model) == "tokens" ? "Tokens" : "Rate",
                        TokensLine(report, rate));

@@ -191,6 +191,19 @@ struct OverheadSamples {
   }
 };
 
+// What a runner measured around a run that the runtime timed itself.
+struct MeteredRun {
+  std::int64_t begin_ns = 0;
+  std::int64_t end_ns = 0;
+  std::int64_t preempted_ns = 0;
+  std::int64_t asleep_ns = 0;
+  std::uint32_t stalls = 0;
+  static void Fields(auto& self, auto field) {
+    field(1, self.begin_ns), field(2, self.end_ns), field(3, self.preempted_ns);
+    field(4, self.asleep_ns), field(5, self.stalls);
+  }
+};
+
 // The payload of a descriptions chunk. Two encodings, joined, are the encoding of both.
 struct Descriptions {
   std::vector<ModelInfo> models;
@@ -206,11 +219,13 @@ struct Descriptions {
   std::vector<InputsInfo> inputs;
   std::vector<BackendInfo> backends;
   std::optional<ProcessInfo> process;
+  std::vector<MeteredRun> metered_runs;
   static void Fields(auto& self, auto field) {
     field(1, self.models), field(2, self.layers), field(3, self.steps), field(4, self.graphs);
     field(5, self.properties), field(6, self.warnings), field(7, self.names);
     field(8, self.overhead), field(9, self.edges), field(10, self.counters);
     field(11, self.inputs), field(12, self.backends), field(13, self.process);
+    field(14, self.metered_runs);
   }
 };
 

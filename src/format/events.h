@@ -48,6 +48,15 @@ enum class EventKind : std::uint8_t {
   kRunEnter = 31,  // id: a token. The thread works for its run until it leaves.
   kRunLeave = 32,
   kRunItems = 33,  // id: how many. Arguments: their context.
+  // Since the thread last began, ended, entered or left a run. id: how often it was preempted.
+  // Arguments: for how long, and how long it slept.
+  kOffProcessor = 34,
+  // In the middle of a time for which the thread was preempted. id: its length in nanoseconds. The
+  // collector inserts it, so it may stand between another event and that one's arguments.
+  kStall = 35,
+  // Arguments: the length of the stretch that begins here; how long in it the threads that record
+  // nothing ran, and waited for a processor; and how long a quota held the process back.
+  kLoad = 36,
 };
 
 // Times are by the device's clock. From kQueue on they may be absent, and 0 is unknown.
@@ -70,6 +79,7 @@ inline constexpr std::uint32_t kUnsampledToken = UINT32_MAX;
 inline constexpr std::uint32_t kRunWarmup = 1;
 inline constexpr std::uint32_t kRunSetup = 2;
 inline constexpr std::uint32_t kRunSlowed = 4;
+inline constexpr std::uint32_t kRunMetered = 8;  // Any time off the processor is recorded.
 
 struct Event {
   std::int64_t time_ns;
@@ -115,6 +125,8 @@ class Arguments {
 
 // The stream of runs that a program timed itself and reported afterwards. Rings count from 1.
 inline constexpr std::uint32_t kReportedStream = 0;
+// The stream of kLoad events, which the collector writes for each process.
+inline constexpr std::uint32_t kLoadStream = UINT32_MAX;
 
 // Consecutive events of one stream: the payload of an events chunk.
 struct EventBlock {

@@ -60,11 +60,15 @@ struct RunSettings {
   std::optional<std::string> phase;  // The one that a comparison is to be of.
 };
 
+// One run of the runner may make several of the model.
+struct CountedPhase {
+  std::optional<std::string> name{};
+  std::size_t runs_in_each = 1;
+};
+
 struct Prepared {
   std::string options;  // For LoadRequest. Only the runtime's own code decodes them.
-  // Where one run of the runner makes several of the model: those that a comparison counts.
-  std::optional<std::string> phase{};
-  std::size_t counted_runs_in_each = 1;
+  std::vector<CountedPhase> phases = {CountedPhase()};  // For a comparison, which shows the first.
 };
 
 // A change to the model's file that `tune` can try.

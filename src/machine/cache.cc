@@ -35,21 +35,21 @@ fs::path CacheFile(int threads) {
 
 }  // namespace
 
-Result<Roof> CachedRoof(int threads) {
+std::optional<Roof> CachedRoof(int threads) {
   const fs::path path = CacheFile(threads);
   std::error_code error;
   const auto written = fs::last_write_time(path, error);
   if (error || fs::file_time_type::clock::now() - written > std::chrono::weeks(1))
-    return RenewRoof(threads);
+    return std::nullopt;
   Properties properties;
   std::ifstream file(path);
   for (std::string key, value; file >> key >> value;) properties[key] = value;
-  const std::optional<Roof> roof = Roof::From(properties);
-  return roof ? *roof : RenewRoof(threads);
+  return Roof::From(properties);
 }
 
 Result<Roof> RenewRoof(int threads) {
   OPLINE_LET(roof, MeasureRoof(threads));
+  if (roof.is_disturbed) return roof;
   std::string text;
   for (const auto& [key, value] : roof.ToProperties()) text += fmt::format("{} {}\n", key, value);
   const fs::path path = CacheFile(threads);

@@ -6,9 +6,9 @@
 // Roofs are kept in the user's cache directory, by machine and number of threads.
 namespace opline {
 
-// Measures it if there is none, or if it is over a week old.
-Result<Roof> CachedRoof(int threads);
-// Measures it anew, and keeps it if that is possible.
+// Empty if there is none, or if it is over a week old.
+std::optional<Roof> CachedRoof(int threads);
+// Measures it anew, and keeps it unless other work disturbed that.
 Result<Roof> RenewRoof(int threads);
 
 }  // namespace opline

@@ -16,6 +16,7 @@
 
 #include "base/files.h"
 #include "base/strings.h"
+#include "base/thread_meter.h"
 #include "machine/kernels.h"
 
 namespace opline {
@@ -86,26 +87,53 @@ struct Test {
   double* best;
 };
 
-void RunTests(const std::vector<Test>& tests, const std::vector<int>& processors, char* memory,
-              std::size_t bytes_each) {
-  struct Slice {
-    double amount = 0;
-    Nanos begin{}, end{};
+// What one thread did in a slice.
+struct Slice {
+  double amount = 0;
+  Nanos begin{}, end{};
+  Nanos preempted{};
+};
+
+double Seconds(Nanos time) { return std::chrono::duration<double>(time).count(); }
+
+// Empty unless all the threads ran side by side for all of the slice.
+std::optional<double> RateTogether(const std::vector<Slice>& slices) {
+  Slice all{0, Nanos::max(), Nanos::min()};
+  for (const Slice& one : slices)
+    all = {all.amount + one.amount, std::min(all.begin, one.begin), std::max(all.end, one.end)};
+  const auto had_its_core = [&](const Slice& one) {
+    return one.end - one.begin - one.preempted > (all.end - all.begin) * 7 / 10;
   };
+  if (!std::ranges::all_of(slices, had_its_core)) return std::nullopt;
+  return all.amount / Seconds(all.end - all.begin);
+}
+
+// As if they had. It is too high for what they share, such as memory.
+double RateApart(const std::vector<Slice>& slices) {
+  double rate = 0;
+  for (const Slice& one : slices)
+    rate += one.amount / Seconds(std::max(one.end - one.begin - one.preempted, kSlice / 2));
+  return rate;
+}
+
+// Returns whether the machine was left alone meanwhile.
+bool RunTests(const std::vector<Test>& tests, const std::vector<int>& processors, char* memory,
+              std::size_t bytes_each) {
   std::vector<Slice> slices(processors.size());
   std::optional<Nanos> deadline;
-  std::size_t turn = 0;
+  std::map<double*, double> best_apart;
+  std::size_t turn = 0, disturbed = 0;
   bool is_over = false;
   std::barrier all_done(std::ssize(processors), [&]() noexcept {
     if (!deadline) {
       deadline = MonotonicNow() + kTotalTime;
       return;
     }
-    Slice all{0, Nanos::max(), Nanos::min()};
-    for (const Slice& one : slices)
-      all = {all.amount + one.amount, std::min(all.begin, one.begin), std::max(all.end, one.end)};
-    double& best = *tests[turn++ % tests.size()].best;
-    best = std::max(best, all.amount / std::chrono::duration<double>(all.end - all.begin).count());
+    double* best = tests[turn++ % tests.size()].best;
+    const std::optional<double> rate = RateTogether(slices);
+    if (!rate) ++disturbed;
+    *best = std::max(*best, rate.value_or(0));
+    best_apart[best] = std::max(best_apart[best], RateApart(slices));
     is_over = turn >= tests.size() && MonotonicNow() > *deadline;
   });
   const auto work = [&](std::size_t thread) {
@@ -116,12 +144,16 @@ void RunTests(const std::vector<Test>& tests, const std::vector<int>& processors
     std::memset(own, 1, bytes_each);
     all_done.arrive_and_wait();
     std::map<double*, std::size_t> calls;
+    ThreadMeter meter;
     while (!is_over) {
       const Test& test = tests[turn % tests.size()];
       std::size_t& call = calls[test.best];
+      meter.Read(false);
       Slice slice{.begin = MonotonicNow()};
       do slice.amount += test.work(own, call++);
-      while ((slice.end = MonotonicNow()) < slice.begin + kSlice);
+      while (MonotonicNow() < slice.begin + kSlice);
+      slice.preempted = meter.Read(true).preempted;
+      slice.end = MonotonicNow();
       slices[thread] = slice;
       all_done.arrive_and_wait();
     }
@@ -129,6 +161,14 @@ void RunTests(const std::vector<Test>& tests, const std::vector<int>& processors
   std::vector<std::jthread> threads;
   for (std::size_t thread = 0; thread < processors.size(); ++thread)
     threads.emplace_back(work, thread);
+  threads.clear();
+  bool is_sound = disturbed <= turn / 4;
+  for (const auto& [best, apart] : best_apart) {
+    if (*best > 0) continue;
+    *best = apart;
+    is_sound = false;
+  }
+  return is_sound;
 }
 
 // A megabyte a call: many passes over a small range, or the next part of a large one.
@@ -184,7 +224,7 @@ Result<Roof> MeasureRoof(int threads) {
   if (memory == MAP_FAILED)
     return Error{"cannot measure the memory's speed: " + ErrnoText(errno), "free some memory"};
   const Mapping mapping(memory, bytes);
-  RunTests(tests, processors, static_cast<char*>(memory), largest);
+  roof.is_disturbed = !RunTests(tests, processors, static_cast<char*>(memory), largest);
   return roof;
 }
 

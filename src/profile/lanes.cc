@@ -1,6 +1,7 @@
 #include "profile/lanes.h"
 
 #include <algorithm>
+#include <ranges>
 #include <tuple>
 
 namespace opline {
@@ -77,6 +78,29 @@ void Lanes::Lane::LeaveRun(Nanos time) {
   // A step that waits for its run's work may lend a hand with it, and that time counts only once.
   if (frame && !open_.empty() && open_.innermost().run == frame->run)
     open_.innermost().nested += frame->nested;
+}
+
+void Lanes::Lane::ForEachOpenRun(const auto& visit) {
+  if (!lanes_.is_first_reading_) return;
+  RunId last = kNoRun;
+  for (const Frame& frame : open_.frames()) {
+    if (frame.run != kNoRun && std::exchange(last, frame.run) != frame.run)
+      visit(lanes_.surveyed_->runs[frame.run].scheduling);
+  }
+}
+
+void Lanes::Lane::Stall(std::uint32_t nanoseconds) {
+  ForEachOpenRun([&](Scheduling& run) { Scheduling::AddTime(run.placed, Nanos(nanoseconds)); });
+  // A run inside a step is part of that step's own time, so the innermost step of each run has it.
+  std::optional<RunId> charged;
+  for (Frame& frame : open_.changeable_frames() | std::views::reverse) {
+    if (frame.kind == Frame::Kind::kStep && std::exchange(charged, frame.run) != frame.run)
+      frame.preempted_ns += std::min(nanoseconds, UINT32_MAX - frame.preempted_ns);
+  }
+}
+
+void Lanes::Lane::WasOffProcessor(const OffProcessor& off) {
+  ForEachOpenRun([&](Scheduling& run) { run.Add(off); });
 }
 
 void Lanes::Lane::NoteFirstExecution(StepId step) {

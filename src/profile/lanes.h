@@ -30,6 +30,10 @@ class Lanes {
     void BeginStep(Nanos time, StepId step);
     void EndStep(Nanos time, StepId step);
     void NextStep(Nanos time, StepId step);
+    // The thread was preempted for so long, just now.
+    void Stall(std::uint32_t nanoseconds);
+    // Since it last began, ended, entered or left a run.
+    void WasOffProcessor(const OffProcessor& off);
     // Some other event happened, so nothing is missing at this time.
     void Touch(Nanos time);
     // Events are missing from the last one given until the next.
@@ -60,6 +64,7 @@ class Lanes {
       bool is_guest = false;  // Its run is not the thread's own.
       StepId step{};
       RunId run = kNoRun;
+      std::uint32_t preempted_ns = 0;
       Nanos begin{};
       Nanos nested{};
     };
@@ -71,6 +76,7 @@ class Lanes {
     void EndInnermostStep(Nanos time);
     void EndInnermostStepWithCare(Nanos time);
     void AddInnermostStep(Nanos end);
+    void ForEachOpenRun(const auto& visit);
     void NoteFirstExecution(StepId step);
 
     Lanes& lanes_;
@@ -205,6 +211,7 @@ inline void Lanes::Lane::AddInnermostStep(Nanos end) {
   execution.step = ended_step_ = frame.step;
   execution.run = ended_run_ = frame.run;
   execution.thread = thread_;
+  execution.preempted_ns = frame.preempted_ns;
   just_ended_ = Ended::kStep;
   open_.Close();
   if (!open_.empty()) open_.innermost().nested += duration;

@@ -17,6 +17,7 @@
 #include "profile/held_events.h"
 #include "profile/inputs.h"
 #include "profile/model.h"
+#include "profile/scheduling.h"
 
 // What every input is read into. It knows no runtime and no file format.
 namespace opline {
@@ -42,6 +43,7 @@ struct Run {
   std::int32_t context = -1;  // How many came before them, or -1.
   Nanos begin{};
   Nanos duration{};
+  Scheduling scheduling{};
 };
 
 struct Process {

@@ -21,7 +21,8 @@ std::optional<Roof> Roof::From(const Properties& properties) {
   Roof roof{.threads = ParseNumber<int>(get("roof_threads")).value_or(0),
             .instructions = std::string(get("roof_instructions")),
             .float32_flops = Rate(get("roof_float32_flops")).value_or(0),
-            .int8_ops = Rate(get("roof_int8_ops"))};
+            .int8_ops = Rate(get("roof_int8_ops")),
+            .is_disturbed = properties.contains("roof_disturbed")};
   for (const std::string_view level : Split(get("roof_bandwidth"), ",")) {
     const std::vector<std::string_view> parts = Split(level, ":");
     if (parts.size() != 3 || !Rate(parts[2])) return std::nullopt;
@@ -42,6 +43,7 @@ Properties Roof::ToProperties() const {
                            {"roof_float32_flops", Whole(float32_flops)},
                            {"roof_bandwidth", Join(bandwidths, ",")}};
   if (int8_ops) properties["roof_int8_ops"] = Whole(*int8_ops);
+  if (is_disturbed) properties["roof_disturbed"] = "1";
   return properties;
 }
 

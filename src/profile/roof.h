@@ -29,6 +29,7 @@ struct Roof {
   double float32_flops = 0;
   std::optional<double> int8_ops;
   std::vector<Level> levels;  // The nearest first.
+  bool is_disturbed = false;  // Other work took the processors while it was measured.
 };
 
 }  // namespace opline

@@ -191,6 +191,17 @@ struct Step {
 
 enum class RunMark : std::uint32_t { kNone = 0, kWarmup = 1, kSetup = 2 };
 
+struct Scheduling {
+  Time metered = 0, placed = 0, asleep = 0;
+  std::uint32_t stalls = 0;
+  bool is_known = false;
+  std::vector<Real> load;  // Empty, or the others running and waiting, and the throttled.
+  static void Fields(auto& self, auto field) {
+    field(1, self.metered), field(2, self.placed), field(3, self.asleep), field(4, self.stalls);
+    field(5, self.is_known), field(6, self.load);
+  }
+};
+
 struct Run {
   Id model = 0, phase = 0;
   RunMark mark = RunMark::kNone;
@@ -200,11 +211,12 @@ struct Run {
   std::uint32_t process = 0, items = 0;
   std::int32_t context = -1;
   bool is_of_no_thread = false;
+  Scheduling scheduling;
   static void Fields(auto& self, auto field) {
     field(1, self.model), field(2, self.phase), field(3, self.mark), field(4, self.whole);
     field(5, self.parallel), field(6, self.slowed), field(7, self.inputs), field(8, self.begin);
     field(9, self.duration), field(10, self.process), field(11, self.items);
-    field(12, self.context), field(13, self.is_of_no_thread);
+    field(12, self.context), field(13, self.is_of_no_thread), field(14, self.scheduling);
   }
 };
 
@@ -214,9 +226,11 @@ struct Executions {
   Ids step, run;
   std::vector<std::uint32_t> thread;
   std::vector<Time> begin_change;
+  std::vector<std::uint32_t> preempted;  // It may be empty.
   static void Fields(auto& self, auto field) {
     field(1, self.begin), field(2, self.duration), field(3, self.self_time), field(4, self.step);
     field(5, self.run), field(6, self.thread), field(7, self.begin_change);
+    field(8, self.preempted);
   }
 };
 

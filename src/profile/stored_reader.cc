@@ -70,7 +70,8 @@ class Restoring {
             .items = run.items,
             .context = run.context,
             .begin = TimeOf(run.begin),
-            .duration = TimeOf(run.duration)};
+            .duration = TimeOf(run.duration),
+            .scheduling = SchedulingOf(run.scheduling)};
   }
 
   void ReadEvents(const stored::Window& from, Window& window) {
@@ -157,6 +158,19 @@ class Restoring {
     using Level = Counter::Level;
     if (!level) return std::nullopt;
     return OneOf(*level, std::array{Level::kRecording, Level::kRun, Level::kStep});
+  }
+
+  Scheduling SchedulingOf(const stored::Scheduling& from) {
+    Scheduling scheduling{.is_known = from.is_known};
+    scheduling.Add({Nanos(from.metered), Nanos(from.asleep), from.stalls});
+    Scheduling::AddTime(scheduling.placed, Nanos(from.placed));
+    const auto processors = [&](std::size_t i) {
+      const auto value = std::bit_cast<double>(from.load[i]);
+      Require(value >= 0 && value <= 1e6);
+      return is_sound_ ? static_cast<float>(value) : 0;
+    };
+    if (from.load.size() == 3) scheduling.load = {processors(0), processors(1), processors(2)};
+    return scheduling;
   }
 
   static Properties PropertiesOf(const stored::List<stored::Property>& list) {
@@ -309,7 +323,7 @@ class Restoring {
       Require(!__builtin_add_overflow(has_changes ? begin : 0, begins[i], &begin));
       executions.push_back({TimeOf(begin), TimeOf(from.duration[i]), TimeOf(from.self_time[i]),
                             Within<StepId>(from.step[i], steps_), RunIdOf(from.run[i]),
-                            from.thread[i]});
+                            from.thread[i], i < from.preempted.size() ? from.preempted[i] : 0});
     }
   }
 

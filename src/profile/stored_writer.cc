@@ -156,6 +156,14 @@ struct Storing {
     return {Each(overhead.profiled), Each(overhead.unprofiled), overhead.paired};
   }
 
+  static stored::Scheduling Of(const Scheduling& from) {
+    stored::Scheduling out{Of(from.metered), Of(from.placed), Of(from.asleep), from.stalls,
+                           from.is_known};
+    if (const auto& load = from.load)
+      out.load =
+          Each(std::vector<double>{load->others_running, load->others_waiting, load->throttled});
+    return out;
+  }
   static stored::Run Of(const Run& run) {
     return {.model = Of(run.model),
             .phase = Of(run.phase),
@@ -169,7 +177,8 @@ struct Storing {
             .process = Of(run.process),
             .items = run.items,
             .context = run.context,
-            .is_of_no_thread = run.is_of_no_thread};
+            .is_of_no_thread = run.is_of_no_thread,
+            .scheduling = Of(run.scheduling)};
   }
   static stored::Executions Of(const std::vector<Execution>& executions) {
     stored::Executions columns;
@@ -181,6 +190,7 @@ struct Storing {
       columns.step.push_back(Of(execution.step));
       columns.run.push_back(Of(execution.run));
       columns.thread.push_back(execution.thread);
+      columns.preempted.push_back(execution.preempted_ns);
     }
     return columns;
   }

@@ -18,6 +18,7 @@ struct Execution {
   StepId step{};
   RunId run = kNoRun;
   std::uint32_t thread = 0;
+  std::uint32_t preempted_ns = 0;  // Of `self`, as far as context switches were recorded.
 
   Nanos end() const { return begin + duration; }
   Place place() const { return {step, run}; }

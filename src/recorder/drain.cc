@@ -22,8 +22,22 @@ Drain::Drain(int fd, Nanos longest_wait, std::optional<Nanos> window)
   Describe({.properties = {{0, "keep_last_ms", std::to_string(milliseconds)}}});
 }
 
-void Drain::AddRing(format::SourceId source, RingCursor cursor) {
-  streams_.push_back({std::move(cursor), source, next_stream_++});
+void Drain::AddRing(format::SourceId source, RingCursor cursor, Amend amend) {
+  streams_.push_back({std::move(cursor), source, next_stream_++, std::move(amend)});
+}
+
+void Drain::AddLoad(format::SourceId source, const std::vector<format::Event>& events) {
+  if (events.empty() || (period_ && (MonotonicNow() < period_->begin ||
+                                     Nanos(events.back().time_ns) >= period_->end)))
+    return;
+  loads_[source].insert(loads_[source].end(), events.begin(), events.end());
+}
+
+void Drain::FlushLoads() {
+  for (auto& [source, events] : std::exchange(loads_, {})) {
+    const format::EventBlock block{.stream = format::kLoadStream, .events = std::move(events)};
+    WriteEvents(format::ChunkKind::kEvents, source, format::EncodeEvents(block), {});
+  }
 }
 
 void Drain::AddDescriptions(format::SourceId source, std::uint32_t model,
@@ -77,6 +91,7 @@ void Drain::Flush() {
   converter_.Advance();
   FlushDescriptions();
   FlushPackets();
+  FlushLoads();
   for (Stream& stream : streams_) FlushStream(stream);
   if (window_) DropWhatIsPast();
 }
@@ -143,6 +158,7 @@ void Drain::FlushStream(Stream& stream) {
     block_.dropped = std::exchange(dropped, 0);
     stream.cursor.Read(std::min(waiting, kBlockEvents), converter_, block_.events);
     waiting -= block_.events.size();
+    if (stream.amend) stream.amend(block_.events);
     for (const format::Event& event : block_.events) {
       if (event.kind() == format::EventKind::kThread) stream.thread = event.id;
     }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <functional>
 #include <list>
 #include <map>
 #include <optional>
@@ -32,7 +33,11 @@ class Drain {
   // Keeps only the events of this period. Call it before the first ring is added.
   void Restrict(Period period) { period_ = period; }
 
-  void AddRing(format::SourceId source, RingCursor cursor);
+  // It may add to each stretch of a ring's events.
+  using Amend = std::function<void(std::vector<format::Event>& events)>;
+  void AddRing(format::SourceId source, RingCursor cursor, Amend amend = nullptr);
+  // A kLoad with its arguments.
+  void AddLoad(format::SourceId source, const std::vector<format::Event>& events);
   // `model` is the one that they will be removed with, or 0.
   void AddDescriptions(format::SourceId source, std::uint32_t model, std::string_view encoded);
   // With a window, its descriptions are dropped once its events have been.
@@ -71,6 +76,7 @@ class Drain {
     RingCursor cursor;
     format::SourceId source;
     std::uint32_t id;
+    Amend amend;
     std::uint32_t sequence = 0;
     std::uint32_t thread = 0;
     bool broken = false;
@@ -88,6 +94,7 @@ class Drain {
   void DropWhatIsPast();
   void FlushDescriptions();
   void FlushPackets();
+  void FlushLoads();
   void FlushStream(Stream& stream);
   void WriteEvents(format::ChunkKind kind, format::SourceId source, std::string_view payload,
                    Content content);
@@ -97,6 +104,7 @@ class Drain {
   std::list<Stream> streams_;
   std::map<Owner, std::string> descriptions_;
   std::map<format::SourceId, std::string> packets_;
+  std::map<format::SourceId, std::vector<format::Event>> loads_;
   format::EventBlock block_;
   std::uint32_t next_stream_ = format::kReportedStream + 1;
   Nanos last_flush_ = MonotonicNow();

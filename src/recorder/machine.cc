@@ -4,11 +4,13 @@
 #include <sys/utsname.h>
 
 #include <array>
+#include <cmath>
 #include <ctime>
 #include <filesystem>
 
 #include "base/strings.h"
 #include "recorder/clock.h"
+#include "recorder/cpu_limit.h"
 #include "recorder/processor_name.h"
 
 namespace opline::recorder {
@@ -56,6 +58,9 @@ std::vector<format::Property> DescribeMachine(const Command& command) {
       {0, "cpu", ProcessorName()},
       {0, "cores", std::to_string(CPU_COUNT(&cores))},
       {0, "clock", ClockName(ChooseClock())}};
+  if (const std::optional<CpuLimit> limit = CpuLimit::Find("/proc/self/cgroup"))
+    properties.push_back(
+        {0, "cpu_limit_percent", std::to_string(std::llround(100 * limit->processors))});
   std::erase_if(properties,
                 [](const format::Property& property) { return property.value.empty(); });
   return properties;

@@ -1,6 +1,7 @@
 #include "recorder/ring.h"
 
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <bit>
@@ -58,6 +59,7 @@ Result<std::shared_ptr<Ring>> Ring::Map(int fd, std::uint64_t records) {
 
 void RingWriter::Attach(const Ring& ring) {
   header_ = &ring.header();
+  header_->thread.store(static_cast<std::uint32_t>(gettid()), std::memory_order_relaxed);
   clock_ = header_->clock;
   dropping_ = false;
   const std::uint64_t head = std::atomic_ref(header_->head).load();

@@ -34,7 +34,8 @@ struct RingHeader {
 
   std::uint32_t layout;
   ClockKind clock;
-  alignas(128) std::uint64_t head;  // Records ever written. Atomic, but C code writes it.
+  std::atomic<std::uint32_t> thread;  // That writes it now.
+  alignas(128) std::uint64_t head;    // Records ever written. Atomic, but C code writes it.
   std::atomic<std::uint64_t> dropped;
   alignas(128) std::array<std::atomic<std::uint64_t>, 2> tails;
 };

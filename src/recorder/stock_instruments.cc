@@ -112,17 +112,6 @@ double StopPerf(void* /*user*/, std::uint32_t around, const std::uint64_t* state
   return ScaleCount(now[0] - state[0], now[1] - state[1], now[2] - state[2]);
 }
 
-std::string WhyNoPerf(int error) {
-  if (error == EACCES || error == EPERM) {
-    return "perf_event_open is not allowed; set kernel.perf_event_paranoid to 2 or less, or allow "
-           "it in the container";
-  }
-  if (error == ENOENT || error == EOPNOTSUPP || error == ENODEV) {
-    return "this processor or virtual machine does not offer that hardware counter";
-  }
-  return "perf_event_open failed: " + ErrnoText(error);
-}
-
 struct Stock {
   std::string_view name;
   Instrument (*make)();
@@ -150,6 +139,17 @@ constexpr std::array kStock = {
 };
 
 }  // namespace
+
+std::string WhyNoPerf(int error) {
+  if (error == EACCES || error == EPERM || error == ENOSYS) {
+    return "perf_event_open is not allowed; set kernel.perf_event_paranoid to 2 or less, or allow "
+           "it in the container";
+  }
+  if (error == ENOENT || error == EOPNOTSUPP || error == ENODEV) {
+    return "this processor or virtual machine does not offer that hardware counter";
+  }
+  return "perf_event_open failed: " + ErrnoText(error);
+}
 
 double ScaleCount(std::uint64_t count, std::uint64_t enabled_ns, std::uint64_t running_ns) {
   if (running_ns == 0) return NAN;

@@ -21,5 +21,7 @@ double ScaleCount(std::uint64_t count, std::uint64_t enabled_ns, std::uint64_t r
 
 // Closes the calling thread's counters, at its end or in a forked child.
 void CloseThreadCounters();
+// For an errno of perf_event_open.
+std::string WhyNoPerf(int error);
 
 }  // namespace opline::recorder

@@ -7,6 +7,7 @@
 #include <atomic>
 #include <tuple>
 
+#include "base/thread_meter.h"
 #include "recorder/guarded.h"
 #include "recorder/process.h"
 #include "recorder/stock_instruments.h"
@@ -44,6 +45,9 @@ struct State {
   std::array<std::pair<std::uint32_t, opline_id>, 8> before_entering{};
   std::uint32_t entered_runs = 0;
 
+  ThreadMeter meter;
+  std::uint32_t metered_runs = 0;  // Begun or entered, and not over.
+
   bool measures_steps() const { return instruments != nullptr && instruments->measures_steps(); }
 
   void AllowInlineIfPlain() {
@@ -77,6 +81,7 @@ void WatchForExit() {
   const bool new_rings = state.ring_generation != settings.ring_generation;
   if (state.ring == nullptr || new_rings) {
     state.writer = {};
+    state.meter = {};
     state.ring = Process::Get().TakeRing();
     if (state.ring != nullptr) state.writer.Attach(*state.ring);
     CloseThreadCounters();
@@ -87,7 +92,8 @@ void WatchForExit() {
     delete std::exchange(state.instruments, nullptr);
     if (settings.instruments) state.instruments = new InstrumentStack(settings.instruments);
   }
-  if (missed_events) state.unsampled_depth = state.unsampled_model = state.entered_runs = 0;
+  if (missed_events)
+    state.unsampled_depth = state.unsampled_model = state.entered_runs = state.metered_runs = 0;
   state.epoch = settings.epoch;
   state.pauses = settings.pauses;
   state.ring_generation = settings.ring_generation;
@@ -115,6 +121,19 @@ void Mute(State& state, int change) {
   state.unsampled_depth += change;
   if (state.unsampled_depth == 0) state.unsampled_model = 0;
   state.AllowInlineIfPlain();
+}
+
+// Call it before the event that begins or enters a run (+1), or ends or leaves one (-1). Returns
+// the flag for a run that begins.
+std::uint32_t MeterRuns(State& state, int change) {
+  const OffProcessor off = state.meter.Read(state.metered_runs > 0);
+  if (change > 0 || state.metered_runs > 0) state.metered_runs += change;
+  if (off.preempted + off.asleep > Nanos(0)) [[unlikely]] {
+    state.writer.Write(Tag(EventKind::kOffProcessor), off.stalls,
+                       {static_cast<std::uint64_t>(off.preempted.count()),
+                        static_cast<std::uint64_t>(off.asleep.count())});
+  }
+  return state.meter.works() ? format::kRunMetered : 0;
 }
 
 opline_token NextToken() {
@@ -186,7 +205,8 @@ void BeginRun(opline_id model, opline_id phase, std::uint32_t flags) noexcept {
     return;
   }
   if (state->instruments != nullptr) state->instruments->Start(OPLINE_AROUND_RUN, model);
-  state->writer.Write(RunBeginTag(flags), model, {phase});
+  const std::uint32_t metered = MeterRuns(*state, +1);
+  state->writer.Write(Tag(EventKind::kRunBegin, (flags & kRunFlags) | metered), model, {phase});
 }
 
 void EndRun(opline_id model, bool failed) noexcept {
@@ -197,6 +217,7 @@ void EndRun(opline_id model, bool failed) noexcept {
     Mute(*state, -static_cast<int>(state->unsampled_depth));
     return state->writer.Write(Tag(EventKind::kRunEnd), model);
   }
+  MeterRuns(*state, -1);
   state->writer.Write(Tag(EventKind::kRunEnd, failed ? 1 : 0), model);
   if (state->instruments != nullptr)
     state->instruments->Stop(OPLINE_AROUND_RUN, model, state->writer);
@@ -208,8 +229,9 @@ opline_token OpenRun(opline_id model, opline_id phase, std::uint32_t flags) noex
   // One that is left out keeps its bounds, as a run that never counts, for the listeners.
   const bool is_sampled = IsSampled(model, phase, flags, state->sample_every);
   const opline_token token = NextToken() | (is_sampled ? 0 : kUnsampledBit);
-  state->writer.Write(Tag(EventKind::kRunOpen, is_sampled ? flags & kRunFlags : format::kRunSetup),
-                      token, {phase, model, state->pauses});
+  const std::uint32_t detail =
+      is_sampled ? (flags & kRunFlags) | MeterRuns(*state, 0) : format::kRunSetup;
+  state->writer.Write(Tag(EventKind::kRunOpen, detail), token, {phase, model, state->pauses});
   return token;
 }
 
@@ -224,6 +246,7 @@ void CloseRun(opline_token run, bool failed) noexcept {
 void EnterRun(opline_token run) noexcept {
   State* state = Ready();
   if (state == nullptr) return;
+  MeterRuns(*state, +1);
   state->writer.Write(Tag(EventKind::kRunEnter), IsUnsampled(run) ? format::kUnsampledToken : run);
   // Deeper than that, it takes the place of the innermost, which was most likely never left.
   if (state->entered_runs < state->before_entering.size())
@@ -237,6 +260,7 @@ void EnterRun(opline_token run) noexcept {
 void LeaveRun() noexcept {
   State* state = Ready();
   if (state == nullptr) return;
+  MeterRuns(*state, -1);
   state->writer.Write(Tag(EventKind::kRunLeave), 0);
   if (state->entered_runs == 0) return;
   std::tie(state->unsampled_depth, state->unsampled_model) =

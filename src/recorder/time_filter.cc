@@ -29,6 +29,10 @@ bool TimeFilter::Apply(Period period, format::EventBlock& block) {
       if (arguments_.size() < format::kDeviceArguments) arguments_.push_back(event);
       continue;
     }
+    if (event.kind() == EventKind::kStall) {
+      if (entered_ && IsNeeded(period, event)) kept.push_back(event);
+      continue;
+    }
     if (IsNeeded(period, event)) {
       if (Nanos(event.time_ns) >= period.begin && !std::exchange(entered_, true))
         kept.push_back({event.time_ns, 0, format::Tag(EventKind::kResume)});

@@ -6,6 +6,7 @@
 #include "replay/converted.h"
 #include "replay/describe.h"
 #include "replay/replayer.h"
+#include "replay/scheduling_reader.h"
 
 namespace opline::replay {
 namespace {
@@ -66,6 +67,7 @@ class RecordingReader {
   Result<Profile> Finish() && {
     damage_.lost_chunks += faults_.malformed_blocks;
     Describe(index_.descriptions, pools_, catalog_, profile_);
+    AddMeteredRuns(index_.descriptions, profile_);
     OPLINE_TRY(ReadPackets(faults_.lanes));
     ExplainLeftovers(faults_);
     if (profile_.source_census.has_loose_work) EnsureLooseModel(profile_);

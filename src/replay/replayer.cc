@@ -4,6 +4,7 @@
 #include <queue>
 
 #include "replay/event_merge.h"
+#include "replay/scheduling_reader.h"
 
 namespace opline::replay {
 namespace {
@@ -42,6 +43,7 @@ class Replayer final : Lanes {
   }
 
   void OnBlock(std::size_t position, const format::EventBlock& block) {
+    if (block.stream == format::kLoadStream) return;
     Stream& stream = streams_[position];
     // Reported runs stand alone, and a period may have left some out.
     const bool follows = std::exchange(stream.next_sequence, block.sequence + 1) == block.sequence;
@@ -68,6 +70,10 @@ class Replayer final : Lanes {
       if (event.time_ns > until_ns) return &event;
       ++reading_.events_read;
       const format::EventKind kind = event.kind();
+      if (kind == kStall) [[unlikely]] {
+        lane.Stall(event.id);
+        continue;
+      }
       if (stream.job && kind != kWorker) details_.FinishJob(stream);
       const Nanos time(event.time_ns);
       if (kind <= kStepNext) stream.arguments.Drop();
@@ -105,6 +111,10 @@ class Replayer final : Lanes {
         return lane.EnterRun(time, RunOfToken(source, event));
       case kRunLeave:
         return lane.LeaveRun(time);
+      case kOffProcessor:
+        return lane.WasOffProcessor({Nanos(arguments[0]), Nanos(arguments[1]), event.id});
+      case kLoad:
+        return loads_.AddLoad(ProcessId{source}, time, arguments);
       case kThread:
         return SetThread(stream, event.id);
       case kGap:
@@ -136,8 +146,12 @@ class Replayer final : Lanes {
       open_runs_.Begin(SourceKey(source, event.id), {run, arguments[2]});
       details_.origins().AddToken(source, event.id, {{{std::nullopt, run}, time}, time});
     }
-    if (reading_.is_first_survey())
-      reading_.survey->profile.runs[run].slowed = (event.detail() & format::kRunSlowed) != 0;
+    if (reading_.is_first_survey()) {
+      Run& begun = reading_.survey->profile.runs[run];
+      begun.slowed = (event.detail() & format::kRunSlowed) != 0;
+      begun.scheduling.is_known = (event.detail() & format::kRunMetered) != 0;
+      loads_.BeginRun(run, begun);
+    }
     // Each survey adds them up anew.
     if (reading_.survey != nullptr) reading_.survey->profile.runs[run].items = 0;
     if (reading_.survey == nullptr && reading_.profile.runs[run].whole)
@@ -164,7 +178,9 @@ class Replayer final : Lanes {
   }
 
   void NoteEnd(RunId run) {
-    if (run != kNoRun) reading_.Use(run);
+    if (run == kNoRun) return;
+    reading_.Use(run);
+    if (reading_.is_first_survey()) loads_.EndRun(run, reading_.survey->profile.runs[run]);
   }
 
   void OnExecution(ProcessId process, Execution& execution) override {
@@ -245,6 +261,7 @@ class Replayer final : Lanes {
   const std::size_t window_size_ = reading_.profile.window_size;
   EventMerge merge_{events_.file, events_.streams};
   DetailReader details_{reading_, *this};
+  LoadReader loads_;
   std::vector<Stream> streams_;
   OpenKeys<RunOfNoThread> open_runs_{kMostOpenRuns};  // By source and token.
   std::priority_queue<LastUse, std::vector<LastUse>, std::greater<>> unfinished_;

@@ -96,6 +96,8 @@ def checked(text):
         assert sum(row["host_ns"] + row["wait_ns"] for row in rows) == steps
     assert [row["total_ns"] for row in rows] == sorted((r["total_ns"] for r in rows), reverse=True)
     assert len({row["id"] for row in rows}) == len(rows)
+    runs = report["runs"]["count"] or 1
+    assert all(0 <= (row["typical_ns"] or 0) <= row["total_ns"] / runs + 1 for row in rows)
     return report
 
 

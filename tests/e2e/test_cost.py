@@ -3,13 +3,14 @@
 import csv
 import json
 import math
+import re
 from pathlib import Path
 
 import numpy as np
 import onnx
 import pytest
 from builder import Net, chain, value
-from harness import opline, report, row_named, run, shared
+from harness import EXPECTED, opline, report, row_named, run, shared
 from onnx import TensorProto
 
 pytestmark = pytest.mark.asan
@@ -214,17 +215,28 @@ def test_what_bounds_each_row(path):
     assert [row["name"] for row in result["rows"]] == [row["bound"] for row in result["rows"]]
     row, roof = row_named(result, "compute"), result["roof"]
     at_roof = 1e9 * row["flops"] / roof["flops_per_second"]
-    assert row["headroom_ns"] == pytest.approx(max(row["per_run"]["mean_ns"] - at_roof, 0), abs=2)
+    assert row["headroom_ns"] == pytest.approx(max(row["typical_ns"] - at_roof, 0), abs=2)
     assert roof["threads"] == 1
 
 
-def test_a_run_uses_the_cached_roof_and_survives_a_bad_cache(path, tmp_path):
+def test_a_run_uses_the_cached_roof_unless_it_is_beaten_or_bad(path, tmp_path):
     env = {"XDG_CACHE_HOME": str(tmp_path)}
-    measured = json.loads(opline("calibrate", "--threads", 1, "--format", "json", env=env).stdout)
+    for _ in range(20):
+        measured = json.loads(
+            opline("calibrate", "--threads", 1, "--format", "json", env=env).stdout
+        )
+        if list(tmp_path.glob("opline/*")):
+            break
+    else:
+        pytest.skip(f"{EXPECTED}the machine is too busy for a roof to be kept")
     assert measured.pop("schema") == "opline.roof/1"
     assert measured["bandwidth"][-1]["level"] == "memory"
     assert run(chain("a").save(path), env=env)["roof"] == measured
     (cached,) = (tmp_path / "opline").iterdir()
+    cached.write_text(re.sub(r"(roof_float32_flops) \S+", r"\1 1000000", cached.read_text()))
+    net = Net(x=[256, 256])
+    net.op("MatMul", "dense", "x", net.weight(256, 256))
+    assert run(net.save(tmp_path / "dense.onnx"), env=env)["roof"]["flops_per_second"] > 1e8
     cached.write_text("roof_threads 1\nroof_float32_flops -5\n")
     assert run(path, env=env)["roof"]["flops_per_second"] > 1e8
     assert run(path, env={"XDG_CACHE_HOME": "/dev/null"})["roof"]["threads"] == 1

@@ -64,7 +64,7 @@ def test_tokens_a_second(declared):
     assert ranges == [(0, 15, 8), (16, 31, 16), (32, 47, 16)]
     diff = json.loads(opline("diff", declared, declared, "--format", "json").stdout)
     assert diff["a"]["runs"] == 40
-    assert "only one phase is compared; give --phase for prefill" in diff["warnings"]
+    assert [part["phase"] for part in diff["parts"]] == ["decode", "prefill"]
 
 
 def test_only_declared_backends_give_a_finding(declared, tmp_path):

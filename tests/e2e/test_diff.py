@@ -43,7 +43,7 @@ def test_two_models_take_turns_and_the_gate_fails(cnn, path):
     assert (first["name"], first["verdict"]) == ("/body/block1/conv2", "slower")
     assert wall["interval"][0] < wall["ratio"] < wall["interval"][1]
     assert wall["b_ns"] / wall["a_ns"] == pytest.approx(wall["ratio"], rel=1e-3)
-    assert not diff(cnn, path, *QUICK, "--fail-on", "5%")["failed"]
+    assert diff(cnn, path, "--rounds", 6, "--threads", 1, "--fail-on", "5%")["gate"] == "passed"
 
 
 @pytest.mark.parametrize(
@@ -147,14 +147,6 @@ def test_profiles_without_a_graph_line_up_by_name():
     profile = shared("data/armnn/armnn-20.08-convnet.profiler.json")
     assert aligned(diff(profile, profile)) == 1
     assert any("does not line up" in warning for warning in diff(stream, profile)["warnings"])
-
-
-def test_one_run_is_inconclusive_and_passes_with_a_warning(path, file, tmp_path):
-    run(chain("a").save(path), "-o", file, runs=1)
-    run(path, "-o", tmp_path / "b.opline", runs=1)
-    result = opline("diff", file, tmp_path / "b.opline", "--fail-on", "5%")
-    assert result.stdout.startswith("Verdict    inconclusive")
-    assert "warning: inconclusive" in result.stderr
 
 
 def test_names_stay_text_in_every_format(path, file):

@@ -22,7 +22,7 @@ from tflite_builder import Net as TfLiteNet
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 # They set up the very tests, or need a service.
-NOT_RUN = re.compile(r"scripts/|source \.venv|pip install|git show|gh pr")
+NOT_RUN = re.compile(r"scripts/|source \.venv|pip install|git worktree|gh pr")
 APP = """
 import numpy, onnxruntime
 inputs = {"x": numpy.ones((1, 16, 64), "f")}
@@ -88,10 +88,10 @@ def as_script(language, code):
         code = "\n".join(re.findall(r"run: (.*)", code))
     lines = [line for line in code.splitlines() if not NOT_RUN.search(line)]
     text = "\n".join(lines).replace("PROFILE.json", "onnxruntime_profile_*.json")
-    # What would wait for Ctrl-C or take minutes is cut short, and a gate may fail.
+    # What would wait for Ctrl-C or take minutes is cut short, and a gate need not pass.
     text = text.replace("opline listen", "opline listen --duration 10ms")
     text = re.sub(r"opline (tune|diff)(?= \S+\.(onnx|tflite|gguf))", r"opline \1 --rounds 2", text)
-    return re.sub(r"(--fail-on 5%[^#\n]*)", r"\1 || [ $? = 1 ] ", text)
+    return re.sub(r"(--fail-on 5%[^#\n]*)", r"\1 || [[ $? = [14] ]] ", text)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
@@ -101,10 +101,11 @@ def test_the_examples_of(page, files, network, tmp_path):
     places = [home, OPLINE.parent, Path(sys.executable).parent, conda("llama") / "bin"]
     env = {**os.environ, "PYTHONPATH": str(BUILD / "python")}
     env["PATH"] = os.pathsep.join([*map(str, places[:3]), env["PATH"], str(places[3])])
+    (tmp_path / "base").symlink_to(home)
     for language, code in blocks:
         # An example that says nothing of the length means a model that has it fixed.
         model = "open.onnx" if "seq" in code or language == "python" else "fixed.onnx"
-        for name in ("model", "changed", "model_int8", "base", "a", "b"):
+        for name in ("model", "changed", "model_int8", "a", "b"):
             shutil.copy(home / model, home / f"{name}.onnx")
         if language == "python":
             command = [sys.executable, "-c", APP + code]

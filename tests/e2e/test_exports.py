@@ -237,17 +237,17 @@ def test_model_explorer_finds_every_node(file, name):
     nodes = {
         graph.id: {node.id: node.label for node in graph.nodes} for graph in converted["graphs"]
     }
-    total = 0
+    total, layers = 0, [row for row in result["rows"] if row["kind"] == "layer"]
     for graph, overlay in json.loads(export(file, "model-explorer")).items():
         assert [data.GradientItem(**item).stop for item in overlay["gradient"]] == [0, 1]
         assert set(data.GraphNodeData(**overlay).results) <= set(nodes[graph])
         if name != "edge_cases":
             heaviest = max(overlay["results"], key=lambda key: overlay["results"][key]["value"])
-            top = next(row for row in result["rows"] if row["kind"] == "layer")
+            top = max(layers, key=lambda row: row["typical_ns"])
             operators = [key for key in nodes[graph] if not key.startswith("[value]")]
             assert operators.index(heaviest) == top["layers"][0]["index"]
         total += sum(data.NodeDataResult(**one).value for one in overlay["results"].values())
-    assert total == pytest.approx(result["accounting"]["layers_ns"] / 3000, abs=0.2)
+    assert total == pytest.approx(sum(row["typical_ns"] for row in layers) / 1000, abs=0.2)
 
 
 def test_model_explorer_needs_layers(file):

@@ -150,12 +150,14 @@ def test_openvino_has_means_and_no_runs(read):
     ]
 
 
-def test_means_can_be_compared_but_not_judged(file, tmp_path):
+def test_means_can_fail_a_gate(file, tmp_path):
     file.write_text(foreign.trtexec())
     (slower := tmp_path / "slower.json").write_text(foreign.trtexec().replace("25.0", "50.0"))
-    result = json.loads(opline("diff", file, slower, "--format", "json").stdout)
+    result = json.loads(
+        opline("diff", file, slower, "--fail-on", "5%", "--format", "json", status=1).stdout
+    )
     top = result["rows"][0]
-    assert (top["b_ns"] - top["a_ns"], result["verdict"]) == (2_500_000, "inconclusive")
+    assert (top["b_ns"] - top["a_ns"], result["verdict"]) == (2_500_000, "slower")
 
 
 def public_samples():

@@ -1,5 +1,6 @@
 """`--format html`, in a real browser."""
 
+import json
 import os
 import pty
 import re
@@ -77,14 +78,16 @@ def test_the_first_screen_says_what_the_terminal_says(show, recording):
 
 def test_sorting_and_searching(show, recording):
     page = show("report", recording)
-    rows = report(recording)["rows"]
+    rows = json.loads(opline("report", recording, "--format", "json", "--sort", "typical").stdout)[
+        "rows"
+    ]
     names = [row["name"] for row in rows]
     expect(page.locator(NAMES)).to_have_text(names)
     page.get_by_role("button", name="Layer", exact=True).click()
     expect(page.locator(NAMES).first).to_have_text(min(names))
     for order, first in [("descending", rows[0]), ("ascending", rows[-1])]:
-        page.get_by_role("button", name="Mean").click()
-        expect(page.locator(f"[aria-sort={order}]")).to_have_text("Mean")
+        page.get_by_role("button", name="Typical").click()
+        expect(page.locator(f"[aria-sort={order}]")).to_have_text("Typical")
         expect(page.locator(NAMES).first).to_have_text(first["name"])
     page.get_by_role("searchbox").fill("BLOCK1 bn2")  # A fused member.
     expect(page.locator(NAMES)).to_have_text([HEAVY])

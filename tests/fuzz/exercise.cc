@@ -10,11 +10,9 @@ namespace opline {
 namespace {
 
 void CompareWithItself(Profile profile) {
-  const Result<CountedRuns> sample =
-      CountedRuns::Of(std::make_shared<Profile>(std::move(profile)), {});
-  if (!sample || !CheckComparable(*sample, *sample)) return;
-  const Side side{*sample};
-  Compare(side, side, false, {});
+  const auto all = CountedRuns::Of(std::make_shared<Profile>(std::move(profile)), {});
+  if (!all) return;
+  if (const Result<Compared> compared = PairParts(*all, *all)) Compare(*compared, {0.05});
 }
 
 }  // namespace

@@ -5,6 +5,8 @@
 #include <cmath>
 #include <random>
 
+#include "analysis/diff/gate.h"
+
 namespace opline {
 namespace {
 
@@ -82,8 +84,8 @@ TEST(Change, SingleProcessesAreCoveredOnlyWithWhatIsUnseen) {
   int covered = 0, covered_without = 0;
   for (int trial = 0; trial < kTrials; ++trial) {
     const Blocks a = machine.Process(1000), b = machine.Process(1100);
-    covered += Covers(CompareProcesses(a, b, 0.02 * std::sqrt(2), 0.05), 1.1) ? 1 : 0;
-    covered_without += Covers(CompareProcesses(a, b, 0, 0.05), 1.1) ? 1 : 0;
+    covered += Covers(CompareProcesses({a}, {b}, 0.02 * std::sqrt(2), 0.05), 1.1) ? 1 : 0;
+    covered_without += Covers(CompareProcesses({a}, {b}, 0, 0.05), 1.1) ? 1 : 0;
   }
   EXPECT_GE(covered, 0.92 * kTrials);
   EXPECT_LT(covered_without, 0.85 * kTrials);
@@ -91,12 +93,42 @@ TEST(Change, SingleProcessesAreCoveredOnlyWithWhatIsUnseen) {
 
 TEST(Change, TooLittleGivesNoInterval) {
   EXPECT_FALSE(Machine().InTurn(2, 0.05, 1).interval);
-  EXPECT_FALSE(CompareProcesses({5}, {10}, 0.01, 0.05).interval);
-  EXPECT_FALSE(CompareProcesses({0, 0}, {10, 10}, 0.01, 0.05).ratio);
+  EXPECT_FALSE(CompareProcesses({Blocks{0, 0}}, {Blocks{10, 10}}, 0.01, 0.05).ratio);
   EXPECT_EQ(Judge(std::nullopt, 0.05), Verdict::kInconclusive);
   EXPECT_EQ(Judge(Interval{0.9, 1.02}, 0.05), Verdict::kInconclusive);
   EXPECT_EQ(Judge(Interval{0.97, 1.02}, 0.05), Verdict::kSame);
   EXPECT_EQ(Judge(Interval{0.9, 0.95}, 0.05), Verdict::kFaster);
+}
+
+TEST(Change, AMeanIsSurerTheMoreRunsItStandsFor) {
+  const auto verdict = [](std::size_t runs, double b) {
+    return Judge(CompareProcesses({Blocks{10}, runs}, {Blocks{b}, runs}, 0.02, 0.05).interval,
+                 0.05);
+  };
+  EXPECT_EQ(verdict(1, 13), Verdict::kInconclusive);
+  EXPECT_EQ(verdict(100, 13), Verdict::kSlower);
+  EXPECT_EQ(verdict(1, 100), Verdict::kSlower);
+}
+
+TEST(Change, AnIntervalThatSaysNothingIsLeftOut) {
+  EXPECT_FALSE(CompareRounds({{1}, {1}}, {{1}, {1000}}, 0.001).interval);
+}
+
+TEST(Gate, PassesOnlyOnEvidence) {
+  const auto gate = [](double low, double ratio, double high) {
+    return DecideGate({.ratio = ratio, .interval = Interval{low, high}}, 0.05);
+  };
+  EXPECT_EQ(gate(1.051, 1.06, 1.07), Gate::kFailed);
+  EXPECT_EQ(gate(1.04, 1.06, 1.08), Gate::kUndecided);
+  EXPECT_EQ(gate(0.99, 1.04, 1.09), Gate::kPassed);
+  EXPECT_EQ(gate(0.89, 1.0, 1.11), Gate::kUndecided);
+  EXPECT_EQ(gate(0.2, 0.5, 1.09), Gate::kPassed);
+  EXPECT_EQ(DecideGate({.ratio = 0.5}, 0.05), Gate::kUndecided);
+}
+
+TEST(Gate, AnIntervalThatIsTwiceTooWideNeedsFourTimesTheRounds) {
+  const Change change{.ratio = 1, .interval = Interval{1 / 1.21, 1.21}};
+  EXPECT_NEAR(*EffortToDecide(change, 0.05), 4, 1e-9);
 }
 
 }  // namespace

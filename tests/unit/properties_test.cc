@@ -101,14 +101,14 @@ TEST(AnyRecording, GivesTheSameReportOnceConverted) {
 TEST(AnyRecording, IsTheSameAsItself) {
   int compared = 0;
   ForSeeds(100, [&](const SyntheticRecording& made) {
-    const Result<CountedRuns> a = CountedRuns::Of(std::make_shared<Profile>(Load(made.bytes)), {});
-    const Result<CountedRuns> b = CountedRuns::Of(std::make_shared<Profile>(Load(made.bytes)), {});
+    const auto a = CountedRuns::Of(std::make_shared<Profile>(Load(made.bytes)), {});
+    const auto b = CountedRuns::Of(std::make_shared<Profile>(Load(made.bytes)), {});
     if (!a || !b) return;  // It has no whole run.
     ++compared;
-    const Side first{*a}, second{*b};
-    const Diff diff = Compare(first, second, false, {.fail_on = 0});
-    EXPECT_EQ(diff.wall.verdict, Verdict::kSame);
-    EXPECT_FALSE(diff.failed);
+    const Compared both = *PairParts(*a, *b);
+    const Diff diff = Compare(both, {.fail_on = 0});
+    EXPECT_EQ(diff.wall().verdict, Verdict::kSame);
+    EXPECT_EQ(diff.gate, Gate::kPassed);
     for (const DiffRow& row : diff.rows) EXPECT_EQ(row.change.verdict, Verdict::kSame);
   });
   EXPECT_GT(compared, 50);

@@ -219,7 +219,7 @@ TEST_F(LongRecording, SaysThatItsPercentilesAreApproximateAndKeepsTheRestExact) 
 }
 
 TEST_F(LongRecording, IsComparedByTheSameRunsInEveryRow) {
-  const CountedRuns runs = *CountedRuns::Of(profile, {});
+  const CountedRuns runs = CountedRuns::Of(profile, {})->front();
   const std::vector<double> wall = runs.Latencies();
   const std::vector<double> in_steps = runs.TimesOf({"unmapped:m/a", "unmapped:m/b"});
   ASSERT_EQ(wall.size(), kRuns / runs.stride());

@@ -14,9 +14,10 @@ Schedule Play(const ScheduleOptions& options, const std::function<std::int64_t(R
   Schedule schedule(options);
   for (const auto next : {&Schedule::NextBlock, &Schedule::NextBaselineBlock}) {
     for (std::vector<RunMode> block; !(block = (schedule.*next)()).empty();) {
-      std::vector<std::int64_t> latencies(block.size());
-      std::transform(block.begin(), block.end(), latencies.begin(), latency);
-      schedule.Add(block, latencies);
+      std::vector<runner::TimedRun> runs;
+      runs.reserve(block.size());
+      for (const RunMode mode : block) runs.push_back({latency(mode)});
+      schedule.Add(block, runs);
     }
   }
   return schedule;

@@ -81,7 +81,7 @@ class SyntheticRecording {
       const std::uint32_t id = Below(kSteps + 2);
       for (std::uint32_t count = Below(5); count > 0; --count)
         events.push_back({Below(8), id, format::Tag(Kind::kArgument)});
-      const auto kind = static_cast<Kind>(1 + Below(34));
+      const auto kind = static_cast<Kind>(1 + Below(36));
       if (kind != Kind::kArgument) add(kind, id);
     } else if (choice < 60 && !thread.open.empty()) {
       add(thread.open.back() == kModel ? Kind::kRunEnd : Kind::kStepEnd, thread.open.back());

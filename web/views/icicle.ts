@@ -1,5 +1,5 @@
 // The module tree, each part as wide as its time.
-import {divisor, Maybe, ReportData} from "../data";
+import {Maybe, ReportData, typicalWall} from "../data";
 import {button, card, Child, fill, html, note, onKeys, onWidth} from "../dom";
 import {duration, percent} from "../format";
 import {Selection} from "../selection";
@@ -21,7 +21,7 @@ class Icicle {
     const {modules} = data;
     this.children = modules.map(() => []);
     modules.forEach(({parent}, i) => parent !== null && this.children[parent].push(i));
-    for (const all of this.children) all.sort((a, b) => modules[b].total_ns - modules[a].total_ns);
+    for (const all of this.children) all.sort((a, b) => modules[b].typical_ns - modules[a].typical_ns);
     onWidth(this.area, (width) => {
       this.width = width;
       this.draw();
@@ -79,10 +79,10 @@ class Icicle {
 
   private place(module: number, left: number, level: number, scale: number): number {
     const {modules, report} = this.data;
-    const {row, parent, total_ns} = modules[module];
-    const width = total_ns * scale;
+    const {row, parent, typical_ns} = modules[module];
+    const width = typical_ns * scale;
     if (!(width >= NARROWEST) || level === MOST_LEVELS) return level;
-    const time = duration(total_ns / divisor(report));
+    const time = duration(typical_ns);
     const name = this.nameOf(module);
     const click = (): void => {
       if (row === null) return this.zoomTo(module === this.top ? parent ?? 0 : module);
@@ -91,7 +91,7 @@ class Icicle {
     };
     const hasRoom = width > 8 * name.length + 56;
     const text: Child = width > 28 && [name, hasRoom && [" ", html("small", {}, time)]];
-    const title = `${name}: ${time}, ${percent(total_ns, report.accounting.wall_ns)}`;
+    const title = `${name}: ${time}, ${percent(typical_ns, typicalWall(report))}`;
     const cell = button(text, click, {
       class: row === null ? "module" : report.rows[row].kind,
       style: `left:${left}px;width:${width - 1}px;top:${level * LEVEL_HEIGHT}px`,
@@ -104,7 +104,7 @@ class Icicle {
     let levels = level + 1;
     for (const child of this.children[module]) {
       levels = Math.max(levels, this.place(child, left, level + 1, scale));
-      left += modules[child].total_ns * scale;
+      left += modules[child].typical_ns * scale;
     }
     return levels;
   }
@@ -112,7 +112,7 @@ class Icicle {
   private draw(): void {
     this.cells.clear();
     this.focused = this.top;
-    const levels = this.place(this.top, 0, 0, this.width / this.data.modules[this.top].total_ns);
+    const levels = this.place(this.top, 0, 0, this.width / this.data.modules[this.top].typical_ns);
     this.area.style.height = `${levels * LEVEL_HEIGHT}px`;
     fill(this.area, [...this.cells.values()]);
     const above = this.ancestry(this.top).slice(0, -1);

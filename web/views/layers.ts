@@ -1,6 +1,6 @@
 // The table of rows, and what a row opens to.
 import {lineChart} from "../chart";
-import {divisor, Layer, Maybe, ReportData, Row, Tensor, Words} from "../data";
+import {divisor, Layer, Maybe, Report, ReportData, Row, Tensor, typical, typicalWall, Words} from "../data";
 import {Child, facts, html, note, plainTable} from "../dom";
 import {duration, percent, quantity, rate, shape} from "../format";
 import {Selection} from "../selection";
@@ -29,9 +29,14 @@ function notes(row: Row): string {
   return [...words, row.launch_only && "launch only"].filter(Boolean).join(", ");
 }
 
+function timeTitle({runs, rows}: Report): string {
+  if (runs.count === null) return "Total";
+  return runs.wall.median_ns === null || rows[0]?.typical_ns === null ? "Mean" : "Typical";
+}
+
 function columns({report, by}: ReportData): Column<Row>[] {
   const runs = divisor(report);
-  const longest = report.rows.reduce((most, row) => Math.max(most, row.total_ns), 1);
+  const longest = report.rows.reduce((most, row) => Math.max(most, typical(report, row)), 1);
   const numeric = (
     title: string,
     number: (row: Row) => Maybe<number>,
@@ -68,13 +73,13 @@ function columns({report, by}: ReportData): Column<Row>[] {
     time("Host", (row) => (hasDevice ? row.host_ns : null)),
     time("Device", (row) => row.device_ns),
     numeric("Median", (row) => row.per_run.median_ns, duration),
-    {...time(report.runs.count === null ? "Total" : "Mean", (row) => row.total_ns), isMinor: false},
+    {...numeric(timeTitle(report), (row) => typical(report, row), duration), isMinor: false},
     numeric("Spread", spread, (value) => `±${percent(value, 1)}`),
     {
       title: "Share",
-      text: (row) => percent(row.total_ns, report.accounting.wall_ns),
-      number: (row) => row.total_ns,
-      bar: (row) => row.total_ns / longest,
+      text: (row) => percent(typical(report, row), typicalWall(report)),
+      number: (row) => typical(report, row),
+      bar: (row) => typical(report, row) / longest,
     },
   ];
 }
@@ -110,6 +115,7 @@ function amounts({report}: ReportData, row: Row): Words {
     ["Backend", row.backend ?? ""],
     ["Link", row.link ?? ""],
     ["Calls", quantity(row.calls / runs)],
+    ["Typical", duration(row.typical_ns)],
     ["Median", duration(row.per_run.median_ns)],
     ["p90", duration(row.per_run.p90_ns)],
     ["Host", time(row.host_ns)],
@@ -154,7 +160,7 @@ function detail(data: ReportData, row: Row, position: number): HTMLElement {
          kernel.backend,
          kernel.size,
          quantity(kernel.calls / runs),
-         duration(kernel.total_ns / runs),
+         duration(kernel.typical_ns),
   ]),
   );
 }

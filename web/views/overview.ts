@@ -2,7 +2,7 @@
 import {scaleLinear} from "d3-scale";
 
 import {bottomAxis, figure} from "../chart";
-import {divisor, Maybe, Report, ReportData} from "../data";
+import {divisor, Maybe, Report, ReportData, typical, typicalWall} from "../data";
 import {button, card, Child, html, note, svg} from "../dom";
 import {count, duration, instant, percent} from "../format";
 import {Selection} from "../selection";
@@ -51,7 +51,9 @@ function latency(data: ReportData): HTMLElement {
   const what = html("small", {}, runs > 1 ? ` median of ${count(runs, "run")}` : " in one run");
   const rest = runs > 1 && note(others.map(([name, ns]) => `${name} ${duration(ns)}`).join(" · "));
   const large = html("p", {class: "large"}, duration(wall.median_ns), what);
-  return card("latency", "Latency", large, rest, histogram(data));
+  const busy = data.header.filter(([label]) => ["Preempted", "Typical"].includes(label))
+                 .map(([label, text]) => note(html("b", {}, label), `: ${text}`));
+  return card("latency", "Latency", large, rest, busy, histogram(data));
 }
 
 function accounting(report: Report): HTMLElement {
@@ -79,6 +81,8 @@ function accounting(report: Report): HTMLElement {
     parts.map(([kind, name, ns]) => line(kind, name, ns)),
     account.overlap_ns > 0 && line("none", "Overlap of parallel steps", account.overlap_ns, "−"),
     line("", report.runs.count === null ? "Wall time" : "Wall time, mean", account.wall_ns),
+    (account.preempted_ns ?? 0) > account.wall_ns / 100 &&
+      line("none", "Of that, waiting for a processor", account.preempted_ns ?? 0),
     account.device_ns !== null && line("kernel", "Meanwhile, on devices", account.device_ns),
   ];
   const bar = html("div", {class: "stack", "aria-hidden": true}, segments);
@@ -100,17 +104,18 @@ function findings(data: ReportData, selection: Selection): Child {
 }
 
 function topRows(data: ReportData, selection: Selection): Child {
-  const {rows, accounting: account} = data.report;
+  const {rows} = data.report;
   if (rows.length === 0) return null;
-  const order = rows.map((_, i) => i).sort((a, b) => rows[b].total_ns - rows[a].total_ns);
+  const times = rows.map((row) => typical(data.report, row));
+  const order = rows.map((_, i) => i).sort((a, b) => times[b] - times[a]);
   const lines = order.slice(0, TOP_ROWS).map((position) => {
-    const {name, total_ns, launch_only} = rows[position];
+    const {name, launch_only} = rows[position];
     const cells = [
       html("span", {class: "clipped"}, html("bdi", {}, name, launch_only && " (launch only)")),
-      html("span", {class: "number"}, duration(total_ns / divisor(data.report))),
-      html("span", {class: "number"}, percent(total_ns, account.wall_ns)),
+      html("span", {class: "number"}, duration(times[position])),
+      html("span", {class: "number"}, percent(times[position], typicalWall(data.report))),
     ];
-    const style = `--bar:${(100 * total_ns) / rows[order[0]].total_ns}%`;
+    const style = `--bar:${(100 * times[position]) / times[order[0]]}%`;
     const attributes = {class: "ranked bar", "data-row": position, title: name, style};
     return button(cells, () => selection.toggle(position), attributes);
   });

@@ -1,6 +1,6 @@
 // One model's page, of the views that it has data for.
 import {lineChart} from "../chart";
-import {divisor, ReportData} from "../data";
+import {ReportData, typical, typicalWall} from "../data";
 import {card, Child, facts, html, note, plainTable, warnings} from "../dom";
 import {count, duration, instant, percent, quantity} from "../format";
 import {Selection, selectionBar} from "../selection";
@@ -76,9 +76,9 @@ export function reportView(data: ReportData, selection: Selection): Child {
   const {report} = data;
   const table = layerTable(data, selection);
   const describe = (position: number): Child => {
-    const {name, total_ns} = report.rows[position];
-    const share = percent(total_ns, report.accounting.wall_ns);
-    return [html("b", {}, name), ` ${duration(total_ns / divisor(report))}, ${share}`];
+    const row = report.rows[position];
+    const time = typical(report, row);
+    return [html("b", {}, row.name), ` ${duration(time)}, ${percent(time, typicalWall(report))}`];
   };
   const summary =
     data.header.filter(([label]) => ["Runtime", "Inputs", "Tokens", "Runs"].includes(label));

@@ -2,7 +2,7 @@
 import {Scale, scaleLog} from "d3-scale";
 
 import {bottomAxis, leftAxis} from "../chart";
-import {Maybe, ReportData, Roof} from "../data";
+import {Maybe, ReportData, Roof, typical, typicalWall} from "../data";
 import {card, Child, fill, html, note, onKeys, onWidth, svg} from "../dom";
 import {percent, quantity, rate} from "../format";
 import {Selection} from "../selection";
@@ -48,7 +48,7 @@ function roofLines(roof: Roof, x: Scale, y: Scale): Child {
 }
 
 function plot(data: ReportData, dots: Dot[], width: number, selection: Selection): SVGElement {
-  const {roof, rows, accounting} = data.report;
+  const {roof, rows} = data.report;
   const peaks =
     roof ? [roof.flops_per_second, roof.int8_ops_per_second ?? roof.flops_per_second] : [];
   const ridges = roof?.bandwidth.map((level) => (1.5 * peaks[1]) / level.bytes_per_second) ?? [];
@@ -58,7 +58,7 @@ function plot(data: ReportData, dots: Dot[], width: number, selection: Selection
   const y = scaleLog().domain([up[0], up[up.length - 1]]).range([HEIGHT - 40, 10]);
   const circles = dots.map((dot) => {
     const {name} = rows[dot.row];
-    const share = percent(dot.time, accounting.wall_ns);
+    const share = percent(dot.time, typicalWall(data.report));
     const text = `${name}\n${quantity(dot.y, "FLOP/s")}, ${rate(dot.x)} FLOP/B, ${share}`;
     const r = 3 + 10 * Math.sqrt(dot.time / dots[0].time);
     const click = (): void => selection.toggle(dot.row);
@@ -81,7 +81,7 @@ export function roofline(data: ReportData, selection: Selection): Child {
   const all = data.report.rows
                 .map(
                   (one, row) => (
-                    {row, x: one.intensity ?? 0, y: one.flops_per_second ?? 0, time: one.total_ns}))
+                    {row, x: one.intensity ?? 0, y: one.flops_per_second ?? 0, time: typical(data.report, one)}))
                 .filter(({x, y}) => x > 0 && y > 0)
                 .sort((a, b) => b.time - a.time);
   if (all.length === 0) return null;

@@ -14,7 +14,8 @@ struct Cost {
   // These two need a roof.
   std::optional<double> least_ns;
   std::optional<Bound> bound;
-  std::optional<double> weight_bytes{};  // Part of `bytes`.
+  std::optional<double> weight_bytes{};      // Part of `bytes`.
+  std::optional<double> least_compute_ns{};  // For its arithmetic alone. Only by layer.
 
   std::optional<double> intensity() const {
     return flops && bytes > 0 ? std::optional(*flops / *bytes) : std::nullopt;

@@ -161,6 +161,7 @@ class RowCoster {
                           activations / roof.BandwidthFor(activations);
     const double least_ns = 1e9 * std::max(*compute, memory);
     row.cost.least_ns = least_ns * work.executions;
+    row.cost.least_compute_ns = 1e9 * *compute * work.executions;
     row.cost.bound = least_ns < kStepOverheadNs
                          ? Bound::kOverhead
                          : (*compute >= memory ? Bound::kCompute : Bound::kMemory);

@@ -75,6 +75,7 @@ class Aligner {
           alignment.layers_only_in[side].push_back(layer);
       }
     }
+    alignment.resized = FindResized();
     return alignment;
   }
 
@@ -85,6 +86,22 @@ class Aligner {
     std::size_t parent;
     bool is_shared = false;
   };
+
+  std::vector<std::array<NodeId, 2>> FindResized() const {
+    const auto elements = [&](int side, NodeId layer) {
+      const Graph& graph = *graphs_[side];
+      const std::optional<Shape>& shape = graph.tensors[graph.nodes[layer].Output(0)].type.shape;
+      return shape && !IsScaffolding(side, layer) ? ElementCount(*shape) : std::nullopt;
+    };
+    std::vector<std::array<NodeId, 2>> resized;
+    for (const NodeId layer : flows_[0].order) {
+      const std::optional<NodeId> match = matches_[0][layer];
+      if (!match) continue;
+      const auto ours = elements(0, layer), theirs = elements(1, *match);
+      if (ours && theirs && ours != theirs) resized.push_back({layer, *match});
+    }
+    return resized;
+  }
 
   std::size_t Root(std::size_t i) {
     while (entries_[i].parent != i) i = entries_[i].parent = entries_[entries_[i].parent].parent;
@@ -232,7 +249,8 @@ class Aligner {
 
   void Finish(RowGroup& group) const {
     const auto rank = [](const Row* row) {
-      return std::tuple(row->kind != StepKind::kLayer, Priority(row->operator_kind), -row->total());
+      return std::tuple(row->kind != StepKind::kLayer, Priority(row->operator_kind),
+                        -row->typical_ns.value_or(0));
     };
     for (std::vector<const Row*>& rows : group.rows)
       std::stable_sort(rows.begin(), rows.end(),

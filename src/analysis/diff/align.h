@@ -20,6 +20,8 @@ struct Alignment {
   std::vector<RowGroup> groups;
   // Leaving out constants, arithmetic on shapes, and quantization.
   std::array<std::vector<NodeId>, 2> layers_only_in;
+  // Layers that both have, but whose results differ in size. In A's order.
+  std::vector<std::array<NodeId, 2>> resized;
 };
 
 Alignment Align(const CountedRuns& a, const CountedRuns& b);

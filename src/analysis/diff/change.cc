@@ -13,12 +13,16 @@ constexpr double kLeastChange = 1.01;
 
 double Median(std::vector<double> values) { return Quantile(std::move(values), 0.5); }
 
+double Mean(std::vector<double> values) {
+  return Summarize(std::move(values)).value_or(Stats()).mean;
+}
+
 struct Estimate {
   explicit Estimate(const std::vector<double>& values)
       : freedom(static_cast<double>(values.size()) - 1),
         mean(std::accumulate(values.begin(), values.end(), 0.0) / (freedom + 1)) {
     for (const double value : values) variance += (value - mean) * (value - mean);
-    variance /= freedom * (freedom + 1);
+    if (freedom > 0) variance /= freedom * (freedom + 1);
   }
 
   double freedom;
@@ -26,10 +30,35 @@ struct Estimate {
   double variance = 0;  // Of the mean.
 };
 
-Interval Around(double log_ratio, double variance, double freedom, double risk) {
+// Empty if it would be too wide to say anything.
+std::optional<Interval> Around(double log_ratio, double variance, double freedom, double risk) {
   const boost::math::students_t distribution(freedom);
   const double reach = quantile(complement(distribution, risk / 2)) * std::sqrt(variance);
-  return {std::exp(log_ratio - reach), std::exp(log_ratio + reach)};
+  if (constexpr double kWidest = 100; !(reach < std::log(kWidest))) return std::nullopt;
+  return Interval{std::exp(log_ratio - reach), std::exp(log_ratio + reach)};
+}
+
+Estimate EstimateLogarithm(const ProcessTimes& process) {
+  Blocks logarithms = process.blocks;
+  for (double& value : logarithms) value = std::log(value);
+  Estimate estimate(logarithms);
+  if (logarithms.size() > 1) return estimate;
+  // One figure shows no spread, so its runs are allowed that of a noisy machine.
+  constexpr double kUnknownSpread = 0.2;
+  estimate.variance = kUnknownSpread * kUnknownSpread / static_cast<double>(process.runs);
+  estimate.freedom = INFINITY;
+  return estimate;
+}
+
+Blocks InEachBlock(const std::vector<double>& runs, const std::vector<std::size_t>& sizes,
+                   double (*summarize)(std::vector<double>)) {
+  Blocks blocks;
+  auto next = runs.begin();
+  for (const std::size_t size : sizes) {
+    const auto end = next + std::min(static_cast<std::ptrdiff_t>(size), runs.end() - next);
+    blocks.push_back(summarize({std::exchange(next, end), end}));
+  }
+  return blocks;
 }
 
 bool AllRan(const Blocks& blocks) {
@@ -43,14 +72,14 @@ Change WithoutInterval(double a_ns, double b_ns) {
 }  // namespace
 
 Blocks BlockMedians(const std::vector<double>& runs, const std::vector<std::size_t>& sizes) {
-  Blocks medians;
-  auto next = runs.begin();
-  for (const std::size_t size : sizes) {
-    const auto end = next + std::min(static_cast<std::ptrdiff_t>(size), runs.end() - next);
-    medians.push_back(Median({std::exchange(next, end), end}));
-  }
-  return medians;
+  return InEachBlock(runs, sizes, Median);
 }
+
+Blocks BlockMeans(const std::vector<double>& runs, const std::vector<std::size_t>& sizes) {
+  return InEachBlock(runs, sizes, Mean);
+}
+
+double Middle(const Blocks& blocks) { return AllRan(blocks) ? Median(blocks) : Mean(blocks); }
 
 Change CompareRounds(const std::vector<Blocks>& a, const std::vector<Blocks>& b, double risk) {
   std::vector<double> all_a, all_b, by_round;
@@ -72,14 +101,10 @@ Change CompareRounds(const std::vector<Blocks>& a, const std::vector<Blocks>& b,
           Around(estimate.mean, estimate.variance, estimate.freedom, risk)};
 }
 
-Change CompareProcesses(const Blocks& a, const Blocks& b, double unseen, double risk) {
-  Change change = WithoutInterval(Median(a), Median(b));
-  if (!AllRan(a) || !AllRan(b) || std::min(a.size(), b.size()) < 2) return change;
-  const auto logarithms = [](Blocks blocks) {
-    for (double& value : blocks) value = std::log(value);
-    return blocks;
-  };
-  const Estimate from(logarithms(a)), to(logarithms(b));
+Change CompareProcesses(const ProcessTimes& a, const ProcessTimes& b, double unseen, double risk) {
+  Change change = WithoutInterval(Middle(a.blocks), Middle(b.blocks));
+  if (!AllRan(a.blocks) || !AllRan(b.blocks)) return change;
+  const Estimate from = EstimateLogarithm(a), to = EstimateLogarithm(b);
   const double variance = from.variance + to.variance + unseen * unseen;
   // Welch and Satterthwaite's, with what is unseen taken as known.
   const double doubt =

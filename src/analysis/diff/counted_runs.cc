@@ -3,87 +3,156 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <deque>
 
 #include "analysis/accounting.h"
-#include "analysis/inputs.h"
+#include "analysis/preemption/typical.h"
 #include "analysis/tokens.h"
 #include "profile/run_size.h"
 
 namespace opline {
+namespace {
 
-Result<CountedRuns> CountedRuns::Of(std::shared_ptr<const Profile> profile,
-                                    const SelectionOptions& options,
-                                    std::vector<std::size_t> block_sizes) {
+std::vector<std::size_t> EqualBlocks(std::size_t runs) {
   constexpr std::size_t kBlocks = 8;
-  OPLINE_LET(selections, Select(*profile, options, false));
-  const Selection& selection = selections->list.front();
-  // The median of a prompt and some tokens would be neither's.
-  const std::vector<TokenRate> rates = SummarizeTokens(*profile, selection);
-  if (rates.size() > 1) {
-    const auto rank = [&](const TokenRate& rate) {
-      return std::pair(profile->names[rate.phase] == kDecodePhase, rate.runs);
-    };
-    SelectionOptions one_phase = options;
-    one_phase.phase =
-        profile->names[std::max_element(rates.begin(), rates.end(), [&](auto& a, auto& b) {
-                         return rank(a) < rank(b);
-                       })->phase];
-    if (!options.phase) {
-      Result<CountedRuns> chosen = Of(profile, one_phase, std::move(block_sizes));
-      for (const TokenRate& rate : rates) {
-        const std::string& name = profile->names[rate.phase];
-        if (chosen && name != one_phase.phase) chosen->other_phases_.push_back(name);
-      }
-      return chosen;
+  const std::size_t blocks = std::min(runs, kBlocks);
+  std::vector<std::size_t> sizes(blocks);
+  for (std::size_t i = 0; i < blocks; ++i) sizes[i] = (runs + i) / blocks;
+  return sizes;
+}
+
+}  // namespace
+
+class CountedRuns::Builder {
+ public:
+  Builder(const std::shared_ptr<const Profile>& profile,
+          const std::shared_ptr<const Selections>& all, const Selection& selection,
+          const CounterTable& counters, const std::vector<std::size_t>& block_sizes)
+      : accountant_(*profile, selection) {
+    built_.profile_ = profile;
+    built_.selections_ = all;
+    built_.selection_ = &selection;
+    built_.repeats_one_input_ = !block_sizes.empty();
+    built_.plan_ = RunPlan::For(*profile, *all, selection,
+                                block_sizes.empty() ? RunDetail::kSample : RunDetail::kEveryRun);
+    // Totals or averages stand as one run.
+    built_.block_sizes_ = block_sizes.empty()
+                              ? EqualBlocks(std::max<std::size_t>(built_.plan_.kept_runs(), 1))
+                              : block_sizes;
+    built_.contention_ = MeasureContention(*profile, *all, selection);
+    rows_ = MakeRowBuilder(*profile, all->census, selection, counters,
+                           {.plan = built_.plan_, .keeps_runs = true});
+    estimator_ =
+        std::make_unique<LossEstimator>(*profile, *all, selection, built_.contention_,
+                                        [this](std::optional<StepId> step, std::uint32_t run,
+                                               double ns) { AddLoss(step, run, ns); });
+  }
+
+  void Join(Pass& pass) {
+    for (Accumulator* one :
+         std::initializer_list<Accumulator*>{rows_.get(), &accountant_, estimator_.get()})
+      pass.Feed(built_.selection(), *one);
+  }
+
+  CountedRuns Finish() {
+    const Losses losses = estimator_->Finish();
+    for (const auto& [step, ns] : losses.by_step) built_.lost_ns_ += ns;
+    built_.wall_ = accountant_.Finish().wall;
+    built_.rows_ = rows_->Finish();
+    AddTypicalTimes(built_.selection(), losses, built_.rows_);
+    for (std::size_t i = 0; i < built_.rows_.size(); ++i) built_.by_id_[built_.rows_[i].id] = i;
+    DescribeInputs();
+    return std::move(built_);
+  }
+
+ private:
+  void AddLoss(std::optional<StepId> step, std::uint32_t run, double ns) {
+    const std::optional<std::size_t> kept =
+        built_.selection().has_runs ? built_.plan_.KeptAs(run) : 0;
+    if (!kept) return;
+    RunLosses& losses = step ? built_.step_losses_[*step] : built_.latency_losses_;
+    if (losses.empty() || losses.back().first != *kept) losses.emplace_back(*kept, 0);
+    losses.back().second += static_cast<float>(ns);
+  }
+
+  void DescribeInputs() {
+    const Model& model = built_.model();
+    const std::vector<InputsSummary> inputs = SummarizeInputs(built_.profile(), built_.selection());
+    built_.inputs_ = InputsText(model, inputs);
+    built_.sizes_ = SizesOfInputs(model, inputs);
+    for (const TokenRate& rate : SummarizeTokens(built_.profile(), built_.selection())) {
+      const auto runs = static_cast<double>(rate.runs);
+      built_.inputs_ = ItemsText(model, rate.fewest, rate.most);
+      built_.sizes_.push_back({"a run", ItemsName(model), static_cast<double>(rate.tokens) / runs});
+      const std::vector<TokenRate::Range>& ranges = rate.by_context;
+      if (ranges.empty()) continue;
+      built_.inputs_ += fmt::format(" context={}..{}", ranges.front().least, ranges.back().most);
+      InputSize& context = built_.sizes_.emplace_back(InputSize{"the context", ItemsName(model)});
+      for (const TokenRate::Range& range : ranges)
+        context.mean += static_cast<double>(range.least + range.most) / 2 *
+                        static_cast<double>(range.runs) / runs;
     }
   }
-  if ((selection.has_runs && selection.runs.empty()) || !selection.model)
-    return Error{"it has no counted runs", "record whole inferences, or give --warmup 0"};
-  CountedRuns sample;
-  sample.selections_ = selections;
-  sample.plan_ = RunPlan::For(*profile, *selections, selection,
-                              block_sizes.empty() ? RunDetail::kSample : RunDetail::kEveryRun);
+
+  CountedRuns built_;
+  Accountant accountant_;
+  std::unique_ptr<RowBuilder> rows_;
+  std::unique_ptr<LossEstimator> estimator_;
+};
+
+Result<std::vector<CountedRuns>> CountedRuns::Of(const std::shared_ptr<const Profile>& profile,
+                                                 const SelectionOptions& options,
+                                                 const std::vector<std::size_t>& block_sizes) {
+  OPLINE_LET(selections, Select(*profile, options, true));
   const CounterTable counters = ListCounters(*profile);
-  Accountant accountant(*profile, selection);
-  const std::unique_ptr<RowBuilder> rows =
-      MakeRowBuilder(*profile, selections->census, selection, counters,
-                     {.plan = sample.plan_, .keeps_runs = true});
   Pass pass(*profile, *selections);
-  pass.Feed(selection, *rows);
-  if (!selection.has_runs) pass.Feed(selection, accountant);
-  OPLINE_TRY(pass.Run());
-  if (!selection.has_runs) sample.wall_ = accountant.Finish().wall;
-  sample.rows_ = rows->Finish();
-  for (std::size_t i = 0; i < sample.rows_.size(); ++i) sample.by_id_[sample.rows_[i].id] = i;
-  sample.inputs_ =
-      InputsText(profile->models[*selection.model], SummarizeInputs(*profile, selection));
-  if (!rates.empty()) {
-    const TokenRate& rate = rates.front();
-    sample.inputs_ = ItemsText(profile->models[*selection.model], rate.fewest, rate.most);
-    if (const auto& ranges = rate.by_context; !ranges.empty())
-      sample.inputs_ += fmt::format(" context={}..{}", ranges.front().least, ranges.back().most);
+  std::deque<Builder> builders;
+  for (const Selection& selection : selections->list) {
+    const bool is_loose = selection.model == profile->loose_model && !builders.empty();
+    if (selection.model && !is_loose && (!selection.has_runs || !selection.runs.empty()))
+      builders.emplace_back(profile, selections, selection, counters, block_sizes).Join(pass);
   }
-  const std::vector<ModelSummary>& models = selections->models;
-  const auto is_real = [&](const ModelSummary& model) { return model.id != profile->loose_model; };
-  sample.is_one_of_several_ =
-      !options.model && std::count_if(models.begin(), models.end(), is_real) > 1;
-  sample.profile_ = std::move(profile);
-  sample.block_sizes_ = std::move(block_sizes);
-  if (!sample.block_sizes_.empty()) return sample;
-  // Totals or averages stand as one run, which gives ratios but no intervals.
-  const std::size_t runs = std::max<std::size_t>(sample.plan_.kept_runs(), 1);
-  const std::size_t blocks = std::min(runs, kBlocks);
-  for (std::size_t i = 0; i < blocks; ++i) sample.block_sizes_.push_back((runs + i) / blocks);
-  return sample;
+  if (builders.empty())
+    return Error{"it has no counted runs", "record whole inferences, or give --warmup 0"};
+  OPLINE_TRY(pass.Run());
+  std::vector<CountedRuns> all;
+  for (; !builders.empty(); builders.pop_front()) all.push_back(builders.front().Finish());
+  const auto of_others = std::ranges::find_if(all, [&](const CountedRuns& one) {
+    return one.selection().model != all.front().selection().model;
+  });
+  std::ranges::stable_sort(all.begin(), of_others, std::greater(), [](const CountedRuns& one) {
+    return std::pair(one.Property("phase") == kDecodePhase, one.wall_);
+  });
+  return all;
+}
+
+std::string CountedRuns::Title() const {
+  const std::string phase = Property("phase");
+  return model().name + (phase.empty() ? "" : ", " + phase);
 }
 
 std::string CountedRuns::Property(const std::string& key) const {
   if (key == "runtime") return model().runtime;
   if (key == "runtime_version") return model().runtime_version;
-  if (key == "phase") return profile_->names[selection().phase.value_or(kNoName)];
   if (key == "inputs") return inputs_;
+  if (key == "phase") {
+    const SpillList<RunId>& runs = selection().runs;
+    const NameId only = runs.empty() ? selection().averages.value_or(Averages()).phase
+                                     : profile_->runs[runs.front()].phase;
+    return profile_->names[selection().phase.value_or(only)];
+  }
   return std::string(PropertyOf(
       model().properties.contains(key) ? model().properties : profile_->properties, key));
+}
+
+double CountedRuns::Doubt() const {
+  // After each stall the caches have to be filled again.
+  constexpr double kRefill = 0.1, kMostShare = 0.9;
+  const double lost = lost_ns_ / std::max(static_cast<double>(wall_.count()), 1.0);
+  const double share = std::min(std::max(contention_.waiting_share(), lost), kMostShare);
+  const bool is_exact = contention_.preempted && !contention_.has_team &&
+                        !contention_.waits_for_devices && !contention_.is_oversubscribed;
+  return is_exact ? 1 + kRefill * share : 1 / (1 - share);
 }
 
 std::vector<double> CountedRuns::Latencies() const {
@@ -93,6 +162,7 @@ std::vector<double> CountedRuns::Latencies() const {
     const RunId run = selection().runs[plan_.PositionOfKept(i)];
     times[i] = static_cast<double>(profile_->runs[run].duration.count());
   }
+  for (const auto& [run, ns] : latency_losses_) times[run] = std::max(times[run] - ns, 1.0);
   return times;
 }
 
@@ -104,9 +174,19 @@ std::vector<double> CountedRuns::TimesOf(const std::vector<std::string>& row_ids
     const Row& row = rows_[found->second];
     row.by_run.AddTo(times);
     if (!selection().has_runs) times.front() += static_cast<double>(row.total().count());
+    for (const StepId step : row.steps) {
+      const RunLosses* losses = row.device ? nullptr : step_losses_.Find(step);
+      if (losses == nullptr) continue;
+      for (const auto& [run, ns] : *losses) times[run] = std::max(times[run] - ns, 0.0);
+    }
   }
   if (!selection().has_runs) times.front() /= selection().divisor();
   return times;
+}
+
+// A program's runs may differ by their data, and a median would miss the rare ones.
+Blocks CountedRuns::InBlocks(const std::vector<double>& runs) const {
+  return repeats_one_input_ ? BlockMedians(runs, block_sizes_) : BlockMeans(runs, block_sizes_);
 }
 
 }  // namespace opline

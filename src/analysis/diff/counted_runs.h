@@ -5,49 +5,64 @@
 #include <vector>
 
 #include "analysis/diff/change.h"
+#include "analysis/inputs.h"
+#include "analysis/preemption/contention.h"
 #include "analysis/rows.h"
 
 namespace opline {
 
-// The counted runs of one model in one process, in blocks.
+// The counted runs of one model and phase in one process, in blocks. Its times are with preemption
+// taken out.
 class CountedRuns {
  public:
-  // Without the sizes of blocks that were run apart, the runs are cut into a few equal ones.
-  static Result<CountedRuns> Of(std::shared_ptr<const Profile> profile,
-                                const SelectionOptions& options,
-                                std::vector<std::size_t> block_sizes = {});
+  // One for each model and phase that has any. The costliest model's come first, and of those the
+  // phase that matters most. Without the sizes of blocks that were run apart, the runs are cut into
+  // a few equal ones.
+  static Result<std::vector<CountedRuns>> Of(const std::shared_ptr<const Profile>& profile,
+                                             const SelectionOptions& options,
+                                             const std::vector<std::size_t>& block_sizes = {});
 
   const Profile& profile() const { return *profile_; }
   const Model& model() const { return profile_->models[selection().model.value_or(ModelId())]; }
-  const Selection& selection() const { return selections_->list.front(); }
+  const Selection& selection() const { return *selection_; }
   const std::vector<Row>& rows() const { return rows_; }  // By layer.
   bool has_only_totals() const { return !selection().has_runs && !selection().averages; }
-  bool is_one_of_several() const { return is_one_of_several_; }  // And not by choice.
-  // Those that are left out, and not by choice.
-  const std::vector<std::string>& other_phases() const { return other_phases_; }
+  // "model.gguf, decode"
+  std::string Title() const;
   // Of the model, or else of the machine.
   std::string Property(const std::string& key) const;
+  const std::vector<InputSize>& sizes() const { return sizes_; }
+
+  const Contention& contention() const { return contention_; }
+  // By what factor its times may still be too long, for all the preemption that was taken out.
+  double Doubt() const;
 
   // Of a long recording, only one run in so many is compared.
   std::size_t stride() const { return plan_.stride; }
   // In each run that is compared.
   std::vector<double> Latencies() const;
   std::vector<double> TimesOf(const std::vector<std::string>& row_ids) const;
-  Blocks InBlocks(const std::vector<double>& runs) const {
-    return BlockMedians(runs, block_sizes_);
-  }
+  Blocks InBlocks(const std::vector<double>& runs) const;
 
  private:
+  class Builder;
+  using RunLosses = std::vector<std::pair<std::uint32_t, float>>;  // By compared run.
+
   std::shared_ptr<const Profile> profile_;
   std::shared_ptr<const Selections> selections_;
+  const Selection* selection_ = nullptr;
   RunPlan plan_;
   std::string inputs_;
-  std::vector<std::string> other_phases_;
+  std::vector<InputSize> sizes_;
   std::vector<Row> rows_;
   std::unordered_map<std::string, std::size_t> by_id_;
   std::vector<std::size_t> block_sizes_;
-  bool is_one_of_several_ = false;
-  Nanos wall_{};  // If it has no runs.
+  bool repeats_one_input_ = false;
+  Nanos wall_{};
+  Contention contention_;
+  IdMap<StepId, RunLosses> step_losses_;
+  RunLosses latency_losses_;
+  double lost_ns_ = 0;
 };
 
 // One for each process that ran it.

@@ -5,7 +5,9 @@
 #include <vector>
 
 #include "analysis/diff/align.h"
+#include "analysis/diff/gate.h"
 #include "analysis/diff/machine_speed.h"
+#include "analysis/diff/parts.h"
 
 namespace opline {
 
@@ -30,25 +32,37 @@ struct SetupDifference {
   std::array<std::string, 2> values;
 };
 
-// It refers to its sides.
-struct Diff {
-  std::array<const Side*, 2> sides;
-  bool interleaved = false;
+// The latency of one model in one phase.
+struct PartChange {
+  const CountedRuns& sample(int side) const { return (*sides)[side].front(); }
+
+  const Part* sides;
   Change wall;
+  std::optional<Gate> gate;
+};
+
+// It refers to what was compared. All but `parts` and `gate` is of the first part.
+struct Diff {
+  const Side& side(int which) const { return (*parts.front().sides)[which]; }
+  const CountedRuns& sample(int which) const { return side(which).front(); }
+  const Change& wall() const { return parts.front().wall; }
+  // Of the time in which its threads were ready, on average over its processes.
+  std::optional<double> WaitingShare(int which) const;
+
+  std::vector<PartChange> parts;
+  bool interleaved = false;
   MachineSpeed machine;
   std::optional<double> fail_on;
-  bool failed = false;
+  std::optional<Gate> gate;
+  std::optional<OutputDifference> outputs;
   std::vector<DiffRow> rows;                     // The largest change first.
   std::array<std::optional<double>, 2> aligned;  // The share of each side's step time.
   std::array<std::vector<NodeId>, 2> layers_only_in;
+  std::vector<std::array<NodeId, 2>> resized;  // As in Alignment.
   std::vector<SetupDifference> setup;
   std::vector<std::string> warnings;
-
-  const CountedRuns& sample(int side) const { return sides[side]->front(); }
 };
 
-Status CheckComparable(const CountedRuns& a, const CountedRuns& b);
-// `interleaved` sides took turns, and have equally many samples. Others have one each.
-Diff Compare(const Side& a, const Side& b, bool interleaved, const DiffOptions& options);
+Diff Compare(const Compared& compared, const DiffOptions& options);
 
 }  // namespace opline

@@ -8,6 +8,12 @@ namespace opline {
 
 // How much slower the machine was for B than for A, as far as two recordings can tell.
 struct MachineSpeed {
+  bool has_readings() const { return by_layers || by_probe || by_total; }
+  // Makes room in the interval of a ratio for what the machine may have done. `doubts` are the
+  // sides'.
+  Interval Widen(Interval plain, const std::array<double, 2>& doubts, bool is_wall) const;
+
+  double widest_swing = 1;  // The most that a reading is believed.
   // What the unchanged layers share. It can also be a change that slowed them all.
   std::optional<double> by_layers;
   // Of a fixed loop that `opline run` times between its runs.

@@ -9,6 +9,15 @@ namespace opline {
 
 // One remedy, tried on top of those that were kept before it.
 struct Attempt {
+  // A remedy whose interval lies above this has nothing to give.
+  static constexpr double kLeastGain = 0.98;
+
+  // It was timed, but may or may not gain.
+  bool is_open() const {
+    return refusal.empty() && change.verdict == Verdict::kInconclusive &&
+           !(change.interval && change.interval->low > kLeastGain);
+  }
+
   std::string id;
   std::string remedy;  // What to do in order to have it.
   bool edits_model = false;

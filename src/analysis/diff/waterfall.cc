@@ -7,8 +7,9 @@
 namespace opline {
 
 std::vector<WaterfallStep> BuildWaterfall(const Diff& diff, std::size_t most_rows) {
-  if (!diff.wall.a_ns || !diff.wall.b_ns) return {};
-  const double a = *diff.wall.a_ns, b = *diff.wall.b_ns;
+  const Change& wall = diff.wall();
+  if (!wall.a_ns || !wall.b_ns) return {};
+  const double a = *wall.a_ns, b = *wall.b_ns;
   std::vector<WaterfallStep> steps;
   double reached = a;
   const auto add = [&](std::string name, double growth) -> WaterfallStep& {
@@ -31,8 +32,8 @@ std::vector<WaterfallStep> BuildWaterfall(const Diff& diff, std::size_t most_row
                        step.from_ns + *before * (interval->high - 1)};
   }
   if (diff.rows.size() > most_rows) add(Count(diff.rows.size() - most_rows, "other row"), others);
-  const bool is_net = diff.machine.is_confirmed && diff.wall.ratio;
-  const double machine = is_net ? b - a * diff.wall.ratio.value_or(1) : 0;
+  const bool is_net = diff.machine.is_confirmed && wall.ratio;
+  const double machine = is_net ? b - a * wall.ratio.value_or(1) : 0;
   // Medians do not add up, and a device's time is not the host's.
   add("Not in any row", b - machine - reached);
   if (std::abs(machine) >= 1) add("The machine's speed", machine);

@@ -34,16 +34,24 @@ double Context::PerRun(Nanos total) const {
   return static_cast<double>(total.count()) / selection.divisor();
 }
 
+double Context::HostTime(const Row& row) const {
+  return row.device ? PerRun(row.host) : row.typical_ns.value_or(0);
+}
+
+double Context::HostTimeOfCall(const Row& row) const {
+  return HostTime(row) * selection.divisor() / static_cast<double>(row.calls);
+}
+
 Suspects Context::Where(const std::function<bool(const Row&)>& chosen) const {
   Suspects suspects;
   for (const Row& row : rows) {
     if (!chosen(row)) continue;
     suspects.rows.push_back(&row);
-    suspects.ns += PerRun(row.total());
+    suspects.ns += row.typical_ns.value_or(0);
   }
   std::stable_sort(suspects.rows.begin(), suspects.rows.end(),
-                   [](const Row* a, const Row* b) { return a->total() > b->total(); });
-  suspects.share = suspects.ns / PerRun(accounting.wall);
+                   [](const Row* a, const Row* b) { return a->typical_ns > b->typical_ns; });
+  suspects.share = suspects.ns / typical_wall_ns;
   return suspects;
 }
 
@@ -70,7 +78,7 @@ bool Context::HasStep(const Row& row, const std::function<bool(const Step&)>& ch
 
 std::vector<Finding> MakeFindings(const Evidence& evidence) {
   using namespace findings;
-  if (evidence.accounting.wall <= Nanos(0)) return {};
+  if (evidence.typical_wall_ns <= 0) return {};
   const Context context(evidence);
   std::vector<Finding> all;
   for (Rule* rule :

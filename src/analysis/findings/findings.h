@@ -7,6 +7,7 @@
 #include "analysis/accounting.h"
 #include "analysis/first_runs.h"
 #include "analysis/latencies.h"
+#include "analysis/preemption/contention.h"
 #include "analysis/rows.h"
 #include "graph/dataflow.h"
 
@@ -28,6 +29,8 @@ struct Evidence {
   const link::Dataflow& flow;
   const std::vector<Row>& rows;  // By layer, with their costs.
   const Accounting& accounting;
+  const Contention& contention;
+  double typical_wall_ns;
   const Latencies& latencies;
   std::size_t input_shapes;  // How many sets of them the runs were given.
   const FirstRun* first_run;

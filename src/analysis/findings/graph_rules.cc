@@ -128,7 +128,7 @@ std::optional<Finding> InitializersAsInputs(const Context& context) {
   });
   // Products on packed weights commonly take about half the time.
   const double gain = unfolded.ns + unpacked.ns / 2;
-  if (gain < 0.02 * context.PerRun(context.accounting.wall)) return std::nullopt;
+  if (gain < 0.02 * context.typical_wall_ns) return std::nullopt;
   std::string message = fmt::format(
       "{} also listed as graph inputs, so the runtime cannot treat them as constants. Products on "
       "weights that it could not pack take {}",

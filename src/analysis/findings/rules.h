@@ -7,7 +7,7 @@
 
 namespace opline::findings {
 
-// Some rows, and their time per run.
+// Some rows, and their typical time.
 struct Suspects {
   std::vector<const Row*> rows;  // The costliest first.
   double ns = 0;
@@ -24,6 +24,9 @@ class Context : public Evidence {
 
   Suspects Where(const std::function<bool(const Row&)>& chosen) const;
   double PerRun(Nanos total) const;
+  // On the host in one run, with preemption taken out as far as it is known.
+  double HostTime(const Row& row) const;
+  double HostTimeOfCall(const Row& row) const;
   // Null unless the row is a layer's.
   const Node* MainLayer(const Row& row) const;
   const Node* Producer(const Node& layer) const;  // Of its first input.

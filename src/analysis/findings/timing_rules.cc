@@ -21,7 +21,7 @@ bool RunsAreAlike(const Context& context) {
 }
 
 std::optional<Finding> DeviceIsStarved(const Context& context) {
-  const double wall = context.PerRun(context.accounting.wall);
+  const double wall = context.typical_wall_ns;
   const double device = context.PerRun(context.accounting.device.value_or(Nanos(0)));
   const Suspects launching =
       context.Where([](const Row& row) { return row.device && row.host > *row.device; });
@@ -37,15 +37,34 @@ std::optional<Finding> DeviceIsStarved(const Context& context) {
                  host - launching.ns, launching.layers()};
 }
 
+Finding Starved(const Contention& contention) {
+  const std::string message = fmt::format("{} waited for a processor for {:.0f}% of the time.",
+                                          contention.has_team ? "Its threads" : "Its thread",
+                                          100 * contention.waiting_share());
+  if (contention.is_oversubscribed) {
+    return {"too-many-threads", message + " It has more threads than processors.",
+            "Use no more threads than the processors that it may use, or than its CPU quota."};
+  }
+  if (contention.throttled > contention.preempted.value_or(Nanos(0)) / 2) {
+    return {"cpu-quota", message + " Its control group ran out of its CPU quota.",
+            "Raise the quota (Docker's --cpus, or a Kubernetes CPU limit), or use fewer threads."};
+  }
+  return {"noisy-machine", message + " The machine is busy with other work.",
+          "For latencies and percentiles that are the model's own, stop that work or give the "
+          "model a core of its own."};
+}
+
 }  // namespace
 
 std::optional<Finding> UnevenThreads(const Context& context) {
+  // A worker that is preempted seems to have had the most to do.
+  if (context.contention.is_busy()) return std::nullopt;
   const Suspects uneven =
       context.Where([](const Row& row) { return !row.device && row.jobs.imbalance() > 1.3; });
   double gain = 0;
   for (const Row* row : uneven.rows)
-    gain += context.PerRun(std::min(Nanos(std::llround(row->jobs.lost_ns())), row->total()));
-  if (gain < 0.1 * context.PerRun(context.accounting.wall)) return std::nullopt;
+    gain += std::min(row->jobs.lost_ns() / context.selection.divisor(), context.HostTime(*row));
+  if (gain < 0.1 * context.typical_wall_ns) return std::nullopt;
   const Row& worst = *uneven.rows.front();
   return Finding{"uneven-threads",
                  fmt::format("Work is shared unevenly in {}, taking {}. In '{}' the busiest thread "
@@ -65,7 +84,7 @@ std::optional<Finding> IdleThreads(const Context& context) {
   constexpr double kLeastWorthNs = 50'000;
   const Suspects serial = context.Where([&](const Row& row) {
     return row.jobs.count == 0 && !row.device && !row.launch_only &&
-           static_cast<double>(row.host.count()) > kLeastWorthNs * static_cast<double>(row.calls);
+           context.HostTimeOfCall(row) > kLeastWorthNs;
   });
   if (threads < 2 || serial.share < 0.3) return std::nullopt;
   return Finding{"idle-threads",
@@ -80,10 +99,8 @@ std::optional<Finding> LaunchBound(const Context& context) {
   if (context.selection.runs.empty()) return std::nullopt;
   if (context.accounting.device) return DeviceIsStarved(context);
   constexpr double kTinyNs = 2000;
-  const Suspects tiny = context.Where([](const Row& row) {
-    const bool is_short =
-        static_cast<double>(row.host.count()) < kTinyNs * static_cast<double>(row.calls);
-    return !row.launch_only && is_short &&
+  const Suspects tiny = context.Where([&](const Row& row) {
+    return !row.launch_only && context.HostTimeOfCall(row) < kTinyNs &&
            row.cost.bound.value_or(Bound::kOverhead) == Bound::kOverhead;
   });
   std::uint64_t calls = 0;
@@ -113,8 +130,11 @@ std::optional<Finding> SlowFirstRun(const Context& context) {
   const bool has_same_inputs =
       !run.inputs || !last.inputs ||
       HaveSameShapes(profile.inputs[*run.inputs], profile.inputs[*last.inputs]);
-  const double usual = context.latencies.wall.value_or(Stats()).median;
-  const auto time = static_cast<double>(run.duration.count());
+  const double usual =
+      std::min(context.latencies.wall.value_or(Stats()).median, context.typical_wall_ns);
+  const auto time = static_cast<double>((run.duration - run.scheduling.preempted()).count());
+  // What its workers lost in that run is not known.
+  if (context.contention.has_team && context.contention.is_busy()) return std::nullopt;
   if (run.phase != last.phase || !HaveAlikeItems(run, last) || !has_same_inputs ||
       time < kLeastNs || !RunsAreAlike(context))
     return std::nullopt;
@@ -131,7 +151,7 @@ std::optional<Finding> SlowFirstRun(const Context& context) {
   const Row* culprit = nullptr;
   double most = 0.3 * (time - usual);
   for (const Row& row : context.rows) {
-    double extra = -context.PerRun(row.host);
+    double extra = -context.HostTime(row);
     for (const StepId step : row.steps) {
       if (const Nanos* self = context.first_run->self.Find(step))
         extra += static_cast<double>(self->count());
@@ -146,6 +166,8 @@ std::optional<Finding> SlowFirstRun(const Context& context) {
 }
 
 std::optional<Finding> NoisyMachine(const Context& context) {
+  if (context.contention.waiting_share() > 2 * Contention::kBusyShare)
+    return Starved(context.contention);
   if (context.selection.runs.size() < 20 || !RunsAreAlike(context)) return std::nullopt;
   const double low = context.latencies.lower_quartile, high = context.latencies.upper_quartile;
   if (high <= 1.2 * low) return std::nullopt;

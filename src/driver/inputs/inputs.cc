@@ -6,6 +6,7 @@
 #include <map>
 #include <set>
 
+#include "base/counterpart.h"
 #include "base/strings.h"
 #include "driver/inputs/elements.h"
 #include "driver/inputs/npy.h"
@@ -90,19 +91,35 @@ class InputMaker {
     dim_names_.erase("");
   }
 
-  Result<std::vector<runner::Input>> Make(const InputOptions& options) && {
+  Status Take(const InputOptions& options) {
     for (const std::string& text : options.dims) OPLINE_TRY(AddDim(text));
     for (const std::string& text : options.shapes) OPLINE_TRY(AddShape(text));
     for (const std::string& text : options.values) OPLINE_TRY(AddValue(text));
+    Borrow(options.like);
+    return {};
+  }
+
+  std::vector<SizedInput> Known() const {
+    std::vector<SizedInput> known;
+    for (const std::string& name : order_) {
+      const Plan& plan = plans_.at(name);
+      if (plan.shape || graph_.tensors[plan.id].type.shape)
+        known.push_back({name, KnownShape(plan)});
+    }
+    return known;
+  }
+
+  Result<MadeInputs> Make() && {
     OPLINE_TRY(ResolveShapes());
-    std::vector<runner::Input> inputs;
+    MadeInputs made;
     for (const std::string& name : order_) {
       const Plan& plan = plans_[name];
-      inputs.push_back(
+      made.inputs.push_back(
           {name, graph_.tensors[plan.id].type.data_type, plan.shape.value_or(Shape())});
+      if (!plan.file && !plan.number) made.synthetic.push_back(plan.id);
     }
-    for (runner::Input& input : inputs) OPLINE_TRY(Fill(input, inputs));
-    return inputs;
+    for (runner::Input& input : made.inputs) OPLINE_TRY(Fill(input, made.inputs));
+    return made;
   }
 
  private:
@@ -111,6 +128,7 @@ class InputMaker {
     std::optional<Shape> shape;
     std::optional<Element> number;
     std::optional<NpyArray> file;
+    std::map<std::size_t, std::int64_t> borrowed;  // By axis.
   };
   struct Bound {
     std::int64_t extent;
@@ -180,6 +198,38 @@ class InputMaker {
     return {};
   }
 
+  Shape KnownShape(const Plan& plan) const {
+    if (plan.shape) return *plan.shape;
+    const Tensor& tensor = graph_.tensors[plan.id];
+    Shape shape = tensor.type.shape.value_or(Shape());
+    for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+      const auto bound = dims_.find(ExtentName(tensor, axis));
+      if (shape[axis] < 0 && bound != dims_.end()) shape[axis] = bound->second.extent;
+      if (plan.borrowed.contains(axis)) shape[axis] = plan.borrowed.at(axis);
+    }
+    return shape;
+  }
+
+  void Borrow(const std::vector<SizedInput>& others) {
+    const std::vector<SizedInput> own = Known();
+    for (std::size_t i = 0; i < own.size(); ++i) {
+      const SizedInput* other = CounterpartOf(i, own, others);
+      const Shape& shape = own[i].shape;
+      if (other == nullptr || other->shape.size() != shape.size()) continue;
+      // Where the rest differs, the layouts may too, and only the batch is surely in the same
+      // place.
+      const bool agrees = std::equal(shape.begin(), shape.end(), other->shape.begin(),
+                                     [](auto a, auto b) { return a < 0 || b < 0 || a == b; });
+      Plan& plan = plans_[own[i].name];
+      for (std::size_t axis = 0; axis < (agrees ? shape.size() : 1); ++axis) {
+        if (shape[axis] >= 0 || other->shape[axis] < 0) continue;
+        plan.borrowed[axis] = other->shape[axis];
+        if (const std::string dim = ExtentName(graph_.tensors[plan.id], axis); !dim.empty())
+          dims_.try_emplace(dim, Bound{other->shape[axis], "the other model"});
+      }
+    }
+  }
+
   Status ResolveShapes() {
     std::vector<std::string> unknown;
     std::vector<std::string> remedies;
@@ -192,14 +242,12 @@ class InputMaker {
       const Tensor& tensor = graph_.tensors[plans_[name].id];
       OPLINE_TRY(CheckType(tensor));
       if (plans_[name].shape) continue;
-      Shape& shape = plans_[name].shape.emplace(tensor.type.shape.value_or(Shape()));
+      Shape& shape = plans_[name].shape.emplace(KnownShape(plans_[name]));
       bool needs_shape = !tensor.type.shape && !plans_[name].number;
       for (std::size_t axis = 0; axis < shape.size(); ++axis) {
         const std::string dim = ExtentName(tensor, axis);
         if (shape[axis] >= 0) continue;
-        if (const auto bound = dims_.find(dim); bound != dims_.end()) {
-          shape[axis] = bound->second.extent;
-        } else if (IsBatch(dim, axis, shape.size())) {
+        if (IsBatch(dim, axis, shape.size())) {
           shape[axis] = 1;
         } else if (dim.empty()) {
           needs_shape = true;
@@ -267,8 +315,16 @@ class InputMaker {
 
 }  // namespace
 
-Result<std::vector<runner::Input>> MakeInputs(const Graph& graph, const InputOptions& options) {
-  return InputMaker(graph).Make(options);
+Result<MadeInputs> MakeInputs(const Graph& graph, const InputOptions& options) {
+  InputMaker maker(graph);
+  OPLINE_TRY(maker.Take(options));
+  return std::move(maker).Make();
+}
+
+Result<std::vector<SizedInput>> KnownShapes(const Graph& graph, const InputOptions& options) {
+  InputMaker maker(graph);
+  OPLINE_TRY(maker.Take(options));
+  return maker.Known();
 }
 
 }  // namespace opline

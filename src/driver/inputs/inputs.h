@@ -9,15 +9,31 @@
 
 namespace opline {
 
-// As typed on the command line.
+// One of a model's inputs. An extent that is still open is negative.
+struct SizedInput {
+  std::string name;
+  Shape shape;
+};
+
+// The first three are as typed on the command line.
 struct InputOptions {
   std::vector<std::string> dims;    // NAME=N
   std::vector<std::string> shapes;  // INPUT=1x3x224x224
   std::vector<std::string> values;  // INPUT=FILE.npy or INPUT=NUMBER
+  // The inputs of a model that it is compared with. They decide what is left open.
+  std::vector<SizedInput> like{};
+};
+
+struct MadeInputs {
+  std::vector<runner::Input> inputs;
+  std::vector<TensorId> synthetic;  // Those whose values were made up.
 };
 
 // A tensor for each of the model's inputs. What the options leave open is made up, the same way
 // every time. Only a batch dimension has a default, as any other decides the result.
-Result<std::vector<runner::Input>> MakeInputs(const Graph& graph, const InputOptions& options);
+Result<MadeInputs> MakeInputs(const Graph& graph, const InputOptions& options);
+
+// As far as the model and the options say. Those of unknown rank are left out.
+Result<std::vector<SizedInput>> KnownShapes(const Graph& graph, const InputOptions& options);
 
 }  // namespace opline

@@ -74,6 +74,7 @@ std::string Line(const Row& row, const Report& report) {
     const std::optional<double> value = row.counters[i].Value(summary.counter->absolute);
     if (summary.by_step) cells.push_back(value ? fmt::format("{}", *value) : "");
   }
+  cells.push_back(row.per_run ? Number(row.typical_ns) : "");
   return Join(cells, ",") + "\n";
 }
 
@@ -89,7 +90,7 @@ std::string WriteCsv(std::span<const Report> reports, const Screen& /*screen*/) 
   for (const CounterSummary& summary : report.counters.summaries) {
     if (summary.by_step) out += "," + Text(summary.key);
   }
-  out += "\n";
+  out += ",typical_ns\n";
   for (const Row& row : report.rows) out += Line(row, report);
   return out;
 }
@@ -105,7 +106,7 @@ std::string WriteCsv(const Diff& diff) {
                        interval ? fmt::format("{:.4f},{:.4f}", interval->low, interval->high) : ",",
                        VerdictName(change.verdict));
   };
-  line("wall", "", "", diff.wall);
+  line("wall", "", "", diff.wall());
   for (const DiffRow& row : diff.rows)
     line(row.id(), row.first().name, row.first().type, row.change);
   return out;

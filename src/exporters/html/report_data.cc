@@ -78,7 +78,7 @@ class ReportData {
         json_.Field("backend", kernel->backend);
         json_.Field("size", SizeText(kernel->launches));
         json_.Field("calls", kernel->calls);
-        json_.Field("total_ns", kernel->total());
+        json_.Field("typical_ns", kernel->typical_ns.value_or(0));
       });
     });
   }
@@ -101,7 +101,7 @@ class ReportData {
       std::string name;
       std::optional<std::size_t> parent;
       std::optional<std::size_t> row;
-      Nanos total{};
+      double typical_ns = 0;
     };
     std::vector<Part> parts = {{report_.model.name, std::nullopt, std::nullopt}};
     std::map<std::string, std::size_t> by_id;
@@ -115,17 +115,18 @@ class ReportData {
         parent = entry->second;
       }
       const auto row = rows.find(leaf.row_id);
-      parts.push_back({leaf.name, parent,
-                       row == rows.end() ? std::nullopt : std::optional(row->second), leaf.total});
+      parts.push_back(
+          {leaf.name, parent, row == rows.end() ? std::nullopt : std::optional(row->second),
+           (static_cast<double>(leaf.total.count()) - leaf.lost_ns) / report_.selection.divisor()});
     }
     for (std::size_t i = parts.size(); i-- > 1;)
-      parts[parts[i].parent.value_or(0)].total += parts[i].total;
+      parts[parts[i].parent.value_or(0)].typical_ns += parts[i].typical_ns;
     if (by_id.empty()) parts.clear();
     json_.Key("modules").Objects(parts, [&](const Part& part) {
       json_.Field("name", part.name);
       json_.Field("parent", part.parent);
       json_.Field("row", part.row);
-      json_.Field("total_ns", part.total);
+      json_.Field("typical_ns", part.typical_ns);
     });
   }
 

@@ -41,7 +41,7 @@ void LayersField(const char* key, const Graph& graph, const std::vector<NodeId>&
 
 void SideFields(const Diff& diff, int side, JsonWriter& json) {
   std::size_t runs = 0;
-  for (const CountedRuns& sample : *diff.sides[side])
+  for (const CountedRuns& sample : diff.side(side))
     runs += sample.selection().run_count().value_or(0);
   const CountedRuns& sample = diff.sample(side);
   json.Field("model", sample.model().name);
@@ -49,9 +49,28 @@ void SideFields(const Diff& diff, int side, JsonWriter& json) {
   json.KnownText("runtime_version", sample.model().runtime_version);
   json.Field("runs", runs > 0 ? std::optional(runs) : std::nullopt);
   json.KnownText("phase", sample.Property("phase"));
-  json.Field("processes", diff.sides[side]->size());
+  json.Field("processes", diff.side(side).size());
   json.Field("complete", sample.profile().complete);
   json.Field("aligned", diff.aligned[side]);
+  json.Field("waiting_share", diff.WaitingShare(side));
+}
+
+void PartFields(const PartChange& part, JsonWriter& json) {
+  json.Field("model", part.sample(0).model().name);
+  json.Field("b_model", part.sample(1).model().name);
+  json.KnownText("phase", part.sample(0).Property("phase"));
+  ChangeFields(part.wall, json);
+  json.Field("verdict", VerdictName(part.wall.verdict));
+  json.KnownText("gate", part.gate ? GateName(*part.gate) : "");
+}
+
+void OutputsField(const std::optional<OutputDifference>& outputs, JsonWriter& json) {
+  if (!outputs) return json.Field("outputs", std::nullopt);
+  json.Key("outputs").Object([&] {
+    json.Field("largest_difference", outputs->largest);
+    json.Field("largest_absolute_difference", outputs->largest_absolute);
+    json.Field("cosine", outputs->cosine);
+  });
 }
 
 void RowFields(const Diff& diff, const DiffRow& row, JsonWriter& json) {
@@ -86,10 +105,13 @@ void ScalingFields(const Scaling& scaling, JsonWriter& json) {
 
 std::string JsonOf(const Diff& diff, std::size_t top) {
   return Document("opline.diff/1", [&](JsonWriter& json) {
-    json.Field("verdict", VerdictName(diff.wall.verdict));
-    json.Key("wall").Object([&] { ChangeFields(diff.wall, json); });
+    json.Field("verdict", VerdictName(diff.wall().verdict));
+    json.Key("wall").Object([&] { ChangeFields(diff.wall(), json); });
     json.Field("fail_on", diff.fail_on);
-    json.Field("failed", diff.failed);
+    json.Field("failed", diff.gate == Gate::kFailed);
+    json.KnownText("gate", diff.gate ? GateName(*diff.gate) : "");
+    json.Key("parts").Objects(diff.parts, [&](const PartChange& part) { PartFields(part, json); });
+    OutputsField(diff.outputs, json);
     json.Key("a").Object([&] { SideFields(diff, 0, json); });
     json.Key("b").Object([&] { SideFields(diff, 1, json); });
     json.Field("interleaved", diff.interleaved);

@@ -6,6 +6,7 @@
 #include "analysis/threads.h"
 #include "base/strings.h"
 #include "exporters/json/shared_fields.h"
+#include "exporters/preemption_words.h"
 #include "exporters/words.h"
 
 namespace opline {
@@ -31,6 +32,7 @@ class ReportWriter {
       json_.Key("tokens").Objects(report_.tokens,
                                   [&](const TokenRate& rate) { TokenFields(rate); });
       json_.Key("accounting").Object([&] { AccountingFields(); });
+      json_.Key("scheduling").Object([&] { SchedulingFields(); });
       OverheadField();
       json_.Key("rows").Objects(report_.rows, [&](const Row& row) { RowFields(row); });
       json_.Key("removed").Objects(report_.model.removed, [&](const RemovedLayer& removed) {
@@ -95,6 +97,8 @@ class ReportWriter {
     json_.Field("count", selection.run_count());
     json_.Field("warmup", selection.warmup_runs);
     StatsField("wall", report_.wall);
+    json_.Rounded("typical_ns",
+                  report_.wall ? std::optional(report_.typical_wall_ns) : std::nullopt);
     json_.Key("inputs").Objects(report_.inputs, [&](const InputsSummary& summary) {
       json_.Key("tensors").Objects(summary.tensors, [&](const Input& input) {
         TensorFields({input.name, input.type});
@@ -140,6 +144,16 @@ class ReportWriter {
     json_.Field("outside_steps_ns", account.outside_steps);
     json_.Field("overlap_ns", account.overlap);
     json_.Field("device_ns", account.device);
+    json_.Field("preempted_ns", report_.contention.preempted);
+  }
+
+  void SchedulingFields() {
+    const Contention& contention = report_.contention;
+    json_.Field("method", MethodName(report_));
+    json_.Field("asleep_ns", contention.asleep);
+    json_.Field("workers_waiting_share", contention.workers_share);
+    json_.Field("cpu_limit", contention.cpu_limit);
+    json_.Field("throttled_ns", contention.throttled);
   }
 
   void OverheadField() {
@@ -235,6 +249,7 @@ class ReportWriter {
     json_.Field("launch_only", row.launch_only);
     json_.Field("calls", row.calls);
     json_.Field("total_ns", row.total());
+    json_.Rounded("typical_ns", row.per_run ? row.typical_ns : std::nullopt);
     json_.Field("host_ns", row.host);
     json_.Field("wait_ns", row.wait);
     json_.Field("device_ns", row.device);

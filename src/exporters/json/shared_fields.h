@@ -16,6 +16,7 @@ inline void WriteLayerIdentity(const Node& layer, JsonWriter& json) {
 inline void WriteRoofFields(const Roof& roof, JsonWriter& json) {
   json.Field("threads", roof.threads);
   json.Field("instructions", roof.instructions);
+  json.Field("disturbed", roof.is_disturbed);
   json.Rounded("flops_per_second", roof.float32_flops);
   json.Rounded("int8_ops_per_second", roof.int8_ops);
   json.Key("bandwidth").Objects(roof.levels, [&](const Roof::Level& level) {

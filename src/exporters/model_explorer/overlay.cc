@@ -82,7 +82,7 @@ std::string WriteModelExplorer(std::span<const Report> reports, const Screen& /*
     if (row.kind != StepKind::kLayer) continue;
     const NodeId layer = Drawn(graph, row.layers.front());
     micros[GraphId(graph, ids, graph.nodes[layer].subgraph)][KeyOf(graph, ids, layer)] +=
-        static_cast<double>(row.total().count()) / report.selection.divisor() / 1000;
+        row.typical_ns.value_or(0) / 1000;
   }
   return JsonText([&](JsonWriter& json) {
     json.Members(micros, [&](const auto& results) {

@@ -75,19 +75,39 @@ struct Failure {
   }
 };
 
+// What the runner saw of one run. Times are by the monotonic clock.
+struct TimedRun {
+  std::int64_t net_ns() const { return latency_ns - preempted_ns; }
+
+  std::int64_t latency_ns = 0;
+  std::int64_t begin_ns = 0;  // These two lie a little outside it.
+  std::int64_t end_ns = 0;
+  bool is_metered = false;  // Then the rest is known, of the thread that called the runtime.
+  std::int64_t preempted_ns = 0;
+  std::int64_t asleep_ns = 0;
+  std::uint32_t stalls = 0;
+  static void Fields(auto& self, auto field) {
+    field(1, self.latency_ns), field(2, self.begin_ns), field(3, self.end_ns);
+    field(4, self.is_metered), field(5, self.preempted_ns), field(6, self.asleep_ns);
+    field(7, self.stalls);
+  }
+};
+
 struct Reply {
   std::optional<Failure> failure;
-  std::string runtime_version;             // To kOpen.
-  std::vector<std::string> backends;       // To kOpen.
-  std::vector<std::int64_t> latencies_ns;  // To kRun, by the monotonic clock.
+  std::string runtime_version;        // To kOpen.
+  std::vector<std::string> backends;  // To kOpen.
+  std::vector<TimedRun> runs;         // To kRun.
   // To kLoad: set if profiling cannot be switched between runs. At most this many can be profiled.
   std::optional<std::int64_t> profiled_run_limit;
-  std::int32_t threads = 0;    // To kLoad; 0 if unknown.
-  std::int64_t probe_ns = 0;   // To kRun.
-  std::vector<Input> outputs;  // To kOutputs. One that is no tensor of numbers has only its name.
+  std::int32_t threads = 0;   // To kLoad; 0 if unknown.
+  std::int64_t probe_ns = 0;  // To kRun.
+  // To kOutputs. One that is no tensor of numbers has only its name. One without a name has only
+  // its data, and perhaps its shape: the rest is that of the model's output in the same place.
+  std::vector<Input> outputs;
   static void Fields(auto& self, auto field) {
     field(1, self.failure), field(2, self.runtime_version), field(3, self.backends);
-    field(4, self.latencies_ns), field(5, self.profiled_run_limit);
+    field(4, self.runs), field(5, self.profiled_run_limit);
     field(7, self.threads), field(8, self.probe_ns), field(9, self.outputs);
   }
 };

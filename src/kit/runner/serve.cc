@@ -8,6 +8,7 @@
 
 #include "base/message_socket.h"
 #include "base/proto.h"
+#include "base/thread_meter.h"
 #include "kit/runner/speed_probe.h"
 
 namespace opline::runner {
@@ -58,16 +59,31 @@ class Server {
 
   Result<Reply> Run(const RunRequest& request) {
     Reply reply;
-    reply.latencies_ns.reserve(request.modes.size());
+    reply.runs.reserve(request.modes.size());
     for (const RunMode mode : request.modes) {
-      OPLINE_LET(latency, runtime_.Run(mode));
-      reply.latencies_ns.push_back(latency.count());
+      OPLINE_LET(run, RunOnce(mode));
+      reply.runs.push_back(run);
     }
     if (request.probes) reply.probe_ns = TimeSpeedProbe().count();
     return reply;
   }
 
+  Result<TimedRun> RunOnce(RunMode mode) {
+    meter_.Read(false);
+    const Nanos begin = MonotonicNow();
+    OPLINE_LET(latency, runtime_.Run(mode));
+    const OffProcessor off = meter_.Read(true);
+    const Nanos end = MonotonicNow();
+    // What may have fallen before or after the run itself is not taken for the run's.
+    const auto within = [&](Nanos time) {
+      return std::max(time - (end - begin - latency), Nanos(0)).count();
+    };
+    return TimedRun{latency.count(),       begin.count(),      end.count(), meter_.works(),
+                    within(off.preempted), within(off.asleep), off.stalls};
+  }
+
   Runtime& runtime_;
+  ThreadMeter meter_;
   bool is_open_ = false;
   bool is_loaded_ = false;
 };
@@ -77,8 +93,6 @@ class Server {
 Error Unexpected() {
   return {"the runner does not match this opline", "install opline again", Fault::kRuntime};
 }
-
-Result<std::vector<Input>> Runtime::Outputs() { return Unexpected(); }
 
 void Serve(Runtime& runtime) {
   Server server(runtime);

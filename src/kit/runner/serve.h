@@ -16,7 +16,8 @@ class Runtime {
   virtual Status Check(const std::string& /*scratch*/) { return {}; }
   virtual Result<Reply> Load(const LoadRequest& request) = 0;
   virtual Result<Nanos> Run(RunMode mode) = 0;
-  virtual Result<std::vector<Input>> Outputs();
+  // Of one more run. None, if the runner cannot read them.
+  virtual Result<std::vector<Input>> Outputs() { return std::vector<Input>(); }
   virtual Status Finish() { return {}; }
 };
 

@@ -26,11 +26,13 @@ Result<Prepared> Prepare(const ModelFile& /*file*/, const RunSettings& settings)
   if (options.prompt_tokens + options.decode_tokens == 0)
     return Error{"there are no tokens to run",
                  "give --prompt-tokens or --decode-tokens more than 0"};
-  const std::string phase =
-      settings.phase.value_or(CountRunsOf(kDecode, options) > 0 ? kDecode : kPrefill);
-  if (const int runs = CountRunsOf(phase, options); runs > 0)
-    return Prepared{proto::Encode(options), phase, static_cast<std::size_t>(runs)};
-  return Error{"these tokens make no run of the phase '" + phase + "'",
+  Prepared prepared{proto::Encode(options), {}};
+  for (const char* phase : {kDecode, kPrefill}) {
+    const int runs = settings.phase.value_or(phase) == phase ? CountRunsOf(phase, options) : 0;
+    if (runs > 0) prepared.phases.push_back({phase, static_cast<std::size_t>(runs)});
+  }
+  if (!prepared.phases.empty()) return prepared;
+  return Error{"these tokens make no run of the phase '" + settings.phase.value_or("") + "'",
                "give --phase prefill or decode, and tokens for it"};
 }
 

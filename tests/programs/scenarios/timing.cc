@@ -23,6 +23,15 @@ SCENARIO(own_clock) {
   std::printf("%lld %lld\n", last - first, Now() - before);
 }
 
+SCENARIO(naps) {
+  const Net net;
+  for (int i = 0; i < 3; ++i) {
+    const opline::RunScope run(net.model);
+    const opline::StepScope step(net.fused);
+    usleep(50'000);
+  }
+}
+
 SCENARIO(killed) {
   const Net net;
   for (int i = 0; i < 100; ++i) net.Run();

@@ -27,6 +27,8 @@ class Driven {
   Status Run();
 
   opline_id model() const;
+  // Of the last run, in the order of the model's outputs.
+  const std::vector<std::vector<std::byte>>& results() const { return results_; }
 
  private:
   // A std::pair of a binding's id and its TensorInfo.

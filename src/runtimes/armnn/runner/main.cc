@@ -69,6 +69,14 @@ class Runner : public runner::Runtime {
     return runner::TimeHookedRun(mode, hook::Run::flags, [&] { return armnn_.Run(); });
   }
 
+  Result<std::vector<runner::Input>> Outputs() override {
+    OPLINE_TRY(Run(runner::RunMode::kUnprofiled));
+    std::vector<runner::Input> outputs;
+    for (const std::vector<std::byte>& bytes : armnn_.results())
+      outputs.push_back({.data = {reinterpret_cast<const char*>(bytes.data()), bytes.size()}});
+    return outputs;
+  }
+
  private:
   Driven armnn_;
   std::vector<runner::Input> inputs_;

@@ -41,6 +41,8 @@ Result<Api> Api::Load(const std::string& path) {
   library.Need("LiteRtGetSignatureSubgraph", api.GetSignatureSubgraph);
   library.Need("LiteRtGetModelSubgraph", api.GetModelSubgraph);
   library.Need("LiteRtGetSubgraphInput", api.GetSubgraphInput);
+  library.Need("LiteRtGetNumSubgraphOutputs", api.GetNumSubgraphOutputs);
+  library.Need("LiteRtGetSubgraphOutput", api.GetSubgraphOutput);
   library.Need("LiteRtGetRankedTensorType", api.GetRankedTensorType);
   library.Need("LiteRtCreateOptions", api.CreateOptions);
   library.Need("LiteRtSetOptionsHardwareAccelerators", api.SetOptionsHardwareAccelerators);

@@ -38,7 +38,7 @@ struct Event {
   int source;
 };
 
-inline constexpr int kCpuAccelerator = 1, kLockToWrite = 1;
+inline constexpr int kCpuAccelerator = 1, kLockToRead = 0, kLockToWrite = 1;
 
 struct Api {
   static Result<Api> Load(const std::string& path);
@@ -59,6 +59,8 @@ struct Api {
   Code (*GetSignatureSubgraph)(Handle signature, Handle* subgraph);
   Code (*GetModelSubgraph)(Handle model, std::size_t position, Handle* subgraph);
   Code (*GetSubgraphInput)(Handle subgraph, std::size_t position, Handle* tensor);
+  Code (*GetNumSubgraphOutputs)(Handle subgraph, std::size_t* count);
+  Code (*GetSubgraphOutput)(Handle subgraph, std::size_t position, Handle* tensor);
   Code (*GetRankedTensorType)(Handle tensor, RankedType* type);
   Code (*CreateOptions)(Handle* options);
   Code (*SetOptionsHardwareAccelerators)(Handle options, int accelerators);

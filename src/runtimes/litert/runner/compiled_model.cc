@@ -158,6 +158,8 @@ Status CompiledModel::AddOutputs() {
     OPLINE_TRY(Checked(api_.outputs.Tensor(signature_, i, &tensor)));
     OPLINE_TRY(Checked(api_.GetRankedTensorType(tensor, &type)));
     OPLINE_TRY(AddBuffer(api_.outputs, {type.element_type, layouts[i]}, outputs_));
+    const std::span extents = std::span(layouts[i].extents).first(layouts[i].rank);
+    results_[tensor] = {outputs_.back(), Shape(extents.begin(), extents.end())};
   }
   return {};
 }
@@ -168,6 +170,25 @@ Status CompiledModel::Run() {
   if (code == 0) return {};
   return Error{"a run failed with status " + std::to_string(code),
                "check that it runs in this version of LiteRT without opline", Fault::kRuntime};
+}
+
+Result<std::vector<runner::Input>> CompiledModel::ReadOutputs() {
+  std::size_t count = 0;
+  OPLINE_TRY(Checked(api_.GetNumSubgraphOutputs(subgraph_, &count)));
+  std::vector<runner::Input> outputs(count);
+  for (std::size_t i = 0; i < count; ++i) {
+    Handle tensor = nullptr;
+    OPLINE_TRY(Checked(api_.GetSubgraphOutput(subgraph_, i, &tensor)));
+    if (!results_.contains(tensor)) continue;
+    const auto& [buffer, shape] = results_[tensor];
+    std::size_t size = 0;
+    void* data = nullptr;
+    OPLINE_TRY(Checked(api_.GetTensorBufferSize(buffer, &size)));
+    OPLINE_TRY(Checked(api_.LockTensorBuffer(buffer, &data, kLockToRead)));
+    outputs[i] = {.shape = shape, .data = {static_cast<const char*>(data), size}};
+    OPLINE_TRY(Checked(api_.UnlockTensorBuffer(buffer)));
+  }
+  return outputs;
 }
 
 std::span<const Event> CompiledModel::TakeEvents() {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <span>
 #include <vector>
@@ -22,6 +23,8 @@ class CompiledModel {
   // Those of earlier runs are forgotten.
   void StartProfiler() const { api_.StartProfiler(profiler_); }
   Status Run();
+  // Of the last run, in the order of the first subgraph.
+  Result<std::vector<runner::Input>> ReadOutputs();
   // Stops the profiler.
   std::span<const Event> TakeEvents();
 
@@ -41,6 +44,7 @@ class CompiledModel {
   std::size_t signatures_ = 0;
   std::size_t position_ = 0;  // Of the signature.
   std::vector<Handle> inputs_, outputs_;
+  std::map<Handle, std::pair<Handle, Shape>> results_;  // By tensor: its buffer and shape.
   std::vector<Event> events_;
 };
 

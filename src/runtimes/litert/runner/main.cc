@@ -131,6 +131,11 @@ class Runner : public runner::Runtime {
     return end - begin;
   }
 
+  Result<std::vector<runner::Input>> Outputs() override {
+    OPLINE_TRY(model_->Run());
+    return model_->ReadOutputs();
+  }
+
   // XNNPACK goes on timing itself while the profiler is stopped, so a baseline needs a new model.
   Status Finish() override {
     model_.reset();

@@ -43,6 +43,7 @@ struct Api {
   void (*memory_clear)(Handle memory, bool data_too);
   std::int32_t (*decode)(Handle context, Batch batch);
   void (*synchronize)(Handle context);
+  const float* (*get_logits_ith)(Handle context, std::int32_t token);
 };
 
 void AttachHook() {
@@ -90,6 +91,7 @@ class Runner : public runner::Runtime {
     library.Need("llama_memory_clear", api_.memory_clear);
     library.Need("llama_decode", api_.decode);
     library.Need("llama_synchronize", api_.synchronize);
+    library.Need("llama_get_logits_ith", api_.get_logits_ith);
     if (!library.missing().empty())
       return Error{
           "'" + path + "' is no llama.cpp that opline can drive: it lacks " + library.missing(),
@@ -116,11 +118,10 @@ class Runner : public runner::Runtime {
     OPLINE_TRY(CreateContext(model));
     const int threads = request.threads > 0 ? request.threads : CountCores();
     api_.set_n_threads(context_, threads, threads);
-    const auto vocabulary =
-        static_cast<std::uint32_t>(api_.vocab_n_tokens(api_.model_get_vocab(model)));
+    vocabulary_ = static_cast<std::uint32_t>(api_.vocab_n_tokens(api_.model_get_vocab(model)));
     std::minstd_rand random;
     for (std::int32_t& token : tokens_)
-      token = static_cast<std::int32_t>(random() % std::max(vocabulary, 1U));
+      token = static_cast<std::int32_t>(random() % std::max(vocabulary_, 1U));
 
     // It describes every shape of graph, and finds out whether the hook works.
     if (request.why_no_hook) ControlOfThisThread().why_callback = request_.why_no_hook->c_str();
@@ -134,6 +135,15 @@ class Runner : public runner::Runtime {
 
   Result<Nanos> Run(RunMode mode) override {
     return Generate(mode != RunMode::kUnprofiled, mode == RunMode::kWarmup ? OPLINE_RUN_WARMUP : 0);
+  }
+
+  // The logits of the last token.
+  Result<std::vector<runner::Input>> Outputs() override {
+    OPLINE_TRY(Generate(false, 0));
+    const auto* logits = reinterpret_cast<const char*>(api_.get_logits_ith(context_, -1));
+    if (logits == nullptr) return std::vector<runner::Input>();
+    return std::vector{
+        runner::Input{"logits", "float32", {vocabulary_}, {logits, vocabulary_ * sizeof(float)}}};
   }
 
  private:
@@ -195,6 +205,7 @@ class Runner : public runner::Runtime {
   runner::LoadRequest request_;
   RunnerOptions options_;
   Handle context_ = nullptr;
+  std::uint32_t vocabulary_ = 0;
   std::vector<std::int32_t> tokens_;
   std::string first_error_;
 };

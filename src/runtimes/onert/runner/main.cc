@@ -132,6 +132,18 @@ class Runner : public runner::Runtime {
     return Run(mode);
   }
 
+  Result<std::vector<runner::Input>> Outputs() override {
+    OPLINE_TRY(Run(runner::RunMode::kUnprofiled));
+    std::vector<runner::Input> outputs;
+    for (std::uint32_t i = 0; i < outputs_.size(); ++i) {
+      TensorInfo info;
+      OPLINE_TRY(Expect(describe_output_(session_, i, &info), "describe an output"));
+      outputs.push_back(
+          {.shape = Shape(info.shape().begin(), info.shape().end()), .data = outputs_[i]});
+    }
+    return outputs;
+  }
+
  private:
   Status Resize(std::uint32_t input) {
     const Shape& shape = inputs_[input].shape;
