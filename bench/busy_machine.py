@@ -70,7 +70,7 @@ class Bench:
         show_statuses("A quiet and a busy recording (target: no exit 1)", statuses)
 
     def models(self) -> None:
-        heavier = products(self.directory / "heavier.onnx", 288, range(8))
+        heavier = products(self.directory / "heavier.onnx", layers=11)
         for title, other in [
             ("A model with itself (target: 90% exit 0, no exit 1)", self.model),
             ("With 10% more work (target: 95% exit 1, no exit 0)", heavier),

@@ -8,7 +8,7 @@ import json
 import statistics
 import subprocess
 import tempfile
-from collections.abc import Callable, Container
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -16,17 +16,16 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
-LAYERS = 10
 PLANTED = "block4/MatMul"
 
 
-def products(path: Path, width: int = 256, wide: Container[int] = range(LAYERS)) -> Path:
-    """Ten matmuls, each followed by a small layer. Those in `wide` have that width, and not 256."""
+def products(path: Path, layers: int = 10, planted_width: int = 256) -> Path:
+    """Equal matmuls, each followed by a small layer."""
     random = np.random.default_rng(0)
     nodes, weights, outputs = [], [], []
-    for i in range(LAYERS):
+    for i in range(layers):
         name = f"block{i}/MatMul"
-        weight = random.random((256, width if i in wide else 256), np.float32)
+        weight = random.random((256, planted_width if name == PLANTED else 256), np.float32)
         weights.append(numpy_helper.from_array(weight, f"w{i}"))
         nodes.append(helper.make_node("MatMul", ["x", f"w{i}"], [f"product{i}"], name))
         nodes.append(helper.make_node("ReduceMax", [f"product{i}"], [f"y{i}"], f"block{i}/Max"))
@@ -66,8 +65,8 @@ def main() -> None:
 
     with tempfile.TemporaryDirectory() as directory:
         base = products(Path(directory, "base.onnx"))
-        slower = products(Path(directory, "slower.onnx"), 288)
-        planted = products(Path(directory, "planted.onnx"), 384, [4])
+        slower = products(Path(directory, "slower.onnx"), layers=11)
+        planted = products(Path(directory, "planted.onnx"), planted_width=384)
         report(
             "A model against itself",
             [diff(base, base) for _ in range(given.trials)],
@@ -80,7 +79,7 @@ def main() -> None:
             },
         )
         report(
-            "12.5% more work in every layer",
+            "Eleven layers for ten",
             [diff(base, slower) for _ in range(given.trials)],
             {"fail the gate (target: at least 38 of 40)": lambda r: r["failed"]},
         )

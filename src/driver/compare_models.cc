@@ -114,6 +114,7 @@ Result<Compared> CompareModels(std::array<ModelSetup, 2> setups, TrialOptions op
     setups[1].runtime_of_library = &a.runtime();
   OPLINE_LET(b, PreparedModel::From(setups[1], context));
   a.anonymizes = b.anonymizes = anonymizes;
+  options.team_time = TeamTime::kSteadiest;
   options.wants_outputs = AreFedAlike(a.request.inputs, b.request.inputs);
 
   const StopSignals signals;

@@ -102,6 +102,8 @@ void Schedule::Add(const std::vector<RunMode>& modes, const std::vector<runner::
   }
   if (options_.runs || runs() < kFewestSteadyRuns || profiled_time_ - preempted_ < kShortestTime)
     return;
+  // A team's rows then go by their fastest executions, which are rare.
+  if (options_.threads != 1 && preempted_ > profiled_time_ / 10) return;
   const auto interval = MedianInterval({profiled_.begin(), profiled_.end()});
   steady_ = interval && interval->high - interval->low <= kSteadyWidth * interval->low;
 }

@@ -34,6 +34,8 @@ constexpr std::size_t kMostRounds = 200;
 // Once the answer is clear, it goes on for precision's sake only until then.
 constexpr Nanos kUsualTrial = 10s;
 constexpr Nanos kLongestTrial = 60s;
+// A gate is looked at after every round, and each look is a chance to pass by luck.
+constexpr double kLooks = 25;
 constexpr double kPreciseWidth = 0.03;  // Of a ratio's interval, relative to it.
 
 // One model in one process.
@@ -94,7 +96,7 @@ class Entrant {
     return std::move(reply.outputs);
   }
 
-  Result<Contender> Finish(bool wants_outputs) {
+  Result<Contender> Finish(bool wants_outputs, TeamTime team_time) {
     Contender contender;
     if (profiles_) OPLINE_TRY(Call(runner::kFinish));
     if (wants_outputs) {
@@ -113,7 +115,7 @@ class Entrant {
     if (model_->anonymizes) Anonymize(profile);
     const auto shared = std::make_shared<const Profile>(std::move(profile));
     for (const CountedPhase& phase : model_->phases) {
-      OPLINE_LET(sample, CountRuns(shared, phase));
+      OPLINE_LET(sample, CountRuns(shared, phase, team_time));
       Contender::Phase& timed = contender.phases.emplace_back();
       timed.latencies = {sample.InBlocks(sample.Latencies())};
       timed.samples.push_back(std::move(sample));
@@ -126,10 +128,10 @@ class Entrant {
 
  private:
   Result<CountedRuns> CountRuns(const std::shared_ptr<const Profile>& profile,
-                                const CountedPhase& phase) const {
+                                const CountedPhase& phase, TeamTime team_time) const {
     std::vector<std::size_t> sizes = block_sizes_;
     for (std::size_t& size : sizes) size *= phase.runs_in_each;
-    OPLINE_LET(samples, CountedRuns::Of(profile, {.phase = phase.name}, sizes));
+    OPLINE_LET(samples, CountedRuns::Of(profile, {.phase = phase.name}, sizes, team_time));
     if (samples.front().selection().runs.size() == phase.runs_in_each * times_.size())
       return std::move(samples.front());
     return Error{"runs were lost from the recording", "give OPLINE_RING_EVENTS a larger number",
@@ -214,7 +216,7 @@ Status RunRound(std::span<PreparedModel* const> models, const TrialOptions& opti
   }
   std::vector<Contender> finished(count);
   OPLINE_TRY(for_each(0, [&](std::size_t i) -> Status {
-    OPLINE_LET(one, entrants[i]->Finish(options.wants_outputs && round == 0));
+    OPLINE_LET(one, entrants[i]->Finish(options.wants_outputs && round == 0, options.team_time));
     finished[i] = std::move(one);
     return {};
   }));
@@ -254,6 +256,10 @@ bool IsSettled(const std::vector<Contender>& contenders, const TrialOptions& opt
     for (std::size_t i = 0; i < std::min(firsts.size(), other.phases.size()); ++i) {
       const Change change = CompareRounds(firsts[i].latencies, other.phases[i].latencies, risk);
       if (!IsEnough(change, rounds, elapsed, options)) return false;
+      if (!options.fail_on || DecideGate(change, *options.fail_on) != Gate::kPassed) continue;
+      const Change surer =
+          CompareRounds(firsts[i].latencies, other.phases[i].latencies, risk / kLooks);
+      if (DecideGate(surer, *options.fail_on) != Gate::kPassed) return false;
     }
     return true;
   });

@@ -17,6 +17,7 @@ struct TrialOptions {
   // Only a gain over the first is of interest, so it may stop once there can be none.
   bool seeks_gain = false;
   bool wants_outputs = false;
+  TeamTime team_time = TeamTime::kFastest;
   std::string title{};
 };
 

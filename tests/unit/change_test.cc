@@ -110,6 +110,12 @@ TEST(Change, AMeanIsSurerTheMoreRunsItStandsFor) {
   EXPECT_EQ(verdict(1, 100), Verdict::kSlower);
 }
 
+TEST(Change, AStrayRoundHardlyMovesTheRatio) {
+  const std::vector<Blocks> a(8, {100}),
+      b = {{110}, {111}, {109}, {20}, {110}, {111}, {109}, {110}};
+  EXPECT_EQ(DecideGate(CompareRounds(a, b, 0.05), 0.05), Gate::kFailed);
+}
+
 TEST(Change, AnIntervalThatSaysNothingIsLeftOut) {
   EXPECT_FALSE(CompareRounds({{1}, {1}}, {{1}, {1000}}, 0.001).interval);
 }

@@ -115,6 +115,36 @@ TEST_P(Preemption, ABusyMachineFailsNoGateAndHidesNoSlowdown) {
   EXPECT_EQ(gate(9, 0, [](int, std::uint32_t step) { return step == 2 ? 8 : 0.4; }), Gate::kFailed);
 }
 
+// Two threads, whose worker is there for one execution in three. Times are in milliseconds.
+Side TeamInTurn(double together, double alone) {
+  Side side;
+  for (unsigned seed = 1; seed <= 8; ++seed) {
+    const auto work = [&](int run, std::uint32_t step) {
+      return (1 + 0.001 * seed) * ((run + step + seed) % 3 == 0 ? together : alone);
+    };
+    const BusyMachine machine{
+        .runs = 24, .properties = {{BusyMachine::kModel, "threads", "2"}}, .seed = seed};
+    side.push_back(
+        CountedRuns::Of(machine.Record(6, work), {.warmup = 0}, {12, 12}, TeamTime::kSteadiest)
+            ->front());
+  }
+  return side;
+}
+
+TEST(Teams, HaveTheTimeOfTheirFullStrength) {
+  const Side side = TeamInTurn(0.2, 0.38);
+  for (const Row& row : side.front().rows()) EXPECT_NEAR(Milliseconds(row), 0.2, 0.004);
+}
+
+TEST(Teams, AreComparedByTheirWorkButCannotLoseTheirWorkersUnseen) {
+  const auto gate = [](double together, double alone) {
+    return Compare({{{TeamInTurn(0.2, 0.38), TeamInTurn(together, alone)}}, true}, {0.05}).gate;
+  };
+  EXPECT_EQ(gate(0.2, 0.38), Gate::kPassed);
+  EXPECT_EQ(gate(0.22, 0.42), Gate::kFailed);
+  EXPECT_EQ(gate(0.38, 0.38), Gate::kUndecided);
+}
+
 TEST(Oversubscription, ThreadsThatWaitForEachOtherAreTheModelsOwnCost) {
   const auto profile =
       BusyMachine{.properties = {{0, "cores", "2"}, {BusyMachine::kModel, "threads", "8"}}}.Record(

@@ -30,6 +30,19 @@ struct Estimate {
   double variance = 0;  // Of the mean.
 };
 
+// Tukey and McLaughlin's: the mean without the highest and lowest fifth. On a busy machine, a few
+// rounds go far astray.
+Estimate EstimateTrimmed(std::vector<double> values) {
+  std::ranges::sort(values);
+  const std::ptrdiff_t trimmed = std::ssize(values) / 5;
+  const std::vector<double> middle(values.begin() + trimmed, values.end() - trimmed);
+  for (double& value : values) value = std::clamp(value, middle.front(), middle.back());
+  Estimate estimate(middle);
+  const auto all = static_cast<double>(values.size()), kept = static_cast<double>(middle.size());
+  estimate.variance = Estimate(values).variance * all * (all - 1) / (kept * (kept - 1));
+  return estimate;
+}
+
 // Empty if it would be too wide to say anything.
 std::optional<Interval> Around(double log_ratio, double variance, double freedom, double risk) {
   const boost::math::students_t distribution(freedom);
@@ -93,7 +106,7 @@ Change CompareRounds(const std::vector<Blocks>& a, const std::vector<Blocks>& b,
   }
   if (by_round.size() < std::max<std::size_t>(a.size(), 2))
     return WithoutInterval(Median(all_a), Median(all_b));
-  const Estimate estimate(by_round);
+  const Estimate estimate = EstimateTrimmed(by_round);
   // Plain medians could fall on either side of a change in the machine's speed.
   const double middle = std::sqrt(Median(all_a) * Median(all_b));
   return {middle * std::exp(-estimate.mean / 2), middle * std::exp(estimate.mean / 2),

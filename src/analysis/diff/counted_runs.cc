@@ -27,7 +27,8 @@ class CountedRuns::Builder {
  public:
   Builder(const std::shared_ptr<const Profile>& profile,
           const std::shared_ptr<const Selections>& all, const Selection& selection,
-          const CounterTable& counters, const std::vector<std::size_t>& block_sizes)
+          const CounterTable& counters, const std::vector<std::size_t>& block_sizes,
+          TeamTime team_time)
       : accountant_(*profile, selection) {
     built_.profile_ = profile;
     built_.selections_ = all;
@@ -43,15 +44,19 @@ class CountedRuns::Builder {
     rows_ = MakeRowBuilder(*profile, all->census, selection, counters,
                            {.plan = built_.plan_, .keeps_runs = true});
     estimator_ =
-        std::make_unique<LossEstimator>(*profile, *all, selection, built_.contention_,
+        std::make_unique<LossEstimator>(*profile, *all, selection, built_.contention_, team_time,
                                         [this](std::optional<StepId> step, std::uint32_t run,
                                                double ns) { AddLoss(step, run, ns); });
+    if (team_time != TeamTime::kFastest && built_.contention_.has_team &&
+        built_.contention_.is_busy())
+      for_rows_ = std::make_unique<LossEstimator>(*profile, *all, selection, built_.contention_);
   }
 
   void Join(Pass& pass) {
     for (Accumulator* one :
          std::initializer_list<Accumulator*>{rows_.get(), &accountant_, estimator_.get()})
       pass.Feed(built_.selection(), *one);
+    if (for_rows_) pass.Feed(built_.selection(), *for_rows_);
   }
 
   CountedRuns Finish() {
@@ -59,7 +64,7 @@ class CountedRuns::Builder {
     for (const auto& [step, ns] : losses.by_step) built_.lost_ns_ += ns;
     built_.wall_ = accountant_.Finish().wall;
     built_.rows_ = rows_->Finish();
-    AddTypicalTimes(built_.selection(), losses, built_.rows_);
+    AddTypicalTimes(built_.selection(), for_rows_ ? for_rows_->Finish() : losses, built_.rows_);
     for (std::size_t i = 0; i < built_.rows_.size(); ++i) built_.by_id_[built_.rows_[i].id] = i;
     DescribeInputs();
     return std::move(built_);
@@ -98,11 +103,13 @@ class CountedRuns::Builder {
   Accountant accountant_;
   std::unique_ptr<RowBuilder> rows_;
   std::unique_ptr<LossEstimator> estimator_;
+  std::unique_ptr<LossEstimator> for_rows_;  // If their typical times need another.
 };
 
 Result<std::vector<CountedRuns>> CountedRuns::Of(const std::shared_ptr<const Profile>& profile,
                                                  const SelectionOptions& options,
-                                                 const std::vector<std::size_t>& block_sizes) {
+                                                 const std::vector<std::size_t>& block_sizes,
+                                                 TeamTime team_time) {
   OPLINE_LET(selections, Select(*profile, options, true));
   const CounterTable counters = ListCounters(*profile);
   Pass pass(*profile, *selections);
@@ -110,7 +117,8 @@ Result<std::vector<CountedRuns>> CountedRuns::Of(const std::shared_ptr<const Pro
   for (const Selection& selection : selections->list) {
     const bool is_loose = selection.model == profile->loose_model && !builders.empty();
     if (selection.model && !is_loose && (!selection.has_runs || !selection.runs.empty()))
-      builders.emplace_back(profile, selections, selection, counters, block_sizes).Join(pass);
+      builders.emplace_back(profile, selections, selection, counters, block_sizes, team_time)
+          .Join(pass);
   }
   if (builders.empty())
     return Error{"it has no counted runs", "record whole inferences, or give --warmup 0"};

@@ -6,7 +6,7 @@
 
 #include "analysis/diff/change.h"
 #include "analysis/inputs.h"
-#include "analysis/preemption/contention.h"
+#include "analysis/preemption/estimator.h"
 #include "analysis/rows.h"
 
 namespace opline {
@@ -20,12 +20,13 @@ class CountedRuns {
   // a few equal ones.
   static Result<std::vector<CountedRuns>> Of(const std::shared_ptr<const Profile>& profile,
                                              const SelectionOptions& options,
-                                             const std::vector<std::size_t>& block_sizes = {});
+                                             const std::vector<std::size_t>& block_sizes = {},
+                                             TeamTime team_time = TeamTime::kFastest);
 
   const Profile& profile() const { return *profile_; }
   const Model& model() const { return profile_->models[selection().model.value_or(ModelId())]; }
   const Selection& selection() const { return *selection_; }
-  const std::vector<Row>& rows() const { return rows_; }  // By layer.
+  const std::vector<Row>& rows() const { return rows_; }  // By layer, as in a report.
   bool has_only_totals() const { return !selection().has_runs && !selection().averages; }
   // "model.gguf, decode"
   std::string Title() const;

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <functional>
 
+#include "analysis/diff/teams.h"
 #include "analysis/diff/warnings.h"
 #include "base/strings.h"
 
@@ -72,6 +73,7 @@ class Comparer {
   PartChange CompareWall(double risk) const {
     Change wall = Measure([](int, const CountedRuns& one) { return one.Latencies(); },
                           unseen_.InWall(), risk, true);
+    if (interleaved_) AllowForFastest(part_, wall);
     wall.verdict =
         Judge(wall.interval, std::min(kSameWithin, options_.fail_on.value_or(kSameWithin)));
     return {&part_, wall,

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "analysis/diff/teams.h"
 #include "base/strings.h"
 
 namespace opline {
@@ -115,6 +116,12 @@ std::vector<std::string> WarningsOf(const Compared& compared, const DiffOptions&
     warnings.emplace_back(
         "most of the time does not line up; if the models are related, give profiles without a "
         "graph --model and --b-model");
+  }
+  if (diff.interleaved && HasBusyTeam(compared.parts.front())) {
+    warnings.emplace_back(
+        "the machine was busy, so threads often worked alone: times are longer than on a quiet "
+        "one, "
+        "and a small change in how well work is shared among threads would not show");
   }
   const std::optional<Interval>& interval = diff.wall().interval;
   if (!diff.interleaved && !options.steady_machine && !diff.machine.has_readings() && interval &&

@@ -27,10 +27,11 @@ std::size_t BatchSize(const Selections& all, const Selection& selection) {
 
 LossEstimator::LossEstimator(const Profile& profile, const Selections& all,
                              const Selection& selection, const Contention& contention,
-                             OnLoss on_loss)
+                             TeamTime team_time, OnLoss on_loss)
     : profile_(profile),
       selection_(selection),
       contention_(contention),
+      team_time_(team_time),
       on_loss_(std::move(on_loss)),
       batch_size_(BatchSize(all, selection)) {}
 
@@ -176,13 +177,19 @@ void LossEstimator::Estimate(const std::vector<BatchRun>& runs) {
       if (has_unplaced(run)) SpreadUnplaced(run, spikes);
     }
   }
+  if (is_busy_team && team_time_ == TeamTime::kSteadiest) {
+    constexpr double kMostlyAbsent = 0.3, kAlone = 0.85;
+    return LevelAtQuantile(samples_, likes,
+                           contention_.waiting_share() > kMostlyAbsent ? kAlone : 0.5);
+  }
   if (!must_guess) return;
   const Spikes spikes = is_busy_team ? Spikes::OfTeam(samples_, likes) : Spikes(samples_, likes);
   for (const BatchRun& run : runs) {
     for (std::size_t i = run.first; is_unmeasured(run) && i < run.end; ++i) {
       const double inflation = spikes.Inflation(i);
-      samples_[i].net =
-          inflation == 1 && spikes.IsDisturbed(i) ? spikes.Usual(i) : samples_[i].net / inflation;
+      samples_[i].net = inflation == 1 && spikes.IsDisturbed(i)
+                            ? std::min(spikes.Usual(i), samples_[i].measured)
+                            : samples_[i].net / inflation;
     }
   }
 }
@@ -194,7 +201,7 @@ void LossEstimator::Charge(const BatchRun& run) {
     const StepSample& sample = samples_[i];
     all += sample.measured;
     const double loss = sample.measured - sample.net;
-    if (loss <= 0) continue;
+    if (loss == 0) continue;
     lost += loss;
     if (sample.step == kOutsideSteps || profile_.steps[sample.step].waits) continue;
     StepId owner = sample.step;

@@ -24,6 +24,14 @@ struct Losses {
   double from_latency = 0;
 };
 
+// What stands for the time of a step on several threads, when they often wait for a processor.
+enum class TeamTime {
+  kFastest,  // Nearest to its time on a quiet machine, but it rests on a few executions.
+  // For runs with one input. If workers are mostly absent, it is the time that a step takes without
+  // them.
+  kSteadiest,
+};
+
 // Finds those losses. docs/busy-machines.md gives the method.
 class LossEstimator final : public Accumulator {
  public:
@@ -32,7 +40,8 @@ class LossEstimator final : public Accumulator {
   using OnLoss = std::function<void(std::optional<StepId> step, std::uint32_t run, double ns)>;
 
   LossEstimator(const Profile& profile, const Selections& all, const Selection& selection,
-                const Contention& contention, OnLoss on_loss = nullptr);
+                const Contention& contention, TeamTime team_time = TeamTime::kFastest,
+                OnLoss on_loss = nullptr);
 
   void AddExecutions(std::span<const Execution> executions, std::uint32_t run) override;
   Losses Finish();
@@ -56,6 +65,7 @@ class LossEstimator final : public Accumulator {
   const Profile& profile_;
   const Selection& selection_;
   Contention contention_;
+  TeamTime team_time_;
   OnLoss on_loss_;
   std::size_t batch_size_;
   std::vector<StepSample> samples_;

@@ -3,13 +3,15 @@
 #include <algorithm>
 #include <boost/math/special_functions/beta.hpp>
 
+#include "analysis/statistics.h"
 #include "base/id_map.h"
 
 namespace opline {
 namespace {
 
 constexpr double kSpikeFactor = 1.33;
-constexpr double kLeastTeamSpikeNs = 5000;
+// A worker that joins late slows a step by any amount, so there the limit is nearer.
+constexpr double kTeamSpikeFactor = 1.15, kLeastTeamSpikeNs = 5000;
 // With fewer, a slow one may as well be the step's own.
 constexpr std::uint32_t kFewestSamples = 4;
 constexpr double kQuietRate = 0.05;
@@ -51,8 +53,8 @@ void Spikes::FindUsualTimes() {
   }
   steps_.resize(positions.size());
   for (Like& like : likes_)
-    like.limit =
-        std::max(like.least * kSpikeFactor, like.least + (is_team_ ? kLeastTeamSpikeNs : kLeastNs));
+    like.limit = is_team_ ? std::max(like.least * kTeamSpikeFactor, like.least + kLeastTeamSpikeNs)
+                          : std::max(like.least * kSpikeFactor, like.least + kLeastNs);
   std::vector<std::uint32_t> counts(likes_.size());
   for (std::size_t i = 0; i < samples_.size(); ++i) {
     Like& like = likes_[like_of_[i]];
@@ -171,6 +173,21 @@ double Spikes::Inflation(std::size_t i) const {
   // It lasts longer than a stall and the usual time between two.
   if (!is_team_ && IsLong(like) && like.least > stall_ns_ * (1 + 1 / rate_)) return 1 + rate_;
   return step.varies ? 1 + std::min(rate_, step.excess / std::max(step.base, 1.0)) : 1;
+}
+
+void LevelAtQuantile(std::span<StepSample> samples, std::span<const std::uint32_t> likes,
+                     double quantile) {
+  constexpr double kUsual = 0.65, kFarAbove = 2.5;
+  std::vector<std::vector<double>> times(std::ranges::max(likes) + 1);
+  for (std::size_t i = 0; i < samples.size(); ++i) times[likes[i]].push_back(samples[i].net);
+  std::vector<double> levels;
+  levels.reserve(times.size());
+  for (std::vector<double>& like : times) {
+    const double limit = kFarAbove * Quantile(like, kUsual);
+    std::erase_if(like, [&](double time) { return time > limit; });
+    levels.push_back(Quantile(std::move(like), quantile));
+  }
+  for (std::size_t i = 0; i < samples.size(); ++i) samples[i].net = levels[likes[i]];
 }
 
 }  // namespace opline

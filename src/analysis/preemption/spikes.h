@@ -84,4 +84,9 @@ class Spikes {
   double rate_ = 0;
 };
 
+// Gives each sample this quantile of its like, their spikes left out. It is for runs that all have
+// one input, where no step varies by itself.
+void LevelAtQuantile(std::span<StepSample> samples, std::span<const std::uint32_t> likes,
+                     double quantile);
+
 }  // namespace opline
