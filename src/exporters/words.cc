@@ -132,9 +132,11 @@ std::string NamedBytesText(const std::vector<NamedBytes>& items) {
 void AddMemoryLines(const Report& report, const MemorySummary& memory, Labelled& lines) {
   const std::string where =
       memory.peak_step ? " in step " + report.profile.steps[*memory.peak_step].name : "";
-  lines.emplace_back("Memory", fmt::format("{} at its peak{}, {} never released, {}",
-                                           BytesText(memory.peak), where, BytesText(memory.live),
-                                           Count(memory.allocations, "allocation")));
+  lines.emplace_back(
+      "Memory", fmt::format("{} at its peak{}, {} {}, {}", BytesText(memory.peak), where,
+                            BytesText(memory.live),
+                            report.profile.complete ? "never released" : "not seen to be released",
+                            Count(memory.allocations, "allocation")));
   if (!memory.at_peak.empty()) lines.emplace_back("At peak", NamedBytesText(memory.at_peak));
   if (!memory.sections.empty()) lines.emplace_back("Peak in", NamedBytesText(memory.sections));
 }

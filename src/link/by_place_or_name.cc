@@ -60,12 +60,6 @@ class PlaceOrNameLinker {
     return {{*id}};
   }
 
-  static bool DifferInSize(const Tensor& a, const Tensor& b) {
-    if (!a.type.shape || !b.type.shape) return false;
-    const auto ours = ElementCount(*a.type.shape), theirs = ElementCount(*b.type.shape);
-    return ours && theirs && *ours != *theirs;
-  }
-
   // The file has no rules for its inner shapes, only their values for one set of inputs.
   void SettleShapes() {
     std::vector<Input> stored;

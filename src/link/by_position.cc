@@ -13,6 +13,12 @@ std::optional<NodeId> NodeAtPositionOf(const Graph& file, const Node& layer) {
   return layer.index < nodes.size() ? std::optional(nodes[layer.index]) : std::nullopt;
 }
 
+bool DifferInSize(const Tensor& a, const Tensor& b) {
+  if (!a.type.shape || !b.type.shape) return false;
+  const auto ours = ElementCount(*a.type.shape), theirs = ElementCount(*b.type.shape);
+  return ours && theirs && *ours != *theirs;
+}
+
 Result<Owners> MoveStepsToFile(
     const ModelSteps& subject, const Graph& file,
     const std::function<Placement(Step& step, const Node& layer)>& place) {

@@ -16,6 +16,9 @@ using Owners = IdVector<NodeId, std::optional<StepId>>;
 // The file's node with the layer's subgraph and index.
 std::optional<NodeId> NodeAtPositionOf(const Graph& file, const Node& layer);
 
+// False unless both sizes are known.
+bool DifferInSize(const Tensor& a, const Tensor& b);
+
 struct Placement {
   std::vector<NodeId> nodes;
   bool must_be_found = true;  // Otherwise the runtime may have added the layer.

@@ -289,6 +289,23 @@ def test_the_console_text_has_the_latency():
     assert result["accounting"]["outside_steps_ns"] > 0
 
 
+def test_without_a_wall_clock_the_latency_is_that_of_the_kernels(file):
+    text = re.sub(r".*Wall clock/.*\n", "", of_the_library("opencl.txt").read_text())
+    kernels = sum(map(float, re.findall(r"OpenCLTimer/.*AVG=([\d.]+) ns", text)))
+    assert read(file, text)["runs"]["wall"]["mean_ns"] == pytest.approx(kernels, abs=13)
+
+
+@pytest.mark.parametrize("form", ["txt", "json"])
+def test_two_outputs_in_one_file_stay_apart(file, form):
+    parts = [of_the_library(f"{name}.{form}") for name in ("neon", "opencl")]
+    file.write_text("".join(part.read_text() for part in parts))
+    for part, name in zip(parts, ("Examples/benchmark_tiny", "Examples/benchmark_tiny_cl")):
+        result = report(file, "--select-model", name)
+        assert means(result) == means(report(part))
+    other = report(file, "--select-model", "Examples/benchmark_tiny")["counters"]
+    assert other and all(one["name"].endswith("(Examples/benchmark_tiny_cl)") for one in other)
+
+
 def test_wall_clock_lines_alone(file):
     line = "Run {}: Wall clock/Wall clock time:  AVG={} ms\n"
     result = read(file, line.format(1, 2.5) + line.format(2, 3.5), "--select-model", "test #2")

@@ -8,7 +8,18 @@ import subprocess
 
 import armnn_wire as wire
 import pytest
-from harness import BUILD, OPLINE, SANITIZED, checked, members, refused, report, row_named, shared
+from harness import (
+    BUILD,
+    OPLINE,
+    SANITIZED,
+    checked,
+    members,
+    opline,
+    refused,
+    report,
+    row_named,
+    shared,
+)
 
 pytestmark = pytest.mark.asan
 
@@ -228,6 +239,28 @@ def test_a_profile_with_details_is_linked(backend):
     result = report(file, "--model", shared("data/on-device/models/convnet.tflite"))
     assert result["accounting"]["unmapped_ns"] == 0
     assert members(row_named(result, "stem/conv")) == ["stem/conv", "stem/pad"]
+
+
+def test_details_give_the_cost_of_a_convolution_with_its_activation():
+    result = report(shared("data/on-device/armnn/armnn-23.08-cpuacc.json"))
+    assert row_named(result, "Conv2D:0:3")["flops"] == 16 * 16 * 16 * (2 * 3 * 3 * 16 + 2)
+
+
+@pytest.mark.parametrize("change", ["weights", "operator"])
+def test_another_model_with_operators_in_the_same_places_is_refused(file, tmp_path, change):
+    text = shared("data/on-device/armnn/armnn-23.08-cpuacc.json").read_text()
+    old, new = ("[16,3,3,16]", "[16,5,5,16]") if change == "weights" else ("Add:0:5", "Softmax:0:5")
+    file.write_text(text.replace(old, new))
+    model = shared("data/on-device/models/convnet.tflite")
+    assert "the very file" in refused("report", file, "--model", model)
+
+
+def test_a_diff_with_another_runtimes_trace_pairs_the_same_operators():
+    ours = shared("data/on-device/armnn/armnn-23.08-cpuacc.json")
+    theirs = shared("data/on-device/one/convnet-0.2.0.chrome.json")
+    rows = json.loads(opline("diff", ours, theirs, "--format", "json").stdout)["rows"]
+    pairs = {tuple(sorted(row["a_rows"])): sorted(row["b_rows"]) for row in rows}
+    assert pairs[("0:1",)] == ["0:0", "0:1"] and pairs[("0:2",)] == ["0:2"]
 
 
 @pytest.mark.parametrize(

@@ -37,6 +37,15 @@ def test_how_a_file_was_saved_makes_no_difference(file, write):
     assert checked(piped.stdout)["rows"] == clean["rows"]
 
 
+@pytest.mark.parametrize("write", TRACES)
+def test_a_code_fence_around_a_trace_makes_no_difference(file, write):
+    assert read(file, f"```json\n{write()}\n```\n") == read(file, write())
+
+
+def test_nor_does_a_prompt_before_one(file):
+    assert read(file, f"[me@box]$ cat t.json\n{foreign.onert()}$ ") == read(file, foreign.onert())
+
+
 @pytest.mark.parametrize("write", TABLES)
 def test_a_log_around_a_table_makes_no_difference(file, write):
     log = "[ INFO ] Loading; please wait\n"

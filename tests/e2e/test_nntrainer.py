@@ -72,6 +72,19 @@ def test_a_paste_that_lost_its_spacing(file):
     assert report(file)["memory"]["live_bytes"] == 1000
 
 
+@pytest.mark.parametrize("prefix", ["> ", "[INFO] ", "12-29 10:11:{n}.123 {n:5} I nntrainer: "])
+def test_what_a_log_puts_before_each_line_is_no_part_of_a_name(file, prefix):
+    lines = printed("training").read_text().splitlines(keepends=True)
+    logged = read(file, "".join(prefix.format(n=n) + line for n, line in enumerate(lines)))
+    assert logged == read(file, "".join(lines))
+
+
+def test_a_cut_memory_table_claims_no_leak(file):
+    file.write_text(printed("inference").read_text().split("DEALLOC")[0])
+    text = opline("report", file).stdout
+    assert "at its peak" in text and "never released" not in text
+
+
 def test_too_many_runs_to_count_give_the_means(file):
     result = read(file, foreign.nntrainer(runs=5000))
     assert (result["runs"]["count"], totals(result)) == (None, {"conv1": 900, "fc": 300})

@@ -192,6 +192,9 @@ def assert_two_phases(read):
         assert row_named(result, "block/wide")["calls"] == 3
     assert row_named(forward, "block/wide")["flops"] == WIDE_FLOPS
     assert row_named(backward, "block/wide")["flops"] is None
+    for phase in ("forward", "backward"):
+        counts = [read("--phase", phase, *more)["runs"]["count"] for more in ([], ["--warmup", 2])]
+        assert counts == [2, 1]
 
 
 @unsanitized_only

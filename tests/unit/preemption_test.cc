@@ -154,5 +154,17 @@ TEST(Oversubscription, ThreadsThatWaitForEachOtherAreTheModelsOwnCost) {
   EXPECT_EQ(report.findings.back().id, "too-many-threads");
 }
 
+TEST(Oversubscription, SoIsWaitingForAHelperOnTheOnlyProcessor) {
+  for (const char* cores : {"1", "2"}) {
+    const auto profile =
+        BusyMachine{.properties = {{0, "cores", cores}, {BusyMachine::kModel, "threads", "1"}}}
+            .Record(12, Equal);
+    for (const RunId run : profile->runs.ids())
+      profile->runs[run].scheduling.load = {.others_running = 0.7F};
+    const Report report = ReportOf(*profile);
+    EXPECT_EQ(report.typical_wall_ns == report.mean_wall_ns(), cores[0] == '1');
+  }
+}
+
 }  // namespace
 }  // namespace opline

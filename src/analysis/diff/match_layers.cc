@@ -74,6 +74,9 @@ class Matcher {
         return name.empty() ? "" : Type(side, id) + " " + name;
       });
     }
+    // A trace without its model's file has no edges to follow, but may have the operators' indices.
+    if (graphs_[0]->format.empty() || graphs_[1]->format.empty())
+      Pair(all_, std::bind_front(&Matcher::PlaceAndKind, this));
     return std::move(matches_);
   }
 
@@ -87,6 +90,11 @@ class Matcher {
 
   std::string Name(int side, NodeId id) const { return std::string(PlainName(At(side, id).name)); }
   std::string Type(int side, NodeId id) const { return PlainType(At(side, id).type); }
+  std::string PlaceAndKind(int side, NodeId id) const {
+    const OperatorKind kind = link::KindOf(At(side, id).type);
+    if (kind == OperatorKind::kOther) return "";
+    return graphs_[side]->Address(id) + " " + std::to_string(static_cast<int>(kind));
+  }
   std::string OutputName(int side, NodeId id) const {
     if (link::IsQuantization(At(side, id).type)) return "";
     return std::string(PlainName(graphs_[side]->tensors[At(side, id).Output(0)].name));

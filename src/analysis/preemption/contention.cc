@@ -63,16 +63,20 @@ Contention MeasureContention(const Profile& profile, const Selections& all,
 
   const Properties& properties = profile.models[*selection.model].properties;
   const double others_ready = sums.others_ran + sums.others_waited;
+  const double cores = NumberIn(properties, "cores")
+                           .value_or(NumberIn(profile.properties, "cores").value_or(INFINITY));
   if (const std::optional<double> threads = NumberIn(properties, "threads")) {
     contention.has_team = *threads > 1;
     contention.is_oversubscribed =
-        *threads > std::min(NumberIn(profile.properties, "cores").value_or(INFINITY),
-                            std::ceil(contention.cpu_limit.value_or(INFINITY)));
+        *threads > std::min(cores, std::ceil(contention.cpu_limit.value_or(INFINITY)));
   } else if (sums.with_load > 0) {
     contention.has_team = others_ready > kLeastTeamLoad * sums.with_load;
   } else {
     contention.has_team = properties.contains("threads") || all.census.jobs > 0;
   }
+  // On one processor, whatever time its other threads take is time that this one waits.
+  const double own_ran = sums.with_load * (1 - contention.own_share);
+  if (cores == 1 && sums.others_ran > kLeastTeamLoad * own_ran) contention.is_oversubscribed = true;
   if (contention.has_team && others_ready > kLeastTeamLoad * sums.with_load)
     contention.workers_share = sums.others_waited / others_ready;
   contention.waits_for_devices = all.census.kernels > 0 || selection.summary.has_device_steps;

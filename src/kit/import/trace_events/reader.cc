@@ -227,11 +227,18 @@ class ArrayReader {
   std::string indentation_;
 };
 
-// Just after the array's opening bracket.
+// Just after the array's opening bracket. A pasted trace may follow a code fence or a prompt.
 std::size_t FindEvents(std::string_view text) {
-  const std::size_t first = text.find_first_not_of(kSpace);
-  if (first == kNone || (text[first] != '[' && text[first] != '{')) return kNone;
-  const std::size_t key = text[first] == '[' ? first : json::FindKey(text, "traceEvents", '[');
+  const auto skip_space = [&](std::size_t from) {
+    return std::min(text.find_first_not_of(kSpace, from), text.size());
+  };
+  std::size_t first = skip_space(0);
+  if (text.substr(first).starts_with("```")) first = skip_space(text.find('\n', first));
+  if (text.substr(first).starts_with('[')) {
+    const std::string_view inside = text.substr(skip_space(first + 1));
+    if (inside.empty() || inside.front() == '{' || inside.front() == ']') return first + 1;
+  }
+  const std::size_t key = json::FindKey(text, "traceEvents", '[');
   return key == kNone ? kNone : text.find('[', key) + 1;
 }
 

@@ -222,14 +222,27 @@ std::optional<std::size_t> IterationsIn(std::string_view header) {
   return ParseNumber<std::size_t>(HeaderEntry(header, R"re(Iterations"?\s*[:=]\s*"?(\d+))re"));
 }
 
-Model ModelOfTest(std::string_view name, std::string_view header) {
+ModelId TestList::Add(std::string_view name, std::string_view header) {
   const bool is_ours = !HeaderEntry(header, R"re(Version"?\s*[:=]\s*"?(opline))re").empty();
   Model model{.name = std::string(name),
               .runtime = is_ours ? "exported by opline" : "Arm Compute Library",
               .runtime_version = HeaderEntry(header, R"(arm_compute_version=([\w.-]+))")};
   if (IterationsIn(header) == 1U)
     model.warnings.emplace_back("with one iteration, the library measures the cold run");
-  return model;
+  if (const int use = ++uses_[model.name]; use > 1)
+    model.name = fmt::format("{} #{}", name.empty() ? "test" : name, use);
+  owners_.resize(profile_.counters.size(), last_);
+  return last_ = profile_.models.Add(std::move(model));
+}
+
+void TestList::Finish() {
+  if (profile_.models.size() < 2) return;
+  owners_.resize(profile_.counters.size(), last_);
+  for (const CounterId id : profile_.counters.ids()) {
+    Counter& counter = profile_.counters[id];
+    const std::string& test = profile_.models[owners_[static_cast<std::size_t>(id)]].name;
+    counter.name += fmt::format(" ({})", test.empty() ? "the first test" : test);
+  }
 }
 
 void AddRuns(const Measurements& measured, const json::Value& layer_data, ModelId model,

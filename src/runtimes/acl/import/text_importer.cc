@@ -110,7 +110,12 @@ rapidjson::Document AsJson(const PrintedTest& test) {
 }
 
 Averages LatencyOf(const PrintedTest& test, const Measurements& measured) {
-  if (measured.wall.empty()) return {};
+  if (measured.wall.empty()) {
+    Nanos sum{};
+    for (const Launch& launch : measured.launches)
+      sum += launch.durations.empty() ? Nanos(0) : launch.durations.front().value_or(Nanos(0));
+    return {.mean = sum, .has_latency = true};
+  }
   Averages latency{.mean = measured.wall.front(), .has_latency = true};
   const auto wall = test.lines.find(std::string(kWallClock));
   if (wall == test.lines.end() || !wall->second.amounts.contains("MEDIAN")) return latency;
@@ -150,7 +155,7 @@ bool IsAclText(std::string_view first_bytes) {
 Result<Profile> ReadAclText(ByteStream& input) {
   OPLINE_LET(printed, ReadTests(input));
   Profile profile{.is_laid_out = true};
-  std::map<std::string, int> uses;
+  TestList tests(profile);
   for (const PrintedTest& test : printed.tests) {
     const rapidjson::Document document = AsJson(test);
     OPLINE_LET(measured, ReadMeasurements(document, std::nullopt));
@@ -159,12 +164,11 @@ Result<Profile> ReadAclText(ByteStream& input) {
       return Error{"it has each iteration apart", "give the file that --json-file wrote"};
     if (LacksLines(test, measured) && profile.complete)
       profile.NoteLoss("some of the benchmark's lines are missing");
-    Model model = ModelOfTest(test.name, test.header);
-    if (const int use = ++uses[test.name]; use > 1)
-      model.name = fmt::format("{} #{}", test.name.empty() ? "test" : test.name, use);
-    model.averages = LatencyOf(test, measured);
-    AddMeans(measured, profile.models.Add(std::move(model)), profile);
+    const ModelId model = tests.Add(test.name, test.header);
+    profile.models[model].averages = LatencyOf(test, measured);
+    AddMeans(measured, model, profile);
   }
+  tests.Finish();
   if (profile.models.empty()) return NoTimes();
   if (printed.unread > 0) profile.NoteLoss(Count(printed.unread, "line") + " could not be read");
   return profile;

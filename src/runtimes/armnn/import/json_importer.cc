@@ -43,6 +43,7 @@ std::string ReadWorkloadName(std::string_view name, Step& step) {
 void AddTensors(const WorkloadTensors& tensors, Step& step, Graph& graph) {
   step.inputs = tensors.inputs;
   step.outputs = tensors.outputs;
+  TensorId result = kNoTensor;
   for (const NodeId id : step.layers) {
     Node& layer = graph.nodes[id];
     if (!link::IsProduct(layer.type) || !layer.outputs.empty()) continue;
@@ -51,6 +52,14 @@ void AddTensors(const WorkloadTensors& tensors, Step& step, Graph& graph) {
           graph.tensors.Add({.type = type, .is_initializer = !layer.inputs.empty()}));
     for (const TensorType& type : tensors.outputs)
       layer.outputs.push_back(graph.tensors.Add({.type = type, .producer = id}));
+    result = layer.Output(0);
+  }
+  for (const NodeId id : step.layers) {
+    Node& layer = graph.nodes[id];
+    if (result == kNoTensor || !link::IsActivation(layer.type) || !layer.outputs.empty()) continue;
+    const TensorType type = graph.tensors[result].type;
+    layer.inputs = {result};
+    layer.outputs = {graph.tensors.Add({.type = type, .producer = id})};
   }
 }
 

@@ -14,6 +14,7 @@ Arithmetic ArithmeticOf(std::string_view type, const LayerSizes& sizes) {
     return {out * sizes.In(1) / sizes.Extent(1, -1), bias};
   if (type == "FullyConnected") return {out * sizes.In(1) / sizes.OutExtent(-1), bias};
   const bool is_elementwise =
+      link::IsActivation(type) ||
       IsOneOf(type, {"Activation", "Addition", "ElementwiseBinary", "Maximum", "Minimum",
                      "Multiplication", "Subtraction"});
   return is_elementwise ? Arithmetic{0, out} : Arithmetic{kUnknownSize};

@@ -10,12 +10,34 @@
 namespace opline::nntrainer {
 namespace {
 
+const RE2& HeaderOfTimes() {
+  static const RE2 header(R"((\bkey[ \t]+avg[ \t]+min[ \t]+max[ \t]+sum\b))", RE2::Latin1);
+  return header;
+}
+
+// Matches what a log or a quote put before the header, with any other time or thread in it.
+std::string PatternOfPrefix(std::string_view header) {
+  constexpr std::size_t kLongest = 200;
+  static const RE2 spaces(R"((?:\\\s)+)", RE2::Latin1), digits(R"(\d+)", RE2::Latin1);
+  re2::StringPiece titles;
+  RE2::PartialMatch(header, HeaderOfTimes(), &titles);
+  const std::string_view prefix = Trim(header.substr(0, titles.data() - header.data()));
+  const bool is_text = prefix.size() <= kLongest && prefix.find('\0') == std::string_view::npos;
+  std::string pattern = is_text ? RE2::QuoteMeta(prefix) : "";
+  RE2::GlobalReplace(&pattern, digits, R"(\\s*\\d+)");
+  RE2::GlobalReplace(&pattern, spaces, R"(\\s*)");
+  return pattern;
+}
+
 class ReportReader {
  public:
   void Add(std::string_view line, bool is_whole) {
     static const RE2 memory_header(R"(^event\s+size\s+total\b)", RE2::Latin1);
     static const RE2 peak(R"(^Max Memory Size = (\d{1,18}))", RE2::Latin1);
+    if (re2::StringPiece rest = line; prefix_ && RE2::Consume(&rest, *prefix_))
+      line = IsHeaderOfTimes(line) ? line : Trim({rest.data(), rest.size()});
     if (IsHeaderOfTimes(line)) {
+      prefix_.emplace(PatternOfPrefix(line), RE2::Latin1);
       report_ = {.earlier_reports = reports_++};
       part_ = Part::kTimes;
     } else if (part_ == Part::kOutside || line.empty()) {
@@ -75,16 +97,14 @@ class ReportReader {
   }
 
   Report report_;
+  std::optional<RE2> prefix_;
   Part part_ = Part::kOutside;
   std::size_t reports_ = 0;
 };
 
 }  // namespace
 
-bool IsHeaderOfTimes(std::string_view text) {
-  static const RE2 header(R"(\bkey[ \t]+avg[ \t]+min[ \t]+max[ \t]+sum\b)", RE2::Latin1);
-  return RE2::PartialMatch(text, header);
-}
+bool IsHeaderOfTimes(std::string_view text) { return RE2::PartialMatch(text, HeaderOfTimes()); }
 
 Report ReadReport(ByteStream& input) {
   ReportReader reader;

@@ -1,6 +1,7 @@
 // Runs a model on the user's ONE, with the hook built in.
 #include <opline/opline.h>
 
+#include <sched.h>
 #include <sys/sysinfo.h>
 
 #include <cstdlib>
@@ -22,11 +23,21 @@ using runner::Reply;
 
 int g_threads = 0;
 
-int CountProcessors(hook::Next<int()> /*next*/) { return g_threads; }
+// Told of a single processor, ONE takes other kernels for convolutions, which are far slower.
+int CountProcessors(hook::Next<int()> next) { return std::max(g_threads, std::min(next(), 2)); }
+
+// Threads that start later inherit it.
+void StayOnThisProcessor() {
+  cpu_set_t only;
+  CPU_ZERO(&only);
+  CPU_SET(sched_getcpu(), &only);
+  sched_setaffinity(0, sizeof(only), &only);
+}
 
 // NUM_THREADS sizes only ruy's pool. Eigen's has a thread for each of the machine's processors.
 void LimitThreads(int threads) {
   g_threads = threads;
+  if (threads == 1) StayOnThisProcessor();
   setenv("NUM_THREADS", std::to_string(threads).c_str(), 1);
   for (const hook::Library& library : hook::LoadedLibraries())
     hook::Redirects(library).Add<CountProcessors>("get_nprocs");
@@ -117,6 +128,7 @@ class Runner : public runner::Runtime {
     const opline_id model = ModelOfSession(session_);
     opline_set_property(model, "backend", request.backend.c_str());
     opline_set_property(model, "threads", std::to_string(threads).c_str());
+    if (request.threads == 1) opline_set_property(model, "cores", "1");
     return Reply{.threads = threads};
   }
 
