@@ -90,7 +90,7 @@ class Bench:
             files = [self.directory / f"{side}.opline" for side in "ab"]
             # A is busy, or B, or both.
             for side, file in enumerate(files):
-                program = [self.build / "bench/spinning_layers", str(SPINS << side)]
+                program = [str(self.build / "bench/spinning_layers"), str(SPINS << side)]
                 self.opline("record", "-o", file, "--", *program, is_busy=trial % 3 != side)
             statuses.append(self.gate(*files))
         show_statuses("Recordings, with every layer twice as slow (target: no exit 0)", statuses)

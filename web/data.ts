@@ -227,5 +227,6 @@ export function typical(report: Report, row: Row): number {
 // What such a time is a share of. Threads' rows may have only their times as measured.
 export function typicalWall(report: Report): number {
   const isMeasured = report.rows.length > 0 && report.rows[0].typical_ns === null;
-  return (isMeasured ? null : report.runs.typical_ns) ?? report.accounting.wall_ns / divisor(report);
+  return (isMeasured ? null : report.runs.typical_ns) ??
+    report.accounting.wall_ns / divisor(report);
 }

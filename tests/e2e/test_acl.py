@@ -299,7 +299,9 @@ def test_without_a_wall_clock_the_latency_is_that_of_the_kernels(file):
 def test_two_outputs_in_one_file_stay_apart(file, form):
     parts = [of_the_library(f"{name}.{form}") for name in ("neon", "opencl")]
     file.write_text("".join(part.read_text() for part in parts))
-    for part, name in zip(parts, ("Examples/benchmark_tiny", "Examples/benchmark_tiny_cl")):
+    for part, name in zip(
+        parts, ("Examples/benchmark_tiny", "Examples/benchmark_tiny_cl"), strict=True
+    ):
         result = report(file, "--select-model", name)
         assert means(result) == means(report(part))
     other = report(file, "--select-model", "Examples/benchmark_tiny")["counters"]

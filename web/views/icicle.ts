@@ -21,7 +21,8 @@ class Icicle {
     const {modules} = data;
     this.children = modules.map(() => []);
     modules.forEach(({parent}, i) => parent !== null && this.children[parent].push(i));
-    for (const all of this.children) all.sort((a, b) => modules[b].typical_ns - modules[a].typical_ns);
+    for (const all of this.children)
+      all.sort((a, b) => modules[b].typical_ns - modules[a].typical_ns);
     onWidth(this.area, (width) => {
       this.width = width;
       this.draw();

@@ -79,9 +79,12 @@ function plot(data: ReportData, dots: Dot[], width: number, selection: Selection
 
 export function roofline(data: ReportData, selection: Selection): Child {
   const all = data.report.rows
-                .map(
-                  (one, row) => (
-                    {row, x: one.intensity ?? 0, y: one.flops_per_second ?? 0, time: typical(data.report, one)}))
+                .map((one, row) => ({
+                       row,
+                       x: one.intensity ?? 0,
+                       y: one.flops_per_second ?? 0,
+                       time: typical(data.report, one)
+                     }))
                 .filter(({x, y}) => x > 0 && y > 0)
                 .sort((a, b) => b.time - a.time);
   if (all.length === 0) return null;

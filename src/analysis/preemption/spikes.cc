@@ -149,8 +149,11 @@ void Spikes::JudgeByInflation() {
   std::ranges::sort(ranked, {}, inflation);
   double rest = 0;
   for (const StepSpikes& step : ranked) rest += step.base / 2;
-  for (auto step = ranked.begin(); rest > 0 && step != ranked.end(); rest -= step++->base)
-    rate_ = inflation(*step) - 1;
+  for (const StepSpikes& step : ranked) {
+    if (rest <= 0) break;
+    rate_ = inflation(step) - 1;
+    rest -= step.base;
+  }
   for (StepSpikes& step : steps_)
     step.varies = inflation(step) > std::max(kLeastOwnInflation, kFarMore * (1 + rate_));
 }

@@ -27,9 +27,9 @@ class MemoryBuilder {
   bool Release(std::uint64_t size, const std::string& label) {
     // If the columns' spacing was lost, the label goes on with the block's lifetime.
     auto found = blocks_.upper_bound({size, label});
-    if (found == blocks_.begin() || (--found)->first.first != size ||
-        !label.starts_with(found->first.second))
-      return false;
+    if (found == blocks_.begin()) return false;
+    --found;
+    if (found->first.first != size || !label.starts_with(found->first.second)) return false;
     Add(MemoryEvent::Kind::kRelease, found->second.back(), 0, "");
     live_ -= size;
     found->second.pop_back();
