@@ -47,30 +47,31 @@ std::vector<InputsSummary> SummarizeInputs(const Profile& profile, const Selecti
 std::vector<InputSize> SizesOfInputs(const Model& model,
                                      const std::vector<InputsSummary>& summaries) {
   std::vector<InputSize> sizes;
-  const auto add = [&](std::string_view name, double elements) {
+  const auto add = [&](std::string_view name, const Shape& shape, double share_of_runs) {
+    const std::optional<std::int64_t> elements = ElementCount(shape);
+    if (!elements) return;
     const std::string title = "the input '" + std::string(name) + "'";
     auto size = std::ranges::find(sizes, title, &InputSize::name);
-    if (size == sizes.end()) size = sizes.insert(size, {title, "elements"});
-    size->mean += elements;
+    if (size == sizes.end()) size = sizes.insert(size, {title, "elements", 0, shape});
+    if (size->shape != shape) size->shape.reset();
+    size->mean += static_cast<double>(*elements) * share_of_runs;
   };
   double runs = 0;
   for (const InputsSummary& summary : summaries)
     runs += static_cast<double>(summary.positions.size());
   for (const InputsSummary& summary : summaries) {
     for (const auto& [name, type] : summary.tensors) {
-      if (const auto elements = type.shape ? ElementCount(*type.shape) : std::nullopt)
-        add(name,
-            static_cast<double>(*elements) * static_cast<double>(summary.positions.size()) / runs);
+      if (type.shape) add(name, *type.shape, static_cast<double>(summary.positions.size()) / runs);
     }
   }
   if (!summaries.empty()) return sizes;
   // A runner states them once, in the manner of InputsText.
   for (const std::string_view input : Split(PropertyOf(model.properties, "inputs"), " ")) {
     const std::size_t sign = input.rfind('=');
-    double elements = sign == std::string_view::npos ? NAN : 1;
+    Shape shape;
     for (const std::string_view extent : Split(input.substr(sign + 1), "x"))
-      elements *= ParseNumber<double>(extent).value_or(NAN);
-    if (std::isfinite(elements)) add(input.substr(0, sign), elements);
+      shape.push_back(ParseNumber<std::int64_t>(extent).value_or(kUnknownExtent));
+    if (sign != std::string_view::npos) add(input.substr(0, sign), shape, 1);
   }
   return sizes;
 }

@@ -22,6 +22,7 @@ struct InputSize {
   std::string name;
   std::string unit;
   double mean = 0;
+  std::optional<Shape> shape{};  // If every run had the same.
 };
 // Of each input whose shapes are known.
 std::vector<InputSize> SizesOfInputs(const Model& model,

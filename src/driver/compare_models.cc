@@ -50,7 +50,7 @@ bool AreFixedApart(Shape a, Shape b) {
     if (a[axis] < 0 || b[axis] < 0) a[axis] = b[axis] = 1;
   }
   const std::optional<std::int64_t> ours = ElementCount(a), theirs = ElementCount(b);
-  return ours && theirs && ours != theirs;
+  return ours && theirs && (ours != theirs || AreSplitDifferently(a, b));
 }
 
 Status CheckSizesAgree(const std::array<Graph, 2>& graphs) {

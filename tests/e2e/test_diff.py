@@ -146,7 +146,7 @@ def test_profiles_without_a_graph_line_up_by_name():
     assert aligned(diff(stream, other)) == 1
     profile = shared("data/armnn/armnn-20.08-convnet.profiler.json")
     assert aligned(diff(profile, profile)) == 1
-    assert any("does not line up" in warning for warning in diff(stream, profile)["warnings"])
+    assert any("--model and --b-model" in warning for warning in diff(stream, profile)["warnings"])
 
 
 def test_names_stay_text_in_every_format(path, file):

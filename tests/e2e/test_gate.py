@@ -118,3 +118,23 @@ def test_one_file_of_weights_for_both_is_pointed_out(tmp_path):
 def test_it_stops_when_the_time_is_up(path):
     result = diff(chain("a").save(path), path, "--rounds", 10_000, "--max-time", "1ms")
     assert result["a"]["processes"] == 2
+
+
+def test_as_many_elements_in_another_shape_are_other_work(tmp_path):
+    def model(name, *shape):
+        net = Net(x=list(shape))
+        net.op("Softmax", "softmax", "x")
+        return net.save(tmp_path / f"{name}.onnx")
+
+    a, b, turned = model("a", 1, 256, 8), model("b", 16, 16, 8), model("turned", 1, 8, 256)
+    assert "is 1x256x8 in A and 16x16x8 in B" in refused("diff", a, b, *GATE)
+    for one in (a, b, turned):
+        run(one, "-o", one.with_suffix(".opline"))
+    a, b, turned = (one.with_suffix(".opline") for one in (a, b, turned))
+    assert "is 1x256x8 in A and 16x16x8 in B" in refused("diff", a, b, *GATE)
+    assert not any("work is not equal" in warning for warning in diff(a, turned)["warnings"])
+
+
+def test_outputs_that_are_no_numbers_are_a_warning(tmp_path):
+    result = diff(dense(tmp_path / "a.onnx", 4), dense(tmp_path / "b.onnx", 4, np.nan), *QUICK)
+    assert any("NaN" in warning for warning in result["warnings"])

@@ -5,6 +5,7 @@
 
 #include <random>
 
+#include "busy_machine.h"
 #include "synthetic_profile.h"
 
 namespace opline {
@@ -105,6 +106,25 @@ std::vector<CountedRuns> InPhases(const std::array<const char*, 2>& phases, doub
   for (const RunId run : profile->runs.ids())
     profile->runs[run].phase = names[static_cast<int>(run) % 2];
   return *CountedRuns::Of(profile, {});
+}
+
+// One run in 30 takes a branch, which triples the mean or adds a tenth to it.
+TEST(Rounds, ARareBranchKeepsItsWeight) {
+  Compared compared{.parts = {Part()}, .interleaved = true};
+  for (int round = 0; round < 8; ++round) {
+    for (const int side : {0, 1}) {
+      const auto profile =
+          BusyMachine{.stall_ms = 0, .runs = 121}.Record(2, [&](int run, std::uint32_t step) {
+            return step == 0 ? 1 + 0.001 * round : (run % 30 == 7) * (side == 0 ? 3.0 : 60.0);
+          });
+      compared.parts[0][side].push_back(
+          std::move(CountedRuns::Of(profile, {}, std::vector<std::size_t>(15, 8))->front()));
+    }
+  }
+  const Diff diff = Compare(compared, {.fail_on = 0.05});
+  EXPECT_NEAR(diff.wall().ratio.value_or(0), 3 / 1.1, 0.05);
+  EXPECT_EQ(diff.gate, Gate::kFailed);
+  EXPECT_EQ(diff.rows.front().change.verdict, Verdict::kSlower);
 }
 
 TEST(Parts, ACheapPhaseIsGatedToo) {

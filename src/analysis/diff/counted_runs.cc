@@ -66,6 +66,9 @@ class CountedRuns::Builder {
     built_.rows_ = rows_->Finish();
     AddTypicalTimes(built_.selection(), for_rows_ ? for_rows_->Finish() : losses, built_.rows_);
     for (std::size_t i = 0; i < built_.rows_.size(); ++i) built_.by_id_[built_.rows_[i].id] = i;
+    const std::size_t runs = std::max<std::size_t>(built_.selection().runs.size(), 1);
+    built_.has_rare_steps_ = std::ranges::any_of(
+        built_.rows_, [&](const Row& row) { return !row.steps.empty() && row.calls % runs != 0; });
     DescribeInputs();
     return std::move(built_);
   }
@@ -192,9 +195,13 @@ std::vector<double> CountedRuns::TimesOf(const std::vector<std::string>& row_ids
   return times;
 }
 
-// A program's runs may differ by their data, and a median would miss the rare ones.
+// A median would miss the rare runs that do more. A program's runs may differ by their data.
 Blocks CountedRuns::InBlocks(const std::vector<double>& runs) const {
-  return repeats_one_input_ ? BlockMedians(runs, block_sizes_) : BlockMeans(runs, block_sizes_);
+  if (!repeats_one_input_) return BlockMeans(runs, block_sizes_);
+  if (!has_rare_steps_) return BlockMedians(runs, block_sizes_);
+  // Most blocks are too short to have one.
+  Blocks blocks(block_sizes_.size(), BlockMeans(runs, {runs.size()}).front());
+  return blocks;
 }
 
 }  // namespace opline

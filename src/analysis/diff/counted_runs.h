@@ -34,6 +34,8 @@ class CountedRuns {
   std::string Property(const std::string& key) const;
   const std::vector<InputSize>& sizes() const { return sizes_; }
 
+  // Some steps ran in only some runs, or not equally often in each.
+  bool has_rare_steps() const { return has_rare_steps_; }
   const Contention& contention() const { return contention_; }
   // By what factor its times may still be too long, for all the preemption that was taken out.
   double Doubt() const;
@@ -59,6 +61,7 @@ class CountedRuns {
   std::unordered_map<std::string, std::size_t> by_id_;
   std::vector<std::size_t> block_sizes_;
   bool repeats_one_input_ = false;
+  bool has_rare_steps_ = false;
   Nanos wall_{};
   Contention contention_;
   IdMap<StepId, RunLosses> step_losses_;

@@ -52,16 +52,36 @@ bool AreTheSameRuns(const CountedRuns& a, const CountedRuns& b) {
   return true;
 }
 
+// Steps that are so rare that few rounds have them are lost when the rounds are trimmed.
+void AllowForRareSteps(const Part& part, Change& wall) {
+  std::array<double, 2> sums{};
+  bool has_any = false;
+  for (const int side : {0, 1}) {
+    for (const CountedRuns& process : part[side]) {
+      sums[side] += Middle(process.InBlocks(process.Latencies()));
+      has_any = has_any || process.has_rare_steps();
+    }
+  }
+  if (const double ratio = sums[1] / sums[0]; has_any && wall.interval && std::isnormal(ratio))
+    wall.interval = {std::min(wall.interval->low, ratio), std::max(wall.interval->high, ratio)};
+}
+
+// A rare step has no row in a process that never ran it.
+const CountedRuns& WithMostRows(const Side& side) {
+  return *std::ranges::max_element(side, {}, [](auto& process) { return process.rows().size(); });
+}
+
 // Compares one part.
 class Comparer {
  public:
   // `of_another` is what another part of the same two profiles has shown of the machine.
   Comparer(const Part& part, bool interleaved, const DiffOptions& options,
            const MachineSpeed& of_another = {})
-      : alignment(Align(part[0].front(), part[1].front())),
+      : alignment(Align(WithMostRows(part[0]), WithMostRows(part[1]))),
         part_(part),
         interleaved_(interleaved),
         options_(options) {
+    if (interleaved && HasBusyTeam(part)) fastest_.emplace(part);
     if (interleaved || options.steady_machine) return;
     machine = EstimateMachineSpeed(sample(0), sample(1), alignment);
     if (!machine.by_layers) machine.by_layers = of_another.by_layers;
@@ -73,11 +93,13 @@ class Comparer {
   PartChange CompareWall(double risk) const {
     Change wall = Measure([](int, const CountedRuns& one) { return one.Latencies(); },
                           unseen_.InWall(), risk, true);
-    if (interleaved_) AllowForFastest(part_, wall);
+    const bool needs_quiet = fastest_ && fastest_->WidenLatency(wall);
+    if (interleaved_) AllowForRareSteps(part_, wall);
     wall.verdict =
         Judge(wall.interval, std::min(kSameWithin, options_.fail_on.value_or(kSameWithin)));
     return {&part_, wall,
-            options_.fail_on ? std::optional(DecideGate(wall, *options_.fail_on)) : std::nullopt};
+            options_.fail_on ? std::optional(DecideGate(wall, *options_.fail_on)) : std::nullopt,
+            needs_quiet};
   }
 
   std::vector<DiffRow> CompareRows(const Change& wall) const {
@@ -146,6 +168,7 @@ class Comparer {
                 unseen_.In(group), risk, false);
     if (ids[0].empty()) return {.b_ns = change.b_ns, .verdict = Verdict::kAdded};
     if (ids[1].empty()) return {.a_ns = change.a_ns, .verdict = Verdict::kRemoved};
+    if (fastest_) fastest_->WidenRows(ids, change);
     // A small row may be less sure, as long as that cannot matter to the whole.
     const double of_whole =
         kMarginInWall * wall.a_ns.value_or(0) / std::max(change.a_ns.value_or(0), 1.0);
@@ -158,6 +181,7 @@ class Comparer {
   const DiffOptions& options_;
   Unseen unseen_{sample(0), sample(1), machine};
   bool are_the_same_runs_ = AreTheSameRuns(sample(0), sample(1));
+  std::optional<FastestRows> fastest_;
   std::array<std::vector<double>, 2> yardstick_;  // In each run.
 };
 

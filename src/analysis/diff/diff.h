@@ -39,6 +39,7 @@ struct PartChange {
   const Part* sides;
   Change wall;
   std::optional<Gate> gate;
+  bool needs_quiet_machine = false;  // More rounds would not narrow its interval.
 };
 
 // It refers to what was compared. All but `parts` and `gate` is of the first part.

@@ -87,11 +87,17 @@ std::optional<std::string> DifferenceInSize(const CountedRuns& a, const CountedR
   const std::vector<InputSize>&ours = a.sizes(), &theirs = b.sizes();
   for (std::size_t i = 0; i < ours.size(); ++i) {
     const InputSize &one = ours[i], *other = CounterpartOf(i, ours, theirs);
-    if (other == nullptr || other->unit != one.unit ||
-        std::abs(one.mean - other->mean) <= kLeastDifference * one.mean)
-      continue;
-    return fmt::format("{} has {:.6g} {} in A and {:.6g} in B", one.name, one.mean, one.unit,
-                       other->mean);
+    if (other == nullptr || other->unit != one.unit) continue;
+    const bool are_fixed = one.shape && other->shape;
+    if (std::abs(one.mean - other->mean) > kLeastDifference * one.mean) {
+      return fmt::format("{} has {:.6g} {} in A and {:.6g} in B{}", one.name, one.mean, one.unit,
+                         other->mean, are_fixed ? "" : ", on average");
+    }
+    if (one.shape && other->shape && one.mean == other->mean &&
+        AreSplitDifferently(*one.shape, *other->shape)) {
+      return fmt::format("{} is {} in A and {} in B", one.name, ShapeText(*one.shape),
+                         ShapeText(*other->shape));
+    }
   }
   return std::nullopt;
 }

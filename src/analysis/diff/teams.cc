@@ -2,23 +2,19 @@
 
 #include <algorithm>
 #include <cmath>
-#include <unordered_map>
 
 namespace opline {
 namespace {
 
-// Each row at its best in any process.
-double FastestRun(const Side& side) {
-  std::unordered_map<std::string_view, double> least;
-  for (const CountedRuns& process : side) {
-    for (const Row& row : process.rows()) {
-      double& best = least.try_emplace(row.id, INFINITY).first->second;
-      best = std::min(best, row.typical_ns.value_or(0));
-    }
-  }
-  double sum = 0;
-  for (const auto& [id, ns] : least) sum += ns;
-  return sum;
+bool AllowFor(const std::array<double, 2>& fastest_ns, Change& change) {
+  // They are few, and differ by this much through luck alone.
+  constexpr double kLuck = 1.25;
+  const double ratio = fastest_ns[1] / fastest_ns[0];
+  if (!change.interval || !change.ratio || !std::isnormal(ratio) ||
+      std::abs(std::log(ratio / *change.ratio)) < std::log(kLuck))
+    return false;
+  change.interval = {std::min(change.interval->low, ratio), std::max(change.interval->high, ratio)};
+  return true;
 }
 
 }  // namespace
@@ -35,14 +31,32 @@ bool HasBusyTeam(const Part& part) {
   });
 }
 
-void AllowForFastest(const Part& part, Change& wall) {
-  // They are few, and differ by this much through luck alone.
-  constexpr double kLuck = 1.25;
-  if (!wall.interval || !wall.ratio || !HasBusyTeam(part)) return;
-  const double fastest = FastestRun(part[1]) / FastestRun(part[0]);
-  if (!std::isnormal(fastest) || std::abs(std::log(fastest / *wall.ratio)) < std::log(kLuck))
-    return;
-  wall.interval = {std::min(wall.interval->low, fastest), std::max(wall.interval->high, fastest)};
+FastestRows::FastestRows(const Part& part) {
+  for (const int side : {0, 1}) {
+    for (const CountedRuns& process : part[side]) {
+      for (const Row& row : process.rows()) {
+        double& best = least_ns_[side].try_emplace(row.id, INFINITY).first->second;
+        best = std::min(best, row.typical_ns.value_or(0));
+      }
+    }
+  }
+}
+
+bool FastestRows::WidenLatency(Change& change) const {
+  std::array<double, 2> sums{};
+  for (const int side : {0, 1}) {
+    for (const auto& [id, ns] : least_ns_[side]) sums[side] += ns;
+  }
+  return AllowFor(sums, change);
+}
+
+bool FastestRows::WidenRows(const std::array<std::vector<std::string>, 2>& ids,
+                            Change& change) const {
+  std::array<double, 2> sums{};
+  for (const int side : {0, 1}) {
+    for (const std::string& id : ids[side]) sums[side] += least_ns_[side].at(id);
+  }
+  return AllowFor(sums, change);
 }
 
 }  // namespace opline

@@ -51,9 +51,12 @@ void WarnOfUnequalWork(const Compared& compared, const Diff& diff, Warnings& war
 }
 
 std::string RemedyForModels(const PartChange& part, std::optional<double> limit) {
+  if (part.needs_quiet_machine)
+    return "the two share their work among threads differently, which a busy machine hides; more "
+           "rounds will not help, so use a quieter one";
   const std::size_t rounds = part.sides->front().size();
   const bool has_team =
-      part.sample(0).contention().has_team || part.sample(1).contention().has_team;
+      part.sample(0).contention().has_team && part.sample(1).contention().has_team;
   const char* otherwise = has_team ? "--threads 1 or a quieter machine" : "a quieter machine";
   const std::optional<double> effort = limit ? EffortToDecide(part.wall, *limit) : std::nullopt;
   if (!effort)
@@ -113,15 +116,20 @@ std::vector<std::string> WarningsOf(const Compared& compared, const DiffOptions&
   }
   WarnOfUnequalWork(compared, diff, warnings);
   if (std::min(diff.aligned[0].value_or(1), diff.aligned[1].value_or(1)) < 0.5) {
-    warnings.emplace_back(
-        "most of the time does not line up; if the models are related, give profiles without a "
-        "graph --model and --b-model");
+    const bool lacks_graph =
+        diff.sample(0).model().graph.format.empty() || diff.sample(1).model().graph.format.empty();
+    warnings.push_back(fmt::format(
+        "most of the time is in layers that only one side has{}",
+        lacks_graph ? "; if the models are related, name their files with --model and --b-model"
+                    : ""));
+  }
+  if (diff.outputs && !std::isfinite(diff.outputs->largest_absolute)) {
+    warnings.emplace_back("one model's outputs have NaN or infinity where the other's have not");
   }
   if (diff.interleaved && HasBusyTeam(compared.parts.front())) {
     warnings.emplace_back(
         "the machine was busy, so threads often worked alone: times are longer than on a quiet "
-        "one, "
-        "and a small change in how well work is shared among threads would not show");
+        "one, and a change in how well work is shared among threads may not show");
   }
   const std::optional<Interval>& interval = diff.wall().interval;
   if (!diff.interleaved && !options.steady_machine && !diff.machine.has_readings() && interval &&

@@ -175,6 +175,8 @@ double Spikes::Inflation(std::size_t i) const {
   const StepSpikes& step = steps_[like.step];
   // It lasts longer than a stall and the usual time between two.
   if (!is_team_ && IsLong(like) && like.least > stall_ns_ * (1 + 1 / rate_)) return 1 + rate_;
+  // Its caller's own stalls are out already, and its workers had theirs meanwhile.
+  if (!IsWitness(samples_[i])) return 1;
   return step.varies ? 1 + std::min(rate_, step.excess / std::max(step.base, 1.0)) : 1;
 }
 
