@@ -47,7 +47,8 @@ def latency(process: subprocess.Popen[str]) -> float:
     return float(process.stdout.readline())
 
 
-def ratio_of_pair(recorder: list[str], program: list[str]) -> float:
+def ratio_of_pair(recorder: list[str], program: list[str], sign: str = "dispatch hook") -> float:
+    """`sign` is in the report only if the hook worked."""
     pinned = ["taskset", "-c", str(min(os.sched_getaffinity(0))), *program]
     pipe = subprocess.PIPE
     plain = subprocess.Popen(pinned, stdin=pipe, stdout=pipe, text=True)
@@ -55,7 +56,7 @@ def ratio_of_pair(recorder: list[str], program: list[str]) -> float:
     ratios = [latency(recorded) / latency(plain) for _ in range(ROUNDS)]
     plain.communicate()
     report = recorded.communicate()[1]
-    if '"complete": true' not in report or "dispatch hook" not in report:
+    if '"complete": true' not in report or sign not in report:
         sys.exit(report)
     return statistics.median(ratios)
 

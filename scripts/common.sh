@@ -61,6 +61,17 @@ need_other_wheels() {
   need_wheel openvino .venv/bin/python onnxruntime-openvino==1.24.1
 }
 
+# need_pytorch NAME REQUIREMENT...: PyTorch takes 6 GB, so it has an environment of its own.
+need_pytorch() {
+  local place=.peers/$1
+  [[ $(cat "$place/installed" 2>/dev/null) == "${*:2}" ]] && return
+  echo "Installing ${*:2} into $place" >&2
+  python3 -m venv "$place"
+  "$place/bin/pip" install -q "${@:2}" >&2 && echo "${*:2}" >"$place/installed"
+}
+
+need_newest_pytorch() { need_pytorch torch torch transformers timm onnx onnxscript onnxruntime; }
+
 # need_debian SUITE ARCHITECTURE PACKAGE...: unpacks Debian's packages under .peers, without what they
 # depend on. That leaves the system's own suite and architectures alone.
 need_debian() {

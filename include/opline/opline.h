@@ -192,6 +192,8 @@ OPLINE_API void opline_run_begin(opline_id model, opline_id phase, uint32_t flag
 OPLINE_API void opline_run_end(opline_id model) OPLINE_OR();
 /* Ends a run that failed. It is never counted. */
 OPLINE_API void opline_run_fail(opline_id model) OPLINE_OR();
+/* Ends a run that turned out to be set-up, as when it compiled the model. It is never counted. */
+OPLINE_API void opline_run_discard(opline_id model) OPLINE_OR();
 /* What the current run was given: an id from opline_add_inputs. */
 OPLINE_API void opline_run_inputs(opline_id inputs) OPLINE_OR();
 /* How many tokens the current run processes, and how many came before them, or -1. A run's counts

@@ -6,11 +6,12 @@ import os
 import subprocess
 import sys
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from opline._error import Error
+from opline._modules import run_module
 from opline._profile import Profile, load
 
 if TYPE_CHECKING:
@@ -35,8 +36,8 @@ def call(arguments: list[str]) -> None:
 
 
 def run(
-    model: str | os.PathLike[str],
-    inputs: Mapping[str, ArrayLike] | None = None,
+    model: str | os.PathLike[str] | Callable[..., Any],
+    inputs: Mapping[str, ArrayLike] | Any = None,
     *,
     dims: Mapping[str, int] | None = None,
     runs: int | None = None,
@@ -49,7 +50,11 @@ def run(
     tags: Mapping[str, str] | None = None,
     runtime: str | None = None,
 ) -> Profile:
-    """Profiles an ONNX, TFLite or GGUF file, as `opline run` does. Other inputs are made up."""
+    """Profiles a model's file as `opline run` does, or a PyTorch module in this process."""
+    if callable(model):
+        if any((dims, backend, runtime_lib, prompt_tokens, decode_tokens, tags, runtime)):
+            raise Error("a module takes only runs, warmup and threads", "leave the others out")
+        return run_module(model, inputs, runs, warmup, threads)
     options = {
         "runtime": runtime,
         "runs": runs,

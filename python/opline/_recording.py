@@ -4,12 +4,10 @@ from __future__ import annotations
 
 import ctypes
 import functools
-import importlib
-import importlib.util
 import os
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from opline._error import Error
@@ -34,8 +32,16 @@ def sdk() -> ctypes.PyDLL:
 
 
 @functools.cache
-def hook() -> ctypes.PyDLL:
-    return ctypes.PyDLL(f"{HOME}/libexec/opline/libopline-hook-onnxruntime.so")
+def start_hooks() -> None:
+    """It loads the hook of each runtime that is in the process, and of any that comes later."""
+    ctypes.PyDLL(f"{HOME}/libexec/opline/libopline-preload.so", os.RTLD_GLOBAL)
+
+
+def tell_hooks(is_recording: bool) -> None:
+    """Those that work inside Python have missed their runtime's import."""
+    for module in HOME.glob("libexec/opline/libopline-hook-*.so"):
+        with suppress(OSError, AttributeError):  # It is not loaded, or has no need to know.
+            ctypes.PyDLL(str(module), os.RTLD_NOLOAD).opline_hook_watch(is_recording)
 
 
 def check(failure: bytes | None) -> None:
@@ -62,22 +68,21 @@ class Recording:
 
 @contextmanager
 def record() -> Iterator[Recording]:
-    """Records ONNX Runtime, and scopes. Make each InferenceSession inside such a block."""
+    """Records the runtimes that `opline record` does, and scopes."""
     recording = Recording()
     if RECORDED_FROM_OUTSIDE:
         yield recording
         return
-    if importlib.util.find_spec("onnxruntime") is not None:
-        importlib.import_module("onnxruntime")
     with tempfile.TemporaryDirectory(prefix="opline-") as directory:
         file = Path(directory) / "recording.opline"
         output = os.fsencode(file)
         check(sdk().opline_start(ctypes.byref(Options(ctypes.sizeof(Options), output))))
         try:
-            hook().opline_ort_watch_sessions(True)
+            start_hooks()
+            tell_hooks(True)
             yield recording
         finally:
-            hook().opline_ort_watch_sessions(False)
+            tell_hooks(False)
             failure = sdk().opline_stop()
         check(failure)
         recording._profile = load(file)

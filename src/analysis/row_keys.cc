@@ -10,6 +10,17 @@ namespace {
 
 constexpr std::size_t kMaxModuleDepth = 64;
 
+// Whether the layers only spell out what ran, as a ReduceMean, a Sub and seven more spell out a
+// LayerNormalization.
+bool IsOneOperator(const Graph& graph, const Step& step) {
+  using enum OperatorKind;
+  const OperatorKind lead = graph.nodes[step.layers.front()].facts.kind;
+  if (step.layers.size() < 2 || lead == link::KindOf(step.type)) return false;
+  const OperatorKind ran = step.type.ends_with("Gelu") ? kActivation : link::KindOf(step.type);
+  return (ran == kNormalization || ran == kActivation) && !IsProduct(lead) &&
+         step.type.find_first_of("_:") == std::string::npos;
+}
+
 Row LayerRow(const Graph& graph, const Step& step, StepKind kind) {
   Row row{.name = step.name, .type = step.type, .kind = kind};
   row.operator_kind = kind == StepKind::kLayer ? graph.nodes[step.layers.front()].facts.kind
@@ -19,7 +30,7 @@ Row LayerRow(const Graph& graph, const Step& step, StepKind kind) {
   } else if (kind == StepKind::kLayer) {
     row.id = graph.Address(step.layers.front());
     if (!step.names_its_row) row.name = graph.DisplayName(step.layers.front());
-    row.type = graph.nodes[step.layers.front()].type;
+    row.type = IsOneOperator(graph, step) ? step.type : graph.nodes[step.layers.front()].type;
   } else if (step.layers.empty()) {
     row.name = step.type.empty() || step.names_its_row ? step.name : step.type;
     row.id = "inserted:" + row.name;

@@ -15,6 +15,8 @@ using Role = Grid::Role;
 
 // "Conv +BatchNormalization +Relu", with repeats counted.
 std::string TypeWithMembers(const Row& row, const Graph& graph) {
+  if (row.type != graph.nodes[row.layers.front()].type)
+    return fmt::format("{} ({})", row.type, Count(row.layers.size(), "layer"));
   std::vector<std::pair<std::string, int>> members;
   for (std::size_t i = 1; i < row.layers.size(); ++i) {
     if (graph.IsCall(row.layers[i])) continue;
@@ -32,10 +34,21 @@ std::string TypeWithMembers(const Row& row, const Graph& graph) {
   return text;
 }
 
+// The lead layer's result may never leave a fused step, so it is followed through the others.
+TensorId ResultOf(const Graph& graph, const Row& row) {
+  TensorId result = graph.nodes[row.layers.front()].Output(0);
+  for (const NodeId id : std::span(row.layers).subspan(1)) {
+    const Node& layer = graph.nodes[id];
+    if (result != kNoTensor && std::ranges::count(layer.inputs, result) > 0 &&
+        graph.tensors[layer.Output(0)].type.shape)
+      result = layer.Output(0);
+  }
+  return result;
+}
+
 std::optional<Shape> OutputOf(const Report& report, const Row& row) {
   const Graph& graph = report.model.graph;
-  if (!report.model.shapes_by_step)
-    return graph.tensors[graph.nodes[row.layers.front()].Output(0)].type.shape;
+  if (!report.model.shapes_by_step) return graph.tensors[ResultOf(graph, row)].type.shape;
   // A layer's shapes differ by phase, so they are read from the steps of this one.
   std::optional<Shape> common;
   for (const StepId id : row.steps) {
@@ -49,7 +62,7 @@ std::optional<Shape> OutputOf(const Report& report, const Row& row) {
 
 // "q4_K 4096x4096", where a file may store them in many ways.
 std::string WeightsText(const Model& model, const Node& layer) {
-  if (!model.shapes_by_step) return "";
+  if (!model.has_weight_formats) return "";
   const Tensor& weights = model.graph.tensors[layer.Input(layer.facts.weight_input)];
   return weights.is_initializer
              ? weights.type.data_type + " " + ShapeText(weights.type.shape.value_or(Shape()))
@@ -75,7 +88,8 @@ void AddIdentity(const Report& report, const Row& row, GridBuilder& grid) {
   grid.Cell("#", Role::kIndex, index);
   grid.Cell(
       GroupingName(steps_only ? (row.kernel ? Grouping::kKernel : Grouping::kStep) : report.by),
-      Role::kName, row.subtree ? row.subtree->label : row.name);
+      Role::kName,
+      row.subtree ? row.subtree->label : (is_layer_row ? WithModule(row.name, *layer) : row.name));
   grid.Cell("Type", Role::kType,
             is_layer_row ? TypeWithMembers(row, graph)
                          : (row.kind && row.type != row.name ? row.type : ""));
@@ -127,7 +141,7 @@ void AddCost(const Report& report, const Row& row, GridBuilder& grid) {
   grid.Cell("GFLOP/s", Role::kRate, number(row.PerSecond(row.cost.flops), 1e9));
   grid.Cell("GB/s", Role::kDetail, number(row.PerSecond(row.cost.bytes), 1e9));
   grid.Cell("Weight GB/s", Role::kRate,
-            report.model.shapes_by_step || !report.tokens.empty()
+            report.model.has_weight_formats || !report.tokens.empty()
                 ? number(row.PerSecond(row.cost.weight_bytes), 1e9)
                 : "");
   grid.Cell("FLOP/B", Role::kDetail, number(row.cost.intensity(), 1));

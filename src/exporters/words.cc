@@ -259,7 +259,8 @@ std::string FindingText(const Finding& finding, const Graph& graph) {
   constexpr std::size_t kMostNamed = 3;
   std::vector<std::string> names;
   for (std::size_t i = 0; i < std::min(finding.layers.size(), kMostNamed); ++i)
-    names.push_back(graph.DisplayName(finding.layers[i]));
+    names.push_back(
+        WithModule(graph.DisplayName(finding.layers[i]), graph.nodes[finding.layers[i]]));
   const std::string gain =
       finding.gain_ns ? " (could gain about " + DurationText(*finding.gain_ns) + ")" : "";
   return fmt::format("{}{}: {}{}", finding.id, gain, finding.message,

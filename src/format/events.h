@@ -17,7 +17,7 @@ enum class EventKind : std::uint8_t {
   kStepEnd = 2,
   kStepNext = 3,    // Ends the innermost step and begins `id` at the same instant.
   kRunBegin = 4,    // id: the model. detail: flags. Arguments: the phase.
-  kRunEnd = 5,      // detail 1: it failed.
+  kRunEnd = 5,      // detail: a RunEnding
   kThread = 6,      // The stream now belongs to the thread `id`.
   kGap = 7,         // Events were dropped from here to the next one.
   kArgument = 8,    // It has a value in place of a time, and the id of its event.
@@ -80,6 +80,9 @@ inline constexpr std::uint32_t kRunWarmup = 1;
 inline constexpr std::uint32_t kRunSetup = 2;
 inline constexpr std::uint32_t kRunSlowed = 4;
 inline constexpr std::uint32_t kRunMetered = 8;  // Any time off the processor is recorded.
+
+// Any other value is a failure too.
+enum class RunEnding : std::uint8_t { kDone = 0, kFailed = 1, kWasSetup = 2 };
 
 struct Event {
   std::int64_t time_ns;

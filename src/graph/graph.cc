@@ -4,6 +4,10 @@
 
 namespace opline {
 
+std::string WithModule(const std::string& name, const Node& layer) {
+  return Contains(name, layer.facts.module) ? name : layer.facts.module + "/" + name;
+}
+
 void Graph::FindInputsBesideWeights() {
   const auto is_weight = [](const Tensor& tensor) { return tensor.is_initializer; };
   if (std::none_of(tensors.begin(), tensors.end(), is_weight)) return;

@@ -123,6 +123,9 @@ struct Subgraph {
   std::string name{};
 };
 
+// "layer1.conv/node_Conv_313", unless the name has the layer's module already.
+std::string WithModule(const std::string& name, const Node& layer);
+
 struct Graph {
   IdVector<NodeId, Node> nodes;
   IdVector<TensorId, Tensor> tensors{1};

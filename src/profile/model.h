@@ -115,6 +115,7 @@ struct Model {
   std::vector<AttachedGraph> attached{};                   // Until the loader has read them.
   std::map<std::string, Backend, std::less<>> backends{};  // Those that are declared, by name.
   bool shapes_by_step = false;           // A layer runs with many shapes, and has a step for each.
+  bool has_weight_formats = false;       // Its file may store each layer's weights in another way.
   bool inputs_override_weights = false;  // So that the runtime cannot take them for constants.
   std::optional<Averages> averages;
   // The graph's shapes hold for runs with these inputs. An unknown extent may be any.

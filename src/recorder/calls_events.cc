@@ -42,8 +42,9 @@ opline_internal_writer* internal_push(uint32_t layout, uint32_t tag, uint32_t id
 void run_begin(opline_id model, opline_id phase, uint32_t flags) noexcept {
   thread::BeginRun(model, phase, flags);
 }
-void run_end(opline_id model) noexcept { thread::EndRun(model, false); }
-void run_fail(opline_id model) noexcept { thread::EndRun(model, true); }
+void run_end(opline_id model) noexcept { thread::EndRun(model, format::RunEnding::kDone); }
+void run_fail(opline_id model) noexcept { thread::EndRun(model, format::RunEnding::kFailed); }
+void run_discard(opline_id model) noexcept { thread::EndRun(model, format::RunEnding::kWasSetup); }
 opline_token run_open(opline_id model, opline_id phase, uint32_t flags) noexcept {
   return thread::OpenRun(model, phase, flags);
 }

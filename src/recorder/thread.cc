@@ -209,7 +209,7 @@ void BeginRun(opline_id model, opline_id phase, std::uint32_t flags) noexcept {
   state->writer.Write(Tag(EventKind::kRunBegin, (flags & kRunFlags) | metered), model, {phase});
 }
 
-void EndRun(opline_id model, bool failed) noexcept {
+void EndRun(opline_id model, format::RunEnding ending) noexcept {
   State* state = Ready();
   if (state == nullptr) return;
   if (state->unsampled_depth > 0) {
@@ -218,7 +218,7 @@ void EndRun(opline_id model, bool failed) noexcept {
     return state->writer.Write(Tag(EventKind::kRunEnd), model);
   }
   MeterRuns(*state, -1);
-  state->writer.Write(Tag(EventKind::kRunEnd, failed ? 1 : 0), model);
+  state->writer.Write(Tag(EventKind::kRunEnd, static_cast<std::uint32_t>(ending)), model);
   if (state->instruments != nullptr)
     state->instruments->Stop(OPLINE_AROUND_RUN, model, state->writer);
 }

@@ -15,7 +15,7 @@ namespace opline::recorder::thread {
 opline_internal_writer* Push(std::uint32_t layout, std::uint32_t tag, std::uint32_t id) noexcept;
 
 void BeginRun(opline_id model, opline_id phase, std::uint32_t flags) noexcept;
-void EndRun(opline_id model, bool failed) noexcept;
+void EndRun(opline_id model, format::RunEnding ending) noexcept;
 opline_token OpenRun(opline_id model, opline_id phase, std::uint32_t flags) noexcept;
 void CloseRun(opline_token run, bool failed) noexcept;
 void EnterRun(opline_token run) noexcept;

@@ -103,8 +103,7 @@ class Replayer final : Lanes {
       case kRunOpen:
         return BeginRun(stream, event, arguments);
       case kRunEnd:
-        return NoteEnd(
-            lane.EndRun(time, catalog_.FindModel(source, event.id), event.detail() != 0));
+        return EndRun(stream, event);
       case kRunClose:
         return CloseByToken(stream, event, arguments[0]);
       case kRunEnter:
@@ -175,6 +174,17 @@ class Replayer final : Lanes {
     if (open->pauses != pauses) return;
     CloseRun(Nanos(event.time_ns), open->run, event.detail() != 0);
     NoteEnd(open->run);
+  }
+
+  void EndRun(Stream& stream, const format::Event& event) {
+    const bool was_setup =
+        event.detail() == static_cast<std::uint32_t>(format::RunEnding::kWasSetup);
+    const RunId run =
+        stream.lane->EndRun(Nanos(event.time_ns), catalog_.FindModel(stream.source, event.id),
+                            event.detail() != 0 && !was_setup);
+    if (was_setup && run != kNoRun && reading_.is_first_survey())
+      reading_.survey->profile.runs[run].mark = Run::Mark::kSetup;
+    NoteEnd(run);
   }
 
   void NoteEnd(RunId run) {

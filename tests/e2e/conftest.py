@@ -5,7 +5,9 @@ import subprocess
 
 import pytest
 
-pytest.register_assert_rewrite("armnn_wire", "debian", "harness", "hosts", "network", "python_host")
+pytest.register_assert_rewrite(
+    "armnn_wire", "debian", "harness", "hosts", "network", "python_host", "torch_host"
+)
 
 from builder import residual_cnn, value  # noqa: E402
 from harness import EXPECTED, report, run  # noqa: E402

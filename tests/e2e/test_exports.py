@@ -210,8 +210,8 @@ def test_an_operator_in_several_modules_is_folded_into_each(file):
         ]
     file.write_text(json.dumps({"schemaVersion": 1, "traceEvents": events}))
     assert folded(file) == {
-        "out.opline;Conv2d_0;aten::conv2d": 10_000,
-        "out.opline;Conv2d_1;aten::conv2d": 70_000,
+        "out.opline;Conv2d_0;conv2d": 10_000,
+        "out.opline;Conv2d_1;conv2d": 70_000,
     }
 
 

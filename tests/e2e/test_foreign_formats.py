@@ -70,9 +70,10 @@ def test_onnxruntime_is_known_to_stop_at_a_million_events(read):
 def test_kineto_counts_outermost_operators_and_ties_kernels_to_them(read, old):
     result = read(foreign.kineto(old=old))
     assert (result["runs"]["count"], result["runs"]["wall"]["max_ns"]) == (3, 900_000)
-    assert times(result, "device_ns") == {"aten::linear": 750, "replayed": 120, "aten::item": None}
-    assert times(result, "host_ns") == {"aten::linear": 300, "replayed": 0, "aten::item": 60}
-    assert row_named(result, "aten::item")["wait_ns"] == 390_000
+    linear, item = "Block_0/Linear_0/linear", "Block_0/item"
+    assert times(result, "device_ns") == {linear: 750, "replayed": 120, item: None}
+    assert times(result, "host_ns") == {linear: 300, "replayed": 0, item: 60}
+    assert row_named(result, item)["wait_ns"] == 390_000
     assert row_named(result, "replayed")["per_run"]["max_ns"] == 40_000
 
 
@@ -178,6 +179,8 @@ def test_public_samples_give_their_computed_totals(name, expected):
     near = {"abs": expected["layer_events"] * (expected["format"] in ("armnn", "chrome"))}
     total = sum(row["host_ns"] + row["wait_ns"] for row in rows)
     assert total == pytest.approx(expected["total_ns"] * runs, **near)
+    if expected["format"] == "kineto":  # That file pools the operators of one name.
+        rows = report(file, "--warmup", 0, "--by", "type")["rows"]
     top = max(rows, key=lambda row: row["inclusive_ns"])
     assert top["name"] == expected["top_layer"]["name"]
     assert top["inclusive_ns"] == pytest.approx(expected["top_layer"]["total_ns"] * runs, **near)
@@ -188,7 +191,7 @@ def test_public_samples_give_their_computed_totals(name, expected):
         assert device == pytest.approx(expected["kernel_total_ns"], **near)
         top = max((row for row in rows if row["steps"]), key=lambda row: row["device_ns"] or 0)
         assert top["name"] == expected["top_layer_by_kernel_time"]["name"]
-        strays = sum(row["calls"] for row in rows if not row["steps"])
+        strays = sum(row["calls"] for row in result["rows"] if not row["steps"])
         assert strays == expected.get("kernels_without_layer", 0)
     if expected["format"] == "armnn":
         assert rows[0]["type"] == "Convolution2d"

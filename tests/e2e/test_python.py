@@ -118,8 +118,8 @@ def test_a_program_records_itself(cnn, recording):
     for result, runs in [(first, 6), (second, 4)]:
         assert result["runs"]["count"] == result["scopes"][0]["calls"] == runs
         assert members(row_named(result, HEAVY)) == members(row_named(report(recording), HEAVY))
-    assert [(row["kind"], row["calls"]) for row in third["rows"]] == [("unmapped", 2)]
-    assert "make it inside" in third["warnings"][0]
+    assert members(row_named(third, HEAVY)) == members(row_named(first, HEAVY))
+    assert third["runs"]["count"] == 2
 
 
 def test_scopes_under_the_command(file):

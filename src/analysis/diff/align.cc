@@ -7,6 +7,7 @@
 #include <set>
 
 #include "analysis/diff/replacements.h"
+#include "analysis/diff/shared_modules.h"
 #include "graph/operators.h"
 
 namespace opline {
@@ -54,10 +55,8 @@ class Aligner {
   }
 
   Alignment Align() && {
-    for (std::size_t i = 0; i < entries_.size(); ++i) JoinCounterparts(i);
-    for (const Replacement& one : FindReplacements(graphs_, {&flows_[0], &flows_[1]}, matches_))
-      JoinReplacement(one);
-    for (std::size_t i = 0; i < entries_.size(); ++i) JoinServed(i);
+    const std::optional<SharedModules> modules = SharedModules::Of(graphs_);
+    modules ? JoinByModule(*modules) : JoinByLayer();
     Alignment alignment;
     std::map<std::size_t, std::size_t> positions;
     for (std::size_t i = 0; i < entries_.size(); ++i) {
@@ -71,11 +70,14 @@ class Aligner {
     for (const int side : {0, 1}) {
       if (graphs_[1 - side]->nodes.empty()) continue;
       for (const NodeId layer : graphs_[side]->nodes.ids()) {
-        if (!matches_[side][layer] && !IsScaffolding(side, layer) && !IsRescaling(side, layer))
+        const Node& node = graphs_[side]->nodes[layer];
+        const bool is_shared = modules ? modules->IsShared(modules->PathOf(side, node))
+                                       : matches_[side][layer].has_value();
+        if (!is_shared && !IsScaffolding(side, layer) && !IsRescaling(side, layer))
           alignment.layers_only_in[side].push_back(layer);
       }
     }
-    alignment.resized = FindResized();
+    if (!modules) alignment.resized = FindResized();
     return alignment;
   }
 
@@ -131,6 +133,44 @@ class Aligner {
         return true;
     }
     return false;
+  }
+
+  void JoinByLayer() {
+    for (std::size_t i = 0; i < entries_.size(); ++i) JoinCounterparts(i);
+    for (const Replacement& one : FindReplacements(graphs_, {&flows_[0], &flows_[1]}, matches_))
+      JoinReplacement(one);
+    for (std::size_t i = 0; i < entries_.size(); ++i) JoinServed(i);
+  }
+
+  void JoinByModule(const SharedModules& modules) {
+    std::map<std::string_view, std::size_t> first_in;
+    for (std::size_t i = 0; i < entries_.size(); ++i) {
+      const auto [side, row, parent, is_shared] = entries_[i];
+      if (row->serves && by_id_[side].contains(*row->serves))
+        Join(i, by_id_[side].at(*row->serves));
+      if (row->kind != StepKind::kLayer) continue;
+      for (const NodeId id : row->layers) {
+        const Node& layer = graphs_[side]->nodes[id];
+        const bool is_minor = IsScaffolding(side, id) || link::IsLayout(layer.type);
+        if (is_minor && id != row->layers.front()) continue;
+        const std::string_view path = modules.PathOf(side, layer);
+        Join(i, first_in.try_emplace(path, i).first->second);
+        entries_[i].is_shared = entries_[i].is_shared || modules.IsShared(path);
+      }
+      if (!entries_[i].is_shared) JoinFoldedNorm(i);
+    }
+  }
+
+  // An exporter folds it into the product before it, and keeps no trace of its module.
+  void JoinFoldedNorm(std::size_t i) {
+    const int side = entries_[i].side;
+    const Graph& graph = *graphs_[side];
+    const Node& norm = graph.nodes[entries_[i].row->layers.front()];
+    const std::optional<NodeId> producer = graph.tensors[norm.Input(0)].producer;
+    if (norm.facts.kind != OperatorKind::kNormalization || !producer ||
+        !IsProduct(graph.nodes[*producer].facts.kind))
+      return;
+    for (const std::size_t holder : holders_[side][*producer]) Join(i, holder);
   }
 
   void JoinCounterparts(std::size_t i) {

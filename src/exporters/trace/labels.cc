@@ -27,6 +27,8 @@ void AddLayers(const Report& report, const Step& step, TraceLabels::Label& label
   const Node& main = graph.nodes[step.layers.front()];
   std::vector<std::string> fused;
   for (const NodeId id : std::span(step.layers).subspan(1)) fused.push_back(graph.DisplayName(id));
+  AddText(label, "module", main.facts.module);
+  AddText(label, "source", main.facts.source);
   AddText(label, "fused", Join(fused, ", "));
   AddText(label, "link", LinkName(step.link));
   AddText(label, "inputs", TensorsText(graph, main.inputs));

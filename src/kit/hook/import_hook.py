@@ -24,6 +24,12 @@ CONTEXT: int
 library = ctypes.PyDLL(os.fsdecode(HOOK_PATH))  # noqa: F821
 
 
+def native(name: str, result: Any, *parameters: Any) -> Callable[..., Any]:
+    function = library[name]
+    function.restype, function.argtypes = result, parameters
+    return function
+
+
 def hide_frame(error: BaseException) -> None:
     """Takes a wrapper out of the traceback, so that the program's errors read as before."""
     while error.__traceback__ is not None and error.__traceback__.tb_frame.f_globals is globals():
@@ -60,3 +66,20 @@ def when_imported(name: str, attribute: str, install: Callable[[ModuleType], Non
         install(sys.modules[name])
     else:
         sys.meta_path.insert(0, Finder(name, install))
+
+
+def when_import_ends(module: ModuleType, install: Callable[[ModuleType], None]) -> None:
+    """For a module that is being imported. importlib marks the end in the module's spec."""
+    spec: Any = module.__spec__
+    if not getattr(spec, "_initializing", False):
+        return install(module)
+    plain = type(spec)
+
+    def notice(self: Any, name: str, value: Any) -> None:
+        object.__setattr__(self, name, value)
+        if name == "_initializing" and not value:
+            object.__setattr__(self, "__class__", plain)
+            if sys.modules.get(module.__name__) is module:
+                install(module)
+
+    spec.__class__ = type(plain.__name__, (plain,), {"__setattr__": notice})

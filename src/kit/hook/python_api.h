@@ -27,13 +27,23 @@ struct PyMethod {
   X(PyCFunction_NewEx, PyObject*(PyMethod*, PyObject*, PyObject*))                                 \
   X(PyDict_Next, int(PyObject*, ssize_t*, PyObject**, PyObject**))                                 \
   X(PyErr_Clear, void())                                                                           \
+  X(PyErr_ExceptionMatches, int(PyObject*))                                                        \
+  X(PyErr_Fetch, void(PyObject**, PyObject**, PyObject**))                                         \
+  X(PyErr_Restore, void(PyObject*, PyObject*, PyObject*))                                          \
   X(PyEval_EvalCode, PyObject*(PyObject*, PyObject*, PyObject*))                                   \
   X(PyEval_GetBuiltins, PyObject*())                                                               \
   X(PyInstanceMethod_New, PyObject*(PyObject*))                                                    \
+  X(PyList_GetItem, PyObject*(PyObject*, ssize_t))                                                 \
+  X(PyList_Size, ssize_t(PyObject*))                                                               \
+  X(PyLong_AsLongLongAndOverflow, long long(PyObject*, int*))                                      \
+  X(PyLong_AsVoidPtr, void*(PyObject*))                                                            \
   X(PyLong_AsLongLong, long long(PyObject*))                                                       \
   X(PyObject_CallObject, PyObject*(PyObject*, PyObject*))                                          \
   X(PyObject_CallFunctionObjArgs, PyObject*(PyObject*, ...))                                       \
   X(PyObject_GetAttr, PyObject*(PyObject*, PyObject*))                                             \
+  X(PyObject_Type, PyObject*(PyObject*))                                                           \
+  X(PyType_GetFlags, unsigned long(PyObject*))                                                     \
+  X(PyType_IsSubtype, int(PyObject*, PyObject*))                                                   \
   X(PyTuple_GetItem, PyObject*(PyObject*, ssize_t))                                                \
   X(PyTuple_Size, ssize_t(PyObject*))                                                              \
   X(PyUnicode_AsUTF8AndSize, const char*(PyObject*, ssize_t*))                                     \

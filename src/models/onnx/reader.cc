@@ -8,6 +8,7 @@
 #include "base/text_map.h"
 #include "models/onnx/bytes/schema.h"
 #include "models/onnx/bytes/skeleton.h"
+#include "models/onnx/modules.h"
 #include "models/onnx/values.h"
 
 namespace opline::onnx {
@@ -39,6 +40,7 @@ class GraphReader {
     scope.tensors.Reserve(tensors);
     ReadBody(main, std::move(scope));
     for (; !calls_.empty(); calls_.pop_front()) ReadCall(calls_.front());
+    SettleModules(graph_);
     return std::move(graph_);
   }
 
@@ -157,6 +159,15 @@ class GraphReader {
           break;
         case kWrittenNameField:
           written_name = field.Bytes();
+          break;
+        case kModuleField:
+          node.facts.module = field.Bytes();
+          break;
+        case kModuleClassField:
+          node.facts.module_class = field.Bytes();
+          break;
+        case kSourceField:
+          node.facts.source = field.Bytes();
           break;
         case node::kOpType:
           node.type = field.Bytes();

@@ -17,7 +17,8 @@ namespace graph { enum : std::uint32_t {
   kNode = 1, kName = 2, kInitializer = 5, kInput = 11, kOutput = 12, kValueInfo = 13,
   kSparseInitializer = 15 }; }
 namespace node { enum : std::uint32_t {
-  kInput = 1, kOutput = 2, kName = 3, kOpType = 4, kAttribute = 5, kDomain = 7, kOverload = 8 }; }
+  kInput = 1, kOutput = 2, kName = 3, kOpType = 4, kAttribute = 5, kDomain = 7, kOverload = 8,
+  kMetadata = 9 }; }
 namespace attribute { enum : std::uint32_t {
   kName = 1, kFloat = 2, kInt = 3, kString = 4, kTensor = 5, kGraph = 6, kFloats = 7, kInts = 8,
   kStrings = 9, kType = 20, kReference = 21 }; }
@@ -49,6 +50,8 @@ constexpr bool HoldsValues(std::uint32_t tag) {
 inline constexpr std::uint32_t kWrittenNameField = 1000;  // Of a node that we renamed.
 // Of an attribute whose value we left out, or of a tensor whose shape is not known.
 inline constexpr std::uint32_t kOmittedField = 1001;
+// Of a node, in place of its metadata, which is long and holds the author's paths.
+inline constexpr std::uint32_t kModuleField = 1002, kModuleClassField = 1003, kSourceField = 1004;
 
 inline constexpr int kMaxGraphDepth = 64;
 

@@ -6,6 +6,7 @@
 
 #include "base/strings.h"
 #include "base/tensor_type.h"
+#include "models/onnx/bytes/origin.h"
 #include "models/onnx/bytes/schema.h"
 
 namespace opline::onnx {
@@ -100,8 +101,11 @@ std::string StripNode(std::string_view message, const Names& scales, int depth) 
     if (field.tag() == node::kAttribute) {
       Add(out, field.tag(), StripAttribute(field.Bytes(), decides_a_shape, depth));
     } else if (Is(field, {node::kInput, node::kOutput, node::kName, node::kOpType, node::kDomain,
-                          node::kOverload, kWrittenNameField})) {
+                          node::kOverload, kWrittenNameField, kModuleField, kModuleClassField,
+                          kSourceField})) {
       out += field.raw();
+    } else if (field.tag() == node::kMetadata) {
+      AppendOrigin(field.Bytes(), out);
     }
   }
   return out;

@@ -32,7 +32,7 @@ Status Resolve(const link::ModelSteps& subject) {
   if (PropertyOf(model.properties, "graph") != "ggml") return {};
   SettleLayers(subject);
   DeclareLayerFacts(model.graph);
-  model.shapes_by_step = true;
+  model.shapes_by_step = model.has_weight_formats = true;
   for (const StepId id : subject.steps) {
     Step& step = subject.profile.steps[id];
     if (step.kind == StepKind::kLayer) step.work = WorkOfStep(model.graph, step);

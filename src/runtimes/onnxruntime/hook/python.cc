@@ -30,6 +30,7 @@ struct PythonSessions : std::map<PyObject*, std::shared_ptr<ProgramSession>> {};
 hook::PythonApi g_python;
 PyObject* g_shape_name = nullptr;
 const OrtApiBase* g_offered_api = nullptr;
+PyObject* g_watch_earlier = nullptr;
 bool g_is_hooked = false;
 bool g_watches_sessions = true;
 
@@ -75,7 +76,7 @@ opline_id InputsOf(PyObject* given, PyObject* describe) {
   return hook::InputsId("");
 }
 
-// It was made before the hook was there, so its graph and its steps are out of reach.
+// It was made before the hook was there, and could not be found afterwards.
 PyObject* TimeUnknownSession(PyObject* method, PyObject* arguments) {
   if (opline_is_recording() == 0) return g_python.PyObject_CallObject(method, arguments);
   static const opline_id kModel = opline_add_model("(sessions made earlier)", "onnxruntime", "");
@@ -113,7 +114,7 @@ void HookModule(PythonModule& module) {
   g_is_hooked = true;
   const bool is_bound = g_python.Bind();
   if (is_bound) g_shape_name = g_python.PyUnicode_InternFromString("shape");
-  if (!is_bound || !hook::RunPythonScript(g_python, kPythonHookSource, &module))
+  if (!is_bound || !hook::RunPythonScript(g_python, {kPythonHookSource}, &module))
     opline_warn(0,
                 "ONNX Runtime's Python module was not hooked: opline needs CPython 3.8 or later, "
                 "with ctypes");
@@ -138,14 +139,16 @@ void AttachPython(const hook::Library& library) {
 #define OPLINE_FOR_PYTHON extern "C" [[gnu::visibility("default")]]
 
 // For opline's Python package, in a process that has imported the runtime already.
-OPLINE_FOR_PYTHON void opline_ort_watch_sessions(bool watches) {
+OPLINE_FOR_PYTHON void opline_hook_watch(bool watches) {
   g_watches_sessions = watches;
-  std::optional<hook::Library> module;
-  hook::ForEachLoaded([&](const dl_phdr_info& info) {
-    if (hook::OffersUnhooked(hook::Library(info), kEntryPoint)) module.emplace(info);
-  });
-  if (watches && module && !g_is_hooked) HookModule(AddModule(*module));
+  if (!watches) return;
+  for (const hook::Library& library : hook::LoadedLibraries()) {
+    if (!g_is_hooked && library.FindSymbol(kEntryPoint) != nullptr) HookModule(AddModule(library));
+  }
+  if (g_watch_earlier == nullptr) return;
+  const Reference result(g_python.PyObject_CallObject(g_watch_earlier, nullptr));
 }
+OPLINE_FOR_PYTHON void opline_ort_on_watch(PyObject* function) { g_watch_earlier = function; }
 OPLINE_FOR_PYTHON bool opline_ort_watches_sessions() { return g_watches_sessions; }
 
 OPLINE_FOR_PYTHON void opline_ort_warn(const char* message) { opline_warn(0, message); }

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import gc
 import os
 import struct
 import sys
@@ -19,31 +20,25 @@ if TYPE_CHECKING:
     from types import ModuleType
     from typing import Any
 
-    from import_hook import CONTEXT, HOOK_PATH, hide_frame, library, when_imported
+    from import_hook import CONTEXT, HOOK_PATH, hide_frame, native, when_imported
 
     Function = Callable[..., Any]
     Shape = tuple[int, ...] | None
 
 SESSION_MODULE = "onnxruntime.capi.onnxruntime_inference_collection"
 
-
-def native(name: str, result: Any, *parameters: Any) -> Function:
-    function = library["opline_ort_" + name]
-    function.restype, function.argtypes = result, parameters
-    return function
-
-
-warn = native("warn", None, c_char_p)
-watches_sessions = native("watches_sessions", c_bool)
+warn = native("opline_ort_warn", None, c_char_p)
+watches_sessions = native("opline_ort_watches_sessions", c_bool)
+on_watch = native("opline_ort_on_watch", None, py_object)
 open_session = native(
-    "open", None, c_void_p, py_object, *[c_char_p] * 3, c_size_t, c_bool, c_bool, c_int
+    "opline_ort_open", None, c_void_p, py_object, *[c_char_p] * 3, c_size_t, c_bool, c_bool, c_int
 )
-note_end_of_profiling = native("end_profiling", None, py_object)
-close_session = native("close", None, py_object)
-add_inputs = native("inputs", c_uint32, c_char_p, c_size_t)
-timed_method = native("timed_method", py_object, py_object)
-begin_async_run = native("begin_async_run", c_void_p, py_object, c_uint32)
-end_async_run = native("end_async_run", None, c_void_p, c_uint32, c_bool)
+note_end_of_profiling = native("opline_ort_end_profiling", None, py_object)
+close_session = native("opline_ort_close", None, py_object)
+add_inputs = native("opline_ort_inputs", c_uint32, c_char_p, c_size_t)
+timed_method = native("opline_ort_timed_method", py_object, py_object)
+begin_async_run = native("opline_ort_begin_async_run", c_void_p, py_object, c_uint32)
+end_async_run = native("opline_ort_end_async_run", None, c_void_p, c_uint32, c_bool)
 
 
 # ---- Inputs ----
@@ -129,6 +124,16 @@ def watch(owner: Any, module: Any) -> None:
     vars(owner)["_opline_lease"] = Lease(owner._sess)
 
 
+def watch_earlier_sessions() -> None:
+    wrappers = sys.modules[SESSION_MODULE]
+    for found in gc.get_objects():
+        if issubclass(type(found), wrappers.InferenceSession) and "_opline_lease" not in vars(
+            found
+        ):
+            with contextlib.suppress(Exception):  # Its runs then say that it is unknown.
+                watch(found, wrappers.C)
+
+
 def creating(create: Function, module: Any) -> Function:
     @functools.wraps(create)
     def wrapper(owner: Any, *arguments: Any, **keywords: Any) -> None:
@@ -201,6 +206,7 @@ def install(wrappers: Any) -> None:
 def install_or_warn(wrappers: ModuleType) -> None:
     try:
         install(wrappers)
+        on_watch(watch_earlier_sessions)
     except AttributeError as error:
         warn(f"this version of ONNX Runtime's Python module is not known: {error}".encode())
 

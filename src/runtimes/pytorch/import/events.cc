@@ -4,13 +4,28 @@
 #include <charconv>
 
 #include "base/strings.h"
+#include "kit/import/decimal.h"
+#include "runtimes/pytorch/import/calls.h"
 
 namespace opline::pytorch {
 namespace {
 
-enum Argument { kCorrelation, kDevice, kStream, kGrid, kBlock };
-constexpr std::array<std::string_view, 5> kArguments = {"correlation", "device", "stream", "grid",
-                                                        "block"};
+enum Argument {
+  kCorrelation,
+  kDevice,
+  kStream,
+  kGrid,
+  kBlock,
+  kDims,
+  kTypes,
+  kValues,
+  kAddress,
+  kBytes,
+  kDeviceType
+};
+constexpr std::array<std::string_view, 11> kArguments = {
+    "correlation", "device",          "stream", "grid",  "block",      "Input Dims",
+    "Input type",  "Concrete Inputs", "Addr",   "Bytes", "Device Type"};
 
 enum class Category {
   kOther,
@@ -33,6 +48,18 @@ Category CategoryOf(std::string_view name) {
   if (name == "user_annotation") return Category::kAnnotation;
   return IsOneOf(name, {"gpu_memcpy", "gpu_memset", "Memcpy", "Memset"}) ? Category::kCopy
                                                                          : Category::kOther;
+}
+
+// They have an operator's category, and would hide all that is within them.
+bool IsWrapper(std::string_view name) {
+  if (name.starts_with("aten::")) return false;
+  RemovePrefix(name, "autograd::engine::evaluate_function: ");
+  constexpr std::array kBeginnings = {"## Call CompiledFxGraph",  "AOTDispatcher",
+                                      "AOTIModelContainerRunner", "CompiledFunction",
+                                      "Pregraph bytecode",        "Torch-Compiled Region",
+                                      "TorchDynamo Cache Lookup"};
+  return name == "forward" ||
+         std::ranges::any_of(kBeginnings, [&](const char* one) { return name.starts_with(one); });
 }
 
 // A table library saves whole numbers again with a point.
@@ -58,6 +85,7 @@ std::array<std::uint64_t, 3> ReadExtents(std::string_view list) {
 std::span<const std::string_view> Events::Arguments() { return kArguments; }
 
 void Events::Add(const trace_events::Event& event) {
+  if (event.name == "[memory]") return AddAllocation(event);
   if (event.phase != "X") return;
   const Category category = CategoryOf(event.category);
   std::string_view name = event.name;
@@ -81,15 +109,27 @@ void Events::Add(const trace_events::Event& event) {
   } else if (name.starts_with("ProfilerStep#")) {
     return steps.push_back(span);
   }
-  span.what = names.Of(name);
+  const bool is_operator = category == Category::kOperator || category == Category::kOldOperator;
   // In 2021 annotations were operators, told by this mark.
-  const bool annotates = category == Category::kAnnotation ||
+  const bool annotates = category == Category::kAnnotation || (is_operator && IsWrapper(name)) ||
                          (category == Category::kOldOperator && Contains(name, "#"));
-  (annotates                       ? annotations
-   : category == Category::kCall   ? waits
-   : category == Category::kPython ? modules
-                                   : operators)
-      .push_back(span);
+  if (is_operator && !annotates) {
+    TracedCall::Pack(name, event.arguments[kDims], event.arguments[kTypes],
+                     event.arguments[kValues], label_);
+    span.what = calls.Of(label_);
+    return operators.push_back(span);
+  }
+  span.what = names.Of(name);
+  (annotates ? annotations : (category == Category::kCall ? waits : modules)).push_back(span);
+}
+
+void Events::AddAllocation(const trace_events::Event& event) {
+  const std::optional<Nanos> time = ParseTime(event.time, TimeUnit::kMicroseconds);
+  const auto address = ParseNumber<std::uint64_t>(WholeNumber(event, kAddress));
+  const auto bytes = ParseNumber<std::int64_t>(WholeNumber(event, kBytes));
+  if (!time || !address || bytes.value_or(0) == 0) return;
+  const NameId device{names.Of(WholeNumber(event, kDeviceType) == "0" ? "CPU" : "GPU")};
+  allocations.push_back({*time, threads_.Of(event), device, *address, bytes.value_or(0)});
 }
 
 void Events::AddKernel(const trace_events::Event& event, const Span& span, bool is_copy) {

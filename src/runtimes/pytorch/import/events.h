@@ -1,6 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <deque>
+#include <tuple>
 
 #include "kit/import/trace_events/spans.h"
 
@@ -21,7 +23,30 @@ struct Copy {
   Nanos duration;
 };
 
-// A span's `what` is its name.
+inline constexpr std::size_t kDeepest = 64;
+
+inline void SortOutermostFirst(std::vector<Span>& spans) {
+  const auto before = [](const Span& a, const Span& b) {
+    return std::tie(a.thread, a.begin, b.end) < std::tie(b.thread, b.begin, a.end);
+  };
+  if (!std::is_sorted(spans.begin(), spans.end(), before))
+    std::stable_sort(spans.begin(), spans.end(), before);
+}
+
+inline bool Encloses(const Span& outer, const Span& inner) {
+  return outer.thread == inner.thread && outer.begin <= inner.begin && inner.end <= outer.end;
+}
+
+// Bytes that were allocated or, if negative, released.
+struct Allocation {
+  Nanos time;
+  std::uint32_t thread;
+  NameId device;
+  std::uint64_t address;
+  std::int64_t bytes;
+};
+
+// A span's `what` is its name, and an operator's is its call.
 struct Events {
   Events() { names.Of(""); }  // So that the numbers can be a profile's.
 
@@ -29,7 +54,8 @@ struct Events {
   static std::span<const std::string_view> Arguments();
 
   trace_events::Interner names;
-  std::vector<Span> steps;  // The profiler's, which are runs to us.
+  trace_events::Interner calls;  // As TracedCall packs them.
+  std::vector<Span> steps;       // The profiler's, which are runs to us.
   std::vector<Span> operators;
   std::vector<Span> modules;
   std::vector<Span> annotations;
@@ -39,9 +65,11 @@ struct Events {
   std::deque<DeviceKernel> kernels;
   std::deque<std::uint64_t> correlations;  // By kernel.
   std::vector<Copy> copies;
+  std::vector<Allocation> allocations;
   std::size_t without_times = 0;
 
  private:
+  void AddAllocation(const trace_events::Event& event);
   void AddKernel(const trace_events::Event& event, const Span& span, bool is_copy);
 
   trace_events::ThreadNumbers threads_;

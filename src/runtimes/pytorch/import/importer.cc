@@ -9,23 +9,10 @@
 #include "base/strings.h"
 #include "profile/intervals.h"
 #include "runtimes/pytorch/import/events.h"
+#include "runtimes/pytorch/import/operator_steps.h"
 
 namespace opline::pytorch {
 namespace {
-
-constexpr std::size_t kDeepest = 64;
-
-void SortOutermostFirst(std::vector<Span>& spans) {
-  const auto before = [](const Span& a, const Span& b) {
-    return std::tie(a.thread, a.begin, b.end) < std::tie(b.thread, b.begin, a.end);
-  };
-  if (!std::is_sorted(spans.begin(), spans.end(), before))
-    std::stable_sort(spans.begin(), spans.end(), before);
-}
-
-bool Encloses(const Span& outer, const Span& inner) {
-  return outer.thread == inner.thread && outer.begin <= inner.begin && inner.end <= outer.end;
-}
 
 void KeepOutermost(std::vector<Span>& spans) {
   SortOutermostFirst(spans);
@@ -58,45 +45,41 @@ class KinetoImporter {
       profile_.names.Add(events_.names[name]);
     KeepOutermost(events_.operators);
     KeepOutermost(events_.waits);
-    MakeSteps();
+    MakeOperatorSteps(events_, model_, profile_);
+    DropEmptyLastRun();
     AddSpans();
     if (profile_.runs.empty()) profile_.loose_model = model_;
     PlaceKernels();
+    PlaceAllocations();
     AddScopes();
     return std::move(profile_);
   }
 
  private:
-  // From here on, an operator's `what` is its step: one for each name in each module.
-  void MakeSteps() {
-    SortOutermostFirst(events_.modules);
-    trace_events::Interner paths;
-    std::vector<Span> open;  // With their paths.
-    std::map<std::pair<std::uint32_t, std::uint32_t>, StepId> steps;
-    const std::uint32_t no_path = paths.Of("");
-    auto module = events_.modules.begin();
-    for (Span& op : events_.operators) {
-      for (; module != events_.modules.end() &&
-             std::tie(module->thread, module->begin) <= std::tie(op.thread, op.begin);
-           ++module) {
-        while (!open.empty() && !Encloses(open.back(), *module)) open.pop_back();
-        if (open.size() == kDeepest) continue;
-        const std::string outer = open.empty() ? "" : paths[open.back().what] + "/";
-        open.push_back({module->begin, module->end, module->thread,
-                        paths.Of(outer + events_.names[module->what])});
-      }
-      while (!open.empty() && (open.back().thread != op.thread || open.back().end <= op.begin))
-        open.pop_back();
-      // An operator can call modules itself, as a checkpoint does.
-      const auto around = std::find_if(open.rbegin(), open.rend(),
-                                       [&](const Span& one) { return Encloses(one, op); });
-      const std::uint32_t path = around == open.rend() ? no_path : around->what;
-      const auto [entry, is_new] = steps.try_emplace({op.what, path});
-      const std::string& name = events_.names[op.what];
-      if (is_new)
-        entry->second = profile_.steps.Add(
-            {.model = model_, .name = name, .type = name, .module = paths[path]});
-      op.what = static_cast<std::uint32_t>(entry->second);
+  // `step()` opens the next at once, so a loop that ends before its schedule leaves an empty one.
+  void DropEmptyLastRun() {
+    const auto last = std::ranges::max_element(events_.steps, {}, &Span::begin);
+    if (events_.steps.size() < 2) return;
+    const auto is_in_it = [&](Nanos time) { return time >= last->begin && time <= last->end; };
+    if (std::ranges::none_of(events_.operators, is_in_it, &Span::begin) &&
+        std::ranges::none_of(events_.launches, is_in_it, &Launch::time)) {
+      events_.steps.erase(last);
+      profile_.warnings.emplace_back("the last ProfilerStep is empty, and is left out");
+    }
+  }
+
+  void PlaceAllocations() {
+    std::ranges::stable_sort(events_.allocations, {}, &Allocation::time);
+    for (const auto& [time, thread, device, address, bytes] : events_.allocations) {
+      const Launch caller{0, time, thread};
+      const bool allocates = bytes > 0;
+      profile_.held.memory.push_back(
+          {.kind = allocates ? MemoryEvent::Kind::kAllocation : MemoryEvent::Kind::kRelease,
+           .time = time,
+           .address = address,
+           .bytes = allocates ? static_cast<std::uint64_t>(bytes) : 0,
+           .name = device,
+           .place = PlaceOf(&caller, time)});
     }
   }
 
