@@ -55,7 +55,7 @@ constinit Layout g_layout;
 template <typename T>
 T ReadAt(const void* object, std::size_t offset) {
   T value;
-  std::memcpy(&value, static_cast<const char*>(object) + offset, sizeof(value));
+  std::memcpy(&value, static_cast<const char*>(object) + offset, sizeof(T));
   return value;
 }
 
