@@ -9,6 +9,12 @@
 #include "base/strings.h"
 
 namespace opline::hook {
+namespace {
+
+// AddressSanitizer takes the slots of its own tables for the padding around a variable.
+[[gnu::no_sanitize("address")]] void* ReadSlot(void* const* slot) { return *slot; }
+
+}  // namespace
 
 void Redirects::Add(std::string_view name, const MakeWrapper& make) {
   const bool is_prefix = RemoveSuffix(name, "*");
@@ -33,7 +39,7 @@ void Redirects::Add(std::string_view name, const MakeWrapper& make) {
 
 Redirects::~Redirects() {
   const auto redirect = [&](const Library& caller, void** slot) {
-    const auto found = wrappers_.find(*slot);
+    const auto found = wrappers_.find(ReadSlot(slot));
     if (found != wrappers_.end() && !caller.Write(slot, found->second)) failed_ = true;
   };
   if (!wrappers_.empty()) {
