@@ -54,15 +54,16 @@ bool AreTheSameRuns(const CountedRuns& a, const CountedRuns& b) {
 
 // Steps that are so rare that few rounds have them are lost when the rounds are trimmed.
 void AllowForRareSteps(const Part& part, Change& wall) {
+  const auto has_any = [](const Side& side) {
+    return std::ranges::any_of(side, &CountedRuns::has_rare_steps);
+  };
+  if (!wall.interval || std::ranges::none_of(part, has_any)) return;
   std::array<double, 2> sums{};
-  bool has_any = false;
   for (const int side : {0, 1}) {
-    for (const CountedRuns& process : part[side]) {
+    for (const CountedRuns& process : part[side])
       sums[side] += Middle(process.InBlocks(process.Latencies()));
-      has_any = has_any || process.has_rare_steps();
-    }
   }
-  if (const double ratio = sums[1] / sums[0]; has_any && wall.interval && std::isnormal(ratio))
+  if (const double ratio = sums[1] / sums[0]; std::isnormal(ratio))
     wall.interval = {std::min(wall.interval->low, ratio), std::max(wall.interval->high, ratio)};
 }
 

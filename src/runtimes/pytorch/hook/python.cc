@@ -181,9 +181,7 @@ void* InitializeModule(hook::Next<void*()> next) {
 // For opline's Python package, in a process that has imported torch already.
 OPLINE_FOR_PYTHON void opline_hook_watch(bool /*watches*/) { RunScripts(); }
 
-OPLINE_FOR_PYTHON void opline_torch_warn(const WatchedModel* watched, const char* message) {
-  opline_warn(watched != nullptr ? watched->model.id() : 0, message);
-}
+OPLINE_FOR_PYTHON void opline_torch_warn(const char* message) { opline_warn(0, message); }
 
 OPLINE_FOR_PYTHON void opline_torch_check(const char* version, PyObject* x, const void* tensor,
                                           const void* storage, PyObject* run_operators) {

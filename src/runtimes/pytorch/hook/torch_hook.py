@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from import_hook import native, when_import_ends, when_imported
     from module_tree import Tree, add_callee, authors_frame, encoded, has_weights, trees
 
-warn = native("opline_torch_warn", None, c_void_p, c_char_p)
+warn = native("opline_torch_warn", None, c_char_p)
 check = native("opline_torch_check", None, c_char_p, py_object, c_void_p, c_void_p, py_object)
 start = native("opline_torch_start", None, py_object)
 watch_calls = native("opline_torch_watch_calls", None, py_object)
@@ -54,7 +54,7 @@ def find_model(_model: int, _caller: int, root: Any) -> int:
 def warn_once(message: bytes) -> None:
     if message not in warned:
         warned.add(message)
-        warn(None, message)
+        warn(message)
 
 
 def find_callee(model: int, caller: int, called: Any) -> int:
@@ -86,7 +86,7 @@ def install(torch: ModuleType) -> None:
         watch_calls(inspect.getattr_static(torch.nn.Module, "__call__"))
         when_imported("torch._inductor.compile_fx", "compile_fx", install_in_inductor)
     except Exception as error:
-        warn(None, *encoded(f"this version of PyTorch is not known, and not recorded: {error!r}"))
+        warn(*encoded(f"this version of PyTorch is not known, and not recorded: {error!r}"))
 
 
 when_import_ends(sys.modules["torch"], install)
