@@ -78,7 +78,8 @@ def test_a_failed_self_check_falls_back_and_says_so(cnn, tmp_path, change):
 
 @pytest.mark.parametrize("clock", ["counter", "monotonic"])
 def test_wall_time_lies_within_the_runners_own_clock(cnn, clock):
-    result = run(cnn, runs=9, env={"OPLINE_CLOCK": clock})
+    # With one thread the runner would take preemption out of its readings.
+    result = run(cnn, "--threads", 2, runs=9, env={"OPLINE_CLOCK": clock})
     assert result["overhead"]["samples"] == 9
     # The runner's readings enclose each run's own. test_sdk.py bounds the scale from both sides.
     assert 0 < result["runs"]["wall"]["median_ns"] <= result["overhead"]["profiled_ns"] * 1.001

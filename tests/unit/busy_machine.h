@@ -22,6 +22,8 @@ class BusyMachine {
   int runs = 60;
   std::vector<format::Property> properties = {};
   unsigned seed = 1;
+  // It gives up its slice in every other run, as a system call may make it. That wait is short.
+  std::optional<std::uint32_t> yielding_step = {};
 
   static constexpr std::uint32_t kModel = 100;
 
@@ -66,6 +68,10 @@ class BusyMachine {
             events.push_back(
                 {now + slice + stall / 2, static_cast<std::uint32_t>(stall), Tag(kStall)});
           now += slice + stall, left -= slice, lost += stall;
+        }
+        if (step == yielding_step && run % 2 == 0) {
+          const std::int64_t stall = around(stall_ms / 4);
+          now += stall, lost += stall;
         }
         now += left, slice -= left;
         events.push_back({now, 1 + step, Tag(kStepEnd)});

@@ -69,6 +69,14 @@ TEST_P(Preemption, ALayerThatVariesWithItsDataKeepsItsWeight) {
   ExpectTheTruth({.runs = 200}, 12, SlowNowAndThen, 0.15);
 }
 
+TEST(MeasuredPreemption, ComesOffAStepThatIsStruckFarMoreOftenThanTheRest) {
+  const auto profile =
+      BusyMachine{.knows = Knows::kRunTotals, .yielding_step = 5}.Record(12, Equal);
+  const Report report = ReportOf(*profile);
+  EXPECT_NEAR(report.typical_wall_ns / 1e6, 4.8, 0.05);
+  EXPECT_NEAR(Milliseconds(report.rows[5]), 0.4, 0.04);
+}
+
 TEST_P(Preemption, OnAQuietMachineNothingIsTakenOut) {
   ExpectTheTruth({.stall_ms = 0}, 12, SlowNowAndThen, 1e-5);
 }

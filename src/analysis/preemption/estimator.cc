@@ -136,8 +136,8 @@ std::vector<std::uint32_t> LossEstimator::FindLikes(const std::vector<BatchRun>&
   return likes;
 }
 
-// The run's loss is known, but not its place. It goes first to the spikes, and the rest to the
-// steps that could hide it, by their length.
+// The run's loss is known, but not its place. It goes first to the spikes, then to the steps that
+// could hide it, by their length, and the rest to whatever took longer than usual.
 void LossEstimator::SpreadUnplaced(const BatchRun& run, const Spikes& spikes) {
   const Scheduling& scheduling = run.run.scheduling;
   const double stall_ns = run.unplaced_ns / std::max(scheduling.stalls, 1U);
@@ -155,6 +155,7 @@ void LossEstimator::SpreadUnplaced(const BatchRun& run, const Spikes& spikes) {
   constexpr double kMostLost = 0.98;
   take(
       [&](std::size_t i) { return spikes.MayHide(i, stall_ns) ? kMostLost * samples_[i].net : 0; });
+  take([&](std::size_t i) { return std::max(samples_[i].net - spikes.Usual(i), 0.0); });
 }
 
 void LossEstimator::Estimate(const std::vector<BatchRun>& runs) {
