@@ -10,14 +10,11 @@
 #include "analysis/model_hash.h"
 #include "app/exporters.h"
 #include "app/load.h"
+#include "app/runtimes.h"
 #include "base/strings.h"
 #include "base/text.h"
 #include "collector/output_file.h"
-#include "exporters/comparison_pages.h"
-#include "exporters/html/html.h"
-#include "exporters/json/comparisons.h"
 #include "exporters/opline/recording.h"
-#include "exporters/table/table.h"
 #include "exporters/words.h"
 
 namespace opline {
@@ -144,7 +141,6 @@ nb::list Times(const Loaded& self, const SelectionOptions& selection) {
   return all;
 }
 
-// As JSON, as a table, and as a page.
 std::vector<std::string> Diffs(const Loaded& a, const SelectionOptions& of_a, const Loaded& b,
                                const SelectionOptions& of_b, std::optional<double> fail_on) {
   return Unlocked([&]() -> Result<std::vector<std::string>> {
@@ -152,9 +148,24 @@ std::vector<std::string> Diffs(const Loaded& a, const SelectionOptions& of_a, co
     OPLINE_LET(after, CountedRuns::Of(b.profile, of_b));
     OPLINE_LET(compared, PairParts(std::move(before), std::move(after)));
     if (fail_on) OPLINE_TRY(CheckEqualWork(compared));
-    const Diff diff = Compare(compared, {fail_on});
-    const Page page = PageOf(diff, kDefaultTop);
-    return std::vector{JsonOf(diff, 0), WriteTable({&page, 1}, {}), HtmlOf(diff, 0)};
+    return EveryViewOf(Compare(compared, {fail_on}));
+  });
+}
+
+// Each round has a recording of either side, whose first run only refilled the caches.
+std::vector<std::string> DiffsOfTurns(const std::vector<std::pair<Loaded, Loaded>>& rounds,
+                                      std::optional<double> fail_on) {
+  return Unlocked([&]() -> Result<std::vector<std::string>> {
+    Compared compared{.parts = std::vector<Part>(1), .interleaved = true};
+    for (const auto& [a, b] : rounds) {
+      for (const int side : {0, 1}) {
+        OPLINE_LET(runs, CountedRuns::Of((side == 0 ? a : b).profile, {.warmup = 1}, {},
+                                         TeamTime::kSteadiest));
+        compared.parts.front()[side].push_back(std::move(runs.front()));
+      }
+    }
+    if (fail_on) OPLINE_TRY(CheckEqualWork(compared));
+    return EveryViewOf(Compare(compared, {fail_on}));
   });
 }
 
@@ -175,4 +186,7 @@ NB_MODULE(_core, module) {
       .def("save", Save);
   module.def("load", Load);
   module.def("diff", Diffs, "a"_a, "of_a"_a, "b"_a, "of_b"_a, "fail_on"_a.none());
+  module.def("diff_of_turns", DiffsOfTurns, "rounds"_a, "fail_on"_a.none());
+  module.def("is_model",
+             [](const fs::path& path) { return FormatOfModel(path, KnownFormats()) != nullptr; });
 }

@@ -2,9 +2,10 @@
 
 from opline._command import run
 from opline._core import version as __version__
+from opline._diff import diff
 from opline._error import Error
 from opline._parquet import to_parquet
-from opline._profile import Diff, Profile, diff, load
+from opline._profile import Diff, Profile, load
 from opline._recording import Recording, record, scope
 
 __all__ = [

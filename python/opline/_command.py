@@ -6,7 +6,8 @@ import os
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -18,13 +19,13 @@ if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
 
-def call(arguments: list[str]) -> None:
+def call(arguments: list[str]) -> str:
     # It loads the runtime of the python3 on PATH, which should be this one.
     path = os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()])
     result = subprocess.run(
         [Path(__file__).parent / "bin" / "opline", *arguments],
         stdin=subprocess.DEVNULL,
-        stdout=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         env={**os.environ, "PATH": path},
         encoding="utf-8",
@@ -33,6 +34,28 @@ def call(arguments: list[str]) -> None:
     if result.returncode != 0:
         what, _, hint = result.stderr.rpartition("opline: error: ")[2].partition("\n  hint: ")
         raise Error(what.strip() or f"opline ended with status {result.returncode}", hint.strip())
+    return result.stdout
+
+
+@contextmanager
+def flags_for(
+    options: Mapping[str, Any], inputs: Mapping[str, ArrayLike] | None
+) -> Iterator[list[str]]:
+    """An option that is a mapping is given once for each entry."""
+    flags = []
+    for flag, value in options.items():
+        if isinstance(value, Mapping):
+            flags += [f"--{flag}={name}={one}" for name, one in value.items()]
+        elif value is not None:
+            flags.append(f"--{flag}={value}")
+    with tempfile.TemporaryDirectory(prefix="opline-") as directory:
+        for position, (name, values) in enumerate((inputs or {}).items()):
+            import numpy
+
+            file = Path(directory) / f"{position}.npy"
+            numpy.save(file, values, allow_pickle=False)
+            flags.append(f"--input={name}={file}")
+        yield flags
 
 
 def run(
@@ -64,17 +87,13 @@ def run(
         "runtime-lib": runtime_lib and os.fspath(runtime_lib),
         "prompt-tokens": prompt_tokens,
         "decode-tokens": decode_tokens,
+        "dim": dims,
+        "tag": tags,
     }
-    flags = [f"--{name}={value}" for name, value in options.items() if value is not None]
-    for flag, pairs in (("dim", dims), ("tag", tags)):
-        flags += [f"--{flag}={name}={value}" for name, value in (pairs or {}).items()]
-    with tempfile.TemporaryDirectory(prefix="opline-") as directory:
-        for position, (name, values) in enumerate((inputs or {}).items()):
-            import numpy
-
-            file = Path(directory) / f"{position}.npy"
-            numpy.save(file, values, allow_pickle=False)
-            flags.append(f"--input={name}={file}")
+    with (
+        flags_for(options, inputs) as flags,
+        tempfile.TemporaryDirectory(prefix="opline-") as directory,
+    ):
         recording = Path(directory) / "run.opline"
         call(["run", *flags, "--top=1", "-o", str(recording), "--", os.fspath(model)])
         return load(recording)

@@ -1,4 +1,4 @@
-"""Profiles a PyTorch module in this process."""
+"""Profiles PyTorch modules in this process."""
 
 from __future__ import annotations
 
@@ -15,9 +15,16 @@ from opline._recording import record
 # The hook reads shapes in the first three runs, which makes them slower.
 USUAL_WARMUP = 3
 FEWEST_RUNS, MOST_RUNS, USUAL_SECONDS = 10, 10_000, 1.0
+# Turns are short, so that neighbours meet the same machine.
+USUAL_ROUNDS, TURN_SECONDS = 24, 0.02
 
 
 def bound(module: Callable[..., Any], inputs: Any) -> Callable[[], Any]:
+    if "torch" not in sys.modules or inputs is None:
+        raise Error(
+            "a model must be a file, or a PyTorch module with its inputs",
+            "give a tensor, a tuple of arguments or a dict of keyword arguments after the module",
+        )
     if isinstance(inputs, Mapping):
         return lambda: module(**inputs)
     return lambda: module(*inputs) if isinstance(inputs, tuple) else module(inputs)
@@ -34,6 +41,15 @@ def for_inference(threads: int | None) -> Iterator[None]:
         yield
 
 
+def recorded(call: Callable[[], Any], fewest: int, seconds: float = 0) -> Profile:
+    with record() as recording:
+        deadline, done = time.monotonic() + seconds, 0
+        while done < fewest or (done < MOST_RUNS and time.monotonic() < deadline):
+            call()
+            done += 1
+    return recording.profile
+
+
 def run_module(
     module: Callable[..., Any],
     inputs: Any,
@@ -41,21 +57,30 @@ def run_module(
     warmup: int | None,
     threads: int | None,
 ) -> Profile:
-    if "torch" not in sys.modules or inputs is None:
-        raise Error(
-            "run takes a model's file, or a PyTorch module with its inputs",
-            "give a tensor, a tuple of arguments or a dict of keyword arguments after the module",
-        )
     call = bound(module, inputs)
     with for_inference(threads):
         # In a recording too, so that the hook sees the model compile.
-        with record():
-            for _ in range(USUAL_WARMUP if warmup is None else warmup):
-                call()
-        with record() as recording:
-            deadline = time.monotonic() + USUAL_SECONDS
-            for done in range(MOST_RUNS if runs is None else runs):
-                if runs is None and done >= FEWEST_RUNS and time.monotonic() > deadline:
-                    break
-                call()
-    return recording.profile.select(warmup=0)
+        recorded(call, USUAL_WARMUP if warmup is None else warmup)
+        length = (FEWEST_RUNS, USUAL_SECONDS) if runs is None else (runs, 0)
+        return recorded(call, *length).select(warmup=0)
+
+
+def record_in_turn(
+    modules: tuple[Callable[..., Any], Callable[..., Any]],
+    inputs: Any,
+    threads: int | None,
+    rounds: int | None,
+) -> list[tuple[Profile, Profile]]:
+    """The first run of each turn is not to be counted."""
+    if rounds is not None and rounds < 2:
+        raise Error("an interval needs at least two rounds", "give more, or leave rounds out")
+    calls = [bound(module, inputs) for module in modules]
+    turns = []
+    with for_inference(threads):
+        for call in calls:
+            recorded(call, USUAL_WARMUP)
+        for number in range(rounds or USUAL_ROUNDS):
+            order = (0, 1) if number % 2 == 0 else (1, 0)
+            profiles = {side: recorded(calls[side], 2, TURN_SECONDS) for side in order}
+            turns.append((profiles[0], profiles[1]))
+    return turns

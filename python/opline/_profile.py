@@ -119,11 +119,3 @@ def load(
 ) -> Profile:
     """Reads whatever `opline report` does."""
     return Profile(_core.load(path, model, optimized_model, layer_info))
-
-
-def diff(a: Profile | Path, b: Profile | Path, *, fail_on: float | None = None) -> Diff:
-    """Compares two profiles, each as far as it is selected. `fail_on` is a fraction."""
-    first, second = (side if isinstance(side, Profile) else load(side) for side in (a, b))
-    return Diff(
-        *_core.diff(first._loaded, first._selection, second._loaded, second._selection, fail_on)
-    )

@@ -19,6 +19,8 @@ struct Stats {
 };
 
 struct Interval {
+  Interval Including(double value) const { return {std::fmin(low, value), std::fmax(high, value)}; }
+
   double low;
   double high;
 };

@@ -3,6 +3,10 @@
 #include <algorithm>
 
 #include "app/runtimes.h"
+#include "exporters/comparison_pages.h"
+#include "exporters/html/html.h"
+#include "exporters/json/comparisons.h"
+#include "exporters/table/table.h"
 
 namespace opline {
 
@@ -20,6 +24,11 @@ std::span<const Exporter> Exporters() {
 const Exporter& FindExporter(std::string_view name) {
   return *std::find_if(Exporters().begin(), Exporters().end() - 1,
                        [&](const Exporter& exporter) { return exporter.name == name; });
+}
+
+std::vector<std::string> EveryViewOf(const Diff& diff) {
+  const Page page = PageOf(diff, kDefaultTop);
+  return {JsonOf(diff, 0), WriteTable({&page, 1}, {}), HtmlOf(diff, 0)};
 }
 
 }  // namespace opline

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "app/exporters.h"
 #include "cli/comparison_view.h"
 #include "cli/progress_bar.h"
 #include "cli/verbs.h"
@@ -93,6 +94,10 @@ Result<int> CompareAndPrint(const DiffArguments& arguments) {
   OPLINE_TRY(CheckDestination(arguments.view, STDOUT_FILENO));
   OPLINE_LET(compared, are_models ? RunInTurn(arguments) : LoadProfiles(arguments));
   const opline::Diff diff = Compare(compared, arguments.diff);
+  if (arguments.is_for_python) {
+    for (const std::string& view : EveryViewOf(diff)) fmt::print("{}{}", view, '\0');
+    return kSuccess;
+  }
   OPLINE_TRY(PrintDiff(diff, arguments.view));
   if (diff.gate.value_or(Gate::kPassed) == Gate::kPassed) return kSuccess;
   Say("the gate " + GateText(diff));

@@ -306,6 +306,7 @@ CLI::App* AddDiff(CLI::App& app, DiffArguments& arguments) {
   verb.add_flag("--steady-machine", arguments.diff.steady_machine,
                 "Take the machine to have been equally fast for both");
   group("For profiles", arguments.flags_for_profiles, from);
+  verb.add_flag("--for-python", arguments.is_for_python)->group("");
   return &verb;
 }
 

@@ -71,6 +71,7 @@ struct DiffArguments {
   DiffOptions diff;
   View view;
   bool anonymize = false;
+  bool is_for_python = false;
   // For two models.
   ModelSetup setup;
   std::string b_runtime;  // Empty for the same.

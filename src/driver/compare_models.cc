@@ -33,14 +33,18 @@ void DropWhatOnlyTheOtherHas(const Graph& own, const Graph& other, InputOptions&
   }
 }
 
-// An open dimension of either takes the size that it has in the other.
+// An open dimension of either takes the size that it has in the other. A's samples come first.
 Status ShareSizes(const std::array<Graph, 2>& graphs, std::array<ModelSetup, 2>& setups) {
   DropWhatOnlyTheOtherHas(graphs[0], graphs[1], setups[0].inputs);
   DropWhatOnlyTheOtherHas(graphs[1], graphs[0], setups[1].inputs);
-  OPLINE_LET(of_a, KnownShapes(graphs[0], setups[0].inputs));
-  OPLINE_LET(of_b, KnownShapes(graphs[1], setups[1].inputs));
-  setups[0].inputs.like = std::move(of_b);
-  setups[1].inputs.like = std::move(of_a);
+  InputOptions without_samples = setups[1].inputs;
+  without_samples.takes_samples = false;
+  OPLINE_LET(fixed_in_b, KnownShapes(graphs[1], without_samples));
+  setups[0].inputs.like = std::move(fixed_in_b);
+  for (const int side : {0, 1}) {
+    OPLINE_LET(known, KnownShapes(graphs[side], setups[side].inputs));
+    setups[1 - side].inputs.like = std::move(known);
+  }
   return {};
 }
 
@@ -54,8 +58,8 @@ bool AreFixedApart(Shape a, Shape b) {
 }
 
 Status CheckSizesAgree(const std::array<Graph, 2>& graphs) {
-  OPLINE_LET(of_a, KnownShapes(graphs[0], {}));
-  OPLINE_LET(of_b, KnownShapes(graphs[1], {}));
+  OPLINE_LET(of_a, KnownShapes(graphs[0], {.takes_samples = false}));
+  OPLINE_LET(of_b, KnownShapes(graphs[1], {.takes_samples = false}));
   for (std::size_t i = 0; i < of_a.size(); ++i) {
     const SizedInput* other = CounterpartOf(i, of_a, of_b);
     if (other == nullptr || !AreFixedApart(of_a[i].shape, other->shape)) continue;

@@ -26,7 +26,7 @@ Result<std::unique_ptr<RunnerProcess>> RunnerProcess::Start(const RuntimeLibrary
   UniqueFd theirs(ends[1]);
   // Whatever the runtime prints must not end up in the report on our standard output.
   ChildOptions options{
-      .command = {program},
+      .command = {program, library.path},
       .environment = std::move(environment),
       .descriptors = {{theirs.get(), runner::kControlFd}, {STDERR_FILENO, STDOUT_FILENO}},
       .helper = true};

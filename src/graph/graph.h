@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -133,6 +134,8 @@ struct Graph {
   bool inputs_override_initializers = false;
   bool is_known_by_layer_names = false;  // To viewers, which otherwise go by a layer's output.
   std::string format;                    // Of the file that it was read from, such as "onnx".
+  // Of the sample inputs that the file holds. They decide what the user leaves open.
+  std::map<TensorId, Shape> sample_shapes;
 
   bool IsCall(NodeId node) const {
     return !nodes[node].bodies.empty() && subgraphs[nodes[node].bodies.front()].is_call;

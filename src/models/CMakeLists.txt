@@ -6,5 +6,5 @@ opline_library(onnx_bytes
 opline_library(tflite_reader SOURCES tflite/reader.cc tflite/schema.cc USES opline_base)
 opline_library(models
   SOURCES model_file.cc onnx/facts.cc onnx/modules.cc onnx/reader.cc onnx/shapes.cc onnx/type_rules.cc onnx/values.cc
-          onnx/varying_shapes.cc nnpackage/manifest.cc tflite/facts.cc
-  USES opline_graph opline_onnx_bytes opline_tflite_reader fmt::fmt)
+          onnx/varying_shapes.cc nnpackage/manifest.cc pt2/reader.cc pt2/zip.cc tflite/facts.cc
+  USES opline_graph opline_onnx_bytes opline_tflite_reader fmt::fmt ${MINIZIP_LIBRARY} ZLIB::ZLIB)

@@ -62,6 +62,14 @@ def test_selecting_saving_showing_and_comparing(recording, file):
     assert (same.verdict, same.ratio, same.failed) == ("same", 1, False)
 
 
+def test_two_models_are_run_in_turn(cnn, recording):
+    diff = opline.diff(cnn, cnn, threads=1, rounds=2, fail_on=10)
+    assert diff.report()["interleaved"] and diff.report()["outputs"]["largest_difference"] == 0
+    assert "cnn.onnx" in repr(diff) and diff.gate is not None and diff.to_html().startswith("<!")
+    with pytest.raises(opline.Error, match="two profiles, two models"):
+        opline.diff(cnn, recording)
+
+
 def test_errors_have_the_commands_words(path, file, recording):
     file.write_text("nothing")
     for call, arguments in [

@@ -244,3 +244,14 @@ def test_from_python(file):
     """
     flops = linear_flops(8, 32, 128)
     assert run_alone(file, body).split() == f"3 {flops} True 7 {flops} True".split()
+
+
+def test_two_modules_are_compared_in_turn(file):
+    body = """
+        import opline
+        small, large = Encoder(depth=1), Encoder(depth=8)
+        diff = opline.diff(small, large, torch.ones(1, 8, 32), fail_on=0.05, rounds=10)
+        added = {row["name"].split(".")[1][0] for row in diff.rows() if row["verdict"] == "added"}
+        print(diff.gate, diff.report()["interleaved"], *sorted(added))
+    """
+    assert run_alone(file, body) == "failed True 1 2 3 4 5 6 7\n"

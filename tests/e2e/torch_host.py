@@ -15,13 +15,17 @@ SETTINGS = {
 }
 
 
-def command_for(file, body, before_import=""):
+def python_with_torch():
     python = ROOT / ".peers" / os.environ.get("OPLINE_TORCH", "torch") / "bin/python"
     if not python.exists():
         pytest.skip("PyTorch is missing: scripts/test --pytorch installs it")
+    return python
+
+
+def command_for(file, body, before_import=""):
     script = file.with_name("app.py")
     script.write_text(textwrap.dedent(before_import) + PRELUDE + textwrap.dedent(body))
-    return python, script
+    return python_with_torch(), script
 
 
 def run_alone(file, body):

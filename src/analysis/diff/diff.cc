@@ -64,7 +64,7 @@ void AllowForRareSteps(const Part& part, Change& wall) {
       sums[side] += Middle(process.InBlocks(process.Latencies()));
   }
   if (const double ratio = sums[1] / sums[0]; std::isnormal(ratio))
-    wall.interval = {std::min(wall.interval->low, ratio), std::max(wall.interval->high, ratio)};
+    wall.interval = wall.interval->Including(ratio);
 }
 
 // A rare step has no row in a process that never ran it.
@@ -154,8 +154,7 @@ class Comparer {
     if (!change.interval || middles[0] <= 0) return change;
     if (!machine.is_confirmed) {
       change.ratio = middles[1] / middles[0];
-      change.interval = {std::min(change.interval->low, *change.ratio),
-                         std::max(change.interval->high, *change.ratio)};
+      change.interval = change.interval->Including(*change.ratio);
     }
     change.interval =
         machine.Widen(*change.interval, {sample(0).Doubt(), sample(1).Doubt()}, is_wall);

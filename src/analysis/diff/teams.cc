@@ -13,7 +13,7 @@ bool AllowFor(const std::array<double, 2>& fastest_ns, Change& change) {
   if (!change.interval || !change.ratio || !std::isnormal(ratio) ||
       std::abs(std::log(ratio / *change.ratio)) < std::log(kLuck))
     return false;
-  change.interval = {std::min(change.interval->low, ratio), std::max(change.interval->high, ratio)};
+  change.interval = change.interval->Including(ratio);
   return true;
 }
 

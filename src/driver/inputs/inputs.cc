@@ -96,6 +96,7 @@ class InputMaker {
     for (const std::string& text : options.shapes) OPLINE_TRY(AddShape(text));
     for (const std::string& text : options.values) OPLINE_TRY(AddValue(text));
     Borrow(options.like);
+    if (options.takes_samples) TakeSamples();
     return {};
   }
 
@@ -116,7 +117,8 @@ class InputMaker {
       const Plan& plan = plans_[name];
       made.inputs.push_back(
           {name, graph_.tensors[plan.id].type.data_type, plan.shape.value_or(Shape())});
-      if (!plan.file && !plan.number) made.synthetic.push_back(plan.id);
+      made.inputs.back().is_synthetic = !plan.file && !plan.number;
+      if (made.inputs.back().is_synthetic) made.synthetic.push_back(plan.id);
     }
     for (runner::Input& input : made.inputs) OPLINE_TRY(Fill(input, made.inputs));
     return made;
@@ -226,6 +228,17 @@ class InputMaker {
         plan.borrowed[axis] = other->shape[axis];
         if (const std::string dim = ExtentName(graph_.tensors[plan.id], axis); !dim.empty())
           dims_.try_emplace(dim, Bound{other->shape[axis], "the other model"});
+      }
+    }
+  }
+
+  void TakeSamples() {
+    for (auto& [name, plan] : plans_) {
+      const auto sample = graph_.sample_shapes.find(plan.id);
+      if (sample == graph_.sample_shapes.end()) continue;
+      const Shape known = KnownShape(plan);
+      for (std::size_t axis = 0; axis < known.size(); ++axis) {
+        if (known[axis] < 0) plan.borrowed[axis] = sample->second[axis];
       }
     }
   }

@@ -17,11 +17,12 @@ struct SizedInput {
 
 // The first three are as typed on the command line.
 struct InputOptions {
-  std::vector<std::string> dims;    // NAME=N
-  std::vector<std::string> shapes;  // INPUT=1x3x224x224
-  std::vector<std::string> values;  // INPUT=FILE.npy or INPUT=NUMBER
+  std::vector<std::string> dims{};    // NAME=N
+  std::vector<std::string> shapes{};  // INPUT=1x3x224x224
+  std::vector<std::string> values{};  // INPUT=FILE.npy or INPUT=NUMBER
   // The inputs of a model that it is compared with. They decide what is left open.
   std::vector<SizedInput> like{};
+  bool takes_samples = true;  // The file's own, for what is open even then.
 };
 
 struct MadeInputs {
@@ -30,7 +31,8 @@ struct MadeInputs {
 };
 
 // A tensor for each of the model's inputs. What the options leave open is made up, the same way
-// every time. Only a batch dimension has a default, as any other decides the result.
+// every time. Without samples only a batch dimension has a default, as any other decides the
+// result.
 Result<MadeInputs> MakeInputs(const Graph& graph, const InputOptions& options);
 
 // As far as the model and the options say. Those of unknown rank are left out.

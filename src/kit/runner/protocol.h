@@ -11,7 +11,7 @@
 // The private line between the driver and a runner. Each request gets one Reply.
 namespace opline::runner {
 
-// The runner finds the socket here.
+// The runner finds the socket here. Its argument is the library that it will be told to open.
 inline constexpr int kControlFd = 3;
 
 inline constexpr char kOpen = 'O';     // OpenRequest: load the runtime's library.
@@ -36,8 +36,10 @@ struct Input {
   std::string data_type;
   Shape shape;
   std::string data;  // In C order. For strings, the text of every element.
+  bool is_synthetic = false;
   static void Fields(auto& self, auto field) {
     field(1, self.name), field(2, self.data_type), field(3, self.shape), field(4, self.data);
+    field(5, self.is_synthetic);
   }
 };
 

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from import_hook import hide_frame, native
     from module_tree import Tree, encoded, is_the_authors, joined, path_of
 
-add_graph = native("opline_torch_add_graph", c_void_p, c_void_p, c_void_p)
+add_graph = native("opline_torch_add_graph", c_void_p, c_void_p, c_void_p, c_bool)
 add_layer = native("opline_torch_add_layer", c_uint32, c_void_p, *[c_char_p] * 4)
 declare_site = native(
     "opline_torch_declare_site", None, c_void_p, c_void_p, c_char_p, c_void_p, c_size_t, c_bool
@@ -56,6 +56,8 @@ class Origin(NamedTuple):
 
 def path_in(expression: str) -> str:
     """From "L['self']._modules['layers'][0].norm" to "layers.0.norm"."""
+    if not re.match(r"[LG]\[", expression):  # torch.export gives the path.
+        return re.sub(r"\.(slice\(.*?\)|_modules\b)|@\d+", "", expression)
     expression = re.sub(r"^[LG]\['(self|fn)'\]|^L\['args'\]\[0\]|^[LG](?=\[)", "", expression)
     names = re.findall(
         r"\[['\"]([^'\"]*)['\"]\]|\[(\d+)\]|\.(\w+)", re.sub(r"\[slice\(.*?\)\]", "", expression)
@@ -65,15 +67,18 @@ def path_in(expression: str) -> str:
     )
 
 
+def authors_line(traceback: str) -> str:
+    lines = re.findall(r'File "(.*)", line (\d+)', traceback)
+    own = [f"{os.path.basename(file)}:{line}" for file, line in lines if is_the_authors(file)]
+    return own[-1] if own else ""
+
+
 def origin_of(node: Any) -> Origin:
     expression, kind = [("", ""), *(node.meta.get("nn_module_stack") or {}).values()][-1]
-    lines = re.findall(r'File "(.*)", line (\d+)', node.meta.get("stack_trace") or "")
-    own = [f"{os.path.basename(file)}:{line}" for file, line in lines if is_the_authors(file)]
+    source = authors_line(node.meta.get("stack_trace") or "")
     name = str(getattr(node.target, "__name__", node.target)).partition(".")[0]
     class_name = str(getattr(kind, "__name__", kind)).rpartition(".")[2]
-    return Origin(
-        path_in(expression), class_name, own[-1] if own else "", OPERATOR_NAMES.get(name, name)
-    )
+    return Origin(path_in(expression), class_name, source, OPERATOR_NAMES.get(name, name))
 
 
 compiling = threading.local()
@@ -143,17 +148,19 @@ def nodes_of_kernel(mapping: dict[str, Any], origins: dict[str, Origin], handle:
     return [node for node in dict.fromkeys(traced) if node in origins]
 
 
-def link_kernels(tree: Tree, caller: int, compiled: int, graph: Any) -> bool:
-    mapping = json.loads(getattr(graph, "inductor_provenance_mapping_str", None) or "{}")
-    origins = origins_by_graph.get(id(graph), {})
-    source = graph.source_code
+def declare_kernels(
+    tree: Tree,
+    caller: int,
+    compiled: int,
+    calls: list[tuple[str, list[str], bool]],
+    origins: dict[str, Origin],
+) -> bool:
+    """Each call has its name, its nodes, and whether it may multiply matrices."""
     sites = []
-    for name, handle in calls_in(source):
-        nodes = nodes_of_kernel(mapping, origins, handle)
+    for name, nodes, multiplies in calls:
         products = [node for node in nodes if re.fullmatch(PRODUCTS, origins[node].operator)]
         others = [node for node in nodes if node not in products]
         # A generated kernel lists the products whose operands it lays out, or whose bias it adds.
-        multiplies = "::" in name or "micro_gemm" in source
         chosen = (products or others) if multiplies else (others or products)
         sites.append((name, chosen, not multiplies and bool(products) and not others))
     used = {node for _, nodes, _ in sites for node in nodes}
@@ -189,13 +196,13 @@ def time_kernels(graph: Any) -> None:
             names[name] = timed_kernel((kernel, name))
 
 
-def add_compiled_callee(tree: Tree, caller: int, graph: Any) -> tuple[int, bool]:
-    """Also says whether its kernels are linked."""
-    if (known := tree.find_graph(caller, graph)) is not None:
-        return known, True
-    compiled = int(add_graph(tree.model, caller))
-    tree.add_graph(caller, graph, compiled)
-    with contextlib.suppress(Exception):
-        time_kernels(graph)
-        return compiled, link_kernels(tree, caller, compiled, graph)
-    return compiled, False
+def link_graph(tree: Tree, caller: int, compiled: int, graph: Any) -> bool:
+    time_kernels(graph)
+    mapping = json.loads(getattr(graph, "inductor_provenance_mapping_str", None) or "{}")
+    origins = origins_by_graph.get(id(graph), {})
+    has_own_products = "micro_gemm" in graph.source_code
+    calls = [
+        (name, nodes_of_kernel(mapping, origins, handle), "::" in name or has_own_products)
+        for name, handle in calls_in(graph.source_code)
+    ]
+    return declare_kernels(tree, caller, compiled, calls, origins)

@@ -9,7 +9,7 @@
 
 namespace opline::pytorch {
 
-constinit thread_local Listening g_listening = Listening::kNothing;
+constinit thread_local Thread g_thread;
 constinit Core g_core;
 
 namespace {
@@ -46,7 +46,6 @@ bool (*g_has_global_callbacks)() = nullptr;
 bool (*g_has_thread_callbacks)() = nullptr;
 std::atomic<bool> g_others_listen = false;
 std::array<Listener, 3> g_listeners{};
-constinit thread_local const Listener* g_checker = nullptr;
 
 std::string& Problem() {
   static auto* problem = new std::string("libtorch_cpu.so is not loaded");
@@ -57,11 +56,13 @@ std::string& Problem() {
 // five in six are nested in another. Asking for another scope's callbacks spares that, thread by
 // thread. Beside another profiler, which needs them all, the scope stays.
 Returned GetCallbacks(Next<Returned(std::uint8_t)> next, std::uint8_t scope) {
-  if (scope != kOperators || g_listening == Listening::kTimes) return next(scope);
-  if (g_checker != nullptr) return next(kOperatorsWithShapes);
-  if (g_others_listen.load(std::memory_order_relaxed) || g_has_thread_callbacks())
-    return next(scope);
-  return next(g_listening == Listening::kShapes ? kOperatorsWithShapes : kUnheard);
+  if (scope != kOperators) return next(scope);
+  const Thread& thread = g_thread;
+  if (thread.hides_nested) return next(kUnheard);
+  if (thread.listening == Listening::kTimes) return next(scope);
+  if (thread.checker != nullptr) return next(kOperatorsWithShapes);
+  if (DoOthersListen()) return next(scope);
+  return next(thread.listening == Listening::kShapes ? kOperatorsWithShapes : kUnheard);
 }
 
 std::uint64_t AddCallback(Next<std::uint64_t(Callback)> next, Callback callback) {
@@ -84,7 +85,7 @@ Vector RunBackward(Next<Vector(Word, Word, Word, Word, Word, Word, Word, Word, W
 template <std::size_t kWhich>
 void Add(Scope scope) {
   static constexpr auto kListener = []() -> const Listener& {
-    return g_checker != nullptr && kWhich == 1 ? *g_checker : g_listeners[kWhich];
+    return kWhich == 1 && g_thread.checker != nullptr ? *g_thread.checker : g_listeners[kWhich];
   };
   Callback callback{.begin =
                         [](const Record& record) {
@@ -134,6 +135,8 @@ std::string AddListeners(Listener for_times, Listener for_shapes, Listener for_n
   return "";
 }
 
-void CheckWith(const Listener* listener) { g_checker = listener; }
+bool DoOthersListen() {
+  return g_others_listen.load(std::memory_order_relaxed) || g_has_thread_callbacks();
+}
 
 }  // namespace opline::pytorch

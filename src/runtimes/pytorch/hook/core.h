@@ -13,12 +13,27 @@ struct Record;
 
 // What a thread is to hear of its operators.
 enum class Listening : std::uint8_t { kNothing, kTimes, kShapes };
-extern constinit thread_local Listening g_listening;
 
 struct Listener {
   void (*begin)(const Record& record);
   void (*end)(const Record& record);
 };
+
+class Recorder;
+
+// In one piece, as each look at a thread's variable is a call. It has no destructor, which would
+// make each look check for construction too.
+struct Thread {
+  Listening listening = Listening::kNothing;
+  // It is in an operator, and no other profiler was there when that began.
+  bool hides_nested = false;
+  Recorder* recorder = nullptr;
+  // Replaces the listener for shapes, for as long as the layout is checked.
+  const Listener* checker = nullptr;
+};
+extern constinit thread_local Thread g_thread;
+
+bool DoOthersListen();
 
 struct Core {
   // While a model is traced, to compile or export it, its operators compute nothing.
@@ -39,7 +54,5 @@ void AttachToCore(const hook::Library& library);
 
 // Only a listener for shapes may read a record's values. Returns what is missing for it, if any.
 std::string AddListeners(Listener for_times, Listener for_shapes, Listener for_nodes);
-// Replaces the one for shapes, for as long as the layout is checked. Null puts it back.
-void CheckWith(const Listener* listener);
 
 }  // namespace opline::pytorch

@@ -61,7 +61,10 @@ Model::Model(const char* name, const char* version, std::vector<std::string> par
       parameter_names_(std::move(parameter_names)),
       sees_operators_(sees_operators) {}
 
-Model::~Model() { opline_remove_model(id_); }
+Model::~Model() {
+  ++generation_;
+  opline_remove_model(id_);
+}
 
 std::string Model::ParameterName(std::size_t position) const {
   return position < parameter_names_.size() ? parameter_names_[position]
@@ -87,10 +90,10 @@ Module& Model::AddModule(const char* path, const char* class_name, const char* s
       .first->second;
 }
 
-Module& Model::AddCompiledGraph(const Module& caller) {
+Module& Model::AddGraph(const Module& caller, bool is_compiled) {
   const Lock lock;
   return graphs_.emplace_back(
-      Module{caller.path, caller.class_name, caller.source, true, caller.own_step});
+      Module{caller.path, caller.class_name, caller.source, is_compiled, caller.own_step});
 }
 
 opline_id Model::AddLayer(const Module& module, const char* type) {
@@ -103,11 +106,14 @@ opline_id Model::AddLayer(const Module& module, const char* type) {
 void Model::DeclareSite(Module& graph, const char* type, std::span<const opline_id> layers,
                         bool is_inserted) {
   const Lock lock;
-  auto calls = std::ranges::find(graph.calls, type, &Module::Calls::type);
-  if (calls == graph.calls.end()) calls = graph.calls.insert(calls, {type});
-  Site& site = AddSite(graph, *calls);
+  Site& site = AddSite(graph, CallsOf(graph, type), graph);
   site.layers.assign(layers.begin(), layers.end());
   site.is_inserted = is_inserted;
+}
+
+void Model::DeclareOperator(Module& graph, const char* type, const Module& owner) {
+  const Lock lock;
+  AddSite(graph, CallsOf(graph, type), owner);
 }
 
 Module* Model::FindCallee(Module* caller, const void* object) {
@@ -124,6 +130,7 @@ void Model::AddCallee(Module* caller, const void* object, Module& callee) {
 
 void Model::ForgetCallees() {
   const Lock lock;
+  ++generation_;
   for (auto& [key, module] : modules_) module.callees.clear();
   for (Module& graph : graphs_) graph.callees.clear();
 }
@@ -147,18 +154,29 @@ opline_id Model::OwnStep(Module& module, bool& is_new) {
 Site& Model::NextSite(Module& module, std::string_view type, std::vector<std::uint32_t>& turns,
                       std::size_t first) {
   const Lock lock;
-  auto calls = std::ranges::find(module.calls, type, &Module::Calls::type);
-  if (calls == module.calls.end()) calls = module.calls.insert(calls, {std::string(type)});
-  const std::size_t position = first + static_cast<std::size_t>(calls - module.calls.begin());
+  Module::Calls& calls = CallsOf(module, type);
+  const std::size_t position = first + static_cast<std::size_t>(&calls - module.calls.data());
   if (position >= turns.size()) turns.resize(position + 1);
   const std::size_t turn = turns[position]++;
-  if (turn < calls->sites.size()) return *calls->sites[turn];
-  return calls->sites.size() < kMostTurns ? AddSite(module, *calls) : *calls->sites.back();
+  if (turn < calls.sites.size()) return *calls.sites[turn];
+  return calls.sites.size() < kMostTurns ? AddSite(module, calls, module) : *calls.sites.back();
 }
 
-Site& Model::AddSite(Module& module, Module::Calls& calls) {
-  return *calls.sites.emplace_back(&sites_.emplace_back(
-      Site{&module, calls.type, module.is_compiled ? calls.type : NameIn(module, calls.type)}));
+Module::Calls& Model::CallsOf(Module& module, std::string_view type) {
+  const auto calls = std::ranges::find(module.calls, type, &Module::Calls::type);
+  return calls != module.calls.end() ? *calls
+                                     : module.calls.emplace_back(Module::Calls{std::string(type)});
+}
+
+Site& Model::AddSite(Module& caller, Module::Calls& calls, const Module& owner) {
+  Site& site =
+      sites_.emplace_back(Site{.module = &owner,
+                               .type = calls.type,
+                               .name = owner.is_compiled ? calls.type : NameIn(owner, calls.type),
+                               .caller = &caller,
+                               .slot = static_cast<std::uint32_t>(&calls - caller.calls.data()),
+                               .turn = static_cast<std::uint32_t>(calls.sites.size())});
+  return *calls.sites.emplace_back(&site);
 }
 
 opline_id Model::Describe(const Module& module, const std::string& name, const char* type,

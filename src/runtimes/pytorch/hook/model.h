@@ -2,6 +2,7 @@
 
 #include <opline/opline.h>
 
+#include <atomic>
 #include <deque>
 #include <map>
 #include <string>
@@ -29,12 +30,15 @@ struct Site {
   std::vector<opline_id> layers{};
   bool is_inserted = false;  // It only prepares their operands.
   const char* backend = "";
+  // How `NextSite` finds it. Only an exported graph calls another module's sites.
+  const Module* caller = nullptr;
+  std::uint32_t slot = 0, turn = 0;
   std::unordered_map<std::string, Variant> variants{};  // By the forms of the inputs.
   opline_id without_shapes = 0;
   std::map<std::string, opline_id, std::less<>> backward{};  // By the name of the node.
 };
 
-// A module at one place in its model's tree, or a compiled graph that one calls.
+// A module at one place in its model's tree, or a compiled or exported graph that one calls.
 struct Module {
   struct Calls {
     std::string type;
@@ -67,15 +71,19 @@ class Model {
 
   void AddWeight(const SeenTensor& tensor, const char* name);
   Module& AddModule(const char* path, const char* class_name, const char* source);
-  Module& AddCompiledGraph(const Module& caller);
+  Module& AddGraph(const Module& caller, bool is_compiled);
   opline_id AddLayer(const Module& module, const char* type);
   void DeclareSite(Module& graph, const char* type, std::span<const opline_id> layers,
                    bool is_inserted);
+  // The graph's next operator of this type is one of `owner`'s.
+  void DeclareOperator(Module& graph, const char* type, const Module& owner);
 
   // These remember which Python object is which module. A null caller stands for the run.
   Module* FindCallee(Module* caller, const void* object);
   void AddCallee(Module* caller, const void* object, Module& callee);
   void ForgetCallees();
+  // It changes whenever any model's callees may have become stale.
+  static std::uint64_t generation() { return generation_.load(std::memory_order_relaxed); }
 
   // For time that is spent in the module's own code.
   opline_id OwnStep(Module& module, bool& is_new);
@@ -97,13 +105,16 @@ class Model {
     TensorForm form;
   };
 
-  Site& AddSite(Module& module, Module::Calls& calls);
+  static Module::Calls& CallsOf(Module& module, std::string_view type);
+  Site& AddSite(Module& caller, Module::Calls& calls, const Module& owner);
   opline_id Describe(const Module& module, const std::string& name, const char* type,
                      opline_layer_info layer);
   void DescribeLayer(Site& site, const SeenTensors& inputs, const SeenTensors& outputs,
                      const Shape& kernel_size);
   void EnsureLayer(Site& site);
   static opline_step_info StepOf(const Site& site);
+
+  static inline constinit std::atomic<std::uint64_t> generation_ = 1;
 
   opline_id id_;
   std::vector<std::string> parameter_names_;

@@ -24,7 +24,8 @@ MOST_MODULES = 200_000
 MOST_STRANGERS = 1024
 COMPILED_ORIGINAL = "_orig_mod"  # Where torch.compile's wrapper keeps the author's module.
 
-add_model = native("opline_torch_add_model", c_void_p, c_void_p, *[c_char_p] * 4, c_bool)
+add_model = native("opline_torch_add_model", c_void_p, c_void_p, *[c_char_p] * 5, c_bool)
+root_of = native("opline_torch_root_of", c_void_p, c_void_p)
 remove_model = native("opline_torch_remove_model", None, c_void_p, py_object)
 forget_callees = native("opline_torch_forget_callees", None, c_void_p, py_object)
 add_weight = native("opline_torch_add_weight", None, c_void_p, py_object, c_char_p)
@@ -64,7 +65,10 @@ def walk(root: Any) -> Iterator[tuple[str, Any]]:
 
 def is_the_authors(file: str) -> bool:
     home = os.path.dirname(sys.modules["torch"].__file__ or "") + os.sep
-    return not file.startswith((home, "<opline>", "<eval_with_key>"))
+    # An export names files of the machine that made it.
+    return not file.startswith((home, "<opline>", "<eval_with_key>")) and (
+        "-packages/torch/" not in file
+    )
 
 
 def code_of_forward(module: Any) -> CodeType | None:
@@ -90,8 +94,10 @@ def source_of(module: Any) -> str:
 class Tree:
     """A model's modules. It keeps none of them alive."""
 
-    def __init__(self, key: Any, root: Any, function: str | None = None) -> None:
-        """`function` names a root that is a compiled graph, and no module."""
+    def __init__(
+        self, key: Any, root: Any, name: str | None = None, is_graph: bool = False
+    ) -> None:
+        """A root that `is_graph` is compiled, and no module."""
         self.key = id(key)
         self.root = weakref.ref(root)
         self.places: dict[int, tuple[weakref.ref[Any], list[str]]] = {}
@@ -102,10 +108,11 @@ class Tree:
         code = code_of_forward(original)
         parameters = ",".join(code.co_varnames[1 : code.co_argcount]) if code else ""
         version = str(sys.modules["torch"].__version__)
-        texts = encoded(
-            function or type(original).__name__, version, source_of(original), parameters
-        )
-        self.model: int = add_model(self.key, *texts, function is not None)
+        class_name = name or type(original).__name__
+        title = vars(root).get("_opline_name", class_name)  # The runner names it after its file.
+        texts = encoded(title, class_name, version, source_of(original), parameters)
+        self.model: int = add_model(self.key, *texts, is_graph)
+        self.exported: set[int] = set()
         # These callbacks are no Python functions, which torch.compile might trace.
         self.guards = [
             weakref.ref(key, functools.partial(forget, self.key))

@@ -21,7 +21,7 @@ struct Arguments {
 
 // The steps of a run, in order.
 struct PlannedStep {
-  const Site* site;
+  Site* site;
   opline_id step;
   bool operator==(const PlannedStep&) const = default;
 };

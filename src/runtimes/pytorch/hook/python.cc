@@ -6,10 +6,14 @@
 #include "kit/hook/module.h"
 #include "kit/hook/python_script.h"
 #include "kit/hook/redirect.h"
+#include "kit/hook/run.h"
 #include "kit/hook/symbols.h"
+#include "runtimes/pytorch/hook/aoti_packages_source.h"
 #include "runtimes/pytorch/hook/arguments.h"
 #include "runtimes/pytorch/hook/compiled_graphs_source.h"
+#include "runtimes/pytorch/hook/exported_graphs_source.h"
 #include "runtimes/pytorch/hook/module_tree_source.h"
+#include "runtimes/pytorch/hook/native_kernels.h"
 #include "runtimes/pytorch/hook/recorder.h"
 #include "runtimes/pytorch/hook/torch_hook_source.h"
 
@@ -96,18 +100,16 @@ bool IsTraining(PyObject* module) {
 }
 
 PyObject* CallInRun(Recorder& recorder, PyObject* self, const auto& call) {
-  WatchedModel& watched = *recorder.watched();
-  Module* callee = watched.model.FindCallee(recorder.module(), self);
-  if (callee == nullptr) {
+  if (!recorder.EnterKnownCallee(self)) {
+    WatchedModel& watched = *recorder.watched();
     const std::optional<void*> found =
         Ask(g_script.find_callee, watched.key, recorder.module(), self);
     if (!found) return nullptr;
     // One that is not in the model's tree is part of its caller.
     if (*found == nullptr) return call();
-    callee = static_cast<Module*>(*found);
-    watched.model.AddCallee(recorder.module(), self, *callee);
+    watched.model.AddCallee(recorder.module(), self, *static_cast<Module*>(*found));
+    recorder.EnterModule(*static_cast<Module*>(*found));
   }
-  recorder.EnterModule(*callee);
   PyObject* result = call();
   recorder.LeaveModule();
   return result;
@@ -119,10 +121,10 @@ PyObject* CallModule(hook::Next<Vectorcall> next, PyObject* function, PyObject* 
                      std::size_t count, PyObject* keywords) {
   const PythonCall given{values, count, keywords};
   const auto call = [&] { return next(function, values, count, keywords); };
-  const Recorder* known = Recorder::IfAny();
+  Recorder* known = g_thread.recorder;
   const bool is_in_run = known != nullptr && known->watched() != nullptr;
   if (given.positional() == 0 || (!is_in_run && opline_is_recording() == 0)) return call();
-  Recorder& recorder = Recorder::OfThisThread();
+  Recorder& recorder = known != nullptr ? *known : Recorder::OfThisThread();
   if (recorder.IsTracing()) return call();
   if (is_in_run) return CallInRun(recorder, values[0], call);
   if (recorder.is_in_backward_pass()) return call();
@@ -149,22 +151,19 @@ PyObject* CallModule(hook::Next<Vectorcall> next, PyObject* function, PyObject* 
 
 // `wrapped` holds a compiled kernel and its name.
 PyObject* CallKernel(PyObject* wrapped, PyObject* arguments) {
-  Recorder* recorder = g_listening != Listening::kNothing ? Recorder::IfAny() : nullptr;
   ssize_t size = 0;
-  if (recorder != nullptr)
-    recorder->BeginOperator(
-        &size, g_python.PyUnicode_AsUTF8AndSize(g_python.PyTuple_GetItem(wrapped, 1), &size),
-        nullptr);
-  PyObject* result = g_python.PyObject_CallObject(g_python.PyTuple_GetItem(wrapped, 0), arguments);
-  if (recorder != nullptr) recorder->EndOperator(&size, nullptr);
-  return result;
+  const TimedKernel timed(
+      g_python.PyUnicode_AsUTF8AndSize(g_python.PyTuple_GetItem(wrapped, 1), &size));
+  return g_python.PyObject_CallObject(g_python.PyTuple_GetItem(wrapped, 0), arguments);
 }
 
 void RunScripts() {
   static constinit bool have_run = false;
   if (std::exchange(have_run, true)) return;
   if (!g_python.Bind() ||
-      !hook::RunPythonScript(g_python, {kModuleTreeSource, kCompiledGraphsSource, kTorchHookSource},
+      !hook::RunPythonScript(g_python,
+                             {kModuleTreeSource, kCompiledGraphsSource, kAotiPackagesSource,
+                              kExportedGraphsSource, kTorchHookSource},
                              nullptr))
     opline_warn(0, "PyTorch was not hooked: opline needs CPython 3.8 or later, with ctypes");
 }
@@ -210,7 +209,7 @@ OPLINE_FOR_PYTHON void opline_torch_watch_calls(PyObject* function) {
   void*& entry = *reinterpret_cast<void**>(reinterpret_cast<char*>(function) +
                                            reinterpret_cast<const ssize_t*>(type)[kOffsetOfEntry]);
   g_python.Py_DecRef(type);
-  void* wrapper = hook::Wrap<CallModule, 2>(entry);
+  void* wrapper = hook::Wrap<CallModule, 3>(entry);
   // From 3.12 on, the interpreter's caches must hear of it.
   const auto set =
       reinterpret_cast<void (*)(PyObject*, void*)>(dlsym(RTLD_DEFAULT, "PyFunction_SetVectorcall"));
@@ -221,8 +220,9 @@ OPLINE_FOR_PYTHON void opline_torch_watch_calls(PyObject* function) {
 
 // `parameters` are the names of those of `forward`, with commas between.
 OPLINE_FOR_PYTHON WatchedModel* opline_torch_add_model(const void* key, const char* name,
-                                                       const char* version, const char* source,
-                                                       const char* parameters, bool is_graph) {
+                                                       const char* class_name, const char* version,
+                                                       const char* source, const char* parameters,
+                                                       bool is_graph) {
   std::vector<std::string> names;
   for (const std::string_view one : Split(parameters, ",")) {
     if (!one.empty()) names.emplace_back(one);
@@ -230,11 +230,13 @@ OPLINE_FOR_PYTHON WatchedModel* opline_torch_add_model(const void* key, const ch
   auto watched = std::make_shared<WatchedModel>(name, version, std::move(names), g_sees_operators);
   watched->key = key;
   watched->is_graph = is_graph;
-  watched->root = &watched->model.AddModule("", name, source);
+  watched->root = &watched->model.AddModule("", class_name, source);
   WatchedModel* added = watched.get();
   (*hook::Shared<Models>())[key].swap(watched);
   return added;
 }
+
+OPLINE_FOR_PYTHON Module* opline_torch_root_of(WatchedModel* watched) { return watched->root; }
 
 OPLINE_FOR_PYTHON void opline_torch_remove_model(const void* key, PyObject* /*reference*/) {
   // It is destroyed outside the lock.
@@ -259,8 +261,14 @@ OPLINE_FOR_PYTHON const char* opline_torch_path_of(const Module* module) {
   return module->path.c_str();
 }
 
-OPLINE_FOR_PYTHON Module* opline_torch_add_graph(WatchedModel* watched, const Module* caller) {
-  return &watched->model.AddCompiledGraph(*caller);
+OPLINE_FOR_PYTHON Module* opline_torch_add_graph(WatchedModel* watched, const Module* caller,
+                                                 bool is_compiled) {
+  return &watched->model.AddGraph(*caller, is_compiled);
+}
+
+OPLINE_FOR_PYTHON void opline_torch_declare_operator(WatchedModel* watched, Module* graph,
+                                                     const char* type, const Module* owner) {
+  watched->model.DeclareOperator(*graph, type, *owner);
 }
 
 OPLINE_FOR_PYTHON opline_id opline_torch_add_layer(WatchedModel* watched, const char* path,
@@ -274,6 +282,14 @@ OPLINE_FOR_PYTHON void opline_torch_declare_site(WatchedModel* watched, Module* 
                                                  std::size_t count, bool is_inserted) {
   watched->model.DeclareSite(*graph, type, {layers, count}, is_inserted);
 }
+
+OPLINE_FOR_PYTHON bool opline_torch_time_native_kernel(const char* library, const char* name,
+                                                       std::size_t arguments) {
+  return TimeNativeKernel(library, name, arguments);
+}
+
+// For the runner, which knows which runs are warm-up.
+OPLINE_FOR_PYTHON std::uint32_t* opline_torch_run_flags() { return &hook::Run::flags; }
 
 OPLINE_FOR_PYTHON PyObject* opline_torch_timed_kernel(PyObject* wrapped) {
   static constinit hook::PyMethod method{"kernel", CallKernel};

@@ -8,9 +8,6 @@
 namespace opline::pytorch {
 namespace {
 
-// It has no destructor, which would make every access check for construction.
-constinit thread_local Recorder* g_recorder = nullptr;
-
 // Their results' sizes, or what Python does with them, depend on the data.
 bool MayDecideShapes(std::string_view type, const SeenTensors& inputs) {
   if (type == "aten::index")
@@ -25,42 +22,43 @@ bool MayDecideShapes(std::string_view type, const SeenTensors& inputs) {
 template <bool kHasShapes>
 constexpr Listener kOperatorListener{
     [](const Record& record) {
-      if (g_listening == Listening::kNothing) return;
-      // Compiled regions and custom functions have records too, which would hide all within them.
+      const Thread& thread = g_thread;
+      if (thread.listening == Listening::kNothing) return;
       const std::string_view name = g_core.name_of(&record);
+      if (thread.recorder->BeginPlannedOperator(&record, name)) return;
+      // Compiled regions and custom functions have records too, which would hide all within them.
       if (Contains(name, "::") && !name.starts_with("autograd::engine"))
-        g_recorder->BeginOperator(&record, name, kHasShapes ? &record : nullptr);
+        thread.recorder->BeginOperator(&record, name, kHasShapes ? &record : nullptr);
     },
     [](const Record& record) {
-      if (g_recorder != nullptr) g_recorder->EndOperator(&record, kHasShapes ? &record : nullptr);
+      if (Recorder* recorder = g_thread.recorder)
+        recorder->EndOperator(&record, kHasShapes ? &record : nullptr);
     }};
 
 constexpr Listener kNodeListener{[](const Record& record) {
-                                   if (g_recorder != nullptr) g_recorder->BeginNode(record);
+                                   if (Recorder* recorder = g_thread.recorder)
+                                     recorder->BeginNode(record);
                                  },
                                  [](const Record& record) {
-                                   if (g_recorder != nullptr) g_recorder->EndNode(record);
+                                   if (Recorder* recorder = g_thread.recorder)
+                                     recorder->EndNode(record);
                                  }};
 
 }  // namespace
 
 Recorder& Recorder::OfThisThread() {
-  if (g_recorder != nullptr) return *g_recorder;
+  if (g_thread.recorder != nullptr) return *g_thread.recorder;
   // Unlike a thread_local's destructor, this is not called at exit, when daemon threads still run.
   static const pthread_key_t kKey = [] {
     pthread_key_t key{};
-    pthread_key_create(&key, [](void* /*recorder*/) {
-      g_listening = Listening::kNothing;
-      delete std::exchange(g_recorder, nullptr);
-    });
+    pthread_key_create(&key,
+                       [](void* /*recorder*/) { delete std::exchange(g_thread, {}).recorder; });
     return key;
   }();
-  g_recorder = new Recorder();
-  pthread_setspecific(kKey, g_recorder);
-  return *g_recorder;
+  g_thread.recorder = new Recorder();
+  pthread_setspecific(kKey, g_thread.recorder);
+  return *g_thread.recorder;
 }
-
-Recorder* Recorder::IfAny() { return g_recorder; }
 
 std::string Recorder::ListenToOperators() {
   return AddListeners(kOperatorListener<false>, kOperatorListener<true>, kNodeListener);
@@ -75,10 +73,11 @@ bool Recorder::IsTracing() {
 
 void Recorder::Listen() {
   const bool is_in_module = frames_.size() > frames_of_backward_;
+  thread_.hides_nested = false;
   if (!is_in_module || open_.identity != nullptr || is_tracing_ || !watched_->sees_operators) {
-    g_listening = Listening::kNothing;
+    thread_.listening = Listening::kNothing;
   } else {
-    g_listening = choice_.plan ? Listening::kTimes : Listening::kShapes;
+    thread_.listening = choice_.plan ? Listening::kTimes : Listening::kShapes;
   }
 }
 
@@ -119,15 +118,35 @@ void Recorder::EndRun(bool succeeded) {
   frames_.clear();
   turns_.clear();
   frames_of_backward_ = 0;
-  g_listening = Listening::kNothing;
+  Listen();
   watched_.reset();
 }
 
-void Recorder::EnterModule(Module& module) {
-  ClaimNewNodes(open_.site);
+Recorder::RecentCall& Recorder::RecentCallOf(const void* object) {
+  return recent_calls_[reinterpret_cast<std::uintptr_t>(object) / 16 % recent_calls_.size()];
+}
+
+bool Recorder::EnterKnownCallee(const void* object) {
+  RecentCall& recent = RecentCallOf(object);
+  const std::uint64_t generation = Model::generation();
+  if (recent.object != object || recent.caller != module() || recent.generation != generation) {
+    Module* callee = watched_->model.FindCallee(module(), object);
+    if (callee == nullptr) return false;
+    recent = {object, module(), callee, OwnStep(*callee), generation};
+  }
+  Enter(*recent.callee, recent.step);
+  return true;
+}
+
+opline_id Recorder::OwnStep(Module& module) {
   bool is_new = false;
   const opline_id step = watched_->model.OwnStep(module, is_new);
   if (is_new && choice_.plan) LeavePlan();
+  return step;
+}
+
+void Recorder::Enter(Module& module, opline_id step) {
+  ClaimNewNodes(open_.site);
   Frame& frame = frames_.emplace_back(Frame{&module, step, turns_.size()});
   if (open_.identity != nullptr)
     frame.interrupted = std::make_unique<OpenOperator>(std::exchange(open_, {}));
@@ -151,10 +170,31 @@ void Recorder::BeginOperator(const void* identity, std::string_view type, const 
   ClaimNewNodes(nullptr);
   const Frame& frame = frames_.back();
   open_.site = &watched_->model.NextSite(*frame.module, type, turns_, frame.first_turn);
-  open_.step = ChooseStep(*open_.site, record);
+  OpenStep(identity, ChooseStep(*open_.site, record));
+}
+
+// It takes no lock, as it reads only what never changes of a site.
+bool Recorder::BeginPlannedOperator(const void* identity, std::string_view type) {
+  if (!choice_.plan || planned_ >= choice_.plan->size() || has_gradients_) return false;
+  const auto& [site, step] = (*choice_.plan)[planned_];
+  const Frame& frame = frames_.back();
+  if (site->caller != frame.module || site->type != type) return false;
+  const std::size_t position = frame.first_turn + site->slot;
+  while (position >= turns_.size()) turns_.push_back(0);
+  if (turns_[position] != site->turn) return false;
+  ++turns_[position], ++planned_;
+  open_.site = site;
+  open_.variant = nullptr;
+  OpenStep(identity, step);
+  return true;
+}
+
+void Recorder::OpenStep(const void* identity, opline_id step) {
   open_.identity = identity;
-  g_listening = Listening::kNothing;
-  opline_step_begin(open_.step);
+  open_.step = step;
+  thread_.listening = Listening::kNothing;
+  thread_.hides_nested = !DoOthersListen();
+  opline_step_begin(step);
 }
 
 void Recorder::LeavePlan() {
@@ -204,9 +244,9 @@ void Recorder::EndOperator(const void* identity, const Record* record) {
 }
 
 // Nodes that no operator made are those of a custom function.
-void Recorder::ClaimNewNodes(Site* site) {
+void Recorder::ClaimNodes(Site* site) {
   constexpr std::size_t kMostNodes = 1 << 16;
-  if (!has_gradients_ || frames_.empty() || is_tracing_) return;
+  if (frames_.empty() || is_tracing_) return;
   const std::uint64_t end = g_core.next_node();
   if (next_node_ == end) return;
   const Frame& frame = frames_.back();
@@ -254,7 +294,7 @@ void Recorder::EndBackward(bool succeeded) {
 }
 
 // A gradient that a model takes inside its own `forward` is part of that run.
-BackwardPass::BackwardPass() : recorder_(opline_is_recording() != 0 ? Recorder::IfAny() : nullptr) {
+BackwardPass::BackwardPass() : recorder_(opline_is_recording() != 0 ? g_thread.recorder : nullptr) {
   if (recorder_ != nullptr && recorder_->watched() != nullptr && !recorder_->is_in_backward_pass())
     recorder_ = nullptr;
   if (recorder_ != nullptr) recorder_->BeginBackward();

@@ -28,8 +28,6 @@ struct WatchedModel {
 class Recorder {
  public:
   static Recorder& OfThisThread();
-  // Null unless the thread has recorded something.
-  static Recorder* IfAny();
   // Returns what is missing for that, if anything.
   static std::string ListenToOperators();
 
@@ -42,7 +40,10 @@ class Recorder {
 
   void BeginRun(std::shared_ptr<WatchedModel> watched, const Arguments& arguments, bool trains);
   void EndRun(bool succeeded);
-  void EnterModule(Module& module);
+  void EnterModule(Module& module) { Enter(module, OwnStep(module)); }
+  // These two do nothing, and return false, unless the call is one that they expect.
+  bool EnterKnownCallee(const void* object);
+  bool BeginPlannedOperator(const void* identity, std::string_view type);
   void LeaveModule();
   // `identity` tells its end from that of another. `record` is null unless it has shapes.
   void BeginOperator(const void* identity, std::string_view type, const Record* record);
@@ -74,12 +75,28 @@ class Recorder {
     Site* site = nullptr;
     std::shared_ptr<WatchedModel> watched{};
   };
+  // Spares a call of a module the model's lock and table.
+  struct RecentCall {
+    const void* object = nullptr;
+    const Module* caller = nullptr;
+    Module* callee = nullptr;
+    opline_id step = 0;
+    std::uint64_t generation = 0;
+  };
 
+  RecentCall& RecentCallOf(const void* object);
+  opline_id OwnStep(Module& module);
+  void Enter(Module& module, opline_id step);
+  void OpenStep(const void* identity, opline_id step);
   opline_id ChooseStep(Site& site, const Record* record);
   void LeavePlan();
   void Listen();
-  void ClaimNewNodes(Site* site);
+  void ClaimNewNodes(Site* site) {
+    if (has_gradients_) ClaimNodes(site);
+  }
+  void ClaimNodes(Site* site);
 
+  Thread& thread_ = g_thread;
   std::shared_ptr<WatchedModel> watched_;
   std::vector<Frame> frames_;
   std::vector<std::uint32_t> turns_;
@@ -91,6 +108,7 @@ class Recorder {
   Plan seen_;
   SeenTensors outputs_;
   std::string key_;
+  std::array<RecentCall, 509> recent_calls_{};
 
   bool has_gradients_ = false;
   std::uint64_t next_node_ = 0;
@@ -99,6 +117,23 @@ class Recorder {
   std::size_t frames_of_backward_ = 0;
   Site* last_origin_ = nullptr;
   std::vector<std::pair<const Record*, opline_id>> nodes_;
+};
+
+// A step for as long as it lives, if the thread is in a run.
+class TimedKernel {
+ public:
+  explicit TimedKernel(std::string_view name)
+      : recorder_(g_thread.listening != Listening::kNothing ? g_thread.recorder : nullptr) {
+    if (recorder_ != nullptr && !recorder_->BeginPlannedOperator(this, name))
+      recorder_->BeginOperator(this, name, nullptr);
+  }
+  TimedKernel(const TimedKernel&) = delete;
+  ~TimedKernel() {
+    if (recorder_ != nullptr) recorder_->EndOperator(this, nullptr);
+  }
+
+ private:
+  Recorder* recorder_;
 };
 
 // For as long as the autograd engine works for this thread.

@@ -234,11 +234,11 @@ void BeginCheck(const hook::PyObject* x, const void* tensor, const void* storage
                                      }),
               .plain_class = ReadAt<const void*>(tensor, 0),
               .known_tensor = static_cast<const char*>(tensor)};
-  CheckWith(&kChecker);
+  g_thread.checker = &kChecker;
 }
 
 std::string EndCheck() {
-  CheckWith(nullptr);
+  g_thread.checker = nullptr;
   if (g_layout.tensor_in_object == 0 || g_layout.storage == 0 || g_layout.geometry == 0)
     return "a tensor's shape was not found";
   if (g_layout.inputs == 0 || g_layout.items == 0) return "an operator's inputs were not found";
