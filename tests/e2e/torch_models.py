@@ -62,7 +62,7 @@ class Convnet(nn.Module):
 
 
 def show(tensor):
-    print(hashlib.sha256(bytes(tensor.detach().contiguous().untyped_storage())).hexdigest())
+    print(hashlib.sha256(bytes(tensor.detach().clone().untyped_storage())).hexdigest())
 
 
 torch.manual_seed(0)
