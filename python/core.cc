@@ -92,7 +92,7 @@ nb::dict TimesOf(const Report& report) {
   const Selection& selection = report.selection;
   std::vector<double> wall;
   for (const RunId run : selection.runs)
-    wall.push_back(static_cast<double>(report.profile.runs[run].duration.count()));
+    wall.push_back(static_cast<double>(report.profile.runs[run].latency().count()));
   nb::list rows;
   for (const Row& row : report.rows) {
     std::vector<double> times(wall.size());

@@ -61,6 +61,13 @@ need_other_wheels() {
   need_wheel openvino .venv/bin/python onnxruntime-openvino==1.24.1
 }
 
+# The headers of two versions of CUDA, with CUPTI and NVTX. Only the tests use them.
+need_cuda_headers() {
+  need_wheel cuda12 .venv/bin/python nvidia-{cuda-cupti,cuda-nvcc,cuda-runtime,nvtx}-cu12==12.1.105
+  need_wheel cuda13 .venv/bin/python nvidia-{cuda-cupti,cuda-runtime,nvtx}==13.5.76 \
+    nvidia-cuda-crt==13.5.79 nvtx
+}
+
 # need_pytorch NAME REQUIREMENT...: PyTorch takes 6 GB, so it has an environment of its own.
 need_pytorch() {
   local place=.peers/$1

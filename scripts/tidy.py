@@ -24,6 +24,7 @@ PEERS_HEADERS = {
 HOST_FLAGS = ["-std=c++20", "-fopenmp", f"-I{ROOT}/include", f"-I{ROOT}/src"]
 HOST_FLAGS += [f"-isystem{path}" for path in ("/usr/include/opencv4", *PEERS_HEADERS.values())]
 HOST_FLAGS += [f"-idirafter{PEERS_HEADERS['acl_graph'].parent}"]
+CUDA_FLAGS = [*HOST_FLAGS, f"-isystem{ROOT}/.peers/wheels/cuda13/nvidia/cu13/include"]
 # Older releases also search the system's headers, and take four times as long.
 TIDY = ["clang-tidy-22", "--quiet", f"--config-file={ROOT}/.clang-tidy"]
 
@@ -52,6 +53,7 @@ def other_units() -> list[Unit]:
             for source in sources
             if PEERS_HEADERS.get(source.stem, ROOT).exists()
         ),
+        *(Unit(str(source), "c++", CUDA_FLAGS) for source in ROOT.glob("tests/programs/cuda/*.cc")),
         *(Unit(str(source), "cc", [f"-I{ROOT}/include"]) for source in ROOT.glob("tests/*/*.c")),
     ]
 

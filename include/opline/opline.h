@@ -219,6 +219,8 @@ OPLINE_API void opline_span_end(uint64_t key) OPLINE_OR();
 /* Stands for this execution of the current step, on any thread and at any later time. */
 typedef uint32_t opline_token;
 OPLINE_API opline_token opline_current(void) OPLINE_OR(0);
+/* The model of the innermost run that this thread has begun, or 0. */
+OPLINE_API opline_id opline_current_model(void) OPLINE_OR(0);
 
 /* A run that belongs to no thread, such as a server's request: any thread may close it, once. Only
  * the steps of threads that enter it are its own. */
@@ -240,6 +242,15 @@ OPLINE_API void opline_report_kernel(opline_token token, opline_id name, opline_
 /* What the device's clock reads now. It places kernels in time; their durations do not need it. */
 OPLINE_API void opline_sync_device(opline_id device, int64_t now_ns) OPLINE_OR();
 
+enum {
+  /* Its times are by CLOCK_MONOTONIC. Its run's latency then lasts at least until it has ended. */
+  OPLINE_LAUNCH_HOST_CLOCK = 2,
+  /* These two take only the token. It was captured for later replays, and did not run. A run that
+   * only captures is set-up. */
+  OPLINE_LAUNCH_CAPTURED = 4,
+  OPLINE_LAUNCH_LOST = 8 /* Its times were lost, so its run is left out. */
+};
+
 /* opline_report_kernel with more to say. What is 0 is unknown. */
 typedef struct opline_launch {
   size_t size;
@@ -250,12 +261,17 @@ typedef struct opline_launch {
   int64_t queued_ns, submitted_ns, begin_ns, end_ns;
   uint64_t global_size[3], local_size[3];
   uint64_t bytes; /* Moved, by a transfer. */
+  uint32_t flags;
+  /* For a replay: the token that it was captured with. That gives its step, and `token` its run. */
+  opline_token captured;
 } opline_launch;
 
 /* A token for one launch, taken just before it is queued. With `queued_ns` it places the kernel in
  * time, so opline_sync_device is not needed. A launch that is never reported shows as missing. */
 OPLINE_API opline_token opline_expect_launch(void) OPLINE_OR(0);
 OPLINE_API void opline_report_launch(const opline_launch* launch) OPLINE_OR();
+/* No more launches will be reported. Later runs of the models that had any are left out. */
+OPLINE_API void opline_lose_device(void) OPLINE_OR();
 
 /* One thread's part in a job, in nanoseconds of CLOCK_MONOTONIC. */
 typedef struct opline_worker {

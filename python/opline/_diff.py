@@ -31,9 +31,9 @@ def profile_of(side: Side) -> Profile:
 def diff(
     a: Side,
     b: Side,
-    inputs: Any = None,
     *,
     fail_on: float | None = None,
+    inputs: Any = None,
     dims: Mapping[str, int] | None = None,
     threads: int | None = None,
     rounds: int | None = None,

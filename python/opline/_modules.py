@@ -23,7 +23,7 @@ def bound(module: Callable[..., Any], inputs: Any) -> Callable[[], Any]:
     if "torch" not in sys.modules or inputs is None:
         raise Error(
             "a model must be a file, or a PyTorch module with its inputs",
-            "give a tensor, a tuple of arguments or a dict of keyword arguments after the module",
+            "give a tensor, a tuple of arguments or a dict of keyword arguments as inputs",
         )
     if isinstance(inputs, Mapping):
         return lambda: module(**inputs)

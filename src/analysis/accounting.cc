@@ -60,7 +60,11 @@ Accounting Accountant::Finish() {
     *part += self;
     in_steps += self;
   }
-  for (const RunId run : selection_.runs) account_.wall += profile_.runs[run].duration;
+  for (const RunId id : selection_.runs) {
+    const Run& run = profile_.runs[id];
+    account_.wall += run.latency();
+    account_.last_kernels += run.latency() - run.duration;
+  }
   if (!selection_.has_runs && first_ < last_) account_.wall = last_ - first_;
   if (const auto& averages = selection_.averages; averages && averages->has_latency) {
     const double total =

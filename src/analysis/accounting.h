@@ -14,6 +14,7 @@ struct Accounting {
   Nanos unmapped{};
   Nanos wait{};
   Nanos outside_steps{};
+  Nanos last_kernels{};  // The part of that after the host had ended the run.
   Nanos overlap{};
   std::optional<Nanos> device;  // Apart from the rest, which is the host's time.
   bool has_steps_in_jobs = false;

@@ -2,6 +2,7 @@
 
 #include <re2/re2.h>
 
+#include "base/gpu_attributes.h"
 #include "base/strings.h"
 
 namespace opline {
@@ -10,27 +11,29 @@ namespace {
 // A runtime can set properties of its own, so only those that we know are kept.
 void KeepKnown(Properties& properties) {
   std::erase_if(properties, [](const auto& property) {
-    return !property.first.starts_with("roof_") && !IsOneOf(property.first, {"backend",
-                                                                             "clock",
-                                                                             "cores",
-                                                                             "context_switches",
-                                                                             "counters",
-                                                                             "cpu",
-                                                                             "cpu_limit_percent",
-                                                                             "delay_ms",
-                                                                             "duration_ms",
-                                                                             "graph",
-                                                                             "inputs",
-                                                                             "items",
-                                                                             "keep_last_ms",
-                                                                             "opline_version",
-                                                                             "prefill_threads",
-                                                                             "sample_every",
-                                                                             "software",
-                                                                             "speed_probe_ns",
-                                                                             "threads",
-                                                                             "timer",
-                                                                             "warmup"});
+    const bool is_machines = property.first.starts_with("roof_") ||
+                             property.first.starts_with(GpuAttributes::KeyFor("GPU "));
+    return !is_machines && !IsOneOf(property.first, {"backend",
+                                                     "clock",
+                                                     "cores",
+                                                     "context_switches",
+                                                     "counters",
+                                                     "cpu",
+                                                     "cpu_limit_percent",
+                                                     "delay_ms",
+                                                     "duration_ms",
+                                                     "graph",
+                                                     "inputs",
+                                                     "items",
+                                                     "keep_last_ms",
+                                                     "opline_version",
+                                                     "prefill_threads",
+                                                     "sample_every",
+                                                     "software",
+                                                     "speed_probe_ns",
+                                                     "threads",
+                                                     "timer",
+                                                     "warmup"});
   });
 }
 

@@ -38,7 +38,7 @@ std::vector<InputsSummary> SummarizeInputs(const Profile& profile, const Selecti
       latencies.emplace_back(CanKeepEach(profile, selection.runs.size()));
     }
     summaries[summary].positions.push_back(position);
-    latencies[summary].Add(run.duration);
+    latencies[summary].Add(run.latency());
   }
   for (std::size_t i = 0; i < summaries.size(); ++i) summaries[i].wall = latencies[i].Summarize();
   return summaries;

@@ -16,7 +16,7 @@ Latencies SummarizeLatencies(const Profile& profile, const Selection& selection)
   std::map<ProcessId, std::size_t> runs_by_process;
   for (const RunId id : selection.runs) {
     const Run& run = profile.runs[id];
-    times.Add(run.duration);
+    times.Add(run.latency());
     if (run.slowed) ++latencies.slowed_runs;
     if (run.phase != first.phase || !HaveAlikeItems(run, first) || run.process != first.process ||
         run.is_of_no_thread)

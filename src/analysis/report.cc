@@ -30,13 +30,15 @@ std::string WhereItStopped(const Profile& profile, StepId id) {
 }
 
 void WarnOfDevices(const std::vector<Row>& rows, Report& report) {
-  std::set<std::string> backends;
+  std::set<std::string> backends, timed;
   for (const Row& row : rows) {
     for (const StepId id : row.steps) {
       const Step& step = report.profile.steps[id];
-      if (row.launch_only && step.launch_only) backends.insert(step.backend);
+      if (step.launch_only) (row.launch_only ? backends : timed).insert(step.backend);
     }
   }
+  // Where kernels are timed, a step without any has launched none.
+  std::erase_if(backends, [&](const std::string& backend) { return timed.contains(backend); });
   if (backends.empty()) return;
   report.warnings.push_back(fmt::format(
       "times on {} are launch only: they show queueing work, not the device running it{}",
@@ -136,7 +138,8 @@ void AddLosses(const Losses& losses, Report& report) {
 void AddCosts(std::vector<Row>& rows, Report& report) {
   report.roof = Roof::From(report.profile.properties);
   if (ShapesHold(report))
-    AddCosts(report.profile, report.selection, *report.layer_costs, report.roof, rows);
+    AddCosts(report.profile, report.selection, *report.layer_costs, {report.roof, report.gpu_roof},
+             rows);
   std::vector<NodeId> with_weights;
   for (const Row& row : rows) {
     if (!row.cost.flops) ++report.rows_without_cost;
@@ -193,6 +196,7 @@ class ReportBuilder {
                                              layers_.get(), groups_.get(), kernels_.get()}) {
       if (one != nullptr) pass.Feed(selection_, *one);
     }
+    if (all_->census.kernels > 0) pass.Feed(selection_, device_);
     // What belongs to no run is shown only with the first of several reports.
     if (selection_.index > 0) return;
     pass.Watch([&](const Window& window) {
@@ -212,6 +216,7 @@ class ReportBuilder {
                   .inputs = SummarizeInputs(profile_, selection_),
                   .tokens = SummarizeTokens(profile_, selection_),
                   .accounting = accountant_.Finish(),
+                  .device_use = device_.Finish(),
                   .contention = contention_,
                   .overhead = shared_.overhead,
                   .counters = counters_.Finish(profile_, selection_, shared_.counters_outside_runs),
@@ -229,11 +234,12 @@ class ReportBuilder {
     const Losses losses = estimator_.Finish();
     AddLosses(losses, report);
     AddTypicalTimes(selection_, losses, rows);
+    report.gpu_roof = GpuRoof::Of(profile_, device_.devices());
     AddCosts(rows, report);
     report.findings =
         MakeFindings({profile_, selection_, report.model, costs->flow(), rows, report.accounting,
                       report.contention, report.typical_wall_ns, report.latencies,
-                      report.inputs.size(), shared_.first_runs.Of(selection_)});
+                      report.inputs.size(), shared_.first_runs.Of(selection_), report.device_use});
     if (options_.wants_leaves) report.leaves = LeavesOf(profile_, selection_, losses, rows);
     if (kernels_) {
       report.kernel_rows = kernels_->Finish();
@@ -275,6 +281,7 @@ class ReportBuilder {
   SharedTotals& shared_;
   RunPlan plan_;
   Accountant accountant_{profile_, selection_};
+  DeviceWatcher device_{profile_, selection_};
   Contention contention_ = MeasureContention(profile_, *all_, selection_);
   LossEstimator estimator_{profile_, *all_, selection_, contention_};
   CounterTallies counters_{shared_.counters};

@@ -19,6 +19,7 @@
 #include "analysis/tokens.h"
 #include "base/result.h"
 #include "graph/layer_costs.h"
+#include "profile/gpu.h"
 #include "profile/roof.h"
 
 namespace opline {
@@ -58,6 +59,7 @@ struct Report {
   std::vector<InputsSummary> inputs;
   std::vector<TokenRate> tokens;
   Accounting accounting;
+  std::optional<DeviceUse> device_use;
   Contention contention;
   double typical_wall_ns = 0;  // Of a run, with preemption taken out.
   double lost_share = 0;       // Of the steps' time, what was taken out as preemption.
@@ -66,6 +68,7 @@ struct Report {
   std::optional<MemorySummary> memory;
   std::vector<ScopeRow> scopes;
   std::optional<Roof> roof;
+  std::optional<GpuRoof> gpu_roof;
   std::shared_ptr<const LayerCosts> layer_costs;
   Cost cost;  // Of all the layers that ran, where it is known.
   std::size_t rows_without_cost = 0;

@@ -28,7 +28,7 @@ std::vector<ModelSummary> SummarizeModels(const Profile& profile, const RunUses&
     if (run.mark != Run::Mark::kSetup) only_setup = false, active[run.model] = true;
     if (uses[id] != RunUse::kCounted) return;
     ++model.runs;
-    model.time += run.duration;
+    model.time += run.latency();
     if (!std::exchange(seen_phases[PhaseKey(run.model, run.phase)], true))
       model.phases.push_back(run.phase);
   });

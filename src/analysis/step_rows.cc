@@ -95,7 +95,9 @@ class StepRowBuilder final : public RowBuilder {
     if (by_kernel() || !kernel.place.step) {
       ++row.calls;
     } else {
-      TotalsOf(*kernel.place.step).kernels[kernel.name] += kernel.duration;
+      StepTotals& step = TotalsOf(*kernel.place.step);
+      step.kernels[kernel.name] += kernel.duration;
+      if (kernel.counts_as_call) ++step.executions;
     }
     Rank(growing, growing.device, run, kernel.duration);
   }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <set>
 
 #include "app/runtimes.h"
 #include "base/strings.h"
@@ -33,24 +34,34 @@ std::string ModuleOf(const HookInfo& info) {
 
 }  // namespace
 
-Result<Hooks> ChooseHooks(const std::string& list) {
-  Hooks all;
+Hooks KnownHooks() {
+  Hooks known;
   for (const RuntimeInfo* runtime : Runtimes()) {
-    if (runtime->hook != nullptr) all.push_back(runtime->hook);
+    if (runtime->hook != nullptr) known.push_back(runtime->hook);
   }
-  if (list == "all") return all;
-  Hooks chosen;
-  if (list == "none") return chosen;
+  return known;
+}
+
+Result<Hooks> ChooseHooks(const std::string& list) {
+  if (list == "none") return Hooks();
+  Hooks known = KnownHooks();
+  std::set<const HookInfo*> named;
+  bool wants_all = false;
   for (const std::string_view name : Split(list, ",")) {
-    const auto found = std::find_if(all.begin(), all.end(),
-                                    [&](const HookInfo* one) { return one->name == name; });
-    if (found == all.end()) {
+    const auto found = std::ranges::find(known, name, &HookInfo::name);
+    if (found == known.end() && name != "all") {
       return Error{fmt::format("there is no hook '{}'", name),
-                   "choose all, none, or some of " + ListHooks(all, &HookInfo::name, ",")};
+                   "choose all, none, or some of " + ListHooks(known, &HookInfo::name, ",")};
     }
-    if (std::find(chosen.begin(), chosen.end(), *found) == chosen.end()) chosen.push_back(*found);
+    if (found != known.end()) named.insert(*found);
+    wants_all = wants_all || name == "all";
   }
-  return chosen;
+  // A hook on request is of little use without those that give the layers.
+  wants_all = wants_all || std::ranges::all_of(named, &HookInfo::is_on_request);
+  std::erase_if(known, [&](const HookInfo* one) {
+    return !named.contains(one) && (one->is_on_request || !wants_all);
+  });
+  return known;
 }
 
 std::string ListHooks(const Hooks& hooks, std::string_view HookInfo::*member,
@@ -82,6 +93,14 @@ Result<HookEnvironment> HookEnvironment::Create(const Hooks& hooks) {
   for (const HookInfo* info : hooks) {
     if (const char* plugins = info->plugin_variable)
       variables[plugins] = WithEntry(plugins, directory / ModuleOf(*info));
+    if (info->injection_variable == nullptr) continue;
+    const char* given = std::getenv(info->injection_variable);
+    if (given == nullptr || *given == '\0' || Contains(given, ModuleOf(*info))) {
+      variables[info->injection_variable] = directory / ModuleOf(*info);
+    } else {
+      environment.warnings.push_back(fmt::format("{} is not recorded, as {} names another tool",
+                                                 info->title, info->injection_variable));
+    }
   }
   // AddressSanitizer refuses to start after any preloaded library, lest that interpose on it.
   variables["ASAN_OPTIONS"] = WithEntry("ASAN_OPTIONS", "verify_asan_link_order=0");

@@ -13,7 +13,8 @@ namespace opline {
 
 using Hooks = std::vector<const HookInfo*>;
 
-// `list` is "all", "none", or names with commas between.
+Hooks KnownHooks();
+// `list` is "none", or has names and "all" with commas between.
 Result<Hooks> ChooseHooks(const std::string& list);
 // One member of each, such as &HookInfo::title.
 std::string ListHooks(const Hooks& hooks, std::string_view HookInfo::*member,
@@ -24,6 +25,7 @@ struct HookEnvironment {
   static Result<HookEnvironment> Create(const Hooks& hooks);
 
   std::map<std::string, std::string> variables;
+  std::vector<std::string> warnings;
   std::optional<TempDir> alias;
 };
 

@@ -165,9 +165,15 @@ IdVector<ModelId, std::vector<StepId>> StepsInOrderOfExecution(const Profile& pr
 
 Status LinkModels(Profile& profile, const ModelFiles& files, const LoadOptions& options) {
   IdVector<ModelId, KnownGraphs> graphs;
-  for (Model& model : profile.models) graphs.Add(TakeAttachedGraphs(model));
-  OPLINE_TRY(AddModelFiles(profile, files, graphs));
   const IdVector<ModelId, std::vector<StepId>> steps = StepsInOrderOfExecution(profile);
+  for (const ModelId id : profile.models.ids()) {
+    Model& model = profile.models[id];
+    graphs.Add(TakeAttachedGraphs(model));
+    const RuntimeInfo* runtime = FindRuntime(model.runtime);
+    if (runtime != nullptr && runtime->find_layers != nullptr)
+      runtime->find_layers(profile, model, steps[id]);
+  }
+  OPLINE_TRY(AddModelFiles(profile, files, graphs));
   const IdVector<ModelId, link::RunInputs> inputs =
       link::GatherRunInputs(profile, options.warmup, options.process);
   for (const ModelId id : profile.models.ids()) {

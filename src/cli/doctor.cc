@@ -59,7 +59,7 @@ void CheckInstruments() {
 }
 
 void CheckHooks() {
-  const Hooks hooks = *ChooseHooks("all");
+  const Hooks hooks = KnownHooks();
   if (const auto made = HookEnvironment::Create(hooks); !made)
     return Line("Hooks", false, made.error().what, made.error().hint);
   Line("Hooks", true, ListHooks(hooks, &HookInfo::title, ", "),

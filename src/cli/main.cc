@@ -195,7 +195,7 @@ CLI::App* AddRecord(CLI::App& app, RecordArguments& arguments) {
   AddText(verb, "--model", arguments.model_files.original, "FILE",
           "The model's file, if the recording will not hold it");
   AddText(verb, "--hooks", arguments.hooks, "NAMES",
-          "all, none, or some of " + ListHooks(*ChooseHooks("all"), &HookInfo::name, ","));
+          "all, none, or some of " + ListHooks(KnownHooks(), &HookInfo::name, ","));
   AddDuration(verb, "--delay", record.delay_ms, 1e3, "s",
               "Record only from this long after the start", true);
   AddDuration(verb, "--duration", record.duration_ms, 1e3, "s",

@@ -73,6 +73,7 @@ std::vector<std::string> FilesOfProgram(const RecordArguments& arguments) {
 Result<RecordedProgram> RecordWithHooks(const RecordArguments& arguments, const Hooks& hooks,
                                         OutputFile& file, int* exec_errno) {
   OPLINE_LET(hooked, HookEnvironment::Create(hooks));
+  for (const std::string& warning : hooked.warnings) Warn(warning);
   RecordOptions options = arguments.record;
   options.environment = hooked.variables;
   // With the server there, a program that uses the SDK may be told to go that way.

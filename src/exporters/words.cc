@@ -169,14 +169,24 @@ void AddCostLines(const Report& report, Labelled& lines) {
   if (report.cost.flops > 0 && report.wall) {
     const double flops = report.cost.flops.value_or(0);
     const std::size_t unknown = report.rows_without_cost;
+    const bool may_outlast_runs = report.selection.summary.has_device_steps &&
+                                  !report.accounting.device && report.accounting.wait == Nanos(0);
     lines.emplace_back(
         "Work",
         List({RateText(flops, "FLOP") + " a run",
-              unknown == 0 ? RateText(flops / report.typical_wall_ns * 1e9, "FLOP/s") : "",
+              unknown == 0 && !may_outlast_runs
+                  ? RateText(flops / report.typical_wall_ns * 1e9, "FLOP/s")
+                  : "",
               report.cost.parameters > 0
                   ? QuantityText(report.cost.parameters.value_or(0), "") + " parameters"
                   : "",
               unknown > 0 ? "not counting " + Count(unknown, "row") + " of unknown cost" : ""}));
+  }
+  if (const std::optional<GpuRoof>& gpu = report.gpu_roof) {
+    lines.emplace_back("GPU roof", List({"nominal", gpu->name,
+                                         RateText(gpu->float32_flops, "FLOP/s") + " in float32",
+                                         RateText(gpu->float16_flops, "FLOP/s") + " in float16",
+                                         "memory " + RateText(gpu->bytes_per_second, "B/s")}));
   }
   if (!report.roof) return;
   std::vector<std::string> parts = {RateText(report.roof->float32_flops, "FLOP/s")};
@@ -184,6 +194,19 @@ void AddCostLines(const Report& report, Labelled& lines) {
     parts.push_back(level.name + " " + RateText(level.bytes_per_second, "B/s"));
   if (report.roof->is_disturbed) parts.emplace_back("estimated on a busy machine");
   lines.emplace_back("Roof", List(parts));
+}
+
+std::string DeviceUseLine(const DeviceUse& use) {
+  std::vector<std::string> parts;
+  for (const auto& [name, time] : {std::pair{"computing", use.computing},
+                                   {"only copying", use.copying},
+                                   {"waiting for launches", use.launching},
+                                   {"idle after a synchronization", use.synchronizing},
+                                   {"launched but not begun", use.queued}}) {
+    if (time > Nanos(0))
+      parts.push_back(fmt::format("{} {}", name, PercentText(use.ShareOf(time))));
+  }
+  return List(parts);
 }
 
 void AddTimeLines(const Report& report, Labelled& lines) {
@@ -205,13 +228,16 @@ void AddTimeLines(const Report& report, Labelled& lines) {
                                    {"inserted", account.inserted},
                                    {"unmapped", account.unmapped},
                                    {"waiting", account.wait},
-                                   {"outside steps", account.outside_steps},
+                                   {"outside steps", account.outside_steps - account.last_kernels},
+                                   {"until the last kernel", account.last_kernels},
                                    {"less overlap", account.overlap}}) {
     if (time > Nanos(0))
       parts.push_back(fmt::format("{} {}", name, PercentText(Fraction(time, report))));
   }
   lines.emplace_back("Wall time", List(parts) + (report.is_disturbed() ? ", as measured" : ""));
-  if (account.device) {
+  if (report.device_use) {
+    lines.emplace_back("Device", DeviceUseLine(*report.device_use));
+  } else if (account.device) {
     lines.emplace_back("Device", fmt::format("kernels ran for {} of the wall time, beside the host",
                                              PercentText(Fraction(*account.device, report))));
   }

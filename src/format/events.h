@@ -27,7 +27,7 @@ enum class EventKind : std::uint8_t {
   kToken = 12,   // id: a token, which stands for this place. detail 1: a launch is to follow.
   kKernelBegin = 13,  // Arguments: a token.
   kKernelEnd = 14,
-  kDeviceKernel = 15,  // Arguments: see DeviceArgument. detail 1: the token is withdrawn.
+  kDeviceKernel = 15,  // Arguments: see DeviceArgument. detail: the flags of a launch.
   kDeviceClock = 16,   // Arguments: the device's time now.
   kSpanBegin = 17,     // Arguments: a key.
   kSpanEnd = 18,       // Arguments: the key.
@@ -57,6 +57,7 @@ enum class EventKind : std::uint8_t {
   // Arguments: the length of the stretch that begins here; how long in it the threads that record
   // nothing ran, and waited for a processor; and how long a quota held the process back.
   kLoad = 36,
+  kDeviceLost = 37,  // The process reports no more launches.
 };
 
 // Times are by the device's clock. From kQueue on they may be absent, and 0 is unknown.
@@ -70,8 +71,14 @@ enum DeviceArgument {
   kSinceSubmitted,
   kMovedBytes,
   kSizes,  // The global and the local one, for each of three axes.
-  kDeviceArguments = kSizes + 6
+  kCapturedToken = kSizes + 6,
+  kDeviceArguments
 };
+
+inline constexpr std::uint32_t kLaunchWithdrawn = 1;  // Then it has only its token.
+inline constexpr std::uint32_t kLaunchByHostClock = 2;
+inline constexpr std::uint32_t kLaunchCaptured = 4;  // These two say why it was withdrawn.
+inline constexpr std::uint32_t kLaunchLost = 8;
 
 // Stands for a step or a run that sampling leaves out.
 inline constexpr std::uint32_t kUnsampledToken = UINT32_MAX;

@@ -28,6 +28,9 @@ struct HookInfo {
   std::string_view title;
   // A list of plug-ins that the runtime itself reads. The hook's module is added to it.
   const char* plugin_variable = nullptr;
+  // The same, but it names only one. If it is another tool's, the hook gives way.
+  const char* injection_variable = nullptr;
+  bool is_on_request = false;  // It is not among "all".
 };
 
 // A line of `opline doctor`.
@@ -56,8 +59,9 @@ struct RuntimeInfo {
   std::span<const Exporter* const> exporters{};
   std::span<const link::Linker> linkers{};
   std::span<const KnownBackend> backends{};  // As its steps spell them. Any other is unknown.
-  // Called for each of this runtime's models whenever a profile is read, after linking. A converted
-  // profile has been through it before, so a second call must change nothing.
+  // Called for each of this runtime's models whenever a profile is read, before and after linking.
+  // A converted profile has been through them before, so a second call must change nothing.
+  void (*find_layers)(Profile& profile, Model& model, std::span<const StepId> steps) = nullptr;
   Status (*resolve)(const link::ModelSteps& subject) = nullptr;
 
   const HookInfo* hook = nullptr;

@@ -50,6 +50,8 @@ struct DeviceKernel {
   std::optional<Nanos> since_submitted;
   WorkSize size;
   std::uint64_t bytes = 0;  // Moved, if it is a transfer.
+  // A replay executes no step on the host, so each one's first kernel counts as its call.
+  bool counts_as_call = false;
 };
 
 // One thread's part in a job.
@@ -104,8 +106,9 @@ struct Counter {
   std::optional<std::uint32_t> core;
   bool absolute = false;
   bool selected = false;
-  std::string unavailable;      // Why, if it is.
-  std::optional<Level> around;  // For an instrument: the finest level at which it measures.
+  std::string unavailable;       // Why, if it is.
+  std::optional<Level> around;   // For an instrument: the finest level at which it measures.
+  bool times_transfers = false;  // Each value is the length of a device's copy, from its time on.
 };
 
 struct CounterValue {

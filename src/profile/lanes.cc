@@ -23,6 +23,15 @@ Place Lanes::Lane::Current() const {
   return {};
 }
 
+bool Lanes::Lane::NoteLaunch() {
+  for (Frame& frame : open_.changeable_frames() | std::views::reverse) {
+    if (frame.kind != Frame::Kind::kStep) return false;
+    if (!lanes_.profile_.steps[frame.step].stand_in)
+      return !std::exchange(frame.has_launched, true);
+  }
+  return false;
+}
+
 std::optional<Place> Lanes::Lane::JustEnded() const {
   if (just_ended_ == Ended::kNothing) return std::nullopt;
   return Place{just_ended_ == Ended::kStep ? std::optional(ended_step_) : std::nullopt, ended_run_};

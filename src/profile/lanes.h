@@ -47,6 +47,8 @@ class Lanes {
     Nanos latest() const { return latest_; }
     // The step or run that the last event ended, if it ended one.
     std::optional<Place> JustEnded() const;
+    // Returns whether it is the first of this execution of the current step.
+    bool NoteLaunch();
     // When the outermost open step began.
     std::optional<Nanos> InStepSince() const;
 
@@ -62,6 +64,7 @@ class Lanes {
 
       Kind kind = Kind::kStep;
       bool is_guest = false;  // Its run is not the thread's own.
+      bool has_launched = false;
       StepId step{};
       RunId run = kNoRun;
       std::uint32_t preempted_ns = 0;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <map>
 #include <memory>
@@ -26,6 +27,7 @@ struct Run {
   enum class Mark : std::uint8_t { kNone, kWarmup, kSetup };
 
   Nanos end() const { return begin + duration; }
+  Nanos latency() const { return device_end ? std::max(duration, *device_end - begin) : duration; }
 
   ModelId model{};
   NameId phase = kNoName;
@@ -38,12 +40,15 @@ struct Run {
   bool is_tangled = false;  // A step on another thread may be of this run, or of one beside it.
   bool slowed = false;      // By another profiler, or by set-up.
   bool is_of_no_thread = false;  // Only what entered it is its own. It may have waited in a queue.
+  bool lacks_kernels = false;
+  bool captures = false;  // It recorded kernels for later replays.
   std::optional<InputsId> inputs;
   std::uint32_t items = 0;    // Tokens, as a rule. 0 if unknown.
   std::int32_t context = -1;  // How many came before them, or -1.
   Nanos begin{};
-  Nanos duration{};
+  Nanos duration{};  // On the host.
   Scheduling scheduling{};
+  std::optional<Nanos> device_end{};  // Of its last kernel, if those are timed by the host's clock.
 };
 
 struct Process {

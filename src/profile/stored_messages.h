@@ -212,11 +212,13 @@ struct Run {
   std::int32_t context = -1;
   bool is_of_no_thread = false;
   Scheduling scheduling;
+  std::optional<Time> device_end;
   static void Fields(auto& self, auto field) {
     field(1, self.model), field(2, self.phase), field(3, self.mark), field(4, self.whole);
     field(5, self.parallel), field(6, self.slowed), field(7, self.inputs), field(8, self.begin);
     field(9, self.duration), field(10, self.process), field(11, self.items);
     field(12, self.context), field(13, self.is_of_no_thread), field(14, self.scheduling);
+    field(15, self.device_end);
   }
 };
 
@@ -256,10 +258,12 @@ struct Kernel {
   std::optional<Time> since_queued, since_submitted;
   WorkSize size;
   std::uint64_t bytes = 0;
+  bool counts_as_call = false;
   static void Fields(auto& self, auto field) {
     field(1, self.name), field(2, self.device), field(3, self.queue), field(4, self.place);
     field(5, self.begin), field(6, self.duration), field(7, self.since_queued);
     field(8, self.since_submitted), field(9, self.size), field(10, self.bytes);
+    field(11, self.counts_as_call);
   }
 };
 
@@ -312,11 +316,12 @@ struct Counter {
   bool absolute = false, selected = false;
   std::string unavailable;
   std::optional<Level> around;
+  bool times_transfers = false;
   static void Fields(auto& self, auto field) {
     field(1, self.backend), field(2, self.category), field(3, self.name), field(4, self.description);
     field(5, self.unit), field(6, self.device), field(7, self.set), field(8, self.core);
     field(9, self.absolute), field(10, self.selected), field(11, self.unavailable);
-    field(12, self.around);
+    field(12, self.around), field(13, self.times_transfers);
   }
 };
 

@@ -39,7 +39,7 @@ class Restoring {
     for (const stored::Counter& one : catalog.counters.items) {
       profile.counters.Add({one.backend, one.category, one.name, one.description, one.unit,
                             one.device, one.set, one.core, one.absolute, one.selected,
-                            one.unavailable, LevelOf(one.around)});
+                            one.unavailable, LevelOf(one.around), one.times_transfers});
     }
     profile.marks_warmup = catalog.marks_warmup;
     if (const auto& overhead = catalog.overhead)
@@ -71,7 +71,8 @@ class Restoring {
             .context = run.context,
             .begin = TimeOf(run.begin),
             .duration = TimeOf(run.duration),
-            .scheduling = SchedulingOf(run.scheduling)};
+            .scheduling = SchedulingOf(run.scheduling),
+            .device_end = TimeOf(run.device_end)};
   }
 
   void ReadEvents(const stored::Window& from, Window& window) {
@@ -80,7 +81,8 @@ class Restoring {
       window.kernels.push_back({NameOf(one.name), NameOf(one.device), NameOf(one.queue),
                                 PlaceOf(one.place), TimeOf(one.begin), TimeOf(one.duration),
                                 TimeOf(one.since_queued), TimeOf(one.since_submitted),
-                                WorkSize{one.size.global, one.size.local}, one.bytes});
+                                WorkSize{one.size.global, one.size.local}, one.bytes,
+                                one.counts_as_call});
     }
     for (const stored::Job& job : from.jobs.items) window.jobs.push_back(JobOf(job));
     for (const stored::ScopeSpan& one : from.scope_spans.items) {

@@ -148,9 +148,10 @@ struct Storing {
   }
   static stored::Scope Of(const Scope& scope) { return {Of(scope.parent), Of(scope.name)}; }
   static stored::Counter Of(const Counter& counter) {
-    return {counter.backend,  counter.category, counter.name,        counter.description,
-            counter.unit,     counter.device,   counter.set,         counter.core,
-            counter.absolute, counter.selected, counter.unavailable, Of(counter.around)};
+    return {counter.backend,        counter.category, counter.name,        counter.description,
+            counter.unit,           counter.device,   counter.set,         counter.core,
+            counter.absolute,       counter.selected, counter.unavailable, Of(counter.around),
+            counter.times_transfers};
   }
   static stored::Overhead Of(const LatencySamples& overhead) {
     return {Each(overhead.profiled), Each(overhead.unprofiled), overhead.paired};
@@ -178,7 +179,8 @@ struct Storing {
             .items = run.items,
             .context = run.context,
             .is_of_no_thread = run.is_of_no_thread,
-            .scheduling = Of(run.scheduling)};
+            .scheduling = Of(run.scheduling),
+            .device_end = Of(run.device_end)};
   }
   static stored::Executions Of(const std::vector<Execution>& executions) {
     stored::Executions columns;
@@ -205,7 +207,8 @@ struct Storing {
             .since_queued = Of(kernel.since_queued),
             .since_submitted = Of(kernel.since_submitted),
             .size = {kernel.size.global, kernel.size.local},
-            .bytes = kernel.bytes};
+            .bytes = kernel.bytes,
+            .counts_as_call = kernel.counts_as_call};
   }
   static stored::Worker Of(const Worker& worker) {
     return {worker.thread, Of(worker.begin), Of(worker.duration), Of(worker.busy),

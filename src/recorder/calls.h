@@ -70,7 +70,9 @@
   X(void, run_items, (uint32_t a, int64_t b), (a, b))                                              \
   X(void, describe_backend, (opline_id a, const opline_backend_info* b), (a, b))                   \
   X(void, stats_reset_id, (opline_stats* a, opline_id b), (a, b))                                 \
-  X(void, run_discard, (opline_id a), (a))
+  X(void, run_discard, (opline_id a), (a))                                                         \
+  X(opline_id, current_model, (), ())                                                              \
+  X(void, lose_device, (), ())
 // clang-format on
 
 // This copy's own versions, in calls_*.cc.

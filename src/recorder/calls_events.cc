@@ -70,6 +70,7 @@ void span_begin(opline_id name, uint64_t key) noexcept {
 }
 void span_end(uint64_t key) noexcept { thread::Write(EventKind::kSpanEnd, 0, {key}); }
 opline_token current() noexcept { return thread::NewToken(false); }
+opline_id current_model() noexcept { return thread::CurrentModel(); }
 opline_token expect_launch() noexcept { return thread::NewToken(true); }
 void kernel_begin(opline_token token, opline_id name) noexcept { thread::BeginKernel(token, name); }
 void kernel_end(opline_id name) noexcept { thread::EndKernel(name); }
@@ -85,7 +86,13 @@ void report_launch(const opline_launch* given) noexcept {
   const opline_launch launch = Widen(given);
   RingWriter* writer = !thread::IsUnsampled(launch.token) ? thread::Writer() : nullptr;
   if (writer == nullptr) return;
-  if (launch.name == 0) return writer->Write(Tag(EventKind::kDeviceKernel, 1), 0, {launch.token});
+  static_assert(OPLINE_LAUNCH_HOST_CLOCK == format::kLaunchByHostClock &&
+                OPLINE_LAUNCH_CAPTURED == format::kLaunchCaptured &&
+                OPLINE_LAUNCH_LOST == format::kLaunchLost);
+  if (const std::uint32_t why = launch.flags & (format::kLaunchCaptured | format::kLaunchLost);
+      launch.name == 0 || why != 0)
+    return writer->Write(Tag(EventKind::kDeviceKernel, format::kLaunchWithdrawn | why), 0,
+                         {launch.token});
   const auto since = [&](std::int64_t time) {
     return time == 0 ? 0 : Bits(launch.begin_ns) - Bits(time) + 1;
   };
@@ -104,12 +111,16 @@ void report_launch(const opline_launch* given) noexcept {
                                             global[1],
                                             local[1],
                                             global[2],
-                                            local[2]};
+                                            local[2],
+                                            launch.captured};
   std::span<const std::uint64_t> arguments = values;
   while (arguments.size() > 1 && arguments.back() == 0)
     arguments = arguments.first(arguments.size() - 1);
-  writer->Write(Tag(EventKind::kDeviceKernel), launch.name, arguments);
+  writer->Write(Tag(EventKind::kDeviceKernel, launch.flags & format::kLaunchByHostClock),
+                launch.name, arguments);
 }
+
+void lose_device() noexcept { thread::Write(EventKind::kDeviceLost, 0); }
 
 void report_job(opline_id pool, opline_id name, int64_t begin_ns, uint32_t threads,
                 const opline_worker* workers, size_t count) noexcept {

@@ -147,7 +147,7 @@ void Listeners::Handle(Stream& stream, const format::Event& event) {
                    .begin_ns = static_cast<std::int64_t>(stream.job.begin_ns + arguments[0]),
                    .duration_ns = static_cast<std::int64_t>(arguments[1])});
     case EventKind::kDeviceKernel:
-      if (event.detail() != 0) return;
+      if ((event.detail() & format::kLaunchWithdrawn) != 0) return;
       return Emit({.kind = OPLINE_EVENT_KERNEL,
                    .id = event.id,
                    .thread = stream.thread,

@@ -45,6 +45,9 @@ struct State {
   std::array<std::pair<std::uint32_t, opline_id>, 8> before_entering{};
   std::uint32_t entered_runs = 0;
 
+  std::array<opline_id, 8> models{};  // Of the runs that it has begun, the outermost first.
+  std::uint32_t begun_runs = 0;
+
   ThreadMeter meter;
   std::uint32_t metered_runs = 0;  // Begun or entered, and not over.
 
@@ -93,7 +96,8 @@ void WatchForExit() {
     if (settings.instruments) state.instruments = new InstrumentStack(settings.instruments);
   }
   if (missed_events)
-    state.unsampled_depth = state.unsampled_model = state.entered_runs = state.metered_runs = 0;
+    state.unsampled_depth = state.unsampled_model = state.entered_runs = state.metered_runs =
+        state.begun_runs = 0;
   state.epoch = settings.epoch;
   state.pauses = settings.pauses;
   state.ring_generation = settings.ring_generation;
@@ -192,6 +196,7 @@ std::uint32_t RunBeginTag(std::uint32_t flags) {
 void BeginRun(opline_id model, opline_id phase, std::uint32_t flags) noexcept {
   State* state = Ready();
   if (state == nullptr) return;
+  state->models[state->begun_runs++ % state->models.size()] = model;
   // Its last run never ended, which must not silence the thread for good.
   if (state->unsampled_depth > 0 && state->unsampled_model == model)
     Mute(*state, -static_cast<int>(state->unsampled_depth));
@@ -212,6 +217,7 @@ void BeginRun(opline_id model, opline_id phase, std::uint32_t flags) noexcept {
 void EndRun(opline_id model, format::RunEnding ending) noexcept {
   State* state = Ready();
   if (state == nullptr) return;
+  if (state->begun_runs > 0) --state->begun_runs;
   if (state->unsampled_depth > 0) {
     if (state->unsampled_model != model) return Mute(*state, -1);
     Mute(*state, -static_cast<int>(state->unsampled_depth));
@@ -266,6 +272,12 @@ void LeaveRun() noexcept {
   std::tie(state->unsampled_depth, state->unsampled_model) =
       state->before_entering[--state->entered_runs];
   state->AllowInlineIfPlain();
+}
+
+opline_id CurrentModel() noexcept {
+  const State* state = Ready();
+  if (state == nullptr || state->begun_runs == 0) return 0;
+  return state->models[(state->begun_runs - 1) % state->models.size()];
 }
 
 // The token is only a mark in this thread's stream, and the reader sees what step it fell in. So

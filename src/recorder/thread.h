@@ -20,6 +20,7 @@ opline_token OpenRun(opline_id model, opline_id phase, std::uint32_t flags) noex
 void CloseRun(opline_token run, bool failed) noexcept;
 void EnterRun(opline_token run) noexcept;
 void LeaveRun() noexcept;
+opline_id CurrentModel() noexcept;
 opline_token NewToken(bool for_launch) noexcept;
 void BeginKernel(opline_token token, opline_id name) noexcept;
 void EndKernel(opline_id name) noexcept;

@@ -56,9 +56,9 @@ void DetailReader::Add(Stream& stream, const format::Event& event, const Values&
     case EventKind::kSpanEnd:
       return EndSpan(stream, time, arguments[0]);
     case EventKind::kToken:
-      return origins_.AddToken(
-          stream.source, event.id,
-          {OriginOf(stream, time, TokenInForce(stream)), time, event.detail() != 0});
+      return origins_.AddToken(stream.source, event.id,
+                               {OriginOf(stream, time, TokenInForce(stream)), time,
+                                event.detail() != 0, stream.lane->NoteLaunch()});
     case EventKind::kRunInputs:
       if (const RunId run = stream.lane->Current().run; run != kNoRun && reading_.survey != nullptr)
         reading_.survey->profile.runs[run].inputs =
@@ -83,6 +83,10 @@ void DetailReader::Add(Stream& stream, const format::Event& event, const Values&
       return EndKernel(stream, event);
     case EventKind::kDeviceKernel:
       return devices_.AddKernel(stream.source, event, arguments);
+    case EventKind::kDeviceLost:
+      if (reading_.survey != nullptr)
+        reading_.survey->hindsight.devices_lost.try_emplace(ProcessId{stream.source}, time);
+      return;
     case EventKind::kDeviceClock:
       return devices_.AddClockReading(stream.source, event, arguments[0]);
     case EventKind::kAllocation:
@@ -244,7 +248,8 @@ DetailReader::Leftovers DetailReader::Finish() {
   jobs_.Finish();
   for (const auto& [id, source] : sources_) leftovers_.unended_keys += source.spans.unended();
   leftovers_.backward_kernels = devices_.backward();
-  leftovers_.unreported_kernels = origins_.CountLaunchesAwaited();
+  leftovers_.unreported_kernels = origins_.LoseLaunchesAwaited();
+  leftovers_.replays_of_unseen_captures = devices_.replays_of_unseen_captures();
   return leftovers_;
 }
 

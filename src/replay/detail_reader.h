@@ -47,6 +47,7 @@ class DetailReader {
     std::size_t unknown_keys = 0;
     std::size_t items_outside_runs = 0;
     std::size_t backward_kernels = 0;
+    std::size_t replays_of_unseen_captures = 0;
     std::size_t unreported_kernels = 0;  // They were launched, and nothing more was heard.
   };
 

@@ -22,7 +22,10 @@ void DeviceReader::AddKernel(format::SourceId source, const format::Event& event
   const auto token_id = static_cast<std::uint32_t>(arguments[format::kLaunchToken]);
   Token* const token = origins_.FindToken(source, token_id);
   if (token != nullptr) token->awaits_launch = false;
-  if (event.detail() != 0) return;
+  if ((event.detail() & format::kLaunchWithdrawn) != 0) {
+    if (token != nullptr) NoteWithdrawal(*token, event.detail());
+    return;
+  }
   const std::uint64_t duration = arguments[format::kDeviceDuration];
   if (duration > kLongestNs) {
     ++backward_;
@@ -45,22 +48,56 @@ void DeviceReader::AddKernel(format::SourceId source, const format::Event& event
     kernel.size.global[axis] = arguments[format::kSizes + 2 * axis];
     kernel.size.local[axis] = arguments[format::kSizes + 2 * axis + 1];
   }
-  PlaceOnHost(source, token, Nanos(event.time_ns), kernel);
+  const bool is_by_host_clock = (event.detail() & format::kLaunchByHostClock) != 0;
+  if (!is_by_host_clock) MoveToHostClock(token, kernel);
+  FindPlace(source, token, Nanos(event.time_ns), kernel);
+  if (const auto captured = static_cast<std::uint32_t>(arguments[format::kCapturedToken]))
+    TakeStepOfCapture(source, captured, kernel);
+  if (is_by_host_clock) ExtendRun(kernel);
   reading_.Emit(&Window::kernels, kernel, kernel.place.run);
 }
 
-void DeviceReader::PlaceOnHost(format::SourceId source, const Token* token, Nanos reported,
-                               DeviceKernel& kernel) {
+void DeviceReader::NoteWithdrawal(const Token& token, std::uint32_t flags) const {
+  if (reading_.survey == nullptr || token.origin.place.run == kNoRun) return;
+  Run& run = reading_.survey->profile.runs[token.origin.place.run];
+  run.lacks_kernels = run.lacks_kernels || (flags & format::kLaunchLost) != 0;
+  run.captures = run.captures || (flags & format::kLaunchCaptured) != 0;
+}
+
+void DeviceReader::TakeStepOfCapture(format::SourceId source, std::uint32_t token,
+                                     DeviceKernel& kernel) {
+  const Token* captured = origins_.FindToken(source, token);
+  if (captured == nullptr) ++replays_of_unseen_captures_;
+  if (captured == nullptr || !captured->origin.place.step) return;
+  kernel.counts_as_call =
+      captured->is_first_launch && captured->origin.place.step != kernel.place.step;
+  kernel.place.step = captured->origin.place.step;
+}
+
+void DeviceReader::ExtendRun(const DeviceKernel& kernel) const {
+  if (reading_.survey == nullptr || kernel.place.run == kNoRun) return;
+  Run& run = reading_.survey->profile.runs[kernel.place.run];
+  const Nanos end = kernel.begin.value_or(Nanos(0)) + kernel.duration;
+  if (end - run.begin <= kLongestDuration)
+    run.device_end = std::max(run.device_end.value_or(end), end);
+}
+
+void DeviceReader::MoveToHostClock(const Token* token, DeviceKernel& kernel) const {
   const Nanos begin = kernel.begin.value_or(Nanos(0));
   const Nanos queued = begin - kernel.since_queued.value_or(Nanos(0));
   std::optional<Nanos> offset;
   if (reading_.survey != nullptr && token != nullptr && kernel.since_queued)
     reading_.survey->hindsight.clocks.AddLaunch(kernel.device, queued, token->taken);
-  // It may be reported from within any later step, so only a token can say whose it is.
   const bool launch_is_known = token != nullptr && !token->origin.is_lost;
   if (reading_.survey == nullptr || (!launch_is_known && !reading_.is_first_survey()))
     offset = reading_.hindsight.clocks.OffsetAt(kernel.device, queued);
   kernel.begin = offset ? std::optional(begin + *offset) : std::nullopt;
+}
+
+void DeviceReader::FindPlace(format::SourceId source, const Token* token, Nanos reported,
+                             DeviceKernel& kernel) const {
+  // It may be reported from within any later step, so only a token can say whose it is.
+  const bool launch_is_known = token != nullptr && !token->origin.is_lost;
   if (launch_is_known) kernel.place = token->origin.place;
   if (kernel.place.step || kernel.place.run != kNoRun) return;
   // The first survey does not know the clocks yet, so the kernel may lie in any run.

@@ -17,14 +17,20 @@ class DeviceReader {
 
   // Those that end before they begin.
   std::size_t backward() const { return backward_; }
+  std::size_t replays_of_unseen_captures() const { return replays_of_unseen_captures_; }
 
  private:
-  void PlaceOnHost(format::SourceId source, const Token* token, Nanos reported,
-                   DeviceKernel& kernel);
+  void NoteWithdrawal(const Token& token, std::uint32_t flags) const;
+  void MoveToHostClock(const Token* token, DeviceKernel& kernel) const;
+  void FindPlace(format::SourceId source, const Token* token, Nanos reported,
+                 DeviceKernel& kernel) const;
+  void TakeStepOfCapture(format::SourceId source, std::uint32_t token, DeviceKernel& kernel);
+  void ExtendRun(const DeviceKernel& kernel) const;
 
   Reading& reading_;
   Origins& origins_;
   std::size_t backward_ = 0;
+  std::size_t replays_of_unseen_captures_ = 0;
 };
 
 }  // namespace opline::replay

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <unordered_map>
 
@@ -21,6 +22,7 @@ struct Token {
   Origin origin;
   Nanos taken{};
   bool awaits_launch = false;
+  bool is_first_launch = false;  // Of one execution of its step.
 };
 
 // A thread's part in a job. What it does meanwhile, it does for the step that handed the job out.
@@ -41,6 +43,7 @@ struct Hindsight {
   std::unordered_map<std::uint64_t, std::optional<Token>> late_tokens;
   // After how many events nothing more is charged to each run.
   SpillVector<RunId, std::uint64_t> last_use;
+  std::map<ProcessId, Nanos> devices_lost;  // From when on launches went unseen.
   Nanos longest_job{};
   bool has_workers = false;
   bool has_marked_kernels = false;

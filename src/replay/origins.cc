@@ -28,14 +28,15 @@ void Origins::AddToken(format::SourceId source, std::uint32_t token, const Token
       if (late.was_sought) survey->is_worth_repeating = true;
     }
     const bool was_launched = late.token && !late.token->awaits_launch;
-    late.token = {taken.origin, taken.taken, taken.awaits_launch && !was_launched};
+    late.token = taken;
+    late.token->awaits_launch = taken.awaits_launch && !was_launched;
     return;
   }
   const std::size_t position = SlotOfToken(source, token);
   if (position >= recent_.size()) recent_.resize(position + 1);
   Slot& slot = recent_[position];
   has_forgotten_ = has_forgotten_ || slot.key != 0;
-  if (slot.token.awaits_launch) ++forgotten_launches_;
+  if (slot.token.awaits_launch) LoseLaunch(slot.token);
   slot = {key, taken};
 }
 
@@ -87,11 +88,20 @@ void Origins::AddWorker(format::SourceId source, const Worker& worker, const Pla
   reading_.survey->is_worth_repeating = true;
 }
 
-std::size_t Origins::CountLaunchesAwaited() const {
-  std::size_t count = forgotten_launches_;
-  for (const Slot& slot : recent_) count += slot.token.awaits_launch ? 1 : 0;
-  for (const auto& [key, late] : late_) count += late.token && late.token->awaits_launch ? 1 : 0;
-  return count;
+void Origins::LoseLaunch(const Token& token) {
+  ++lost_launches_;
+  if (reading_.survey != nullptr && token.origin.place.run != kNoRun)
+    reading_.survey->profile.runs[token.origin.place.run].lacks_kernels = true;
+}
+
+std::size_t Origins::LoseLaunchesAwaited() {
+  for (const Slot& slot : recent_) {
+    if (slot.token.awaits_launch) LoseLaunch(slot.token);
+  }
+  for (const auto& [key, late] : late_) {
+    if (late.token && late.token->awaits_launch) LoseLaunch(*late.token);
+  }
+  return lost_launches_;
 }
 
 }  // namespace opline::replay

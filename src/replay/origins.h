@@ -20,7 +20,8 @@ class Origins {
   Origin OfThread(format::SourceId source, std::uint32_t thread, Place place, Nanos time);
   void AddWorker(format::SourceId source, const Worker& worker, const Place& job);
 
-  std::size_t CountLaunchesAwaited() const;
+  // At the end. Returns how many have been lost in all.
+  std::size_t LoseLaunchesAwaited();
 
  private:
   struct Slot {
@@ -32,6 +33,7 @@ class Origins {
     bool was_sought = false;
   };
 
+  void LoseLaunch(const Token& token);
   Survey* learning() const {
     return reading_.survey != nullptr && !reading_.survey->is_last ? reading_.survey : nullptr;
   }
@@ -40,7 +42,7 @@ class Origins {
   std::vector<Slot> recent_;
   std::unordered_map<std::uint64_t, LateToken> late_;
   bool has_forgotten_ = false;
-  std::size_t forgotten_launches_ = 0;
+  std::size_t lost_launches_ = 0;
   IdMap<std::uint64_t, Nanos> last_outside_steps_;  // By source and thread.
   std::shared_ptr<SpillList<Stint>::Store> stint_store_ =
       std::make_shared<SpillList<Stint>::Store>();

@@ -5,6 +5,7 @@
 #include "base/strings.h"
 #include "replay/converted.h"
 #include "replay/describe.h"
+#include "replay/device_runs.h"
 #include "replay/replayer.h"
 #include "replay/scheduling_reader.h"
 
@@ -70,6 +71,7 @@ class RecordingReader {
     AddMeteredRuns(index_.descriptions, profile_);
     OPLINE_TRY(ReadPackets(faults_.lanes));
     ExplainLeftovers(faults_);
+    LeaveOutRunsWithoutKernels(hindsight_, profile_);
     if (profile_.source_census.has_loose_work) EnsureLooseModel(profile_);
     ExplainDamage();
     profile_.source = std::make_shared<RecordedSource>(
@@ -164,6 +166,11 @@ class RecordingReader {
     note(left.details.unreported_kernels, "device kernel",
          "left out for having failed, or not been seen to finish when the recording ended");
     note(left.details.backward_kernels, "device kernel", "left out for ending before beginning");
+    if (const std::size_t count = left.details.replays_of_unseen_captures; count > 0) {
+      profile_.warnings.push_back(
+          Count(count, "replayed kernel") +
+          " could not be given a layer, as the graph's capture was not recorded");
+    }
     note(lanes.unpaired, "event", "left out: a begin without its end, or the reverse");
     // Where the file stops early, it says nothing of where the program stopped.
     if (damage_.cut_off || damage_.lost_chunks > 0 || ends_early) return;

@@ -151,8 +151,11 @@ class Replayer final : Lanes {
       begun.scheduling.is_known = (event.detail() & format::kRunMetered) != 0;
       loads_.BeginRun(run, begun);
     }
-    // Each survey adds them up anew.
-    if (reading_.survey != nullptr) reading_.survey->profile.runs[run].items = 0;
+    // Each survey finds these anew.
+    if (reading_.survey != nullptr) {
+      Run& begun = reading_.survey->profile.runs[run];
+      begun.items = 0, begun.lacks_kernels = false;
+    }
     if (reading_.survey == nullptr && reading_.profile.runs[run].whole)
       unfinished_.emplace(reading_.hindsight.last_use[run], run);
   }

@@ -1,9 +1,11 @@
 # A line for each runtime, in any order.
 add_subdirectory(acl)
 add_subdirectory(armnn)
+add_subdirectory(cuda)
 add_subdirectory(litert)
 add_subdirectory(llama)
 add_subdirectory(nntrainer)
+add_subdirectory(nvtx)
 add_subdirectory(onert)
 add_subdirectory(onnxruntime)
 add_subdirectory(opencl)

@@ -66,7 +66,13 @@ def test_a_hook_needs_no_library_that_could_clash_with_the_hosts():
             assert needed.startswith(("libc.", "libm.", "ld-", "libopline")), module
         symbols = subprocess.check_output(["nm", "-Dj", "--defined-only", module], text=True)
         others = {symbol for symbol in symbols.split() if "opline" not in symbol}
-        assert others <= {"RegisterCustomOps", "clGetLayerInfo", "clInitLayer"}
+        assert others <= {
+            "InitializeInjection",
+            "InitializeInjectionNvtx2",
+            "RegisterCustomOps",
+            "clGetLayerInfo",
+            "clInitLayer",
+        }
 
 
 def test_the_users_own_preload_stays_first(file):
@@ -84,7 +90,8 @@ def test_a_static_program_is_told_what_was_looked_for(file):
     program = host("openmp", "-fopenmp", "-l:libgomp.a", compiler="c++")
     message = record(file, program).stderr
     assert (
-        "llama.cpp and ggml, ONE, ONNX Runtime, OpenCL, OpenCV, OpenMP, pthreadpool" in message
+        "llama.cpp and ggml, NVTX, ONE, ONNX Runtime, OpenCL, OpenCV, OpenMP, pthreadpool"
+        in message
         and "linked statically" in message
     )
 
@@ -106,7 +113,7 @@ def test_hooks_can_be_chosen(file):
     program = host("pthreadpool", "-lpthreadpool")
     assert "of: OpenMP, libopline" in record(file, program, flags=["--hooks", "openmp"]).stderr
     assert record(file, "sh", "-c", "echo $LD_PRELOAD", flags=["--hooks", "none"]).stdout == "\n"
-    assert "opencl" in refused("record", "--hooks", "cuda", "--", "true", status=125)
+    assert "opencl" in refused("record", "--hooks", "metal", "--", "true", status=125)
 
 
 def test_children_are_followed(file):

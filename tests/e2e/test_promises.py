@@ -14,6 +14,7 @@ pytestmark = pytest.mark.asan
 PINNED = ROOT / "tests/pinned"
 RECORDINGS = sorted(PINNED.glob("format-*/*.opline"))
 WORDING = {"message", "remedy", "warnings"}  # It may improve.
+LATER_FINDINGS = {"device-copies", "device-sync"}
 unsanitized = not_when(SANITIZED, "needs a build without sanitizers")
 
 
@@ -50,6 +51,10 @@ def test_a_released_recording_gives_the_same_reports(file):
     for command, expected in promised.items():
         words = [file if word == "FILE" else word for word in command.split()]
         given = json.loads(opline(*words, "--format", "json").stdout)
+        if "findings" in expected:
+            given["findings"] = [
+                one for one in given["findings"] if one["id"] not in LATER_FINDINGS
+            ]
         assert list(differences(expected, given)) == [], command
         assert len(given["warnings"]) == len(expected["warnings"]), command
 

@@ -100,6 +100,16 @@ def test_an_export_has_its_modules_and_none_of_the_authors_paths(exported, file)
     assert "tests/e2e" not in opline("report", file, "--format", "json").stdout
 
 
+def test_a_spelt_out_activation_shows_what_it_ran_as(file):
+    body = """
+        model = nn.Sequential(nn.Linear(32, 64), nn.Tanh(), nn.GELU()).eval()
+        torch.onnx.export(model, (torch.ones(4, 32),), "new.onnx", opset_version=18, verbose=False)
+    """
+    run_alone(file, body)
+    (row,) = [row for row in run(file.with_name("new.onnx"))["rows"] if "Gelu" in row["type"]]
+    assert "Erf" in {layer["type"] for layer in row["layers"]} and modules_of(row) == {"2"}
+
+
 def test_a_recording_lines_up_with_its_export(exported, file):
     run(exported.with_name("Convnet.onnx"), "-o", file, runs=10)
     result = json.loads(opline("diff", exported, file, "--format", "json").stdout)

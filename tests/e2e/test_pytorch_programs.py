@@ -250,7 +250,7 @@ def test_two_modules_are_compared_in_turn(file):
     body = """
         import opline
         small, large = Encoder(depth=1), Encoder(depth=8)
-        diff = opline.diff(small, large, torch.ones(1, 8, 32), fail_on=0.05, rounds=10)
+        diff = opline.diff(small, large, inputs=torch.ones(1, 8, 32), fail_on=0.05, rounds=10)
         added = {row["name"].split(".")[1][0] for row in diff.rows() if row["verdict"] == "added"}
         print(diff.gate, diff.report()["interleaved"], *sorted(added))
     """

@@ -26,7 +26,7 @@ def test_a_runtime_that_cannot_take_the_file_says_which_can(cnn, verb):
     files = [cnn, cnn] if verb == "diff" else [cnn]
     message = refused(verb, *files, "--runtime", "llama")
     assert "'llama' cannot run" in message and "ONNX" in message and "choose onnxruntime" in message
-    assert "llama, onert, onnxruntime" in refused(verb, *files, "--runtime", "pytorch")
+    assert "llama, onert, onnxruntime" in refused(verb, *files, "--runtime", "caffe")
 
 
 def test_a_sweep_heeds_it_too(tflite):
@@ -65,7 +65,7 @@ def test_an_unknown_file_is_taken_for_no_format(cnn, recording, tmp_path):
     for content, message in [
         (
             b"PK\3\4 an archive",
-            "opline knows (Circle, GGUF, nnpackage, ONNX, TFLite)",
+            "opline knows (Circle, GGUF, nnpackage, ONNX, torch.export, TFLite)",
         ),
         (b"", "it is empty"),
         (b"version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),

@@ -33,8 +33,7 @@ TEST(Runtimes, ExactlyOneHasAServer) {
 
 TEST(Runtimes, TheCommandAndThePreloadedLibraryKnowTheSameHooks) {
   std::set<std::string_view> offered;
-  const Hooks all = *ChooseHooks("all");
-  for (const HookInfo* info : all) offered.insert(info->name);
+  for (const HookInfo* info : KnownHooks()) offered.insert(info->name);
   EXPECT_EQ(offered, std::set<std::string_view>(hook::kHookNames.begin(), hook::kHookNames.end()));
 }
 

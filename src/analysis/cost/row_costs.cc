@@ -27,7 +27,7 @@ class RowCoster {
         costs_(costs),
         runs_(selection.divisor()) {}
 
-  void Fill(std::vector<Row>& rows, const std::optional<Roof>& roof) {
+  void Fill(std::vector<Row>& rows, const Roofs& roofs) {
     // A layer that is in several rows counts in the one that it leads, or else in the first.
     for (const Row& row : rows) {
       if (row.kind == StepKind::kLayer) counted_.insert(row.layers.front());
@@ -44,8 +44,10 @@ class RowCoster {
         row.cost.weight_bytes = work.traffic->weights * work.executions;
       weights += work.traffic->weights;
     }
-    for (std::size_t i = 0; roof && i < rows.size(); ++i)
-      CompareWithRoofline(all[i], weights, *roof, rows[i]);
+    for (std::size_t i = 0; i < rows.size(); ++i) {
+      if (roofs.processor) CompareWithRoofline(all[i], weights, *roofs.processor, rows[i]);
+      if (roofs.gpu && rows[i].device) CompareWithRoofline(all[i], *roofs.gpu, rows[i]);
+    }
   }
 
  private:
@@ -159,12 +161,40 @@ class RowCoster {
     const double weights = work.traffic->weights, activations = work.traffic->activations;
     const double memory = weights / roof.BandwidthFor(all_weights + activations) +
                           activations / roof.BandwidthFor(activations);
-    const double least_ns = 1e9 * std::max(*compute, memory);
+    SetLeastTime(*compute, memory, work, row);
+  }
+
+  // Of its result, which under autocast is the type that it computed in.
+  std::string_view DataTypeOf(const Row& row) const {
+    if (InIntegers(row)) return "int8";
+    const Step* step = row.steps.empty() ? nullptr : &profile_.steps[row.steps.front()];
+    if (step != nullptr && !step->outputs.empty()) return step->outputs.front().data_type;
+    if (step != nullptr && !step->inputs.empty()) return step->inputs.front().data_type;
+    if (row.layers.empty()) return "";
+    return graph_.tensors[graph_.nodes[row.layers.front()].Output(0)].type.data_type;
+  }
+
+  void CompareWithRoofline(const RowWork& work, const GpuRoof& roof, Row& row) const {
+    // A transfer goes over another bus than that of the device's memory.
+    if (!work.arithmetic || !work.traffic ||
+        (row.launches.bytes > 0 && work.arithmetic->flops() == 0))
+      return;
+    const auto [multiply_adds, simple, functions] = *work.arithmetic;
+    const std::optional<double> peak = roof.TensorFlops(DataTypeOf(row));
+    if (!peak && multiply_adds > 0) return;
+    SetLeastTime(
+        std::max(2 * multiply_adds / peak.value_or(1), (simple + functions) / roof.float32_flops),
+        (work.traffic->weights + work.traffic->activations) / roof.bytes_per_second, work, row);
+  }
+
+  // Both are in seconds, for one execution.
+  static void SetLeastTime(double compute, double memory, const RowWork& work, Row& row) {
+    const double least_ns = 1e9 * std::max(compute, memory);
     row.cost.least_ns = least_ns * work.executions;
-    row.cost.least_compute_ns = 1e9 * *compute * work.executions;
+    row.cost.least_compute_ns = 1e9 * compute * work.executions;
     row.cost.bound = least_ns < kStepOverheadNs
                          ? Bound::kOverhead
-                         : (*compute >= memory ? Bound::kCompute : Bound::kMemory);
+                         : (compute >= memory ? Bound::kCompute : Bound::kMemory);
   }
 
   const Profile& profile_;
@@ -186,9 +216,9 @@ Cost CostOfLayer(const LayerCosts& costs, NodeId layer) {
 }
 
 void AddCosts(const Profile& profile, const Selection& selection, const LayerCosts& costs,
-              const std::optional<Roof>& roof, std::vector<Row>& rows) {
+              const Roofs& roofs, std::vector<Row>& rows) {
   if (selection.model && (selection.averages || !selection.runs.empty()))
-    RowCoster(profile, selection, costs).Fill(rows, roof);
+    RowCoster(profile, selection, costs).Fill(rows, roofs);
 }
 
 void SumCosts(const std::vector<Row>& by_layer, std::vector<Row>& groups) {

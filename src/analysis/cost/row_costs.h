@@ -4,13 +4,19 @@
 
 #include "analysis/rows.h"
 #include "graph/layer_costs.h"
+#include "profile/gpu.h"
 #include "profile/roof.h"
 
 namespace opline {
 
-// For rows by layer. Those of a processor's backend are placed under the roof, if there is one.
+struct Roofs {
+  std::optional<Roof> processor;
+  std::optional<GpuRoof> gpu{};
+};
+
+// For rows by layer. Each is placed under the roof of what it ran on, if there is one.
 void AddCosts(const Profile& profile, const Selection& selection, const LayerCosts& costs,
-              const std::optional<Roof>& roof, std::vector<Row>& rows);
+              const Roofs& roofs, std::vector<Row>& rows);
 
 // A group has a cost if it is made of whole rows by layer, and all of those have one.
 void SumCosts(const std::vector<Row>& by_layer, std::vector<Row>& groups);

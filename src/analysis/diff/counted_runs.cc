@@ -171,7 +171,7 @@ std::vector<double> CountedRuns::Latencies() const {
   std::vector<double> times(plan_.kept_runs());
   for (std::size_t i = 0; i < times.size(); ++i) {
     const RunId run = selection().runs[plan_.PositionOfKept(i)];
-    times[i] = static_cast<double>(profile_->runs[run].duration.count());
+    times[i] = static_cast<double>(profile_->runs[run].latency().count());
   }
   for (const auto& [run, ns] : latency_losses_) times[run] = std::max(times[run] - ns, 1.0);
   return times;

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "analysis/accounting.h"
+#include "analysis/device_use.h"
 #include "analysis/first_runs.h"
 #include "analysis/latencies.h"
 #include "analysis/preemption/contention.h"
@@ -34,6 +35,7 @@ struct Evidence {
   const Latencies& latencies;
   std::size_t input_shapes;  // How many sets of them the runs were given.
   const FirstRun* first_run;
+  std::optional<DeviceUse> device_use{};
 };
 
 // The largest likely gain first.

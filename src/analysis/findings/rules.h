@@ -44,5 +44,7 @@ using Rule = std::optional<Finding>(const Context& context);
 Rule InitializersAsInputs, LayoutChurn, BackendFallback, FloatIslands, UnfusedPattern;
 // Of how it ran.
 Rule UnevenThreads, IdleThreads, LaunchBound, SlowFirstRun, NoisyMachine;
+// Of why a device was idle.
+Rule DeviceIsStarved, DeviceIsDrained, DeviceCopies;
 
 }  // namespace opline::findings

@@ -20,23 +20,6 @@ bool RunsAreAlike(const Context& context) {
          std::none_of(context.rows.begin(), context.rows.end(), varies);
 }
 
-std::optional<Finding> DeviceIsStarved(const Context& context) {
-  const double wall = context.typical_wall_ns;
-  const double device = context.PerRun(context.accounting.device.value_or(Nanos(0)));
-  const Suspects launching =
-      context.Where([](const Row& row) { return row.device && row.host > *row.device; });
-  double host = 0;
-  for (const Row* row : launching.rows) host += context.PerRun(row->host);
-  if (device > 0.5 * wall || host < 0.4 * wall) return std::nullopt;
-  return Finding{"launch-bound",
-                 fmt::format("The device is busy for {} of the time. In {}, launching takes longer "
-                             "than running: {} against {}.",
-                             PercentText(device / wall), Count(launching.rows.size(), "row"),
-                             DurationText(host), DurationText(launching.ns)),
-                 "Use larger batches, fuse kernels, or replay a recorded command buffer.",
-                 host - launching.ns, launching.layers()};
-}
-
 Finding Starved(const Contention& contention) {
   const std::string message = fmt::format("{} waited for a processor for {:.0f}% of the time.",
                                           contention.has_team ? "Its threads" : "Its thread",
@@ -96,8 +79,7 @@ std::optional<Finding> IdleThreads(const Context& context) {
 }
 
 std::optional<Finding> LaunchBound(const Context& context) {
-  if (context.selection.runs.empty()) return std::nullopt;
-  if (context.accounting.device) return DeviceIsStarved(context);
+  if (context.selection.runs.empty() || context.accounting.device) return std::nullopt;
   constexpr double kTinyNs = 2000;
   const Suspects tiny = context.Where([&](const Row& row) {
     return !row.launch_only && context.HostTimeOfCall(row) < kTinyNs &&
@@ -132,7 +114,7 @@ std::optional<Finding> SlowFirstRun(const Context& context) {
       HaveSameShapes(profile.inputs[*run.inputs], profile.inputs[*last.inputs]);
   const double usual =
       std::min(context.latencies.wall.value_or(Stats()).median, context.typical_wall_ns);
-  const auto time = static_cast<double>((run.duration - run.scheduling.preempted()).count());
+  const auto time = static_cast<double>((run.latency() - run.scheduling.preempted()).count());
   // What its workers lost in that run is not known.
   if (context.contention.has_team && context.contention.is_busy()) return std::nullopt;
   if (run.phase != last.phase || !HaveAlikeItems(run, last) || !has_same_inputs ||

@@ -17,7 +17,7 @@ std::vector<DrawnRun> ChooseRuns(const Report& report, std::size_t room) {
   using Candidate = std::pair<double, std::size_t>;
   Candidate median{INFINITY, 0}, fastest{INFINITY, 0}, slowest{-INFINITY, 0};
   for (std::size_t i = 0; i < runs.size(); ++i) {
-    const auto time = static_cast<double>(report.profile.runs[runs[i]].duration.count());
+    const auto time = static_cast<double>(report.profile.runs[runs[i]].latency().count());
     median = std::min(median, {std::abs(time - report.latencies.lower_median), i});
     fastest = std::min(fastest, {time, i});
     slowest = std::max(slowest, {time, i});

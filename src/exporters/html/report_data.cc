@@ -51,7 +51,7 @@ class ReportData {
     Histogram histogram(report_.latencies.wall.value_or(Stats()),
                         std::min(kBins, 2 * runs_.size()));
     for (std::size_t i = 0; i < runs_.size(); ++i) {
-      const auto time = static_cast<double>(report_.profile.runs[runs_[i]].duration.count());
+      const auto time = static_cast<double>(report_.profile.runs[runs_[i]].latency().count());
       outline.Add({Nanos(i + 1), time});
       histogram.Add(time);
     }

@@ -113,7 +113,7 @@ void WriteTimelines(const Report& report, const PageEvents& events, CompactJsonW
   json.Key("timelines").Objects(events.timelines[selection.index], [&](const DrawnRun& run) {
     json.Field("run", selection.has_runs ? std::optional(run.position + 1) : std::nullopt);
     json.Field("wall_ns", selection.has_runs
-                              ? report.profile.runs[selection.runs[run.position]].duration
+                              ? report.profile.runs[selection.runs[run.position]].latency()
                               : report.accounting.wall);
     json.Field("roles", run.roles);
     data.WriteTimeline(run, events.series);

@@ -33,6 +33,7 @@ class ReportWriter {
                                   [&](const TokenRate& rate) { TokenFields(rate); });
       json_.Key("accounting").Object([&] { AccountingFields(); });
       json_.Key("scheduling").Object([&] { SchedulingFields(); });
+      DeviceFields();
       OverheadField();
       json_.Key("rows").Objects(report_.rows, [&](const Row& row) { RowFields(row); });
       json_.Key("removed").Objects(report_.model.removed, [&](const RemovedLayer& removed) {
@@ -142,6 +143,7 @@ class ReportWriter {
     json_.Field("unmapped_ns", account.unmapped);
     json_.Field("wait_ns", account.wait);
     json_.Field("outside_steps_ns", account.outside_steps);
+    json_.Field("last_kernels_ns", account.last_kernels);
     json_.Field("overlap_ns", account.overlap);
     json_.Field("device_ns", account.device);
     json_.Field("preempted_ns", report_.contention.preempted);
@@ -154,6 +156,28 @@ class ReportWriter {
     json_.Field("workers_waiting_share", contention.workers_share);
     json_.Field("cpu_limit", contention.cpu_limit);
     json_.Field("throttled_ns", contention.throttled);
+  }
+
+  void DeviceFields() {
+    if (const std::optional<DeviceUse>& use = report_.device_use) {
+      json_.Key("device_use").Object([&] {
+        json_.Field("computing_ns", use->computing);
+        json_.Field("copying_ns", use->copying);
+        json_.Field("launching_ns", use->launching);
+        json_.Field("synchronizing_ns", use->synchronizing);
+        json_.Field("queued_ns", use->queued);
+      });
+    } else {
+      json_.Field("device_use", std::nullopt);
+    }
+    const std::optional<GpuRoof>& roof = report_.gpu_roof;
+    if (!roof) return json_.Field("nominal_gpu_roof", std::nullopt);
+    json_.Key("nominal_gpu_roof").Object([&] {
+      json_.Field("name", roof->name);
+      json_.Field("float32_flops", roof->float32_flops);
+      json_.Field("float16_flops", roof->float16_flops);
+      json_.Field("bytes_per_second", roof->bytes_per_second);
+    });
   }
 
   void OverheadField() {

@@ -19,12 +19,20 @@ struct PyMethod {
   const char* doc = nullptr;
 };
 
+// The same, for one that takes a dictionary of keywords too.
+struct PyMethodWithKeywords {
+  const char* name;
+  PyObject* (*call)(PyObject* self, PyObject* arguments, PyObject* keywords);
+  int flags = 3;
+  const char* doc = nullptr;
+};
+
 // clang-format off
 #define OPLINE_PYTHON_FUNCTIONS(X)                                                                 \
   X(Py_BuildValue, PyObject*(const char*, ...))                                                    \
   X(Py_CompileString, PyObject*(const char*, const char*, int))                                    \
   X(Py_DecRef, void(PyObject*))                                                                    \
-  X(PyCFunction_NewEx, PyObject*(PyMethod*, PyObject*, PyObject*))                                 \
+  X(PyCFunction_NewEx, PyObject*(void* method, PyObject*, PyObject*))                              \
   X(PyDict_Next, int(PyObject*, ssize_t*, PyObject**, PyObject**))                                 \
   X(PyErr_Clear, void())                                                                           \
   X(PyErr_ExceptionMatches, int(PyObject*))                                                        \
@@ -38,6 +46,7 @@ struct PyMethod {
   X(PyLong_AsLongLongAndOverflow, long long(PyObject*, int*))                                      \
   X(PyLong_AsVoidPtr, void*(PyObject*))                                                            \
   X(PyLong_AsLongLong, long long(PyObject*))                                                       \
+  X(PyObject_Call, PyObject*(PyObject*, PyObject*, PyObject*))                                     \
   X(PyObject_CallObject, PyObject*(PyObject*, PyObject*))                                          \
   X(PyObject_CallFunctionObjArgs, PyObject*(PyObject*, ...))                                       \
   X(PyObject_GetAttr, PyObject*(PyObject*, PyObject*))                                             \

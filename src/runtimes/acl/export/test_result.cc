@@ -243,7 +243,7 @@ class TestBuilder final : public Accumulator {
     const Selection& selection = report_.selection;
     Set(MeasurementOf("Wall clock/Wall clock time", "us", false), runs_added_,
         selection.runs.empty() ? Microseconds(report_.accounting.wall) / selection.divisor()
-                               : Microseconds(profile_.runs[selection.runs[position]].duration));
+                               : Microseconds(profile_.runs[selection.runs[position]].latency()));
     Number("OpenCLTimer", run.kernels, on_device_series_);
     AddStepsToJobs(run);
     Number("SchedulerTimer", run.jobs, on_host_series_);

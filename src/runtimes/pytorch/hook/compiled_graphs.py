@@ -41,7 +41,7 @@ OPERATOR_NAMES = {"iadd": "add", "imul": "mul", "isub": "sub", "itruediv": "div"
 STATEMENT = (
     r"^(?P<function> *def )"
     r"|\[Provenance debug handles\] (?P<handle>\S+)"
-    r"|^ +(?:\w+ = )?(?P<callee>cpp_\w+|extern_kernels\.\w+|(?:torch\.ops\.\w+|aten)\.\w+)[.\w]*\("
+    r"|^ +(?:\w+ = )?(?P<callee>cpp_\w+|triton_\w+(?=\.run\()|extern_kernels\.\w+|(?:torch\.ops\.\w+|aten)\.\w+)[.\w]*\("
 )
 
 
@@ -184,20 +184,29 @@ def declare_kernels(
     return bool(layers)
 
 
-def time_kernels(graph: Any) -> None:
+class TimedTritonKernel:
+    def __init__(self, kernel: Any, name: str) -> None:
+        self.kernel, self.run = kernel, timed_kernel((kernel.run, name))
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.kernel, name)
+
+
+def time_kernels(names: dict[str, Any]) -> None:
     """They are globals of the generated code, so they can be replaced without compiling again."""
-    names = getattr(graph.current_callable, "__globals__", {})
     for name, kernel in list(names.items()):
-        if (
-            name.startswith("cpp_")
-            and callable(kernel)
-            and type(getattr(kernel, "__self__", None)) is not tuple
-        ):
+        is_timed = type(getattr(kernel, "__self__", None)) is tuple
+        if name.startswith("cpp_") and callable(kernel) and not is_timed:
             names[name] = timed_kernel((kernel, name))
+        elif name.startswith("triton_") and type(kernel).__name__.endswith("Autotuner"):
+            names[name] = TimedTritonKernel(kernel, name)
 
 
 def link_graph(tree: Tree, caller: int, compiled: int, graph: Any) -> bool:
-    time_kernels(graph)
+    time_kernels(getattr(graph.current_callable, "__globals__", {}))
+    # With CUDA graphs, that is only a wrapper.
+    if module := sys.modules.get(f"torch._inductor.runtime.compile_tasks.{graph.cache_key}"):
+        time_kernels(vars(module))
     mapping = json.loads(getattr(graph, "inductor_provenance_mapping_str", None) or "{}")
     origins = origins_by_graph.get(id(graph), {})
     has_own_products = "micro_gemm" in graph.source_code

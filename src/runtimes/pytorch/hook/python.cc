@@ -150,11 +150,11 @@ PyObject* CallModule(hook::Next<Vectorcall> next, PyObject* function, PyObject* 
 }
 
 // `wrapped` holds a compiled kernel and its name.
-PyObject* CallKernel(PyObject* wrapped, PyObject* arguments) {
+PyObject* CallKernel(PyObject* wrapped, PyObject* arguments, PyObject* keywords) {
   ssize_t size = 0;
   const TimedKernel timed(
       g_python.PyUnicode_AsUTF8AndSize(g_python.PyTuple_GetItem(wrapped, 1), &size));
-  return g_python.PyObject_CallObject(g_python.PyTuple_GetItem(wrapped, 0), arguments);
+  return g_python.PyObject_Call(g_python.PyTuple_GetItem(wrapped, 0), arguments, keywords);
 }
 
 void RunScripts() {
@@ -292,7 +292,7 @@ OPLINE_FOR_PYTHON bool opline_torch_time_native_kernel(const char* library, cons
 OPLINE_FOR_PYTHON std::uint32_t* opline_torch_run_flags() { return &hook::Run::flags; }
 
 OPLINE_FOR_PYTHON PyObject* opline_torch_timed_kernel(PyObject* wrapped) {
-  static constinit hook::PyMethod method{"kernel", CallKernel};
+  static constinit hook::PyMethodWithKeywords method{"kernel", CallKernel};
   return g_python.PyCFunction_NewEx(&method, wrapped, nullptr);
 }
 

@@ -6,7 +6,9 @@
 #include <map>
 #include <tuple>
 
+#include "base/gpu_attributes.h"
 #include "base/strings.h"
+#include "kit/import/json.h"
 #include "profile/intervals.h"
 #include "runtimes/pytorch/import/events.h"
 #include "runtimes/pytorch/import/operator_steps.h"
@@ -152,7 +154,8 @@ class KinetoImporter {
                                .name = "Copies",
                                .description = "time of the device's copies and fills",
                                .unit = "ns",
-                               .selected = true});
+                               .selected = true,
+                               .times_transfers = true});
     for (const Copy& copy : events_.copies) {
       const Place place = PlaceOf(FindLaunch(copy.correlation), copy.begin);
       if (runs_.empty() || place.run != kNoRun)
@@ -189,6 +192,27 @@ class KinetoImporter {
   std::vector<Span> runs_;
 };
 
+// PyTorch puts them before the events, and tools that save a trace again may put them after.
+Properties GpusAhead(ByteStream& input) {
+  constexpr std::size_t kMostBytes = 64 << 10;
+  const std::string_view head = input.Peek(kMostBytes).substr(0, kMostBytes);
+  const std::size_t key = json::FindKey(head, "deviceProperties", '[');
+  rapidjson::Document devices;
+  if (key == std::string_view::npos || !json::Parse(head, head.find('[', key), devices)) return {};
+  Properties properties;
+  for (const json::Value& device : devices.GetArray()) {
+    const auto number = [&](const char* name) -> std::uint64_t {
+      const json::Value& value = json::Member(device, name);
+      return value.IsUint() ? value.GetUint() : 0;
+    };
+    properties[GpuAttributes::KeyFor("GPU " + std::to_string(number("id")))] =
+        GpuAttributes{std::string(json::Text(json::Member(device, "name"))),
+                      10 * number("computeMajor") + number("computeMinor"), number("numSms")}
+            .ToText();
+  }
+  return properties;
+}
+
 }  // namespace
 
 bool IsKinetoTrace(std::string_view first_bytes) {
@@ -199,6 +223,8 @@ bool IsKinetoTrace(std::string_view first_bytes) {
 }
 
 Result<Profile> ReadKinetoTrace(ByteStream& input) {
+  Profile profile;
+  profile.properties = GpusAhead(input);
   Events events;
   OPLINE_LET(damage,
              trace_events::Read(input, Events::Arguments(),
@@ -208,7 +234,7 @@ Result<Profile> ReadKinetoTrace(ByteStream& input) {
                                 : "it holds no operator and no kernel",
                  "profile with ProfilerActivity.CPU, and copy the whole file"};
   }
-  Profile profile;
+  profile.properties.merge(GpusAhead(input));
   damage.unreadable += events.without_times;
   // Its events are in order of kind, not of time, so the kernels are the first to go.
   damage.cut_off = damage.cut_off || damage.left_open;

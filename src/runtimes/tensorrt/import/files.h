@@ -6,7 +6,7 @@
 
 #include "base/byte_stream.h"
 #include "base/units.h"
-#include "graph/graph.h"
+#include "runtimes/tensorrt/resolve/step_names.h"
 
 namespace opline::tensorrt {
 
@@ -24,13 +24,6 @@ struct Timings {
 
 // What --exportProfile writes, or the table that --dumpProfile prints.
 Result<Timings> ReadTimings(ByteStream& input);
-
-struct LayerInfo {
-  std::string type;
-  std::vector<std::string> sources;  // The ONNX layers, if it says.
-  std::vector<Attribute> attributes;
-  std::vector<Tensor> outputs;
-};
 
 // What --exportLayerInfo writes, by name.
 Result<std::map<std::string, LayerInfo>> ReadLayerInfo(ByteStream& input);
