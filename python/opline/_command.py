@@ -25,8 +25,7 @@ def call(arguments: list[str]) -> str:
     result = subprocess.run(
         [Path(__file__).parent / "bin" / "opline", *arguments],
         stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.PIPE,
+        capture_output=True,
         env={**os.environ, "PATH": path},
         encoding="utf-8",
         errors="replace",
@@ -48,12 +47,18 @@ def flags_for(
             flags += [f"--{flag}={name}={one}" for name, one in value.items()]
         elif value is not None:
             flags.append(f"--{flag}={value}")
+    remedy = "give a dict of NumPy arrays, by the inputs' names"
+    if inputs is not None and not isinstance(inputs, Mapping):
+        raise Error("a model's file takes its inputs by name", remedy)
     with tempfile.TemporaryDirectory(prefix="opline-") as directory:
         for position, (name, values) in enumerate((inputs or {}).items()):
             import numpy
 
             file = Path(directory) / f"{position}.npy"
-            numpy.save(file, values, allow_pickle=False)
+            try:
+                numpy.save(file, values, allow_pickle=False)
+            except (RuntimeError, TypeError, ValueError) as error:
+                raise Error(f"the input '{name}' is no array: {error}", remedy) from error
             flags.append(f"--input={name}={file}")
         yield flags
 

@@ -25,9 +25,23 @@ def bound(module: Callable[..., Any], inputs: Any) -> Callable[[], Any]:
             "a model must be a file, or a PyTorch module with its inputs",
             "give a tensor, a tuple of arguments or a dict of keyword arguments as inputs",
         )
-    if isinstance(inputs, Mapping):
-        return lambda: module(**inputs)
-    return lambda: module(*inputs) if isinstance(inputs, tuple) else module(inputs)
+    torch = sys.modules["torch"]
+    leaves = torch.utils._pytree.tree_leaves(inputs)
+    tensors = [one for one in leaves if isinstance(one, torch.Tensor) and not one.is_inference()]
+    originals = [one.detach().clone() for one in tensors]
+
+    def call() -> None:
+        versions = [one._version for one in tensors]
+        if isinstance(inputs, Mapping):
+            module(**inputs)
+        else:
+            module(*(inputs if isinstance(inputs, tuple) else (inputs,)))
+        # The model may have changed them in place.
+        for tensor, original, version in zip(tensors, originals, versions, strict=True):
+            if tensor._version != version:
+                tensor.copy_(original)
+
+    return call
 
 
 @contextlib.contextmanager

@@ -21,6 +21,7 @@ void KeepKnown(Properties& properties) {
                                                      "cpu",
                                                      "cpu_limit_percent",
                                                      "delay_ms",
+                                                     "device_timer",
                                                      "duration_ms",
                                                      "graph",
                                                      "inputs",

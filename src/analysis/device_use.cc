@@ -21,6 +21,7 @@ bool DeviceWatcher::HasRoomIn(const RunEvents& events) {
 
 void DeviceWatcher::AddExecutions(std::span<const Execution> executions, std::uint32_t run) {
   for (const Execution& execution : executions) {
+    first_ = std::min(first_, execution.begin), last_ = std::max(last_, execution.end());
     const Step& step = profile_.steps[execution.step];
     if (!step.waits || !HasRoomIn(open_[run])) continue;
     open_[run].waits.push_back(
@@ -85,11 +86,14 @@ void DeviceWatcher::AddRun(std::uint32_t run, RunEvents& events) {
                     [](const Work& one) { return std::pair(one.begin, one.launched); });
   std::ranges::sort(events.waits, {}, &Wait::end);
   AddBusyTime(events.work);
-  Nanos reached = events.work.front().begin, end = reached;
+  Nanos begin = first_, end = last_;
   if (selection_.has_runs) {
     const Run& bounds = profile_.runs[selection_.runs[run]];
-    reached = std::min(reached, bounds.begin), end = bounds.end();
+    begin =
+        bounds.device ? bounds.begin + bounds.device->backlog : std::max(bounds.begin, busy_until_);
+    end = bounds.end();
   }
+  Nanos reached = std::min(begin, events.work.front().begin);
   auto next_wait = events.waits.begin();
   for (const Work& one : events.work) {
     const Wait* wait = nullptr;
@@ -97,8 +101,8 @@ void DeviceWatcher::AddRun(std::uint32_t run, RunEvents& events) {
     AddGap(reached, one.begin, one.launched, wait);
     reached = std::max(reached, one.end);
   }
-  // A run that waits for its own result at the end has drained nothing.
-  AddGap(reached, end, end, nullptr);
+  if (end > reached) use_.finished += end - reached;
+  busy_until_ = std::max(busy_until_, reached);
 }
 
 std::optional<DeviceUse> DeviceWatcher::Finish() {

@@ -10,10 +10,10 @@
 
 namespace opline {
 
-// What a device did from each run's beginning until it and its last kernel had ended. The five
-// parts add up to that time.
+// What a device did from each run's beginning until it and its last kernel had ended. The
+// parts add up to that time, less any for which earlier runs' kernels still held it up.
 struct DeviceUse {
-  Nanos idle() const { return copying + launching + synchronizing + queued; }
+  Nanos idle() const { return copying + launching + synchronizing + queued + finished; }
   Nanos total() const { return computing + idle(); }
   double ShareOf(Nanos part) const {
     return static_cast<double>(part.count()) /
@@ -25,6 +25,7 @@ struct DeviceUse {
   Nanos launching{};      // It waited for the host to launch more.
   Nanos synchronizing{};  // The same, after a step had blocked until it was drained.
   Nanos queued{};         // The next kernel had been launched, and had not begun.
+  Nanos finished{};       // Its last kernel had ended, and the host went on.
   std::map<StepId, Nanos> by_synchronizing_step{};
   std::map<StepId, Nanos> by_copying_step{};
 };
@@ -72,6 +73,8 @@ class DeviceWatcher final : public Accumulator {
   OpenRuns<RunEvents> open_;
   DeviceUse use_;
   std::set<NameId> devices_;
+  Nanos first_ = Nanos::max(), last_ = Nanos::min();  // Of the steps, if there are no runs.
+  Nanos busy_until_ = Nanos::min();
   bool is_known_ = true;
   bool knows_launches_ = false;
 };

@@ -42,9 +42,10 @@ std::vector<TokenRate> SummarizeTokens(const Profile& profile, const Selection& 
     rate.most = std::max<std::int64_t>(rate.most, run.items);
     // The runs come in order of their beginning.
     Nanos& counted_until = ends.try_emplace(run.phase, run.begin).first->second;
-    rate.time += std::max(run.begin + run.latency() - std::max(run.begin, counted_until), Nanos(0));
+    const Nanos end = run.device ? std::max(run.end(), run.device->end) : run.end();
+    rate.time += std::max(end - std::max(run.begin, counted_until), Nanos(0));
     rate.runs_overlap = rate.runs_overlap || run.begin < counted_until;
-    counted_until = std::max(counted_until, run.begin + run.latency());
+    counted_until = std::max(counted_until, end);
     if (run.context >= 0 && profile.names[run.phase] == kDecodePhase)
       latencies.try_emplace(ContextRange(run.context), keeps_each).first->second.Add(run.latency());
   }

@@ -14,8 +14,8 @@ std::string PercentText(double fraction) {
 std::string QuantityText(double value, std::string_view unit) {
   if (unit == "ns") return DurationText(value);
   const bool bytes = unit == "bytes";
-  constexpr std::array kBinary = {" B", " KiB", " MiB", " GiB", " TiB"};
-  constexpr std::array kDecimal = {"", " k", " M", " G", " T"};
+  constexpr std::array kBinary = {" B", " KiB", " MiB", " GiB", " TiB", " PiB"};
+  constexpr std::array kDecimal = {"", " k", " M", " G", " T", " P"};
   std::size_t power = 0;
   for (; std::abs(value) >= 999.5 && power + 1 < kBinary.size(); ++power)
     value /= bytes ? 1024 : 1000;

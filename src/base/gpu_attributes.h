@@ -6,6 +6,9 @@
 
 namespace opline {
 
+// A property of a recording whose runs end with their last kernels.
+inline constexpr const char* kDeviceTimerKey = "device_timer";
+
 // What an NVIDIA GPU says of itself. A profile holds it as a property. What is 0 is unknown.
 struct GpuAttributes {
   // `device` is as its kernels name it: "GPU 0".

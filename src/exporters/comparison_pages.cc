@@ -55,9 +55,7 @@ std::string SideText(const Diff& diff, int side) {
 
 std::string MachineText(const Diff& diff) {
   const MachineSpeed& machine = diff.machine;
-  if (diff.interleaved)
-    return fmt::format("the two took turns, in {} of fresh processes",
-                       Count(diff.side(0).size(), "pair"));
+  if (diff.interleaved) return "the two took turns, for " + Count(diff.side(0).size(), "round");
   std::vector<std::string> signs;
   if (machine.by_layers) signs.push_back("unchanged layers " + RatioText(*machine.by_layers));
   if (machine.by_probe) signs.push_back("a fixed loop " + RatioText(*machine.by_probe));

@@ -202,7 +202,8 @@ std::string DeviceUseLine(const DeviceUse& use) {
                                    {"only copying", use.copying},
                                    {"waiting for launches", use.launching},
                                    {"idle after a synchronization", use.synchronizing},
-                                   {"launched but not begun", use.queued}}) {
+                                   {"launched but not begun", use.queued},
+                                   {"done before the host", use.finished}}) {
     if (time > Nanos(0))
       parts.push_back(fmt::format("{} {}", name, PercentText(use.ShareOf(time))));
   }

@@ -5,7 +5,12 @@
 namespace opline {
 
 std::string WithModule(const std::string& name, const Node& layer) {
-  return Contains(name, layer.facts.module) ? name : layer.facts.module + "/" + name;
+  const auto as_parts = [](std::string path) {
+    std::ranges::replace(path, '/', '.');
+    return "." + path + ".";
+  };
+  const std::string& module = layer.facts.module;
+  return module.empty() || Contains(as_parts(name), as_parts(module)) ? name : module + "/" + name;
 }
 
 void Graph::FindInputsBesideWeights() {

@@ -25,9 +25,16 @@ namespace opline {
 
 struct Run {
   enum class Mark : std::uint8_t { kNone, kWarmup, kSetup };
+  struct OnDevice {
+    Nanos begin;
+    Nanos end;
+    Nanos backlog{};  // For so long after the run began, earlier runs kept it from the device.
+  };
 
   Nanos end() const { return begin + duration; }
-  Nanos latency() const { return device_end ? std::max(duration, *device_end - begin) : duration; }
+  Nanos latency() const {
+    return device ? std::max(duration, device->end - begin - device->backlog) : duration;
+  }
 
   ModelId model{};
   NameId phase = kNoName;
@@ -48,7 +55,7 @@ struct Run {
   Nanos begin{};
   Nanos duration{};  // On the host.
   Scheduling scheduling{};
-  std::optional<Nanos> device_end{};  // Of its last kernel, if those are timed by the host's clock.
+  std::optional<OnDevice> device{};  // If its kernels are timed by the host's clock.
 };
 
 struct Process {

@@ -213,12 +213,13 @@ struct Run {
   bool is_of_no_thread = false;
   Scheduling scheduling;
   std::optional<Time> device_end;
+  Time device_begin = 0, backlog = 0;
   static void Fields(auto& self, auto field) {
     field(1, self.model), field(2, self.phase), field(3, self.mark), field(4, self.whole);
     field(5, self.parallel), field(6, self.slowed), field(7, self.inputs), field(8, self.begin);
     field(9, self.duration), field(10, self.process), field(11, self.items);
     field(12, self.context), field(13, self.is_of_no_thread), field(14, self.scheduling);
-    field(15, self.device_end);
+    field(15, self.device_end), field(16, self.device_begin), field(17, self.backlog);
   }
 };
 

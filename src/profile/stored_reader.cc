@@ -72,7 +72,10 @@ class Restoring {
             .begin = TimeOf(run.begin),
             .duration = TimeOf(run.duration),
             .scheduling = SchedulingOf(run.scheduling),
-            .device_end = TimeOf(run.device_end)};
+            .device = run.device_end ? std::optional(Run::OnDevice{TimeOf(run.device_begin),
+                                                                   TimeOf(*run.device_end),
+                                                                   TimeOf(run.backlog)})
+                                     : std::nullopt};
   }
 
   void ReadEvents(const stored::Window& from, Window& window) {

@@ -166,6 +166,7 @@ struct Storing {
     return out;
   }
   static stored::Run Of(const Run& run) {
+    const Run::OnDevice device = run.device.value_or(Run::OnDevice());
     return {.model = Of(run.model),
             .phase = Of(run.phase),
             .mark = Of(run.mark),
@@ -180,7 +181,9 @@ struct Storing {
             .context = run.context,
             .is_of_no_thread = run.is_of_no_thread,
             .scheduling = Of(run.scheduling),
-            .device_end = Of(run.device_end)};
+            .device_end = run.device ? std::optional(Of(device.end)) : std::nullopt,
+            .device_begin = Of(device.begin),
+            .backlog = Of(device.backlog)};
   }
   static stored::Executions Of(const std::vector<Execution>& executions) {
     stored::Executions columns;

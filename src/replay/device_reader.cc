@@ -77,9 +77,10 @@ void DeviceReader::TakeStepOfCapture(format::SourceId source, std::uint32_t toke
 void DeviceReader::ExtendRun(const DeviceKernel& kernel) const {
   if (reading_.survey == nullptr || kernel.place.run == kNoRun) return;
   Run& run = reading_.survey->profile.runs[kernel.place.run];
-  const Nanos end = kernel.begin.value_or(Nanos(0)) + kernel.duration;
-  if (end - run.begin <= kLongestDuration)
-    run.device_end = std::max(run.device_end.value_or(end), end);
+  const Nanos begin = kernel.begin.value_or(Nanos(0)), end = begin + kernel.duration;
+  if (end - run.begin > kLongestDuration) return;
+  const Run::OnDevice so_far = run.device.value_or(Run::OnDevice{begin, end});
+  run.device = {std::min(so_far.begin, begin), std::max(so_far.end, end)};
 }
 
 void DeviceReader::MoveToHostClock(const Token* token, DeviceKernel& kernel) const {

@@ -5,7 +5,8 @@
 
 namespace opline::replay {
 
-// Leaves out the runs that would make a device's times seem shorter than they are.
-void LeaveOutRunsWithoutKernels(const Hindsight& hindsight, Profile& profile);
+// Leaves out the runs that would make a device's times seem shorter than they are, and finds how
+// long each of the others was queued behind earlier ones.
+void SettleRunsOnDevices(const Hindsight& hindsight, Profile& profile);
 
 }  // namespace opline::replay

@@ -71,7 +71,7 @@ class RecordingReader {
     AddMeteredRuns(index_.descriptions, profile_);
     OPLINE_TRY(ReadPackets(faults_.lanes));
     ExplainLeftovers(faults_);
-    LeaveOutRunsWithoutKernels(hindsight_, profile_);
+    SettleRunsOnDevices(hindsight_, profile_);
     if (profile_.source_census.has_loose_work) EnsureLooseModel(profile_);
     ExplainDamage();
     profile_.source = std::make_shared<RecordedSource>(

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 from cuda_hosts import VERSIONS, compile_with, simulation, wheels
-from harness import OPLINE, ROOT, opline, report, row_named
+from harness import OPLINE, ROOT, opline, refused, report, row_named
 from hosts import LENIENT, alone, record, unsanitized_only
 
 pytestmark = [pytest.mark.asan, pytest.mark.tsan]
@@ -117,6 +117,24 @@ def test_the_program_does_not_wait_for_its_last_kernel(file):
     result = play(file, "unfinished")
     assert has_warning(result, "1 run left out for missing kernels")
     assert_right_times(result, 10)
+
+
+def test_runs_that_are_launched_ahead_have_their_own_latency(file):
+    result = play(file, "back to back")
+    assert_right_times(result, 10)
+    # One that was queued behind another takes just as long as its kernels.
+    assert result["runs"]["wall"]["min_ns"] == 6_000_000
+    assert [model["name"] for model in result["models"]] == ["known"]
+
+
+def test_a_gate_does_not_pass_for_want_of_kernels(file, tmp_path):
+    timed, launched = tmp_path / "timed.opline", tmp_path / "launched.opline"
+    play(timed, "layers"), play(launched, "layers", hooks="all")
+    assert "its kernels timed" in refused("diff", timed, launched, "--fail-on", "5%")
+    env = {"LD_LIBRARY_PATH": str(simulation(13) / "cupti")}
+    record(file, simulation(13) / "known_kernels", "killed", flags=("--hooks", "cuda"), env=env)
+    assert report(file)["runs"]["count"] == 0
+    opline("diff", timed, file, "--fail-on", "5%", status=2)
 
 
 def test_it_gives_way_to_another_tool(file):

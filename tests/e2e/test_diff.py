@@ -6,7 +6,7 @@ import shutil
 
 import onnx
 import pytest
-from builder import Net, chain, residual_cnn
+from builder import Net, chain, residual_cnn, value
 from harness import conda_onnxruntime, opline, refused, run, shared
 from hosts import opencv_dnn, record, unsanitized_only
 
@@ -188,3 +188,11 @@ def test_a_removed_block_renumbers_the_later_ones(path, tmp_path):
     result = diff(stack(path, 16, 48, 80), stack(tmp_path / "b.onnx", 16, 80), *QUICK)
     removed = [row["name"] for row in result["rows"] if row["verdict"] == "removed"]
     assert sorted(removed) == ["/layers.1/down", "/layers.1/up"]
+
+
+def test_outputs_in_bfloat16_are_compared(tmp_path):
+    net = Net(x=[1, 8])
+    result = net.op("Cast", "narrow", "x", to=onnx.TensorProto.BFLOAT16)
+    model = net.save(tmp_path / "m.onnx", value(result, [1, 8], onnx.TensorProto.BFLOAT16))
+    flags = ["--rounds", 2, "--threads", 1, "--format", "json"]
+    assert json.loads(opline("diff", model, model, *flags).stdout)["outputs"]["cosine"] == 1

@@ -1,10 +1,12 @@
 """Generated models whose right links are known, on the real runtime."""
 
+import re
+
 import numpy as np
 import onnx
 import pytest
 from builder import BOOL, INT64, Net, chain, function, residual_cnn, value
-from harness import assert_well_linked, members, row_named, run
+from harness import assert_well_linked, members, opline, row_named, run
 from onnx import helper
 from onnxruntime import quantization
 from onnxruntime.transformers.float16 import convert_float_to_float16
@@ -296,3 +298,17 @@ def test_unnamed_branches_inside_a_function_are_told_apart(path):
     result = run(net.save(path, functions=[function("Choose", ["x", "flag"], [choice])]))
     (product,) = [row for row in result["rows"] if row["type"] == "MatMul"]
     assert product["layers"][0]["outputs"][0]["shape"] == [8, 24]
+
+
+def test_a_spelt_out_norm_shows_what_it_ran_as_and_its_last_result(tmp_path):
+    net = Net(x=[1, 8, 32])
+    centred = net.op("Sub", "sub", "x", net.op("ReduceMean", "mean", "x", axes=[-1]))
+    squares = net.op("Pow", "pow", centred, net.constant(2, np.float32))
+    variance = net.op("ReduceMean", "variance", squares, axes=[-1])
+    spread = net.op("Sqrt", "sqrt", net.op("Add", "eps", variance, net.constant(1e-5, np.float32)))
+    scaled = net.op("Mul", "scale", net.op("Div", "div", centred, spread), net.weight(32))
+    net.op("Add", "shift", scaled, net.weight(32))
+    file = tmp_path / "norm.opline"
+    (row,) = run(net.save(tmp_path / "norm.onnx"), "-o", file)["rows"]
+    assert (row["type"], len(row["layers"])) == ("LayerNormalization", 9)
+    assert re.search(r"LayerNormalization \(9 layers\) +1x8x32 ", opline("report", file).stdout)

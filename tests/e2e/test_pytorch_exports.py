@@ -12,9 +12,20 @@ pytestmark = pytest.mark.pytorch
 
 EXPORT = """
     from torch.export import Dim, export, save
-    tokens = Dim("tokens", max=512)
-    save(export(Encoder(depth=1), (torch.ones(1, 16, 32),), dynamic_shapes=[{1: tokens}]), "enc.pt2")
-    save(export(Encoder(depth=1), (torch.ones(1, 24, 32),), dynamic_shapes=[{1: tokens}]), "long.pt2")
+    sizes = [{1: Dim("tokens", max=512)}]
+    short, long = (
+        export(Encoder(depth=1), (torch.ones(1, length, 32),), dynamic_shapes=sizes)
+        for length in (16, 24))
+    save(short, "enc.pt2")
+    save(long.run_decompositions(), "decomposed.pt2")
+
+    class Changing(nn.Module):
+        def forward(self, x):
+            flat = x.contiguous().flatten().clone()
+            x.sub_(1)
+            return flat[flat > 0] * 2
+    image = torch.ones(2, 3, 4, 4, dtype=torch.bfloat16).to(memory_format=torch.channels_last)
+    save(export(Changing(), (image,), dynamic_shapes=[{0: Dim.DYNAMIC}]), "changing.pt2")
 
     class Result(list):
         pass
@@ -78,10 +89,19 @@ def test_its_own_samples_are_used_unless_others_are_given(exports, tmp_path):
     assert (kept(), kept("--input", f"keep={tmp_path}/keep.npy")) == (2, 5)
 
 
+def test_samples_keep_their_values_and_their_layout(exports):
+    model = exports / "changing.pt2"
+    result = run(model, *library(), "--shape", "x=5x3x4x4")
+    assert row_named(result, "mul")["flops"] == 5 * 48
+    assert row_named(result, "contiguous")["bytes"] > 0
+
+
 def test_two_exports_are_compared_at_one_size(exports):
     flags = ["--rounds", 2, "--threads", 1, "--format", "json", *library()]
-    result = json.loads(opline("diff", exports / "enc.pt2", exports / "long.pt2", *flags).stdout)
-    assert result["a"]["aligned"] == result["b"]["aligned"] == 1
+    result = json.loads(
+        opline("diff", exports / "enc.pt2", exports / "decomposed.pt2", *flags).stdout
+    )
+    assert min(result["a"]["aligned"], result["b"]["aligned"]) > 0.9
     assert result["setup"] == [] and result["outputs"]["largest_difference"] > 0
 
 
@@ -110,7 +130,8 @@ def test_a_packages_kernels_are_linked_to_their_modules(file):
     build = """
         program = torch.export.export(Encoder(depth=1), (torch.ones(1, 16, 32),))
         torch._inductor.aoti_compile_and_package(
-            program, package_path="aoti.pt2", inductor_configs={"trace.provenance_tracking_level": 1})
+            program, package_path="aoti.pt2",
+            inductor_configs={"trace.provenance_tracking_level": 1})
     """
     body = """
         import zipfile

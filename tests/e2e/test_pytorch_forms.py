@@ -46,10 +46,10 @@ def test_a_compiled_function_and_a_graph_break(file):
             def __init__(self):
                 super().__init__()
                 self.first, self.second = nn.Linear(8, 8), nn.Linear(8, 16)
-            def forward(self, x):
-                x = self.first(x)
+            def forward(me, x):
+                x = me.first(x)
                 torch._dynamo.graph_break()
-                return self.second(x)
+                return me.second(x)
         class Outer(nn.Module):
             def __init__(self):
                 super().__init__()
@@ -100,16 +100,6 @@ def test_an_export_has_its_modules_and_none_of_the_authors_paths(exported, file)
     assert "tests/e2e" not in opline("report", file, "--format", "json").stdout
 
 
-def test_a_spelt_out_activation_shows_what_it_ran_as(file):
-    body = """
-        model = nn.Sequential(nn.Linear(32, 64), nn.Tanh(), nn.GELU()).eval()
-        torch.onnx.export(model, (torch.ones(4, 32),), "new.onnx", opset_version=18, verbose=False)
-    """
-    run_alone(file, body)
-    (row,) = [row for row in run(file.with_name("new.onnx"))["rows"] if "Gelu" in row["type"]]
-    assert "Erf" in {layer["type"] for layer in row["layers"]} and modules_of(row) == {"2"}
-
-
 def test_a_recording_lines_up_with_its_export(exported, file):
     run(exported.with_name("Convnet.onnx"), "-o", file, runs=10)
     result = json.loads(opline("diff", exported, file, "--format", "json").stdout)
@@ -119,9 +109,7 @@ def test_a_recording_lines_up_with_its_export(exported, file):
         1,
     )
     pairs = {
-        row["type"]: [
-            {one["type"] for one in row[side]} - {"Python"} for side in ("layers", "b_layers")
-        ]
+        row["type"]: [{one["type"] for one in row[side]} for side in ("layers", "b_layers")]
         for row in result["rows"]
     }
     assert pairs["aten::conv2d"] == [

@@ -71,8 +71,13 @@ def test_each_run_has_the_cost_of_its_own_shapes(file):
         class Plain(Growing):
             def forward(self, x):
                 return self.dense(x)
-        growing, choosing, plain = Growing(), Choosing(), Plain()
+        class Swapped(Plain):
+            pass
+        growing, choosing, plain, swapped = Growing(), Choosing(), Plain(), Swapped()
         for run in range(20):
+            if run == 10:
+                swapped.dense = nn.Linear(8, 24)
+            swapped(torch.ones(1, 8))
             growing(torch.ones(1, 8))
             choosing((torch.arange(20) < (2 if run < 10 else 6)).float()[:, None].repeat(1, 8))
             plain(torch.ones(1 + 4 * (run % 2), 8))
@@ -82,6 +87,8 @@ def test_each_run_has_the_cost_of_its_own_shapes(file):
         row = row_named(report(file, "--select-model", name, "--warmup", 0), "dense/linear")
         assert row["flops"] == linear_flops(rows, 8, 8)
         assert row["layers"][0]["outputs"][0]["shape"] == [None, 8]
+    row = row_named(report(file, "--select-model", "Swapped", "--warmup", 0), "dense/linear")
+    assert row["flops"] == linear_flops(1, 8, 16)
 
 
 def test_shared_added_and_passing_modules(file):

@@ -68,9 +68,10 @@ def check_transfers_have_their_bytes():
 
 
 def check_idle_time_has_its_cause():
-    for name, cause in ("slow host", "launching_ns"), ("synchronizing", "synchronizing_ns"):
+    causes = {"slow host": "launching", "synchronizing": "synchronizing", "slow end": "finished"}
+    for name, cause in causes.items():
         use = scene(name)[0]["device_use"]
-        assert use[cause] > COUNTED * 4e6, use
+        assert use[cause + "_ns"] > COUNTED * 4e6, use
         assert name == "synchronizing" or use["synchronizing_ns"] == 0, use
 
 

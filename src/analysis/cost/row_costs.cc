@@ -175,10 +175,10 @@ class RowCoster {
   }
 
   void CompareWithRoofline(const RowWork& work, const GpuRoof& roof, Row& row) const {
-    // A transfer goes over another bus than that of the device's memory.
-    if (!work.arithmetic || !work.traffic ||
-        (row.launches.bytes > 0 && work.arithmetic->flops() == 0))
-      return;
+    if (!work.arithmetic || !work.traffic) return;
+    // Without arithmetic it is a transfer over another bus, or its kernels' work was never
+    // described.
+    if (work.arithmetic->flops() == 0 && (row.launches.bytes > 0 || row.cost.bytes == 0)) return;
     const auto [multiply_adds, simple, functions] = *work.arithmetic;
     const std::optional<double> peak = roof.TensorFlops(DataTypeOf(row));
     if (!peak && multiply_adds > 0) return;

@@ -55,7 +55,8 @@ class Aligner {
   }
 
   Alignment Align() && {
-    const std::optional<SharedModules> modules = SharedModules::Of(graphs_);
+    const std::optional<SharedModules> modules =
+        AreOfOneForm() ? std::nullopt : SharedModules::Of(graphs_);
     modules ? JoinByModule(*modules) : JoinByLayer();
     Alignment alignment;
     std::map<std::size_t, std::size_t> positions;
@@ -142,8 +143,21 @@ class Aligner {
     for (std::size_t i = 0; i < entries_.size(); ++i) JoinServed(i);
   }
 
+  // A decomposed export has other operators than its model, even in the same format.
+  bool AreOfOneForm() const {
+    if (graphs_[0]->format != graphs_[1]->format) return false;
+    std::size_t products = 0, matched = 0;
+    for (const NodeId id : graphs_[0]->nodes.ids()) {
+      if (!IsProduct(graphs_[0]->nodes[id].facts.kind)) continue;
+      ++products;
+      matched += matches_[0][id] ? 1 : 0;
+    }
+    return 2 * matched >= products;
+  }
+
   void JoinByModule(const SharedModules& modules) {
-    std::map<std::string_view, std::size_t> first_in;
+    // A module's own code is no part of what its operators take.
+    std::map<std::pair<std::string_view, bool>, std::size_t> first_in;
     for (std::size_t i = 0; i < entries_.size(); ++i) {
       const auto [side, row, parent, is_shared] = entries_[i];
       if (row->serves && by_id_[side].contains(*row->serves))
@@ -154,8 +168,11 @@ class Aligner {
         const bool is_minor = IsScaffolding(side, id) || link::IsLayout(layer.type);
         if (is_minor && id != row->layers.front()) continue;
         const std::string_view path = modules.PathOf(side, layer);
-        Join(i, first_in.try_emplace(path, i).first->second);
-        entries_[i].is_shared = entries_[i].is_shared || modules.IsShared(path);
+        const bool is_glue = row->operator_kind == OperatorKind::kNoOp;
+        const std::size_t first = first_in.try_emplace({path, is_glue}, i).first->second;
+        Join(i, first);
+        entries_[i].is_shared = entries_[i].is_shared ||
+                                (is_glue ? entries_[first].side != side : modules.IsShared(path));
       }
       if (!entries_[i].is_shared) JoinFoldedNorm(i);
     }

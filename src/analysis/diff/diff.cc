@@ -189,6 +189,8 @@ std::optional<double> AlignedShare(const Diff& diff, int side) {
   double shared = 0, all = 0;
   for (const DiffRow& row : diff.rows) {
     for (const Row* part : row.group.rows[side]) {
+      // What computes nothing, such as a module's own code, need have no counterpart.
+      if (part->operator_kind == OperatorKind::kNoOp && !row.group.is_shared) continue;
       all += part->typical_ns.value_or(0);
       if (row.group.is_shared) shared += part->typical_ns.value_or(0);
     }

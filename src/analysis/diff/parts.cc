@@ -9,6 +9,7 @@
 #include <set>
 
 #include "base/counterpart.h"
+#include "base/gpu_attributes.h"
 
 namespace opline {
 namespace {
@@ -68,6 +69,12 @@ class PartPairer {
   std::vector<bool> taken_;
 };
 
+bool EndsWithKernels(const CountedRuns& side) { return !side.Property(kDeviceTimerKey).empty(); }
+
+bool OnlyLaunches(const CountedRuns& side) {
+  return !EndsWithKernels(side) && std::ranges::any_of(side.rows(), &Row::launch_only);
+}
+
 }  // namespace
 
 Result<Compared> PairParts(std::vector<CountedRuns> a, std::vector<CountedRuns> b) {
@@ -108,6 +115,12 @@ Status CheckEqualWork(const Compared& compared) {
       return Error{
           fmt::format("a gate needs equal work, but in {}, {}", a.front().Title(), *difference),
           "record both with inputs of the same sizes, or compare them without a gate"};
+    if (EndsWithKernels(a.front()) != EndsWithKernels(b.front()) &&
+        (OnlyLaunches(a.front()) || OnlyLaunches(b.front())))
+      return Error{
+          fmt::format("a gate needs equal work, but only one side of {} has its kernels timed",
+                      a.front().Title()),
+          "record both with the same --hooks"};
   }
   return {};
 }

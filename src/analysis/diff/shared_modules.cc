@@ -13,8 +13,7 @@ std::string_view SharedModules::PathOf(int side, const Node& layer) const {
 
 std::optional<SharedModules> SharedModules::Of(const std::array<const Graph*, 2>& graphs) {
   const auto has_module = [](const Node& layer) { return !layer.facts.module.empty(); };
-  if (graphs[0]->format == graphs[1]->format ||
-      std::ranges::none_of(graphs[0]->nodes, has_module) ||
+  if (std::ranges::none_of(graphs[0]->nodes, has_module) ||
       std::ranges::none_of(graphs[1]->nodes, has_module))
     return std::nullopt;
   std::optional<SharedModules> best;

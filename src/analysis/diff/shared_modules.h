@@ -13,7 +13,7 @@ namespace opline {
 // nothing else in common.
 class SharedModules {
  public:
-  // Empty if the graphs are of one format, or have few modules in common.
+  // Empty if the graphs have few modules in common.
   static std::optional<SharedModules> Of(const std::array<const Graph*, 2>& graphs);
 
   // Without the wrappers that only that side has around the model.

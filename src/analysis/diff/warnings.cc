@@ -116,8 +116,8 @@ std::vector<std::string> WarningsOf(const Compared& compared, const DiffOptions&
   }
   WarnOfUnequalWork(compared, diff, warnings);
   if (std::min(diff.aligned[0].value_or(1), diff.aligned[1].value_or(1)) < 0.5) {
-    const bool lacks_graph =
-        diff.sample(0).model().graph.format.empty() || diff.sample(1).model().graph.format.empty();
+    const bool lacks_graph = !diff.interleaved && (diff.sample(0).model().graph.format.empty() ||
+                                                   diff.sample(1).model().graph.format.empty());
     warnings.push_back(fmt::format(
         "most of the time is in layers that only one side has{}",
         lacks_graph ? "; if the models are related, name their files with --model and --b-model"

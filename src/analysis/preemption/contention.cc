@@ -70,7 +70,8 @@ Contention MeasureContention(const Profile& profile, const Selections& all,
     contention.is_oversubscribed =
         *threads > std::min(cores, std::ceil(contention.cpu_limit.value_or(INFINITY)));
   } else if (sums.with_load > 0) {
-    contention.has_team = others_ready > kLeastTeamLoad * sums.with_load;
+    // A device's driver has threads too.
+    contention.has_team = all.census.kernels == 0 && others_ready > kLeastTeamLoad * sums.with_load;
   } else {
     contention.has_team = properties.contains("threads") || all.census.jobs > 0;
   }

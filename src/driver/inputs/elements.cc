@@ -53,6 +53,10 @@ bool StoreHalf(Element value, char* bytes) {
   return Store<std::uint16_t>(bits + (std::signbit(value) ? 0x8000 : 0), bytes);
 }
 
+Element LoadBrainFloat(const char* bytes) {
+  return std::bit_cast<float>(static_cast<std::uint32_t>(Load<std::uint16_t>(bytes)) << 16);
+}
+
 bool StoreBrainFloat(Element value, char* bytes) {
   return Store<std::uint16_t>(std::bit_cast<std::uint32_t>(static_cast<float>(value)) >> 16, bytes);
 }
@@ -75,7 +79,7 @@ constexpr std::array kTypes = {
     Native<std::uint64_t>("uint64", 'u'),
     ElementType{"bool", 'b', 1, Load<std::uint8_t>, Store<bool>},
     ElementType{"float16", 'f', 2, LoadHalf, StoreHalf},
-    ElementType{"bfloat16", 0, 2, nullptr, StoreBrainFloat},
+    ElementType{"bfloat16", 0, 2, LoadBrainFloat, StoreBrainFloat},
 };
 
 }  // namespace

@@ -137,8 +137,21 @@ class InputMaker {
     std::string by;
   };
 
+  // For names that an exporter made up.
+  std::string DeclaredShapes() const {
+    std::vector<std::string> parts;
+    for (const std::string& name : order_) {
+      const Tensor& tensor = graph_.tensors[plans_.at(name).id];
+      parts.push_back(name + " is " + DeclaredShape(tensor, tensor.type.shape.value_or(Shape())));
+    }
+    return Join(parts, "; ");
+  }
+
   Status AddDim(const std::string& text) {
-    OPLINE_LET(dim, Parse("--dim", text, dim_names_, "symbolic dimension", "128"));
+    Result<Assignment> parsed = Parse("--dim", text, dim_names_, "symbolic dimension", "128");
+    if (!parsed && !dim_names_.empty() && !graph_.sample_shapes.empty())
+      return Error{parsed.error().what, parsed.error().hint + " (" + DeclaredShapes() + ")"};
+    OPLINE_LET(dim, std::move(parsed));
     const auto extent = ParseNumber<std::int64_t>(dim.value);
     if (!extent || *extent < 0) {
       return Error{fmt::format("--dim {}: '{}' is not a size", text, dim.value),

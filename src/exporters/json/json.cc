@@ -166,6 +166,7 @@ class ReportWriter {
         json_.Field("launching_ns", use->launching);
         json_.Field("synchronizing_ns", use->synchronizing);
         json_.Field("queued_ns", use->queued);
+        json_.Field("finished_ns", use->finished);
       });
     } else {
       json_.Field("device_use", std::nullopt);

@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <nvtx3/nvToolsExt.h>
 #include <opline/opline.h>
+#include <unistd.h>
 
 #include <array>
 #include <chrono>
@@ -177,6 +178,14 @@ std::map<std::string, std::function<void()>> Scenes() {
   static std::vector<char> host(kBytes);
   return {
       {"layers", [] { Repeat(TwoLayers); }},
+      {"back to back",
+       [] {
+         for (int i = 0; i < kRuns; ++i) Run(TwoLayers);
+         Synchronize();
+       }},
+      {"slow end", [] { Repeat([] { Layer("first", [] { Spin(100); }), Think(); }); }},
+      {"killed",
+       [] { Run(TwoLayers), Run([] { Layer("short", [] { Spin(5'000'000); }); }), _exit(0); }},
       {"failed launch", [] { Repeat([] { TwoLayers(), std::printf("%d\n", TrySpin(1, 0, 0)); }); }},
       {"streams",
        [] {

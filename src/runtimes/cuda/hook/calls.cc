@@ -38,6 +38,7 @@ struct OpenCall {
   opline_id cloned_model;
 };
 constinit thread_local OpenCall g_call{};
+constinit thread_local bool g_has_had_runs = false, g_is_waiting = false;
 
 Function Classify(std::string_view name) {
   using enum Function::Role;
@@ -79,11 +80,15 @@ void Enter(const Function& function, const CallData& call) {
     slot.correlation_and_token.store(std::uint64_t{call.correlation} << 32 | g_call.token,
                                      std::memory_order_release);
   }
-  if (function.wait != 0) opline_wait_begin(function.wait);
+  // Between two runs it only waits for the first, whose latency has that already.
+  const bool is_in_run = opline_current_model() != 0;
+  g_has_had_runs = g_has_had_runs || is_in_run;
+  g_is_waiting = function.wait != 0 && (is_in_run || !g_has_had_runs);
+  if (g_is_waiting) opline_wait_begin(function.wait);
 }
 
 void Exit(const Function& function, const CallData& call) {
-  if (function.wait != 0) opline_wait_end(function.wait);
+  if (std::exchange(g_is_waiting, false)) opline_wait_end(function.wait);
   if (function.role == Function::Role::kNone) return;
   const OpenCall open = std::exchange(g_call, {});
   const bool has_failed = *call.result != kSuccess;

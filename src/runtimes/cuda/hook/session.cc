@@ -11,6 +11,7 @@
 #include <mutex>
 #include <thread>
 
+#include "base/gpu_attributes.h"
 #include "base/strings.h"
 #include "kit/hook/environment.h"
 #include "kit/hook/module.h"
@@ -103,6 +104,7 @@ std::string Start() {
     return "CUPTI does not work here (" + g_cupti.TextOf(result) + ")";
   }
   g_owner = getpid();
+  opline_set_property(0, kDeviceTimerKey, "CUPTI");
   std::atexit([] { Stop(false); });
   StartFlusher();
   return "";

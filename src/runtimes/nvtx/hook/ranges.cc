@@ -49,6 +49,7 @@ bool IsIgnored(const Domain* domain) {
 }
 
 opline_id NameOf(const Domain* domain, std::string_view text) {
+  if (text.empty()) text = "(unnamed)";
   bool has_room = false;
   {
     const hook::Shared<Known> known;

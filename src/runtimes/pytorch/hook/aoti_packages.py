@@ -75,7 +75,8 @@ def origins_of_kernels(kernels: dict[str, Any]) -> tuple[dict[str, list[str]], d
             nodes, modules = nodes[:1], modules[:1]
         nodes_by_handle[handle] = nodes
         if len(nodes) == len(modules) or not modules:
-            for node, path in zip(nodes, modules or [""] * len(nodes)):
+            for i, node in enumerate(nodes):
+                path = modules[i] if modules else ""
                 origins.setdefault(node, origin_in(path, node, kernel["stack_traces"]))
     for handle, nodes in nodes_by_handle.items():
         unknown = [node for node in nodes if node not in origins]

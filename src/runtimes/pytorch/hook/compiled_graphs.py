@@ -41,7 +41,8 @@ OPERATOR_NAMES = {"iadd": "add", "imul": "mul", "isub": "sub", "itruediv": "div"
 STATEMENT = (
     r"^(?P<function> *def )"
     r"|\[Provenance debug handles\] (?P<handle>\S+)"
-    r"|^ +(?:\w+ = )?(?P<callee>cpp_\w+|triton_\w+(?=\.run\()|extern_kernels\.\w+|(?:torch\.ops\.\w+|aten)\.\w+)[.\w]*\("
+    r"|^ +(?:\w+ = )?(?P<callee>cpp_\w+|triton_\w+(?=\.run\()"
+    r"|extern_kernels\.\w+|(?:torch\.ops\.\w+|aten)\.\w+)[.\w]*\("
 )
 
 
@@ -56,6 +57,9 @@ class Origin(NamedTuple):
 
 def path_in(expression: str) -> str:
     """From "L['self']._modules['layers'][0].norm" to "layers.0.norm"."""
+    while "getattr(" in expression:
+        plain = re.sub(r"getattr\(([^()]*), '(\w+)'\)", r"\1.\2", expression)
+        expression = plain if plain != expression else ""
     if not re.match(r"[LG]\[", expression):  # torch.export gives the path.
         return re.sub(r"\.(slice\(.*?\)|_modules\b)|@\d+", "", expression)
     expression = re.sub(r"^[LG]\['(self|fn)'\]|^L\['args'\]\[0\]|^[LG](?=\[)", "", expression)
@@ -69,7 +73,11 @@ def path_in(expression: str) -> str:
 
 def authors_line(traceback: str) -> str:
     lines = re.findall(r'File "(.*)", line (\d+)', traceback)
-    own = [f"{os.path.basename(file)}:{line}" for file, line in lines if is_the_authors(file)]
+    own = [
+        f"{os.path.basename(file)}:{line}"
+        for file, line in lines
+        if is_the_authors(file) and file != "<string>"
+    ]
     return own[-1] if own else ""
 
 
@@ -169,7 +177,7 @@ def declare_kernels(
         node: add_layer(
             tree.model,
             *encoded(
-                joined(base, one.path).strip("."),
+                tree.path_below(base, one.path),
                 one.class_name,
                 one.source,
                 "aten::" + one.operator,

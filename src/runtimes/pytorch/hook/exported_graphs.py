@@ -1,4 +1,4 @@
-"""A module from torch.export calls no modules, but each of its nodes says which one it came from."""
+"""A module from torch.export calls no modules, but each of its nodes names its own."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
     from compiled_graphs import add_graph, origin_of
     from import_hook import native
-    from module_tree import Tree, add_module, encoded, joined, path_of
+    from module_tree import Tree, add_module, encoded, path_of
 
 declare_operator = native(
     "opline_torch_declare_operator", None, c_void_p, c_void_p, c_char_p, c_void_p
@@ -50,7 +50,7 @@ def declare_operators(tree: Tree, graph: int, module: Any) -> None:
     base = path_of(graph).decode()
     for node in exported_operators(module):
         one = origin_of(node)
-        path = joined(base, one.path).strip(".")
+        path = tree.path_below(base, one.path)
         owner = add_module(tree.model, *encoded(path, one.class_name, one.source))
         declare_operator(tree.model, graph, *encoded(node.target._schema.name), owner)
 

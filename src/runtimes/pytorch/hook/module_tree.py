@@ -134,6 +134,13 @@ class Tree:
                 if issubclass(type(weight), sys.modules["torch"].Tensor):
                     add_weight(self.model, weight, *encoded(joined(path, name)))
         self.places = places
+        self.paths = {path for path, _ in found}
+
+    def path_below(self, base: str, path: str) -> str:
+        """Dynamo's paths begin with the name that `forward` has for `self`, if that is another."""
+        whole, rest = (joined(base, one).strip(".") for one in (path, path.partition(".")[2]))
+        is_of_self = "." in path and whole not in self.paths and rest in self.paths
+        return rest if is_of_self else whole
 
     def add_graph(self, caller: int, graph: Any, compiled: int) -> None:
         on_death = functools.partial(forget_callees, self.key)
@@ -169,7 +176,8 @@ def has_weights(module: Any) -> bool:
 
 def add_callee(tree: Tree, caller: int, module: Any) -> int:
     paths = tree.find(module)
-    if not paths:
+    # The second is torch.export's check of the inputs, which the author never wrote.
+    if not paths or type(module).__name__ == "GuardsFn":
         return 0
     # A shared module goes by the name that its caller has for it.
     inside = path_of(caller).decode().split(".")

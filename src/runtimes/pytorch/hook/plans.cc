@@ -1,5 +1,7 @@
 #include "runtimes/pytorch/hook/plans.h"
 
+#include <bit>
+
 #include "kit/hook/input_shapes.h"
 #include "kit/hook/lock.h"
 
@@ -9,6 +11,8 @@ namespace {
 constexpr std::size_t kMostEntries = 1024, kMostPlannedSteps = 1 << 18;
 // A prime, so that it does not keep missing what happens in every second or tenth run.
 constexpr std::uint64_t kRunsBetweenChecks = 61;
+// Reading an operator's shapes takes about a hundredth of this.
+constexpr Nanos kLongOperator = std::chrono::microseconds(100);
 
 }  // namespace
 
@@ -23,7 +27,8 @@ Plans::Choice Plans::Choose(const Arguments& arguments) {
       choice.inputs = entry->inputs;
       // A first run often fills caches, and shapes that never come again need no plan.
       if (entry->runs++ > 0 && !is_abandoned_ && !arguments.is_opaque) {
-        const bool follows = entry->is_confirmed && entry->runs % kRunsBetweenChecks != 0;
+        const bool follows = entry->is_confirmed && entry->runs % kRunsBetweenChecks != 0 &&
+                             !std::has_single_bit(entry->runs);
         if (follows) choice.plan = entry->plan;
         if (!follows) choice.learner = entry;
       }
@@ -36,17 +41,23 @@ Plans::Choice Plans::Choose(const Arguments& arguments) {
   return choice;
 }
 
-bool Plans::Learn(Entry& entry, const Plan& seen) {
+bool Plans::Learn(Entry& entry, const Plan& seen, Nanos duration) {
   const hook::Lock<Plans> lock;
   if (entry.plan) {
     const bool agrees = *entry.plan == seen;
     is_abandoned_ = is_abandoned_ || !agrees;
-    return !std::exchange(entry.is_confirmed, agrees) || agrees;
+    const bool is_quick = duration < kLongOperator * std::ssize(seen);
+    return !std::exchange(entry.is_confirmed, agrees && is_quick) || agrees;
   }
   if (planned_steps_ + seen.size() > kMostPlannedSteps) return true;
   planned_steps_ += seen.size();
   entry.plan = std::make_shared<Plan>(seen);
   return true;
+}
+
+void Plans::Doubt() {
+  const hook::Lock<Plans> lock;
+  for (auto& [key, entry] : entries_) entry.is_confirmed = false;
 }
 
 void Plans::Abandon() {

@@ -7,6 +7,8 @@
 #include <unordered_map>
 #include <vector>
 
+#include "base/units.h"
+
 namespace opline::pytorch {
 
 struct Site;
@@ -28,7 +30,8 @@ struct PlannedStep {
 using Plan = std::vector<PlannedStep>;
 
 // Reading shapes nearly doubles what an operator costs to record. So once two runs with the same
-// arguments have had the same steps, later ones are taken to have them too.
+// arguments have had the same steps, later ones are taken to have them too. That is a guess, so it
+// is made only where operators are so short that it matters.
 class Plans {
  public:
   struct Entry {
@@ -46,7 +49,9 @@ class Plans {
 
   Choice Choose(const Arguments& arguments);
   // Returns false if a plan that earlier runs have followed turns out not to hold.
-  bool Learn(Entry& entry, const Plan& seen);
+  bool Learn(Entry& entry, const Plan& seen, Nanos duration);
+  // The model has changed, so each plan must be confirmed again.
+  void Doubt();
   // From now on every run reads shapes, as they depend on more than the arguments.
   void Abandon();
 

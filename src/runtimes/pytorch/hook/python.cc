@@ -107,6 +107,7 @@ PyObject* CallInRun(Recorder& recorder, PyObject* self, const auto& call) {
     if (!found) return nullptr;
     // One that is not in the model's tree is part of its caller.
     if (*found == nullptr) return call();
+    recorder.DoubtPlan();
     watched.model.AddCallee(recorder.module(), self, *static_cast<Module*>(*found));
     recorder.EnterModule(*static_cast<Module*>(*found));
   }
@@ -244,7 +245,10 @@ OPLINE_FOR_PYTHON void opline_torch_remove_model(const void* key, PyObject* /*re
 }
 
 OPLINE_FOR_PYTHON void opline_torch_forget_callees(const void* key, PyObject* /*reference*/) {
-  if (const auto watched = ModelKnownBy(key)) watched->model.ForgetCallees();
+  const auto watched = ModelKnownBy(key);
+  if (!watched) return;
+  watched->model.ForgetCallees();
+  watched->plans.Doubt();
 }
 
 OPLINE_FOR_PYTHON void opline_torch_add_weight(WatchedModel* watched, PyObject* tensor,

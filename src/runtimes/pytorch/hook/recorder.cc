@@ -86,6 +86,7 @@ void Recorder::BeginRun(std::shared_ptr<WatchedModel> watched, const Arguments& 
   static const opline_id kForward = opline_name(kForwardPhase);
   watched_ = std::move(watched);
   choice_ = watched_->plans.Choose(arguments);
+  if (choice_.learner != nullptr) began_ = MonotonicNow();
   planned_ = 0;
   seen_.clear();
   has_gradients_ = watched_->sees_operators && g_core.wants_gradients();
@@ -107,7 +108,8 @@ void Recorder::EndRun(bool succeeded) {
     opline_run_fail(model);
   } else {
     opline_run_end(model);
-    if (choice_.learner != nullptr && !watched_->plans.Learn(*choice_.learner, seen_)) {
+    if (choice_.learner != nullptr &&
+        !watched_->plans.Learn(*choice_.learner, seen_, MonotonicNow() - began_)) {
       opline_warn(model,
                   "operators' shapes changed while the inputs' did not, so up to 60 runs before "
                   "that was noticed have the costs of an earlier one");

@@ -41,6 +41,8 @@ class Recorder {
   void BeginRun(std::shared_ptr<WatchedModel> watched, const Arguments& arguments, bool trains);
   void EndRun(bool succeeded);
   void EnterModule(Module& module) { Enter(module, OwnStep(module)); }
+  // Another module has taken one's place, perhaps with other shapes.
+  void DoubtPlan() { choice_.plan.reset(); }
   // These two do nothing, and return false, unless the call is one that they expect.
   bool EnterKnownCallee(const void* object);
   bool BeginPlannedOperator(const void* identity, std::string_view type);
@@ -105,6 +107,7 @@ class Recorder {
 
   Plans::Choice choice_;
   std::size_t planned_ = 0;  // How far the plan has been followed.
+  Nanos began_{};
   Plan seen_;
   SeenTensors outputs_;
   std::string key_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 #include "kit/import/json.h"
 #include "runtimes/pytorch/resolve/operators.h"
@@ -29,10 +30,18 @@ std::string DataTypeOf(std::string_view spelt) {
   return found != kTypes.end() ? found->second : "";
 }
 
+// A table library may save a whole number again with a point, or as text.
+std::int64_t ExtentIn(const json::Value& value) {
+  if (!value.IsNumber())
+    return ParseNumber<std::int32_t>(json::Text(value)).value_or(kUnknownExtent);
+  const double number = value.GetDouble();
+  const bool is_whole = number >= 0 && number <= INT32_MAX && number == std::trunc(number);
+  return is_whole ? static_cast<std::int64_t>(number) : kUnknownExtent;
+}
+
 Shape ShapeIn(const json::Value& list) {
   Shape shape;
-  for (const json::Value& extent : list.GetArray())
-    shape.push_back(extent.IsInt() ? extent.GetInt() : kUnknownExtent);
+  for (const json::Value& extent : list.GetArray()) shape.push_back(ExtentIn(extent));
   return shape;
 }
 

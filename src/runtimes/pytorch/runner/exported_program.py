@@ -2,11 +2,6 @@
 
 from __future__ import annotations
 
-import sys
-
-# As with any other runner, nothing is imported from the current directory.
-sys.path = [place for place in sys.path if place]
-
 import contextlib
 import ctypes
 import importlib.util
@@ -14,6 +9,7 @@ import json
 import logging
 import os
 import runpy
+import sys
 import warnings
 import zipfile
 from collections.abc import Callable, Iterator
@@ -39,7 +35,7 @@ def types_in(spec: dict[str, Any]) -> Iterator[str]:
 
 
 def stand_in_for_result_classes(path: str) -> None:
-    """A result such as transformers' ModelOutput cannot be loaded unless its class is registered."""
+    """A result such as transformers' ModelOutput loads only if its class is registered."""
     from torch.utils import _pytree
 
     with zipfile.ZipFile(path) as archive:
@@ -70,7 +66,19 @@ def resized(sample: Any, shape: list[int]) -> Any:
 def tensor_of(given: Given, sample: Any) -> Any:
     if not given.data:
         return sample.new_empty(given.shape)
-    return sys.modules["torch"].frombuffer(given.data, dtype=sample.dtype).view(given.shape).clone()
+    return sys.modules["torch"].frombuffer(given.data, dtype=sample.dtype).view(given.shape)
+
+
+def laid_out_as(sample: Any, values: Any) -> Any:
+    """A copy. Kernels take other paths for channels that come last."""
+    order = sample.dim_order()
+    return (
+        sys.modules["torch"].empty_permuted(values.shape, order, dtype=sample.dtype).copy_(values)
+    )
+
+
+class Refusal(Exception):
+    """Its arguments are the cause and the remedy."""
 
 
 class Runner:
@@ -101,11 +109,14 @@ class Runner:
         with open(path, "rb") as file:
             program = torch.export.load(file)
         if program.example_inputs is None:
-            raise ValueError("it was saved without its sample inputs")
+            raise Refusal("the file has no sample inputs", "save it again with its example_inputs")
         self.samples, self.structure = torch.utils._pytree.tree_flatten(program.example_inputs)
         self.module = program.module()
         self.module._opline_name = os.path.basename(os.fsdecode(path))
         self.arguments, self.keywords = self.inputs(takes_samples=True)
+        leaves = torch.utils._pytree.tree_leaves((self.arguments, self.keywords))
+        self.originals = [(one, one.clone()) for one in leaves if isinstance(one, torch.Tensor)]
+        self.versions = [one._version for one, _ in self.originals]
         hook = ctypes.PyDLL(str(HELPERS / "libopline-hook-pytorch.so"))
         hook.opline_torch_run_flags.restype = c_void_p
         flags = c_void_p(hook.opline_torch_run_flags())
@@ -118,8 +129,15 @@ class Runner:
         for place, given in zip(places, self.given, strict=True):
             sample = leaves[place]
             is_usable = takes_samples and given.is_synthetic and sample.numel() > 0
-            leaves[place] = resized(sample, given.shape) if is_usable else tensor_of(given, sample)
+            values = resized(sample, given.shape) if is_usable else tensor_of(given, sample)
+            leaves[place] = laid_out_as(sample, values)
         return torch.utils._pytree.tree_unflatten(leaves, self.structure)
+
+    def restore_inputs(self) -> None:
+        """The model may have changed them in place."""
+        for i, (tensor, original) in enumerate(self.originals):
+            if tensor._version != self.versions[i]:
+                self.versions[i] = tensor.copy_(original)._version
 
     def run(self) -> None:
         self.module(*self.arguments, **self.keywords)
@@ -139,6 +157,8 @@ def callback(method: Callable[..., None], task: str, hint: str, *parameters: Any
     def call(*arguments: Any) -> None:
         try:
             method(*arguments)
+        except Refusal as refusal:
+            driver.opline_runner_fail(*(text.encode() for text in refusal.args))
         except BaseException as error:
             cause = f"{type(error).__name__}: {error}".strip().partition("\n")[0][:400]
             what = f"PyTorch could not {task}: {cause}"
@@ -151,9 +171,12 @@ def main() -> None:
     warnings.simplefilter("ignore")
     logging.disable(logging.WARNING)
     runner = Runner()
-    sizes = "give sizes that it was exported for; --shape sets one that follows from another"
+    sizes = (
+        "give sizes and values that it was exported for; "
+        "--shape sets a size that follows from another"
+    )
     version = (
-        "use the PyTorch that exported it; if it needs other packages, "
+        "name the PyTorch that exported it with --runtime-lib; if it needs other packages, "
         "profile a program that runs it with 'opline record'"
     )
     tensor = c_void_p, c_size_t, POINTER(c_int64), c_size_t, c_bool
@@ -161,6 +184,7 @@ def main() -> None:
         callback(runner.open, "be found", "name its libtorch_cpu.so with --runtime-lib"),
         callback(runner.add_input, "take an input", "choose smaller sizes", *tensor),
         callback(runner.load, "load the model", version, c_char_p, c_int),
+        callback(runner.restore_inputs, "restore the inputs", sizes),
         callback(runner.run, "run the model", sizes),
         callback(runner.compute_outputs, "run the model", sizes),
     )

@@ -12,6 +12,7 @@ struct Script {
   void (*add_input)(const char* data, std::size_t size, const std::int64_t* shape, std::size_t rank,
                     bool is_synthetic);
   void (*load)(const char* path, int threads);
+  void (*restore_inputs)();
   void (*run)();
   void (*compute_outputs)();
 };
@@ -58,6 +59,7 @@ class Runner : public runner::Runtime {
   }
 
   Result<Nanos> Run(runner::RunMode mode) override {
+    script_.restore_inputs();
     return runner::TimeHookedRun(mode, *TheAnswer().run_flags, [&] {
       script_.run();
       return TakeFailure();
@@ -82,9 +84,11 @@ class Runner : public runner::Runtime {
 
 OPLINE_FOR_PYTHON void opline_runner_serve(decltype(Script::open) open,
                                            decltype(Script::add_input) add_input,
-                                           decltype(Script::load) load, decltype(Script::run) run,
+                                           decltype(Script::load) load,
+                                           decltype(Script::restore_inputs) restore_inputs,
+                                           decltype(Script::run) run,
                                            decltype(Script::compute_outputs) compute_outputs) {
-  Runner runtime({open, add_input, load, run, compute_outputs});
+  Runner runtime({open, add_input, load, restore_inputs, run, compute_outputs});
   runner::Serve(runtime);
 }
 

@@ -25,7 +25,10 @@ Error BecomePython(const fs::path& library) {
   std::error_code ignored;
   const std::string python = fs::is_regular_file(own, ignored) ? own.string() : "python3";
   const fs::path helpers = fs::read_symlink("/proc/self/exe", ignored).parent_path();
-  execlp(python.c_str(), python.c_str(), "-c", kExportedProgramSource, package.c_str(),
+  // As with any other runner, nothing is imported from the current directory.
+  constexpr const char* kStart =
+      "import sys; sys.path = [p for p in sys.path if p]; exec(sys.argv.pop(1))";
+  execlp(python.c_str(), python.c_str(), "-c", kStart, kExportedProgramSource, package.c_str(),
          helpers.c_str(), nullptr);
   return {"cannot start " + python + ": " + ErrnoText(errno),
           "activate the environment that has PyTorch", Fault::kRuntime};
