@@ -34,7 +34,7 @@ Plans::Choice Plans::Choose(const Arguments& arguments) {
       }
     }
   }
-  if (choice.inputs != 0) return choice;
+  if (choice.inputs != 0 || (entry != nullptr && arguments.shapes.empty())) return choice;
   choice.inputs = hook::InputsId(entry != nullptr ? arguments.shapes : "");
   const hook::Lock<Plans> lock;
   if (entry != nullptr) entry->inputs = choice.inputs;

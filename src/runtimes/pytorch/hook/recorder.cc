@@ -94,7 +94,7 @@ void Recorder::BeginRun(std::shared_ptr<WatchedModel> watched, const Arguments& 
   if (g_core.count_threads != nullptr) watched_->model.NoteThreads(g_core.count_threads());
   opline_run_begin(watched_->model.id(), trains ? kForward : 0,
                    hook::Run::flags | (choice_.is_first ? OPLINE_RUN_SLOWED : 0));
-  opline_run_inputs(choice_.inputs);
+  if (choice_.inputs != 0) opline_run_inputs(choice_.inputs);
 }
 
 void Recorder::EndRun(bool succeeded) {
