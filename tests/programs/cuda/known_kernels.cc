@@ -185,7 +185,10 @@ std::map<std::string, std::function<void()>> Scenes() {
        }},
       {"slow end", [] { Repeat([] { Layer("first", [] { Spin(100); }), Think(); }); }},
       {"killed",
-       [] { Run(TwoLayers), Run([] { Layer("short", [] { Spin(5'000'000); }); }), _exit(0); }},
+       [] {
+         for (int i = 0; i < kRuns; ++i) Run([] { Layer("short", [] { Spin(5'000'000); }); });
+         _exit(0);
+       }},
       {"failed launch", [] { Repeat([] { TwoLayers(), std::printf("%d\n", TrySpin(1, 0, 0)); }); }},
       {"streams",
        [] {

@@ -31,8 +31,8 @@ constexpr const char* kOtherTool = "the program uses CUPTI itself, as torch.prof
 
 // It is held while CUPTI is started, flushed or stopped.
 constinit std::mutex g_mutex;
-std::atomic<pid_t> g_owner =
-    0;  // The process that is being traced. A forked child cannot use CUDA.
+// The process that is being traced. A forked child cannot use CUDA.
+std::atomic<pid_t> g_owner = 0;
 std::atomic<bool> g_has_other_tool = false;
 void* g_subscriber = nullptr;
 constinit thread_local bool g_is_own_call = false;
