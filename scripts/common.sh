@@ -61,6 +61,9 @@ need_other_wheels() {
   need_wheel openvino .venv/bin/python onnxruntime-openvino==1.24.1
 }
 
+# OpenVINO's own wheel, for the profiles that its benchmark_app writes.
+need_benchmark_app() { need_wheel benchmark_app .venv/bin/python openvino; }
+
 # The headers of two versions of CUDA, with CUPTI and NVTX. Only the tests use them.
 need_cuda_headers() {
   need_wheel cuda12 .venv/bin/python nvidia-{cuda-cupti,cuda-nvcc,cuda-runtime,nvtx}-cu12==12.1.105

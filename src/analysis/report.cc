@@ -40,9 +40,10 @@ void WarnOfDevices(const std::vector<Row>& rows, Report& report) {
   // Where kernels are timed, a step without any has launched none.
   std::erase_if(backends, [&](const std::string& backend) { return timed.contains(backend); });
   if (backends.empty()) return;
+  backends.erase("");
   report.warnings.push_back(fmt::format(
-      "times on {} are launch only: they show queueing work, not the device running it{}",
-      Join(backends, " and "),
+      "{} are launch only: they show queueing work, not the device running it{}",
+      backends.empty() ? "some times" : "times on " + Join(backends, " and "),
       report.accounting.wait > Nanos(0) ? ". Steps that block on it are counted as waiting" : ""));
 }
 

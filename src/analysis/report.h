@@ -82,6 +82,7 @@ struct Report {
   std::size_t hidden_rows = 0;  // By the filter or the limit.
   double hidden_ns = 0;         // Their typical time.
   bool cut_by_top = false;
+  std::size_t hidden_scopes = 0;
   std::vector<std::string> warnings;
 };
 

@@ -104,6 +104,8 @@ void ArrangeRows(std::vector<Row> rows, const ReportOptions& options, Report& re
   }
   report.cut_by_top = options.top > 0 && rows.size() > options.top;
   if (report.cut_by_top) rows.resize(options.top);
+  if (options.top > 0 && options.for_people)
+    report.hidden_scopes = KeepLongestScopes(report.scopes, options.top);
   report.rows = as_tree ? AsTree(std::move(all), rows) : std::move(rows);
   report.hidden_rows -= report.rows.size();
   for (const Row& row : report.rows) report.hidden_ns -= row.typical_ns.value_or(0);

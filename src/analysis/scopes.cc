@@ -1,6 +1,7 @@
 #include "analysis/scopes.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace opline {
 
@@ -61,6 +62,28 @@ std::vector<ScopeRow> ScopeTree::Finish() {
   std::vector<ScopeRow> rows;
   Flatten(root_, "", 0, rows);
   return rows;
+}
+
+std::size_t KeepLongestScopes(std::vector<ScopeRow>& scopes, std::size_t most) {
+  if (scopes.size() <= most) return 0;
+  // A scope ranks no lower than any inside it, though it may never have ended itself.
+  std::vector<std::pair<Nanos, std::size_t>> ranks(scopes.size());
+  std::vector<Nanos> longest_by_depth;
+  for (std::size_t i = scopes.size(); i-- > 0;) {
+    const auto depth = static_cast<std::size_t>(scopes[i].depth);
+    longest_by_depth.resize(std::max(longest_by_depth.size(), depth + 2));
+    const Nanos time = std::max(scopes[i].total + scopes[i].warmup,
+                                std::exchange(longest_by_depth[depth + 1], Nanos(0)));
+    longest_by_depth[depth] = std::max(longest_by_depth[depth], time);
+    ranks[i] = {-time, i};
+  }
+  std::ranges::sort(ranks);
+  ranks.resize(most);
+  std::ranges::sort(ranks, {}, &std::pair<Nanos, std::size_t>::second);
+  std::vector<ScopeRow> kept;
+  kept.reserve(most);
+  for (const auto& [rank, position] : ranks) kept.push_back(std::move(scopes[position]));
+  return std::exchange(scopes, std::move(kept)).size() - most;
 }
 
 }  // namespace opline

@@ -49,4 +49,7 @@ class ScopeTree final : public Accumulator {
   IdMap<ScopeId, Branch*> branches_;
 };
 
+// Keeps the longest, and those that they lie in. Returns how many it took out.
+std::size_t KeepLongestScopes(std::vector<ScopeRow>& scopes, std::size_t most);
+
 }  // namespace opline

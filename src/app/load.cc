@@ -13,6 +13,7 @@
 #include "base/strings.h"
 #include "format/reader.h"
 #include "kit/import/chrome/importer.h"
+#include "kit/import/log_text.h"
 #include "kit/import/unpack.h"
 #include "profile/census.h"
 #include "replay/recording.h"
@@ -40,9 +41,10 @@ constexpr std::array<std::size_t, 2> kSniffBytes = {1 << 18, 64 << 20};
 Error Unrecognised(std::string_view first_bytes, const std::string& name) {
   std::vector<std::string_view> formats;
   std::string how_to_finish;
+  const std::string plain = PlainText(first_bytes);
   for (const Importer& importer : Importers()) {
     const std::string_view advice =
-        importer.advise_on_neighbour != nullptr ? importer.advise_on_neighbour(first_bytes) : "";
+        importer.advise_on_neighbour != nullptr ? importer.advise_on_neighbour(plain) : "";
     if (!advice.empty())
       return {fmt::format("'{}' is not a file that opline reads", name), std::string(advice)};
     formats.push_back(importer.description);
@@ -109,6 +111,7 @@ void TellModelsApart(Profile& profile) {
   }
   std::set<std::pair<Nanos, ModelId>> in_order;
   for (const ModelId id : first_run.ids()) {
+    if (profile.models[id].averages) first_run[id] = Nanos(0);
     if (first_run[id]) in_order.emplace(*first_run[id], id);
   }
   std::map<std::string, int> uses;
@@ -157,8 +160,11 @@ Result<Profile> LoadProfile(ByteStream& given, const std::string& name, const Mo
     if (importer != importers.end()) break;
     first_bytes = input.Peek(size).substr(0, size);
     if (!input.status()) return cannot_read(input.status().error());
-    importer = std::find_if(importers.begin(), importers.end(),
-                            [&](const Importer& one) { return one.sniff(first_bytes); });
+    std::optional<std::string> plain;
+    importer = std::find_if(importers.begin(), importers.end(), [&](const Importer& one) {
+      if (one.sign >= Sign::kJsonKeys && !plain) plain = PlainText(first_bytes);
+      return one.sniff(plain ? *plain : first_bytes);
+    });
   }
   if (importer == importers.end()) return Unrecognised(first_bytes, name);
 

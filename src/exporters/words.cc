@@ -224,6 +224,9 @@ void AddTimeLines(const Report& report, Labelled& lines) {
             (report.by == Grouping::kModule || report.by == Grouping::kThread ? "" : share) +
             (report.cut_by_top ? " (--top 0 lifts the limit)" : ""));
   }
+  if (report.hidden_scopes > 0)
+    lines.emplace_back("Not shown",
+                       Count(report.hidden_scopes, "scope") + " (--top 0 lifts the limit)");
   std::vector<std::string> parts;
   for (const auto& [name, time] : {std::pair{"layers", account.layers},
                                    {"inserted", account.inserted},

@@ -35,6 +35,7 @@ opline_library(kit_runner
 
 opline_library(kit_import
   SOURCES import/averages.cc import/chrome/importer.cc import/decimal.cc import/json.cc
-          import/table_text.cc import/trace_events/reader.cc import/trace_events/spans.cc
+          import/log_text.cc import/stated_total.cc import/table_text.cc
+          import/trace_events/clock.cc import/trace_events/reader.cc import/trace_events/spans.cc
           import/unpack.cc
   USES opline_profile opline_text simdjson::simdjson ZLIB::ZLIB ${RE2_LIBRARY})

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <map>
 #include <set>
-#include <unordered_map>
 
 #include "base/strings.h"
 #include "graph/dataflow.h"
@@ -13,36 +12,6 @@
 
 namespace opline::link {
 namespace {
-
-class SourceNames {
- public:
-  explicit SourceNames(const Graph& graph) {
-    for (const NodeId id : graph.subgraphs[kMainGraph].nodes) {
-      const Node& node = graph.nodes[id];
-      if (!node.name.empty()) nodes_.try_emplace(node.name, id);
-      for (const TensorId output : node.outputs)
-        producers_.try_emplace(graph.tensors[output].name, id);
-    }
-    producers_.erase("");
-  }
-
-  // One node may become several layers, such as "flat/flatten" and "flat".
-  std::optional<NodeId> Find(std::string_view name, bool names_tensor) const {
-    for (int cuts = 0; cuts < 3; ++cuts) {
-      for (const auto* index : {names_tensor ? &producers_ : &nodes_, &producers_}) {
-        if (const auto found = index->find(name); found != index->end()) return found->second;
-      }
-      const std::size_t slash = name.rfind('/');
-      if (slash == std::string_view::npos) break;
-      name = name.substr(0, slash);
-    }
-    return std::nullopt;
-  }
-
- private:
-  std::unordered_map<std::string_view, NodeId> nodes_;
-  std::unordered_map<std::string_view, NodeId> producers_;
-};
 
 // A pattern that the runtime replaced by one layer leaves nodes that no layer is named after.
 // They lie before the one that is.
@@ -62,6 +31,8 @@ std::vector<NodeId> TakeUnnamedAncestors(const Graph& graph, const Dataflow& flo
   return found;
 }
 
+}  // namespace
+
 std::string_view WhyInNoStep(const Graph& graph, const Dataflow& flow, NodeId id, bool has_layer) {
   const Node& node = graph.nodes[id];
   if (flow.nature[node.Output(0)] != Nature::kVariable) return "folded";
@@ -71,7 +42,28 @@ std::string_view WhyInNoStep(const Graph& graph, const Dataflow& flow, NodeId id
   return has_layer ? "not run" : "untraced";
 }
 
-}  // namespace
+SourceNames::SourceNames(const Graph& graph) {
+  for (const NodeId id : graph.subgraphs[kMainGraph].nodes) {
+    const Node& node = graph.nodes[id];
+    if (!node.name.empty()) nodes_.try_emplace(node.name, id);
+    for (const TensorId output : node.outputs)
+      producers_.try_emplace(graph.tensors[output].name, id);
+  }
+  producers_.erase("");
+}
+
+// One node may become several layers, such as "flat/flatten" and "flat".
+std::optional<NodeId> SourceNames::Find(std::string_view name, bool names_tensor) const {
+  for (int cuts = 0; cuts < 3; ++cuts) {
+    for (const auto* index : {names_tensor ? &producers_ : &nodes_, &producers_}) {
+      if (const auto found = index->find(name); found != index->end()) return found->second;
+    }
+    const std::size_t slash = name.rfind('/');
+    if (slash == std::string_view::npos) break;
+    name = name.substr(0, slash);
+  }
+  return std::nullopt;
+}
 
 bool LinkToSource(const ModelSteps& subject, Graph source) {
   Model& model = subject.model;

@@ -102,6 +102,21 @@ def trtexec(name=TRT_FOREIGN):
     )
 
 
+def trtexec_log(name="stem + relu", name_last=True, median=True):
+    rows = [(name, 40.0), ("head", 10.0), ("Total", 50.0)]
+    titles = ["Time (ms)", "Avg. Time (ms)", *["Median Time (ms)"] * median, "Time %"]
+    lines = [("Layer", titles)]
+    for label, total in rows:
+        mean = f"{total / 100:.4f}"
+        lines.append((label, [f"{total:.2f}", mean, *[mean] * median, f"{2 * total:.1f}"]))
+    text = "[01/02/2026-10:00:00] [I] === Profile (100 iterations ) ===\n"
+    for label, cells in lines:
+        numbers = "".join(cell.rjust(18) for cell in cells)
+        row = f"{numbers}   {label}" if name_last else f"{label:>30}{numbers}"
+        text += f"[01/02/2026-10:00:00] [I] {row}\n"
+    return text
+
+
 def tflite(name="stem/conv/Relu6", separator="\t"):
     def table(rows, timings):
         titles = ["[node type]", "[first]", "[avg ms]", "[%]", "[cdf%]", "[mem KB]"]
@@ -133,6 +148,44 @@ relu1;Status.OPTIMIZED_OUT;Relu;undef;0.000;0.000
 Total;;;;3.000;2.500
 
 """
+
+
+def openvino_pc(name="conv1"):
+    rows = [(name, "EXECUTED", "Convolution", 0.9), ("relu1", "NOT_RUN", "Relu", 0)]
+    rows.append(("head", "EXECUTED", "FullyConnected", 0.1))
+    return (
+        "[ INFO ] Performance counts for 0-th infer request\n"
+        + "".join(
+            f"{label:<20} Status.{status:<13} layerType: {kind:<20} execType: {'jit_f32':<20} "
+            f"realTime (ms): {time:<10.3f} cpuTime (ms): {time:<10.3f}\n"
+            for label, status, kind, time in rows
+        )
+        + "Total time:     1.000 milliseconds\nTotal CPU time: 1.000 milliseconds\n"
+    )
+
+
+def ncnn(name="stem", runs=2):
+    def line(kind, label, time, rest=""):
+        return f"{kind:<24} {label:<30} {time:8.2f}ms    |{rest}\n"
+
+    shapes = "     [ 32,  24,   3 *1] -> [ 16,  12,   2 *8]         kernel: 3 x 3"
+    return (
+        f"loop_count = {runs}\nnum_threads = 1\n"
+        + (line("Convolution", name, 4, shapes) + line("Pooling", "pool", 1)) * runs
+        + "                demo  min =    5.10  max =    5.10  avg =    5.10\n"
+    )
+
+
+def tensorflow(name="encoder/MatMul"):
+    """On a GPU, whose kernel is in its stream and again in the one for all."""
+    titles = ["/job:localhost/replica:0/task:0/device:GPU:0", "/device:GPU:0/stream:7"]
+    titles += ["/device:GPU:0/stream:all", "/host:CPU"]
+    events = []
+    for pid, (title, duration) in enumerate(zip(titles, [20, 700, 700, 19], strict=True)):
+        process = {"name": "process_name", "ph": "M", "args": {"name": f"{title} Compute"}}
+        node = span("Op", "MatMul", 100 + pid, duration) | {"args": {"name": name, "op": "MatMul"}}
+        events += [process | {"pid": pid}, node | {"pid": pid}]
+    return '{"traceEvents": ' + array(events) + "}\n"
 
 
 def acl_pretty(name="stem/conv"):
@@ -184,18 +237,30 @@ def nntrainer(name="conv1", runs=2):
     )
 
 
-OF_MEANS = ("acl_pretty", "nntrainer", "openvino", "tflite", "trtexec")
+OF_MEANS = (
+    "acl_pretty",
+    "nntrainer",
+    "openvino",
+    "openvino_pc",
+    "tflite",
+    "trtexec",
+    "trtexec_log",
+)
 WRITERS = {
     writer.__name__: writer
     for writer in (
         acl_pretty,
         chrome,
         kineto,
+        ncnn,
         nntrainer,
         onert,
         onnxruntime,
         openvino,
+        openvino_pc,
+        tensorflow,
         tflite,
         trtexec,
+        trtexec_log,
     )
 }

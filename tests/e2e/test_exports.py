@@ -145,7 +145,7 @@ def test_other_tools_profiles(trace, file, name):
     file.write_text(foreign.WRITERS[name]())
     slices, _ = trace(file)
     assert_sums(slices, report(file))
-    assert ("durations only" in slices[0].track) == (name in foreign.OF_MEANS)
+    assert ("durations only" in slices[0].track) == (name in (*foreign.OF_MEANS, "ncnn"))
 
 
 def test_flows_lead_from_a_step_to_its_kernels(trace, file):
@@ -224,7 +224,7 @@ def test_folded_kernels_and_odd_names(file, path):
         == row_named(kernels, "first/half_as_heavy")["device_ns"]
     )
     run(chain("a;b\nc 7").save(path), "-o", file)
-    assert list(folded(file)) == ["model.onnx;a:b\\x0ac 7"]
+    assert list(folded(file)) == ["model.onnx;a:b\\x0ac_7"]
 
 
 @pytest.mark.parametrize("name", ["encoder_static", "ultraface_rfb320", "edge_cases"])
@@ -253,3 +253,9 @@ def test_model_explorer_finds_every_node(file, name):
 def test_model_explorer_needs_layers(file):
     file.write_text(foreign.onnxruntime())
     assert "--model" in refused("export", file, "--to", "model-explorer")
+
+
+def test_a_folded_name_never_ends_in_a_number_of_its_own(file):
+    """flamegraph.pl would take it for a count."""
+    file.write_text(foreign.trtexec("reformatter 1"))
+    assert f"{file.name};reformatter_1" in folded(file)

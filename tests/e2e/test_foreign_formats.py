@@ -182,7 +182,8 @@ def test_public_samples_give_their_computed_totals(name, expected):
     if expected["format"] == "kineto":  # That file pools the operators of one name.
         rows = report(file, "--warmup", 0, "--by", "type")["rows"]
     top = max(rows, key=lambda row: row["inclusive_ns"])
-    assert top["name"] == expected["top_layer"]["name"]
+    # That file keeps the tab that TFLite's CSV has for a comma.
+    assert top["name"] == expected["top_layer"]["name"].replace("\t", ",")
     assert top["inclusive_ns"] == pytest.approx(expected["top_layer"]["total_ns"] * runs, **near)
     if "run_wall_ns" in expected:
         assert result["accounting"]["wall_ns"] == expected["run_wall_ns"]

@@ -15,8 +15,9 @@ from harness import OPLINE, ROOT, checked, opline, refused, report
 pytestmark = pytest.mark.asan
 
 every_format = pytest.mark.parametrize("write", foreign.WRITERS.values(), ids=foreign.WRITERS)
-TRACES = [foreign.chrome, foreign.kineto, foreign.onert, foreign.onnxruntime]
+TRACES = [foreign.chrome, foreign.kineto, foreign.onert, foreign.onnxruntime, foreign.tensorflow]
 TABLES = [foreign.acl_pretty, foreign.nntrainer, foreign.openvino, foreign.tflite]
+TABLES += [foreign.ncnn, foreign.openvino_pc, foreign.trtexec_log]
 
 
 def read(file, data, *arguments):

@@ -92,8 +92,10 @@ def test_too_many_runs_to_count_give_the_means(file):
 
 
 def test_what_is_left_out_is_said(file):
-    text = foreign.nntrainer(runs=3) + foreign.nntrainer().replace("nn_forward", "my_own_key")
-    warnings = read(file, text)["warnings"]
-    assert "'my_own_key'" in warnings[0] and "2 reports" in warnings[1]
+    text = foreign.nntrainer() + foreign.nntrainer(runs=3).replace("nn_forward", "my_own_key")
+    result = read(file, text)
+    warnings = result["warnings"]
+    assert "'my_own_key'" in warnings[0] and "1 report left out" in warnings[1]
+    assert (len(result["models"]), result["runs"]["count"]) == (1, 3)
     file.write_text(foreign.nntrainer().replace(":forward", ""))
     assert "enable-profile" in refused("report", file)

@@ -13,6 +13,10 @@ void Push(std::string& stack, std::string_view name) {
   if (name.empty()) return;
   std::string frame = Printable(name);
   std::replace(frame.begin(), frame.end(), ';', ':');
+  // flamegraph.pl takes a number before the count for the first side of a differential.
+  const std::size_t space = frame.find_last_not_of("0123456789.");
+  if (space != std::string::npos && space + 1 < frame.size() && frame[space] == ' ')
+    frame[space] = '_';
   stack += (stack.empty() ? "" : ";") + frame;
 }
 

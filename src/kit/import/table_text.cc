@@ -1,7 +1,5 @@
 #include "kit/import/table_text.h"
 
-#include <re2/re2.h>
-
 #include <algorithm>
 
 #include "base/strings.h"
@@ -10,17 +8,24 @@
 namespace opline {
 
 std::string_view Trim(std::string_view text) {
-  text.remove_prefix(std::min(text.find_first_not_of(" \t"), text.size()));
-  return text.substr(0, text.find_last_not_of(" \t") + 1);
+  while (!text.empty() && IsSpaceOrTab(text.front())) text.remove_prefix(1);
+  while (!text.empty() && IsSpaceOrTab(text.back())) text.remove_suffix(1);
+  return text;
 }
 
-std::string WithoutColours(std::string_view line) {
-  // A page that the text was pasted into shows the escape as "^[" or as a symbol, or drops it.
-  static const RE2 colour(R"((?:\x1b|\^\[|\xef\xbf\xbd|\xe2\x90\x9b)?\[(?:\d;\d\d|0)?m)",
-                          RE2::Latin1);
-  std::string plain(line);
-  RE2::GlobalReplace(&plain, colour, "");
-  return plain;
+std::string_view TakeWord(std::string_view& text) {
+  const char* begin = std::find_if_not(text.begin(), text.end(), IsSpaceOrTab);
+  const char* end = std::find_if(begin, text.end(), IsSpaceOrTab);
+  text = {end, text.end()};
+  return {begin, end};
+}
+
+std::string_view TakeLastWord(std::string_view& text) {
+  text = Trim(text);
+  const std::string_view word(std::find_if(text.rbegin(), text.rend(), IsSpaceOrTab).base(),
+                              text.end());
+  text.remove_suffix(word.size());
+  return word;
 }
 
 bool LineReader::Next(std::string_view& line) {

@@ -11,10 +11,13 @@
 // Tables as tools print them, and as spreadsheets save them again.
 namespace opline {
 
+inline bool IsSpaceOrTab(char c) { return c == ' ' || c == '\t'; }
+
 std::string_view Trim(std::string_view text);
 
-// Without the escape sequences that colour a terminal's text.
-std::string WithoutColours(std::string_view line);
+// These take a word off the text. Spaces and tabs part the words.
+std::string_view TakeWord(std::string_view& text);
+std::string_view TakeLastWord(std::string_view& text);
 
 // Any kind of line end. `next` gives false at the end of the input.
 class LineReader {

@@ -1,2 +1,2 @@
 opline_runtime(openvino
-  SOURCES import/importer.cc runtime.cc)
+  SOURCES import/counters.cc import/importer.cc resolve/linker.cc resolve/renamed.cc runtime.cc)

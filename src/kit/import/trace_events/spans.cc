@@ -6,6 +6,7 @@
 #include "base/pairing.h"
 #include "base/strings.h"
 #include "kit/import/decimal.h"
+#include "kit/import/trace_events/clock.h"
 
 namespace opline::trace_events {
 
@@ -64,6 +65,10 @@ std::vector<Span> SpanPairer::Finish(Profile& profile) {
   marks_ = {};
   const std::size_t unpaired = open.unpaired();
   std::erase_if(spans_, [](const Span& span) { return span.end < span.begin; });
+  TraceClock clock;
+  for (const Span& span : spans_) clock.See(span.begin);
+  std::erase_if(spans_, [&](const Span& span) { return !clock.Admit(span.begin, span.end); });
+  clock.NoteIn(profile);
   if (without_times_ > 0)
     profile.NoteLoss(Count(without_times_, "event") + " skipped, for lacking a time or a duration");
   if (unpaired > 0)

@@ -1,6 +1,8 @@
+#include <fmt/core.h>
 #include <re2/re2.h>
 
 #include "base/strings.h"
+#include "kit/import/log_text.h"
 #include "runtimes/acl/import/importer.h"
 #include "runtimes/acl/import/test_importer.h"
 
@@ -13,6 +15,14 @@ std::string Mend(std::string_view printed) {
   static const RE2 summary(R"(\}\s*Executed \d+ test[^\n]*\n)", RE2::Latin1);
   static const RE2 programs_output(R"((" : \{)\s*[^\s"}][^{}]*?("errors" : \[))", RE2::Latin1);
   std::string text = " " + std::string(printed);
+  // A message is not escaped, and may quote anything. Only that there is one matters.
+  for (const char* list : {"errors", "expected_errors", "infos"}) {
+    const std::string start = fmt::format(R"("{}" : [")", list);
+    if (!Contains(text, start)) continue;
+    const RE2 messages("(?s)(" + RE2::QuoteMeta(start) + R"().*?("\](?:,[,\s]*"\w+" : [\[{]|\})))",
+                       RE2::Latin1);
+    RE2::GlobalReplace(&text, messages, "\\1\\2");
+  }
   RE2::GlobalReplace(&text, doubled_comma, ",\\1");
   RE2::GlobalReplace(&text, summary, "}\n");
   RE2::GlobalReplace(&text, programs_output, "\\1\\2");
@@ -37,7 +47,9 @@ Status AddTests(const json::Value& tests, std::string_view header, TestList& lis
 }  // namespace
 
 Result<Profile> ReadAclJson(ByteStream& input) {
-  OPLINE_LET(printed, json::ReadWhole(input));
+  static const RE2 line_start(R"(Version"\s*:)", RE2::Latin1);
+  ByteStream log = CleanLog(input, line_start);
+  OPLINE_LET(printed, json::ReadWhole(log));
   std::string text = Mend(printed);
   // The library leaves out its first iteration itself.
   Profile profile{.marks_warmup = true, .is_laid_out = true};

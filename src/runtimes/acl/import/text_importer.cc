@@ -8,6 +8,7 @@
 #include <set>
 
 #include "base/strings.h"
+#include "kit/import/log_text.h"
 #include "kit/import/table_text.h"
 #include "runtimes/acl/import/importer.h"
 #include "runtimes/acl/import/test_importer.h"
@@ -29,7 +30,7 @@ struct PrintedLine {
 };
 
 // A log may have put anything before the instrument's name.
-std::optional<PrintedLine> ReadLine(const std::string& text) {
+std::optional<PrintedLine> ReadLine(std::string_view text) {
   static const RE2 start(
       R"(((?:Iteration-\d+\s+)?(?:Wall clock|Scheduler|OpenCL|PMU Counter|Mali Counter)[A-Za-z ]*/.*):\s+(AVG=.*))",
       RE2::Latin1);
@@ -63,11 +64,12 @@ Result<Printed> ReadTests(ByteStream& input) {
         {std::move(name),
          Join(std::array{header["Version"], header["Iterations"], header["CommandLine"]}, "\n")});
   };
-  LineReader reader(input);
-  for (std::string_view raw; reader.Next(raw);) {
-    const std::string text = WithoutColours(raw);
+  static const RE2 line_start(R"(Version = |Running \[\d+\] ')", RE2::Latin1);
+  ByteStream log = CleanLog(input, line_start);
+  LineReader reader(log);
+  for (std::string_view text; reader.Next(text);) {
     if (std::string name; RE2::PartialMatch(text, running, &name)) begin_test(std::move(name));
-    if (std::string entry; RE2::PartialMatch(text, of_header, &entry)) header[entry] = text;
+    if (std::string entry; RE2::PartialMatch(text, of_header, &entry)) header[entry] = Trim(text);
     if (!Contains(text, "AVG=")) continue;
     std::optional<PrintedLine> line = ReadLine(text);
     // The first iteration is left out, and a single value is printed without its spread.

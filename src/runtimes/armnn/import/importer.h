@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/strings.h"
 #include "kit/import/importer.h"
 #include "kit/import/json.h"
 #include "runtimes/armnn/abi/packets.h"
@@ -24,6 +25,11 @@ inline constexpr Importer kArmNnJsonImporter{
         [](std::string_view text) {
           return json::FindKey(text, "ArmNN", '{') != std::string_view::npos;
         },
-    .read = ReadArmNnJson};
+    .read = ReadArmNnJson,
+    .advise_on_neighbour = [](std::string_view text) -> std::string_view {
+      return Contains(text, "ArmNN v") && Contains(text, "Inference time: ")
+                 ? "it is a log of ExecuteNetwork without a profile: add --event-based-profiling"
+                 : "";
+    }};
 
 }  // namespace opline::armnn

@@ -2,6 +2,7 @@
 #include <map>
 
 #include "base/strings.h"
+#include "kit/import/log_text.h"
 #include "kit/import/work_size.h"
 #include "profile/timeline_builder.h"
 #include "runtimes/armnn/abi/layers.h"
@@ -211,7 +212,9 @@ class NetworkImporter {
 }  // namespace
 
 Result<Profile> ReadArmNnJson(ByteStream& input) {
-  OPLINE_LET(text, json::ReadWhole(input));
+  static const RE2 line_start(R"(ArmNN"\s*:)", RE2::Latin1);
+  ByteStream log = CleanLog(input, line_start);
+  OPLINE_LET(text, json::ReadWhole(log));
   Profile profile;
   TimelineBuilder timeline(profile);
   // A log has one for each network.

@@ -9,7 +9,7 @@ Result<Profile> ReadTfLiteBenchmark(ByteStream& input);
 
 inline constexpr Importer kTfLiteBenchmarkImporter{
     .name = "tflite",
-    .description = "the log or CSV of TFLite's benchmark_model",
+    .description = "the log or CSV of TFLite's or LiteRT's benchmark",
     .sign = Sign::kText,
     .sniff = IsTfLiteBenchmark,
     .read = ReadTfLiteBenchmark};

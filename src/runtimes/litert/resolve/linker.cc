@@ -114,7 +114,10 @@ class TfLiteLinker {
   void LinkDelegated(SubgraphId subgraph, const std::vector<StepId>& steps) {
     std::map<std::optional<StepId>, std::pair<std::vector<StepId>, std::vector<Operator>>> after;
     std::optional<StepId> previous;
+    std::uint64_t calls_of_graph = UINT64_MAX;
     for (const StepId id : steps) {
+      if (const std::uint64_t calls = profile_.steps[id].calls.value_or(0); calls > 0)
+        calls_of_graph = std::min(calls_of_graph, calls);
       if (profile_.steps[id].layers.empty()) after[previous].first.push_back(id);
       if (!profile_.steps[id].layers.empty()) previous = id;
     }
@@ -130,7 +133,13 @@ class TfLiteLinker {
     for (const auto& [start, partition] : after) {
       AlignXnnpack(file_, partition.second, partition.first, profile_);
       for (const StepId id : partition.first) {
-        const Step& step = profile_.steps[id];
+        Step& step = profile_.steps[id];
+        // Each partition numbers its operations from 0, and a log has one row for a kind and
+        // number.
+        if (step.calls > calls_of_graph) {
+          step.kind = StepKind::kUnmapped;
+          step.layers.clear();
+        }
         if (step.kind == StepKind::kLayer) owners_[step.layers.front()] = id;
         if (step.kind == StepKind::kUnmapped && Contains(step.name, "Clamp"))
           has_stray_clamp_ = true;

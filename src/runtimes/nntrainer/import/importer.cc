@@ -65,11 +65,30 @@ void AddLatency(const Report& report, Averages& averages) {
   averages.has_latency = true;
 }
 
+// A listener is not reset by printing, so its next report holds all that this one does, and more.
+bool IsContinuedBy(const Report& report, const Report& next) {
+  std::map<std::string_view, Nanos> sums;
+  std::vector<LayerKey> earlier, later;
+  for (const TimedKey& key : next.keys) {
+    sums[key.name] = key.sum;
+    if (const std::optional<LayerKey> layer = AsLayerKey(key)) later.push_back(*layer);
+  }
+  for (const TimedKey& key : report.keys) {
+    const std::optional<LayerKey> layer = AsLayerKey(key);
+    if (!layer) continue;
+    if (const auto sum = sums.find(key.name); sum == sums.end() || sum->second < key.sum)
+      return false;
+    earlier.push_back(*layer);
+  }
+  const std::optional<std::uint64_t> before = CountRuns(earlier);
+  return earlier.empty() || !before || before != CountRuns(later);
+}
+
 class ReportImporter {
  public:
-  explicit ReportImporter(Report report) : report_(std::move(report)) {}
+  ReportImporter(const Report& report, Profile& profile) : report_(report), profile_(profile) {}
 
-  Result<Profile> Import() && {
+  Status Import(bool with_memory) && {
     std::vector<LayerKey> forward, backward;
     std::set<std::string> overlapping = {std::string(kInference)};
     for (const TimedKey& timed : report_.keys) {
@@ -83,9 +102,9 @@ class ReportImporter {
     has_phases_ = !backward.empty();
     OPLINE_TRY(AddPhase("forward", forward));
     OPLINE_TRY(AddPhase("backward", backward));
-    AddMemory(report_, by_annotation_, profile_);
+    if (with_memory) AddMemory(report_, by_annotation_, profile_);
     Explain(overlapping);
-    return std::move(profile_);
+    return {};
   }
 
  private:
@@ -140,18 +159,14 @@ class ReportImporter {
                       [](const std::string& name) { return AsLayerKey({name}).has_value(); });
     if (blank > 0)
       profile_.NoteLoss(Count(blank, "key") + " of a layer had no calls after the warm-up");
-    if (report_.earlier_reports > 0) {
-      profile_.warnings.push_back(fmt::format("the text has {}, and this is the last",
-                                              Count(report_.earlier_reports + 1, "report")));
-    }
     if (report_.unread_lines > 0)
       profile_.NoteLoss(Count(report_.unread_lines, "line") + " in the table could not be read");
     if (!report_.has_whole_table)
       profile_.NoteLoss("the text ends within the table, so layers may be missing");
   }
 
-  Report report_;
-  Profile profile_;
+  const Report& report_;
+  Profile& profile_;
   bool has_phases_ = false;
   std::map<std::string, std::uint32_t> indices_;
   std::map<std::string, StepId> by_annotation_;
@@ -162,7 +177,23 @@ class ReportImporter {
 bool IsReport(std::string_view first_bytes) { return IsHeaderOfTimes(first_bytes); }
 
 Result<Profile> ImportReport(ByteStream& input) {
-  return ReportImporter(ReadReport(input)).Import();
+  std::vector<Report> reports = ReadReports(input);
+  if (reports.empty()) reports.emplace_back();
+  Profile profile;
+  std::size_t continued = 0, memory_tables = 0;
+  for (std::size_t i = 0; i < reports.size(); ++i) {
+    const bool is_last = i + 1 == reports.size();
+    if (!is_last && IsContinuedBy(reports[i], reports[i + 1])) {
+      ++continued;
+      continue;
+    }
+    OPLINE_TRY(ReportImporter(reports[i], profile).Import(is_last));
+    memory_tables += !is_last && !reports[i].memory.empty() ? 1 : 0;
+  }
+  if (continued > 0)
+    profile.warnings.push_back(Count(continued, "report") + " left out, as a later one goes on");
+  if (memory_tables > 0) profile.warnings.emplace_back("only the last memory table is shown");
+  return profile;
 }
 
 }  // namespace opline::nntrainer

@@ -5,28 +5,15 @@
 #include <algorithm>
 
 #include "base/strings.h"
+#include "kit/import/log_text.h"
 #include "kit/import/table_text.h"
 
 namespace opline::nntrainer {
 namespace {
 
 const RE2& HeaderOfTimes() {
-  static const RE2 header(R"((\bkey[ \t]+avg[ \t]+min[ \t]+max[ \t]+sum\b))", RE2::Latin1);
+  static const RE2 header(R"(\bkey[ \t]+avg[ \t]+min[ \t]+max[ \t]+sum\b)", RE2::Latin1);
   return header;
-}
-
-// Matches what a log or a quote put before the header, with any other time or thread in it.
-std::string PatternOfPrefix(std::string_view header) {
-  constexpr std::size_t kLongest = 200;
-  static const RE2 spaces(R"((?:\\\s)+)", RE2::Latin1), digits(R"(\d+)", RE2::Latin1);
-  re2::StringPiece titles;
-  RE2::PartialMatch(header, HeaderOfTimes(), &titles);
-  const std::string_view prefix = Trim(header.substr(0, titles.data() - header.data()));
-  const bool is_text = prefix.size() <= kLongest && prefix.find('\0') == std::string_view::npos;
-  std::string pattern = is_text ? RE2::QuoteMeta(prefix) : "";
-  RE2::GlobalReplace(&pattern, digits, R"(\\s*\\d+)");
-  RE2::GlobalReplace(&pattern, spaces, R"(\\s*)");
-  return pattern;
 }
 
 class ReportReader {
@@ -34,11 +21,9 @@ class ReportReader {
   void Add(std::string_view line, bool is_whole) {
     static const RE2 memory_header(R"(^event\s+size\s+total\b)", RE2::Latin1);
     static const RE2 peak(R"(^Max Memory Size = (\d{1,18}))", RE2::Latin1);
-    if (re2::StringPiece rest = line; prefix_ && RE2::Consume(&rest, *prefix_))
-      line = IsHeaderOfTimes(line) ? line : Trim({rest.data(), rest.size()});
     if (IsHeaderOfTimes(line)) {
-      prefix_.emplace(PatternOfPrefix(line), RE2::Latin1);
-      report_ = {.earlier_reports = reports_++};
+      EndReport();
+      has_report_ = true;
       part_ = Part::kTimes;
     } else if (part_ == Part::kOutside || line.empty()) {
       return;
@@ -58,13 +43,18 @@ class ReportReader {
     }
   }
 
-  Report Finish() && {
-    std::reverse(report_.keys.begin(), report_.keys.end());
-    return std::move(report_);
+  std::vector<Report> Finish() && {
+    EndReport();
+    return std::move(reports_);
   }
 
  private:
   enum class Part { kOutside, kTimes, kBetween, kMemory };
+
+  void EndReport() {
+    std::reverse(report_.keys.begin(), report_.keys.end());
+    if (has_report_) reports_.push_back(std::exchange(report_, {}));
+  }
 
   void AddKey(std::string_view line) {
     // The last column, a percentage, dates from 2021. A locale may have grouped the digits.
@@ -97,20 +87,20 @@ class ReportReader {
   }
 
   Report report_;
-  std::optional<RE2> prefix_;
+  bool has_report_ = false;
   Part part_ = Part::kOutside;
-  std::size_t reports_ = 0;
+  std::vector<Report> reports_;
 };
 
 }  // namespace
 
 bool IsHeaderOfTimes(std::string_view text) { return RE2::PartialMatch(text, HeaderOfTimes()); }
 
-Report ReadReport(ByteStream& input) {
+std::vector<Report> ReadReports(ByteStream& input) {
   ReportReader reader;
-  LineReader lines(input);
-  for (std::string_view line; lines.Next(line);)
-    reader.Add(Trim(WithoutColours(line)), lines.line_was_ended());
+  ByteStream log = CleanLog(input, HeaderOfTimes());
+  LineReader lines(log);
+  for (std::string_view line; lines.Next(line);) reader.Add(Trim(line), lines.line_was_ended());
   return std::move(reader).Finish();
 }
 

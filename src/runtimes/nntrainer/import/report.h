@@ -34,11 +34,9 @@ struct Report {
   std::optional<std::uint64_t> peak;
   bool has_whole_table = false;
   std::size_t unread_lines = 0;
-  std::size_t earlier_reports = 0;
 };
 
 bool IsHeaderOfTimes(std::string_view text);
-// The last one in the text.
-Report ReadReport(ByteStream& input);
+std::vector<Report> ReadReports(ByteStream& input);
 
 }  // namespace opline::nntrainer

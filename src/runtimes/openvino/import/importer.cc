@@ -1,168 +1,134 @@
 #include "runtimes/openvino/import/importer.h"
 
-#include <fmt/core.h>
 #include <re2/re2.h>
 
 #include <algorithm>
 #include <map>
+#include <set>
+#include <span>
 
-#include "base/amounts.h"
 #include "base/strings.h"
 #include "kit/import/averages.h"
-#include "kit/import/table_text.h"
+#include "kit/import/stated_total.h"
+#include "runtimes/openvino/import/counters.h"
+#include "runtimes/openvino/resolve/linker.h"
 
 namespace opline::openvino {
 namespace {
 
-constexpr std::string_view kRemedy =
-    "give the file as benchmark_app wrote it; a spreadsheet can take a decimal point for a mark of "
-    "thousands";
+bool HasTheLayersOf(const CounterTable& table, const CounterTable& other) {
+  std::set<std::string_view> names;
+  for (const CounterRow& row : other.rows) names.insert(row.name);
+  // One that is cut off has only some of them.
+  return (!table.has_total || table.rows.size() == other.rows.size()) &&
+         std::ranges::all_of(table.rows,
+                             [&](const CounterRow& row) { return names.contains(row.name); });
+}
 
-struct Entry {
-  std::string name;
-  std::string type;
-  std::string kernel;
-  bool ran = false;
-  Nanos time{};
-};
-
-// The detailed report has a table for each request in flight.
-class CounterReader {
- public:
-  Result<Profile> Read(ByteStream& input) && {
-    LineReader lines(input);
-    for (std::string_view line; lines.Next(line);) {
-      if (Contains(AsciiLower(line), "execstatus") && ReadHeader(line)) continue;
-      if (separator_ == 0) continue;
-      if (const Status added = AddRow(SplitCells(line, separator_), lines.line_was_ended()); !added)
-        return Error{fmt::format("on line {}, {}", lines.number(), added.error().what),
-                     std::string(kRemedy)};
-    }
-    OPLINE_TRY(input.status());
-    if (tables_ == 0 && !open_table_.empty()) {
-      profile_.NoteLoss("there is no Total row, so the file may be cut off");
-      CloseTable();
-    } else if (!open_table_.empty()) {
-      profile_.NoteLoss("the last table is cut off, and is left out");
-    }
-    if (skipped_ > 0) profile_.NoteLoss(Count(skipped_, "row") + " could not be read");
-    return Build();
-  }
-
- private:
-  bool ReadHeader(std::string_view line) {
-    const char separator =
-        std::max(SeparatorAfter(line, "layername"), SeparatorAfter(line, "execstatus"));
-    const std::vector<std::string> titles = SplitCells(AsciiLower(line), separator);
-    const auto column = [&](std::string_view title) {
-      return static_cast<std::size_t>(
-          std::find_if(titles.begin(), titles.end(),
-                       [&](const std::string& one) { return one.starts_with(title); }) -
-          titles.begin());
-    };
-    columns_ = {column("layername"), column("execstatus"), column("layertype"), column("exectype"),
-                column("realtime")};
-    if (std::max({columns_[0], columns_[1], columns_[4]}) == titles.size()) return false;
-    separator_ = separator;
-    return true;
-  }
-
-  Status AddRow(std::vector<std::string> cells, bool is_whole) {
-    if (cells.empty()) return {};
-    const bool has_time = cells.size() > columns_[4] + (is_whole ? 0 : 1);
-    cells.resize(std::max(cells.size(), *std::max_element(columns_.begin(), columns_.end()) + 1));
-    const std::string status = AsciiLower(cells[columns_[1]]);
-    const std::optional<Nanos> time = ParseMilliseconds(cells[columns_[4]]);
-    if (AsciiLower(cells[columns_[0]]) == "total" && status.empty() && time && has_time)
-      return CheckTotal(*time);
-    const bool ran = status.ends_with("executed");
-    if (!ran && !status.ends_with("not_run") && !status.ends_with("optimized_out")) {
-      skipped_ += open_table_.empty() ? 0 : 1;  // Otherwise it is text around the table.
-      return {};
-    }
-    if (ran && !is_whole && !has_time) return {};
-    if (ran && (!time || *time > std::chrono::hours(1)))
-      return Error{fmt::format("'{}' is not a time in milliseconds", cells[columns_[4]])};
-    open_table_.push_back(
-        {cells[columns_[0]], cells[columns_[2]], cells[columns_[3]], ran, ran ? *time : Nanos(0)});
-    return {};
-  }
-
-  Status CheckTotal(Nanos total) {
-    Nanos sum{};
-    for (const Entry& entry : open_table_) sum += entry.time;
-    // Each row is rounded to a microsecond.
-    if (skipped_ == 0 && std::chrono::abs(sum - total) >
-                             total / 200 + std::ssize(open_table_) * std::chrono::microseconds(1)) {
-      return Error{fmt::format("the total is {}, but the rows add up to {}",
-                               DurationText(static_cast<double>(total.count())),
-                               DurationText(static_cast<double>(sum.count())))};
-    }
-    CloseTable();
-    return {};
-  }
-
-  void CloseTable() {
-    tables_ += std::any_of(open_table_.begin(), open_table_.end(),
-                           [](const Entry& entry) { return entry.ran; })
-                   ? 1
-                   : 0;
-    for (const Entry& entry : std::exchange(open_table_, {})) {
-      const auto [position, is_new] = positions_.try_emplace(entry.name, entries_.size());
-      if (is_new) entries_.push_back({entry.name, entry.type, entry.kernel});
-      Entry& all = entries_[position->second];
-      all.ran = all.ran || entry.ran;
-      all.time += entry.time;
+// Names that the console cut short may be equal, so rows go by their place among those.
+std::vector<CounterRow> MeanOf(std::span<const CounterTable> requests) {
+  std::vector<CounterRow> mean;
+  std::map<std::pair<std::string_view, std::size_t>, std::size_t> positions;
+  for (const CounterTable& table : requests) {
+    std::map<std::string_view, std::size_t> uses;
+    for (const CounterRow& row : table.rows) {
+      const auto [position, is_new] =
+          positions.try_emplace({row.name, uses[row.name]++}, mean.size());
+      if (is_new) mean.push_back({row.name, row.type, row.kernel});
+      CounterRow& sum = mean[position->second];
+      sum.ran = sum.ran || row.ran;
+      sum.time = AddTimes(sum.time, row.time);
     }
   }
+  for (CounterRow& row : mean) row.time /= std::ssize(requests);
+  return mean;
+}
 
-  Result<Profile> Build() {
-    if (tables_ == 0)
-      return Error{"no layer in it was executed",
-                   "run benchmark_app with -report_type average_counters"};
-    AveragesBuilder builder(
-        profile_, {.runtime = "OpenVINO", .properties = {{"timer", "built-in profiler"}}}, {});
-    for (const Entry& entry : entries_) {
-      if (!entry.ran) {
-        if (!IsOneOf(entry.type, {"Input", "Const", "Constant", "Output", "Parameter", "Result"}))
-          builder.model().removed.push_back(
-              {builder.AddLayer(entry.name, entry.type), "optimized out"});
-        continue;
-      }
-      Step step{.name = entry.name, .type = entry.type};
-      if (entry.type == "Reorder") {
-        step.kind = StepKind::kInserted;
-      } else if (entry.name != "<Extra>") {
-        step.kind = StepKind::kLayer;
-        step.layers = {builder.AddLayer(entry.name, entry.type)};
-        if (!IsOneOf(entry.kernel, {"", "undef", "<none>"}))
-          builder.model().graph.nodes[step.layers.front()].attributes = {
-              {"execType", entry.kernel}};
-      }
-      step.names_its_row = true;
-      OPLINE_TRY(builder.AddStep(std::move(step), entry.time / tables_));
-    }
-    return std::move(profile_);
+Status AddBenchmark(std::span<const CounterTable> requests, Profile& profile) {
+  if (!requests.back().has_total && requests.size() > 1) {
+    profile.NoteLoss("the last table is cut off, and is left out");
+    requests = requests.first(requests.size() - 1);
   }
-
-  Profile profile_;
-  char separator_ = 0;
-  std::array<std::size_t, 5> columns_{};  // Name, status, type, kernel, time.
-  std::vector<Entry> open_table_;
-  std::vector<Entry> entries_;
-  std::map<std::string, std::size_t> positions_;
-  std::int64_t tables_ = 0;
-  std::size_t skipped_ = 0;
-};
+  if (!std::ranges::all_of(requests, &CounterTable::has_total))
+    profile.NoteLoss("a table has no total, so it may be cut off");
+  AveragesBuilder builder(profile,
+                          {.name = requests.front().model,
+                           .runtime = "OpenVINO",
+                           .properties = {{"timer", "built-in profiler"}}},
+                          {});
+  Model& model = builder.model();
+  if (requests.front().is_sorted) model.properties[kOrderKey] = "by time";
+  std::size_t cut_names = 0;
+  for (const CounterRow& row : MeanOf(requests)) {
+    if (!row.ran) {
+      if (!IsOneOf(row.type,
+                   {"Input", "Const", "Constant", "Output", "Parameter", "Result", "Reorder"}))
+        model.removed.push_back({builder.AddLayer(row.name, row.type), "optimized out"});
+      continue;
+    }
+    Step step{.name = row.name, .type = row.type, .names_its_row = true};
+    if (row.type == "Reorder") {
+      step.kind = StepKind::kInserted;
+    } else if (row.name != "<Extra>") {
+      step.kind = StepKind::kLayer;
+      step.layers = {builder.AddLayer(row.name, row.type)};
+      if (!IsOneOf(row.kernel, {"", "undef", "<none>"}))
+        model.graph.nodes[step.layers.front()].attributes = {{"execType", row.kernel}};
+      cut_names += row.name.ends_with("...") ? 1 : 0;
+    }
+    OPLINE_TRY(builder.AddStep(std::move(step), row.time));
+  }
+  if (cut_names > 0)
+    model.warnings.push_back("-pc has cut " + Count(cut_names, "name") +
+                             " short; the file of -report_type average_counters has them whole");
+  return {};
+}
 
 }  // namespace
 
 bool IsOpenVinoCounters(std::string_view first_bytes) {
-  static const RE2 header(R"((?i)layerName[^\n]{1,80}execStatus|execStatus[^\n]{1,80}layerName)",
-                          RE2::Latin1);
-  return RE2::PartialMatch(first_bytes, header);
+  static const RE2 sign(
+      R"((?i:layerName[^\n]{1,80}execStatus|execStatus[^\n]{1,80}layerName)|(?:EXECUTED|NOT_RUN|OPTIMIZED_OUT)\s*layerType:)",
+      RE2::Latin1);
+  return RE2::PartialMatch(first_bytes, sign);
 }
 
-Result<Profile> ReadOpenVinoCounters(ByteStream& input) { return CounterReader().Read(input); }
+std::string_view AdviseOnOtherOutput(std::string_view first_bytes) {
+  if (Contains(first_bytes, "Command line parameters") || Contains(first_bytes, "\"cmd_options\""))
+    return "it is benchmark_app's summary: give benchmark_average_counters_report.csv, which "
+           "-report_type average_counters writes beside it";
+  if (Contains(first_bytes, "\"exec_type\"") && Contains(first_bytes, "\"real_time\""))
+    return "it has benchmark_app's counters as JSON: leave out -json_stats, and give the CSV";
+  if (Contains(first_bytes, "[Step 1/11]") || Contains(first_bytes, "[Step 11/11]"))
+    return "it is a log of benchmark_app without the layers' times: add -pc, or give the file of "
+           "-report_type average_counters";
+  if (Contains(first_bytes, "<net ") && Contains(first_bytes, "<layer "))
+    return "it is a graph of OpenVINO: run 'benchmark_app -m FILE -report_type average_counters', "
+           "and give the CSV";
+  return "";
+}
+
+Result<Profile> ReadOpenVinoCounters(ByteStream& input) {
+  Profile profile;
+  OPLINE_LET(tables, ReadCounters(input, profile));
+  // A request that was never used has a table too.
+  bool begins_benchmark = false;
+  for (CounterTable& table : tables) {
+    table.begins_benchmark = table.begins_benchmark || begins_benchmark;
+    if (std::ranges::none_of(table.rows, &CounterRow::ran)) table.rows.clear();
+    begins_benchmark = table.rows.empty() && table.begins_benchmark;
+  }
+  std::erase_if(tables, [](const CounterTable& table) { return table.rows.empty(); });
+  if (tables.empty())
+    return Error{"no layer in it was executed",
+                 "run benchmark_app with -report_type average_counters"};
+  for (auto first = tables.begin(); first != tables.end();) {
+    auto end = first + 1;
+    while (end != tables.end() && !end->begins_benchmark && HasTheLayersOf(*end, end[-1])) ++end;
+    OPLINE_TRY(AddBenchmark({first, end}, profile));
+    first = end;
+  }
+  return profile;
+}
 
 }  // namespace opline::openvino

@@ -5,13 +5,15 @@
 namespace opline::openvino {
 
 bool IsOpenVinoCounters(std::string_view first_bytes);
+std::string_view AdviseOnOtherOutput(std::string_view first_bytes);
 Result<Profile> ReadOpenVinoCounters(ByteStream& input);
 
 inline constexpr Importer kOpenVinoCountersImporter{
     .name = "openvino",
-    .description = "the counters CSV of OpenVINO's benchmark_app",
+    .description = "the counters of OpenVINO's benchmark_app, as CSV or from -pc",
     .sign = Sign::kText,
     .sniff = IsOpenVinoCounters,
-    .read = ReadOpenVinoCounters};
+    .read = ReadOpenVinoCounters,
+    .advise_on_neighbour = AdviseOnOtherOutput};
 
 }  // namespace opline::openvino

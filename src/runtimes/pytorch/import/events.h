@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <map>
 #include <tuple>
 
 #include "kit/import/trace_events/spans.h"
@@ -15,12 +16,20 @@ struct Launch {
   std::uint64_t correlation;
   Nanos time;
   std::uint32_t thread;
+  bool gives_global_size = false;  // In the place of a grid of blocks.
 };
 
 struct Copy {
   std::uint64_t correlation;
   Nanos begin;
   Nanos duration;
+  bool blocks_its_caller;  // Even if that is called asynchronous.
+};
+
+// A call that blocks only if its copy says so.
+struct CopyCall {
+  std::uint64_t correlation;
+  Span span;
 };
 
 inline constexpr std::size_t kDeepest = 64;
@@ -52,6 +61,8 @@ struct Events {
 
   void Add(const trace_events::Event& event);
   static std::span<const std::string_view> Arguments();
+  // After the last event. It takes out those whose times are impossible, and notes what is unused.
+  void Finish(Profile& profile);
 
   trace_events::Interner names;
   trace_events::Interner calls;  // As TracedCall packs them.
@@ -61,19 +72,26 @@ struct Events {
   std::vector<Span> annotations;
   std::vector<Span> waits;
   std::vector<Launch> launches;
-  // Their places are still to be found.
+  // Their places are still to be found, and their global size is their grid.
   std::deque<DeviceKernel> kernels;
   std::deque<std::uint64_t> correlations;  // By kernel.
+  std::vector<std::uint64_t> unmeasured;   // The correlations of the kernels that were taken out.
   std::vector<Copy> copies;
   std::vector<Allocation> allocations;
   std::size_t without_times = 0;
 
  private:
   void AddAllocation(const trace_events::Event& event);
-  void AddKernel(const trace_events::Event& event, const Span& span, bool is_copy);
+  void AddCall(const trace_events::Event& event, Span span);
+  void AddKernel(const trace_events::Event& event, const Span& span);
+  void AddCopy(const trace_events::Event& event, const Span& span);
+  void FindBlockingCopies();
+  void DropImpossibleTimes(Profile& profile);
 
   trace_events::ThreadNumbers threads_;
   std::string label_;
+  std::vector<CopyCall> copy_calls_;
+  std::map<std::string, std::size_t, std::less<>> unknown_;  // Spans, by category.
 };
 
 }  // namespace opline::pytorch

@@ -142,8 +142,16 @@ class KinetoImporter {
       const Launch* launch = FindLaunch(*correlation++);
       const Nanos begin = kernel.begin.value_or(Nanos(0));
       kernel.place = PlaceOf(launch, begin);
+      if (launch == nullptr || !launch->gives_global_size) {
+        for (std::size_t axis = 0; axis < kernel.size.global.size(); ++axis)
+          kernel.size.global[axis] *= kernel.size.local[axis];
+      }
       if (launch != nullptr && launch->time <= begin) kernel.since_queued = begin - launch->time;
       outside += !runs_.empty() && kernel.place.run == kNoRun ? 1 : 0;
+    }
+    for (const std::uint64_t unmeasured : events_.unmeasured) {
+      if (const std::optional<StepId> step = PlaceOf(FindLaunch(unmeasured), Nanos(0)).step)
+        profile_.steps[*step].launch_only = true;
     }
     if (outside > 0)
       profile_.warnings.push_back(Count(outside, "kernel") + " outside any ProfilerStep left out");
@@ -222,6 +230,16 @@ bool IsKinetoTrace(std::string_view first_bytes) {
   return trace_events::LooksLikeTrace(first_bytes) && RE2::PartialMatch(first_bytes, sign);
 }
 
+std::string_view AdviseOnOtherOutput(std::string_view first_bytes) {
+  if (Contains(first_bytes, "Self CPU time total") || Contains(first_bytes, "Self CPU %"))
+    return "it is the table of key_averages(), whose rows overlap: give the file that the "
+           "profiler's export_chrome_trace() writes";
+  if (Contains(first_bytes, "\"ctrl_deps\"") || Contains(first_bytes, "[pytorch|profiler|"))
+    return "it is PyTorch's execution trace, which has no times: give the file that the "
+           "profiler's export_chrome_trace() writes";
+  return "";
+}
+
 Result<Profile> ReadKinetoTrace(ByteStream& input) {
   Profile profile;
   profile.properties = GpusAhead(input);
@@ -229,6 +247,7 @@ Result<Profile> ReadKinetoTrace(ByteStream& input) {
   OPLINE_LET(damage,
              trace_events::Read(input, Events::Arguments(),
                                 [&](const trace_events::Event& event) { events.Add(event); }));
+  events.Finish(profile);
   if (events.operators.empty() && events.kernels.empty()) {
     return Error{damage.cut_off ? "it is cut off before its first operator"
                                 : "it holds no operator and no kernel",

@@ -7,7 +7,8 @@
 
 #include "base/strings.h"
 #include "kit/import/json.h"
-#include "kit/import/table_text.h"
+#include "kit/import/log_text.h"
+#include "runtimes/tensorrt/import/log.h"
 
 namespace opline::tensorrt {
 namespace {
@@ -32,7 +33,7 @@ Result<Timings> ReadJson(std::string_view text) {
   for (const json::Value& row : root.GetArray()) {
     if (const json::Value& count = json::Member(row, "count"); count.IsNumber()) {
       const double runs = count.GetDouble();
-      timings.runs = runs >= 1 && runs <= UINT32_MAX ? static_cast<std::uint32_t>(runs) : 0;
+      if (runs >= 1 && runs <= UINT32_MAX) timings.runs = static_cast<std::uint32_t>(runs);
       continue;
     }
     const std::string name(json::Text(json::Member(row, "name")));
@@ -43,38 +44,7 @@ Result<Timings> ReadJson(std::string_view text) {
     timings.steps.push_back({name, *total, json::Time(json::Member(row, "medianMs"), "ms")});
   }
   if (timings.steps.empty() && !parsed) return parsed.error();
-  return timings;
-}
-
-// Newer versions print the name last.
-Result<Timings> ReadLog(ByteStream& input) {
-  static const RE2 heading(R"(=== Profile \((\d{1,9}) iterations)", RE2::Latin1);
-  static const RE2 prefix(R"(^(\[[\d/:-]+\] *)?\[I\])", RE2::Latin1);
-  static const RE2 name_first(R"((.*\S) +(\d+\.\d+) +\d+\.\d+(?: +(\d+\.\d+))? +\d+\.\d+)",
-                              RE2::Latin1);
-  static const RE2 name_last(R"((\d+\.\d+) +\d+\.\d+ +(\d+\.\d+) +\d+\.\d+ +(.*))", RE2::Latin1);
-  Timings timings;
-  bool is_name_last = false;
-  LineReader lines(input);
-  for (std::string_view raw; lines.Next(raw);) {
-    if (std::uint32_t runs = 0; RE2::PartialMatch(raw, heading, &runs)) {
-      if (timings.runs > 0) return Error{"the log has several profiles", "keep one of them"};
-      timings = {runs, {}, true};
-    }
-    if (!timings.cut_off || !lines.line_was_ended()) continue;
-    std::string line(raw), name, total, median;
-    RE2::Replace(&line, prefix, "");
-    line = std::string(Trim(line));
-    is_name_last = is_name_last || (line.starts_with("Time") && line.ends_with("Layer"));
-    if (!(is_name_last ? RE2::FullMatch(line, name_last, &total, &median, &name)
-                       : RE2::FullMatch(line, name_first, &name, &total, &median)))
-      continue;
-    timings.cut_off = name != "Total";
-    if (timings.cut_off)
-      timings.steps.push_back(
-          {name, ParseMilliseconds(total).value_or(Nanos(-1)), ParseMilliseconds(median)});
-  }
-  OPLINE_TRY(input.status());
+  if (!timings.runs) timings.steps.clear();  // Each time is a sum over them.
   return timings;
 }
 
@@ -139,14 +109,17 @@ LayerInfo Describe(const json::Value& layer) {
 
 }  // namespace
 
-Result<Timings> ReadTimings(ByteStream& input) {
+Result<std::vector<Timings>> ReadTimings(ByteStream& given) {
+  static const RE2 line_start(R"(=== Profile \(|count"\s*:)", RE2::Latin1);
   static const RE2 opening(R"(^\s*[\[{]\s*[{"])", RE2::Latin1);
+  ByteStream input = CleanLog(given, line_start);
   if (!RE2::PartialMatch(input.Peek(1 << 12), opening)) return ReadLog(input);
   OPLINE_LET(text, json::ReadWhole(input));
   if (json::FindKey(text, "Layers", '[') != kNone)
     return Error{"it is TensorRT's layer information, which holds no times",
                  "give it as --layer-info, beside the file that --exportProfile wrote"};
-  return ReadJson(text);
+  OPLINE_LET(timings, ReadJson(text));
+  return std::vector{std::move(timings)};
 }
 
 Result<std::map<std::string, LayerInfo>> ReadLayerInfo(ByteStream& input) {

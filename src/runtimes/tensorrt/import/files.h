@@ -6,6 +6,7 @@
 
 #include "base/byte_stream.h"
 #include "base/units.h"
+#include "kit/import/stated_total.h"
 #include "runtimes/tensorrt/resolve/step_names.h"
 
 namespace opline::tensorrt {
@@ -17,13 +18,16 @@ struct Timing {
 };
 
 struct Timings {
-  std::uint64_t runs = 0;
+  std::string model;                  // Empty unless a log names it.
+  std::optional<std::uint64_t> runs;  // Without it, the times are those of one.
   std::vector<Timing> steps;
   bool cut_off = false;
+  std::size_t unread_rows = 0;
+  std::optional<StatedTotal> total;
 };
 
-// What --exportProfile writes, or the table that --dumpProfile prints.
-Result<Timings> ReadTimings(ByteStream& input);
+// What --exportProfile writes, or each table that --dumpProfile printed.
+Result<std::vector<Timings>> ReadTimings(ByteStream& given);
 
 // What --exportLayerInfo writes, by name.
 Result<std::map<std::string, LayerInfo>> ReadLayerInfo(ByteStream& input);

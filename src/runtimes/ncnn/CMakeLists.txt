@@ -1,0 +1,2 @@
+opline_runtime(ncnn
+  SOURCES import/importer.cc import/log.cc runtime.cc)

@@ -1,0 +1,2 @@
+opline_runtime(tensorflow
+  SOURCES import/importer.cc runtime.cc)
