@@ -38,7 +38,7 @@ def test_how_a_file_was_saved_makes_no_difference(file, write):
     assert checked(piped.stdout)["rows"] == clean["rows"]
 
 
-@pytest.mark.parametrize("write", TRACES)
+@pytest.mark.parametrize("write", [*TRACES, foreign.trtexec])
 def test_a_code_fence_around_a_trace_makes_no_difference(file, write):
     assert read(file, f"```json\n{write()}\n```\n") == read(file, write())
 
@@ -51,6 +51,11 @@ def test_nor_does_a_prompt_before_one(file):
 def test_a_log_around_a_table_makes_no_difference(file, write):
     log = "[ INFO ] Loading; please wait\n"
     assert read(file, log + write() + log) == read(file, write())
+
+
+@pytest.mark.parametrize("write", TABLES)
+def test_nor_does_a_missing_last_line_end(file, write):
+    assert read(file, write().rstrip("\n")) == read(file, write())
 
 
 @pytest.mark.parametrize("separator", ",;\t")

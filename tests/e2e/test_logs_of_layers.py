@@ -112,3 +112,4 @@ def test_an_ncnn_log_that_begins_within_a_run_loses_only_that(file):
 def test_ncnn_on_vulkan_prints_microseconds(file):
     result = read(file, foreign.ncnn().replace("ms ", "us "))
     assert times(result) == {"stem": 8, "pool": 2} and result["rows"][0]["backend"] == "Vulkan"
+    assert "the total is 5.10 ms" in result["warnings"][0]

@@ -70,9 +70,21 @@ def test_renamed_convolutions_are_those_of_the_executed_graph(path, build, least
         assert absorbed <= set(sources[step["name"]]), row["name"]
         assert absorbed or row["link"] == "exact"
     reasons = {layer["name"]: layer["reason"] for layer in result["removed"]}
-    unmapped = [row for row in result["rows"] if row["kind"] == "unmapped"]
+    unmapped = [row for row in result["rows"] if row["type"] == "Convolution"]
     assert "not run" not in reasons.values()
     assert bool(unmapped) == ("untraced" in reasons.values()) == bool(result["warnings"])
+
+
+def test_a_pattern_that_is_fused_is_in_its_row(path):
+    net = Net(x=[8, 64])
+    x = net.linear("dense", "x", 64, 64)
+    root, one, half = (net.constant(number, "float32") for number in (2**0.5, 1, 0.5))
+    gate = net.op("Add", "shift", net.op("Erf", "erf", net.op("Div", "scale", x, root)), one)
+    net.op("Mul", "gelu", net.op("Mul", "gate", x, gate), half)
+    benchmark_app(net.save(path), "-report_type", "average_counters")
+    result = report(path.with_name(COUNTERS), "--model", path)
+    assert sum(len(row["layers"]) for row in result["rows"]) == len(net.nodes)
+    assert result["removed"] == []
 
 
 @pytest.mark.parametrize("flags", [["-pc"], ["-pc", "-nireq", 2], ["-pcsort", "sort"]])
@@ -105,7 +117,7 @@ def test_its_other_output_gets_the_missing_flag(path, file):
         ),
         (
             "{:<30}Status.{}layerType: {:<19}realTime: 0:00:00.{:06}cpu: 0:00:00execType: jit",
-            "0:00:00.001000 microseconds",
+            "0:00:00.001000 seconds",
         ),
     ],
 )

@@ -50,7 +50,9 @@ class TableReader {
     for (std::string_view line; lines.Next(line);) {
       if (ReadHeading(line) || !in_regular_runs_) continue;
       if (Contains(line, "Timings (microseconds)")) {
-        if (lines.line_was_ended()) ReadTimings(line);
+        const bool is_whole =
+            lines.line_was_ended() || (Contains(line, " std=") && !line.ends_with('='));
+        if (is_whole) ReadTimings(line);
       } else if (const std::string lower = AsciiLower(line);
                  Contains(lower, "node type") && Contains(lower, "times called")) {
         ReadHeader(lower);
@@ -176,7 +178,10 @@ class TableReader {
       return ParseTime(value(key), TimeUnit::kMicroseconds);
     };
     const auto runs = ParseNumber<std::uint32_t>(value("count"));
-    if (runs > 0U) table().timings = {*runs, time("avg"), time("min"), time("max"), time("std")};
+    if (runs > 0U && Contains(line, "(all same)"))
+      table().timings = {*runs, time("curr"), time("curr"), time("curr"), Nanos(0)};
+    else if (runs > 0U)
+      table().timings = {*runs, time("avg"), time("min"), time("max"), time("std")};
     table().last_total = time("curr");
   }
 

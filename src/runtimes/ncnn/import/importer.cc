@@ -51,7 +51,8 @@ void DropPartialPasses(const LoggedModel& model, std::vector<Pass>& passes, Prof
     profile.NoteLoss("the log ends before the benchmark's result, so layers may be missing");
 }
 
-Status CheckMean(const LoggedModel& model, std::span<const Pass> timed) {
+Status CheckMean(const LoggedModel& model, std::span<const Pass> timed,
+                 std::vector<std::string>& warnings) {
   if (!model.mean || timed.empty() || timed.size() != model.timed_passes) return {};
   StatedTotal total{
       {},
@@ -61,8 +62,11 @@ Status CheckMean(const LoggedModel& model, std::span<const Pass> timed) {
     for (const LoggedCall& call : pass) total.rows = AddTimes(total.rows, call.time);
   }
   total.rows /= std::ssize(timed);
-  // They may well fall short, since printing them takes time.
-  if (!total.RowsExceed()) return {};
+  // They fall a little short, since printing them takes time.
+  if (total.rows + total.rounding < total.stated * 0.8)
+    warnings.push_back("the latency lacks transfers and printing: " + total.Text());
+  // A GPU's layers may overlap.
+  if (!total.RowsExceed() || std::ranges::any_of(model.layers, &LoggedLayer::is_on_gpu)) return {};
   return Error{"for '" + model.name + "' " + total.Text(),
                "give the output of one program, as it was printed"};
 }
@@ -126,9 +130,10 @@ Result<Profile> ImportLayerLog(ByteStream& input) {
     const auto warmup = std::ranges::count_if(
         passes, [&](Pass pass) { return first_timed != nullptr && pass.data() < first_timed; });
     profile.marks_warmup = profile.marks_warmup || timed > 0;
-    OPLINE_TRY(CheckMean(logged, std::span(passes).subspan(warmup)));
     const ModelId model = profile.models.Add(
         {.name = logged.name, .runtime = "ncnn", .properties = {{"timer", "built-in profiler"}}});
+    OPLINE_TRY(
+        CheckMean(logged, std::span(passes).subspan(warmup), profile.models[model].warnings));
     const std::vector<StepId> steps = AddLayers(logged, model, profile);
     for (std::ptrdiff_t i = 0; i < std::ssize(passes); ++i) {
       lane.BeginRun(now, model, kNoName, i < warmup ? Run::Mark::kWarmup : Run::Mark::kNone);

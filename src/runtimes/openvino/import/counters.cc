@@ -104,15 +104,20 @@ class CounterReader {
       return;
     }
     is_printed_ = true;
+    // Rows that are posted alone do not show their prefix, but no name is so long.
+    constexpr std::size_t kLongestName = 30;
+    if (std::string_view words = Trim(name); words.size() > kLongestName)
+      name = std::string(TakeLastWord(words));
     const bool ran = status == "EXECUTED";
     open_.rows.push_back({std::string(Trim(name)), std::string(ValueOf(line, "layerType:")),
                           std::string(ValueOf(line, "execType:")), ran, ran ? *time : Nanos(0)});
   }
 
   Status AddPrintedTotal(std::string_view line) {
-    static const RE2 total(R"(Total time:\s*(\d[\d.:]*)\s*(milli|micro)seconds)", RE2::Latin1);
+    static const RE2 total(R"(Total time:\s*(\d[\d.:]*)\s*(milli|micro|)seconds)", RE2::Latin1);
     std::string number, unit;
     if (open_.rows.empty() || !RE2::PartialMatch(line, total, &number, &unit)) return {};
+    if (unit.empty() && !Contains(number, ":")) number += "e6";
     const std::optional<Nanos> time =
         unit == "milli" ? ParseMilliseconds(number) : ParseOldTime(number);
     return time ? CloseWithTotal(*time) : Status();

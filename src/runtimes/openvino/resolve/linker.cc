@@ -111,8 +111,9 @@ class OnnxLinker {
       const std::vector<NodeId>& readers = flow_.consumers[file_.nodes[found[i]].Output(0)];
       if (readers.empty()) return {};
       for (const NodeId reader : readers) {
-        if (found.size() > kMostNodes || !CanBeFused(reader) ||
-            (is_listed_[reader] && reader != to))
+        const bool is_unlisted_part =
+            !is_listed_[reader] && !owners_[reader] && !link::IsProduct(file_.nodes[reader].type);
+        if (found.size() > kMostNodes || !(reader == to ? CanBeFused(to) : is_unlisted_part))
           return {};
         if (std::ranges::find(found, reader) == found.end()) found.push_back(reader);
       }

@@ -113,6 +113,11 @@ Result<std::vector<Timings>> ReadTimings(ByteStream& given) {
   static const RE2 line_start(R"(=== Profile \(|count"\s*:)", RE2::Latin1);
   static const RE2 opening(R"(^\s*[\[{]\s*[{"])", RE2::Latin1);
   ByteStream input = CleanLog(given, line_start);
+  // A pasted file may follow a code fence or a prompt.
+  static const RE2 pasted(R"((\[\s*\{\s*"count"\s*:))", RE2::Latin1);
+  const std::string_view head = input.Peek(1 << 12).substr(0, 1 << 12);
+  if (re2::StringPiece array; RE2::PartialMatch(head, pasted, &array))
+    input.Skip(array.data() - head.data());
   if (!RE2::PartialMatch(input.Peek(1 << 12), opening)) return ReadLog(input);
   OPLINE_LET(text, json::ReadWhole(input));
   if (json::FindKey(text, "Layers", '[') != kNone)

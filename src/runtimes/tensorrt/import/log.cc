@@ -48,7 +48,7 @@ class LogReader {
       Begin(runs > 0 ? std::optional(runs) : std::nullopt);
     } else if (Contains(line, "Avg.") && Contains(line, "Layer") && Contains(line, "Time")) {
       if (!is_open || !tables_.back().steps.empty()) Begin(std::nullopt);
-      is_name_last_ = line.ends_with("Layer");
+      is_name_last_ = line.find("Layer") > line.find("Avg.");
       has_median_ = Contains(line, "Median");
     } else if (Contains(line, "&&&&") && RE2::PartialMatch(line, model, &file)) {
       model_ = std::filesystem::path(file).filename();
