@@ -4,13 +4,14 @@
 #include <map>
 
 #include "base/strings.h"
+#include "graph/accesses.h"
+#include "graph/attention.h"
 #include "graph/operators.h"
 
 namespace opline {
 namespace {
 
 constexpr Arithmetic kLayerNorm{2, 3, 0};
-constexpr Arithmetic kSoftmax{0, 4, 1};
 constexpr Arithmetic kGelu{0, 4, 1};
 
 // For each element of the result.
@@ -24,7 +25,9 @@ const std::map<std::string_view, Arithmetic>& ElementwiseRules() {
         "Abs Add And BitShift BitwiseAnd BitwiseNot BitwiseOr BitwiseXor Ceil Equal Floor Greater "
         "GreaterOrEqual IsInf IsNaN Less LessOrEqual Mul Neg Not Or Relu Round Sign Sub "
         "ThresholdedRelu Where Xor CumSum");
-    add({0, 2, 0}, "Clip LeakyRelu PRelu DequantizeLinear");
+    add({0, 3, 1}, "ScaledSiLU SwiGLU");
+    add({1, 5, 1}, "GatedRMSNorm");
+    add({0, 2, 0}, "Clip LeakyRelu PRelu DequantizeLinear GatherBlockQuantized");
     add({0, 4, 0}, "QuantizeLinear");
     add({0, 6, 0}, "DynamicQuantizeLinear");
     add({0, 0, 1},
@@ -33,7 +36,7 @@ const std::map<std::string_view, Arithmetic>& ElementwiseRules() {
     add({0, 2, 1}, "Celu Elu Selu Softsign QuickGelu Swish");
     add({0, 1, 2}, "Mish");
     add({1, 0, 0}, "BatchNormalization");
-    add({1, 1, 0}, "RotaryEmbedding");
+    add({1, 1, 0}, "RotaryEmbedding MRotaryEmbedding");
     add({1, 2, 0}, "HardSigmoid RMSNormalization SimplifiedLayerNormalization");
     add({1, 3, 0}, "HardSwish SkipSimplifiedLayerNormalization");
     add({1, 1, 0}, "LpNormalization");
@@ -51,7 +54,8 @@ bool OnlyMovesData(std::string_view type) {
   static const std::vector<std::string_view> kTypes = Split(
       "Cast CastLike Concat Constant ConstantOfShape DepthToSpace Dropout Expand Flatten Gather "
       "GatherElements GatherND Identity Pad Range Reshape ScatterElements ScatterND Shape Size "
-      "Slice SpaceToDepth Split Squeeze Tile Transpose Trilu Unsqueeze",
+      "Slice SpaceToDepth Split Squeeze Tile Transpose Trilu Unsqueeze "
+      "Compress ExpandDims EyeLike OneHot TensorScatter",
       " ");
   return std::find(kTypes.begin(), kTypes.end(), type) != kTypes.end();
 }
@@ -71,14 +75,20 @@ class Formulas : LayerSizes {
       return rule->second * Out();
     if (IsOneOf(type_, {"Conv", "FusedConv"})) return Convolution(Out());
     if (type_ == "ConvTranspose") return Convolution(In(0));
-    if (IsOneOf(type_, {"MatMul", "MatMulIntegerToFloat", "DynamicQuantizeMatMul", "MatMulNBits"}))
+    if (type_ == "CausalConvWithState") return Convolution(Out());
+    if (IsOneOf(type_, {"MatMul", "MatMulIntegerToFloat", "DynamicQuantizeMatMul", "MatMulBnb4",
+                        "MatMulFpQ4", "MatMulInteger16"}))
       return {Out() * Extent(0, -1)};
-    if (IsOneOf(type_, {"Gemm", "FusedGemm", "QGemm", "FusedMatMul"})) return Gemm();
+    if (type_ == "MatMulNBits") return {Out() * Extent(0, -1), Has(5) ? Out() : 0};
+    if (IsOneOf(type_, {"MoE", "QMoE"})) return Experts();
+    if (type_.ends_with("EmbedLayerNormalization")) return Embeddings();
+    if (IsOneOf(type_, {"Gemm", "FusedGemm", "QGemm", "FusedMatMul", "TransposeMatMul"}))
+      return Gemm();
     if (type_ == "Einsum") return Einsum();
     if (IsOneOf(type_, {"LSTM", "DynamicQuantizeLSTM"})) return Recurrence(4, {1, 2, 5});
     if (type_ == "GRU") return Recurrence(3, {2, 2, 3});
     if (type_ == "RNN") return Recurrence(1, {0, 1, 1});
-    if (type_.ends_with("Attention")) return Attention();
+    if (type_.ends_with("Attention")) return AttentionArithmetic(graph_, layer_);
     if (IsOneOf(type_, {"MaxPool", "AveragePool"})) return {0, Out() * Window()};
     if (type_ == "LpPool") return {Out() * Window(), 0, Out()};
     if (type_ == "LRN") return {Out() * Number("size"), Out(), Out()};
@@ -133,10 +143,18 @@ class Formulas : LayerSizes {
     }
     double product = std::isnan(In(0) + In(1)) ? kUnknownSize : 1;
     for (const auto& [label, extent] : extents) product *= extent;
-    return {product};
+    // An outer or elementwise product sums over nothing.
+    const std::size_t arrow = equation.find("->");
+    const auto is_summed = [&](char letter) {
+      if (arrow == std::string::npos) return letter >= 'A' && !is_lone(letter);
+      return (letter >= 'A' || letter == '.') && equation.find(letter, arrow) == std::string::npos;
+    };
+    return std::ranges::any_of(equation, is_summed) ? Arithmetic{product} : Arithmetic{0, product};
   }
 
   Arithmetic Recurrence(double gates, Arithmetic per_unit) const {
+    // Other formats use these names for operators with a matrix for each gate.
+    if (Rank(1) != 3) return {kUnknownSize};
     const double inputs = Extent(0, -1);
     const double hidden = std::isnan(Number("hidden_size")) ? Extent(2, -1) : Number("hidden_size");
     Arithmetic work = per_unit;
@@ -144,29 +162,31 @@ class Formulas : LayerSizes {
     return work * (In(0) / inputs * Extent(1, 0) * hidden);
   }
 
-  // Every query meets every key, as in the formula; a causal mask is not taken off.
-  Arithmetic Attention() const {
-    const double tokens = In(0) / Extent(0, -1);
-    const auto scores = [&](double keys, double heads, double query_width) {
-      Arithmetic work = kSoftmax * (tokens * heads * keys);
-      work += {keys * (tokens * query_width + Out())};
-      return work;
-    };
-    const auto past = [&](std::size_t input) { return Has(input) ? Extent(input, -2) : 0; };
-    if (type_ == "Attention" && layer_.domain != "com.microsoft")
-      return scores(Extent(1, -2) + past(4), Rank(0) == 4 ? 1 : Number("q_num_heads"),
-                    Extent(0, -1));
-    if (IsOneOf(type_, {"Attention", "QAttention"}) && !Flag("past_present_share_buffer")) {
-      const double value_width = Out() / tokens;
-      Arithmetic work = scores(Extent(0, 1) + past(type_ == "Attention" ? 4 : 8),
-                               Number("num_heads"), (Extent(1, 1) - value_width) / 2);
-      work += {tokens * In(1), tokens * Extent(1, 1)};
-      return work;
+  Arithmetic Embeddings() const {
+    Arithmetic work = kLayerNorm;
+    work += {0, Has(4) ? 2.0 : 1.0};
+    return work * Out();
+  }
+
+  // A token goes through k experts, each with two or three matrices, and their results are mixed.
+  Arithmetic Experts() const {
+    // A quantized matrix is followed by its scales, and then by its bias.
+    const std::size_t stride = type_ == "QMoE" ? 3 : 2;
+    const double experts = Extent(1, -1), width = Extent(0, -1);
+    Arithmetic each{width};
+    for (const std::size_t matrix : {std::size_t{2}, 2 + stride, 2 + 2 * stride}) {
+      if (Has(matrix)) each.multiply_adds += WeightsIn(graph_, layer_, matrix) / experts;
+      if (Has(matrix + stride - 1)) each.simple += In(matrix + stride - 1) / experts;
     }
-    // With a shared cache, as in GroupQueryAttention, the number of keys is a value and no shape.
-    if (type_ != "MultiHeadAttention" || Rank(0) != 3 || Rank(1) > 4 || Has(8))
-      return {kUnknownSize};
-    return scores(Extent(1, -2) + past(6), Number("num_heads"), Extent(0, -1));
+    const auto activation = layer_.Get<std::string>("activation_type", "relu");
+    const double inner = WeightsIn(graph_, layer_, 2 + stride) / experts / width;
+    if (activation.starts_with("relu")) each.simple += inner;
+    if (activation == "silu") each += ElementwiseRules().at("Swish") * inner;
+    if (activation == "swiglu") each += ElementwiseRules().at("SwiGLU") * inner;
+    if (IsOneOf(activation, {"gelu", "geglu"})) each += kGelu * inner;
+    Arithmetic work = each * static_cast<double>(layer_.Get<std::int64_t>("k", 1));
+    work += kSoftmax * experts;
+    return work * (In(0) / width);
   }
 
   double Window() const {

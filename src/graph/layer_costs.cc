@@ -1,9 +1,11 @@
 #include "graph/layer_costs.h"
 
 #include <algorithm>
-#include <set>
+#include <cmath>
 
 #include "base/strings.h"
+#include "graph/accesses.h"
+#include "graph/arithmetic.h"
 #include "graph/operators.h"
 
 namespace opline {
@@ -13,13 +15,31 @@ using link::Nature;
 
 // Their result can be their input under another name.
 bool IsView(std::string_view type) {
-  return IsOneOf(link::CommonType(type),
-                 {"Dropout", "Flatten", "Identity", "Reshape", "Squeeze", "Unsqueeze"});
+  return IsOneOf(link::CommonType(type), {"Dropout", "ExpandDims", "Flatten", "Identity", "Reshape",
+                                          "Squeeze", "Unsqueeze"});
 }
 
-bool ReadsPart(const Node& layer, std::size_t input) {
-  const std::string_view type = link::CommonType(layer.type);
-  return input == 0 && (type.starts_with("Gather") || type == "Slice");
+bool ReadsOnlyShape(std::string_view type) {
+  return IsOneOf(link::CommonType(type), {"Shape", "Size", "RANK"});
+}
+
+std::optional<double> BytesOfPart(const TensorType& type, double elements) {
+  const std::optional<double> each = BytesOf({type.data_type, Shape()});
+  return each && elements >= 0 && std::isfinite(elements) ? std::optional(*each * elements)
+                                                          : std::nullopt;
+}
+
+// Sizes and axes that the model computes from constants often have no known type. Weights that have
+// none are another matter.
+bool IsSmallArgument(const Node& layer, const Tensor& input) {
+  constexpr std::int64_t kLongestArgument = 16;
+  if (input.type.data_type == "int64") return true;
+  if (!input.type.data_type.empty() || !input.producer) return false;
+  const auto count = input.type.shape ? ElementCount(*input.type.shape) : std::nullopt;
+  using enum OperatorKind;
+  return count ? *count <= kLongestArgument
+               : layer.facts.kind == kLayout || layer.facts.kind == kReduction ||
+                     layer.facts.kind == kOther;
 }
 
 }  // namespace
@@ -40,19 +60,6 @@ bool LayerCosts::IsBookkeeping(NodeId layer) const {
          flow_.nature[node.Output(0)] != Nature::kVariable;
 }
 
-// Shapes are seen once, and those in a Loop's body can grow with each round.
-bool LayerCosts::MayChangeShape(NodeId layer) const {
-  while (const auto parent = graph_.subgraphs[graph_.nodes[layer].subgraph].parent) {
-    layer = *parent;
-    if (!graph_.IsCall(layer) && !IsOneOf(graph_.nodes[layer].type, {"If", "Scan"})) return true;
-  }
-  return false;
-}
-
-std::optional<Arithmetic> LayerCosts::ArithmeticOf(NodeId layer) const {
-  return MayChangeShape(layer) ? std::nullopt : graph_.nodes[layer].facts.arithmetic;
-}
-
 // Weights are counted as the file stores them, before any slicing, tiling or transposing.
 std::optional<double> LayerCosts::ParametersOf(std::span<const NodeId> layers) const {
   if (graph_.subgraphs[kMainGraph].inputs.empty()) return std::nullopt;  // Nothing marks weights.
@@ -67,69 +74,88 @@ std::optional<double> LayerCosts::ParametersOf(std::span<const NodeId> layers) c
     if (allowance == 0) return std::nullopt;
     const Node& node = graph_.nodes[readers.back()];
     readers.pop_back();
-    if (node.type == "MatMulNBits") {
-      if (seen.insert(node.Input(1)).second)
-        total += static_cast<double>(node.Get<std::int64_t>("K", 0)) *
-                 static_cast<double>(node.Get<std::int64_t>("N", 0));
-      continue;
-    }
     for (std::size_t i = 0; i < node.inputs.size(); ++i) {
       const Tensor& input = graph_.tensors[node.inputs[i]];
       if (flow_.nature[node.inputs[i]] == Nature::kVariable || !node.facts.MayBeParameter(i) ||
           IsOneOf(input.type.data_type, {"int64", "bool"}) || !seen.insert(node.inputs[i]).second)
         continue;
-      if (input.producer && graph_.nodes[*input.producer].type != "Constant") {
-        readers.push_back(*input.producer);
-        continue;
+      const double count = WeightsIn(graph_, node, i);
+      const Node* producer = input.producer ? &graph_.nodes[*input.producer] : nullptr;
+      if (producer != nullptr && producer->type != "Constant") {
+        // Only their reader knows how weights are packed. A tied table is a view of such weights.
+        const bool is_packed = count > LayerSizes(graph_, node).In(i) && IsView(producer->type);
+        if (!is_packed) readers.push_back(*input.producer);
+        if (!is_packed || !seen.insert(producer->Input(0)).second) continue;
       }
-      const auto count = input.type.shape ? ElementCount(*input.type.shape) : std::nullopt;
-      if (!count) return std::nullopt;
-      if (!input.type.shape->empty()) total += static_cast<double>(*count);
+      if (std::isnan(count)) return std::nullopt;
+      if (input.type.shape != Shape()) total += count;
     }
   }
   return total;
 }
 
 std::optional<double> LayerCosts::BytesRead(const Node& layer, std::size_t input) const {
-  const TensorType& type = graph_.tensors[layer.inputs[input]].type;
-  if (ReadsPart(layer, input))
-    return BytesOf({type.data_type, graph_.tensors[layer.Output(0)].type.shape});
-  const bool is_argument = flow_.nature[layer.inputs[input]] != Nature::kVariable &&
-                           (type.data_type == "int64" || type.data_type.empty());
-  if (flow_.nature[layer.inputs[input]] == Nature::kShape || is_argument)
-    return BytesOf(type).value_or(0);
-  return BytesOf(type);
+  const Tensor& tensor = graph_.tensors[layer.Input(input)];
+  if (const std::optional<double> part = ElementsRead(graph_, layer, input))
+    return BytesOfPart(tensor.type, *part);
+  const Nature nature = flow_.nature[layer.Input(input)];
+  if (nature == Nature::kShape || (nature == Nature::kConstant && IsSmallArgument(layer, tensor)))
+    return BytesOf(tensor.type).value_or(0);
+  return BytesOf(tensor.type);
+}
+
+// A conversion that is fused with a lookup need only convert the rows that are looked up.
+double LayerCosts::ShareNeeded(const Node& layer, const std::set<NodeId>& members) const {
+  if (!IsOneOf(link::CommonType(layer.type), {"DequantizeLinear", "Cast", "Identity"})) return 1;
+  const TensorId result = layer.Output(0);
+  double needed = 0;
+  const auto add = [&](NodeId id) {
+    const Node& reader = graph_.nodes[id];
+    for (std::size_t i = 0; members.contains(id) && i < reader.inputs.size(); ++i) {
+      if (reader.inputs[i] == result) needed += ElementsRead(graph_, reader, i).value_or(INFINITY);
+    }
+  };
+  // Either list may be as long as the model.
+  if (const auto& readers = flow_.consumers[result]; readers.size() < members.size()) {
+    std::ranges::for_each(readers, add);
+  } else {
+    std::ranges::for_each(members, add);
+  }
+  const double share = needed / LayerSizes(graph_, layer).Out();
+  return share > 0 && share < 1 ? share : 1;
 }
 
 std::optional<Traffic> LayerCosts::TrafficOf(std::span<const NodeId> fused,
                                              bool in_integers) const {
   const std::set<NodeId> members(fused.begin(), fused.end());
   const auto moves_nothing = [&](NodeId id) {
-    return IsView(graph_.nodes[id].type) || IsOneOf(graph_.nodes[id].type, {"Shape", "Size"}) ||
+    return IsView(graph_.nodes[id].type) || ReadsOnlyShape(graph_.nodes[id].type) ||
            graph_.IsCall(id);
   };
   if (std::all_of(fused.begin(), fused.end(), moves_nothing)) return Traffic();
   const auto is_outside = [&](NodeId id) { return !members.contains(id); };
   Traffic traffic;
-  std::set<TensorId> counted = {kNoTensor};
+  std::set<TensorId> counted;
   for (const NodeId id : fused) {
     const Node& layer = graph_.nodes[id];
-    if (graph_.IsCall(id) || IsOneOf(layer.type, {"Shape", "Size"})) continue;
-    if (MayChangeShape(id) || !layer.bodies.empty() || layer.inputs.empty()) return std::nullopt;
+    if (graph_.IsCall(id) || ReadsOnlyShape(layer.type)) continue;
+    if (!layer.bodies.empty() || layer.inputs.empty()) return std::nullopt;
     if (layer.facts.has_unknown_traffic) return std::nullopt;
     for (std::size_t i = 0; i < layer.inputs.size(); ++i) {
       const TensorId input = layer.inputs[i];
       const std::optional<NodeId> producer = graph_.tensors[input].producer;
-      if (producer && members.contains(*producer)) continue;
-      if (!ReadsPart(layer, i) && !counted.insert(input).second) continue;
+      if (input == kNoTensor || (producer && members.contains(*producer))) continue;
+      if (!ElementsRead(graph_, layer, i) && !counted.insert(input).second) continue;
       const bool is_stored =
           in_integers && producer && graph_.nodes[*producer].type == "DequantizeLinear";
-      const std::optional<double> bytes =
-          is_stored ? BytesRead(graph_.nodes[*producer], 0) : BytesRead(layer, i);
+      const Node& reader = is_stored ? graph_.nodes[*producer] : layer;
+      const std::optional<double> bytes = BytesRead(reader, is_stored ? 0 : i);
       if (!bytes) return std::nullopt;
-      (flow_.nature[input] == Nature::kConstant ? traffic.weights : traffic.activations) += *bytes;
+      (flow_.nature[input] == Nature::kConstant ? traffic.weights : traffic.activations) +=
+          std::ceil(*bytes * ShareNeeded(reader, members));
     }
-    for (const TensorId output : layer.outputs) {
+    for (std::size_t i = 0; i < layer.outputs.size(); ++i) {
+      const TensorId output = layer.outputs[i];
       const std::vector<NodeId>& readers = flow_.consumers[output];
       // A dequantized tensor is shared in the file, but each of its readers has it fused.
       const bool is_inner = id != fused.front() &&
@@ -139,7 +165,9 @@ std::optional<Traffic> LayerCosts::TrafficOf(std::span<const NodeId> fused,
                           std::any_of(readers.begin(), readers.end(), is_outside) ||
                           (readers.empty() && output == layer.Output(0));
       if (output == kNoTensor || is_inner || !leaves) continue;
-      const std::optional<double> bytes = BytesOf(graph_.tensors[output].type);
+      const TensorType& type = graph_.tensors[output].type;
+      const std::optional<double> part = ElementsWritten(graph_, layer, i);
+      const std::optional<double> bytes = part ? BytesOfPart(type, *part) : BytesOf(type);
       if (!bytes) return std::nullopt;
       traffic.activations += *bytes;
     }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <span>
 
 #include "graph/dataflow.h"
@@ -11,7 +12,9 @@ class LayerCosts {
  public:
   explicit LayerCosts(const Graph& graph);
 
-  std::optional<Arithmetic> ArithmeticOf(NodeId layer) const;
+  std::optional<Arithmetic> ArithmeticOf(NodeId layer) const {
+    return graph_.nodes[layer].facts.arithmetic;
+  }
   // A weight that several of them read counts once.
   std::optional<double> ParametersOf(std::span<const NodeId> layers) const;
   // What the layers pass to each other need never be in memory. A step `in_integers` reads what the
@@ -23,8 +26,8 @@ class LayerCosts {
   const link::Dataflow& flow() const { return flow_; }
 
  private:
-  bool MayChangeShape(NodeId layer) const;
   std::optional<double> BytesRead(const Node& layer, std::size_t input) const;
+  double ShareNeeded(const Node& layer, const std::set<NodeId>& members) const;
 
   const Graph& graph_;
   link::Dataflow flow_;

@@ -20,6 +20,13 @@ std::uint32_t ParameterInputsOf(std::string_view type) {
   if (type.starts_with("QLinear")) return Inputs({0, 3});
   if (type == "QAttention") return Inputs({0, 1, 2});
   if (type == "DynamicQuantizeLSTM") return Inputs({0, 1, 2, 3});
+  if (IsOneOf(type, {"MatMulNBits", "MatMulBnb4"})) return Inputs({1, 5});
+  if (type == "QMoE") return Inputs({2, 4, 5, 7, 8, 10});
+  if (type == "QEmbedLayerNormalization") return Inputs({2, 3, 4, 5, 6});
+  // Tables of sines and cosines are computed, and not learnt.
+  if (type.ends_with("RotaryEmbedding") || type == "SparseAttention") return 0;
+  if (type == "GroupQueryAttention") return Inputs({11, 14, 15});
+  if (type == "PagedAttention") return Inputs({11, 12, 13});
   if (Contains(type, "Integer") || type == "DynamicQuantizeMatMul") return Inputs({0, 1});
   if (type.ends_with("uantizeLinear") || type.starts_with("Gather")) return Inputs({0});
   return IsOneOf(type, {"Resize", "Upsample"}) ? 0 : UINT32_MAX;
@@ -30,7 +37,8 @@ bool IsStandardSetting(const Attribute& attribute, bool has_only_text) {
   const auto* text = std::get_if<std::string>(&attribute.value);
   if (text == nullptr) return false;
   return (has_only_text && text->find_first_not_of("0123456789x, ") == std::string::npos) ||
-         IsOneOf(attribute.name, {"activation", "approximate", "auto_pad", "direction", "equation",
+         IsOneOf(attribute.name, {"activation", "activation_type", "update_rule", "approximate",
+                                  "auto_pad", "direction", "equation",
                                   "coordinate_transformation_mode", "keep_aspect_ratio_policy",
                                   "mode", "named_after", "nearest_mode", "reduction", "role"});
 }

@@ -3,8 +3,9 @@ opline_library(onnx_bytes
   SOURCES onnx/bytes/external_data.cc onnx/bytes/input_edits.cc onnx/bytes/origin.cc onnx/bytes/skeleton.cc
           onnx/bytes/unique_names.cc onnx/bytes/without_weights.cc
   USES opline_base)
-opline_library(tflite_reader SOURCES tflite/reader.cc tflite/schema.cc USES opline_base)
+opline_library(tflite_reader SOURCES tflite/open_shapes.cc tflite/reader.cc tflite/schema.cc USES opline_base)
 opline_library(models
-  SOURCES model_file.cc onnx/facts.cc onnx/modules.cc onnx/reader.cc onnx/shapes.cc onnx/type_rules.cc onnx/values.cc
+  SOURCES model_file.cc onnx/declared_shapes.cc onnx/facts.cc onnx/modules.cc onnx/reader.cc onnx/shapes.cc
+          onnx/type_rules.cc onnx/values.cc
           onnx/varying_shapes.cc nnpackage/manifest.cc pt2/reader.cc pt2/zip.cc tflite/facts.cc
   USES opline_graph opline_onnx_bytes opline_tflite_reader fmt::fmt ${MINIZIP_LIBRARY} ZLIB::ZLIB)

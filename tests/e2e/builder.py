@@ -37,6 +37,11 @@ class Net:
         self.nodes.append(helper.make_node(kind, inputs, [output], name, **attributes))
         return output
 
+    def op_with_outputs(self, count, kind, name, *inputs, **attributes):
+        first = self.op(kind, name, *inputs, **attributes)
+        self.nodes[-1].output.extend(f"{first}_{i}" for i in range(1, count))
+        return list(self.nodes[-1].output)
+
     def conv(self, name, x, inputs, outputs, kernel=1):
         weight = self.weight(outputs, inputs, kernel, kernel)
         return self.op("Conv", name, x, weight, kernel_shape=[kernel] * 2, pads=[kernel // 2] * 4)

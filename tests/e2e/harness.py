@@ -105,9 +105,24 @@ def report(file, *arguments):
     return checked(opline("report", file, "--format", "json", *arguments).stdout)
 
 
+def within_reach(result):
+    """A row that beats every processor has a wrong cost. A busy machine only makes rows slower."""
+    most_per_ns = {"flops": 10_000, "bytes": 1000}  # For a core: 8-bit tiles, and its first cache.
+    cores = (result["roof"] or {}).get("threads") or os.cpu_count()
+    for row in result["rows"]:
+        if row["launch_only"] or row["device_ns"] is not None:
+            continue
+        # Some timers cut each step down to whole microseconds.
+        nanoseconds = row["host_ns"] + 1000 * row["calls"]
+        for key, most in most_per_ns.items():
+            amount = (row[key] or 0) * result["runs"]["count"]
+            assert amount <= most * cores * nanoseconds, f"too many {key} for {row['name']}"
+    return result
+
+
 def run(model, *arguments, runs=3, **options):
     fixed = ["--format", "json", "--runs", runs, "--warmup", 1, "--threads", 1]
-    return checked(opline("run", model, *fixed, *arguments, **options).stdout)
+    return within_reach(checked(opline("run", model, *fixed, *arguments, **options).stdout))
 
 
 def row_named(result, name):

@@ -5,7 +5,7 @@ import re
 import sys
 import textwrap
 
-from harness import report
+from harness import report, within_reach
 from hosts import alone, record
 
 PRELUDE = """
@@ -44,4 +44,4 @@ def record_script(file, model, body, *flags, env=None, interpreter=sys.executabl
     assert result.stdout == expected.stdout and set(scratch.iterdir()) == own_files
     own_errors = re.split(r"^(?:Model  |opline: )", result.stderr, flags=re.MULTILINE)[0]
     assert without_times(own_errors) == without_times(expected.stderr)
-    return None if "nothing was recorded" in result.stderr else report(file)
+    return None if "nothing was recorded" in result.stderr else within_reach(report(file))

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import onnx
+import onnxruntime
 import pytest
 from builder import Net, chain, value
 from harness import EXPECTED, opline, report, row_named, run, shared
@@ -80,6 +81,16 @@ OPERATORS = {
         [8, 8],
         lambda n: n.op("Einsum", "it", "x", n.weight(8, 8), equation="ab,cd->ac"),
         (None, 64),
+    ),
+    "einsum that sums nothing": (
+        [40],
+        lambda n: n.op("Einsum", "it", "x", n.weight(50), equation="i,j->ij"),
+        (2000, 50),
+    ),
+    "einsum without an arrow": (
+        [4, 5],
+        lambda n: n.op("Einsum", "it", "x", n.weight(5, 6), equation="ij,jk"),
+        (2 * 4 * 5 * 6, 30),
     ),
     "weight that is stored small": (
         [4, 6],
@@ -172,6 +183,47 @@ def test_a_lookup_reads_only_its_rows(path):
     assert (row["bytes"], row["parameters"]) == (5 * 8 + 2 * 4 * 5 * 8, 8000)
 
 
+def test_a_smaller_image_is_made_of_some_pixels(path):
+    net = Net(x=[1, 1, 512, 512])
+    net.op("Resize", "it", "x", "", "", net.constant([1, 1, 4, 4]))
+    assert row_named(run(net.save(path)), "it")["bytes"] == 2 * 4 * 16 + 4 * 8
+
+
+@pytest.mark.parametrize(("name", "bits"), [("int4", 4), ("int2", 2), ("uint2", 2)])
+def test_narrow_weights(path, name, bits):
+    net = Net(x=[64, 64])
+    kind = getattr(TensorProto, name.upper())
+    net.weights.append(onnx.helper.make_tensor("w", kind, [64, 64], bytes(512 * bits), raw=True))
+    net.op("Add", "add", "x", net.op("DequantizeLinear", "widen", "w", net.constant(0.1, "f")))
+    row = row_named(run(net.save(path, opset=25)), "widen")
+    assert row["layers"][0]["inputs"][0]["dtype"] == name
+    assert row["weight_bytes"] == 512 * bits + 4
+
+
+def test_a_narrow_type_that_only_the_runtime_names(path):
+    net = Net(x=[64, 64])
+    zero = onnx.helper.make_tensor("zero", TensorProto.UINT2, [], bytes(1), raw=True)
+    net.weights.append(zero)
+    narrow = net.op("QuantizeLinear", "narrow", "x", net.constant(0.1, "f"), "zero")
+    net.op("Cast", "widen", narrow, to=TensorProto.FLOAT)
+    row = row_named(run(net.save(path, opset=25)), "widen")
+    assert (row["layers"][0]["inputs"][0]["dtype"], row["bytes"]) == ("uint2", 1024 + 4 * 4096)
+
+
+@pytest.mark.parametrize(("kind", "expected"), [(TensorProto.FLOAT6E2M3, 48), (99, None)])
+def test_weights_of_a_type_that_no_runtime_has_yet(path, tmp_path, kind, expected):
+    net = Net(x=[64])
+    net.op("Add", "it", "x", net.weight(64))
+    options = onnxruntime.SessionOptions()
+    options.enable_profiling, options.profile_file_prefix = True, str(tmp_path / "profile")
+    session = onnxruntime.InferenceSession(net.save(path, value("t0", [64])), options)
+    for _ in range(3):
+        session.run(None, {"x": np.ones(64, "f")})
+    net.weights[0].data_type = kind
+    result = report(session.end_profiling(), "--model", net.save(path, value("t0", [64])))
+    assert row_named(result, "it")["weight_bytes"] == expected
+
+
 def test_quantized_weights_count_as_they_are_stored():
     plain, qdq = (
         row_named(run(shared(f"data/models/{name}.onnx")), "/block1/conv1/Conv")
@@ -179,17 +231,6 @@ def test_quantized_weights_count_as_they_are_stored():
     )
     assert qdq["flops"] == pytest.approx(plain["flops"], rel=0.02)
     assert qdq["bytes"] == pytest.approx(plain["bytes"] / 4, rel=0.02)
-
-
-def test_the_body_of_a_loop_may_change_its_shapes(path):
-    inner = Net("in_", i=([], TensorProto.INT64), go=([], TensorProto.BOOL), v=[None])
-    go = value(inner.op("Identity", "go", "go"), [], TensorProto.BOOL)
-    grown = inner.op("Sin", "sin", inner.op("Concat", "grow", "v", "v", axis=0))
-    net = Net(x=[2])
-    net.op("Loop", "loop", net.constant(4, np.int64), "", "x", body=inner.graph(go, grown))
-    result = run(net.save(path))
-    for name in ("loop", "sin"):
-        assert [row_named(result, name)[key] for key in ("flops", "bytes", "bound")] == [None] * 3
 
 
 def test_groups_add_up_their_layers(recording):

@@ -229,7 +229,8 @@ def test_a_composite_has_the_steps_of_its_parts(model, backend):
     net.op("TANH", "squash", [net.conv("inner", net.subgraph("parts", [1, 32, 32, 32]), 32, 11)])
     result = run(net.save(model), "--backend", backend, runs=10)
     top = max(result["rows"], key=lambda row: row["per_run"]["median_ns"])
-    assert (top["name"], len(top["steps"]), top["flops"]) == ("composite", 2, None)
+    assert (top["name"], len(top["steps"])) == ("composite", 2)
+    assert top["flops"] == 32**3 * (2 * 11 * 11 * 32 + 2)
     assert linked_share(result) == 1 and result["removed"] == []
 
 

@@ -31,6 +31,10 @@ class RowCoster {
     // A layer that is in several rows counts in the one that it leads, or else in the first.
     for (const Row& row : rows) {
       if (row.kind == StepKind::kLayer) counted_.insert(row.layers.front());
+      for (const StepId id : row.steps) {
+        const Step& step = profile_.steps[id];
+        if (step.parent && !step.stand_in) parents_.insert(*step.parent);
+      }
     }
     std::vector<RowWork> all;
     double weights = 0;
@@ -75,6 +79,13 @@ class RowCoster {
            });
   }
 
+  // A loop or a branch computes nothing itself, as long as its body's steps have rows of their own.
+  bool OnlyControls(const Row& row) const {
+    const std::string& type = graph_.nodes[row.layers.front()].type;
+    return IsOneOf(AsciiLower(type), {"if", "loop", "scan", "while"}) && row.steps.size() == 1 &&
+           parents_.contains(row.steps.front());
+  }
+
   RowWork OfLayers(Row& row) {
     RowWork work{{Arithmetic(), costs_.TrafficOf(row.layers, InIntegers(row))}, ExecutionsOf(row)};
     std::vector<NodeId> own;
@@ -85,6 +96,7 @@ class RowCoster {
       // Fused, these say only how the numbers are stored.
       if (!leads && IsOneOf(graph_.nodes[layer].type, {"QuantizeLinear", "DequantizeLinear"}))
         continue;
+      if (leads && OnlyControls(row)) continue;
       const std::optional<Arithmetic> more = costs_.ArithmeticOf(layer);
       if (!more) work.arithmetic.reset();
       if (work.arithmetic) *work.arithmetic += *more;
@@ -203,6 +215,7 @@ class RowCoster {
   const LayerCosts& costs_;
   double runs_;
   std::set<NodeId> counted_;
+  std::set<StepId> parents_;  // Other steps ran inside these.
 };
 
 }  // namespace

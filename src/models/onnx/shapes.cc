@@ -6,16 +6,8 @@
 namespace opline::onnx {
 namespace {
 
-// Fills in only what is unknown.
 void Complete(Graph& graph, TensorId id, const TensorType& found) {
-  if (id == kNoTensor) return;
-  TensorType& type = graph.tensors[id].type;
-  if (type.data_type.empty()) type.data_type = found.data_type;
-  if (!type.shape) type.shape = found.shape;
-  if (!type.shape || !found.shape || type.shape->size() != found.shape->size()) return;
-  for (std::size_t axis = 0; axis < type.shape->size(); ++axis) {
-    if ((*type.shape)[axis] < 0) (*type.shape)[axis] = (*found.shape)[axis];
-  }
+  if (id != kNoTensor) FillIn(graph.tensors[id].type, found);
 }
 
 void InferForwards(Graph& graph, const Node& node) {
@@ -26,6 +18,9 @@ void InferForwards(Graph& graph, const Node& node) {
     Tensor& output = graph.tensors[node.Output(0)];
     if (!output.values) output.values = graph.tensors[node.Input(0)].values;
   }
+  // Its last result is the sum of its first two inputs.
+  if (node.type.starts_with("Skip") && node.type.ends_with("LayerNormalization"))
+    Complete(graph, node.Output(3), graph.tensors[node.Input(0)].type);
   if (node.type == "DynamicQuantizeLinear") {
     Complete(graph, node.Output(1), {"float32", Shape()});
     Complete(graph, node.Output(2), {"uint8", Shape()});
@@ -34,12 +29,19 @@ void InferForwards(Graph& graph, const Node& node) {
 
 }  // namespace
 
+void FillIn(TensorType& type, const TensorType& found) {
+  if (type.data_type.empty()) type.data_type = found.data_type;
+  if (!type.shape) type.shape = found.shape;
+  if (!type.shape || !found.shape || type.shape->size() != found.shape->size()) return;
+  for (std::size_t axis = 0; axis < type.shape->size(); ++axis) {
+    if ((*type.shape)[axis] < 0) (*type.shape)[axis] = (*found.shape)[axis];
+  }
+}
+
 void InferTypes(Graph& graph) {
   std::vector<NodeId> order = graph.TopologicalOrder();
   std::erase_if(order, [&](NodeId id) {
-    const Node& node = graph.nodes[id];
-    return !IsOneOf(node.domain, {"", "ai.onnx"}) &&
-           !(node.domain == "com.microsoft" && Contains(node.type, "Linear"));
+    return !IsOneOf(graph.nodes[id].domain, {"", "ai.onnx", "com.microsoft"});
   });
   for (auto id = order.rbegin(); id != order.rend(); ++id) {
     const Node& node = graph.nodes[*id];

@@ -101,6 +101,7 @@ class Rules {
       return value != nullptr ? graph_.tensors[*value].type.data_type : "float32";
     }
     if (type_ == "DynamicQuantizeLinear") return "uint8";
+    if (type_ == "GatherBlockQuantized") return In(2).type.data_type;
     if (Compares(type_)) return "bool";
     if (type_.ends_with("Integer")) return "int32";
     if (IsOneOf(type_, {"QLinearConv", "QLinearMatMul"})) return In(7).type.data_type;
@@ -128,7 +129,9 @@ class Rules {
     if (type_ == "Unsqueeze") rule = &Rules::Unsqueeze;
     if (type_ == "Pad") rule = &Rules::Pad;
     if (type_ == "Slice") rule = &Rules::Slice;
-    if (type_ == "Gather") rule = &Rules::Gather;
+    if (IsOneOf(type_, {"Gather", "GatherBlockQuantized"})) rule = &Rules::Gather;
+    if (IsOneOf(type_, {"MatMulNBits", "MatMulBnb4"})) rule = &Rules::PackedMatMul;
+    if (type_ == "GroupQueryAttention") rule = &Rules::GroupedAttention;
     if (type_ == "ConstantOfShape") return Argument("", 0);
     if (rule == nullptr) return std::nullopt;
     const MaybeShape input = ShapeOf(0);
@@ -208,6 +211,22 @@ class Rules {
     if (shape && a.size() > 1) shape->push_back(a[a.size() - 2]);
     if (shape && b->size() > 1) shape->push_back(b->back());
     return shape;
+  }
+
+  MaybeShape PackedMatMul(const Shape& input) const {
+    if (input.empty()) return std::nullopt;
+    Shape shape = input;
+    shape.back() = node_.Get("N", kUnknownExtent);
+    return shape;
+  }
+
+  // Without an input of keys, the first holds queries, keys and values side by side.
+  MaybeShape GroupedAttention(const Shape& input) const {
+    if (node_.Input(1) != kNoTensor) return input;
+    const Ints heads = {node_.Get<std::int64_t>("num_heads", 0),
+                        node_.Get<std::int64_t>("kv_num_heads", 0)};
+    if (input.size() != 3 || !Small(heads) || heads[0] <= 0 || heads[1] <= 0) return std::nullopt;
+    return Shape{input[0], input[1], input[2] / (heads[0] + 2 * heads[1]) * heads[0]};
   }
 
   MaybeShape Gemm(const Shape& a) const {
@@ -352,10 +371,12 @@ class Rules {
   }
 
   MaybeShape Gather(const Shape& table) const {
-    const auto axis = Axis(0, std::ssize(table));
+    const auto axis = Axis(node_.Get<std::int64_t>("gather_axis", 0), std::ssize(table));
     const MaybeShape indices = ShapeOf(1);
     if (!axis || !indices) return std::nullopt;
     Shape shape = table;
+    if (type_ == "GatherBlockQuantized" && In(0).type.data_type == "uint8")
+      shape.back() *= 8 / std::clamp<std::int64_t>(node_.Get<std::int64_t>("bits", 4), 1, 8);
     const auto place = shape.erase(shape.begin() + static_cast<std::ptrdiff_t>(*axis));
     shape.insert(place, indices->begin(), indices->end());
     return shape;
@@ -369,51 +390,19 @@ class Rules {
 }  // namespace
 
 bool KeepsShape(std::string_view type) {
-  return IsOneOf(type, {"Abs",
-                        "BatchNormalization",
-                        "Cast",
-                        "CastLike",
-                        "Ceil",
-                        "Celu",
-                        "Clip",
-                        "Cos",
-                        "DequantizeLinear",
-                        "Dropout",
-                        "DynamicQuantizeLinear",
-                        "Elu",
-                        "Erf",
-                        "Exp",
-                        "Floor",
-                        "Gelu",
-                        "GroupNormalization",
-                        "HardSigmoid",
-                        "HardSwish",
-                        "Identity",
-                        "InstanceNormalization",
-                        "LRN",
-                        "LayerNormalization",
-                        "LeakyRelu",
-                        "Log",
-                        "LogSoftmax",
-                        "Mish",
-                        "Neg",
-                        "Not",
-                        "PRelu",
-                        "QLinearLeakyRelu",
-                        "QLinearSigmoid",
-                        "QLinearSoftmax",
-                        "QuantizeLinear",
-                        "Reciprocal",
-                        "Relu",
-                        "Round",
-                        "Selu",
-                        "Sigmoid",
-                        "Sin",
-                        "Softmax",
-                        "Softplus",
-                        "Softsign",
-                        "Sqrt",
-                        "Tanh"});
+  static const std::vector<std::string_view> kTypes = Split(
+      "Abs BatchNormalization BiasGelu Cast CastLike Ceil Celu Clip Cos CumSum DequantizeLinear "
+      "Dropout DynamicQuantizeLinear Elu Erf Exp FastGelu Floor GatedRMSNorm Gelu "
+      "GroupNormalization "
+      "HardSigmoid HardSwish Identity InstanceNormalization LRN LayerNormalization LeakyRelu Log "
+      "LogSoftmax MRotaryEmbedding Mish MoE Neg Not PRelu QLinearLeakyRelu QLinearSigmoid "
+      "QLinearSoftmax QMoE QuantizeLinear QuickGelu RMSNormalization Reciprocal Relu "
+      "RotaryEmbedding "
+      "Round Selu Sigmoid SimplifiedLayerNormalization Sin SkipLayerNormalization "
+      "SkipSimplifiedLayerNormalization Softmax Softplus Softsign Sqrt Swish Tanh TensorScatter "
+      "Trilu",
+      " ");
+  return std::ranges::find(kTypes, type) != kTypes.end();
 }
 
 std::optional<TensorType> FirstOutputType(const Graph& graph, const Node& node) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "models/tflite/open_shapes.h"
 #include "models/tflite/schema.h"
 
 namespace opline::tflite {
@@ -122,6 +123,7 @@ class Reader {
     graph_.format = is_circle_ ? "circle" : "tflite";
     for (std::size_t i = 0; i < subgraphs.size(); ++i)
       ReadSubgraph(subgraphs[i], i == 0 ? kMainGraph : graph_.subgraphs.Add({}));
+    ReopenWrongShapes(graph_, signatures_);
     return std::move(graph_);
   }
 
@@ -148,6 +150,8 @@ class Reader {
   Tensor ReadTensor(Table table, SubgraphId subgraph) {
     const auto buffer = file_.Scalar<std::uint32_t>(table, tensor::kBuffer);
     Shape shape = file_.Values<std::int32_t, Shape>(table, tensor::kSignature);
+    if (open_ == OpenExtents::kAsStored && !ElementCount(shape))
+      signatures_[static_cast<TensorId>(graph_.tensors.size())] = shape;
     if (shape.empty() || open_ == OpenExtents::kAsStored)
       shape = file_.Values<std::int32_t, Shape>(table, tensor::kShape);
     const std::string_view type = DataTypeName(file_.Scalar<std::int8_t>(table, tensor::kType));
@@ -238,6 +242,7 @@ class Reader {
   OpenExtents open_;
   bool is_circle_;
   Graph graph_;
+  std::map<TensorId, Shape> signatures_;  // Where a stored shape stands in for one.
   std::vector<std::string> types_;
   std::vector<bool> has_data_;  // By buffer.
   std::vector<Table> tensors_;  // Of the current subgraph.

@@ -7,6 +7,7 @@
 #include "profile/stored.h"
 #include "runtimes/litert/import/importer.h"
 #include "runtimes/litert/resolve/linker.h"
+#include "runtimes/litert/resolve/step_work.h"
 
 namespace opline::litert {
 namespace {
@@ -60,6 +61,7 @@ extern constexpr RuntimeInfo kRuntimeInfo{.name = "litert",
                                           .importers = kImporters,
                                           .linkers = kLinkers,
                                           .backends = kBackends,
+                                          .resolve = DeclareWorkDoneOnce,
                                           .run = &kRun};
 
 }  // namespace opline::litert

@@ -55,8 +55,8 @@ inline constexpr std::uint32_t kModuleField = 1002, kModuleClassField = 1003, kS
 
 inline constexpr int kMaxGraphDepth = 64;
 
-// Indexed by TensorProto.DataType, which ONNX Runtime's C API shares.
-inline constexpr std::array<std::string_view, 25> kDataTypeNames = {"",
+// Indexed by TensorProto.DataType. ONNX Runtime's C API has the same numbers up to 23.
+inline constexpr std::array<std::string_view, 29> kDataTypeNames = {"",
                                                                     "float32",
                                                                     "uint8",
                                                                     "int8",
@@ -80,7 +80,11 @@ inline constexpr std::array<std::string_view, 25> kDataTypeNames = {"",
                                                                     "uint4",
                                                                     "int4",
                                                                     "float4_e2m1",
-                                                                    "float8_e8m0"};
+                                                                    "float8_e8m0",
+                                                                    "uint2",
+                                                                    "int2",
+                                                                    "float6_e2m3",
+                                                                    "float6_e3m2"};
 
 constexpr std::string_view DataTypeName(std::uint64_t code) {
   return code < kDataTypeNames.size() ? kDataTypeNames[code] : "";

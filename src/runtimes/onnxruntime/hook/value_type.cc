@@ -3,6 +3,16 @@
 #include "models/onnx/bytes/schema.h"
 
 namespace opline::onnxruntime {
+namespace {
+
+// The C API took in the newest types in another order than ONNX.
+int OnnxCodeOf(int element) {
+  constexpr std::array kFrom24 = {"uint2", "int2", "float8_e8m0"};
+  if (element < 24) return element;
+  return element - 24 < std::ssize(kFrom24) ? onnx::DataTypeCode(kFrom24[element - 24]) : 0;
+}
+
+}  // namespace
 
 ValueType ValueType::Of(const Api& api, const OrtValue* value) {
   int is_there = 0, is_tensor = 0;
@@ -23,6 +33,7 @@ ValueType ValueType::Of(const Api& api, const OrtTensorTypeAndShapeInfo* info) {
       api.Ok(api.GetDimensionsCount(info, &rank)) && rank <= type.extents.size() &&
       api.Ok(api.GetDimensions(info, type.extents.data(), rank)))
     type.rank = static_cast<int>(rank);
+  type.element = OnnxCodeOf(type.element);
   return type;
 }
 

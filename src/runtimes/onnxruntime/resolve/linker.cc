@@ -11,7 +11,7 @@
 #include "link/layer_order.h"
 #include "link/removed.h"
 #include "link/source.h"
-#include "models/onnx/shapes.h"
+#include "models/onnx/declared_shapes.h"
 #include "models/onnx/varying_shapes.h"
 #include "runtimes/onnxruntime/resolve/by_names.h"
 #include "runtimes/onnxruntime/resolve/derived_names.h"
@@ -58,6 +58,8 @@ void Adopt(const link::ModelSteps& subject, Graph file) {
   subject.model.shapes_for = subject.inputs.common;
 }
 
+void CompleteShapes(Graph& graph) { onnx::DeclaredShapes(graph).Complete(graph); }
+
 class DataflowLinker {
  public:
   explicit DataflowLinker(const link::ModelSteps& subject)
@@ -73,9 +75,11 @@ class DataflowLinker {
     const link::Claims claims = link::ClaimLayers(graphs, pairing);
     const auto nodes = FindStepNodes(profile_, steps_, graphs, pairing);
     SeenShapes shapes(model_.graph, executed, pairing);
+    for (const auto& [id, found] : nodes)
+      shapes.Witness(executed.nodes[found.node], profile_.steps[id]);
     // Runs that say what they were given are a program's, which feeds them what it likes.
     const IdVector<TensorId, bool> varying =
-        onnx::FindVaryingShapes(executed, inputs_.common.has_value());
+        onnx::FindVaryingShapes(executed, inputs_.common.has_value(), shapes.witnessed());
     IdVector<NodeId, bool> ran(model_.graph.nodes.size(), false);
     IdVector<NodeId, bool> holds_strays(model_.graph.nodes.size(), false);
     std::size_t unknown = 0;
@@ -115,7 +119,7 @@ class DataflowLinker {
       for (const NodeId layer : step.layers) ran[layer] = true;
     }
     model_.removed = link::ListRemoved(graphs, claims, ran, holds_strays);
-    onnx::InferTypes(model_.graph);
+    std::move(shapes).Finish();
     Warn(unknown, left_to_parent);
   }
 
@@ -152,7 +156,7 @@ class DataflowLinker {
 }  // namespace
 
 Status LinkFromOwnLayers(const link::ModelSteps& subject, Graph file) {
-  if (link::LinkToSource(subject, std::move(file))) onnx::InferTypes(subject.model.graph);
+  if (link::LinkToSource(subject, std::move(file))) CompleteShapes(subject.model.graph);
   return {};
 }
 
@@ -166,7 +170,7 @@ Status LinkFromStepNames(const link::ModelSteps& subject, Graph file) {
     link::OrderLayers(model.graph, subject.profile.steps[id]);
     any_linked = any_linked || subject.profile.steps[id].kind == StepKind::kLayer;
   }
-  onnx::InferTypes(model.graph);
+  CompleteShapes(model.graph);
   if (subject.steps.empty()) return {};
   model.warnings.emplace_back(
       !any_linked ? "no step bears the name of a layer of this model"

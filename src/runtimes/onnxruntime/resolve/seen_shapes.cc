@@ -32,17 +32,26 @@ bool IsWeight(const Graph& graph, TensorId id) {
 }  // namespace
 
 SeenShapes::SeenShapes(Graph& original, const Graph& executed, const link::Pairing& pairing)
-    : original_(original), executed_(executed), pairing_(pairing) {
+    : original_(original),
+      executed_(executed),
+      pairing_(pairing),
+      declared_(original),
+      witnessed_(executed.tensors.size()) {
   for (const TensorId id : executed.tensors.ids()) {
     if (executed.tensors[id].is_initializer) Add(id, executed.tensors[id].type);
   }
 }
 
+void SeenShapes::Witness(const Node& node, const Step& step) {
+  for (const auto& [id, type] : TypesShown(node, step)) {
+    if (!type->shape) continue;
+    witnessed_[id] = type->shape;
+    if (const std::optional<TensorId> pair = OriginalOf(id)) declared_.Compare(*pair, *type->shape);
+  }
+}
+
 void SeenShapes::AddStep(const Node& node, const Step& step) {
-  // What is not a tensor is missing from the lists too.
-  const bool only_tensors = !Contains(node.type, "Sequence") && !Contains(node.type, "Optional");
-  AddAll(node.inputs, step.inputs, only_tensors && node.bodies.empty());
-  AddAll(node.outputs, step.outputs, false);
+  for (const auto& [id, type] : TypesShown(node, step)) Add(id, *type);
   if (step.kind != StepKind::kLayer || step.outputs.empty()) return;
   const Node& main = original_.nodes[step.layers.front()];
   if (main.Output(0) == kNoTensor || !(Contains(main.type, "Conv") || Contains(main.type, "Pool")))
@@ -56,27 +65,42 @@ void SeenShapes::AddStep(const Node& node, const Step& step) {
   }
 }
 
-void SeenShapes::Add(TensorId executed, const TensorType& seen) {
+std::optional<TensorId> SeenShapes::OriginalOf(TensorId executed) const {
   const std::optional<TensorId> pair = pairing_.tensors[executed];
-  if (!pair || !pairing_.unchanged[executed] || !seen.shape) return;
-  Tensor& tensor = original_.tensors[*pair];
+  if (!pair || !pairing_.unchanged[executed]) return std::nullopt;
+  const Tensor& tensor = original_.tensors[*pair];
   // An optimizer may rewrite a weight and keep its name.
-  if (tensor.is_initializer || tensor.values) return;
+  if (tensor.is_initializer || tensor.values) return std::nullopt;
   const bool is_quantized =
       tensor.producer && link::IsQuantization(original_.nodes[*tensor.producer].type);
-  if (is_quantized && executed_.tensors[executed].is_initializer) return;
-  tensor.type.shape = seen.shape;
-  if (tensor.type.data_type.empty()) tensor.type.data_type = seen.data_type;
+  return is_quantized && executed_.tensors[executed].is_initializer ? std::nullopt : pair;
 }
 
-void SeenShapes::AddAll(std::vector<TensorId> executed, const std::vector<TensorType>& seen,
-                        bool first_is_sure) {
-  std::erase(executed, kNoTensor);
-  // Prepacked weights are missing without a trace, and then only the first position is sure.
-  const std::size_t sure = executed.size() == seen.size() ? seen.size() : (first_is_sure ? 1 : 0);
-  for (std::size_t i = 0; i < std::min({sure, executed.size(), seen.size()}); ++i) {
-    if (!IsWeight(executed_, executed[i])) Add(executed[i], seen[i]);
-  }
+void SeenShapes::Add(TensorId executed, const TensorType& seen) {
+  const std::optional<TensorId> pair = OriginalOf(executed);
+  if (!pair || !seen.shape) return;
+  TensorType& type = original_.tensors[*pair].type;
+  type.shape = seen.shape;
+  if (type.data_type.empty()) type.data_type = seen.data_type;
+}
+
+std::vector<std::pair<TensorId, const TensorType*>> SeenShapes::TypesShown(const Node& node,
+                                                                           const Step& step) const {
+  std::vector<std::pair<TensorId, const TensorType*>> shown;
+  const auto add = [&](std::vector<TensorId> tensors, const std::vector<TensorType>& seen,
+                       bool first_is_sure) {
+    std::erase(tensors, kNoTensor);
+    // Prepacked weights are missing without a trace, and then only the first position is sure.
+    const std::size_t sure = tensors.size() == seen.size() ? seen.size() : (first_is_sure ? 1 : 0);
+    for (std::size_t i = 0; i < std::min({sure, tensors.size(), seen.size()}); ++i) {
+      if (!IsWeight(executed_, tensors[i])) shown.emplace_back(tensors[i], &seen[i]);
+    }
+  };
+  // What is not a tensor is missing from the lists too.
+  const bool only_tensors = !Contains(node.type, "Sequence") && !Contains(node.type, "Optional");
+  add(node.inputs, step.inputs, only_tensors && node.bodies.empty());
+  add(node.outputs, step.outputs, false);
+  return shown;
 }
 
 }  // namespace opline::onnxruntime

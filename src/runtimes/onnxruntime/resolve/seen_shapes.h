@@ -1,6 +1,7 @@
 #pragma once
 
 #include "link/pairing.h"
+#include "models/onnx/declared_shapes.h"
 #include "profile/profile.h"
 
 namespace opline::onnxruntime {
@@ -10,16 +11,26 @@ namespace opline::onnxruntime {
 class SeenShapes {
  public:
   SeenShapes(Graph& original, const Graph& executed, const link::Pairing& pairing);
+  // Shows it any step's shapes, whichever run they are of. They only test the file's own.
+  void Witness(const Node& node, const Step& step);
+  // By tensor of the executed graph.
+  const IdVector<TensorId, std::optional<Shape>>& witnessed() const { return witnessed_; }
+  // The step's shapes must be those of the runs that count.
   void AddStep(const Node& node, const Step& step);
+  // Settles the tensors that no step showed.
+  void Finish() && { std::move(declared_).Complete(original_); }
 
  private:
+  std::vector<std::pair<TensorId, const TensorType*>> TypesShown(const Node& node,
+                                                                 const Step& step) const;
+  std::optional<TensorId> OriginalOf(TensorId executed) const;
   void Add(TensorId executed, const TensorType& seen);
-  void AddAll(std::vector<TensorId> executed, const std::vector<TensorType>& seen,
-              bool first_is_sure);
 
   Graph& original_;
   const Graph& executed_;
   const link::Pairing& pairing_;
+  onnx::DeclaredShapes declared_;
+  IdVector<TensorId, std::optional<Shape>> witnessed_;
 };
 
 }  // namespace opline::onnxruntime
