@@ -82,6 +82,8 @@ void AddWarnings(const std::vector<Row>& rows, bool for_people, Report& report) 
   WarnOfDevices(rows, report);
   warnings.insert(warnings.end(), report.counters.warnings.begin(), report.counters.warnings.end());
   WarnOfOtherThreads(report);
+  if (report.by == Grouping::kRole && rows.size() == 1 && rows.front().name == "(unknown)")
+    warnings.emplace_back("this runtime gives its layers no roles; try --by type or --by module");
   if (!ShapesHold(report))
     warnings.emplace_back(
         "costs are left out: some of these runs had other inputs than the layers' shapes are for");
@@ -299,6 +301,7 @@ Result<std::vector<Report>> BuildReports(const Profile& profile, const ReportOpt
   OPLINE_LET(selections, Select(profile, options.selection, options.for_people,
                                 options.most_tables.value_or(SIZE_MAX)));
   SharedTotals shared(profile, *selections);
+  OPLINE_TRY(CheckSortKey(options, shared.counters));
   if (profile.overhead) shared.overhead = MeasureOverhead(*profile.overhead);
   Pass scouting(profile, *selections), pass(profile, *selections);
   bool has_scouts = false;

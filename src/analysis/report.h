@@ -24,13 +24,25 @@
 
 namespace opline {
 
-enum class SortKey { kTypical, kTotal, kMedian, kMax, kCalls, kName, kIndex, kFlops, kHeadroom };
+enum class SortKey {
+  kTypical,
+  kTotal,
+  kMedian,
+  kMax,
+  kCalls,
+  kName,
+  kIndex,
+  kFlops,
+  kHeadroom,
+  kCounter
+};
 
 struct ReportOptions {
   SelectionOptions selection;
   Grouping by = Grouping::kLayer;
   int depth = 0;
   std::optional<SortKey> sort;        // By default typical times for people, and otherwise totals.
+  std::string sort_counter{};         // With SortKey::kCounter, the name of an instrument.
   std::optional<std::string> filter;  // An RE2 pattern, searched for in names and types.
   std::size_t top = 0;                // 0 keeps every row.
   // For reading rather than parsing: a report for each model and phase, and modules in tree order.

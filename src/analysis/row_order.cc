@@ -4,8 +4,11 @@
 #include <re2/re2.h>
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <set>
+
+#include "base/strings.h"
 
 namespace opline {
 namespace {
@@ -18,11 +21,20 @@ bool Matches(const RE2& pattern, const Row& row, const Graph& graph) {
 }
 
 // In a tree, a module is ranked by all that lies below it.
-void Sort(std::vector<Row>& rows, SortKey key, const Graph& graph, bool as_tree) {
+void Sort(std::vector<Row>& rows, SortKey key, std::string_view counter_name, const Report& report,
+          bool as_tree) {
+  const Graph& graph = report.model.graph;
+  const std::vector<CounterSummary>& counters = report.counters.summaries;
+  const auto counter = std::ranges::find(counters, counter_name, &CounterSummary::key);
+  const auto position = static_cast<std::size_t>(counter - counters.begin());
   const auto size = [&](const Row& row) {
     const bool whole = as_tree && row.subtree;
     const Stats stats = (whole ? row.subtree->per_run : row.per_run).value_or(Stats());
     if (key == SortKey::kMedian) return std::isnan(stats.median) ? stats.mean : stats.median;
+    if (key == SortKey::kCounter) {
+      if (counter == counters.end() || position >= row.counters.size()) return -HUGE_VAL;
+      return row.counters[position].Value(counter->counter->absolute).value_or(-HUGE_VAL);
+    }
     if (key == SortKey::kFlops) return row.cost.flops.value_or(-1);
     if (key == SortKey::kHeadroom) return row.headroom_ns().value_or(-1);
     if (key == SortKey::kMax) return std::isnan(stats.max) ? stats.mean : stats.max;
@@ -88,12 +100,27 @@ Status CheckOptions(const ReportOptions& options) {
                "put a backslash before each of ( ) [ ] * + ? that should match itself"};
 }
 
+Status CheckSortKey(const ReportOptions& options, const CounterTable& counters) {
+  if (options.sort != SortKey::kCounter) return {};
+  std::vector<std::string> names;
+  for (const CounterSummary& summary : counters.summaries) {
+    if (summary.by_step) names.push_back(summary.key);
+  }
+  if (std::ranges::count(names, options.sort_counter) > 0) return {};
+  return Error{
+      fmt::format("--sort cannot be '{}': no instrument of that name measured these steps",
+                  options.sort_counter),
+      names.empty()
+          ? "record with --instruments, or choose an order that --help lists, such as total"
+          : "choose an order that --help lists, or one of " + Join(names, ", ")};
+}
+
 void ArrangeRows(std::vector<Row> rows, const ReportOptions& options, Report& report) {
   const Graph& graph = report.model.graph;
   const bool as_tree = options.for_people && options.by == Grouping::kModule;
   const bool ranks_by_typical = options.for_people && options.by != Grouping::kThread;
-  Sort(rows, options.sort.value_or(ranks_by_typical ? SortKey::kTypical : SortKey::kTotal), graph,
-       as_tree);
+  Sort(rows, options.sort.value_or(ranks_by_typical ? SortKey::kTypical : SortKey::kTotal),
+       options.sort_counter, report, as_tree);
   report.hidden_rows = rows.size();
   for (const Row& row : rows) report.hidden_ns += row.typical_ns.value_or(0);
   std::vector<Row> all = as_tree ? rows : std::vector<Row>();

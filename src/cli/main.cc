@@ -28,6 +28,25 @@ Choices<std::string> Formats(bool foreign) {
   return formats;
 }
 
+// Any other word is an instrument's name. A program may have its own, so the profile decides.
+void AddSortOption(CLI::App& verb, ReportOptions& options) {
+  using enum SortKey;
+  const Choices<SortKey> keys = {{"typical", kTypical}, {"total", kTotal}, {"median", kMedian},
+                                 {"max", kMax},         {"calls", kCalls}, {"name", kName},
+                                 {"index", kIndex},     {"flops", kFlops}, {"headroom", kHeadroom}};
+  std::vector<std::string> names;
+  for (const auto& key : keys) names.push_back(key.first);
+  const auto choose = [=, &options](const std::string& given) {
+    const auto found = std::ranges::find(keys, given, &Choices<SortKey>::value_type::first);
+    options.sort = found == keys.end() ? kCounter : found->second;
+    options.sort_counter = given;
+  };
+  verb.add_option_function<std::string>(
+          "--sort", choose,
+          "The order of rows, by an instrument's name or by: " + Join(names, ", "))
+      ->type_name("CHOICE");
+}
+
 void AddViewOptions(CLI::App& verb, View& view) {
   AddChoice(verb, "--format", view.format, Formats(false), "How to write the report");
   AddChoice(verb, "--by", view.report.by,
@@ -42,17 +61,7 @@ void AddViewOptions(CLI::App& verb, View& view) {
             "What a row is");
   AddCount(verb, "--depth", view.report.depth, 1, 64, "Levels of the tree, with --by module");
   AddCount(verb, "--top", view.top, 0, kMostCount, "Rows to show; 0 for all (tables show 25)");
-  AddChoice(verb, "--sort", view.report.sort,
-            {{"typical", SortKey::kTypical},
-             {"total", SortKey::kTotal},
-             {"median", SortKey::kMedian},
-             {"max", SortKey::kMax},
-             {"calls", SortKey::kCalls},
-             {"name", SortKey::kName},
-             {"index", SortKey::kIndex},
-             {"flops", SortKey::kFlops},
-             {"headroom", SortKey::kHeadroom}},
-            "The order of rows");
+  AddSortOption(verb, view.report);
   AddText(verb, "--filter", view.report.filter, "REGEX",
           "Only rows whose name or type has a match");
 }

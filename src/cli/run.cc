@@ -8,8 +8,20 @@
 namespace opline::cli {
 namespace {
 
+// A runner has only the instruments that it is given, so a wrong name need not wait for the runs.
+Status CheckSortInstrument(const ReportOptions& report, std::string_view instruments) {
+  if (report.sort != SortKey::kCounter) return {};
+  for (const std::string_view name : Split(instruments, ",:")) {
+    if (name == report.sort_counter || name == "all") return {};
+  }
+  return Error{"--sort cannot be '" + report.sort_counter + "'",
+               "choose one of --instruments, or an order that --help lists: typical, total, median "
+               "and others"};
+}
+
 Status RunAndReport(const RunArguments& arguments) {
   OPLINE_TRY(CheckOptions(arguments.view.report));
+  OPLINE_TRY(CheckSortInstrument(arguments.view.report, arguments.run.settings.instruments));
   if (arguments.output && arguments.output->ends_with(".html"))
     return Error{"-o names the recording, not the report",
                  "write: --format html > " + ShellWord(*arguments.output)};

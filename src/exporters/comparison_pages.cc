@@ -8,6 +8,7 @@
 
 #include "base/amounts.h"
 #include "base/strings.h"
+#include "exporters/words.h"
 
 namespace opline {
 namespace {
@@ -154,7 +155,9 @@ Page PageOf(const Diff& diff, std::size_t top) {
              {"B", SideText(diff, 1)},
              {"Machine", MachineText(diff)}}};
   for (const auto& [key, values] : diff.setup) {
-    const auto known = [](const std::string& value) { return value.empty() ? "unknown" : value; };
+    const auto known = [](const std::string& value) {
+      return value.empty() ? "unknown" : WithSeriesPooled(value);
+    };
     page.header.emplace_back(
         "Differs", fmt::format("{}: {} against {}", key, known(values[0]), known(values[1])));
   }

@@ -29,6 +29,18 @@ std::string List(std::vector<std::string> parts) {
   return Join(parts, ", ");
 }
 
+// "past.0.key=1x8" gives "past.*.key=1x8".
+std::string PatternOf(std::string_view input) {
+  const std::size_t sign = input.rfind('=');
+  if (sign == std::string_view::npos) return std::string(input);
+  std::string pattern;
+  for (const char letter : input.substr(0, sign)) {
+    const bool is_digit = letter >= '0' && letter <= '9';
+    if (!is_digit || !pattern.ends_with('*')) pattern += is_digit ? '*' : letter;
+  }
+  return pattern.append(input.substr(sign));
+}
+
 std::string RuntimeLine(const Report& report) {
   std::string runtime = report.model.runtime;
   if (!report.model.runtime_version.empty()) runtime += " " + report.model.runtime_version;
@@ -130,8 +142,11 @@ std::string NamedBytesText(const std::vector<NamedBytes>& items) {
 }
 
 void AddMemoryLines(const Report& report, const MemorySummary& memory, Labelled& lines) {
-  const std::string where =
-      memory.peak_step ? " in step " + report.profile.steps[*memory.peak_step].name : "";
+  const std::string step = memory.peak_step ? report.profile.steps[*memory.peak_step].name : "";
+  const std::string layer = PeakLayerName(report.profile, memory);
+  std::string where = step.empty() ? "" : " in step " + step;
+  if (!layer.empty() && layer != step)
+    where += (step.empty() ? " in layer " : " of layer ") + layer;
   lines.emplace_back(
       "Memory", fmt::format("{} at its peak{}, {} {}, {}", BytesText(memory.peak), where,
                             BytesText(memory.live),
@@ -256,6 +271,23 @@ void AddTimeLines(const Report& report, Labelled& lines) {
 
 }  // namespace
 
+std::string WithSeriesPooled(std::string_view inputs) {
+  constexpr std::size_t kShortestSeries = 3;
+  std::map<std::string, std::size_t> counts;
+  for (const std::string_view input : Split(inputs, " ")) ++counts[PatternOf(input)];
+  std::vector<std::string> parts;
+  std::set<std::string> shown;
+  for (const std::string_view input : Split(inputs, " ")) {
+    const std::string pattern = PatternOf(input);
+    if (pattern == input || counts[pattern] < kShortestSeries) {
+      parts.emplace_back(input);
+    } else if (shown.insert(pattern).second) {
+      parts.push_back(fmt::format("{} (×{})", pattern, counts[pattern]));
+    }
+  }
+  return Join(parts, " ");
+}
+
 std::string SizeText(const LaunchTotals& launches) {
   std::set<WorkSize> sizes;
   std::uint64_t count = 0;
@@ -312,7 +344,7 @@ Labelled HeaderLines(const Report& report) {
     const std::string& phase = report.profile.names[*selection.phase];
     lines.emplace_back("Phase", phase.empty() ? "(none)" : phase);
   }
-  lines.emplace_back("Inputs", InputsText(report.model, report.inputs));
+  lines.emplace_back("Inputs", WithSeriesPooled(InputsText(report.model, report.inputs)));
   lines.emplace_back("Runtime", RuntimeLine(report));
   lines.emplace_back("Latency", LatencyLine(report));
   lines.emplace_back("Preempted", PreemptedLine(report));

@@ -26,6 +26,8 @@ std::string FindingText(const Finding& finding, const Graph& graph);
 // "64x64 / 8x8" for the global and local size, or the bytes of a transfer.
 std::string SizeText(const LaunchTotals& launches);
 // "±4.2%", or nothing if the spread is unknown.
+// Shortens a list of inputs, such as a decoder's caches: "past.*.key=1x8 (×30)".
+std::string WithSeriesPooled(std::string_view inputs);
 std::string SpreadText(const Stats& stats);
 
 }  // namespace opline

@@ -36,6 +36,7 @@ std::vector<RemovedLayer> ListRemoved(const GraphPair& graphs, const Claims& cla
     if (container && holds_strays[*container] && flow.nature[output] != Nature::kConstant)
       return kUntraced;
     if (claimed[id] || !entered[layer.subgraph]) return "not run";
+    if (layer.type == "Constant") return "constant";
     if (IsNoOp(layer.type) || graph.IsCall(id)) return "eliminated";
     if (flow.nature[output] == Nature::kConstant || layer.type == "If") return "folded";
     if (computed[flow.twin[output]]) return "merged";

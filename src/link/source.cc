@@ -35,6 +35,7 @@ std::vector<NodeId> TakeUnnamedAncestors(const Graph& graph, const Dataflow& flo
 
 std::string_view WhyInNoStep(const Graph& graph, const Dataflow& flow, NodeId id, bool has_layer) {
   const Node& node = graph.nodes[id];
+  if (node.type == "Constant") return "constant";
   if (flow.nature[node.Output(0)] != Nature::kVariable) return "folded";
   if (!flow.reaches_output[id]) return "unused";
   const bool needs_no_work = IsNoOp(node.type) || IsLayout(node.type) || node.type == "Concat";

@@ -75,7 +75,10 @@ def test_removed_layers_say_why(path):
     twins = [net.op("Sigmoid", name, x) for name in ("twin1", "twin2")]
     x = net.op("Sub", "sub", net.op("Exp", "exp", twins[0]), net.op("Cos", "cos", twins[1]))
     x = net.op("Add", "add zero", x, net.constant(0, np.float32))
-    x = net.op("Softmax", "softmax", x)
+    x = net.op(
+        "Mul", "scale", net.op("Softmax", "softmax", x), net.op("Constant", "half", value_float=0.5)
+    )
+    x = net.op("Sin", "again", x)
     net.op("MatMul", "product", x, net.op("Transpose", "weight", net.weight(8, 8)))
     result = run(net.save(path))
     assert_well_linked(result)
@@ -84,6 +87,7 @@ def test_removed_layers_say_why(path):
         "dropout": "eliminated",
         "twin": "merged",
         "add zero": "eliminated",
+        "half": "constant",
         "weight": "folded",
     }
 

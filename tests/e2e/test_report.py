@@ -163,3 +163,17 @@ def test_another_model_of_the_same_size_is_refused(path, file, tmp_path):
     assert "not this one" in refused(
         "report", file, "--model", chain("c", "d").save(tmp_path / "other.onnx")
     )
+
+
+def test_rows_in_the_order_of_an_instrument(cnn, file):
+    run(cnn, "-o", file, "--instruments", "cpu_time")
+    sort = ["--sort", "cpu_time", "--format", "json"]
+    rows = json.loads(opline("report", file, *sort).stdout)["rows"]
+    times = [row["counters"]["cpu_time"] for row in rows]
+    assert times == sorted(times, reverse=True) and times[0] > times[-1]
+    assert "one of cpu_time" in refused("report", file, "--sort", "page_faults")
+
+
+def test_a_model_without_roles_is_told_what_else_to_group_by(recording):
+    (warning,) = report(recording, "--by", "role")["warnings"]
+    assert "--by type" in warning

@@ -177,6 +177,7 @@ def test_memory_has_a_peak_and_bytes_by_layer():
     assert result["memory"] == {
         "peak_bytes": 1230,
         "peak_step": "conv_relu",
+        "peak_layer": "block/conv",
         "at_peak": [{"name": "weights", "bytes": 1000}, {"name": "scratch", "bytes": 230}],
         "section_peaks": [{"name": "load", "bytes": 1000}, {"name": "infer", "bytes": 1230}],
         "live_bytes": 1000,

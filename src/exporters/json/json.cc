@@ -246,6 +246,7 @@ class ReportWriter {
       json_.Field("peak_bytes", memory.peak);
       json_.KnownText("peak_step",
                       memory.peak_step ? report_.profile.steps[*memory.peak_step].name : "");
+      json_.KnownText("peak_layer", PeakLayerName(report_.profile, memory));
       json_.Key("at_peak").Objects(memory.at_peak, named_bytes);
       json_.Key("section_peaks").Objects(memory.sections, named_bytes);
       json_.Field("live_bytes", memory.live);
