@@ -169,6 +169,16 @@ std::vector<std::string> DiffsOfTurns(const std::vector<std::pair<Loaded, Loaded
   });
 }
 
+std::vector<std::string> SequenceInputs(const fs::path& path) {
+  const Result<ModelFile> file = ModelFile::Identify(path, KnownFormats());
+  if (!file) return {};
+  std::vector<std::string> names;
+  for (const auto& [name, container] : file->ContainerInputs()) {
+    if (container.is_sequence) names.push_back(ValidUtf8(name));
+  }
+  return names;
+}
+
 }  // namespace
 }  // namespace opline
 
@@ -187,6 +197,7 @@ NB_MODULE(_core, module) {
   module.def("load", Load);
   module.def("diff", Diffs, "a"_a, "of_a"_a, "b"_a, "of_b"_a, "fail_on"_a.none());
   module.def("diff_of_turns", DiffsOfTurns, "rounds"_a, "fail_on"_a.none());
+  module.def("sequence_inputs", SequenceInputs);
   module.def("is_model",
              [](const fs::path& path) { return FormatOfModel(path, KnownFormats()) != nullptr; });
 }

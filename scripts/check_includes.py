@@ -41,7 +41,7 @@ IN_COMMAND = ["./abi", *DATA, *INTERFACE, "kit/import", "link", "models"]
 OF_A_RUNTIME = {
     "abi": [],
     "hook": IN_HOST,
-    "runner": [*IN_HOST, "./hook", "kit/runner"],
+    "runner": [*IN_HOST, "./hook", "kit/runner", "models/tflite/edits.h"],
     "client": ["./abi", "format", "recorder"],
     "server": ["./abi", "collector/packet_server.h", "format", "recorder"],
     "import": [*IN_COMMAND, "./resolve"],

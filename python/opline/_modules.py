@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import sys
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from opline._error import Error
@@ -55,8 +55,13 @@ def for_inference(threads: int | None) -> Iterator[None]:
         yield
 
 
-def recorded(call: Callable[[], Any], fewest: int, seconds: float = 0) -> Profile:
-    with record() as recording:
+def recorded(
+    call: Callable[[], Any],
+    fewest: int,
+    seconds: float = 0,
+    instruments: str | Sequence[str] | None = None,
+) -> Profile:
+    with record(instruments=instruments) as recording:
         deadline, done = time.monotonic() + seconds, 0
         while done < fewest or (done < MOST_RUNS and time.monotonic() < deadline):
             call()
@@ -70,13 +75,14 @@ def run_module(
     runs: int | None,
     warmup: int | None,
     threads: int | None,
+    instruments: str | Sequence[str] | None,
 ) -> Profile:
     call = bound(module, inputs)
     with for_inference(threads):
         # In a recording too, so that the hook sees the model compile.
         recorded(call, USUAL_WARMUP if warmup is None else warmup)
-        length = (FEWEST_RUNS, USUAL_SECONDS) if runs is None else (runs, 0)
-        return recorded(call, *length).select(warmup=0)
+        fewest, seconds = (FEWEST_RUNS, USUAL_SECONDS) if runs is None else (runs, 0)
+        return recorded(call, fewest, seconds, instruments).select(warmup=0)
 
 
 def record_in_turn(

@@ -62,8 +62,15 @@ class Profile:
         fields = [(key, pyarrow.string()) for key in TEXTS]
         fields += [(key, pyarrow.int64()) for key in (*COUNTS, *PER_RUN)]
         fields += [(key, pyarrow.float64()) for key in AMOUNTS]
-        fields.append(("typical_ns", pyarrow.int64()))
-        rows = [row | row["per_run"] for row in self.rows(by, depth=depth)]
+        fields += [(key, pyarrow.int64()) for key in ("typical_ns", "inclusive_ns")]
+        rows = self.rows(by, depth=depth)
+        if by == "module":
+            fields.append(("parent", pyarrow.string()))
+        counters = dict.fromkeys(name for row in rows for name in row["counters"])
+        fields += [(f"counters.{name}", pyarrow.float64()) for name in counters]
+        for row in rows:
+            row.update(row["per_run"] or {})
+            row.update({f"counters.{name}": value for name, value in row["counters"].items()})
         return pyarrow.Table.from_pylist(rows, pyarrow.schema(fields))
 
     def to_pandas(self, by: str = "layer", *, depth: int = 0) -> pandas.DataFrame:

@@ -6,7 +6,7 @@ import ctypes
 import functools
 import os
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -21,7 +21,11 @@ RECORDED_FROM_OUTSIDE = bool(os.environ.get("OPLINE_COLLECTOR") or os.environ.ge
 class Options(ctypes.Structure):
     """The beginning of opline_options."""
 
-    _fields_ = (("size", ctypes.c_size_t), ("output", ctypes.c_char_p))
+    _fields_ = (
+        ("size", ctypes.c_size_t),
+        ("output", ctypes.c_char_p),
+        ("instruments", ctypes.c_char_p),
+    )
 
 
 @functools.cache
@@ -49,6 +53,10 @@ def check(failure: bytes | None) -> None:
         raise Error(failure.decode(errors="replace"))
 
 
+def names_of(instruments: str | Sequence[str] | None) -> str:
+    return instruments if isinstance(instruments, str) else ",".join(instruments or ())
+
+
 class Recording:
     """What `record` gives. It has the profile once its block has ended."""
 
@@ -67,7 +75,7 @@ class Recording:
 
 
 @contextmanager
-def record() -> Iterator[Recording]:
+def record(*, instruments: str | Sequence[str] | None = None) -> Iterator[Recording]:
     """Records the runtimes that `opline record` does, and scopes."""
     recording = Recording()
     if RECORDED_FROM_OUTSIDE:
@@ -75,8 +83,9 @@ def record() -> Iterator[Recording]:
         return
     with tempfile.TemporaryDirectory(prefix="opline-") as directory:
         file = Path(directory) / "recording.opline"
-        output = os.fsencode(file)
-        check(sdk().opline_start(ctypes.byref(Options(ctypes.sizeof(Options), output))))
+        names = names_of(instruments).encode() or None
+        options = Options(ctypes.sizeof(Options), os.fsencode(file), names)
+        check(sdk().opline_start(ctypes.byref(options)))
         try:
             start_hooks()
             tell_hooks(True)

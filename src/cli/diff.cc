@@ -23,6 +23,7 @@ Result<Compared> RunInTurn(const DiffArguments& arguments) {
   ModelSetup& b = setups[1];
   b.threads = arguments.b_threads.value_or(b.threads);
   b.backend = arguments.b_backend.value_or(b.backend);
+  b.signature = arguments.b_signature.value_or(b.signature);
   b.runtime_library = arguments.b_runtime_library.value_or(b.runtime_library);
   if (!arguments.b_runtime.empty()) b.runtime = arguments.b_runtime;
   b.option_prefix = "--b-";

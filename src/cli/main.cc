@@ -132,7 +132,11 @@ void AddSetupOptions(CLI::App& verb, ModelSetup& setup) {
   AddList(verb, "--dim", setup.inputs.dims, "NAME=N", "The size of a symbolic dimension");
   AddList(verb, "--shape", setup.inputs.shapes, "INPUT=1x3x8", "The shape of an input");
   AddList(verb, "--input", setup.inputs.values, "INPUT=FILE.npy",
-          "Its values, or one number for all");
+          "Its values; or a list such as 0.5,1,2, or one number or text for all");
+  AddText(verb, "--signature", setup.signature, "NAME",
+          "Which of a TFLite model's signatures to run (default: that of its first subgraph)");
+  AddList(verb, "--custom-ops", setup.operator_libraries, "FILE",
+          "A library of custom operators, for ONNX Runtime or PyTorch");
   AddText(verb, "--backend", setup.backend, "NAME",
           "The provider or delegate (default: cpu, or xnnpack for TFLite)");
   AddCount(verb, "--prompt-tokens", setup.prompt_tokens, 0, kMostTokens,
@@ -147,7 +151,7 @@ CLI::App* AddRun(CLI::App& app, RunArguments& arguments) {
   CLI::App& verb = *app.add_subcommand("run", "Profile a model file and print the report");
   RunOptions& run = arguments.run;
   AddText(verb, "MODEL", run.setup.model, "",
-          "An ONNX, TFLite, Circle or GGUF file, or an nnpackage folder")
+          "An ONNX, .ort, .pt2, TFLite, Circle or GGUF file, or an nnpackage folder")
       ->required();
   AddText(verb, "-o,--output", arguments.output, "FILE", "Keep the recording");
   AddCount(verb, "--runs", run.runs, 1, kMostCount,
@@ -302,6 +306,7 @@ CLI::App* AddDiff(CLI::App& app, DiffArguments& arguments) {
   AddSetupOptions(verb, arguments.setup);
   AddRuntimeOption(verb, "--b-runtime", arguments.b_runtime, "B's, if not the same");
   AddCount(verb, "--b-threads", arguments.b_threads, 1, kMostThreads, "B's, if not the same");
+  AddText(verb, "--b-signature", arguments.b_signature, "NAME", "B's, if not the same");
   AddText(verb, "--b-backend", arguments.b_backend, "NAME", "B's, if not the same");
   AddText(verb, "--b-runtime-lib", arguments.b_runtime_library, "FILE", "B's, if not the same");
   from = group("For models", arguments.flags_for_models, from);
@@ -321,7 +326,8 @@ CLI::App* AddDiff(CLI::App& app, DiffArguments& arguments) {
 
 CLI::App* AddTune(CLI::App& app, TuneArguments& arguments) {
   CLI::App& verb = *app.add_subcommand("tune", "Try remedies on a model, and keep those that gain");
-  AddText(verb, "MODEL", arguments.tune.setup.model, "", "An ONNX file; it is never changed")
+  AddText(verb, "MODEL", arguments.tune.setup.model, "",
+          "An ONNX or .ort file, or with --sweep any model that 'run' takes; it is never changed")
       ->required();
   AddText(verb, "-o,--output", arguments.tune.output, "FILE", "Write the improved model");
   AddText(verb, "--sweep", arguments.sweep, "NAME=N,N...",

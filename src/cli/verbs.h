@@ -77,6 +77,7 @@ struct DiffArguments {
   std::string b_runtime;  // Empty for the same.
   std::optional<int> b_threads;
   std::optional<std::string> b_backend;
+  std::optional<std::string> b_signature;
   std::optional<std::string> b_runtime_library;
   std::optional<std::size_t> rounds;
   std::uint32_t longest_ms = 0;

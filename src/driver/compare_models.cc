@@ -13,36 +13,25 @@ namespace opline {
 namespace {
 
 // A dimension or input may be only one model's, as when the other has it fixed.
-void DropWhatOnlyTheOtherHas(const Graph& own, const Graph& other, InputOptions& options) {
-  const auto names = [](const Graph& graph, const std::string& assignment, bool is_dimension) {
-    const std::vector<TensorId>& inputs = graph.subgraphs[kMainGraph].inputs;
-    return std::any_of(inputs.begin(), inputs.end(), [&](TensorId id) {
-      const Tensor& tensor = graph.tensors[id];
-      const std::vector<std::string> known =
-          is_dimension ? tensor.extent_names : std::vector{tensor.name};
-      return std::any_of(known.begin(), known.end(), [&](const std::string& name) {
-        return assignment.starts_with(name + "=");
-      });
-    });
-  };
+void DropWhatOnlyTheOtherHas(const Callable& own, const Callable& other, InputOptions& options) {
   for (std::vector<std::string>* list : {&options.dims, &options.shapes, &options.values}) {
+    const auto has = list == &options.dims ? &Callable::HasDimensionIn : &Callable::HasInputIn;
     std::erase_if(*list, [&](const std::string& assignment) {
-      return !names(own, assignment, list == &options.dims) &&
-             names(other, assignment, list == &options.dims);
+      return !(own.*has)(assignment) && (other.*has)(assignment);
     });
   }
 }
 
 // An open dimension of either takes the size that it has in the other. A's samples come first.
-Status ShareSizes(const std::array<Graph, 2>& graphs, std::array<ModelSetup, 2>& setups) {
-  DropWhatOnlyTheOtherHas(graphs[0], graphs[1], setups[0].inputs);
-  DropWhatOnlyTheOtherHas(graphs[1], graphs[0], setups[1].inputs);
+Status ShareSizes(const std::array<Callable, 2>& models, std::array<ModelSetup, 2>& setups) {
+  DropWhatOnlyTheOtherHas(models[0], models[1], setups[0].inputs);
+  DropWhatOnlyTheOtherHas(models[1], models[0], setups[1].inputs);
   InputOptions without_samples = setups[1].inputs;
   without_samples.takes_samples = false;
-  OPLINE_LET(fixed_in_b, KnownShapes(graphs[1], without_samples));
+  OPLINE_LET(fixed_in_b, KnownShapes(models[1], without_samples));
   setups[0].inputs.like = std::move(fixed_in_b);
   for (const int side : {0, 1}) {
-    OPLINE_LET(known, KnownShapes(graphs[side], setups[side].inputs));
+    OPLINE_LET(known, KnownShapes(models[side], setups[side].inputs));
     setups[1 - side].inputs.like = std::move(known);
   }
   return {};
@@ -57,9 +46,9 @@ bool AreFixedApart(Shape a, Shape b) {
   return ours && theirs && (ours != theirs || AreSplitDifferently(a, b));
 }
 
-Status CheckSizesAgree(const std::array<Graph, 2>& graphs) {
-  OPLINE_LET(of_a, KnownShapes(graphs[0], {.takes_samples = false}));
-  OPLINE_LET(of_b, KnownShapes(graphs[1], {.takes_samples = false}));
+Status CheckSizesAgree(const std::array<Callable, 2>& models) {
+  OPLINE_LET(of_a, KnownShapes(models[0], {.takes_samples = false}));
+  OPLINE_LET(of_b, KnownShapes(models[1], {.takes_samples = false}));
   for (std::size_t i = 0; i < of_a.size(); ++i) {
     const SizedInput* other = CounterpartOf(i, of_a, of_b);
     if (other == nullptr || !AreFixedApart(of_a[i].shape, other->shape)) continue;
@@ -88,6 +77,7 @@ bool AreFedAlike(const std::vector<runner::Input>& a, const std::vector<runner::
   for (std::size_t i = 0; i < a.size(); ++i) {
     const runner::Input* other = CounterpartOf(i, a, b);
     if (other == nullptr) continue;
+    if (a[i].texts != other->texts) return false;
     const std::optional<OutputDifference> difference = MeasureDifference({a[i]}, {*other});
     if (a[i].data != other->data && !(difference && difference->largest < 0.01)) return false;
   }
@@ -99,7 +89,7 @@ bool AreFedAlike(const std::vector<runner::Input>& a, const std::vector<runner::
 Result<Compared> CompareModels(std::array<ModelSetup, 2> setups, TrialOptions options,
                                bool anonymizes, const DriverContext& context,
                                const OnProgress& on_progress) {
-  std::array<Graph, 2> graphs;
+  std::array<Callable, 2> models;
   for (const int side : {0, 1}) {
     OPLINE_LET(file, ModelFile::Identify(setups[side].model, context.formats));
     if (file.format->takes_tokens()) continue;
@@ -108,11 +98,11 @@ Result<Compared> CompareModels(std::array<ModelSetup, 2> setups, TrialOptions op
                                FormatsThatTakeTokens(context.formats)),
                    "leave it out"};
     }
-    OPLINE_LET(graph, file.ReadLayers());
-    graphs[side] = std::move(graph);
+    OPLINE_LET(model, Callable::Of(file, setups[side].signature, setups[side].option_prefix));
+    models[side] = std::move(model);
   }
-  OPLINE_TRY(ShareSizes(graphs, setups));
-  if (options.fail_on) OPLINE_TRY(CheckSizesAgree(graphs));
+  OPLINE_TRY(ShareSizes(models, setups));
+  if (options.fail_on) OPLINE_TRY(CheckSizesAgree(models));
   OPLINE_LET(a, PreparedModel::From(setups[0], context));
   if (setups[1].runtime_library == setups[0].runtime_library)
     setups[1].runtime_of_library = &a.runtime();

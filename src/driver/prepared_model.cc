@@ -51,16 +51,34 @@ struct Interface {
   std::vector<runner::Input> inputs;
   std::vector<Input> outputs{};
   std::vector<std::string> warnings{};
+  Signature signature{};
 };
+
+Result<std::vector<std::string>> FindOperatorLibraries(const ModelSetup& setup,
+                                                       const RuntimeInfo& runtime) {
+  std::vector<std::string> paths;
+  for (const std::string& path : setup.operator_libraries) {
+    if (!runtime.run->loads_operator_libraries) {
+      return Error{fmt::format("opline cannot add custom operators to {}", runtime.title),
+                   "leave out --custom-ops"};
+    }
+    OPLINE_TRY(OpenForReading(path));
+    paths.push_back(fs::absolute(path));
+  }
+  return paths;
+}
 
 // A language model has no inputs, as its runner makes the tokens.
 Result<Interface> InterfaceOf(const ModelFile& file, const ModelSetup& setup,
-                              ModelFormats formats) {
+                              const RuntimeInfo& runtime, ModelFormats formats) {
   const InputOptions& given = setup.inputs;
   if (file.format->takes_tokens()) {
     OPLINE_TRY(OpenForReading(file.path));
-    if (given.dims.empty() && given.shapes.empty() && given.values.empty()) return Interface();
-    return Error{fmt::format("a {} model takes no --dim, --shape or --input", file.format->title),
+    if (given.dims.empty() && given.shapes.empty() && given.values.empty() &&
+        setup.signature.empty())
+      return Interface();
+    return Error{fmt::format("a {} model takes no --dim, --shape or --input, and has no signatures",
+                             file.format->title),
                  "give --prompt-tokens and --decode-tokens"};
   }
   if (setup.prompt_tokens || setup.decode_tokens) {
@@ -68,10 +86,22 @@ Result<Interface> InterfaceOf(const ModelFile& file, const ModelSetup& setup,
                              FormatsThatTakeTokens(formats)),
                  "size this one's inputs with --dim or --shape"};
   }
-  OPLINE_LET(graph, file.ReadLayers());
+  OPLINE_LET(model, Callable::Of(file, setup.signature, setup.option_prefix));
+  const Graph& graph = model.graph;
+  const bool can_choose = runtime.run->runs_any_signature;
+  if (!can_choose && model.signature.subgraph != kMainGraph) {
+    return Error{fmt::format("{} runs only a model's first subgraph, which '{}' is not",
+                             runtime.title, model.signature.name),
+                 fmt::format("leave out {0}signature or {0}runtime", setup.option_prefix)};
+  }
   OPLINE_TRY(CheckWeightFiles(file));
-  OPLINE_LET(made, MakeInputs(graph, given));
-  Interface interface { std::move(made.inputs) };
+  OPLINE_LET(made, MakeInputs(model, given));
+  Interface interface { .inputs = std::move(made.inputs), .signature = model.signature };
+  if (can_choose && setup.signature.empty() && model.all_signatures.size() > 1) {
+    interface.warnings.push_back(
+        fmt::format("of the signatures {}, only '{}' was run; choose with --signature",
+                    "'" + Join(model.all_signatures, "', '") + "'", model.signature.name));
+  }
   for (const TensorId id : graph.subgraphs[kMainGraph].outputs)
     interface.outputs.push_back({graph.tensors[id].name, graph.tensors[id].type});
   if (const auto decided = FindShapeDecidedBy(graph, made.synthetic)) {
@@ -89,7 +119,8 @@ Result<Interface> InterfaceOf(const ModelFile& file, const ModelSetup& setup,
 Result<PreparedModel> PreparedModel::From(const ModelSetup& setup, const DriverContext& context) {
   OPLINE_LET(file, ModelFile::Identify(setup.model, context.formats));
   OPLINE_LET(runtime, ChooseRuntime(context.runtimes, file, setup.runtime, setup.option_prefix));
-  OPLINE_LET(interface, InterfaceOf(file, setup, context.formats));
+  OPLINE_LET(interface, InterfaceOf(file, setup, *runtime, context.formats));
+  OPLINE_LET(operators, FindOperatorLibraries(setup, *runtime));
   const auto prepare = runtime->run->prepare;
   OPLINE_LET(prepared, prepare != nullptr ? prepare(file, {interface.inputs, setup.prompt_tokens,
                                                            setup.decode_tokens, setup.phase})
@@ -102,7 +133,9 @@ Result<PreparedModel> PreparedModel::From(const ModelSetup& setup, const DriverC
                               .backend = setup.backend,
                               .threads = setup.threads,
                               .inputs = std::move(interface.inputs),
-                              .options = std::move(prepared.options)};
+                              .options = std::move(prepared.options),
+                              .subgraph = static_cast<std::uint32_t>(interface.signature.subgraph),
+                              .operator_libraries = std::move(operators)};
   if (setup.no_hook) request.why_no_hook = "--no-hook was given";
   return PreparedModel{&context,
                        file,
@@ -111,6 +144,7 @@ Result<PreparedModel> PreparedModel::From(const ModelSetup& setup, const DriverC
                        prepared.phases,
                        interface.outputs,
                        interface.warnings,
+                       interface.signature.name,
                        setup.option_prefix};
 }
 
@@ -118,6 +152,7 @@ Result<runner::Reply> PreparedModel::Load(Collector& collector,
                                           std::unique_ptr<RunnerProcess>& runner,
                                           const std::function<void()>& on_wait) {
   collector.drain().Describe({.properties = {{0, "runtime_library", library.path}}});
+  if (!signature.empty()) collector.drain().Describe({.properties = {{0, "signature", signature}}});
   for (const std::string& warning : warnings)
     collector.drain().Describe({.warnings = {{0, warning}}});
   const auto start = [&]() -> Status {
@@ -145,6 +180,7 @@ Result<runner::Reply> PreparedModel::Load(Collector& collector,
 std::vector<std::string> ModelSetup::InputFiles(ModelFormats formats) const {
   std::vector<std::string> files = FilesOfModel(model, formats);
   files.push_back(runtime_library);
+  files.insert(files.end(), operator_libraries.begin(), operator_libraries.end());
   // An input's name may hold an equals sign, and so may its file's.
   for (const std::string& value : inputs.values) {
     for (std::size_t at = value.find('='); at != std::string::npos; at = value.find('=', at + 1))

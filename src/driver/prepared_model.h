@@ -16,8 +16,10 @@ struct ModelSetup {
   std::vector<std::string> InputFiles(ModelFormats formats) const;
 
   std::string model;
-  std::string runtime;  // Empty for the file's default.
+  std::string runtime;    // Empty for the file's default.
+  std::string signature;  // Empty for that of the main graph.
   InputOptions inputs;
+  std::vector<std::string> operator_libraries;
   int threads = 0;
   std::string backend;  // Empty for the runtime's usual one.
   std::string runtime_library;
@@ -54,6 +56,7 @@ struct PreparedModel {
   std::vector<CountedPhase> phases;
   std::vector<Input> declared_outputs;
   std::vector<std::string> warnings;  // For each of its recordings.
+  std::string signature;              // Empty if the model has none.
   std::string_view option_prefix;
   bool anonymizes = false;  // The profiles that a trial makes of it.
 };

@@ -104,6 +104,8 @@ struct RunSupport {
   BackendRules backends{};
   // Those of libraries that the runtime may use, as for --hooks. Its own is built into the runner.
   std::string_view other_hooks = "none";
+  bool runs_any_signature = false;  // Otherwise only the model's main graph.
+  bool loads_operator_libraries = false;
   // These may be null.
   Result<Prepared> (*prepare)(const ModelFile& file, const RunSettings& settings) = nullptr;
   const SelfCheck* self_check = nullptr;

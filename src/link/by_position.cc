@@ -19,6 +19,10 @@ bool DifferInSize(const Tensor& a, const Tensor& b) {
   return ours && theirs && *ours != *theirs;
 }
 
+bool IsFoldable(const Node& layer, const Dataflow& flow) {
+  return layer.Output(0) != kNoTensor && flow.nature[layer.Output(0)] == Nature::kConstant;
+}
+
 Result<Owners> MoveStepsToFile(
     const ModelSteps& subject, const Graph& file,
     const std::function<Placement(Step& step, const Node& layer)>& place) {
@@ -50,7 +54,8 @@ Result<Owners> MoveStepsToFile(
 }
 
 void AdoptFile(Model& model, Graph file, const Dataflow& flow, const Owners& owners,
-               const IdVector<SubgraphId, bool>& inlined, std::string_view advice) {
+               const IdVector<SubgraphId, bool>& inlined, std::string_view advice, SubgraphId entry,
+               const std::set<NodeId>& needing_no_step) {
   IdVector<SubgraphId, bool> ran(file.subgraphs.size(), false);
   for (const NodeId id : file.nodes.ids()) {
     if (owners[id]) ran[file.nodes[id].subgraph] = true;
@@ -60,9 +65,11 @@ void AdoptFile(Model& model, Graph file, const Dataflow& flow, const Owners& own
   for (const NodeId id : file.nodes.ids()) {
     const Node& layer = file.nodes[id];
     if (owners[id] || inlined[layer.subgraph]) continue;
-    std::string reason = IsLayout(CommonType(layer.type)) ? "eliminated" : "untraced";
-    if (flow.nature[layer.Output(0)] == Nature::kConstant) reason = "folded";
-    if (!ran[layer.subgraph] && layer.subgraph != kMainGraph) reason = "not run";
+    std::string reason = IsLayout(CommonType(layer.type)) || needing_no_step.contains(id)
+                             ? "eliminated"
+                             : "untraced";
+    if (IsFoldable(layer, flow)) reason = "folded";
+    if (!ran[layer.subgraph] && layer.subgraph != entry) reason = "not run";
     untraced += reason == "untraced" ? 1 : 0;
     model.removed.push_back({id, reason});
   }

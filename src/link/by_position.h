@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <optional>
+#include <set>
 #include <string_view>
 
 #include "graph/dataflow.h"
@@ -19,6 +20,9 @@ std::optional<NodeId> NodeAtPositionOf(const Graph& file, const Node& layer);
 // False unless both sizes are known.
 bool DifferInSize(const Tensor& a, const Tensor& b);
 
+// Whether it gives the same in every run. One without outputs is there for what it changes.
+bool IsFoldable(const Node& layer, const Dataflow& flow);
+
 struct Placement {
   std::vector<NodeId> nodes;
   bool must_be_found = true;  // Otherwise the runtime may have added the layer.
@@ -33,9 +37,11 @@ inline constexpr std::string_view kNeighbourMayHoldTime =
     "an unmapped row or a neighbour's may hold the time";
 
 // Makes the file the model's graph, and lists its nodes without an owner, but for those in the
-// subgraphs that are `inlined` elsewhere. `advice` ends the warning about untraced layers.
+// subgraphs that are `inlined` elsewhere. `advice` ends the warning about untraced layers. A run
+// starts in `entry`.
 void AdoptFile(Model& model, Graph file, const Dataflow& flow, const Owners& owners,
                const IdVector<SubgraphId, bool>& inlined,
-               std::string_view advice = kNeighbourMayHoldTime);
+               std::string_view advice = kNeighbourMayHoldTime, SubgraphId entry = kMainGraph,
+               const std::set<NodeId>& needing_no_step = {});
 
 }  // namespace opline::link

@@ -1,11 +1,13 @@
 # Hooks and runners use these two parts too.
 opline_library(onnx_bytes
   SOURCES onnx/bytes/external_data.cc onnx/bytes/input_edits.cc onnx/bytes/origin.cc onnx/bytes/skeleton.cc
-          onnx/bytes/unique_names.cc onnx/bytes/without_weights.cc
+          onnx/bytes/ort_format.cc onnx/bytes/unique_names.cc onnx/bytes/without_weights.cc
   USES opline_base)
-opline_library(tflite_reader SOURCES tflite/open_shapes.cc tflite/reader.cc tflite/schema.cc USES opline_base)
+opline_library(tflite_reader
+  SOURCES tflite/edits.cc tflite/open_shapes.cc tflite/reader.cc tflite/schema.cc
+  USES opline_base)
 opline_library(models
-  SOURCES model_file.cc onnx/declared_shapes.cc onnx/facts.cc onnx/modules.cc onnx/reader.cc onnx/shapes.cc
-          onnx/type_rules.cc onnx/values.cc
-          onnx/varying_shapes.cc nnpackage/manifest.cc pt2/reader.cc pt2/zip.cc tflite/facts.cc
+  SOURCES model_file.cc nnpackage/manifest.cc onnx/containers.cc onnx/declared_shapes.cc onnx/facts.cc
+          onnx/modules.cc onnx/reader.cc onnx/shapes.cc onnx/type_rules.cc onnx/values.cc onnx/varying_shapes.cc
+          pt2/reader.cc pt2/zip.cc tflite/facts.cc tflite/signatures.cc
   USES opline_graph opline_onnx_bytes opline_tflite_reader fmt::fmt ${MINIZIP_LIBRARY} ZLIB::ZLIB)

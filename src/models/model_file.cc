@@ -100,6 +100,16 @@ Result<Graph> ModelFile::ReadLayers() const {
   return CannotRead(inner, graph.error());
 }
 
+std::vector<Signature> ModelFile::Signatures() const {
+  const Result<Mapping> file = format->signatures != nullptr ? MapFile(path) : Error{};
+  return file ? format->signatures(file->bytes()) : std::vector<Signature>();
+}
+
+std::map<std::string, Container> ModelFile::ContainerInputs() const {
+  const Result<Mapping> file = format->container_inputs != nullptr ? MapFile(path) : Error{};
+  return file ? format->container_inputs(file->bytes()) : std::map<std::string, Container>();
+}
+
 Result<std::map<std::string, std::uint64_t>> ModelFile::WeightFiles() const {
   if (format->weight_files == nullptr) return std::map<std::string, std::uint64_t>();
   OPLINE_LET(file, MapFile(path));

@@ -23,6 +23,8 @@ struct ModelFile {
   static Result<ModelFile> Identify(const std::string& path, ModelFormats formats);
 
   Result<Graph> ReadLayers() const;
+  std::vector<Signature> Signatures() const;
+  std::map<std::string, Container> ContainerInputs() const;
   // Where they lie, relative to the model, and the least size of each.
   Result<std::map<std::string, std::uint64_t>> WeightFiles() const;
 

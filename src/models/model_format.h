@@ -4,11 +4,26 @@
 #include <map>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/result.h"
 #include "graph/graph.h"
 
 namespace opline {
+
+// One of several ways to call a model.
+struct Signature {
+  std::string name;
+  SubgraphId subgraph;
+  std::map<std::string, std::string> inputs;  // The tensors' names, by those that it gives them.
+};
+
+// An input that holds tensors, and is none itself.
+struct Container {
+  Tensor element;
+  bool is_sequence = false;
+  bool is_optional = false;
+};
 
 // A kind of model file. Any number of runtimes may run it or link to it.
 struct ModelFormat {
@@ -27,6 +42,9 @@ struct ModelFormat {
   // Declares what the standard vocabulary does not know of its layers, once their shapes are
   // settled.
   void (*declare_facts)(Graph& graph) = nullptr;
+  // These two are for a file whose layers could be read. Containers are listed by name.
+  std::vector<Signature> (*signatures)(std::string_view bytes) = nullptr;
+  std::map<std::string, Container> (*container_inputs)(std::string_view bytes) = nullptr;
   // For a format that is a folder: the file in it that `sniff` is shown, and which file has the
   // layers, going by that one's content. Both are relative to the folder.
   std::string_view index_file{};

@@ -1,11 +1,12 @@
 """Inputs, made up and given. A model's shapes and loop counts show what it was fed."""
 
+import json
+
 import numpy as np
-import onnx
 import pytest
-from builder import BOOL, INT64, Net, chain, value
-from harness import refused, row_named, run
-from onnx import TensorProto
+from builder import FLOAT, INT64, Net, chain, value
+from harness import opline, refused, row_named, run
+from onnx import TensorProto, helper
 
 pytestmark = pytest.mark.asan
 
@@ -122,6 +123,120 @@ def test_wrong_files_are_refused(path, tmp_path):
 
 def test_inputs_that_cannot_be_made_are_named(path):
     net = Net()
-    net.inputs.append(onnx.helper.make_tensor_sequence_value_info("x", BOOL, None))
-    net.op("SequenceLength", "length", "x")
-    assert "'x' has the type sequence" in refused("run", net.save(path))
+    scores = helper.make_map_type_proto(INT64, helper.make_tensor_type_proto(FLOAT, []))
+    net.inputs.append(helper.make_value_info("x", scores))
+    net.op("Identity", "copy", "x")
+    assert "'x' has the type map" in refused("run", net.save(path))
+
+
+@pytest.mark.parametrize(
+    ("shape", "given"),
+    [([3], "4,1,2"), (["n"], "[4, 1, 2]"), (["batch", "n"], "4,1,2"), (None, "4,true,2.0")],
+)
+def test_a_list_gives_values_and_the_open_size(path, shape, given):
+    assert output_shape(run(echo(path, shape), "--input", f"x={given}"), "echo") == [4, 1, 2]
+
+
+def test_a_list_must_fit(path):
+    echo(path, ["n", 2], INT64)
+    assert run(path, "--input", "x=1,2,3,4")["source"]["properties"]["inputs"] == "x=2x2"
+    assert "3 values, but the input's shape is ?x2" in refused("run", path, "--input", "x=1,2,3")
+    assert "cannot hold 0.5" in refused("run", path, "--input", "x=1,0.5")
+
+
+def with_extent(path, formula):
+    net = Net(x=[1, "new"], cache=["batch", "past"], mask=[1, formula])
+    return net.save(path, *(net.op("Sin", f"of_{name}", name) for name in ("x", "cache", "mask")))
+
+
+@pytest.mark.parametrize(
+    ("formula", "size"),
+    [
+        ("past + new", 13),
+        ("new-past", 3),
+        ("batch*(past + 1)", 6),
+        ("2*new - past//2", 14),
+        ("floor(past/2 - 1/2) + 1", 3),
+        ("Max(1, new % past)**2", 9),
+    ],
+)
+def test_a_dimension_follows_from_its_formula(path, formula, size):
+    result = run(with_extent(path, formula), "--dim", "past=5", "--shape", "x=1x8")
+    assert output_shape(result, "of_mask") == [1, size]
+
+
+def test_a_formula_asks_for_its_symbols(path):
+    sizes = ["--dim", "past=5", "--dim", "new=8"]
+    assert "add --dim new=N --dim past=N," in refused("run", with_extent(path, "past + new"))
+    assert output_shape(run(path, *sizes, "--dim", "past + new=2"), "of_mask") == [1, 2]
+    assert "add --dim extra=N," in refused("run", with_extent(path, "new + extra"), *sizes)
+    assert output_shape(run(path, *sizes, "--dim", "extra=2"), "of_mask") == [1, 10]
+    assert "add --dim new-tokens=N," in refused("run", with_extent(path, "new-tokens"), *sizes)
+    assert "negative" in refused("run", with_extent(path, "past - new"), *sizes)
+
+
+def test_formulas_follow_a_sweep(path):
+    flags = ["--sweep", "past=2,30", "--dim", "new=1", "--rounds", 2, "--format", "json"]
+    net = Net(x=["new"], cache=["past"], mask=["past + new"])
+    net.op("Mul", "apply", net.op("Concat", "join", "cache", "x", axis=0), "mask")
+    assert "apply" in opline("tune", net.save(path), *flags).stdout
+
+
+def test_strings_are_given(path, tmp_path):
+    net = Net(x=(["n"], TensorProto.STRING))
+    words = {"keys_strings": ["a, b", "größe€𝄞", "7"], "values_int64s": [2, 3, 4]}
+    sizes = net.op("LabelEncoder", "look_up", "x", domain="ai.onnx.ml", default_int64=1, **words)
+    net.op("ConstantOfShape", "echo", sizes)
+    model = helper.make_model(
+        net.graph(net.nodes[-1].output[0]),
+        opset_imports=[helper.make_opsetid("", 17), helper.make_opsetid("ai.onnx.ml", 2)],
+        ir_version=8,
+    )
+    path.write_bytes(model.SerializeToString())
+
+    def fed(*options):
+        return output_shape(run(path, *options), "echo")
+
+    assert fed("--dim", "n=2", "--input", "x=a, b") == [2, 2]
+    assert fed("--dim", "n=1", "--input", "x=7") == [4]
+    texts = np.array(["7", "größe€𝄞", "", "a, b"])
+    for array in (texts, texts.astype(">U9"), np.char.encode(texts, "utf-8")):
+        np.save(tmp_path / "x.npy", array)
+        assert fed("--input", f"x={tmp_path}/x.npy") == [4, 3, 1, 2]
+    np.save(tmp_path / "x.npy", np.ones(2))
+    assert "array of strings" in refused("run", path, "--input", f"x={tmp_path}/x.npy")
+
+
+def echo_of_sequence(path):
+    net = Net()
+    net.inputs.append(helper.make_tensor_sequence_value_info("x", INT64, ["n"]))
+    net.op("ConstantOfShape", "echo", net.op("ConcatFromSequence", "join", "x", axis=0))
+    return net.save(path)
+
+
+def test_sequences_are_fed(path):
+    def fed(*options):
+        return output_shape(run(path, *options), "echo")
+
+    assert "--dim n=N" in refused("run", echo_of_sequence(path))
+    assert fed("--input", "x=2,3") == [2, 3]
+    assert fed("--dim", "x.length=3", "--dim", "n=1", "--input", "x=2") == [2, 2, 2]
+    assert fed("--input", "x[0]=2,3", "--input", "x[1]=[4]") == [2, 3, 4]
+    assert "no input 'x[2]'" in refused("run", path, "--dim", "x.length=2", "--input", "x[2]=1")
+    assert "cannot have 0 tensors" in refused("run", path, "--dim", "x.length=0")
+    flags = ["--input", "x[0]=2,3", "--input", "x[1]=[4]", "--rounds", 2, "--format", "json"]
+    outputs = json.loads(opline("diff", path, path, *flags).stdout)["outputs"]
+    assert outputs["largest_difference"] == 0
+
+
+@pytest.mark.parametrize("is_sequence", [False, True])
+def test_an_optional_input_is_fed_only_if_it_is_named(path, is_sequence):
+    net = Net()
+    content = helper.make_tensor_type_proto(FLOAT, [2])
+    content = helper.make_sequence_type_proto(content) if is_sequence else content
+    net.inputs.append(helper.make_value_info("x", helper.make_optional_type_proto(content)))
+    has = net.op("Cast", "cast", net.op("OptionalHasElement", "has", "x"), to=INT64)
+    net.op("ConstantOfShape", "echo", net.op("Reshape", "flat", has, net.constant([1])))
+    assert output_shape(run(net.save(path)), "echo") == [0]
+    assert output_shape(run(path, "--shape", "x=2"), "echo") == [1]
+    assert output_shape(run(path, "--input", "x=1,2"), "echo") == [1]

@@ -12,8 +12,9 @@ import harness
 import numpy as np
 import opline
 import pytest
-from builder import BOOL, INT64, Net, value
+from builder import BOOL, FLOAT, INT64, Net, value
 from harness import BUILD, ROOT, members, refused, report, row_named
+from onnx import TensorProto, helper
 
 HEAVY = "/body/block1/conv2"
 
@@ -33,6 +34,30 @@ def test_run_takes_arrays_and_tags(path):
     assert row_named(result, "of_y")["flops"] == 2 * 5 * 128 * 512
 
 
+def test_run_takes_a_models_bytes_and_instruments(cnn):
+    profile = opline.run(cnn.read_bytes(), runs=2, instruments=["page_faults"])
+    assert "(from memory)" in repr(profile) and HEAVY in repr(profile)
+    assert profile.to_pandas()["counters.page_faults"].notna().all()
+    assert opline.diff(cnn.read_bytes(), os.fsencode(cnn), rounds=2).report()["interleaved"]
+    with pytest.raises(opline.Error, match="no model format") as error:
+        opline.run(b"secret weights")
+    assert "secret" not in str(error.value)
+
+
+def test_run_takes_strings_and_sequences(path):
+    net = Net(words=(["n"], TensorProto.STRING), plain=["a", "b"])
+    net.inputs.append(helper.make_tensor_sequence_value_info("parts", FLOAT, [None]))
+    copy = value(net.op("Identity", "copy", "words"), dtype=TensorProto.STRING)
+    net.save(path, copy, net.op("ConcatFromSequence", "join", "parts", axis=0))
+    inputs = {
+        "words": np.array(["one", "two"], object),
+        "plain": [np.ones(3), np.ones(3)],
+        "parts": [np.ones(4), np.ones(5)],
+    }
+    properties = opline.run(path, inputs, runs=1).report()["source"]["properties"]
+    assert properties["inputs"] == "words=2 plain=2x3 parts[0]=4 parts[1]=5"
+
+
 def test_run_takes_a_runtime(cnn):
     assert opline.run(cnn, runs=1, runtime="onnxruntime").rows()
     with pytest.raises(opline.Error, match="'litert' cannot run"):
@@ -46,6 +71,8 @@ def test_it_says_what_the_command_says(recording, by):
     frame = profile.to_pandas(by)
     assert list(frame["name"]) == [row["name"] for row in expected["rows"]]
     assert list(frame["median_ns"]) == [row["per_run"]["median_ns"] for row in expected["rows"]]
+    inclusive = [row["inclusive_ns"] for row in expected["rows"]]
+    assert profile.to_arrow(by)["inclusive_ns"].to_pylist() == inclusive
     assert profile.to_arrow(by)["device_ns"].null_count == len(frame)
 
 

@@ -154,3 +154,32 @@ def test_a_packages_kernels_are_linked_to_their_modules(file):
     unmapped = {row["name"]: row["calls"] for row in result["rows"] if row["kind"] == "unmapped"}
     assert unmapped["aoti_torch_cpu_addmm_out"] == 6 * 5
     assert "holds no inputs" in refused("run", file.with_name("aoti.pt2"))
+
+
+OPERATORS = """
+import torch
+
+@torch.library.custom_op("ours::twice", mutates_args=())
+def twice(x: torch.Tensor) -> torch.Tensor:
+    return x + x
+
+twice.register_fake(torch.empty_like)
+"""
+
+
+def test_custom_operators_come_from_a_file(file):
+    operators, model = file.with_name("ours.py"), file.with_name("doubler.pt2")
+    operators.write_text(OPERATORS)
+    run_alone(
+        file,
+        """
+        import ours
+        class Doubler(nn.Module):
+            def forward(self, x):
+                return ours.twice(x).relu()
+        torch.export.save(torch.export.export(Doubler(), (torch.ones(4),)), "doubler.pt2")
+        """,
+    )
+    assert "--custom-ops" in opline("run", model, *library(), status=3).stderr
+    result = run(model, *library(), "--custom-ops", operators)
+    assert any("twice" in row["name"] for row in result["rows"])

@@ -70,7 +70,7 @@ def test_an_unknown_file_is_taken_for_no_format(cnn, recording, tmp_path):
         (b"", "it is empty"),
         (b"version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
         (cnn.read_bytes()[:100], "cut off"),
-        (b"\x14\0\0\0ORTM", "ONNX Runtime's own format"),
+        (b"\x14\0\0\0ORTM", "no whole .ort model"),
     ]:
         file.write_bytes(content)
         assert message in refused("run", file)

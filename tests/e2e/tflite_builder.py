@@ -4,7 +4,16 @@ import flatbuffers
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 
-TYPES = {"float32": 0, "float16": 1, "int32": 2, "int8": 9}
+TYPES = {
+    "float32": 0,
+    "float16": 1,
+    "int32": 2,
+    "int64": 4,
+    "string": 5,
+    "bool": 6,
+    "int8": 9,
+    "resource": 13,
+}
 
 
 class Net:

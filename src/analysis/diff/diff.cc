@@ -236,8 +236,9 @@ Diff Compare(const Compared& compared, const DiffOptions& options) {
   diff.layers_only_in = std::move(shown.alignment.layers_only_in);
   diff.resized = std::move(shown.alignment.resized);
   diff.aligned = {AlignedShare(diff, 0), AlignedShare(diff, 1)};
-  for (const char* key : {"runtime", "runtime_version", "runtime_library", "backend", "threads",
-                          "phase", "inputs", "timer", "cpu", "cores", "host", "system"}) {
+  for (const char* key :
+       {"runtime", "runtime_version", "runtime_library", "backend", "threads", "phase", "signature",
+        "inputs", "timer", "cpu", "cores", "host", "system"}) {
     const std::array values = {diff.sample(0).Property(key), diff.sample(1).Property(key)};
     if (values[0] != values[1]) diff.setup.push_back({key, values});
   }

@@ -105,4 +105,16 @@ std::optional<Element> ParseElement(std::string_view text) {
   return ParseNumber<double>(text);
 }
 
+std::optional<std::vector<Element>> ParseElements(std::string_view text) {
+  if (RemovePrefix(text, "[") && !RemoveSuffix(text, "]")) return std::nullopt;
+  std::vector<Element> elements;
+  for (std::string_view part : Split(text, ",")) {
+    while (RemovePrefix(part, " ") || RemoveSuffix(part, " ")) continue;
+    const std::optional<Element> element = ParseElement(part);
+    if (!element) return std::nullopt;
+    elements.push_back(*element);
+  }
+  return elements;
+}
+
 }  // namespace opline

@@ -3,6 +3,7 @@
 #include <functional>
 #include <optional>
 #include <string_view>
+#include <vector>
 
 namespace opline {
 
@@ -26,5 +27,7 @@ const ElementType* FindElementType(char numpy_kind, std::size_t size);
 
 // A number, "true" or "false".
 std::optional<Element> ParseElement(std::string_view text);
+// "1,2,3" or "[1, 2, 3]".
+std::optional<std::vector<Element>> ParseElements(std::string_view text);
 
 }  // namespace opline

@@ -4,11 +4,13 @@
 
 #include <algorithm>
 #include <map>
+#include <memory>
 #include <set>
 
 #include "base/counterpart.h"
 #include "base/strings.h"
 #include "driver/inputs/elements.h"
+#include "driver/inputs/formula.h"
 #include "driver/inputs/npy.h"
 #include "driver/inputs/synthetic.h"
 
@@ -16,6 +18,7 @@ namespace opline {
 namespace {
 
 constexpr std::int64_t kMaxInputBytes = std::int64_t{2} << 30;
+constexpr std::int64_t kLongestSequence = 100'000;
 
 struct Assignment {
   std::string name;
@@ -51,12 +54,6 @@ std::optional<Shape> ParseShape(std::string_view text) {
   return shape;
 }
 
-// Exporters write these for dimensions that have nothing to do with each other.
-std::string ExtentName(const Tensor& tensor, std::size_t axis) {
-  const std::string name = axis < tensor.extent_names.size() ? tensor.extent_names[axis] : "";
-  return IsOneOf(name, {"?", "None", "-1"}) ? "" : name;
-}
-
 std::string DeclaredShape(const Tensor& tensor, const Shape& shape) {
   std::vector<std::string> parts;
   for (std::size_t axis = 0; axis < shape.size(); ++axis) {
@@ -74,25 +71,26 @@ bool IsBatch(std::string_view name, std::size_t axis, std::size_t rank) {
   return axis == 0 && rank > 1 && (says_nothing || IsOneOf(lower, {"n", "b", "bs"}));
 }
 
+// The last open axis takes what is left, and any other is 1.
+std::optional<Shape> WithCount(const Shape& pattern, std::int64_t count) {
+  Shape shape = pattern;
+  std::ranges::replace(shape, kUnknownExtent, 1);
+  const auto open = std::find(pattern.rbegin(), pattern.rend(), kUnknownExtent);
+  if (const std::int64_t rest = ElementCount(shape).value_or(0); open != pattern.rend() && rest > 0)
+    shape[pattern.rend() - open - 1] = count / rest;
+  return ElementCount(shape) == count ? std::optional(shape) : std::nullopt;
+}
+
 class InputMaker {
  public:
-  explicit InputMaker(const Graph& graph) : graph_(graph) {
-    for (const TensorId id : graph.subgraphs[kMainGraph].inputs) {
-      const Tensor& tensor = graph.tensors[id];
-      // A weight listed as an input brings its own value, and an optional input needs none.
-      if (tensor.is_initializer || tensor.type.data_type == "optional") continue;
-      order_.push_back(tensor.name);
-      names_.insert(tensor.name);
-      plans_[tensor.name].id = id;
-      for (std::size_t axis = 0; axis < tensor.extent_names.size(); ++axis) {
-        dim_names_.insert(ExtentName(tensor, axis));
-      }
-    }
-    dim_names_.erase("");
-  }
+  explicit InputMaker(const Callable& model) : model_(model), graph_(model.graph) {}
 
   Status Take(const InputOptions& options) {
     for (const std::string& text : options.dims) OPLINE_TRY(AddDim(text));
+    for (const TensorId id : graph_.subgraphs[kMainGraph].inputs) OPLINE_TRY(List(id, options));
+    for (const auto& [name, tensor] : model_.signature.inputs) {
+      if (plans_.contains(tensor) && names_.insert(name).second) meanings_[name] = {tensor};
+    }
     for (const std::string& text : options.shapes) OPLINE_TRY(AddShape(text));
     for (const std::string& text : options.values) OPLINE_TRY(AddValue(text));
     Borrow(options.like);
@@ -104,8 +102,7 @@ class InputMaker {
     std::vector<SizedInput> known;
     for (const std::string& name : order_) {
       const Plan& plan = plans_.at(name);
-      if (plan.shape || graph_.tensors[plan.id].type.shape)
-        known.push_back({name, KnownShape(plan)});
+      if (plan.shape || plan.tensor.type.shape) known.push_back({name, KnownShape(plan)});
     }
     return known;
   }
@@ -115,41 +112,97 @@ class InputMaker {
     MadeInputs made;
     for (const std::string& name : order_) {
       const Plan& plan = plans_[name];
-      made.inputs.push_back(
-          {name, graph_.tensors[plan.id].type.data_type, plan.shape.value_or(Shape())});
-      made.inputs.back().is_synthetic = !plan.file && !plan.number;
-      if (made.inputs.back().is_synthetic) made.synthetic.push_back(plan.id);
+      const bool is_synthetic = !plan.values.are_given();
+      made.inputs.push_back({.name = name,
+                             .data_type = plan.tensor.type.data_type,
+                             .shape = plan.shape.value_or(Shape()),
+                             .is_synthetic = is_synthetic,
+                             .sequence = plan.sequence});
+      if (is_synthetic && (made.synthetic.empty() || made.synthetic.back() != plan.id))
+        made.synthetic.push_back(plan.id);
     }
     for (runner::Input& input : made.inputs) OPLINE_TRY(Fill(input, made.inputs));
     return made;
   }
 
  private:
+  // At most one is set.
+  struct Values {
+    bool are_given() const { return number || text || file || !list.empty(); }
+
+    std::optional<Element> number{};
+    std::optional<std::string> text{};
+    std::vector<Element> list{};
+    std::shared_ptr<const NpyArray> file{};
+  };
   struct Plan {
     TensorId id{};
-    std::optional<Shape> shape;
-    std::optional<Element> number;
-    std::optional<NpyArray> file;
-    std::map<std::size_t, std::int64_t> borrowed;  // By axis.
+    Tensor tensor;
+    std::string sequence{};
+    std::optional<Shape> shape{};
+    Values values{};
+    std::map<std::size_t, std::int64_t> borrowed{};  // By axis.
   };
   struct Bound {
     std::int64_t extent;
     std::string by;
   };
 
+  Status List(TensorId id, const InputOptions& options) {
+    Tensor tensor = model_.Declared(id);
+    const std::string name = tensor.name;
+    if (tensor.is_initializer) return {};  // A weight listed as an input brings its own value.
+    names_.insert(name);
+    const auto found = model_.containers.find(name);
+    const Container container = found != model_.containers.end() ? found->second : Container();
+    OPLINE_LET(named, container.is_sequence || container.is_optional ? TensorsNamed(name, options)
+                                                                     : std::int64_t{1});
+    if (container.is_optional && named == 0) return {};
+    const std::int64_t count = container.is_sequence ? std::max<std::int64_t>(named, 1) : 1;
+    for (std::int64_t i = 0; i < count; ++i) {
+      if (container.is_sequence) tensor.name = fmt::format("{}[{}]", name, i);
+      order_.push_back(tensor.name);
+      names_.insert(tensor.name);
+      plans_[tensor.name] = {id, tensor, container.is_sequence ? name : ""};
+      meanings_[tensor.name] = {tensor.name};
+      if (container.is_sequence) meanings_[name].push_back(tensor.name);
+    }
+    return {};
+  }
+
+  // How many tensors the options give a container.
+  Result<std::int64_t> TensorsNamed(const std::string& name, const InputOptions& options) const {
+    std::int64_t count = 0;
+    for (const std::vector<std::string>* list : {&options.shapes, &options.values}) {
+      for (std::string_view text : *list) {
+        if (text.starts_with(name + "=")) count = std::max<std::int64_t>(count, 1);
+        if (!RemovePrefix(text, name + "[")) continue;
+        const auto position = ParseNumber<std::int32_t>(text.substr(0, text.find(']')));
+        count = std::max(count, position.value_or(0) + std::int64_t{1});
+      }
+    }
+    const auto length = dims_.find(LengthName(name));
+    if (length != dims_.end()) count = length->second.extent;
+    if (count <= kLongestSequence && (count > 0 || length == dims_.end())) return count;
+    return Error{fmt::format("the sequence '{}' cannot have {} tensors", name, count),
+                 fmt::format("give it 1 to {}", kLongestSequence)};
+  }
+
   // For names that an exporter made up.
   std::string DeclaredShapes() const {
     std::vector<std::string> parts;
-    for (const std::string& name : order_) {
-      const Tensor& tensor = graph_.tensors[plans_.at(name).id];
-      parts.push_back(name + " is " + DeclaredShape(tensor, tensor.type.shape.value_or(Shape())));
+    for (const TensorId id : graph_.subgraphs[kMainGraph].inputs) {
+      const Tensor& tensor = graph_.tensors[id];
+      parts.push_back(tensor.name + " is " +
+                      DeclaredShape(tensor, tensor.type.shape.value_or(Shape())));
     }
     return Join(parts, "; ");
   }
 
   Status AddDim(const std::string& text) {
-    Result<Assignment> parsed = Parse("--dim", text, dim_names_, "symbolic dimension", "128");
-    if (!parsed && !dim_names_.empty() && !graph_.sample_shapes.empty())
+    Result<Assignment> parsed =
+        Parse("--dim", text, model_.dimensions, "symbolic dimension", "128");
+    if (!parsed && !model_.dimensions.empty() && !graph_.sample_shapes.empty())
       return Error{parsed.error().what, parsed.error().hint + " (" + DeclaredShapes() + ")"};
     OPLINE_LET(dim, std::move(parsed));
     const auto extent = ParseNumber<std::int64_t>(dim.value);
@@ -168,18 +221,34 @@ class InputMaker {
       return Error{fmt::format("--shape {}: '{}' is not a shape", text, given.value),
                    fmt::format("write it as --shape {}=1x3x224x224", given.name)};
     }
-    return SetShape(plans_[given.name], *shape, "--shape " + text);
+    for (const std::string& name : meanings_[given.name])
+      OPLINE_TRY(SetShape(plans_[name], *shape, "--shape " + text));
+    return {};
   }
 
   Status AddValue(const std::string& text) {
     OPLINE_LET(given, Parse("--input", text, names_, "input", "FILE.npy"));
-    Plan& plan = plans_[given.name];
-    plan.number = ParseElement(given.value);
-    plan.file.reset();
-    if (plan.number) return {};
-    OPLINE_LET(array, NpyArray::Open(given.value));
+    for (const std::string& name : meanings_[given.name])
+      OPLINE_TRY(SetValues(plans_[name], given.value, text));
+    return {};
+  }
+
+  Status SetValues(Plan& plan, const std::string& value, const std::string& text) {
+    const bool takes_texts = plan.tensor.type.data_type == "string";
+    Values& values = plan.values = {};
+    if (takes_texts && !value.ends_with(".npy")) values.text = value;
+    if (!takes_texts) values.number = ParseElement(value);
+    if (values.are_given()) return {};
+    values.list = ParseElements(value).value_or(std::vector<Element>());
+    if (values.are_given()) return FitList(plan, "--input " + text);
+    OPLINE_LET(array, NpyArray::Open(value));
+    if (array.holds_texts() != takes_texts) {
+      return Error{fmt::format("--input {} holds {}, but the input is {}", text,
+                               takes_texts ? "numbers" : "strings", plan.tensor.type.data_type),
+                   takes_texts ? "save an array of strings" : "save an array of plain numbers"};
+    }
     const Shape shape = array.shape();
-    plan.file = std::move(array);
+    values.file = std::make_shared<NpyArray>(std::move(array));
     if (plan.shape && *plan.shape != shape) {
       return Error{fmt::format("--input {} holds {}, but --shape says {}", text, ShapeText(shape),
                                ShapeText(*plan.shape)),
@@ -188,8 +257,22 @@ class InputMaker {
     return SetShape(plan, shape, "--input " + text);
   }
 
+  Status FitList(Plan& plan, const std::string& by) {
+    const auto count = std::ssize(plan.values.list);
+    const Shape declared =
+        plan.shape.value_or(plan.tensor.type.shape.value_or(Shape{kUnknownExtent}));
+    const Shape known = plan.tensor.type.shape ? KnownShape(plan) : declared;
+    // Another input may have given a shared name a size that this one does not have.
+    for (const Shape& pattern : {known, declared}) {
+      if (const auto shape = WithCount(pattern, count)) return SetShape(plan, *shape, by);
+    }
+    return Error{fmt::format("{} has {}, but the input's shape is {}", by, Count(count, "value"),
+                             ShapeText(known)),
+                 "give one for each element, or one number for all"};
+  }
+
   Status SetShape(Plan& plan, const Shape& shape, const std::string& by) {
-    const Tensor& tensor = graph_.tensors[plan.id];
+    const Tensor& tensor = plan.tensor;
     plan.shape = shape;
     if (!tensor.type.shape) return {};
     const Shape& declared = *tensor.type.shape;
@@ -213,13 +296,21 @@ class InputMaker {
     return {};
   }
 
+  std::int64_t SizeOf(const std::string& dim) const {
+    if (dims_.contains(dim)) return dims_.at(dim).extent;
+    std::map<std::string, std::int64_t> sizes;
+    for (const std::string& symbol : model_.SymbolsOf(dim)) {
+      if (batches_.contains(symbol)) sizes[symbol] = 1;
+      if (dims_.contains(symbol)) sizes[symbol] = dims_.at(symbol).extent;
+    }
+    return sizes.empty() ? kUnknownExtent : EvaluateFormula(dim, sizes).value_or(kUnknownExtent);
+  }
+
   Shape KnownShape(const Plan& plan) const {
     if (plan.shape) return *plan.shape;
-    const Tensor& tensor = graph_.tensors[plan.id];
-    Shape shape = tensor.type.shape.value_or(Shape());
+    Shape shape = plan.tensor.type.shape.value_or(Shape());
     for (std::size_t axis = 0; axis < shape.size(); ++axis) {
-      const auto bound = dims_.find(ExtentName(tensor, axis));
-      if (shape[axis] < 0 && bound != dims_.end()) shape[axis] = bound->second.extent;
+      if (shape[axis] < 0) shape[axis] = SizeOf(ExtentName(plan.tensor, axis));
       if (plan.borrowed.contains(axis)) shape[axis] = plan.borrowed.at(axis);
     }
     return shape;
@@ -239,7 +330,7 @@ class InputMaker {
       for (std::size_t axis = 0; axis < (agrees ? shape.size() : 1); ++axis) {
         if (shape[axis] >= 0 || other->shape[axis] < 0) continue;
         plan.borrowed[axis] = other->shape[axis];
-        if (const std::string dim = ExtentName(graph_.tensors[plan.id], axis); !dim.empty())
+        if (const std::string dim = ExtentName(plan.tensor, axis); !dim.empty())
           dims_.try_emplace(dim, Bound{other->shape[axis], "the other model"});
       }
     }
@@ -256,7 +347,35 @@ class InputMaker {
     }
   }
 
+  // The symbols that are 1 in a formula, unless they are given.
+  void FindBatches() {
+    for (const auto& [name, plan] : plans_) {
+      const std::size_t rank = plan.tensor.extent_names.size();
+      for (std::size_t axis = 0; axis < rank; ++axis) {
+        const std::string dim = ExtentName(plan.tensor, axis);
+        if (IsBatch(dim, axis, rank)) batches_.insert(dim);
+        for (const std::string& symbol : model_.SymbolsOf(dim)) {
+          if (Contains(AsciiLower(symbol), "batch")) batches_.insert(symbol);
+        }
+      }
+    }
+  }
+
+  // The symbols that a dimension waits for, or itself.
+  Result<std::vector<std::string>> WhatIsOpenIn(const std::string& dim) const {
+    std::vector<std::string> symbols = model_.SymbolsOf(dim);
+    if (symbols.empty()) return std::vector{dim};
+    std::erase_if(symbols, [&](const std::string& symbol) {
+      return dims_.contains(symbol) || batches_.contains(symbol);
+    });
+    if (!symbols.empty()) return symbols;
+    return Error{
+        fmt::format("with these sizes the dimension '{}' is negative or no whole number", dim),
+        "give other sizes, or --dim " + ShellWord(dim + "=N")};
+  }
+
   Status ResolveShapes() {
+    FindBatches();
     std::vector<std::string> unknown;
     std::vector<std::string> remedies;
     const auto need = [&](const std::string& what, const std::string& remedy) {
@@ -265,26 +384,30 @@ class InputMaker {
       remedies.push_back(remedy);
     };
     for (const std::string& name : order_) {
-      const Tensor& tensor = graph_.tensors[plans_[name].id];
+      Plan& plan = plans_[name];
+      const Tensor& tensor = plan.tensor;
       OPLINE_TRY(CheckType(tensor));
-      if (plans_[name].shape) continue;
-      Shape& shape = plans_[name].shape.emplace(KnownShape(plans_[name]));
-      bool needs_shape = !tensor.type.shape && !plans_[name].number;
+      if (plan.shape) continue;
+      Shape& shape = plan.shape.emplace(KnownShape(plan));
+      bool needs_shape = !tensor.type.shape && !plan.values.are_given();
       for (std::size_t axis = 0; axis < shape.size(); ++axis) {
         const std::string dim = ExtentName(tensor, axis);
         if (shape[axis] >= 0) continue;
-        if (IsBatch(dim, axis, shape.size())) {
+        if (IsBatch(dim, axis, shape.size()) && model_.SymbolsOf(dim).empty()) {
           shape[axis] = 1;
         } else if (dim.empty()) {
           needs_shape = true;
         } else {
-          need("dimension '" + dim + "'", "--dim " + ShellWord(dim + "=N"));
+          OPLINE_LET(open, WhatIsOpenIn(dim));
+          for (const std::string& one : open)
+            need("dimension '" + one + "'", "--dim " + ShellWord(one + "=N"));
         }
       }
       if (!needs_shape) continue;
       std::string pattern = tensor.type.shape ? ShapeText(shape) : "?x?";
       std::replace(pattern.begin(), pattern.end(), '?', 'N');
-      need("the shape of '" + name + "'", "--shape " + ShellWord(name + "=" + pattern));
+      const std::string& input = graph_.tensors[plan.id].name;
+      need("the shape of '" + input + "'", "--shape " + ShellWord(input + "=" + pattern));
     }
     if (unknown.empty()) return {};
     return Error{fmt::format("the model leaves {} open, and any default would decide the result",
@@ -295,16 +418,18 @@ class InputMaker {
   static Status CheckType(const Tensor& tensor) {
     const std::string& type = tensor.type.data_type;
     if (type == "string" || FindElementType(type) != nullptr) return {};
-    return Error{
-        fmt::format("input '{}' has the type {}, which opline cannot feed", tensor.name,
-                    type.empty() ? "(none)" : type),
-        "profile your own program's session instead, and give its profile to 'opline report'"};
+    return Error{fmt::format("input '{}' has the type {}, which opline cannot feed", tensor.name,
+                             type.empty() ? "(none)" : type),
+                 "profile a program that runs it with 'opline record'"};
   }
 
   Status Fill(runner::Input& input, const std::vector<runner::Input>& all) {
     const Plan& plan = plans_[input.name];
     const ElementType* type = FindElementType(input.data_type);
-    const std::int64_t size = type != nullptr ? static_cast<std::int64_t>(type->size) : 32;
+    const Values& values = plan.values;
+    const std::string text = values.text.value_or("text");
+    const auto size =
+        static_cast<std::int64_t>(type != nullptr ? type->size : sizeof(std::string) + text.size());
     const std::int64_t count = ElementCount(input.shape).value_or(kMaxInputBytes + 1);
     if (count > kMaxInputBytes / size) {
       return Error{fmt::format("input '{}' of shape {} is past the limit of 2 GiB", input.name,
@@ -312,14 +437,14 @@ class InputMaker {
                    "choose smaller sizes"};
     }
     if (type == nullptr) {
-      input.data = "text";
-      if (!plan.file && !plan.number) return {};
-      return Error{fmt::format("input '{}' holds strings, which --input cannot give", input.name),
-                   "leave it out, and every string will be 'text'"};
+      for (std::int64_t i = 0; i < count; ++i)
+        input.texts.push_back(values.file ? values.file->TextAt(i) : text);
+      return {};
     }
     ElementSource source = SyntheticValues(graph_, plan.id, input, all);
-    if (plan.number) source = [number = *plan.number](std::size_t) { return number; };
-    if (plan.file) source = [&file = *plan.file](std::size_t i) { return file.At(i); };
+    if (values.number) source = [&](std::size_t) { return *values.number; };
+    if (!values.list.empty()) source = [&](std::size_t i) { return values.list[i]; };
+    if (values.file) source = [&](std::size_t i) { return values.file->At(i); };
     input.data.resize(static_cast<std::size_t>(count * size));
     for (std::size_t i = 0; i < static_cast<std::size_t>(count); ++i) {
       const Element value = source(i);
@@ -331,24 +456,26 @@ class InputMaker {
     return {};
   }
 
+  const Callable& model_;
   const Graph& graph_;
   std::vector<std::string> order_;
   std::set<std::string> names_;
-  std::set<std::string> dim_names_;
+  std::map<std::string, std::vector<std::string>> meanings_;  // The plans that a name stands for.
   std::map<std::string, Plan> plans_;
   std::map<std::string, Bound> dims_;
+  std::set<std::string> batches_;
 };
 
 }  // namespace
 
-Result<MadeInputs> MakeInputs(const Graph& graph, const InputOptions& options) {
-  InputMaker maker(graph);
+Result<MadeInputs> MakeInputs(const Callable& model, const InputOptions& options) {
+  InputMaker maker(model);
   OPLINE_TRY(maker.Take(options));
   return std::move(maker).Make();
 }
 
-Result<std::vector<SizedInput>> KnownShapes(const Graph& graph, const InputOptions& options) {
-  InputMaker maker(graph);
+Result<std::vector<SizedInput>> KnownShapes(const Callable& model, const InputOptions& options) {
+  InputMaker maker(model);
   OPLINE_TRY(maker.Take(options));
   return maker.Known();
 }

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "base/result.h"
-#include "graph/graph.h"
+#include "driver/inputs/callable.h"
 #include "kit/runner/protocol.h"
 
 namespace opline {
@@ -19,7 +19,7 @@ struct SizedInput {
 struct InputOptions {
   std::vector<std::string> dims{};    // NAME=N
   std::vector<std::string> shapes{};  // INPUT=1x3x224x224
-  std::vector<std::string> values{};  // INPUT=FILE.npy or INPUT=NUMBER
+  std::vector<std::string> values{};  // INPUT=FILE.npy, or a number, a list or a text after the =
   // The inputs of a model that it is compared with. They decide what is left open.
   std::vector<SizedInput> like{};
   bool takes_samples = true;  // The file's own, for what is open even then.
@@ -30,12 +30,13 @@ struct MadeInputs {
   std::vector<TensorId> synthetic;  // Those whose values were made up.
 };
 
-// A tensor for each of the model's inputs. What the options leave open is made up, the same way
+// A tensor for each of the model's inputs, and "x[0]", "x[1]" for a sequence. An optional input is
+// left out unless the options name it. What the options leave open is made up, the same way
 // every time. Without samples only a batch dimension has a default, as any other decides the
 // result.
-Result<MadeInputs> MakeInputs(const Graph& graph, const InputOptions& options);
+Result<MadeInputs> MakeInputs(const Callable& model, const InputOptions& options);
 
 // As far as the model and the options say. Those of unknown rank are left out.
-Result<std::vector<SizedInput>> KnownShapes(const Graph& graph, const InputOptions& options);
+Result<std::vector<SizedInput>> KnownShapes(const Callable& model, const InputOptions& options);
 
 }  // namespace opline

@@ -10,10 +10,22 @@
 #include "base/strings.h"
 
 namespace opline {
+namespace {
+
+void AppendUtf8(std::uint32_t code, std::string& text) {
+  constexpr std::array<std::uint32_t, 4> kLeads = {0, 0xC0, 0xE0, 0xF0};
+  const int more = (code >= 0x80 ? 1 : 0) + (code >= 0x800 ? 1 : 0) + (code >= 0x10000 ? 1 : 0);
+  text += static_cast<char>(kLeads[more] | code >> 6 * more);
+  for (int i = more; i-- > 0;) text += static_cast<char>(0x80 | (code >> 6 * i & 0x3F));
+}
+
+}  // namespace
 
 Result<NpyArray> NpyArray::Open(const std::string& path) {
   Result<Mapping> file = MapFile(path);
-  if (!file) return Error{file.error().what, "--input takes a .npy file or a number"};
+  if (!file)
+    return Error{file.error().what,
+                 "--input takes a .npy file or a number, or a list such as 1,2,3"};
   NpyArray array;
   array.file_ = std::move(*file);
   if (const Status parsed = array.Parse(); !parsed) {
@@ -44,8 +56,13 @@ Status NpyArray::Parse() {
   if (RE2::PartialMatch(header, R"('descr':\s*'([<>|=])(\w)(\d+)')", &order, &kind, &size)) {
     type_ = FindElementType(kind, size);
   }
-  if (type_ == nullptr || !RE2::PartialMatch(header, R"('shape':\s*\(([\d,\sL]*)\))", &extents)) {
-    return Error{"it does not hold plain numbers", "save booleans, integers or floats"};
+  is_unicode_ = kind == 'U';
+  element_size_ = std::min<std::size_t>(size, UINT32_MAX) * (is_unicode_ ? 4 : 1);
+  const bool is_text = (is_unicode_ || kind == 'S') && size > 0;
+  if ((type_ == nullptr && !is_text) ||
+      !RE2::PartialMatch(header, R"('shape':\s*\(([\d,\sL]*)\))", &extents)) {
+    return Error{"it does not hold plain numbers or strings",
+                 "save booleans, integers or floats, or strings after astype(str)"};
   }
   big_endian_ = order == ">";
   fortran_order_ = RE2::PartialMatch(header, R"('fortran_order':\s*True)");
@@ -53,13 +70,13 @@ Status NpyArray::Parse() {
     if (!part.empty()) shape_.push_back(ParseNumber<std::int64_t>(part).value_or(kUnknownExtent));
   }
   const std::optional<std::int64_t> count = ElementCount(shape_);
-  if (!count || static_cast<std::size_t>(*count) > data_.size() / type_->size) {
+  if (!count || static_cast<std::size_t>(*count) > data_.size() / element_size_) {
     return Error{"it is cut off", "save or copy it again"};
   }
   return {};
 }
 
-Element NpyArray::At(std::size_t position) const {
+std::string_view NpyArray::BytesAt(std::size_t position) const {
   if (fortran_order_) {
     std::size_t stored = 0;
     for (auto axis = shape_.rbegin(); axis != shape_.rend(); ++axis) {
@@ -69,8 +86,24 @@ Element NpyArray::At(std::size_t position) const {
     }
     position = stored;
   }
+  return data_.substr(position * element_size_, element_size_);
+}
+
+std::string NpyArray::TextAt(std::size_t position) const {
+  const std::string_view bytes = BytesAt(position);
+  std::string text(is_unicode_ ? "" : bytes);
+  for (std::size_t at = 0; is_unicode_ && at < bytes.size(); at += 4) {
+    std::uint32_t code = 0;
+    std::memcpy(&code, &bytes[at], sizeof(code));
+    AppendUtf8(big_endian_ ? __builtin_bswap32(code) : code, text);
+  }
+  text.erase(text.find_last_not_of('\0') + 1);  // Shorter strings are padded.
+  return text;
+}
+
+Element NpyArray::At(std::size_t position) const {
   std::array<char, 8> bytes{};
-  data_.copy(bytes.data(), type_->size, position * type_->size);
+  BytesAt(position).copy(bytes.data(), bytes.size());
   if (big_endian_) std::reverse(bytes.begin(), bytes.begin() + type_->size);
   return type_->load(bytes.data());
 }

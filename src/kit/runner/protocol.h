@@ -35,11 +35,13 @@ struct Input {
   std::string name;
   std::string data_type;
   Shape shape;
-  std::string data;  // In C order. For strings, the text of every element.
+  std::string data;  // In C order.
   bool is_synthetic = false;
+  std::vector<std::string> texts{};  // In place of `data`, for strings.
+  std::string sequence{};            // The model's input, if this is one of the tensors in it.
   static void Fields(auto& self, auto field) {
     field(1, self.name), field(2, self.data_type), field(3, self.shape), field(4, self.data);
-    field(5, self.is_synthetic);
+    field(5, self.is_synthetic), field(6, self.texts), field(7, self.sequence);
   }
 };
 
@@ -51,12 +53,15 @@ struct LoadRequest {
   std::vector<Input> inputs;
   // Set if the runtime's own profiler is to time the steps.
   std::optional<std::string> why_no_hook;
-  std::string edited_path;  // Loaded in place of the model, whose external data it shares.
-  std::string options;      // The runtime's own, from RunSupport::prepare.
+  std::string edited_path;     // Loaded in place of the model, whose external data it shares.
+  std::string options;         // The runtime's own, from RunSupport::prepare.
+  std::uint32_t subgraph = 0;  // Of the signature to run.
+  std::vector<std::string> operator_libraries;
   static void Fields(auto& self, auto field) {
     field(1, self.model_path), field(2, self.scratch_directory), field(3, self.backend);
     field(4, self.threads), field(5, self.inputs), field(6, self.why_no_hook);
-    field(7, self.edited_path), field(8, self.options);
+    field(7, self.edited_path), field(8, self.options), field(9, self.subgraph);
+    field(10, self.operator_libraries);
   }
 };
 

@@ -3,6 +3,7 @@
 #include "models/model_format.h"
 #include "models/onnx/bytes/external_data.h"
 #include "models/onnx/bytes/skeleton.h"
+#include "models/onnx/containers.h"
 #include "models/onnx/facts.h"
 #include "models/onnx/reader.h"
 
@@ -19,6 +20,7 @@ inline constexpr ModelFormat kFormat{.name = "onnx",
                                          },
                                      .read_layers = ReadGraph,
                                      .weight_files = ExternalDataFiles,
-                                     .declare_facts = DeclareFacts};
+                                     .declare_facts = DeclareFacts,
+                                     .container_inputs = ContainerInputs};
 
 }  // namespace opline::onnx

@@ -3,6 +3,7 @@
 #include "models/model_format.h"
 #include "models/tflite/facts.h"
 #include "models/tflite/reader.h"
+#include "models/tflite/signatures.h"
 
 namespace opline::tflite {
 
@@ -15,7 +16,8 @@ inline constexpr ModelFormat kFormat{
           return IsModel(bytes) ? ModelFormat::Match::kSure : ModelFormat::Match::kNo;
         },
     .read_layers = [](std::string_view bytes) { return ReadGraph(bytes); },
-    .declare_facts = DeclareFacts};
+    .declare_facts = DeclareFacts,
+    .signatures = ReadSignatures};
 
 inline constexpr ModelFormat kCircleFormat{
     .name = "circle",

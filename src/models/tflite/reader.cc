@@ -1,102 +1,16 @@
 #include "models/tflite/reader.h"
 
-#include <flatbuffers/flatbuffers.h>
-
 #include <algorithm>
 #include <array>
 
+#include "models/flatbuffer.h"
 #include "models/tflite/open_shapes.h"
 #include "models/tflite/schema.h"
 
 namespace opline::tflite {
 namespace {
 
-struct Damaged {};
-
-// Checks each part of the file as it is read. Parts can be shared, so a small file could describe
-// a huge model: it also limits how much is read.
-class File {
- public:
-  using Table = const flatbuffers::Table*;
-
-  // The weights of a model over 2 GiB lie behind its tables.
-  explicit File(std::string_view bytes)
-      : begin_(reinterpret_cast<const std::uint8_t*>(bytes.data())),
-        verifier_(begin_, std::min<std::size_t>(bytes.size(), FLATBUFFERS_MAX_BUFFER_SIZE - 1), 64,
-                  UINT32_MAX),
-        allowance_(8 * bytes.size()) {}
-
-  Table Root() { return TableAt(0); }
-
-  template <typename T>
-  T Scalar(Table table, int field, T usual = 0) {
-    if (table == nullptr) return usual;
-    Require(table->VerifyField<T>(verifier_, Slot(field), sizeof(T)));
-    return table->GetField<T>(Slot(field), usual);
-  }
-
-  Table Child(Table table, int field) {
-    const std::uint8_t* at = table != nullptr ? table->GetAddressOf(Slot(field)) : nullptr;
-    return at != nullptr ? TableAt(at - begin_) : nullptr;
-  }
-
-  // It reads none of the elements.
-  template <typename T>
-  const flatbuffers::Vector<T>* List(Table table, int field) {
-    if (table == nullptr) return nullptr;
-    Require(table->VerifyOffset(verifier_, Slot(field)));
-    const auto* list = table->GetPointer<const flatbuffers::Vector<T>*>(Slot(field));
-    Require(verifier_.VerifyVector(list));
-    return list != nullptr && list->size() > 0 ? list : nullptr;
-  }
-
-  template <typename T, typename Out = std::vector<T>>
-  Out Values(Table table, int field) {
-    const auto* list = List<T>(table, field);
-    if (list == nullptr) return {};
-    Spend(list->size() * sizeof(T));
-    return Out(list->begin(), list->end());
-  }
-
-  std::string Text(Table table, int field) { return Values<char, std::string>(table, field); }
-
-  std::vector<Table> Children(Table table, int field) {
-    const auto* list = List<flatbuffers::uoffset_t>(table, field);
-    std::vector<Table> tables;
-    for (std::size_t i = 0; list != nullptr && i < list->size(); ++i)
-      tables.push_back(TableAt(list->Data() - begin_ + i * sizeof(flatbuffers::uoffset_t)));
-    return tables;
-  }
-
-  void Spend(std::size_t bytes) {
-    Require(bytes <= allowance_);
-    allowance_ -= bytes;
-  }
-
-  static void Require(bool holds) {
-    if (!holds) throw Damaged();
-  }
-
- private:
-  static flatbuffers::voffset_t Slot(int field) {
-    return flatbuffers::FieldIndexToOffset(static_cast<flatbuffers::voffset_t>(field));
-  }
-
-  Table TableAt(std::size_t reference) {
-    constexpr std::size_t kSmallestTable = 32;
-    Spend(kSmallestTable);
-    const flatbuffers::uoffset_t offset = verifier_.VerifyOffset(reference);
-    const auto* table = reinterpret_cast<Table>(begin_ + reference + offset);
-    Require(offset != 0 && table->VerifyTableStart(verifier_) && verifier_.EndTable());
-    return table;
-  }
-
-  const std::uint8_t* begin_;
-  flatbuffers::Verifier verifier_;
-  std::size_t allowance_;
-};
-
-using Table = File::Table;
+using flat::Damaged, flat::File, flat::Table;
 
 class Reader {
  public:
@@ -113,6 +27,7 @@ class Reader {
       const std::string name = OperatorName(is_circle_ && low < 0 ? low : high);
       const std::string custom = file_.Text(code, code::kCustom);
       types_.push_back(name == "CUSTOM" && !custom.empty() ? custom : name);
+      is_custom_.push_back(name == "CUSTOM");
     }
     for (const Table buffer : file_.Children(root, model::kBuffers)) {
       has_data_.push_back(file_.List<std::uint8_t>(buffer, buffer::kData) != nullptr ||
@@ -136,14 +51,31 @@ class Reader {
     subgraph.name = file_.Text(table, subgraph::kName);
     subgraph.inputs = Tensors(table, subgraph::kInputs);
     subgraph.outputs = Tensors(table, subgraph::kOutputs);
+    const bool states_ranks =
+        std::ranges::any_of(tensors_, [&](Table tensor) { return HasRank(tensor); });
     for (const Table op : file_.Children(table, subgraph::kOperators)) {
       Node layer = ReadOperator(op);
+      // Converters do not know what a custom operator gives.
+      if (states_ranks || is_custom_[file_.Scalar<std::uint32_t>(op, op::kCode)])
+        ForgetUnstatedRanks(layer);
       layer.subgraph = id;
       layer.index = static_cast<std::uint32_t>(subgraph.nodes.size());
       subgraph.nodes.push_back(graph_.nodes.Add(std::move(layer)));
       for (const TensorId output : graph_.nodes[subgraph.nodes.back()].outputs) {
         if (output != kNoTensor) graph_.tensors[output].producer = subgraph.nodes.back();
       }
+    }
+  }
+
+  bool HasRank(Table table) { return file_.Scalar<std::uint8_t>(table, tensor::kHasRank) != 0; }
+
+  // An unknown shape is stored as a scalar's is, and only newer files say which is meant.
+  void ForgetUnstatedRanks(const Node& layer) {
+    for (const TensorId id : layer.outputs) {
+      std::optional<Shape>& shape = graph_.tensors[id].type.shape;
+      if (shape && shape->empty() &&
+          !HasRank(tensors_[static_cast<std::size_t>(id) - first_tensor_]))
+        shape.reset();
     }
   }
 
@@ -244,8 +176,9 @@ class Reader {
   Graph graph_;
   std::map<TensorId, Shape> signatures_;  // Where a stored shape stands in for one.
   std::vector<std::string> types_;
-  std::vector<bool> has_data_;  // By buffer.
-  std::vector<Table> tensors_;  // Of the current subgraph.
+  std::vector<bool> is_custom_;  // By code.
+  std::vector<bool> has_data_;   // By buffer.
+  std::vector<Table> tensors_;   // Of the current subgraph.
   std::size_t first_tensor_ = 0;
 };
 

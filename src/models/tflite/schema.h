@@ -9,14 +9,17 @@
 namespace opline::tflite {
 
 // clang-format off
-namespace model { enum : int { kCodes = 1, kSubgraphs = 2, kBuffers = 4 }; }
+namespace model { enum : int { kCodes = 1, kSubgraphs = 2, kBuffers = 4, kSignatures = 7 }; }
 namespace code { enum : int { kShort = 0, kCustom = 1, kLong = 3 }; }
 namespace subgraph { enum : int { kTensors, kInputs, kOutputs, kOperators, kName }; }
 namespace tensor { enum : int {
-  kShape, kType, kBuffer, kName, kQuantization, kSignature = 7, kExternalBuffer = 10 }; }
+  kShape, kType, kBuffer, kName, kQuantization, kIsVariable, kSignature = 7, kHasRank,
+  kExternalBuffer = 10 }; }
 namespace quantization { enum : int { kScale = 2, kZeroPoint = 3, kAxis = 6 }; }
 namespace op { enum : int { kCode, kInputs, kOutputs, kOptionsTable, kOptions,
-  kLaterOptions = 12 }; }
+  kMutatedInputs = 7, kIntermediates, kLaterOptions = 12 }; }
+namespace signature { enum : int { kInputs, kOutputs, kKey, kSubgraph = 4 }; }
+namespace tensor_map { enum : int { kName, kTensor }; }
 namespace composite { enum : int { kName, kSubgraph }; }
 namespace buffer { enum : int { kData, kOffset }; }
 // clang-format on

@@ -38,6 +38,7 @@ constexpr RunSupport kRun{.formats = kFormats,
                                       .how_to_install = "'pip install onnxruntime'",
                                       .claims_other_names = true},
                           .backends = {.respell = RespellBackend, .vary_by_build = true},
+                          .loads_operator_libraries = true,
                           .self_check = &kSelfCheck,
                           .remedies = &kRemedies};
 

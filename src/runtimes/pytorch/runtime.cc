@@ -18,7 +18,8 @@ constexpr RunSupport kRun{.formats = kFormats,
                           .library = {.file = "libtorch_cpu.so",
                                       .package = "torch",
                                       .how_to_install = "'pip install torch'"},
-                          .other_hooks = "pytorch,openmp"};
+                          .other_hooks = "pytorch,openmp",
+                          .loads_operator_libraries = true};
 
 }  // namespace
 

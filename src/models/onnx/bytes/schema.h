@@ -31,6 +31,7 @@ namespace entry { enum : std::uint32_t { kKey = 1, kValue = 2 }; }
 namespace sparse_tensor { enum : std::uint32_t { kValues = 1, kDims = 3 }; }
 namespace value_info { enum : std::uint32_t { kName = 1, kType = 2 }; }
 namespace type { enum : std::uint32_t { kTensor = 1, kSequence = 4, kMap = 5, kOptional = 9 }; }
+namespace container_type { enum : std::uint32_t { kElement = 1 }; }
 namespace tensor_type { enum : std::uint32_t { kElementType = 1, kShape = 2 }; }
 namespace shape { enum : std::uint32_t { kDimension = 1 }; }
 namespace dimension { enum : std::uint32_t { kValue = 1, kName = 2 }; }

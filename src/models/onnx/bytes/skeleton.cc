@@ -7,6 +7,7 @@
 #include "base/strings.h"
 #include "base/tensor_type.h"
 #include "models/onnx/bytes/origin.h"
+#include "models/onnx/bytes/ort_format.h"
 #include "models/onnx/bytes/schema.h"
 
 namespace opline::onnx {
@@ -160,18 +161,10 @@ bool StartsAsOnnx(std::string_view bytes) {
   return bytes.size() >= 2 && bytes[0] == 0x08 && bytes[1] > 0 && bytes[1] < 32;
 }
 
-bool IsOrtFormat(std::string_view bytes) {
-  return bytes.size() >= 8 && bytes.substr(4, 4) == "ORTM";
-}
-
 Error NotOnnx(std::string_view bytes) {
   if (bytes.empty()) return {"it is empty", "export or download the model again"};
   if (bytes.starts_with("version https://git-lfs")) {
     return {"it is a Git LFS pointer, not the model itself", "fetch it with 'git lfs pull'"};
-  }
-  if (IsOrtFormat(bytes)) {
-    return {"it is in ONNX Runtime's own format, which has lost the original layers",
-            "give the .onnx file that it was converted from"};
   }
   return {"it is not an ONNX model", "give a .onnx file; convert other formats to ONNX first"};
 }
@@ -179,6 +172,10 @@ Error NotOnnx(std::string_view bytes) {
 }  // namespace
 
 Result<std::string> Skeleton(std::string_view model) {
+  if (IsOrtFormat(model)) {
+    OPLINE_LET(converted, FromOrtFormat(model));
+    return Skeleton(converted);
+  }
   const Error cut_off{"it is cut off or damaged: it starts as an ONNX model but is not a whole one",
                       "export or download the model again"};
   try {

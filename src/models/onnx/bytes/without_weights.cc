@@ -8,6 +8,7 @@
 #include <optional>
 
 #include "base/files.h"
+#include "models/onnx/bytes/ort_format.h"
 #include "models/onnx/bytes/schema.h"
 
 namespace opline::onnx {
@@ -147,6 +148,12 @@ Result<std::string> ReadWithoutWeights(const std::string& path) {
   const std::uint64_t size = std::filesystem::file_size(path, failure);
   if (failure) return Error{"'" + path + "' is not a regular file", "save it to a file first"};
   OPLINE_LET(fd, OpenForReading(path));
+  std::array<char, 8> start{};
+  if (pread(fd.get(), start.data(), start.size(), 0) > 0 &&
+      IsOrtFormat({start.data(), start.size()})) {
+    OPLINE_LET(file, MapFile(path));
+    return FromOrtFormat(file.bytes());
+  }
   try {
     return ModelFile(std::move(fd)).Copy(Part::kModel, 0, size, 0);
   } catch (const protozero::exception&) {

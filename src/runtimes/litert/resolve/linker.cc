@@ -11,6 +11,7 @@
 #include "graph/operators.h"
 #include "link/by_position.h"
 #include "models/tflite/composites.h"
+#include "runtimes/litert/abi/properties.h"
 #include "runtimes/litert/resolve/xnnpack.h"
 
 namespace opline::litert {
@@ -34,14 +35,38 @@ class TfLiteLinker {
       if (!owners_[id]) FindFusion(id);
     }
     const IdVector<SubgraphId, bool> inlined = tflite::FindDecompositions(file_);
+    const std::set<NodeId> elided = ElidedStateAccesses();
     link::AdoptFile(subject_.model, std::move(file_), flow_, owners_, inlined,
                     was_delegated_ ? "an unmapped row or a neighbour's holds the time, and "
                                      "--backend cpu times each layer alone"
-                                   : link::kNeighbourMayHoldTime);
+                                   : link::kNeighbourMayHoldTime,
+                    Entry(), elided);
     return {};
   }
 
  private:
+  SubgraphId Entry() const {
+    const std::string_view number = PropertyOf(subject_.model.properties, kSubgraphProperty);
+    return SubgraphId{ParseNumber<std::uint32_t>(number).value_or(0)};
+  }
+
+  // XNNPACK needs no step for a variable's handle, and often works in the variable instead of
+  // copying it. But a copy that is unmapped could be any read or write.
+  std::set<NodeId> ElidedStateAccesses() const {
+    const bool has_stray_copy = std::ranges::any_of(subject_.steps, [&](StepId id) {
+      const Step& step = profile_.steps[id];
+      return step.kind == StepKind::kUnmapped && Contains(step.name, "Copy");
+    });
+    std::set<NodeId> elided;
+    for (const NodeId id : file_.nodes.ids()) {
+      const std::string& type = file_.nodes[id].type;
+      const bool copies = IsOneOf(type, {"READ_VARIABLE", "ASSIGN_VARIABLE"});
+      if (was_delegated_ && (type == "VAR_HANDLE" || (copies && !has_stray_copy)))
+        elided.insert(id);
+    }
+    return elided;
+  }
+
   link::Placement Place(Step& step, const Node& layer) {
     const std::optional<NodeId> same = link::NodeAtPositionOf(file_, layer);
     if (same && file_.nodes[*same].type == layer.type) return {{*same}};
@@ -147,9 +172,7 @@ class TfLiteLinker {
     }
   }
 
-  bool IsVariable(NodeId id) const {
-    return flow_.nature[file_.nodes[id].Output(0)] != link::Nature::kConstant;
-  }
+  bool IsVariable(NodeId id) const { return !link::IsFoldable(file_.nodes[id], flow_); }
 
   // XNNPACK folds a clamp into what comes before it, padding into a convolution after it, and a
   // square into its mean.

@@ -31,8 +31,6 @@ Result<Api> Api::Load(const std::string& path) {
        {std::pair<std::string, Side*>{"Input", &api.inputs}, {"Output", &api.outputs}}) {
     library.Need(("LiteRtGetNumSignature" + word + "s").c_str(), side->Count);
     library.Need(("LiteRtGetSignature" + word + "TensorByIndex").c_str(), side->Tensor);
-    library.Need(("LiteRtGetCompiledModel" + word + "BufferRequirements").c_str(),
-                 side->Requirements);
   }
   library.Need("LiteRtCreateEnvironment", api.CreateEnvironment);
   library.Need("LiteRtCreateModelFromFile", api.CreateModelFromFile);
@@ -41,8 +39,6 @@ Result<Api> Api::Load(const std::string& path) {
   library.Need("LiteRtGetSignatureSubgraph", api.GetSignatureSubgraph);
   library.Need("LiteRtGetModelSubgraph", api.GetModelSubgraph);
   library.Need("LiteRtGetSubgraphInput", api.GetSubgraphInput);
-  library.Need("LiteRtGetNumSubgraphOutputs", api.GetNumSubgraphOutputs);
-  library.Need("LiteRtGetSubgraphOutput", api.GetSubgraphOutput);
   library.Need("LiteRtGetRankedTensorType", api.GetRankedTensorType);
   library.Need("LiteRtCreateOptions", api.CreateOptions);
   library.Need("LiteRtSetOptionsHardwareAccelerators", api.SetOptionsHardwareAccelerators);
@@ -66,6 +62,17 @@ Result<Api> Api::Load(const std::string& path) {
   library.Need("LiteRtStopProfiler", api.StopProfiler);
   library.Need("LiteRtGetNumProfilerEvents", api.GetNumProfilerEvents);
   library.Need("LiteRtGetProfilerEvents", api.GetProfilerEvents);
+  library.Need("LiteRtCreateModelFromBuffer", api.CreateModelFromBuffer);
+  library.Need("LiteRtGetTensorIndex", api.GetTensorIndex);
+  library.Need("LiteRtGetCompiledModelInputBufferRequirements",
+               api.GetCompiledModelInputBufferRequirements);
+  library.Need("LiteRtCreateTensorBufferFromHostMemory", api.CreateTensorBufferFromHostMemory);
+  library.Need("LiteRtCreateAccelerator", api.CreateAccelerator);
+  library.Need("LiteRtSetAcceleratorGetName", api.SetAcceleratorGetName);
+  library.Need("LiteRtSetAcceleratorGetHardwareSupport", api.SetAcceleratorGetHardwareSupport);
+  library.Need("LiteRtSetDelegateFunction", api.SetDelegateFunction);
+  library.Need("LiteRtWrapDelegate", api.WrapDelegate);
+  library.Need("LiteRtRegisterAccelerator", api.RegisterAccelerator);
   // Before this function came, several of the others took other arguments.
   void (*of_recent_versions)() = nullptr;
   library.Need("LiteRtCreateModelFromFd", of_recent_versions);

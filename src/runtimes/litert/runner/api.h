@@ -38,7 +38,12 @@ struct Event {
   int source;
 };
 
-inline constexpr int kCpuAccelerator = 1, kLockToRead = 0, kLockToWrite = 1;
+inline Status Checked(Code code) {
+  if (code == 0) return {};
+  return Error{"status " + std::to_string(code), "", Fault::kRuntime};
+}
+
+inline constexpr int kCpuAccelerator = 1, kLockToWrite = 1;
 
 struct Api {
   static Result<Api> Load(const std::string& path);
@@ -47,20 +52,20 @@ struct Api {
   struct Side {
     Code (*Count)(Handle signature, std::size_t* count);
     Code (*Tensor)(Handle signature, std::size_t position, Handle* tensor);
-    Code (*Requirements)(Handle compiled, std::size_t signature, std::size_t position, Handle* out);
   };
 
   Side inputs;
   Side outputs;
   Code (*CreateEnvironment)(int options, const void* values, Handle* environment);
   Code (*CreateModelFromFile)(Handle environment, const char* path, Handle* model);
+  Code (*CreateModelFromBuffer)(Handle environment, const void* bytes, std::size_t size,
+                                Handle* model);
   Code (*GetNumModelSignatures)(Handle model, std::size_t* count);
   Code (*GetModelSignature)(Handle model, std::size_t position, Handle* signature);
   Code (*GetSignatureSubgraph)(Handle signature, Handle* subgraph);
   Code (*GetModelSubgraph)(Handle model, std::size_t position, Handle* subgraph);
   Code (*GetSubgraphInput)(Handle subgraph, std::size_t position, Handle* tensor);
-  Code (*GetNumSubgraphOutputs)(Handle subgraph, std::size_t* count);
-  Code (*GetSubgraphOutput)(Handle subgraph, std::size_t position, Handle* tensor);
+  Code (*GetTensorIndex)(Handle tensor, std::uint32_t* position);
   Code (*GetRankedTensorType)(Handle tensor, RankedType* type);
   Code (*CreateOptions)(Handle* options);
   Code (*SetOptionsHardwareAccelerators)(Handle options, int accelerators);
@@ -73,6 +78,10 @@ struct Api {
                                                   std::size_t rank);
   Code (*GetCompiledModelOutputTensorLayouts)(Handle compiled, std::size_t signature,
                                               std::size_t count, Layout* layouts, bool allocate);
+  Code (*GetCompiledModelInputBufferRequirements)(Handle compiled, std::size_t signature,
+                                                  std::size_t position, Handle* requirements);
+  Code (*CreateTensorBufferFromHostMemory)(const RankedType* type, void* memory, std::size_t size,
+                                           void (*release)(void*), Handle* buffer);
   Code (*CreateManagedTensorBufferFromRequirements)(Handle environment, const RankedType* type,
                                                     Handle requirements, Handle* buffer);
   Code (*GetTensorBufferSize)(Handle buffer, std::size_t* bytes);
@@ -86,6 +95,15 @@ struct Api {
   Code (*StopProfiler)(Handle profiler);
   Code (*GetNumProfilerEvents)(Handle profiler, int* count);
   Code (*GetProfilerEvents)(Handle profiler, int count, Event* events);
+  Code (*CreateAccelerator)(Handle* accelerator);
+  Code (*SetAcceleratorGetName)(Handle accelerator, Code (*get)(Handle, const char** name));
+  Code (*SetAcceleratorGetHardwareSupport)(Handle accelerator, Code (*get)(Handle, int* kinds));
+  Code (*SetDelegateFunction)(Handle accelerator,
+                              Code (*create)(Handle runtime, Handle environment, Handle accelerator,
+                                             Handle options, Handle* wrapper));
+  Code (*WrapDelegate)(void* delegate, void (*release)(void*), Handle* wrapper);
+  Code (*RegisterAccelerator)(Handle environment, Handle accelerator, void* data,
+                              void (*release)(void*));
 };
 
 }  // namespace opline::litert

@@ -5,7 +5,9 @@
 #include <filesystem>
 #include <map>
 
+#include "kit/layers/model_layers.h"
 #include "kit/runner/serve.h"
+#include "runtimes/litert/abi/properties.h"
 #include "runtimes/litert/runner/compiled_model.h"
 
 namespace opline::litert {
@@ -102,19 +104,19 @@ class Runner : public runner::Runtime {
     request_ = request;
     OPLINE_LET(model, CompiledModel::Create(api_, request, true));
     model_ = std::move(model);
-    OPLINE_TRY(CheckEvents());
+    OPLINE_LET(events, CheckedEvents());
     const int threads = std::max(request.threads, 1);
     id_ = opline_add_model(fs::path(request.model_path).filename().c_str(), "LiteRT",
                            version_.c_str());
     steps_ = std::make_unique<Steps>(id_);
-    opline_attach_graph(id_, OPLINE_GRAPH_ORIGINAL, runner::kLayersFormat, request.options.data(),
-                        request.options.size());
+    OPLINE_LET(file, MapFile(request.model_path));
+    hook::ModelLayers::AsRun(file.bytes(), WhatRan(events)).AttachTo(id_);
     opline_set_property(id_, "inputs", runner::InputsText(request.inputs).c_str());
     opline_set_property(id_, "backend", request.backend.c_str());
     opline_set_property(id_, "threads", std::to_string(threads).c_str());
     opline_set_property(id_, "timer", "built-in profiler");
-    if (model_->signatures() > 1)
-      opline_warn(id_, "of the model's signatures, only that of its first subgraph was run");
+    if (request.subgraph != 0)
+      opline_set_property(id_, kSubgraphProperty, std::to_string(request.subgraph).c_str());
     return Reply{.profiled_run_limit = INT32_MAX, .threads = threads};
   }
 
@@ -145,8 +147,18 @@ class Runner : public runner::Runtime {
   }
 
  private:
-  // Nothing promises their layout, or that our options were understood.
-  Status CheckEvents() {
+  hook::SeenRun WhatRan(std::span<const Event> events) const {
+    hook::SeenRun seen{request_.subgraph};
+    for (const LiveTensor& tensor : model_->tensors()) seen.shapes.push_back(tensor.shape());
+    for (const Event& event : events) {
+      if (event.type == Event::kOperator && event.subgraph == seen.subgraph)
+        seen.ran_alone.insert(static_cast<std::uint32_t>(event.index));
+    }
+    return seen;
+  }
+
+  // Of one more run. Nothing promises their layout, or that our options were understood.
+  Result<std::span<const Event>> CheckedEvents() {
     model_->StartProfiler();
     const auto begin_us = static_cast<std::uint64_t>(MonotonicNow().count() / 1000);
     OPLINE_TRY(model_->Run());
@@ -159,7 +171,7 @@ class Runner : public runner::Runtime {
       return event.type > 0 && (event.type & (event.type - 1)) == 0 &&
              (event.type > Event::kOperator || is_within);
     };
-    if (!events.empty() && std::all_of(events.begin(), events.end(), is_sound)) return {};
+    if (!events.empty() && std::all_of(events.begin(), events.end(), is_sound)) return events;
     return Error{"the profiler of this LiteRT does not work as opline expects",
                  "pip install 'ai-edge-litert==2.4.*'", Fault::kRuntime};
   }

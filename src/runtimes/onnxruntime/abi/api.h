@@ -64,6 +64,7 @@ struct OrtValue;
   X(65, GetTensorTypeAndShape, OrtStatus*(const OrtValue*, OrtTensorTypeAndShapeInfo**))           \
   X(76, AllocatorFree, OrtStatus*(OrtAllocator*, void*))                                           \
   X(78, GetAllocatorWithDefaultOptions, OrtStatus*(OrtAllocator**))                                \
+  X(82, CreateValue, OrtStatus*(const OrtValue* const*, size_t, int, OrtValue**))                  \
   X(85, KernelInfoGetAttribute_float, OrtStatus*(const OrtKernelInfo*, const char*, float*))       \
   X(86, KernelInfoGetAttribute_int64, OrtStatus*(const OrtKernelInfo*, const char*, int64_t*))     \
   X(87, KernelInfoGetAttribute_string,                                                             \
@@ -103,6 +104,7 @@ struct OrtValue;
   X(208, ReleaseCUDAProviderOptions, void(OrtCUDAProviderOptionsV2*))                              \
   X(216, SessionOptionsAppendExecutionProvider,                                                    \
     OrtStatus*(OrtSessionOptions*, const char*, const char* const*, const char* const*, size_t))   \
+  X(228, RegisterCustomOpsLibrary_V2, OrtStatus*(OrtSessionOptions*, const char*))                 \
   X(230, KernelInfo_GetInputCount, OrtStatus*(const OrtKernelInfo*, size_t*))                      \
   X(231, KernelInfo_GetOutputCount, OrtStatus*(const OrtKernelInfo*, size_t*))                     \
   X(233, KernelInfo_GetOutputName, OrtStatus*(const OrtKernelInfo*, size_t, char*, size_t*))       \

@@ -8,6 +8,7 @@
 #include "base/files.h"
 #include "base/strings.h"
 #include "kit/runner/serve.h"
+#include "models/onnx/bytes/ort_format.h"
 #include "models/onnx/bytes/schema.h"
 #include "models/onnx/bytes/skeleton.h"
 #include "models/onnx/bytes/unique_names.h"
@@ -26,6 +27,13 @@ std::ptrdiff_t CountThreads() {
 
 Error Explain(const Error& error, const std::string& doing, const std::string& hint) {
   return {"ONNX Runtime could not " + doing + ": " + error.what, hint, error.fault};
+}
+
+std::string HowToLoad(const Error& error, const Api& api) {
+  if (Contains(error.hint, "--custom-ops")) return error.hint;
+  if (Contains(error.what, "is not a registered function/op"))
+    return "if it is a custom operator, name its library with --custom-ops";
+  return "check that it loads in this version (" + api.version + ") without opline";
 }
 
 // Steps down from the best set-up until the runtime accepts one, and leaves `options` as that.
@@ -82,21 +90,22 @@ Result<ProfiledModel> ProfiledModel::Load(Runtime& runtime, const runner::LoadRe
   OPLINE_LET(own, runner::OptionsOf<RunnerOptions>(request));
   const bool is_edited = !request.edited_path.empty();
   OPLINE_LET(file, MapFile(is_edited ? request.edited_path : request.model_path));
-  const std::optional<onnx::RenamedModel> renamed = onnx::WithUniqueNodeNames(file.bytes());
+  const bool is_ort_format = onnx::IsOrtFormat(file.bytes());
+  const std::optional<onnx::RenamedModel> renamed =
+      is_ort_format ? std::nullopt : onnx::WithUniqueNodeNames(file.bytes());
   const fs::path scratch = request.scratch_directory;
   SessionOptions options{.model_path = request.model_path,
                          .model_bytes = renamed ? renamed->bytes : (is_edited ? file.bytes() : ""),
+                         .is_ort_format = is_ort_format,
                          .backend = request.backend,
                          .threads = request.threads,
+                         .operator_libraries = request.operator_libraries,
                          .optimization_level = own.optimization_level,
                          .profile_prefix = hook ? "" : scratch / "profile",
                          .optimized_path = hook ? "" : scratch / "optimized.onnx"};
   const std::ptrdiff_t threads_before = CountThreads();
   Result<Session> session = CreateSession(api, options, is_edited);
-  if (!session) {
-    return Explain(session.error(), "load the model",
-                   "check that it loads in this version (" + api.version + ") without opline");
-  }
+  if (!session) return Explain(session.error(), "load the model", HowToLoad(session.error(), api));
 
   const opline_id id = opline_add_model(fs::path(request.model_path).filename().c_str(),
                                         "onnxruntime", api.version.c_str());
@@ -124,9 +133,7 @@ Result<ProfiledModel> ProfiledModel::Load(Runtime& runtime, const runner::LoadRe
                 "some nodes share a name, so ONNX Runtime refuses this file as it is; a copy "
                 "with unique names was profiled");
   }
-  for (const runner::Input& input : request.inputs) {
-    OPLINE_TRY(model.session_.AddInput(input.name, input.data_type, input.shape, input.data));
-  }
+  OPLINE_TRY(model.session_.AddInputs(request.inputs));
   return model;
 }
 

@@ -72,8 +72,8 @@ Result<DispatchHook> FindAndCheckHook(Runtime& runtime, const std::filesystem::p
   OPLINE_LET(session,
              Session::Create(
                  api, {.model_bytes = model, .threads = 1, .profile_prefix = scratch / "probe"}));
-  OPLINE_TRY(session.AddInput("x", "float32", {kProbeElements},
-                              std::string(kProbeElements * sizeof(float), '\0')));
+  OPLINE_TRY(session.AddInputs(
+      {{"x", "float32", {kProbeElements}, std::string(kProbeElements * sizeof(float), '\0')}}));
   SessionSteps steps(runtime, {});
   steps.WantShapes();
   Watch watch(steps);

@@ -1,5 +1,7 @@
 #include "runtimes/onnxruntime/runner/session.h"
 
+#include <dlfcn.h>
+
 #include <cstring>
 #include <filesystem>
 
@@ -53,11 +55,39 @@ Status AppendBackend(const Api& api, OrtSessionOptions* options, const std::stri
   return append(backend + "ExecutionProvider");
 }
 
+// onnxruntime-extensions has its operators in a Python module, "NAME.cpython-311-ARCH.so". That
+// loads only where Python's symbols are, though its native operators call none of them.
+void LoadPythonFor(std::string_view library) {
+  library = library.substr(std::min(library.rfind(".cpython-3"), library.size()));
+  if (!RemovePrefix(library, ".cpython-3")) return;
+  const std::string minor(library.substr(0, library.find('-')));
+  dlopen(("libpython3." + minor + ".so.1.0").c_str(), RTLD_NOW | RTLD_GLOBAL);
+}
+
+Status AddOperators(const Api& api, OrtSessionOptions* options, const std::string& library) {
+  LoadPythonFor(library);
+  const Status added = api.Check(api.RegisterCustomOpsLibrary_V2(options, library.c_str()));
+  if (added) return {};
+  const std::string& what = added.error().what;
+  if (Contains(what, "undefined symbol: Py") || Contains(what, "undefined symbol: _Py")) {
+    return Error{what,
+                 "for --custom-ops a Python module needs its libpython in LD_LIBRARY_PATH; or "
+                 "profile your own program with 'opline record'"};
+  }
+  return Error{what,
+               "give --custom-ops a library that exports RegisterCustomOps, built for this "
+               "version or an older one"};
+}
+
 Status Configure(const Api& api, OrtSessionOptions* options, const SessionOptions& wanted) {
   const auto set = [&](const char* key, const std::string& value) {
     return api.Check(api.AddSessionConfigEntry(options, key, value.c_str()));
   };
   OPLINE_TRY(api.Check(api.SetIntraOpNumThreads(options, wanted.threads)));
+  for (const std::string& library : wanted.operator_libraries)
+    OPLINE_TRY(AddOperators(api, options, library));
+  // The file's name may not tell.
+  if (wanted.is_ort_format) OPLINE_TRY(set("session.load_model_format", "ORT"));
   if (wanted.optimization_level)
     OPLINE_TRY(
         api.Check(api.SetSessionGraphOptimizationLevel(options, *wanted.optimization_level)));
@@ -110,20 +140,45 @@ const char* Session::Keep(std::string name) {
   return names_.emplace_back(std::make_unique<std::string>(std::move(name)))->c_str();
 }
 
-Status Session::AddInput(const std::string& name, std::string_view data_type, const Shape& shape,
-                         const std::string& data) {
+Result<const OrtValue*> Session::MakeTensor(const runner::Input& input) {
   OrtValue* value = nullptr;
-  OPLINE_TRY(api_->Check(api_->CreateTensorAsOrtValue(api_->allocator, shape.data(), shape.size(),
-                                                      onnx::DataTypeCode(data_type), &value)));
-  inputs_.push_back(owned_inputs_.emplace_back(value, api_->ReleaseValue).get());
-  input_names_.push_back(Keep(name));
-  if (data_type == "string") {
-    const std::vector<const char*> texts(ElementCount(shape).value_or(0), data.c_str());
-    return api_->Check(api_->FillStringTensor(value, texts.data(), texts.size()));
+  OPLINE_TRY(api_->Check(
+      api_->CreateTensorAsOrtValue(api_->allocator, input.shape.data(), input.shape.size(),
+                                   onnx::DataTypeCode(input.data_type), &value)));
+  owned_inputs_.emplace_back(value, api_->ReleaseValue);
+  if (input.data_type == "string") {
+    std::vector<const char*> texts;
+    texts.reserve(input.texts.size());
+    for (const std::string& text : input.texts) texts.push_back(text.c_str());
+    OPLINE_TRY(api_->Check(api_->FillStringTensor(value, texts.data(), texts.size())));
+  } else if (!input.data.empty()) {
+    void* elements = nullptr;
+    OPLINE_TRY(api_->Check(api_->GetTensorMutableData(value, &elements)));
+    std::memcpy(elements, input.data.data(), input.data.size());
   }
-  void* elements = nullptr;
-  OPLINE_TRY(api_->Check(api_->GetTensorMutableData(value, &elements)));
-  if (!data.empty()) std::memcpy(elements, data.data(), data.size());
+  return value;
+}
+
+Status Session::AddInputs(const std::vector<runner::Input>& inputs) {
+  constexpr int kSequenceType = 2;  // Of ONNXType.
+  std::vector<const OrtValue*> tensors;
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    OPLINE_LET(tensor, MakeTensor(inputs[i]));
+    const std::string& sequence = inputs[i].sequence;
+    if (sequence.empty()) {
+      inputs_.push_back(tensor);
+      input_names_.push_back(Keep(inputs[i].name));
+      continue;
+    }
+    tensors.push_back(tensor);
+    if (i + 1 < inputs.size() && inputs[i + 1].sequence == sequence) continue;
+    OrtValue* whole = nullptr;
+    OPLINE_TRY(
+        api_->Check(api_->CreateValue(tensors.data(), tensors.size(), kSequenceType, &whole)));
+    inputs_.push_back(owned_inputs_.emplace_back(whole, api_->ReleaseValue).get());
+    input_names_.push_back(Keep(sequence));
+    tensors.clear();
+  }
   return {};
 }
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/tensor_type.h"
+#include "kit/runner/protocol.h"
 #include "runtimes/onnxruntime/abi/api.h"
 #include "runtimes/onnxruntime/abi/trace/trace.h"
 
@@ -14,8 +15,10 @@ namespace opline::onnxruntime {
 struct SessionOptions {
   std::string model_path;
   std::string_view model_bytes;  // Loaded instead of the file, if given.
-  std::string backend = "CPU";   // As Api::Backends spells it.
+  bool is_ort_format = false;
+  std::string backend = "CPU";  // As Api::Backends spells it.
   int threads = 0;
+  std::vector<std::string> operator_libraries;
   std::optional<int> optimization_level;
   std::string profile_prefix;  // Switches the built-in profiler on.
   std::string optimized_path;  // Where to save the executed graph. Weights are not saved.
@@ -26,8 +29,8 @@ class Session {
  public:
   static Result<Session> Create(const Api& api, const SessionOptions& options);
 
-  Status AddInput(const std::string& name, std::string_view data_type, const Shape& shape,
-                  const std::string& data);
+  // The tensors of a sequence must be neighbours.
+  Status AddInputs(const std::vector<runner::Input>& inputs);
   // The outputs are held until DropOutputs, so that freeing them is no part of the run.
   Status Run();
   // An output that is no tensor has an empty type.
@@ -41,6 +44,7 @@ class Session {
   Session(const Api& api, OrtSession* session)
       : api_(&api), session_(session, api.ReleaseSession) {}
   const char* Keep(std::string name);
+  Result<const OrtValue*> MakeTensor(const runner::Input& input);
 
   const Api* api_;
   Owned<OrtSession> session_;

@@ -7,6 +7,7 @@
 #include "base/proto.h"
 #include "base/strings.h"
 #include "models/onnx/bytes/input_edits.h"
+#include "models/onnx/bytes/ort_format.h"
 #include "runtimes/onnxruntime/abi/options.h"
 #include "runtimes/onnxruntime/tune/fed_weights.h"
 
@@ -29,6 +30,7 @@ MaybeEdited WithAdvice(std::optional<std::string> bytes, std::string advice) {
 
 Result<MaybeEdited> RemoveWeightsFromInputs(const ModelFile& file, std::string_view bytes,
                                             std::span<const runner::Input> inputs) {
+  if (onnx::IsOrtFormat(bytes)) return MaybeEdited();
   OPLINE_LET(graph, file.ReadLayers());
   std::set<std::string> weights = WeightsAmongInputs(graph);
   for (const std::string& name : onnx::InitializersOfZeros(bytes)) weights.erase(name);
@@ -40,9 +42,11 @@ Result<MaybeEdited> RemoveWeightsFromInputs(const ModelFile& file, std::string_v
 
 Result<MaybeEdited> FixDimensions(const ModelFile& /*file*/, std::string_view bytes,
                                   std::span<const runner::Input> inputs) {
+  if (onnx::IsOrtFormat(bytes)) return MaybeEdited();
   std::map<std::string, Shape> shapes;
   std::string described;
   for (const runner::Input& input : inputs) {
+    if (!input.sequence.empty()) continue;
     shapes[input.name] = input.shape;
     described += " " + input.name + "=" + ShapeText(input.shape);
   }

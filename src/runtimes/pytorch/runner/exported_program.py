@@ -84,6 +84,7 @@ class Refusal(Exception):
 class Runner:
     def __init__(self) -> None:
         self.given: list[Given] = []
+        self.definitions: list[Any] = []  # An operator lasts only as long as its Library does.
 
     def open(self) -> None:
         """Importing torch takes seconds, and `opline doctor` needs only its version."""
@@ -97,6 +98,14 @@ class Runner:
         self.given.append(
             Given(bytearray(ctypes.string_at(data, size)), shape[:rank], is_synthetic)
         )
+
+    def add_operators(self, path: bytes) -> None:
+        import torch
+
+        if path.endswith(b".py"):
+            self.definitions.append(runpy.run_path(os.fsdecode(path)))
+        else:
+            torch.ops.load_library(os.fsdecode(path))
 
     def load(self, path: bytes, threads: int) -> None:
         import torch
@@ -176,13 +185,15 @@ def main() -> None:
         "--shape sets a size that follows from another"
     )
     version = (
-        "name the PyTorch that exported it with --runtime-lib; if it needs other packages, "
-        "profile a program that runs it with 'opline record'"
+        "name the PyTorch that exported it with --runtime-lib, and what defines its custom "
+        "operators with --custom-ops; or profile a program that runs it with 'opline record'"
     )
+    operators = "give --custom-ops a library built for this PyTorch, or a .py file"
     tensor = c_void_p, c_size_t, POINTER(c_int64), c_size_t, c_bool
     driver.opline_runner_serve(
         callback(runner.open, "be found", "name its libtorch_cpu.so with --runtime-lib"),
         callback(runner.add_input, "take an input", "choose smaller sizes", *tensor),
+        callback(runner.add_operators, "load the custom operators", operators, c_char_p),
         callback(runner.load, "load the model", version, c_char_p, c_int),
         callback(runner.restore_inputs, "restore the inputs", sizes),
         callback(runner.run, "run the model", sizes),

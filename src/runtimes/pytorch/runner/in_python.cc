@@ -11,6 +11,7 @@ struct Script {
   void (*open)();
   void (*add_input)(const char* data, std::size_t size, const std::int64_t* shape, std::size_t rank,
                     bool is_synthetic);
+  void (*add_operators)(const char* path);
   void (*load)(const char* path, int threads);
   void (*restore_inputs)();
   void (*run)();
@@ -54,6 +55,10 @@ class Runner : public runner::Runtime {
       script_.add_input(input.data.data(), input.data.size(), input.shape.data(),
                         input.shape.size(), input.is_synthetic);
     }
+    for (const std::string& library : request.operator_libraries) {
+      script_.add_operators(library.c_str());
+      OPLINE_TRY(TakeFailure());
+    }
     script_.load(request.model_path.c_str(), request.threads);
     return TakeReply();
   }
@@ -84,11 +89,12 @@ class Runner : public runner::Runtime {
 
 OPLINE_FOR_PYTHON void opline_runner_serve(decltype(Script::open) open,
                                            decltype(Script::add_input) add_input,
+                                           decltype(Script::add_operators) add_operators,
                                            decltype(Script::load) load,
                                            decltype(Script::restore_inputs) restore_inputs,
                                            decltype(Script::run) run,
                                            decltype(Script::compute_outputs) compute_outputs) {
-  Runner runtime({open, add_input, load, restore_inputs, run, compute_outputs});
+  Runner runtime({open, add_input, add_operators, load, restore_inputs, run, compute_outputs});
   runner::Serve(runtime);
 }
 

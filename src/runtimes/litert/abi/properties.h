@@ -1,0 +1,8 @@
+#pragma once
+
+namespace opline::litert {
+
+// A property of the model: the subgraph that the runner ran, if that is not the first.
+inline constexpr const char* kSubgraphProperty = "subgraph";
+
+}  // namespace opline::litert
