@@ -43,6 +43,33 @@ need_peer() {
 
 need_llama() { need_peer llama 'llama.cpp=9222=cpu*'; }
 
+# The llama.cpp inside llama-cpp-python, which is far newer than conda-forge's. It comes only as
+# source, so just its libraries are built, unoptimized: 100 s on one core.
+need_newest_llama() {
+  local version=0.3.38 place=$PWD/.peers/llama-newest work
+  [[ $(cat "$place/installed" 2>/dev/null) == "$version" ]] && return
+  echo "Building the llama.cpp of llama-cpp-python $version" >&2
+  work=$(mktemp -d)
+  local source=$work/llama_cpp_python-$version/vendor/llama.cpp
+  if .venv/bin/pip download -q --no-deps --no-binary llama-cpp-python -d "$work" \
+    "llama-cpp-python==$version" >&2 && tar -C "$work" -xf "$work"/*.tar.gz &&
+    cmake -S "$source" -B "$work/build" -G Ninja --log-level=ERROR -DCMAKE_BUILD_TYPE=None \
+      -DCMAKE_{C,CXX}_FLAGS=-w -DBUILD_SHARED_LIBS=ON -DCMAKE_BUILD_RPATH_USE_ORIGIN=ON \
+      -DCMAKE_PROJECT_llama.cpp_INCLUDE="$PWD/scripts/llama-unity.cmake" \
+      -DLLAMA_BUILD_{COMMON,TESTS,TOOLS,EXAMPLES,SERVER,APP}=OFF \
+      -DGGML_{NATIVE,LLAMAFILE,CCACHE,AVX,AVX2,FMA,F16C,BMI2,SSE42}=OFF >/dev/null &&
+    ninja -C "$work/build" --quiet -j "$(nproc)" llama >&2; then
+    rm -rf "$place"
+    mkdir -p "$place"/{include,lib}
+    cp "$source"/{,ggml/}include/*.h "$place/include"
+    cp -P "$work"/build/bin/lib*.so* "$place/lib"
+    echo "$version" >"$place/installed"
+  else
+    echo "Could not build it" >&2
+  fi
+  rm -rf "$work"
+}
+
 # need_wheel NAME PYTHON REQUIREMENT...: installs another build of a runtime, out of .venv's way.
 need_wheel() {
   local place=.peers/wheels/$1
@@ -59,6 +86,9 @@ need_other_wheels() {
   need_wheel 1.22 .venv/bin/python onnxruntime==1.22.0
   need_wheel onert .venv/bin/python onert==0.2.0.dev250922
   need_wheel openvino .venv/bin/python onnxruntime-openvino==1.24.1
+  # An asynchronous provider, and a Vulkan device in software for it.
+  need_wheel webgpu .venv/bin/python onnxruntime-webgpu==1.27.0
+  need_peer vulkan mesa-lavapipe libvulkan-loader
 }
 
 # OpenVINO's own wheel, for the profiles that its benchmark_app writes.

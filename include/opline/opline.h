@@ -310,6 +310,22 @@ OPLINE_API void opline_report_run(opline_id model, opline_id phase, uint32_t fla
                                   int64_t begin_ns, int64_t end_ns, const opline_timed_step* steps,
                                   size_t step_count) OPLINE_OR();
 
+typedef struct opline_timed_kernel {
+  size_t step; /* The position among the run's steps of the one that launched it, or SIZE_MAX. */
+  opline_id name;
+  opline_id device;
+  int64_t begin_ns;
+  int64_t end_ns;
+} opline_timed_kernel;
+
+/* opline_report_run with the work that a device did for it. The run's latency lasts at least until
+ * its last kernel has ended. */
+OPLINE_API void opline_report_device_run(opline_id model, opline_id phase, uint32_t flags,
+                                         int64_t begin_ns, int64_t end_ns,
+                                         const opline_timed_step* steps, size_t step_count,
+                                         const opline_timed_kernel* kernels, size_t kernel_count)
+    OPLINE_OR();
+
 /* ---- Listeners. One is called at a time: on a thread of the library's, or in a flush. ---- */
 
 enum {

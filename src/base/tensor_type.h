@@ -33,13 +33,14 @@ inline std::optional<std::int64_t> ElementCount(const Shape& shape) {
 
 // For each value of a type that ggml stores in blocks, with their scales.
 inline std::optional<double> BitsInGgmlBlock(std::string_view type) {
-  constexpr std::array<std::pair<std::string_view, double>, 23> kBits = {
+  constexpr std::array<std::pair<std::string_view, double>, 27> kBits = {
       {{"q4_0", 4.5},       {"q4_1", 5},        {"q5_0", 5.5},     {"q5_1", 6},
        {"q8_0", 8.5},       {"q2_K", 2.625},    {"q3_K", 3.4375},  {"q4_K", 4.5},
        {"q5_K", 5.5},       {"q6_K", 6.5625},   {"iq1_s", 1.5625}, {"iq1_m", 1.75},
        {"iq2_xxs", 2.0625}, {"iq2_xs", 2.3125}, {"iq2_s", 2.5625}, {"iq3_xxs", 3.0625},
        {"iq3_s", 3.4375},   {"iq4_nl", 4.5},    {"iq4_xs", 4.25},  {"tq1_0", 1.6875},
-       {"tq2_0", 2.0625},   {"mxfp4", 4.25},    {"nvfp4", 4.5}}};
+       {"tq2_0", 2.0625},   {"mxfp4", 4.25},    {"nvfp4", 4.5},    {"q1_0", 1.125},
+       {"q2_0", 2.25},      {"q8_1", 9},        {"q8_K", 9.125}}};
   for (const auto& [name, bits] : kBits) {
     if (name == type) return bits;
   }

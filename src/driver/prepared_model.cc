@@ -163,6 +163,9 @@ Result<runner::Reply> PreparedModel::Load(Collector& collector,
   OPLINE_TRY(start());
   OPLINE_LET(backend, ChooseBackend(request.backend, runtime(), runner->runtime(), option_prefix));
   request.backend = backend;
+  if (const auto why_no_hook = runtime().run->backends.why_no_hook) {
+    if (const char* why = why_no_hook(backend)) request.why_no_hook = why;
+  }
   const SelfCheck* check = runtime().run->self_check;
   if (check != nullptr && !request.why_no_hook) request.why_no_hook = runner->CheckHook(*check);
   if (StopSignals::count() > 0) return Error{"interrupted", "", Fault::kInterrupted};

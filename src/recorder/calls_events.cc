@@ -14,10 +14,31 @@ using format::Tag;
 std::uint64_t Bits(std::int64_t value) { return static_cast<std::uint64_t>(value); }
 std::uint64_t Bits(const void* address) { return reinterpret_cast<std::uintptr_t>(address); }
 
+// Its token ties it to the step or run that is open at `time_ns`.
+void AddKernel(const opline_timed_kernel& kernel, std::int64_t time_ns,
+               std::vector<format::Event>& events) {
+  const opline_token token = thread::NextToken();
+  events.push_back({time_ns, token, Tag(EventKind::kToken, 1)});
+  const auto duration = static_cast<std::int64_t>(Bits(kernel.end_ns) - Bits(kernel.begin_ns));
+  for (const std::int64_t value :
+       std::array<std::int64_t, 4>{token, kernel.device, kernel.begin_ns, duration})
+    events.push_back({value, kernel.name, Tag(EventKind::kArgument)});
+  events.push_back(
+      {time_ns, kernel.name, Tag(EventKind::kDeviceKernel, format::kLaunchByHostClock)});
+}
+
 // The events that the run would have left had it been timed live. Nothing outlasts what it is in.
 std::vector<format::Event> RunEvents(opline_id phase, format::Event begin, format::Event end,
-                                     std::span<const opline_timed_step> steps) {
+                                     std::span<const opline_timed_step> steps,
+                                     std::span<const opline_timed_kernel> given) {
+  std::vector<opline_timed_kernel> kernels(given.begin(), given.end());
+  std::stable_sort(kernels.begin(), kernels.end(),
+                   [](const auto& a, const auto& b) { return a.step < b.step; });
   std::vector<format::Event> events = {{phase, begin.id, Tag(EventKind::kArgument)}, begin};
+  for (const opline_timed_kernel& kernel : kernels) {
+    if (kernel.step >= steps.size()) AddKernel(kernel, begin.time_ns, events);
+  }
+  auto kernel = kernels.begin();
   end.time_ns = std::max(end.time_ns, begin.time_ns);
   std::vector<format::Event> ends = {end};
   for (const opline_timed_step& step : steps) {
@@ -27,6 +48,9 @@ std::vector<format::Event> RunEvents(opline_id phase, format::Event begin, forma
     const std::int64_t latest = ends.back().time_ns;
     const std::int64_t first = std::clamp(step.begin_ns, events.back().time_ns, latest);
     events.push_back({first, step.step, Tag(EventKind::kStepBegin)});
+    const auto position = static_cast<std::size_t>(&step - steps.data());
+    for (; kernel != kernels.end() && kernel->step == position; ++kernel)
+      AddKernel(*kernel, first, events);
     ends.push_back({std::clamp(step.end_ns, first, latest), step.step, Tag(EventKind::kStepEnd)});
   }
   events.insert(events.end(), ends.rbegin(), ends.rend());
@@ -150,13 +174,19 @@ void annotate(opline_id name) noexcept { thread::Write(EventKind::kAnnotation, n
 
 void report_run(opline_id model, opline_id phase, uint32_t flags, int64_t begin_ns, int64_t end_ns,
                 const opline_timed_step* steps, size_t step_count) noexcept {
+  report_device_run(model, phase, flags, begin_ns, end_ns, steps, step_count, nullptr, 0);
+}
+
+void report_device_run(opline_id model, opline_id phase, uint32_t flags, int64_t begin_ns,
+                       int64_t end_ns, const opline_timed_step* steps, size_t step_count,
+                       const opline_timed_kernel* kernels, size_t kernel_count) noexcept {
   if (opline_internal_on() == 0) return;
   Guarded([&] {
     if (!thread::IsSampled(model, phase, flags, Process::Get().thread_settings().sample_every))
       return;
     Process::Get().Report(RunEvents(phase, {begin_ns, model, thread::RunBeginTag(flags)},
                                     {end_ns, model, Tag(EventKind::kRunEnd)},
-                                    Items(steps, step_count)));
+                                    Items(steps, step_count), Items(kernels, kernel_count)));
   });
 }
 

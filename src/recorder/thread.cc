@@ -140,11 +140,6 @@ std::uint32_t MeterRuns(State& state, int change) {
   return state.meter.works() ? format::kRunMetered : 0;
 }
 
-opline_token NextToken() {
-  static std::atomic<std::uint32_t> next = 0;
-  return next.fetch_add(1, std::memory_order_relaxed) % (kUnsampledBit - 2) + 1;
-}
-
 // Instruments start before the clock is read and stop after it, so their cost is not the step's.
 void MeasureStep(State& state, EventKind kind, opline_id step) {
   const opline_id ending =
@@ -159,6 +154,11 @@ void MeasureStep(State& state, EventKind kind, opline_id step) {
 }
 
 }  // namespace
+
+opline_token NextToken() noexcept {
+  static std::atomic<std::uint32_t> next = 0;
+  return next.fetch_add(1, std::memory_order_relaxed) % (kUnsampledBit - 2) + 1;
+}
 
 RingWriter* Writer() noexcept {
   State* state = Ready();

@@ -21,6 +21,8 @@ void CloseRun(opline_token run, bool failed) noexcept;
 void EnterRun(opline_token run) noexcept;
 void LeaveRun() noexcept;
 opline_id CurrentModel() noexcept;
+// A number for a token, which the caller puts in a stream itself.
+opline_token NextToken() noexcept;
 opline_token NewToken(bool for_launch) noexcept;
 void BeginKernel(opline_token token, opline_id name) noexcept;
 void EndKernel(opline_id name) noexcept;

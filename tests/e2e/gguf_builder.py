@@ -6,9 +6,9 @@ import numpy as np
 VOCABULARY = 3 + 256
 
 
-def llama(path, blocks=2, width=256, kind="F16", experts=0):
+def llama(path, blocks=2, width=256, kind="F16", experts=0, **options):
     hidden = 3 * width
-    writer = gguf.GGUFWriter(path, "llama")
+    writer = gguf.GGUFWriter(path, "llama", **options)
     writer.add_block_count(blocks)
     writer.add_context_length(4096)
     writer.add_embedding_length(width)

@@ -126,7 +126,7 @@ def test_rows_by_role_block_and_thread(prefix, model, file):
         assert row["host_ns"] + row["wait_ns"] <= result["accounting"]["wall_ns"]
 
 
-@pytest.mark.parametrize("kind", ["Q4_0", "Q4_K", "Q6_K", "IQ4_XS"])
+@pytest.mark.parametrize("kind", ["Q1_0", "Q4_0", "Q4_K", "Q6_K", "IQ4_XS"])
 def test_the_bytes_of_quantized_weights(prefix, model, file, tmp_path, kind):
     quantized = tmp_path / "quantized.gguf"
     assert alone(prefix / "bin/llama-quantize", "--pure", model, quantized, kind).returncode == 0
@@ -143,11 +143,45 @@ def test_the_bytes_of_quantized_weights(prefix, model, file, tmp_path, kind):
     }
 
 
-def test_experts_have_no_guessed_traffic(prefix, file, tmp_path):
-    text = generate(prefix, file, llama(tmp_path / "experts.gguf", experts=4), prompt=0)
-    row = row_named(report(file), "blk.0/feed-forward/ffn_up_exps")
-    assert (row["flops"], row["weight_bytes"]) == (2 * 2 * 768 * 256, None)
-    assert "reading weights" not in text
+@pytest.mark.parametrize("flags", [[], ["--no-hook"]])
+def test_only_the_experts_in_use_are_read(prefix, file, tmp_path, flags):
+    """A token uses 2 of the 4. The 64 of a prompt use them all."""
+    text = generate(prefix, file, llama(tmp_path / "experts.gguf", experts=4), *flags)
+    assert "reading weights" in text
+    for phase, tokens, experts in [("decode", 1, 2), ("prefill", 64, 4)]:
+        row = row_named(report(file, "--phase", phase), "blk.0/feed-forward/ffn_up_exps")
+        assert row["flops"] == tokens * 2 * 2 * 768 * 256
+        assert row["weight_bytes"] == experts * 768 * 256 * 2
+        role = row_named(report(file, "--phase", phase, "--by", "role"), "feed-forward")
+        assert role["flops"] > 0 and role["bytes"] > 0
+
+
+def flash_attention(file, phase):
+    rows = report(file, "--phase", phase)["rows"]
+    (row,) = [r for r in rows if r["type"] == "FLASH_ATTN_EXT" and r["name"].startswith("blk.0/")]
+    return row
+
+
+@pytest.mark.parametrize("flags", [[], ["--no-hook"]])
+def test_flash_attention_costs_only_the_keys_that_are_not_masked(prefix, model, file, flags):
+    """The cache is padded to 256 keys. There are 4 heads of 64."""
+    generate(prefix, file, model, *flags, prompt=20, decode=8)
+    for phase, queries, keys, pairs in [("prefill", 20, 20, 210), ("decode", 1, 24.5, 24.5)]:
+        row = flash_attention(file, phase)
+        assert row["flops"] == pytest.approx(pairs * 4 * (2 * 2 * 64 + 5))
+        mask = queries * 256 * 2
+        assert row["bytes"] == pytest.approx(2 * queries * 256 * 4 + 2 * keys * 256 * 2 + mask)
+        role = row_named(report(file, "--phase", phase, "--by", "role"), "attention")
+        assert role["flops"] > row["flops"] and role["bytes"] > role["weight_bytes"] > 0
+
+
+def test_a_long_generation_has_the_cost_of_its_attention_in_few_steps(prefix, model, file):
+    flags = ["-t", 1, "-p", 0, "-n", 400, "-r", 1, "-fa", 1]
+    record(file, *program(prefix, "llama-bench"), "-m", model, *flags, "--no-warmup")
+    row = flash_attention(file, "decode")
+    mean_keys = (2 + 400) / 2  # The first token is warm-up.
+    assert row["flops"] == pytest.approx(mean_keys * 4 * (2 * 2 * 64 + 5), rel=0.002)
+    assert len(row["steps"]) < 160
 
 
 @unsanitized_only

@@ -204,3 +204,44 @@ def test_branches_that_share_names_keep_their_own_times(path):
     calls = {row["id"]: row["calls"] for row in report(file, *options, "--warmup", 0)["rows"]}
     assert (calls["1:0"], calls["2:0"]) == (calls["1:1"], calls["2:1"])
     assert calls["1:0"] + calls["2:0"] == 40
+
+
+def test_nodes_without_a_name_or_an_index_go_by_their_order(path):
+    """As versions of 2019 wrote them."""
+    net, y = Net(x=[64, 64]), "x"
+    for width in (64, 512):
+        y = net.op("Sin", "", net.op("MatMul", "", y, net.weight(64, width)))
+    file, options = profile(net.save(path), shape=(64, 64))
+    expected = [durations(file, "MatMul")[64, width] for width in (64, 512)]
+    events = json.loads(file.read_text())
+    for event in events:
+        if event["cat"] == "Node":
+            event.update(name="_kernel_time", args={"op_name": event["args"]["op_name"]})
+    file.write_text(json.dumps(events))
+    result = report(file, "--warmup", 0)
+    assert [row["calls"] for row in result["rows"]] == [4] * 4
+    assert [row_named(result, f"unnamed MatMul #{n}")["total_ns"] for n in (1, 2)] == expected
+    linked = report(file, *options, "--warmup", 0)
+    assert [row_named(linked, f"MatMul#{index}")["total_ns"] for index in (0, 2)] == expected
+
+
+@pytest.mark.parametrize(
+    ("change", "warning"),
+    [
+        ({"ts": 0, "dur": 0}, "1 event left out, for impossible times"),
+        ({"dur": 17 * 10**14}, "1 event left out, for impossible times"),
+        ({"ts": 17 * 10**14}, "1 event left out, for impossible times"),
+        ({"cat": "Npu"}, "1 unknown event of category 'Npu' left out"),
+        ({"name": "conv_device_time"}, "1 unknown event of category 'Node' left out"),
+    ],
+)
+def test_an_event_that_is_not_used_is_counted(files, change, warning):
+    whole = report(files[0], "--warmup", 0)
+    events = json.loads(files[0].read_text())
+    event = [one for one in events if one["cat"] == "Node"][-2]
+    lost = 1000 * event["dur"]
+    event.update(change)
+    files[0].write_text(json.dumps(events))
+    result = report(files[0], "--warmup", 0)
+    assert whole["complete"] and not result["complete"] and warning in result["warnings"][0]
+    assert result["accounting"]["unmapped_ns"] == whole["accounting"]["unmapped_ns"] - lost

@@ -417,3 +417,17 @@ def test_a_session_for_each_request_does_not_flood_the_terminal(python, file, pa
     text = opline("report", file).stdout
     assert text.count("Latency") == 10 and "2 cheaper tables not shown" in text
     assert opline("report", file, "--top", 0).stdout.count("Latency") == 12
+
+
+def test_steps_outside_any_known_call_are_warned_of(python, cnn):
+    """The method under our wrapper stands for an entry point of a later version."""
+    body = """
+        session = ort.InferenceSession(path, options)
+        session.run(None, feed)
+        session.run(None, feed)
+        run = type(session._sess).run
+        wrapped = getattr(run, "__self__", None)
+        run = wrapped[0] if isinstance(wrapped, tuple) else run
+        run(session._sess, [session.get_outputs()[0].name], feed, None)"""
+    (warning,) = python(cnn, body)["warnings"]
+    assert "outside the sessions and calls that opline knows" in warning

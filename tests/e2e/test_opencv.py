@@ -172,3 +172,9 @@ def test_a_model_from_a_pipe(file, program, path, tmp_path):
     with subprocess.Popen(["cp", ending_in_relu(path), pipe]):
         record(file, program, pipe, 32, 1)
     assert row_named(report(file), "first")["calls"] == 1
+
+
+def test_a_layer_that_runs_outside_its_network_is_warned_of(file, program, tmp_path):
+    (tmp_path / "net.prototxt").write_text(PROTOTXT + 'layer { name: "act" type: "TanH" bottom: "scores" top: "act" }')
+    result = recorded(file, program, tmp_path / "net.prototxt", 32, 3, "alone:act", "alone:act")
+    assert sum("outside Net::forward" in warning for warning in result["warnings"]) == 1

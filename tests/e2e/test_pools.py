@@ -64,6 +64,23 @@ def test_a_region_with_tasks_has_no_busy_times(file, pool):
     assert (tasks["jobs"], tasks["workers_ns"], tasks["imbalance"]) == (5, None, None)
 
 
+@pytest.mark.parametrize("pool", ["GNU OpenMP", "LLVM OpenMP"])
+def test_waiting_for_ones_turn_is_no_work(file, pool):
+    """Counted as work, the wait would make the two threads even."""
+    recorded(file, build(pool), "ordered")
+    assert job(report(file, "--by", "kernel"), "Ordered")["imbalance"] > 1.2
+
+
+@pytest.mark.parametrize("pool", ["GNU OpenMP", "LLVM OpenMP"])
+def test_a_region_that_stays_on_its_thread_is_one_job(file, pool):
+    """Three have a false `if`, and one asks for one thread."""
+    recorded(file, build(pool), "alone")
+    rows = report(file, "--by", "kernel")["rows"]
+    assert all(row["name"].startswith("Conditional") and len(row["threads"]) == 1 for row in rows)
+    assert sum(row["jobs"] for row in rows) == 4
+    assert sum(row["workers_ns"] for row in rows) >= 80_000_000
+
+
 @unsanitized_only
 def test_a_job_inside_another_pools_job_is_part_of_that_one(file):
     """The two hooks are libraries of their own, and must still know of each other's jobs."""

@@ -1,6 +1,6 @@
 opline_library(onnxruntime_trace
-  SOURCES abi/trace/digit_groups.cc abi/trace/event_reader.cc abi/trace/trace.cc
-          abi/trace/trace_builder.cc
+  SOURCES abi/trace/digit_groups.cc abi/trace/event_reader.cc abi/trace/queued_kernels.cc
+          abi/trace/trace.cc abi/trace/trace_builder.cc
   USES opline_base)
 # The part of the hook that the runner has built in.
 opline_library(onnxruntime_hook

@@ -20,6 +20,10 @@ std::string_view RespellBackend(std::string_view typed) {
   return typed;
 }
 
+const char* WhyNoHook(std::string_view backend) {
+  return backend == "WebGpu" ? "only it has the times of WebGPU's kernels" : nullptr;
+}
+
 Status Resolve(const link::ModelSteps& subject) {
   subject.model.inputs_override_weights = subject.model.graph.inputs_override_initializers;
   return {};
@@ -30,17 +34,18 @@ constexpr SelfCheck kSelfCheck{
     .subject = "dispatch hook",
     .if_passed = "agrees with the built-in profiler",
     .if_failed = "the built-in profiler will be used; Microsoft's wheel from PyPI has the hook"};
-constexpr RunSupport kRun{.formats = kFormats,
-                          .library = {.file = "libonnxruntime.so",
-                                      .variable = "ORT_DYLIB_PATH",
-                                      .package = "onnxruntime",
-                                      .subfolder = "capi",
-                                      .how_to_install = "'pip install onnxruntime'",
-                                      .claims_other_names = true},
-                          .backends = {.respell = RespellBackend, .vary_by_build = true},
-                          .loads_operator_libraries = true,
-                          .self_check = &kSelfCheck,
-                          .remedies = &kRemedies};
+constexpr RunSupport kRun{
+    .formats = kFormats,
+    .library = {.file = "libonnxruntime.so",
+                .variable = "ORT_DYLIB_PATH",
+                .package = "onnxruntime",
+                .subfolder = "capi",
+                .how_to_install = "'pip install onnxruntime'",
+                .claims_other_names = true},
+    .backends = {.respell = RespellBackend, .vary_by_build = true, .why_no_hook = WhyNoHook},
+    .loads_operator_libraries = true,
+    .self_check = &kSelfCheck,
+    .remedies = &kRemedies};
 
 using enum BackendClass;
 // OpenVINO's provider may run on any device, so its class is unknown.

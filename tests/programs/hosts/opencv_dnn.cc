@@ -1,7 +1,7 @@
 //   opencv_dnn MODEL SIZE ACTION...
 //
 // The input is 1x3xSIZExSIZE. An action is "opencl", "cpu", "bad-input", "extend", "to:LAYER",
-// "keep:LAYER" or a number of runs.
+// "keep:LAYER", "alone:LAYER" or a number of runs.
 #include <opencv2/dnn.hpp>
 
 #include <cstddef>
@@ -43,6 +43,9 @@ int main(int argc, char** argv) {
     } else if (action.rfind("keep:", 0) == 0) {
       std::vector<cv::Mat> outputs;
       net.forward(outputs, std::vector{action.substr(5), net.getLayerNames().back()});
+    } else if (action.rfind("alone:", 0) == 0) {
+      std::vector<cv::Mat> values = {cv::Mat({1, 3, size, size}, CV_32F, cv::Scalar(0.5))}, none;
+      net.getLayer(action.substr(6))->forward(values, values, none);
     } else if (action.rfind("to:", 0) == 0) {
       run(3, action.substr(3));
     } else {

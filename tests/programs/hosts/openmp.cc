@@ -53,7 +53,26 @@
   DoItem(0, true);
 }
 
+// The second item has nothing to do but wait for its turn.
+[[gnu::noinline]] void Ordered() {
+#pragma omp parallel for ordered num_threads(2) schedule(static, 1)
+  for (int item = 0; item < 2; ++item) {
+#pragma omp ordered
+    for (int i = 0; i < 10; ++i) DoItem(item, false);
+  }
+}
+
+[[gnu::noinline]] void Conditional(bool is_parallel, int threads) {
+#pragma omp parallel num_threads(threads) if (is_parallel)
+  DoItem(0, true);
+}
+
 int main(int argc, char** argv) {
+  if (argc > 1 && argv[1] == std::string("ordered")) return Ordered(), 0;
+  if (argc > 1 && argv[1] == std::string("alone")) {
+    for (int round = 0; round < 3; ++round) Conditional(argc > 2, argc);
+    return Conditional(argc > 1, argc - 1), 0;
+  }
   if (argc > 1) return Nested(std::stoi(argv[1])), 0;
   for (int round = 0; round < 5; ++round) {
     Even();

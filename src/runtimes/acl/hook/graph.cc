@@ -7,6 +7,7 @@
 #include "kit/hook/environment.h"
 #include "kit/hook/redirect.h"
 #include "kit/hook/run.h"
+#include "kit/hook/stray_steps.h"
 #include "runtimes/acl/hook/fusions.h"
 #include "runtimes/acl/hook/scheduler.h"
 
@@ -203,6 +204,10 @@ const GraphModel::Known* NodeOf(const Task& task) {
 }
 
 void RunTask(hook::Next<void(const Task*)> next, const Task* task) {
+  if (g_working == nullptr)
+    hook::WarnOfStrayStep(
+        "Compute Library ran nodes outside the graphs that opline knows, and they are not "
+        "recorded");
   hook::StepChain step;
   if (const GraphModel::Known* known = NodeOf(*task)) step.Begin(known->step);
   next(task);

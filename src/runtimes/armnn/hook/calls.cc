@@ -5,6 +5,7 @@
 
 #include "kit/hook/classes.h"
 #include "kit/hook/host_string.h"
+#include "kit/hook/stray_steps.h"
 #include "runtimes/armnn/abi/owned.h"
 #include "runtimes/armnn/hook/network.h"
 #include "runtimes/armnn/hook/sources.h"
@@ -58,11 +59,14 @@ void Forget(const auto& is_gone) {
 constinit thread_local Inference* g_inference = nullptr;
 
 void Execute(hook::Next<void(hook::Word, hook::Word)> next, hook::Word workload, hook::Word data) {
-  if (g_inference == nullptr) return next(workload, data);
-  g_inference->Execute(workload, [&] { next(workload, data); });
+  if (g_inference != nullptr) return g_inference->Execute(workload, [&] { next(workload, data); });
+  hook::WarnOfStrayStep(
+      "Arm NN ran workloads outside the calls that opline knows, and they are not recorded");
+  next(workload, data);
 }
 
 int RunNetwork(const std::shared_ptr<Network>& network, const auto& run) {
+  const hook::KnownCall call;
   if (!network || opline_is_recording() == 0) return run();
   Inference inference(*network);
   const hook::Assigned current(g_inference, &inference);
@@ -141,6 +145,7 @@ int Load(hook::Next<int(Word, int*, Owned*, Word, Word)> next, Word runtime, int
   // Its overloads call each other.
   if (g_is_in_load) return next(runtime, id, optimized, a, b);
   const hook::Assigned in_load(g_is_in_load, true);
+  const hook::KnownCall call;
   const Layout& layout = TheLayout();
   const auto source = TakeSourceOf(optimized->object);
   const auto network =

@@ -15,6 +15,7 @@ using Handle = void*;
 // Read it only if the library `has_known_tensors`.
 struct Tensor {
   static constexpr std::int32_t kMustBeComputed = 16;
+  static constexpr int kFloat = 0, kHalf = 1, kInt32 = 26;
 
   int type;
   Handle buffer;
@@ -70,6 +71,7 @@ struct Api {
   const char* (*get_name)(const Tensor* tensor);
   const char* (*op_desc)(const Tensor* tensor);
   const char* (*type_name)(int type);
+  std::size_t (*row_size)(int type, std::int64_t elements);
   bool (*is_empty)(const Tensor* tensor);
   const Tensor** (*graph_nodes)(Handle graph);
   int (*graph_n_nodes)(Handle graph);

@@ -7,6 +7,7 @@
 #include "kit/hook/lock.h"
 #include "kit/hook/pools/job.h"
 #include "kit/hook/redirect.h"
+#include "kit/hook/stray_steps.h"
 #include "runtimes/llama/hook/attach.h"
 #include "runtimes/llama/hook/run.h"
 #include "runtimes/llama/hook/team.h"
@@ -86,6 +87,7 @@ class GraphRun {
     const bool is_cpu = name == std::string_view("CPU");
     if (uses_callback_) {
       const hook::Job::Ignore ignored(is_cpu);
+      if (is_cpu && nodes.back().has_cost_by_values) PlaceByValues(nodes.back(), name);
       BeginStep(nodes.back(), name);
       return next(backend, split);
     }
@@ -109,6 +111,7 @@ class GraphRun {
                                    [&](const Node& one) { return one.tensor == tensor; });
     if (node == on_cpu_.end()) return;
     node->began = true;
+    if (node->has_cost_by_values) PlaceByValues(*node, cpu_);
     open_ != nullptr ? opline_step_next(node->step) : opline_step_begin(node->step);
     open_ = &*node;
     on_cpu_ = {node + 1, on_cpu_.end()};
@@ -137,6 +140,11 @@ class GraphRun {
 
   void Prepare(Node& node, const char* backend) {
     if (node.variant == nullptr || node.variant->backend != backend) model_.Place(node, backend);
+  }
+
+  // Just as the node begins on the CPU, when its inputs are there to be read.
+  void PlaceByValues(Node& node, const char* backend) {
+    model_.PlaceTouching(node, backend, touched_.Count(node.partial, *node.tensor));
   }
 
   void BeginStep(Node& node, const char* backend) {
@@ -170,12 +178,13 @@ class GraphRun {
   int ComputeOnCpu(const Compute& next, Handle backend, Handle split, std::span<Node> nodes,
                    const char* name) {
     for (Node& node : nodes) {
-      Prepare(node, name);
+      if (!node.has_cost_by_values) Prepare(node, name);
       node.began = false;
     }
     const hook::Job::Ignore ignored(true);
     const TeamWork team;
     on_cpu_ = nodes;
+    cpu_ = name;
     const int status = next(backend, split);
     on_cpu_ = {};
     EndStep();
@@ -204,6 +213,8 @@ class GraphRun {
   std::shared_ptr<Plan> plan_;
   std::span<Node> rest_;    // Of the plan.
   std::span<Node> on_cpu_;  // What is left of the current split.
+  const char* cpu_ = "";    // The name of that split's backend.
+  TouchCounter touched_;
   Node* open_ = nullptr;
   bool uses_callback_ = false;
   ProgramsCallback programs_;
@@ -213,7 +224,14 @@ class GraphRun {
 // Outside llama.cpp, each graph is a run.
 int WithGraph(const Compute& next, Handle owner, Handle graph, const auto& compute) {
   std::optional<Run> own;
-  if (Run::ShouldRecord()) own.emplace(*FindModel(owner, "ggml"), 0, 0);
+  // A recording may begin in the middle of a batch.
+  if (Run::ShouldRecord() && !hook::KnownCall::IsOpen()) {
+    if (ExpectsBatches())
+      hook::WarnOfStrayStep(
+          "graphs were computed outside llama_decode, llama_encode and llama_process, so each is a "
+          "run of the model 'ggml', without a phase or tokens");
+    own.emplace(*FindModel(owner, "ggml"), 0, 0);
+  }
   if (Run::Current() == nullptr) return next(owner, graph);
   GraphRun running(*Run::Current(), graph);
   return compute(running);

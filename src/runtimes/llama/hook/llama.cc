@@ -2,13 +2,14 @@
 #include "runtimes/llama/abi/llama.h"
 
 #include <algorithm>
-#include <bit>
+#include <cstdio>
 #include <filesystem>
-#include <set>
 
 #include "kit/hook/lock.h"
 #include "kit/hook/redirect.h"
+#include "kit/hook/stray_steps.h"
 #include "runtimes/llama/hook/attach.h"
+#include "runtimes/llama/hook/batches.h"
 #include "runtimes/llama/hook/run.h"
 
 namespace opline::llama {
@@ -25,6 +26,9 @@ struct Llama {
   // These may be null.
   Handle (*get_memory)(Handle context);
   std::int32_t (*memory_seq_pos_max)(Handle memory, std::int32_t sequence);
+  const void* (*model_get_vocab)(const void* model);
+  std::int32_t (*vocab_bos)(const void* vocabulary);
+  std::int32_t (*vocab_eos)(const void* vocabulary);
 };
 
 constinit thread_local bool g_warms_up = false;
@@ -44,57 +48,97 @@ void Free(hook::Next<void(Handle)> next, Handle context) {
   next(context);
 }
 
-// Decoding adds one token to each sequence, however many there are.
-bool IsDecoding(const Batch& batch) {
-  if (batch.count == 1) return true;
-  if (batch.sequences == nullptr) return false;
-  std::set<std::int32_t> sequences;
-  return std::all_of(
-      batch.sequences, batch.sequences + batch.count,
-      [&](const std::int32_t* of_token) { return sequences.insert(*of_token).second; });
-}
-
 // The tokens before the batch's first, or before the furthest of those that it decodes.
-std::optional<std::int64_t> ContextOf(const Llama& api, Handle context, const Batch& batch,
-                                      bool decodes) {
-  if (batch.positions != nullptr)
-    return *std::max_element(batch.positions, batch.positions + (decodes ? batch.count : 1));
+std::optional<std::int64_t> ContextOf(const Llama& api, Handle context, const BatchSummary& batch) {
+  if (batch.first_position)
+    return batch.has_one_for_each_sequence ? batch.furthest_position : batch.first_position;
   if (api.get_memory == nullptr || api.memory_seq_pos_max == nullptr) return std::nullopt;
   Handle memory = api.get_memory(context);
-  const std::int32_t sequence = batch.sequences != nullptr ? **batch.sequences : 0;
-  return memory != nullptr && sequence == 0 ? std::optional(api.memory_seq_pos_max(memory, 0) + 1)
-                                            : std::nullopt;
+  return memory != nullptr && batch.first_sequence == 0
+             ? std::optional(api.memory_seq_pos_max(memory, 0) + 1)
+             : std::nullopt;
 }
 
-template <bool kEncodes>
-std::int32_t Process(hook::Next<std::int32_t(Handle, Batch)> next, Handle context, Batch batch) {
+// Builds without llama_set_warmup do not announce it. Their programs warm up on an empty text: just
+// the tokens for its beginning and its end.
+bool IsEmptyText(const Llama& api, Handle context, const BatchSummary& batch) {
+  if (batch.first_position != 0 || api.model_get_vocab == nullptr || api.vocab_bos == nullptr ||
+      api.vocab_eos == nullptr)
+    return false;
+  const void* vocabulary = api.model_get_vocab(api.get_model(context));
+  const std::int32_t first = api.vocab_bos(vocabulary), last = api.vocab_eos(vocabulary);
+  return last >= 0 &&
+         batch.pair_of_tokens == (first >= 0 ? std::vector{first, last} : std::vector{last});
+}
+
+std::int32_t RunBatch(const Llama& api, Handle context, bool encodes, const auto& summarize,
+                      const auto& process) {
   static const opline_id kPrefill = opline_name(llama::kPrefill),
                          kDecode = opline_name(llama::kDecode), kEncode = opline_name("encode");
-  const Llama& api = *next.helper<Llama>();
-  Model* model = Run::ShouldRecord() && batch.count > 0
-                     ? FindModel(api.get_model(context), llama::kRuntime)
-                     : nullptr;
-  if (model == nullptr) return next(context, batch);
+  if (!Run::ShouldRecord()) {
+    const hook::KnownCall call;
+    return process();
+  }
+  const BatchSummary batch = summarize();
+  Model* model = batch.count > 0 ? FindModel(api.get_model(context), llama::kRuntime) : nullptr;
+  if (model == nullptr) return process();
 
-  const bool decodes = !kEncodes && IsDecoding(batch);
+  const bool decodes = !encodes && batch.has_one_for_each_sequence;
   model->NoteContext(decodes, SerialOf(context),
                      batch.count == 1 ? api.n_threads(context) : api.n_threads_batch(context));
-  const std::int64_t before = kEncodes ? -1 : ContextOf(api, context, batch, decodes).value_or(-1);
-  Run run(*model, kEncodes ? kEncode : (decodes ? kDecode : kPrefill),
-          g_warms_up ? OPLINE_RUN_WARMUP : 0);
+  const std::int64_t before = encodes ? -1 : ContextOf(api, context, batch).value_or(-1);
+  Run run(*model, encodes ? kEncode : (decodes ? kDecode : kPrefill),
+          g_warms_up || IsEmptyText(api, context, batch) ? OPLINE_RUN_WARMUP : 0);
   opline_run_items(batch.count, before);
-  const std::int32_t status = next(context, batch);
+  const std::int32_t status = process();
   // Otherwise a token would seem to take only as long as queueing it.
   if (run.has_queued_work) api.synchronize(context);
   run.failed = run.failed || status != 0;
   return status;
 }
 
+template <bool kEncodes>
+std::int32_t Process(hook::Next<std::int32_t(Handle, Batch)> next, Handle context, Batch batch) {
+  return RunBatch(
+      *next.helper<Llama>(), context, kEncodes, [&] { return Summarize(batch); },
+      [&] { return next(context, batch); });
+}
+
+std::int32_t ProcessOpaque(hook::Next<std::int32_t(Handle, int, Handle)> next, Handle context,
+                           int type, Handle batch) {
+  constexpr int kEncode = 0, kDecode = 1;
+  if (type != kEncode && type != kDecode) return next(context, type, batch);
+  return RunBatch(
+      *next.helper<Llama>(), context, type == kEncode, [&] { return SummarizeOpaque(batch); },
+      [&] { return next(context, type, batch); });
+}
+
+const void* NamedAfter(const std::filesystem::path& path, const void* model) {
+  NameModel(model, path.filename());
+  return model;
+}
+
 const void* Load(hook::Next<const void*(const char*, llama::Parameters)> next, const char* path,
                  llama::Parameters parameters) {
   const void* model = next(path, parameters);
-  if (model != nullptr) NameModel(model, std::filesystem::path(path).filename());
-  return model;
+  return model != nullptr ? NamedAfter(path, model) : nullptr;
+}
+
+const void* LoadSplits(hook::Next<const void*(const char**, std::size_t, llama::Parameters)> next,
+                       const char** paths, std::size_t count, llama::Parameters parameters) {
+  const void* model = next(paths, count, parameters);
+  return model != nullptr ? NamedAfter(paths[0], model) : nullptr;
+}
+
+const void* LoadOpenFile(hook::Next<const void*(std::FILE*, llama::Parameters)> next,
+                         std::FILE* file, llama::Parameters parameters) {
+  const void* model = next(file, parameters);
+  if (model == nullptr) return nullptr;
+  std::error_code ignored;
+  std::string path =
+      std::filesystem::read_symlink("/proc/self/fd/" + std::to_string(fileno(file)), ignored);
+  if (path.ends_with(" (deleted)")) path.erase(path.rfind(' '));
+  return NamedAfter(path, model);
 }
 
 void FreeModel(hook::Next<void(Handle)> next, Handle model) {
@@ -110,7 +154,10 @@ void SetWarmup(hook::Next<void(Handle, bool)> next, Handle context, bool warms_u
 }  // namespace
 
 void AttachLlama(const hook::Library& library) {
-  if (!hook::OffersUnhooked(library, "llama_decode")) return;
+  if (!hook::OffersUnhooked(library, "llama_decode") &&
+      !hook::OffersUnhooked(library, "llama_process"))
+    return;
+  ExpectBatches();
   Llama api{};
   const auto find = [&]<typename Function>(const char* name, Function*& function) {
     function = reinterpret_cast<Function*>(library.Find(name));
@@ -119,6 +166,9 @@ void AttachLlama(const hook::Library& library) {
 
   find("llama_get_memory", api.get_memory);
   find("llama_memory_seq_pos_max", api.memory_seq_pos_max);
+  find("llama_model_get_vocab", api.model_get_vocab);
+  find("llama_vocab_bos", api.vocab_bos);
+  find("llama_vocab_eos", api.vocab_eos);
   if (!find("llama_get_model", api.get_model) || !find("llama_synchronize", api.synchronize) ||
       !find("llama_n_threads", api.n_threads) ||
       !find("llama_n_threads_batch", api.n_threads_batch))
@@ -129,11 +179,15 @@ void AttachLlama(const hook::Library& library) {
   hook::Redirects redirects(library);
   redirects.Add<Process<false>>("llama_decode", kept);
   redirects.Add<Process<true>>("llama_encode", kept);
+  redirects.Add<ProcessOpaque>("llama_process", kept);
+  WatchOpaqueBatches(redirects);
   redirects.Add<Free>("llama_free");
   redirects.Add<FreeModel>("llama_model_free");
   redirects.Add<SetWarmup>("llama_set_warmup");
   for (const char* name : {"llama_model_load_from_file", "llama_load_model_from_file"})
     redirects.Add<Load>(name);
+  redirects.Add<LoadSplits>("llama_model_load_from_splits");
+  redirects.Add<LoadOpenFile>("llama_model_load_from_file_ptr");
 }
 
 }  // namespace opline::llama

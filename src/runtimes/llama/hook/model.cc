@@ -11,7 +11,7 @@ namespace opline::llama {
 namespace {
 
 // A server sees prompts of every length. Beyond these, a layer's steps have no shapes.
-constexpr std::size_t kMostVariants = 256, kMostPlans = 64;
+constexpr std::size_t kMostVariants = 256, kMostVariantsByValues = 1024, kMostPlans = 64;
 
 bool IsView(std::string_view op) {
   return IsOneOf(op, {"NONE", "VIEW", "RESHAPE", "PERMUTE", "TRANSPOSE"});
@@ -65,8 +65,9 @@ std::string_view Model::WeightName(const Tensor* tensor) const {
 
 TensorType Model::TypeOf(const Tensor* tensor) const {
   static const std::map<std::string_view, std::string_view> kUsualNames = {
-      {"f16", "float16"}, {"f32", "float32"}, {"f64", "float64"}, {"bf16", "bfloat16"},
-      {"i8", "int8"},     {"i16", "int16"},   {"i32", "int32"},   {"i64", "int64"}};
+      {"f16", "float16"},   {"f32", "float32"}, {"f64", "float64"},
+      {"bf16", "bfloat16"}, {"i8", "int8"},     {"i16", "int16"},
+      {"i32", "int32"},     {"i64", "int64"},   {"f8_e4m3", "float8_e4m3fn"}};
   std::string_view type = api_.type_name(tensor->type);
   if (const auto usual = kUsualNames.find(type); usual != kUsualNames.end()) type = usual->second;
   // An activation keeps its rank when there is only one token.
@@ -133,8 +134,10 @@ std::shared_ptr<Plan> Model::MakePlan(std::span<const Tensor* const> nodes) {
     Layer& layer = layers_[name.text];
     producers[node] = &layer;
     if (layer.id == 0) layer = AddLayer(node, name, producers);
-    if (!api_.is_empty(node) && (!has_marks || is_marked(node)))
-      plan->nodes.push_back({node, &layer});
+    if (api_.is_empty(node) || (has_marks && !is_marked(node))) continue;
+    const Partial partial = reads_tensors_ ? PartialOf(op) : Partial::kNo;
+    plan->nodes.push_back(
+        {node, &layer, partial, partial != Partial::kNo && !TouchedByShapes(partial, *node)});
   }
   return plan;
 }
@@ -181,22 +184,39 @@ void Model::Describe(Variant& variant, std::uint32_t flags) const {
   for (const Layer* layer : variant.layers) layers.push_back(layer->id);
   for (const TensorType& type : variant.tensors) tensors.push_back(ForSdk(type));
   const std::size_t outputs = std::min<std::size_t>(tensors.size(), 1);
-  const opline_step_info info{.size = sizeof(info),
-                              .name = variant.layers.front()->name.c_str(),
-                              .type = variant.layers.front()->type.c_str(),
-                              .backend = variant.backend,
-                              .layers = layers.data(),
-                              .layer_count = layers.size(),
-                              .flags = flags,
-                              .inputs = tensors.data() + outputs,
-                              .input_count = tensors.size() - outputs,
-                              .outputs = tensors.data(),
-                              .output_count = outputs};
+  const opline_step_info info{
+      .size = sizeof(info),
+      .name = variant.layers.front()->name.c_str(),
+      .type = variant.layers.front()->type.c_str(),
+      .backend = variant.backend,
+      .layers = layers.data(),
+      .layer_count = layers.size(),
+      .flags = flags,
+      .inputs = tensors.data() + outputs,
+      .input_count = tensors.size() - outputs,
+      .outputs = tensors.data(),
+      .output_count = outputs,
+      .cost = variant.cost && layers.size() == 1 ? &*variant.cost : nullptr};
   if (variant.id != 0) return opline_update_step(id_, variant.id, &info);
   variant.id = opline_add_step(id_, &info);
 }
 
 void Model::Place(Plan::Node& node, const char* backend, std::span<const Plan::Node> queued) {
+  node.variant = &VariantOf(node, backend, queued, TouchedByShapes(node.partial, *node.tensor));
+  node.step = node.variant->id;
+}
+
+void Model::PlaceTouching(Plan::Node& node, const char* backend, std::optional<Touched> touched) {
+  if (!touched) return Place(node, backend);
+  if (node.by_touched.size() == kMostVariantsByValues) node.by_touched.clear();
+  Variant*& known = node.by_touched[*touched];
+  if (known == nullptr) known = &VariantOf(node, backend, {}, touched);
+  node.variant = known;
+  node.step = known->id;
+}
+
+Variant& Model::VariantOf(const Plan::Node& node, const char* backend,
+                          std::span<const Plan::Node> queued, std::optional<Touched> touched) {
   const hook::Lock<Model> lock;
   Variant wanted{0, backend, {node.layer}, {}};
   for (std::size_t i = 1; i < queued.size(); ++i) wanted.layers.push_back(queued[i].layer);
@@ -206,17 +226,22 @@ void Model::Place(Plan::Node& node, const char* backend, std::span<const Plan::N
     const TensorType& type = wanted.tensors.emplace_back(TypeOf(tensor));
     key += " " + type.data_type + ShapeText(type.shape.value_or(Shape()));
   }
-  if (!queued.empty() || (node.layer->variants == kMostVariants && !variants_.contains(key))) {
+  if (touched) {
+    key += " " + std::to_string(touched->rows) + " " + std::to_string(touched->pairs);
+    wanted.cost = CostOf(api_, node.partial, *node.tensor, *touched);
+  }
+  const std::size_t most = node.has_cost_by_values ? kMostVariantsByValues : kMostVariants;
+  if (!queued.empty() || (node.layer->variants >= most && !variants_.contains(key))) {
     key = plain;
     wanted.tensors.clear();
+    wanted.cost.reset();
   }
   const auto [entry, is_new] = variants_.try_emplace(key, std::move(wanted));
   if (is_new) {
-    node.layer->variants = std::min(node.layer->variants + 1, kMostVariants);
+    ++node.layer->variants;
     Describe(entry->second, queued.empty() ? 0 : OPLINE_STEP_LAUNCH_ONLY);
   }
-  node.variant = &entry->second;
-  node.step = entry->second.id;
+  return entry->second;
 }
 
 void Model::Fuse(const Plan::Node& node, const Plan::Node& fused) {

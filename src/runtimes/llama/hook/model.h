@@ -12,6 +12,7 @@
 #include "base/tensor_type.h"
 #include "runtimes/llama/hook/abi.h"
 #include "runtimes/llama/hook/names.h"
+#include "runtimes/llama/hook/partial_reads.h"
 
 namespace opline::llama {
 
@@ -27,7 +28,8 @@ struct Variant {
   opline_id id = 0;
   const char* backend = "";
   std::vector<const Layer*> layers;
-  std::vector<TensorType> tensors;  // The output, then the inputs.
+  std::vector<TensorType> tensors;    // The output, then the inputs.
+  std::optional<opline_cost> cost{};  // Where shapes do not tell.
 };
 
 // The nodes of a graph that do work, in order. Only the thread that runs the graph uses it.
@@ -35,6 +37,9 @@ struct Plan {
   struct Node {
     const Tensor* tensor;
     Layer* layer;
+    Partial partial;
+    bool has_cost_by_values;
+    std::map<Touched, Variant*> by_touched{};  // On the CPU.
     opline_id step = 0;
     Variant* variant = nullptr;
     bool began = false;
@@ -58,6 +63,8 @@ class Model {
   std::shared_ptr<Plan> PlanOf(Handle graph);
   // Gives the node its step. With `queued`, which begin with it, the step only queues them all.
   void Place(Plan::Node& node, const char* backend, std::span<const Plan::Node> queued = {});
+  // The same for this execution of a node whose cost depends on values.
+  void PlaceTouching(Plan::Node& node, const char* backend, std::optional<Touched> touched);
   // The node's step turned out to do the work of `fused` too.
   void Fuse(const Plan::Node& node, const Plan::Node& fused);
 
@@ -71,6 +78,8 @@ class Model {
   std::vector<const Tensor*> TensorsOf(const Tensor* node) const;
   TensorType TypeOf(const Tensor* tensor) const;
   std::string_view WeightName(const Tensor* tensor) const;
+  Variant& VariantOf(const Plan::Node& node, const char* backend,
+                     std::span<const Plan::Node> queued, std::optional<Touched> touched);
   void Describe(Variant& variant, std::uint32_t flags) const;
 
   const Api& api_;

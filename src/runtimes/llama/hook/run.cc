@@ -15,12 +15,17 @@ struct Known {
 struct KnownModels : std::map<const void*, Known> {};
 
 constinit std::atomic<const Api*> g_api = nullptr;
+constinit std::atomic<bool> g_expects_batches = false;
 constinit thread_local Run* g_run = nullptr;
 constinit thread_local Control g_control;
 
 }  // namespace
 
 Control& ControlOfThisThread() { return g_control; }
+
+void ExpectBatches() { g_expects_batches = true; }
+
+bool ExpectsBatches() { return g_expects_batches; }
 
 const Api* HookedApi() { return g_api; }
 

@@ -27,6 +27,10 @@ class [[nodiscard]] Run {
   bool has_queued_work = false;  // On a device.
 };
 
+// Once llama.cpp is loaded, a graph should be part of one of its batches.
+void ExpectBatches();
+bool ExpectsBatches();
+
 // Null before ggml has been hooked.
 const Api* HookedApi();
 void SetHookedApi(const Api& api);

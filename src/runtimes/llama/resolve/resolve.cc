@@ -35,7 +35,7 @@ Status Resolve(const link::ModelSteps& subject) {
   model.shapes_by_step = model.has_weight_formats = true;
   for (const StepId id : subject.steps) {
     Step& step = subject.profile.steps[id];
-    if (step.kind == StepKind::kLayer) step.work = WorkOfStep(model.graph, step);
+    if (step.kind == StepKind::kLayer && !step.work) step.work = WorkOfStep(model.graph, step);
   }
   return {};
 }

@@ -1,5 +1,7 @@
 #include "runtimes/llama/resolve/step_work.h"
 
+#include <cmath>
+
 #include "base/strings.h"
 #include "graph/arithmetic.h"
 #include "graph/layer_costs.h"
@@ -10,8 +12,14 @@ namespace {
 
 Arithmetic OwnArithmetic(std::string_view type, const LayerSizes& sizes) {
   if (IsOneOf(type, {"MUL_MAT", "MUL_MAT_ID"})) return {sizes.Out() * sizes.Extent(0, -1)};
-  if (type == "GEGLU") return Arithmetic{0, 5, 1} * sizes.Out();
+  if (type.starts_with("GEGLU")) return Arithmetic{0, 5, 1} * sizes.Out();
   if (type == "SWIGLU") return Arithmetic{0, 3, 1} * sizes.Out();
+  // These two also clamp both halves.
+  if (IsOneOf(type, {"SWIGLU_OAI", "SWIGLU_CLAMP"})) return Arithmetic{0, 6, 1} * sizes.Out();
+  if (IsOneOf(type, {"REGLU", "CLAMP"})) return Arithmetic{0, 2} * sizes.Out();
+  // The comparisons that rank a token's experts.
+  if (type == "ARGSORT") return {0, sizes.In(0) * std::ceil(std::log2(sizes.Extent(0, -1)))};
+  if (type == "TOP_K") return {0, sizes.In(0)};
   return Arithmetic() * (type == "SET_ROWS" ? sizes.Out() : kUnknownSize);
 }
 

@@ -5,6 +5,7 @@
 
 #include "kit/hook/input_shapes.h"
 #include "kit/hook/redirect.h"
+#include "kit/hook/stray_steps.h"
 #include "kit/hook/symbols.h"
 #include "runtimes/onert/abi/api.h"
 #include "runtimes/onert/hook/observer.h"
@@ -130,6 +131,7 @@ class [[nodiscard]] SessionRun {
 };
 
 int Infer(Call next, Word handle, Word a, Word b) {
+  const hook::KnownCall call;
   const std::shared_ptr<Session> session = opline_is_recording() != 0 ? SessionOf(handle) : nullptr;
   if (!session) return next(handle, a, b);
   ReadInputs(handle, *session);
@@ -143,6 +145,7 @@ int Infer(Call next, Word handle, Word a, Word b) {
 constinit thread_local const std::shared_ptr<Session>* g_calling = nullptr;
 
 int Delegate(Call next, Word handle, Word a, Word b) {
+  const hook::KnownCall call;
   const std::shared_ptr<Session> session = SessionOf(handle);
   if (session) ReadInputs(handle, *session);
   const hook::Assigned calling(g_calling, session ? &session : nullptr);
@@ -157,7 +160,9 @@ void StartThread(Next<void(Word)> next, Word execution) {
 void Execute(Next<void(Word)> next, Word execution) {
   if (g_running != nullptr || g_calling != nullptr) return next(execution);
   const auto handed = hook::Shared<Sessions>()->handed_over.extract(execution);
-  if (!handed || opline_is_recording() == 0) return next(execution);
+  if (!handed) return next(execution);
+  const hook::KnownCall call;
+  if (opline_is_recording() == 0) return next(execution);
   SessionRun run(*handed.mapped());
   next(execution);
   run.Succeed();
@@ -170,6 +175,9 @@ using Walk = Next<void(Word, Word, Word)>;
 template <Pass kPass, Order kOrder>
 void Observe(Walk next, Word executor, Word observee, Word more) {
   Session* session = g_running;
+  if (session == nullptr)
+    hook::WarnOfStrayStep(
+        "ONE ran operations outside the calls that opline knows, and they are not recorded");
   if (session != nullptr && !Observer::CanJoin(observee))
     session->GiveUpSteps("its observers are not in a list");
   Executor* steps = session != nullptr ? session->ExecutorAt(executor, kPass) : nullptr;

@@ -3,6 +3,7 @@
 #include <opline/opline.hpp>
 
 #include "kit/hook/lock.h"
+#include "kit/hook/stray_steps.h"
 #include "kit/hook/virtual_table.h"
 #include "kit/hook/wrap.h"
 #include "runtimes/onnxruntime/hook/describe.h"
@@ -106,7 +107,12 @@ struct Dispatch {
     const Execution execution{step, context};
     SessionSteps* session =
         g_watch != nullptr ? &g_watch->session_ : SessionSteps::OwnerOf(execution);
-    if (session == nullptr) return execute(step, context, b, c, d, e, f, g);
+    if (session == nullptr) {
+      hook::WarnOfStrayStep(
+          "ONNX Runtime ran steps outside the sessions and calls that opline knows, and they are "
+          "not recorded");
+      return execute(step, context, b, c, d, e, f, g);
+    }
     session->Identify(execution);
     std::optional<EnteredRunScope> in_callers_run;
     std::optional<Watch> for_this_step;

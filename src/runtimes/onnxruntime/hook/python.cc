@@ -7,6 +7,7 @@
 #include "kit/hook/lock.h"
 #include "kit/hook/python_script.h"
 #include "kit/hook/redirect.h"
+#include "kit/hook/stray_steps.h"
 #include "runtimes/onnxruntime/hook/attach.h"
 #include "runtimes/onnxruntime/hook/program_session.h"
 #include "runtimes/onnxruntime/hook/python_hook_source.h"
@@ -78,6 +79,7 @@ opline_id InputsOf(PyObject* given, PyObject* describe) {
 
 // It was made before the hook was there, and could not be found afterwards.
 PyObject* TimeUnknownSession(PyObject* method, PyObject* arguments) {
+  const hook::KnownCall call;
   if (opline_is_recording() == 0) return g_python.PyObject_CallObject(method, arguments);
   static const opline_id kModel = opline_add_model("(sessions made earlier)", "onnxruntime", "");
   static const opline_id kStep = [] {

@@ -8,6 +8,7 @@
 
 #include "base/strings.h"
 #include "kit/hook/lock.h"
+#include "runtimes/onnxruntime/abi/trace/step_names.h"
 #include "runtimes/onnxruntime/hook/describe.h"
 #include "runtimes/onnxruntime/hook/executed_model.h"
 #include "runtimes/onnxruntime/hook/frame.h"
@@ -32,8 +33,9 @@ std::string NameFromStep(SafeReader& memory, Execution execution) {
 TraceNode NodeOfStep(const LiveNode& node) {
   std::string_view backend = node.provider;
   RemoveSuffix(backend, "ExecutionProvider");
-  return {node.name.empty() ? node.type + "_" + std::to_string(node.index) : node.name, node.type,
-          std::string(backend), static_cast<std::int64_t>(node.index)};
+  return {
+      node.name.empty() ? NameByIndex(node.type, static_cast<std::int64_t>(node.index)) : node.name,
+      node.type, std::string(backend), static_cast<std::int64_t>(node.index)};
 }
 
 }  // namespace

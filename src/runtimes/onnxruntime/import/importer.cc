@@ -1,6 +1,7 @@
 #include "runtimes/onnxruntime/import/importer.h"
 
 #include <algorithm>
+#include <map>
 
 #include "base/strings.h"
 #include "kit/import/trace_events/spans.h"
@@ -30,6 +31,8 @@ class ProfileReader {
     if (trace.spans.empty() && damage.unreadable > 0)
       return Error{"none of its events is sound JSON with numbers for 'ts' and 'dur'",
                    "give the file as ONNX Runtime wrote it"};
+    if (trace.spans.empty() && trace.impossible_times > 0)
+      return Error{"all its steps have impossible times", "profile the model again"};
     if (trace.spans.empty())
       return Error{damage.cut_off ? "it is cut off before its first step" : "it holds no run",
                    "run the model before profiling ends, and copy the whole file"};
@@ -50,8 +53,11 @@ class ProfileReader {
     if (damage.events >= kProfilerEventLimit &&
         damage.events - providers_events_ <= kProfilerEventLimit)
       profile_.NoteLoss("ONNX Runtime stopped recording at its limit of a million events");
+    for (std::string& loss : LossesOf(trace)) profile_.NoteLoss(std::move(loss));
+    NoteUnused();
     AddTimeline(trace);
     PlaceKernels();
+    AddQueuedKernels(trace);
     return std::move(profile_);
   }
 
@@ -61,15 +67,21 @@ class ProfileReader {
                      event.arguments[kProvider]};
     const bool is_kernel = event.category == "Kernel";
     providers_events_ += is_kernel || event.category == "Api" ? 1 : 0;
-    if (!is_kernel && !ours.is_run() && !ours.is_node()) return;
+    const bool is_queued = ours.is_queued_kernel();
+    if (!is_kernel && !is_queued && !ours.is_run() && !ours.is_node()) return CountUnused(event);
     const auto span = event.Span();
-    if (!span || span->first < Nanos(0)) {
+    const bool has_times = span && span->first >= Nanos(0);
+    if (!has_times && !is_queued) {
       ++without_times_;
       return;
     }
-    if (is_kernel) return AddKernel(event, span->first, span->second);
-    const std::uint32_t node = builder_.Add(ours, span->first.count(), span->second.count(),
-                                            ParseNumber<std::uint32_t>(event.thread).value_or(0));
+    const std::optional<Times> times = builder_.IfPossible(
+        has_times ? std::optional(Times{span->first.count(), span->second.count()}) : std::nullopt);
+    if (is_queued) return builder_.AddQueuedKernel(event.name, times);
+    if (!times) return;
+    if (is_kernel) return AddKernel(event, Nanos(times->begin_ns), Nanos(times->end_ns));
+    const std::uint32_t node =
+        builder_.Add(ours, *times, ParseNumber<std::uint32_t>(event.thread).value_or(0));
     ++spans_;
     if (node == TraceSpan::kRun) return;
     if (node == nodes_.size()) {
@@ -86,6 +98,38 @@ class ProfileReader {
     for (const std::uint32_t key : seen.keys) latest_[key] = spans_ - 1;
   }
 
+  // The session's other events are its loading, or enclose the nodes. Fences are no work.
+  void CountUnused(const trace_events::Event& event) {
+    if (event.category == "Session" || event.phase == "M" ||
+        (event.category == "Node" &&
+         (event.name.ends_with("_fence_before") || event.name.ends_with("_fence_after"))))
+      return;
+    // Such calls of a driver are part of their node's time.
+    if (event.category == "Api" && event.thread != "-1") {
+      ++driver_calls_;
+      return;
+    }
+    constexpr std::size_t kMostCategories = 8;
+    const std::string label = "category '" + std::string(event.category) + "'";
+    ++unused_[unused_.size() < kMostCategories || unused_.contains(label) ? label
+                                                                          : "other categories"];
+  }
+
+  void NoteUnused() {
+    for (const auto& [label, count] : unused_)
+      profile_.NoteLoss(Count(count, "unknown event") + " of " + label + " left out");
+    if (driver_calls_ > 0)
+      profile_.warnings.push_back(Count(driver_calls_, "event") +
+                                  " of category 'Api' not shown: their time is in their nodes'");
+  }
+
+  NameId Name(std::string_view text) {
+    const NameId id{names_.Of(text) + 1};
+    if (static_cast<std::size_t>(id) == profile_.names.size())
+      profile_.names.Add(std::string(text));
+    return id;
+  }
+
   std::uint32_t Key(std::string_view name_or_type) {
     const std::uint32_t key = keys_.Of(name_or_type);
     latest_.resize(keys_.size());
@@ -94,16 +138,10 @@ class ProfileReader {
 
   // The runtime writes a node's kernels right after it. Older versions name only the node's type.
   void AddKernel(const trace_events::Event& event, Nanos begin, Nanos end) {
-    const auto name = [&](std::string_view text) {
-      const NameId id{names_.Of(text) + 1};
-      if (static_cast<std::size_t>(id) == profile_.names.size())
-        profile_.names.Add(std::string(text));
-      return id;
-    };
     profile_.held.kernels.push_back(
-        {.name = name(event.name),
-         .device = name("GPU"),
-         .queue = name("stream " + std::string(event.arguments[kStream])),
+        {.name = Name(event.name),
+         .device = Name("GPU"),
+         .queue = Name("stream " + std::string(event.arguments[kStream])),
          .begin = begin,
          .duration = end - begin});
     const std::string_view parent =
@@ -113,7 +151,8 @@ class ProfileReader {
 
   void AddTimeline(const Trace& trace) {
     TimelineBuilder::Lane& lane = timeline_.AddLane(0);
-    if (!launchers_.empty()) places_.resize(spans_);
+    const bool has_kernels = !launchers_.empty() || !trace.kernels.empty();
+    if (has_kernels) places_.resize(spans_);
     std::vector<const TraceSpan*> open;
     const auto close_to = [&](std::size_t depth) {
       for (; open.size() > depth; open.pop_back()) {
@@ -132,8 +171,8 @@ class ProfileReader {
         lane.BeginRun(Nanos(span.begin_ns), model_, kNoName, Run::Mark::kNone);
       } else {
         lane.BeginStep(Nanos(span.begin_ns), StepId{span.node});
-        if (!launchers_.empty()) places_[span.file_order] = lane.Current();
       }
+      if (has_kernels) places_[span.file_order] = lane.Current();
       open.push_back(&span);
     }
     close_to(0);
@@ -154,6 +193,19 @@ class ProfileReader {
       profile_.warnings.push_back(Count(outside, "kernel") + " outside any run left out");
   }
 
+  void AddQueuedKernels(const Trace& trace) {
+    for (const TraceKernel& kernel : trace.kernels) {
+      profile_.held.kernels.push_back(
+          {.name = Name(kernel.name),
+           .device = Name(kQueuedKernelsDevice),
+           .place = places_[trace.spans[kernel.step.value_or(kernel.run)].file_order],
+           .begin = Nanos(kernel.begin_ns),
+           .duration = Nanos(kernel.end_ns - kernel.begin_ns)});
+    }
+    if (const auto warning = WarningOfKernelsWithoutSteps(trace))
+      profile_.warnings.push_back(*warning);
+  }
+
   struct Seen {
     std::string inputs;
     std::string outputs;
@@ -168,6 +220,8 @@ class ProfileReader {
   std::uint32_t spans_ = 0;
   std::size_t without_times_ = 0;
   std::size_t providers_events_ = 0;
+  std::size_t driver_calls_ = 0;
+  std::map<std::string, std::size_t> unused_;
   trace_events::Interner names_;
   trace_events::Interner keys_;
   // Spans go by their order in the file.

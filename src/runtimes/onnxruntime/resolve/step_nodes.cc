@@ -216,16 +216,20 @@ class Matcher {
           (step.type.empty() || step.type == executed_.nodes[**found].type)) {
         match = {**found, Link::kExact};
         found->reset();
-      } else if (also_unnamed && NumberOfUnnamed(step)) {
+      } else if (also_unnamed && (NumberOfUnnamed(step) || IsNameByOrder(step.name, step.type))) {
         match = ChooseUnnamed(step, ready.OfType(step.type));
       }
       if (!match) continue;
       ready.Ran(match->node);
       matches[id] = *match;
       const bool is_named = !executed_.nodes[match->node].runtime_name.empty();
-      guesses.Add(id, is_named || numbers_[match->node] == NumberOfUnnamed(step), matches);
+      guesses.Add(id, is_named || HasNumberOf(match->node, step), matches);
     }
     return matches;
+  }
+
+  bool HasNumberOf(NodeId node, const Step& step) const {
+    return numbers_[node] && numbers_[node] == NumberOfUnnamed(step);
   }
 
   // The saved order is often, but not always, the order of execution.
@@ -235,7 +239,7 @@ class Matcher {
       const Tensor& output = executed_.tensors[executed_.nodes[id].Output(0)];
       if (!step.outputs.empty() && !ShapesAgree(output.type.shape, step.outputs.front().shape))
         continue;
-      if (numbers_[id] == NumberOfUnnamed(step)) return StepNode{id, Link::kExact};
+      if (HasNumberOf(id, step)) return StepNode{id, Link::kExact};
       choice = choice ? StepNode{choice->node, Link::kInferred} : StepNode{id, Link::kExact};
     }
     if (!choice && !ready.empty()) choice = {*ready.begin(), Link::kInferred};

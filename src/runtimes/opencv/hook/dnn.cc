@@ -7,6 +7,7 @@
 #include "base/strings.h"
 #include "kit/hook/lock.h"
 #include "kit/hook/redirect.h"
+#include "kit/hook/stray_steps.h"
 #include "models/onnx/bytes/skeleton.h"
 #include "models/onnx/bytes/without_weights.h"
 #include "runtimes/opencv/hook/attach.h"
@@ -52,6 +53,9 @@ void ForwardLayer(hook::Next<void(Layer*, hook::Word, hook::Word, hook::Word)> n
     }
   };
   Network* network = std::exchange(g_running, nullptr);
+  if (network == nullptr)
+    hook::WarnOfStrayStep("OpenCV ran layers outside Net::forward, and they are not recorded");
+  const hook::KnownCall call;
   const Step step{network, network != nullptr ? network->BeginStep(*layer) : 0};
   next(layer, inputs, outputs, internals);
 }
@@ -162,6 +166,7 @@ void NoteSource(const Net& net, std::string name, std::string_view model) {
 
 // Later versions have further parameters.
 Net ReadFile(hook::Next<Net(const String*, hook::Word)> next, const String* path, hook::Word more) {
+  const hook::KnownCall call;
   Net net = next(path, more);
   if (const Result<std::string> model = onnx::ReadWithoutWeights(path->text))
     NoteSource(net, std::filesystem::path(path->view()).filename(), *model);
@@ -170,6 +175,7 @@ Net ReadFile(hook::Next<Net(const String*, hook::Word)> next, const String* path
 
 Net ReadBytes(hook::Next<Net(const char*, std::size_t, hook::Word)> next, const char* bytes,
               std::size_t size, hook::Word more) {
+  const hook::KnownCall call;
   Net net = next(bytes, size, more);
   NoteSource(net, "(from memory)", {bytes, size});
   return net;

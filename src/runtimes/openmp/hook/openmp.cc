@@ -1,6 +1,7 @@
 #include <pthread.h>
 
 #include <cstdarg>
+#include <utility>
 #include <vector>
 
 #include "kit/hook/module.h"
@@ -26,12 +27,18 @@ void MarkTimesUnknown(Job& job) {
               "their work cannot be told from their waiting");
 }
 
+// How many of the regions that this thread has started are still running.
+constinit thread_local int g_forks = 0;
+
 // A parallel region is a job, unless it is started from within one.
 class Region {
  public:
   explicit Region(const auto& name) : outer_(Job::WorkedOn()) {
     if (Job::ShouldRecord()) job_.emplace(g_openmp_pool, name(), 0);
+    ++g_forks;
   }
+  Region(const Region&) = delete;
+  ~Region() { --g_forks; }
 
   void RunOnThisThread(const auto& body) {
     std::optional<Job::Piece> piece;
@@ -114,7 +121,35 @@ void ForkCall(void* location, int count, void* body, ...) {
   fork(location, 1, reinterpret_cast<void*>(RunLlvmBody), &call);
 }
 
+// Where a region's `if` is false, Clang calls its body itself, between two calls of the runtime.
+// The runtime makes those calls too, for a fork that gets one thread.
+struct SerialRegion {
+  explicit SerialRegion(opline_id name) : job(g_openmp_pool, name, 0), piece(job) {}
+
+  Job job;
+  Job::Piece piece;
+};
+constinit thread_local SerialRegion* g_serial = nullptr;  // Owned. The outermost.
+constinit thread_local int g_serial_depth = 0;
+constinit std::array<hook::Original, 4> g_serial_begins{};
+
+template <std::size_t kCopy>
+void BeginSerial(Word location, int thread) {
+  const Next<void(Word, int)> next(g_serial_begins[kCopy]);
+  next(location, thread);
+  if (g_forks == 0 && g_serial_depth++ == 0 && Job::ShouldRecord())
+    g_serial = new SerialRegion(hook::NameOfCode(__builtin_return_address(0)));
+}
+
+void EndSerial(Next<void(Word, int)> next, Word location, int thread) {
+  if (g_forks == 0 && g_serial_depth > 0 && --g_serial_depth == 0)
+    delete std::exchange(g_serial, nullptr);
+  next(location, thread);
+}
+
 // ---- Both. ----
+
+constexpr std::size_t kMostWaits = 192;
 
 Word Barrier(Next<Word(Word, Word, Word, Word, Word, Word, Word)> next, Word a, Word b, Word c,
              Word d, Word e, Word f, Word g) {
@@ -148,12 +183,25 @@ void AttachOpenMp(const hook::Library& library) {
       return copy ? reinterpret_cast<void*>(kThunks[*copy]) : nullptr;
     });
   }
+  redirects.Add<EndSerial>("__kmpc_end_serialized_parallel");
+  redirects.Add("__kmpc_serialized_parallel", [](void* function) {
+    constexpr std::array kThunks = {BeginSerial<0>, BeginSerial<1>, BeginSerial<2>, BeginSerial<3>};
+    const std::optional<std::size_t> copy = hook::Claim(g_serial_begins, function, nullptr);
+    return copy ? reinterpret_cast<void*>(kThunks[*copy]) : nullptr;
+  });
+  // An iteration that skips its ordered part waits for its turn as it asks for the next.
+  for (const char* name : {"GOMP_ordered_start", "__kmpc_ordered", "__kmpc_dispatch_fini_*"})
+    redirects.Add<Barrier, kMostWaits>(name);
+  for (const std::string loop : {"GOMP_loop_ordered_", "GOMP_loop_ull_ordered_"}) {
+    for (const char* schedule : {"static", "dynamic", "guided", "runtime"})
+      redirects.Add<Barrier, kMostWaits>(loop + schedule + "_next");
+  }
   for (const char* name :
        {"GOMP_barrier*", "GOMP_loop_end", "GOMP_loop_end_cancel", "GOMP_sections_end",
         "GOMP_sections_end_cancel", "GOMP_single_copy_start", "GOMP_single_copy_end",
         "__kmpc_barrier*", "__kmpc_cancel_barrier", "__kmpc_reduce", "__kmpc_reduce_nowait",
         "__kmpc_end_reduce", "__kmpc_copyprivate"})
-    redirects.Add<Barrier, 96>(name);
+    redirects.Add<Barrier, kMostWaits>(name);
   for (const char* name : {"GOMP_task", "GOMP_taskloop*", "__kmpc_omp_task_alloc"})
     redirects.Add<Task, 32>(name);
 }

@@ -2,6 +2,8 @@
 
 #include <rapidjson/document.h>
 
+#include <algorithm>
+
 #include "base/json_values.h"
 #include "base/strings.h"
 #include "base/units.h"
@@ -62,10 +64,13 @@ Result<Trace> ReadTrace(ByteStream& given) {
                       Text(Member(args, "provider"))};
     const auto begin = MicrosToNanos(Member(json, "ts"));
     const auto duration = MicrosToNanos(Member(json, "dur"));
-    if (!begin || !duration || (!event.is_run() && !event.is_node())) return;
+    if (!event.is_run() && !event.is_node() && !event.is_queued_kernel()) return;
+    const std::optional<Times> times = builder.IfPossible(
+        begin && duration ? std::optional(Times{*begin, *begin + *duration}) : std::nullopt);
+    if (event.is_queued_kernel()) return builder.AddQueuedKernel(event.name, times);
+    if (!times) return;
     const Json& thread = Member(json, "tid");
-    const std::uint32_t node =
-        builder.Add(event, *begin, *begin + *duration, thread.IsUint() ? thread.GetUint() : 0);
+    const std::uint32_t node = builder.Add(event, *times, thread.IsUint() ? thread.GetUint() : 0);
     if (event.is_node())
       builder.NoteTypes(node, Types(Member(args, "input_type_shape")),
                         Types(Member(args, "output_type_shape")));
@@ -75,6 +80,25 @@ Result<Trace> ReadTrace(ByteStream& given) {
   trace.events = events;
   trace.cut_off = !is_whole;
   return trace;
+}
+
+std::vector<std::string> LossesOf(const Trace& trace) {
+  std::vector<std::string> losses;
+  if (trace.impossible_times > 0)
+    losses.push_back(Count(trace.impossible_times, "event") +
+                     " left out, for impossible times: all zero, or off by more than a year");
+  if (trace.lost_kernels > 0)
+    losses.push_back(Count(trace.lost_kernels, "WebGPU kernel") + " outside any run left out");
+  return losses;
+}
+
+std::optional<std::string> WarningOfKernelsWithoutSteps(const Trace& trace) {
+  const auto count = static_cast<std::size_t>(std::count_if(
+      trace.kernels.begin(), trace.kernels.end(), [](const auto& kernel) { return !kernel.step; }));
+  if (count == 0) return std::nullopt;
+  return Count(count, "WebGPU kernel") +
+         " could not be tied to a node, and got rows by name; give each node a name, and turn off "
+         "graph capture";
 }
 
 std::vector<TensorType> ParseTypes(std::string_view json) {

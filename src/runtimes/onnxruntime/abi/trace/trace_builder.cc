@@ -5,6 +5,8 @@
 #include <tuple>
 
 #include "base/strings.h"
+#include "base/units.h"
+#include "runtimes/onnxruntime/abi/trace/step_names.h"
 
 namespace opline::onnxruntime {
 namespace {
@@ -25,11 +27,22 @@ bool Encloses(const TraceSpan& outer, const TraceSpan& span) {
 
 }  // namespace
 
-std::uint32_t TraceBuilder::Add(const Event& event, std::int64_t begin_ns, std::int64_t end_ns,
-                                std::uint32_t thread) {
+std::optional<Times> TraceBuilder::IfPossible(std::optional<Times> times) {
+  constexpr std::int64_t kYear = kLongestDuration.count();
+  // The runtime counts from when profiling began, but a tool may have shifted the whole file.
+  if (times && times->end_ns > 0 && times->end_ns - times->begin_ns <= kYear) {
+    if (!first_begin_ns_) first_begin_ns_ = times->begin_ns;
+    if (times->begin_ns <= kYear || std::abs(times->begin_ns - *first_begin_ns_) <= kYear)
+      return times;
+  }
+  ++trace_.impossible_times;
+  return std::nullopt;
+}
+
+std::uint32_t TraceBuilder::Add(const Event& event, Times times, std::uint32_t thread) {
   const std::uint32_t node = event.is_run() ? TraceSpan::kRun : Intern(event);
-  trace_.spans.push_back(
-      {begin_ns, end_ns, node, thread, static_cast<std::uint32_t>(trace_.spans.size()), 0});
+  trace_.spans.push_back({times.begin_ns, times.end_ns, node, thread,
+                          static_cast<std::uint32_t>(trace_.spans.size()), 0});
   return node;
 }
 
@@ -64,6 +77,7 @@ Trace TraceBuilder::Finish() && {
            std::tie(b.thread, b.begin_ns, a.end_ns, a.file_order);
   });
   SeparateByPlace(Nest());
+  if (!queued_.empty()) PlaceQueuedKernels(queued_, trace_);
   return std::move(trace_);
 }
 
@@ -96,15 +110,27 @@ void TraceBuilder::SeparateByPlace(const std::vector<std::size_t>& parents) {
     branches[parents[i]] = (branches[parents[i]] + spans[i].node + 1) * kMultiplier;
   }
   std::map<std::tuple<std::uint32_t, std::uint64_t, std::uint32_t>, std::uint32_t> by_place;
+  std::unordered_map<std::string_view, std::uint32_t> nameless;  // So far in this run, by type.
   for (std::size_t i = 0; i < spans.size(); ++i) {
-    if (spans[i].node == TraceSpan::kRun) continue;
+    if (spans[i].node == TraceSpan::kRun) {
+      nameless.clear();
+      continue;
+    }
     const bool nested = parents[i] != i;
+    const std::uint32_t parent = nested ? spans[parents[i]].node : TraceSpan::kRun;
     const auto branch = nested ? branches.find(parents[i]) : branches.end();
-    const auto [entry, is_new] =
-        by_place.try_emplace({nested ? spans[parents[i]].node : TraceSpan::kRun,
-                              branch == branches.end() ? 0 : branch->second, spans[i].node},
-                             trace_.nodes.size());
-    if (is_new) trace_.nodes.push_back(distinct_[spans[i].node]);
+    const TraceNode& node = distinct_[spans[i].node];
+    // Old versions give such a node nothing but its type. In a loop's body order tells nothing.
+    const bool goes_by_order =
+        node.name.empty() && node.index < 0 && nested && parent == TraceSpan::kRun;
+    const std::uint32_t order = goes_by_order ? ++nameless[node.type] : 0;
+    const auto [entry, is_new] = by_place.try_emplace(
+        {parent, branch == branches.end() ? order : branch->second, spans[i].node},
+        trace_.nodes.size());
+    if (is_new) trace_.nodes.push_back(node);
+    if (is_new && node.name.empty())
+      trace_.nodes.back().name =
+          node.index < 0 ? NameByOrder(node.type, order) : NameByIndex(node.type, node.index);
     spans[i].node = entry->second;
   }
 }

@@ -2,6 +2,7 @@
 
 #include <unordered_map>
 
+#include "runtimes/onnxruntime/abi/trace/queued_kernels.h"
 #include "runtimes/onnxruntime/abi/trace/trace.h"
 
 namespace opline::onnxruntime {
@@ -11,6 +12,7 @@ struct Event {
 
   bool is_run() const { return category == "Session" && name == "model_run"; }
   bool is_node() const { return category == "Node" && name.ends_with(kNodeSuffix); }
+  bool is_queued_kernel() const { return category == "Api" && name.find('&') != name.rfind('&'); }
 
   std::string_view category;
   std::string_view name;
@@ -22,9 +24,14 @@ struct Event {
 // Makes a trace of the events of runs and nodes, whatever parsed them.
 class TraceBuilder {
  public:
+  // Counts those that no event can have had.
+  std::optional<Times> IfPossible(std::optional<Times> times);
   // Returns a number for the node, which counts from 0 in order of appearance, or TraceSpan::kRun.
-  std::uint32_t Add(const Event& event, std::int64_t begin_ns, std::int64_t end_ns,
-                    std::uint32_t thread);
+  std::uint32_t Add(const Event& event, Times times, std::uint32_t thread);
+  // One without times still keeps its place in the order.
+  void AddQueuedKernel(std::string_view name, std::optional<Times> times) {
+    queued_.push_back({std::string(name), times});
+  }
   // After a node's first event, and after any other that may differ.
   void NoteTypes(std::uint32_t node, std::vector<TensorType> inputs,
                  std::vector<TensorType> outputs);
@@ -36,6 +43,8 @@ class TraceBuilder {
   void SeparateByPlace(const std::vector<std::size_t>& parents);
 
   Trace trace_;
+  std::optional<std::int64_t> first_begin_ns_;
+  std::vector<QueuedKernel> queued_;
   std::vector<TraceNode> distinct_;
   std::uint32_t typed_ = 0;
   std::unordered_map<std::string, std::uint32_t> by_key_;
