@@ -4,6 +4,7 @@
 #include <utf8proc.h>
 
 #include <algorithm>
+#include <array>
 #include <vector>
 
 namespace opline {
@@ -43,6 +44,12 @@ std::string ValidUtf8(std::string_view text) {
   std::string valid;
   for (const Character& character : Characters(text)) valid += character.bytes;
   return valid;
+}
+
+std::string Utf8Of(char32_t code) {
+  std::array<utf8proc_uint8_t, 4> bytes{};
+  return {bytes.data(),
+          bytes.data() + utf8proc_encode_char(static_cast<utf8proc_int32_t>(code), bytes.data())};
 }
 
 std::string Printable(std::string_view text) {

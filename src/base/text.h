@@ -8,6 +8,8 @@ namespace opline {
 
 // Replaces bytes that are not UTF-8 with U+FFFD.
 std::string ValidUtf8(std::string_view text);
+// Empty for a number that is no code point.
+std::string Utf8Of(char32_t code);
 // As ValidUtf8, and spells out the characters that would steer a terminal or reorder a line.
 std::string Printable(std::string_view text);
 // Spells out the same characters in JSON, where a writer may leave them raw.

@@ -180,6 +180,7 @@ def test_an_error_with_quotes_leaves_a_benchmark_readable(file):
         ("7767517\n8 9\n", "NCNN_BENCHMARK"),
         ("Name    Self CPU %      Self CPU\n", "export_chrome_trace"),
         ("Info: ArmNN v33.0.0\nInfo: Inference time: 3.1 ms\n", "--event-based-profiling"),
+        ("Total inference requests: 10\nAverage inference time cost: 3.1 ms\n", "-p NAME"),
     ],
 )
 def test_a_neighbouring_file_gets_the_name_of_the_right_one(file, text, remedy):

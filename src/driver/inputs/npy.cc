@@ -8,18 +8,9 @@
 #include <cstring>
 
 #include "base/strings.h"
+#include "base/text.h"
 
 namespace opline {
-namespace {
-
-void AppendUtf8(std::uint32_t code, std::string& text) {
-  constexpr std::array<std::uint32_t, 4> kLeads = {0, 0xC0, 0xE0, 0xF0};
-  const int more = (code >= 0x80 ? 1 : 0) + (code >= 0x800 ? 1 : 0) + (code >= 0x10000 ? 1 : 0);
-  text += static_cast<char>(kLeads[more] | code >> 6 * more);
-  for (int i = more; i-- > 0;) text += static_cast<char>(0x80 | (code >> 6 * i & 0x3F));
-}
-
-}  // namespace
 
 Result<NpyArray> NpyArray::Open(const std::string& path) {
   Result<Mapping> file = MapFile(path);
@@ -95,7 +86,7 @@ std::string NpyArray::TextAt(std::size_t position) const {
   for (std::size_t at = 0; is_unicode_ && at < bytes.size(); at += 4) {
     std::uint32_t code = 0;
     std::memcpy(&code, &bytes[at], sizeof(code));
-    AppendUtf8(big_endian_ ? __builtin_bswap32(code) : code, text);
+    text += Utf8Of(big_endian_ ? __builtin_bswap32(code) : code);
   }
   text.erase(text.find_last_not_of('\0') + 1);  // Shorter strings are padded.
   return text;

@@ -393,14 +393,12 @@ bool KeepsShape(std::string_view type) {
   static const std::vector<std::string_view> kTypes = Split(
       "Abs BatchNormalization BiasGelu Cast CastLike Ceil Celu Clip Cos CumSum DequantizeLinear "
       "Dropout DynamicQuantizeLinear Elu Erf Exp FastGelu Floor GatedRMSNorm Gelu "
-      "GroupNormalization "
-      "HardSigmoid HardSwish Identity InstanceNormalization LRN LayerNormalization LeakyRelu Log "
-      "LogSoftmax MRotaryEmbedding Mish MoE Neg Not PRelu QLinearLeakyRelu QLinearSigmoid "
-      "QLinearSoftmax QMoE QuantizeLinear QuickGelu RMSNormalization Reciprocal Relu "
-      "RotaryEmbedding "
-      "Round Selu Sigmoid SimplifiedLayerNormalization Sin SkipLayerNormalization "
-      "SkipSimplifiedLayerNormalization Softmax Softplus Softsign Sqrt Swish Tanh TensorScatter "
-      "Trilu",
+      "GroupNormalization HardSigmoid HardSwish Identity InstanceNormalization LRN "
+      "LayerNormalization LeakyRelu Log LogSoftmax MRotaryEmbedding Mish MoE Neg Not PRelu "
+      "QLinearLeakyRelu QLinearSigmoid QLinearSoftmax QMoE QuantizeLinear QuickGelu "
+      "RMSNormalization Reciprocal Relu RotaryEmbedding Round Selu Sigmoid "
+      "SimplifiedLayerNormalization Sin SkipLayerNormalization SkipSimplifiedLayerNormalization "
+      "Softmax Softplus Softsign Sqrt Swish Tanh TensorScatter Trilu",
       " ");
   return std::ranges::find(kTypes, type) != kTypes.end();
 }

@@ -239,6 +239,13 @@ bool IsOnnxRuntimeProfile(std::string_view first_bytes) {
           Contains(first_bytes, "\"model_loading_"));
 }
 
+std::string_view AdviseOnOtherOutput(std::string_view first_bytes) {
+  return Contains(first_bytes, "Average inference time cost")
+             ? "it is a log of onnxruntime_perf_test, which has no layers: add -p NAME, and give "
+               "the JSON file that it writes"
+             : "";
+}
+
 Result<Profile> ReadOnnxRuntimeProfile(ByteStream& input) {
   std::optional<ByteStream> ungrouped = WithoutDigitGroups(input);
   return ProfileReader().Read(ungrouped ? *ungrouped : input);

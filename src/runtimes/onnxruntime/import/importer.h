@@ -5,6 +5,7 @@
 namespace opline::onnxruntime {
 
 bool IsOnnxRuntimeProfile(std::string_view first_bytes);
+std::string_view AdviseOnOtherOutput(std::string_view first_bytes);
 Result<Profile> ReadOnnxRuntimeProfile(ByteStream& input);
 
 inline constexpr Importer kOnnxRuntimeProfileImporter{
@@ -15,6 +16,7 @@ inline constexpr Importer kOnnxRuntimeProfileImporter{
     .read = ReadOnnxRuntimeProfile,
     .how_to_finish = "in ONNX Runtime, call end_profiling()",
     .without_optimized_model =
-        "to see the model's own layers, give --model and --optimized-model, or use 'opline run'"};
+        "to see the model's own layers, give --model and --optimized-model, or use 'opline run'",
+    .advise_on_neighbour = AdviseOnOtherOutput};
 
 }  // namespace opline::onnxruntime
