@@ -14,7 +14,6 @@
 #include "app/runtimes.h"
 #include "driver/find_library.h"
 #include "driver/inputs/inputs.h"
-#include "models/onnx/reader.h"
 #include "runtimes/onnxruntime/runner/profiled_model.h"
 #include "runtimes/onnxruntime/runner/self_check.h"
 
@@ -44,9 +43,7 @@ Result<onnxruntime::Session> PlainSession(const onnxruntime::Api& api,
   OPLINE_LET(session, onnxruntime::Session::Create(api, {.model_path = request.model_path,
                                                          .threads = request.threads,
                                                          .profile_prefix = profile_prefix}));
-  for (const runner::Input& input : request.inputs) {
-    OPLINE_TRY(session.AddInput(input.name, input.data_type, input.shape, input.data));
-  }
+  OPLINE_TRY(session.AddInputs(request.inputs));
   return std::move(session);
 }
 
@@ -72,8 +69,9 @@ std::string RatioText(const std::vector<double>& ratios) {
 
 Status Benchmark(const std::string& path, double target, const InputOptions& input_options) {
   if (opline_is_recording() == 0) return Error{"run this under 'opline record'"};
-  OPLINE_LET(graph, onnx::ReadGraphFile(path));
-  OPLINE_LET(made, MakeInputs(graph, input_options));
+  OPLINE_LET(model_file, ModelFile::Identify(path, KnownFormats()));
+  OPLINE_LET(callable, Callable::Of(model_file, "", "--"));
+  OPLINE_LET(made, MakeInputs(callable, input_options));
   OPLINE_LET(library, FindLibrary(*FindRuntime("onnxruntime"), ""));
   OPLINE_LET(api, onnxruntime::Api::Load(library.path));
   onnxruntime::Runtime runtime(api);

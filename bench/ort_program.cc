@@ -12,20 +12,19 @@
 #include "base/units.h"
 #include "driver/find_library.h"
 #include "driver/inputs/inputs.h"
-#include "models/onnx/reader.h"
 #include "runtimes/onnxruntime/runner/session.h"
 
 namespace opline {
 namespace {
 
 Status Serve(const std::string& path, const InputOptions& options) {
-  OPLINE_LET(graph, onnx::ReadGraphFile(path));
-  OPLINE_LET(made, MakeInputs(graph, options));
+  OPLINE_LET(model_file, ModelFile::Identify(path, KnownFormats()));
+  OPLINE_LET(callable, Callable::Of(model_file, "", "--"));
+  OPLINE_LET(made, MakeInputs(callable, options));
   OPLINE_LET(library, FindLibrary(*FindRuntime("onnxruntime"), ""));
   OPLINE_LET(api, onnxruntime::Api::Load(library.path));
   OPLINE_LET(session, onnxruntime::Session::Create(api, {.model_path = path, .threads = 1}));
-  for (const runner::Input& input : made.inputs)
-    OPLINE_TRY(session.AddInput(input.name, input.data_type, input.shape, input.data));
+  OPLINE_TRY(session.AddInputs(made.inputs));
   for (int runs = 0; std::cin >> runs;) {
     std::vector<double> times;
     for (; runs > 0; --runs) {

@@ -15,8 +15,8 @@ inline constexpr Importer kOnnxRuntimeProfileImporter{
     .sniff = IsOnnxRuntimeProfile,
     .read = ReadOnnxRuntimeProfile,
     .how_to_finish = "in ONNX Runtime, call end_profiling()",
+    .advise_on_neighbour = AdviseOnOtherOutput,
     .without_optimized_model =
-        "to see the model's own layers, give --model and --optimized-model, or use 'opline run'",
-    .advise_on_neighbour = AdviseOnOtherOutput};
+        "to see the model's own layers, give --model and --optimized-model, or use 'opline run'"};
 
 }  // namespace opline::onnxruntime
