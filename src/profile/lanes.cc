@@ -1,7 +1,6 @@
 #include "profile/lanes.h"
 
 #include <algorithm>
-#include <ranges>
 #include <tuple>
 
 namespace opline {
@@ -24,7 +23,9 @@ Place Lanes::Lane::Current() const {
 }
 
 bool Lanes::Lane::NoteLaunch() {
-  for (Frame& frame : open_.changeable_frames() | std::views::reverse) {
+  const std::span<Frame> frames = open_.changeable_frames();
+  for (std::size_t depth = frames.size(); depth-- > 0;) {
+    Frame& frame = frames[depth];
     if (frame.kind != Frame::Kind::kStep) return false;
     if (!lanes_.profile_.steps[frame.step].stand_in)
       return !std::exchange(frame.has_launched, true);
@@ -102,7 +103,9 @@ void Lanes::Lane::Stall(std::uint32_t nanoseconds) {
   ForEachOpenRun([&](Scheduling& run) { Scheduling::AddTime(run.placed, Nanos(nanoseconds)); });
   // A run inside a step is part of that step's own time, so the innermost step of each run has it.
   std::optional<RunId> charged;
-  for (Frame& frame : open_.changeable_frames() | std::views::reverse) {
+  const std::span<Frame> frames = open_.changeable_frames();
+  for (std::size_t depth = frames.size(); depth-- > 0;) {
+    Frame& frame = frames[depth];
     if (frame.kind == Frame::Kind::kStep && std::exchange(charged, frame.run) != frame.run)
       frame.preempted_ns += std::min(nanoseconds, UINT32_MAX - frame.preempted_ns);
   }

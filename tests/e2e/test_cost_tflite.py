@@ -108,7 +108,7 @@ def test_a_loop_costs_what_is_inside_it(row):
     assert add["flops"] == add["calls"] / 3 > 1 and whole["flops"] == 0
 
 
-def test_a_stored_extent_that_only_stands_in_for_an_open_one(row):
+def test_a_stored_extent_that_only_stands_in_for_an_open_one(row, tmp_path):
     net = Net([1, 8, 16], signature=[-1])
     same = net.op("TANH", "before", [net.input])
     flat = net.op("RESHAPE", "flat", [same, net.constant([-1, 16])], [1, 16], "Reshape")
@@ -120,4 +120,7 @@ def test_a_stored_extent_that_only_stands_in_for_an_open_one(row):
         "Reshape",
     )
     assert row(net, "before")["flops"] == 8 * 16
-    assert row(net)["flops"] is None
+    assert row(net)["flops"] == 8 * 4 * (2 * 16 + 1)
+    # Inside a delegate's partition, the real shapes cannot be seen.
+    rows = run(net.save(tmp_path / "delegated.tflite"), "--backend", "xnnpack")["rows"]
+    assert [one["flops"] for one in rows if one["name"] == "it"] == [None]

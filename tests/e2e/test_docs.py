@@ -22,7 +22,9 @@ from tflite_builder import Net as TfLiteNet
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 # They set up the very tests, or need a service, a GPU or PyTorch.
-NOT_RUN = re.compile(r"scripts/|source \.venv|pip install|git worktree|gh pr|-- trtexec|\.pt2")
+NOT_RUN = re.compile(
+    r"scripts/|source \.venv|pip install|git worktree|gh pr|-- trtexec|\.pt2|webgpu"
+)
 APP = """
 import numpy, onnxruntime
 inputs = {"x": numpy.ones((1, 16, 64), "f")}

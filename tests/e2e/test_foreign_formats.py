@@ -61,7 +61,7 @@ def test_onnxruntime_kernels_land_under_their_nodes(read, file, parent_names):
 def test_onnxruntime_is_known_to_stop_at_a_million_events(read):
     head = foreign.onnxruntime().removesuffix("\n]\n")
     for events, complete in [(999_999, True), (1_000_100, True), (1_000_000, False)]:
-        result = read(head + ',\n{"ph":"X"}' * (events - 16) + "\n]\n")
+        result = read(head + ',\n{"ph":"M"}' * (events - 16) + "\n]\n")
         assert result["complete"] == complete
     assert "million events" in result["warnings"][0]
 

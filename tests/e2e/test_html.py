@@ -232,7 +232,7 @@ def test_views_without_data_are_left_out(show, file, name):
     page = show("report", file)
     expect(page.locator(NAMES)).to_have_count(len(report(file)["rows"]))
     assert "roofline" not in sections(page)
-    assert ("timeline" in sections(page)) == (name not in foreign.OF_MEANS)
+    assert ("timeline" in sections(page)) == (name not in (*foreign.OF_MEANS, "ncnn"))
     page.locator(NAMES).first.click()
     assert not re.search("NaN|undefined|null|Infinity", page.locator("body").inner_text())
 

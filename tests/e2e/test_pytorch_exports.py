@@ -182,4 +182,5 @@ def test_custom_operators_come_from_a_file(file):
     )
     assert "--custom-ops" in opline("run", model, *library(), status=3).stderr
     result = run(model, *library(), "--custom-ops", operators)
-    assert any("twice" in row["name"] for row in result["rows"])
+    # Newer versions call such an operator's function without the dispatcher.
+    assert {"ours::twice", "aten::add"} & {row["type"] for row in result["rows"]}

@@ -4,7 +4,6 @@
 #include <map>
 #include <tuple>
 
-#include "base/files.h"
 #include "base/text_map.h"
 #include "models/onnx/bytes/schema.h"
 #include "models/onnx/bytes/skeleton.h"
@@ -268,13 +267,6 @@ Result<Graph> ReadGraph(std::string_view model) {
   } catch (const protozero::exception&) {
     return Error{"it is damaged", "export or download the model again"};
   }
-}
-
-Result<Graph> ReadGraphFile(const std::string& path) {
-  OPLINE_LET(file, MapFile(path));
-  Result<Graph> graph = ReadGraph(file.bytes());
-  if (graph) return graph;
-  return Error{"cannot read '" + path + "': " + graph.error().what, graph.error().hint};
 }
 
 }  // namespace opline::onnx
