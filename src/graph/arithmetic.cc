@@ -155,6 +155,7 @@ class Formulas : LayerSizes {
   Arithmetic Recurrence(double gates, Arithmetic per_unit) const {
     // Other formats use these names for operators with a matrix for each gate.
     if (Rank(1) != 3) return {kUnknownSize};
+    if (Has(4)) return {kUnknownSize};  // Its values say how long each sequence is.
     const double inputs = Extent(0, -1);
     const double hidden = std::isnan(Number("hidden_size")) ? Extent(2, -1) : Number("hidden_size");
     Arithmetic work = per_unit;

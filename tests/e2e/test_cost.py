@@ -128,6 +128,22 @@ OPERATORS = {
         ),
         (6 * 2 * 2 * 3 * (2 * 4 * (5 + 3) + 4 + 9), 192),
     ),
+    "LSTM on sequences of their own lengths": (
+        [6, 2, 5],
+        lambda n: n.op(
+            "LSTM",
+            "it",
+            *(
+                "x",
+                n.weight(1, 12, 5),
+                n.weight(1, 12, 3),
+                "",
+                n.op("Cast", "", n.constant([4, 1]), to=6),
+            ),
+            hidden_size=3,
+        ),
+        (None, 96),
+    ),
     "quantized convolution": (
         ([1, 4, 6, 6], TensorProto.UINT8),
         lambda n: n.op(

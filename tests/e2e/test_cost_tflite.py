@@ -1,7 +1,7 @@
 """The costs of TFLite's operators, where they differ from their namesakes in ONNX."""
 
 import pytest
-from harness import row_named, run
+from harness import opline, row_named, run
 from tflite_builder import Net, loop
 
 pytestmark = pytest.mark.asan
@@ -124,3 +124,21 @@ def test_a_stored_extent_that_only_stands_in_for_an_open_one(row, tmp_path):
     # Inside a delegate's partition, the real shapes cannot be seen.
     rows = run(net.save(tmp_path / "delegated.tflite"), "--backend", "xnnpack")["rows"]
     assert [one["flops"] for one in rows if one["name"] == "it"] == [None]
+
+
+def test_tensors_with_one_buffer_are_tied_weights(tmp_path):
+    net = Net([1, 64])
+    first = net.weight(64, 64)
+    second = net.tensor("again", [64, 64])
+    net.graph.tensors[second].buffer = net.graph.tensors[first].buffer
+    x = net.op("FULLY_CONNECTED", "a", [net.input, first, -1], None, "FullyConnected")
+    net.op("FULLY_CONNECTED", "b", [x, second, -1], None, "FullyConnected")
+    text = opline("run", net.save(tmp_path / "model.tflite"), "--runs", 1).stdout
+    assert " 4.1 k parameters" in text
+
+
+def test_a_sums_fused_activation_is_part_of_its_row(tmp_path):
+    net = Net([64, 256])
+    net.op("ADD", "it", [net.input, net.weight(64, 256)], None, "Add", fusedActivationFunction=1)
+    (row,) = run(net.save(tmp_path / "model.tflite"))["rows"]
+    assert (row["name"], row["flops"]) == ("it", 64 * 256)

@@ -103,6 +103,11 @@ def test_trtexec_splits_fused_names_but_not_their_time(read):
     assert row_named(result, foreign.TRT_FOREIGN)["kind"] == "unmapped"
 
 
+@pytest.mark.parametrize("name", ["data to nvm", "out from nvm", "data copy finish", "fc finish"])
+def test_trtexec_copies_for_the_dla_are_inserted(read, name):
+    assert row_named(read(foreign.trtexec(name)), name)["kind"] == "inserted"
+
+
 def test_trtexec_layer_information_names_the_sources(read, file, tmp_path):
     output = {"Name": "y", "Dimensions": [1, 8], "Format/Datatype": "Row major linear FP16 format"}
     sources = "[ONNX Layer: Add_5]\x1e[ONNX Layer: Gemm_9]"

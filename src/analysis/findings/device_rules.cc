@@ -34,8 +34,9 @@ std::string MostlyIn(const Suspects& suspects) {
 
 std::optional<Finding> DeviceIsStarved(const Context& context) {
   if (context.selection.runs.empty() || !context.accounting.device) return std::nullopt;
-  const Suspects slow =
+  Suspects slow =
       context.Where([](const Row& row) { return row.device && row.host > *row.device; });
+  std::ranges::stable_sort(slow.rows, std::greater(), &Row::host);
   double host = 0;
   for (const Row* row : slow.rows) host += context.PerRun(row->host);
   const double wall = context.typical_wall_ns;
@@ -50,9 +51,9 @@ std::optional<Finding> DeviceIsStarved(const Context& context) {
                                   PercentText(use.ShareOf(use.launching)))
                     : fmt::format("The device is busy for {} of the time.", PercentText(busy));
   if (!slow.rows.empty()) {
-    message +=
-        fmt::format(" In {}, launching takes longer than running: {} against {}.",
-                    Count(slow.rows.size(), "row"), DurationText(host), DurationText(slow.ns));
+    message += fmt::format(" In {}, launching takes longer than running: {} against {}{}.",
+                           Count(slow.rows.size(), "row"), DurationText(host),
+                           DurationText(slow.ns), MostlyIn(slow));
   }
   return Finding{"launch-bound", message,
                  "Use larger batches, fuse kernels, or replay a recorded graph or command buffer.",

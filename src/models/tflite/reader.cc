@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
+#include <tuple>
 
 #include "models/flatbuffer.h"
 #include "models/tflite/open_shapes.h"
@@ -46,7 +48,7 @@ class Reader {
   void ReadSubgraph(Table table, SubgraphId id) {
     tensors_ = file_.Children(table, subgraph::kTensors);
     first_tensor_ = graph_.tensors.size();
-    for (const Table tensor : tensors_) graph_.tensors.Add(ReadTensor(tensor, id));
+    ReadTensors(id);
     Subgraph& subgraph = graph_.subgraphs[id];
     subgraph.name = file_.Text(table, subgraph::kName);
     subgraph.inputs = Tensors(table, subgraph::kInputs);
@@ -64,6 +66,22 @@ class Reader {
       for (const TensorId output : graph_.nodes[subgraph.nodes.back()].outputs) {
         if (output != kNoTensor) graph_.tensors[output].producer = subgraph.nodes.back();
       }
+    }
+  }
+
+  // Tied weights are several tensors with one buffer. Operators are given the first of them.
+  void ReadTensors(SubgraphId subgraph) {
+    std::map<std::tuple<std::uint32_t, std::string, std::optional<Shape>>, TensorId> weights;
+    stands_for_.clear();
+    for (const Table table : tensors_) {
+      const TensorId id = graph_.tensors.Add(ReadTensor(table, subgraph));
+      const TensorType& type = graph_.tensors[id].type;
+      const auto buffer = file_.Scalar<std::uint32_t>(table, tensor::kBuffer);
+      const bool may_be_tied =
+          buffer < has_data_.size() && has_data_[buffer] && type.shape && type.shape->size() > 1;
+      stands_for_.push_back(
+          may_be_tied ? weights.try_emplace({buffer, type.data_type, type.shape}, id).first->second
+                      : id);
     }
   }
 
@@ -99,7 +117,7 @@ class Reader {
     std::vector<TensorId> ids;
     for (const std::int32_t position : file_.Values<std::int32_t>(table, field)) {
       File::Require(position < std::ssize(tensors_));
-      ids.push_back(position < 0 ? kNoTensor : static_cast<TensorId>(first_tensor_ + position));
+      ids.push_back(position < 0 ? kNoTensor : stands_for_[position]);
     }
     return ids;
   }
@@ -176,9 +194,10 @@ class Reader {
   Graph graph_;
   std::map<TensorId, Shape> signatures_;  // Where a stored shape stands in for one.
   std::vector<std::string> types_;
-  std::vector<bool> is_custom_;  // By code.
-  std::vector<bool> has_data_;   // By buffer.
-  std::vector<Table> tensors_;   // Of the current subgraph.
+  std::vector<bool> is_custom_;       // By code.
+  std::vector<TensorId> stands_for_;  // By position in the subgraph.
+  std::vector<bool> has_data_;        // By buffer.
+  std::vector<Table> tensors_;        // Of the current subgraph.
   std::size_t first_tensor_ = 0;
 };
 

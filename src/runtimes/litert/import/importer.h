@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/strings.h"
 #include "kit/import/importer.h"
 
 namespace opline::litert {
@@ -12,6 +13,11 @@ inline constexpr Importer kTfLiteBenchmarkImporter{
     .description = "the log or CSV of TFLite's or LiteRT's benchmark",
     .sign = Sign::kText,
     .sniff = IsTfLiteBenchmark,
-    .read = ReadTfLiteBenchmark};
+    .read = ReadTfLiteBenchmark,
+    .advise_on_neighbour = [](std::string_view text) -> std::string_view {
+      return Contains(text, "Benchmarking failed.")
+                 ? "it is the log of a benchmark_model that failed: mend what its last lines name"
+                 : "";
+    }};
 
 }  // namespace opline::litert

@@ -152,6 +152,18 @@ void AlignXnnpack(const Graph& graph, const std::vector<Operator>& layers,
                          ? std::optional(layers[*pair].layer)
                          : std::nullopt;
   }
+  // An elementwise operator's fused activation runs as an operation of its own.
+  for (std::size_t i = 1; i < steps.size(); ++i) {
+    const std::optional<std::size_t> before = pairs[i - 1];
+    if (pairs[i] || !before || !IsOneOf(operations[i].name, {"Clamp", "Unary Elementwise"}) ||
+        graph.nodes[layers[*before].node].Get<std::string>("fused_activation_function", "NONE") ==
+            "NONE")
+      continue;
+    Step& step = profile.steps[steps[i]];
+    step.kind = StepKind::kLayer;
+    step.link = Link::kInferred;
+    step.layers = {layers[*before].layer};
+  }
 }
 
 }  // namespace opline::litert

@@ -45,6 +45,11 @@ class CapturedLog {
           "opline cannot add operators to LiteRT; give 'opline report' the log of a "
           "benchmark_model that has them, run with --enable_op_profiling=true";
     }
+    if (Contains(cause, "Stub operation")) {
+      hint =
+          "LiteRT has no kernel for one of its custom operators; XNNPACK knows a few, so leave "
+          "out --backend";
+    }
     if (!error.hint.empty() && cause == error.what) hint = error.hint;
     return {"LiteRT could not " + doing + ": " + cause, hint, Fault::kRuntime};
   }

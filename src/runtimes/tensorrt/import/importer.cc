@@ -65,6 +65,9 @@ std::string_view AdviseOnOtherOutput(std::string_view first_bytes) {
   if (Contains(first_bytes, "TensorRT.trtexec") || Contains(first_bytes, "GPU Compute Time: "))
     return "it is a log of trtexec without the layers' times: add --dumpProfile "
            "--separateProfileRun";
+  static const RE2 total(R"(\[I\] [ \d.]*(?:Total[ \d.]* 100\.0| 100\.0 +Total))", RE2::Latin1);
+  if (RE2::PartialMatch(first_bytes, total))
+    return "it has rows of trtexec's profile without their heading: copy from '=== Profile'";
   return "";
 }
 

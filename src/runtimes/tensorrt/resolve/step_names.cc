@@ -10,11 +10,13 @@
 namespace opline::tensorrt {
 namespace {
 
-// The step that a copy or a reshape was added for, if the name is of one.
+// The step that a copy or a reshape was added for, if the name is of one. Those with "nvm" and
+// "finish" pass tensors to and from the DLA.
 std::optional<std::string> ServedBy(const std::string& name) {
   static const RE2 pattern(
       R"((?s)Reformatting CopyNode for \w+ Tensor \d+ to (.*)|(.*) (?:in|out)put reformatter \d+|)"
-      R"((?:copied_)?(?:reshape|squeeze|unsqueeze_node)_(?:before|after)_([^+]*)|.* copy|Reformatting .*)",
+      R"((?:copied_)?(?:reshape|squeeze|unsqueeze_node)_(?:before|after)_([^+]*)|.* copy|Reformatting .*|)"
+      R"(.* (?:to nvm|from nvm|finish))",
       RE2::Latin1);
   std::string first, second, third;
   return RE2::FullMatch(name, pattern, &first, &second, &third)
