@@ -44,7 +44,7 @@ auto Unlocked(const Work& work) {
 
 Grouping GroupingNamed(const std::string& name) {
   std::vector<std::string> names;
-  for (int i = 0; i <= static_cast<int>(Grouping::kRole); ++i) {
+  for (int i = 0; i <= static_cast<int>(Grouping::kPattern); ++i) {
     const auto grouping = static_cast<Grouping>(i);
     if (names.emplace_back(AsciiLower(GroupingName(grouping))) == name) return grouping;
   }
@@ -63,9 +63,11 @@ Loaded Load(const fs::path& path, const fs::path& model, const fs::path& optimiz
   }))};
 }
 
-std::string ReportOf(const Loaded& self, const std::string& format, const std::string& by,
-                     int depth, const SelectionOptions& selection) {
-  const ReportOptions options{.selection = selection, .by = GroupingNamed(by), .depth = depth};
+std::string ReportOf(const Loaded& self, const std::string& format, const Text& by, int depth,
+                     const SelectionOptions& selection) {
+  const ReportOptions options{.selection = selection,
+                              .by = by ? std::optional(GroupingNamed(*by)) : std::nullopt,
+                              .depth = depth};
   std::string text;
   Sink sink = Sink::ToString(text);
   Unlocked(
@@ -108,8 +110,8 @@ nb::dict TimesOf(const Report& report) {
   for (std::size_t i = 0; i < selection.runs.size(); ++i) {
     const Run& run = report.profile.runs[selection.runs[i]];
     if (run.items > 0) inputs[i] = ValidUtf8(ItemsText(report.model, run.items, run.items));
-    if (const auto given = run.inputs)
-      inputs[i] = ValidUtf8(InputsText(report.model, {{report.profile.inputs[*given]}}));
+    if (run.inputs && run.items == 0)
+      inputs[i] = ValidUtf8(InputsText(report.model, {{report.profile.InputsOf(run)}}));
   }
   nb::dict properties;
   for (const Properties* some : {&report.profile.properties, &report.model.properties}) {
@@ -141,20 +143,33 @@ nb::list Times(const Loaded& self, const SelectionOptions& selection) {
   return all;
 }
 
+DiffOptions OptionsOfDiff(std::optional<double> fail_on, const std::string& by) {
+  if (IsOneOf(by, {"step", "kernel", "thread"}))
+    Raise({"a diff cannot be by " + by, "choose layer, pattern, role, module, type or backend"});
+  return {.fail_on = fail_on, .by = GroupingNamed(by)};
+}
+
+Result<std::vector<std::string>> ViewsOf(const Compared& compared, const DiffOptions& options) {
+  if (options.fail_on) OPLINE_TRY(CheckEqualWork(compared));
+  return EveryViewOf(Compare(compared, options));
+}
+
 std::vector<std::string> Diffs(const Loaded& a, const SelectionOptions& of_a, const Loaded& b,
-                               const SelectionOptions& of_b, std::optional<double> fail_on) {
+                               const SelectionOptions& of_b, std::optional<double> fail_on,
+                               const std::string& by) {
+  const DiffOptions options = OptionsOfDiff(fail_on, by);
   return Unlocked([&]() -> Result<std::vector<std::string>> {
     OPLINE_LET(before, CountedRuns::Of(a.profile, of_a));
     OPLINE_LET(after, CountedRuns::Of(b.profile, of_b));
     OPLINE_LET(compared, PairParts(std::move(before), std::move(after)));
-    if (fail_on) OPLINE_TRY(CheckEqualWork(compared));
-    return EveryViewOf(Compare(compared, {fail_on}));
+    return ViewsOf(compared, options);
   });
 }
 
 // Each round has a recording of either side, whose first run only refilled the caches.
 std::vector<std::string> DiffsOfTurns(const std::vector<std::pair<Loaded, Loaded>>& rounds,
-                                      std::optional<double> fail_on) {
+                                      std::optional<double> fail_on, const std::string& by) {
+  const DiffOptions options = OptionsOfDiff(fail_on, by);
   return Unlocked([&]() -> Result<std::vector<std::string>> {
     Compared compared{.parts = std::vector<Part>(1), .interleaved = true};
     for (const auto& [a, b] : rounds) {
@@ -164,8 +179,7 @@ std::vector<std::string> DiffsOfTurns(const std::vector<std::pair<Loaded, Loaded
         compared.parts.front()[side].push_back(std::move(runs.front()));
       }
     }
-    if (fail_on) OPLINE_TRY(CheckEqualWork(compared));
-    return EveryViewOf(Compare(compared, {fail_on}));
+    return ViewsOf(compared, options);
   });
 }
 
@@ -188,15 +202,16 @@ NB_MODULE(_core, module) {
   using namespace nb::literals;
   module.attr("version") = OPLINE_VERSION;
   nb::class_<SelectionOptions>(module, "Selection")
-      .def(nb::init<Text, Text, std::optional<std::size_t>, std::optional<std::size_t>>(),
-           "model"_a.none(), "phase"_a.none(), "warmup"_a.none(), "process"_a.none());
+      .def(nb::init<Text, Text, std::optional<std::size_t>, std::optional<std::size_t>,
+                    std::vector<std::string>>(),
+           "model"_a.none(), "phase"_a.none(), "warmup"_a.none(), "process"_a.none(), "dims"_a);
   nb::class_<Loaded>(module, "Loaded")
-      .def("report", ReportOf)
+      .def("report", ReportOf, "format"_a, "by"_a.none(), "depth"_a, "selection"_a)
       .def("times", Times)
       .def("save", Save);
   module.def("load", Load);
-  module.def("diff", Diffs, "a"_a, "of_a"_a, "b"_a, "of_b"_a, "fail_on"_a.none());
-  module.def("diff_of_turns", DiffsOfTurns, "rounds"_a, "fail_on"_a.none());
+  module.def("diff", Diffs, "a"_a, "of_a"_a, "b"_a, "of_b"_a, "fail_on"_a.none(), "by"_a);
+  module.def("diff_of_turns", DiffsOfTurns, "rounds"_a, "fail_on"_a.none(), "by"_a);
   module.def("sequence_inputs", SequenceInputs);
   module.def("is_model",
              [](const fs::path& path) { return FormatOfModel(path, KnownFormats()) != nullptr; });

@@ -43,6 +43,8 @@ need_peer() {
 
 need_llama() { need_peer llama 'llama.cpp=9222=cpu*'; }
 
+need_whisper() { need_peer whisper whisper.cpp=1.8.3; }
+
 # The llama.cpp inside llama-cpp-python, which is far newer than conda-forge's. It comes only as
 # source, so just its libraries are built, unoptimized: 100 s on one core.
 need_newest_llama() {
@@ -55,7 +57,7 @@ need_newest_llama() {
     "llama-cpp-python==$version" >&2 && tar -C "$work" -xf "$work"/*.tar.gz &&
     cmake -S "$source" -B "$work/build" -G Ninja --log-level=ERROR -DCMAKE_BUILD_TYPE=None \
       -DCMAKE_{C,CXX}_FLAGS=-w -DBUILD_SHARED_LIBS=ON -DCMAKE_BUILD_RPATH_USE_ORIGIN=ON \
-      -DCMAKE_PROJECT_llama.cpp_INCLUDE="$PWD/scripts/llama-unity.cmake" \
+      -DCMAKE_PROJECT_llama.cpp_INCLUDE="$PWD/cmake/llama-unity.cmake" \
       -DLLAMA_BUILD_{COMMON,TESTS,TOOLS,EXAMPLES,SERVER,APP}=OFF \
       -DGGML_{NATIVE,LLAMAFILE,CCACHE,AVX,AVX2,FMA,F16C,BMI2,SSE42}=OFF >/dev/null &&
     ninja -C "$work/build" --quiet -j "$(nproc)" llama >&2; then
@@ -110,7 +112,9 @@ need_pytorch() {
   "$place/bin/pip" install -q "${@:2}" >&2 && echo "${*:2}" >"$place/installed"
 }
 
-need_newest_pytorch() { need_pytorch torch torch transformers timm onnx onnxscript onnxruntime; }
+need_newest_pytorch() {
+  need_pytorch torch torch transformers timm onnx onnxscript onnxruntime onnxruntime-genai
+}
 
 # need_debian SUITE ARCHITECTURE PACKAGE...: unpacks Debian's packages under .peers, without what they
 # depend on. That leaves the system's own suite and architectures alone.

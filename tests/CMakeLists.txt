@@ -22,9 +22,9 @@ target_link_libraries(prefixes PRIVATE opline_app)
 find_package(GTest REQUIRED)
 list(APPEND units accounting armnn_codec change column containers cpu_limit damaged_input decimal diff
                   findings format instruments link mailbox preemption processor_name properties replay ring
-                  runtimes schedule statistics text without_weights)
+                  runtimes schedule size_pattern statistics text without_weights)
 list(TRANSFORM units REPLACE ".+" "unit/\\0_test.cc")
-add_executable(unit_tests ${units})
+add_executable(unit_tests ${units} ../src/kit/hook/size_pattern.cc)
 target_link_libraries(unit_tests PRIVATE opline_app opline_exporters GTest::gtest_main)
 target_include_directories(unit_tests PRIVATE "${PROJECT_BINARY_DIR}/src")
 opline_compile_by_folder(unit_tests)

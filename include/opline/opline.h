@@ -159,6 +159,24 @@ OPLINE_API void opline_describe_backend(opline_id model, const opline_backend_in
     OPLINE_OR();
 /* One set of shapes that runs are given. Keep the id for every run with those shapes. */
 OPLINE_API opline_id opline_add_inputs(const opline_tensor* inputs, size_t count) OPLINE_OR(0);
+
+/* For shapes that change from run to run: an extent that is OPLINE_SIZE(i) stands for the i-th of
+ * the sizes that each run gives. So one description serves any number of shapes. */
+#define OPLINE_SIZE(i) (-2 - (i))
+enum { OPLINE_MOST_SIZES = 48 };
+
+typedef struct opline_step_shapes {
+  opline_id step;
+  int64_t calls; /* With these shapes, in one run. It may be an OPLINE_SIZE too. */
+  const opline_tensor* inputs;
+  size_t input_count;
+  const opline_tensor* outputs;
+  size_t output_count; /* A step without any tensors costs nothing. */
+} opline_step_shapes;
+
+/* The shapes of a run's steps, for opline_run_shapes. A step may be listed more than once. */
+OPLINE_API opline_id opline_add_shapes(opline_id model, const opline_step_shapes* steps,
+                                       size_t count) OPLINE_OR(0);
 /* The steps that this thread adds between these two calls belong to these layers. They nest, 8
  * deep. */
 OPLINE_API void opline_plan_begin(const opline_id* layers, size_t layer_count) OPLINE_OR();
@@ -196,6 +214,13 @@ OPLINE_API void opline_run_fail(opline_id model) OPLINE_OR();
 OPLINE_API void opline_run_discard(opline_id model) OPLINE_OR();
 /* What the current run was given: an id from opline_add_inputs. */
 OPLINE_API void opline_run_inputs(opline_id inputs) OPLINE_OR();
+/* The same, for inputs that have an OPLINE_SIZE. */
+OPLINE_API void opline_run_sized_inputs(opline_id inputs, const int64_t* sizes, size_t count)
+    OPLINE_OR();
+/* What the steps worked on in the run that this thread has just ended: an id from
+ * opline_add_shapes. It comes afterwards, so that gathering it is no part of the run. A run that
+ * does not say is taken to be like one with the same inputs that does. */
+OPLINE_API void opline_run_shapes(opline_id shapes, const int64_t* sizes, size_t count) OPLINE_OR();
 /* How many tokens the current run processes, and how many came before them, or -1. A run's counts
  * add up, and its first context stands. For other items than tokens, set the model's property
  * "items" to their name: "images". */

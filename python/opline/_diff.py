@@ -39,6 +39,9 @@ def diff(
     dims: Mapping[str, int] | None = None,
     threads: int | None = None,
     rounds: int | None = None,
+    by: str = "layer",
+    prompt_tokens: int | None = None,
+    decode_tokens: int | None = None,
     signature: str | None = None,
     custom_ops: str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | None = None,
 ) -> Diff:
@@ -50,21 +53,26 @@ def diff(
             "dim": dims,
             "threads": threads,
             "rounds": rounds,
+            "by": by,
+            "prompt-tokens": prompt_tokens,
+            "decode-tokens": decode_tokens,
             "signature": signature,
             "custom-ops": libraries(custom_ops),
         }
         with file_of(a) as x, file_of(b) as y, flags_for(options, inputs, [x, y]) as flags:
             return Diff(*call(["diff", *flags, "--for-python", "--", x, y]).split("\0")[:3])
+    if prompt_tokens is not None or decode_tokens is not None:
+        raise Error("prompt_tokens and decode_tokens are for models' files", "leave them out")
     if callable(a) and callable(b):
         if signature or custom_ops:
             raise Error("signature and custom_ops are for models' files", "leave them out")
         if dims:
             raise Error("modules take no dims", "give inputs of that size")
         turns = record_in_turn((a, b), inputs, threads, rounds)
-        return Diff(*_core.diff_of_turns([(x._loaded, y._loaded) for x, y in turns], fail_on))
+        return Diff(*_core.diff_of_turns([(x._loaded, y._loaded) for x, y in turns], fail_on, by))
     first, second = profile_of(a), profile_of(b)
     if any(option is not None for option in (inputs, dims, threads, rounds, signature, custom_ops)):
-        raise Error("profiles take only fail_on", "leave the others out")
+        raise Error("profiles take only fail_on and by", "leave the others out")
     return Diff(
-        *_core.diff(first._loaded, first._selection, second._loaded, second._selection, fail_on)
+        *_core.diff(first._loaded, first._selection, second._loaded, second._selection, fail_on, by)
     )

@@ -77,7 +77,7 @@ def to_parquet(paths: Iterable[str | os.PathLike[str]], directory: str | os.Path
     for path in map(Path, [paths] if isinstance(paths, (str, os.PathLike)) else paths):
         loaded = _core.load(path, "", "", "")
         profile = digest_of(path)
-        for position, times in enumerate(loaded.times(_core.Selection(None, None, None, None))):
+        for position, times in enumerate(loaded.times(_core.Selection(None, None, None, None, []))):
             started = when_recorded(times, path)
             partition = Path(
                 directory, f"model_hash={times['model_hash']}", f"date={started.date()}"

@@ -5,6 +5,7 @@ from __future__ import annotations
 import html
 import json
 import os
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from opline import _core
@@ -33,7 +34,7 @@ class Profile:
 
     def __init__(self, loaded: _core.Loaded, selection: _core.Selection | None = None) -> None:
         self._loaded = loaded
-        self._selection = selection or _core.Selection(None, None, None, None)
+        self._selection = selection or _core.Selection(None, None, None, None, [])
 
     def select(
         self,
@@ -42,9 +43,14 @@ class Profile:
         phase: str | None = None,
         warmup: int | None = None,
         process: int | None = None,
+        dims: Mapping[str, int | tuple[int, int]] | None = None,
     ) -> Profile:
-        """The whole profile, as with --select-model, --phase, --warmup and --process."""
-        return Profile(self._loaded, _core.Selection(model, phase, warmup, process))
+        """The whole profile, as with --select-model, --phase, --warmup, --process and --dim."""
+        sizes = [
+            f"{name}={size[0]}..{size[1]}" if isinstance(size, tuple) else f"{name}={size}"
+            for name, size in (dims or {}).items()
+        ]
+        return Profile(self._loaded, _core.Selection(model, phase, warmup, process, sizes))
 
     def report(self, by: str = "layer", *, depth: int = 0) -> dict[str, Any]:
         """What --format json gives."""
@@ -85,7 +91,7 @@ class Profile:
         self._loaded.save(path)
 
     def __repr__(self) -> str:
-        return self._loaded.report("table", "layer", 0, self._selection)
+        return self._loaded.report("table", None, 0, self._selection)
 
     def _repr_html_(self) -> str:
         return framed(self.to_html())

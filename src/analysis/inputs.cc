@@ -23,20 +23,27 @@ std::vector<InputsSummary> SummarizeInputs(const Profile& profile, const Selecti
   std::vector<InputsSummary> summaries;
   std::vector<Distribution> latencies;
   const auto store = std::make_shared<SpillList<std::uint32_t>::Store>();
-  IdMap<InputsId, std::size_t> by_id;
+  IdMap<std::uint64_t, std::size_t> by_id;
   std::map<ShapesKey, std::size_t> by_shapes;
-  for (std::uint32_t position = 0; position < selection.runs.size(); ++position) {
-    const Run& run = profile.runs[selection.runs[position]];
-    if (!run.inputs) continue;
-    const std::vector<Input>& inputs = profile.inputs[*run.inputs];
+  const auto summary_for = [&](const std::vector<Input>& inputs) {
+    constexpr std::size_t kMostSummaries = 256;
+    ShapesKey key = KeyOf(inputs);
     // Several ids may stand for the same shapes.
-    const std::size_t summary = by_id.Get(*run.inputs, [&] {
-      return by_shapes.try_emplace(KeyOf(inputs), summaries.size()).first->second;
-    });
-    if (summary == summaries.size()) {
-      summaries.push_back({inputs, SpillList<std::uint32_t>(store)});
-      latencies.emplace_back(CanKeepEach(profile, selection.runs.size()));
+    if (const auto known = by_shapes.find(key); known != by_shapes.end()) return known->second;
+    if (summaries.size() > kMostSummaries) {
+      KeepCommonShapes(summaries.back().tensors, inputs);
+      ++summaries.back().sets;
+      return kMostSummaries;
     }
+    summaries.push_back({inputs, SpillList<std::uint32_t>(store)});
+    latencies.emplace_back(CanKeepEach(profile, selection.runs.size()));
+    return by_shapes[std::move(key)] = summaries.size() - 1;
+  };
+  for (std::uint32_t position = 0; position < selection.runs.size(); ++position) {
+    const Run run = profile.runs[selection.runs[position]];
+    if (!run.inputs) continue;
+    const std::size_t summary =
+        by_id.Get(run.inputs_key(), [&] { return summary_for(profile.InputsOf(run)); });
     summaries[summary].positions.push_back(position);
     latencies[summary].Add(run.latency());
   }
@@ -44,8 +51,8 @@ std::vector<InputsSummary> SummarizeInputs(const Profile& profile, const Selecti
   return summaries;
 }
 
-std::vector<InputSize> SizesOfInputs(const Model& model,
-                                     const std::vector<InputsSummary>& summaries) {
+std::vector<InputSize> SizesOfInputs(const Profile& profile, const Selection& selection) {
+  const Model& model = profile.models[selection.model.value_or(ModelId())];
   std::vector<InputSize> sizes;
   const auto add = [&](std::string_view name, const Shape& shape, double share_of_runs) {
     const std::optional<std::int64_t> elements = ElementCount(shape);
@@ -56,15 +63,19 @@ std::vector<InputSize> SizesOfInputs(const Model& model,
     if (size->shape != shape) size->shape.reset();
     size->mean += static_cast<double>(*elements) * share_of_runs;
   };
+  IdMap<std::uint64_t, std::pair<RunId, double>> by_id;
   double runs = 0;
-  for (const InputsSummary& summary : summaries)
-    runs += static_cast<double>(summary.positions.size());
-  for (const InputsSummary& summary : summaries) {
-    for (const auto& [name, type] : summary.tensors) {
-      if (type.shape) add(name, *type.shape, static_cast<double>(summary.positions.size()) / runs);
+  for (const RunId id : selection.runs) {
+    const Run run = profile.runs[id];
+    if (run.inputs)
+      ++by_id.Get(run.inputs_key(), [&] { return std::pair(id, 0.0); }).second, ++runs;
+  }
+  for (const auto& [key, alike] : by_id) {
+    for (const auto& [name, type] : profile.InputsOf(profile.runs[alike.first])) {
+      if (type.shape) add(name, *type.shape, alike.second / runs);
     }
   }
-  if (!summaries.empty()) return sizes;
+  if (runs > 0) return sizes;
   // A runner states them once, in the manner of InputsText.
   for (const std::string_view input : Split(PropertyOf(model.properties, "inputs"), " ")) {
     const std::size_t sign = input.rfind('=');
@@ -84,7 +95,8 @@ std::string InputsText(const Model& model, const std::vector<InputsSummary>& sum
   parts.reserve(common.size() + 1);
   for (const auto& [name, type] : common)
     parts.push_back(name + "=" + (type.shape ? ShapeText(*type.shape) : "?"));
-  if (summaries.size() > 1) parts.push_back("(" + Count(summaries.size(), "set") + " of shapes)");
+  const std::size_t sets = summaries.size() - 1 + summaries.back().sets;
+  if (sets > 1) parts.push_back("(" + Count(sets, "set") + " of shapes)");
   return Join(parts, " ");
 }
 

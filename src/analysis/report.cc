@@ -7,8 +7,10 @@
 #include <set>
 
 #include "analysis/cost/row_costs.h"
+#include "analysis/pattern_rows.h"
 #include "analysis/preemption/typical.h"
 #include "analysis/row_order.h"
+#include "analysis/row_outputs.h"
 #include "base/strings.h"
 
 namespace opline {
@@ -83,7 +85,8 @@ void AddWarnings(const std::vector<Row>& rows, bool for_people, Report& report) 
   warnings.insert(warnings.end(), report.counters.warnings.begin(), report.counters.warnings.end());
   WarnOfOtherThreads(report);
   if (report.by == Grouping::kRole && rows.size() == 1 && rows.front().name == "(unknown)")
-    warnings.emplace_back("this runtime gives its layers no roles; try --by type or --by module");
+    warnings.emplace_back(
+        "only the layers of a transformer have roles; try --by type or --by module");
   if (!ShapesHold(report))
     warnings.emplace_back(
         "costs are left out: some of these runs had other inputs than the layers' shapes are for");
@@ -140,12 +143,22 @@ void AddLosses(const Losses& losses, Report& report) {
 
 void AddCosts(std::vector<Row>& rows, Report& report) {
   report.roof = Roof::From(report.profile.properties);
-  if (ShapesHold(report))
-    AddCosts(report.profile, report.selection, *report.layer_costs, {report.roof, report.gpu_roof},
-             rows);
+  const VaryingWork varying = ShapesHold(report)
+                                  ? AddCosts(report.profile, report.selection, *report.layer_costs,
+                                             {report.roof, report.gpu_roof}, rows)
+                                  : VaryingWork();
+  AddOutputs(report.profile, report.model, varying, rows);
+  if (varying.layer_costs) report.layer_costs = varying.layer_costs;
+  report.has_approximate_costs = varying.is_approximate;
+  if (varying.lacks_shapes) {
+    report.warnings.emplace_back(
+        "some costs are left out: reading the shapes of every run would have slowed the program; "
+        "'opline run' gives them for one size");
+  }
   std::vector<NodeId> with_weights;
   for (const Row& row : rows) {
-    if (!row.cost.flops) ++report.rows_without_cost;
+    if (!row.cost.flops)
+      ++report.rows_without_cost, report.ns_without_cost += row.typical_ns.value_or(0);
     if (!row.cost.weight_bytes && row.cost.parameters != 0) ++report.rows_without_weights;
     if (row.kind == StepKind::kLayer && !row.backend.empty())
       report.layers_by_backend[row.backend] += row.layers.size();
@@ -163,16 +176,29 @@ void AddCosts(std::vector<Row>& rows, Report& report) {
 // What all the reports of one pass share.
 struct SharedTotals {
   SharedTotals(const Profile& profile, const Selections& selections)
-      : counters(ListCounters(profile)), memory(profile), first_runs(selections) {}
+      : counters(ListCounters(profile)),
+        memory(profile),
+        first_runs(selections),
+        pipeline(profile, selections) {}
 
   CounterTable counters;
   CounterTallies counters_outside_runs{counters};
   MemoryTracker memory;
   FirstRuns first_runs;
+  PipelineBuilder pipeline;
   std::optional<Overhead> overhead;
   // The phases of a model have the same layers.
   std::map<const Model*, std::shared_ptr<const LayerCosts>> layer_costs;
 };
+
+ReportOptions OptionsFor(const Profile& profile, const Selection& selection,
+                         ReportOptions options) {
+  const bool pools = !options.by && options.is_text && !options.filter && selection.model &&
+                     profile.models[*selection.model].repeats_blocks;
+  options.by = options.by.value_or(pools ? Grouping::kPattern : Grouping::kLayer);
+  if (pools) options.top = options.top_of_patterns;
+  return options;
+}
 
 class ReportBuilder {
  public:
@@ -181,12 +207,14 @@ class ReportBuilder {
       : profile_(profile),
         all_(std::move(all)),
         selection_(selection),
-        options_(options),
+        options_(OptionsFor(profile, selection, options)),
+        by_(options_.by.value_or(Grouping::kLayer)),
+        pools_unasked_(!options.by && by_ == Grouping::kPattern),
         shared_(shared),
         plan_(RunPlan::For(profile, *all_, selection, options.run_detail)),
         layers_(RowsBy(Grouping::kLayer)) {
-    if (options.by != Grouping::kLayer) groups_ = RowsBy(options.by);
-    if (options.wants_kernel_rows && options.by != Grouping::kKernel &&
+    if (by_ != Grouping::kLayer) groups_ = RowsBy(by_);
+    if (options.wants_kernel_rows && by_ != Grouping::kKernel &&
         all_->census.kernels + all_->census.jobs > 0)
       kernels_ = RowsBy(Grouping::kKernel);
   }
@@ -200,8 +228,9 @@ class ReportBuilder {
       if (one != nullptr) pass.Feed(selection_, *one);
     }
     if (all_->census.kernels > 0) pass.Feed(selection_, device_);
-    // What belongs to no run is shown only with the first of several reports.
-    if (selection_.index > 0) return;
+    if (growth_.latency()) pass.Feed(selection_, growth_);
+    // What belongs to no run is shown only with the first of several reports, or in the pipeline.
+    if (selection_.index > 0 || (options_.is_text && shows_pipeline())) return;
     pass.Watch([&](const Window& window) {
       scopes_.AddThoseOutsideRuns(window);
       return Status();
@@ -214,10 +243,12 @@ class ReportBuilder {
                   .model = selection_.model ? profile_.models[*selection_.model] : kNoModel,
                   .selections = all_,
                   .selection = selection_,
-                  .by = options_.by,
+                  .by = by_,
+                  .pools_unasked = pools_unasked_,
                   .latencies = SummarizeLatencies(profile_, selection_),
                   .inputs = SummarizeInputs(profile_, selection_),
                   .tokens = SummarizeTokens(profile_, selection_),
+                  .growth = growth_.latency(),
                   .accounting = accountant_.Finish(),
                   .device_use = device_.Finish(),
                   .contention = contention_,
@@ -230,6 +261,7 @@ class ReportBuilder {
                                          !CanKeepEach(profile_, selection_.runs.size()) ||
                                          (!keeps_each_scope() && !report.scopes.empty());
     if (selection_.index == 0) report.memory = shared_.memory.Finish();
+    if (shows_pipeline()) report.pipeline = shared_.pipeline.Finish();
     std::shared_ptr<const LayerCosts>& costs = shared_.layer_costs[&report.model];
     if (!costs) costs = std::make_shared<LayerCosts>(report.model.graph);
     report.layer_costs = costs;
@@ -239,10 +271,10 @@ class ReportBuilder {
     AddTypicalTimes(selection_, losses, rows);
     report.gpu_roof = GpuRoof::Of(profile_, device_.devices());
     AddCosts(rows, report);
-    report.findings =
-        MakeFindings({profile_, selection_, report.model, costs->flow(), rows, report.accounting,
-                      report.contention, report.typical_wall_ns, report.latencies,
-                      report.inputs.size(), shared_.first_runs.Of(selection_), report.device_use});
+    report.findings = MakeFindings(
+        {profile_, selection_, report.model, costs->flow(), rows, report.accounting,
+         report.contention, report.typical_wall_ns, report.latencies, report.inputs.size(),
+         shared_.first_runs.Of(selection_), report.device_use, report.tokens});
     if (options_.wants_leaves) report.leaves = LeavesOf(profile_, selection_, losses, rows);
     if (kernels_) {
       report.kernel_rows = kernels_->Finish();
@@ -250,49 +282,76 @@ class ReportBuilder {
     }
     if (groups_) {
       std::vector<Row> groups = groups_->Finish();
-      if (options_.by == Grouping::kThread) {
+      if (by_ == Grouping::kThread) {
         AddTypicalTimesOfThreads(selection_, report.is_disturbed(), groups);
       } else {
-        options_.by == Grouping::kKernel
-            ? AddTypicalTimesOfKernels(selection_, losses, rows, groups)
-            : AddTypicalTimes(selection_, losses, groups);
+        by_ == Grouping::kKernel ? AddTypicalTimesOfKernels(selection_, losses, rows, groups)
+                                 : AddTypicalTimes(selection_, losses, groups);
         SumCosts(rows, groups);
       }
+      if (by_ == Grouping::kPattern)
+        DescribePatterns(profile_, selection_, rows, report.typical_wall_ns, groups);
       rows = std::move(groups);
     }
+    growth_.AddTo(rows);
     AddWarnings(rows, options_.for_people, report);
     ArrangeRows(std::move(rows), options_, report);
     return report;
   }
 
  private:
+  bool shows_pipeline() const {
+    const SelectionOptions& chosen = options_.selection;
+    return selection_.index == 0 && shared_.pipeline.is_wanted() && !chosen.model &&
+           !chosen.phase && !chosen.process && chosen.dims.empty();
+  }
   bool keeps_each_scope() const { return CanKeepEach(profile_, all_->census.scope_spans); }
 
   std::unique_ptr<RowBuilder> RowsBy(Grouping by) const {
-    const bool is_shown = by == options_.by;
+    const bool is_shown = by == by_;
     return MakeRowBuilder(profile_, all_->census, selection_, shared_.counters,
                           {.by = by,
                            .depth = is_shown ? options_.depth : 0,
-                           .plan = is_shown ? plan_ : RunPlan(),
+                           // An odd block is told by its layers' medians.
+                           .plan = is_shown || by_ == Grouping::kPattern ? plan_ : RunPlan(),
                            .keeps_runs = options_.run_detail != RunDetail::kNone});
   }
 
   const Profile& profile_;
   std::shared_ptr<const Selections> all_;
   const Selection& selection_;
-  const ReportOptions& options_;
+  ReportOptions options_;
+  Grouping by_;
+  bool pools_unasked_;
   SharedTotals& shared_;
   RunPlan plan_;
   Accountant accountant_{profile_, selection_};
   DeviceWatcher device_{profile_, selection_};
   Contention contention_ = MeasureContention(profile_, *all_, selection_);
   LossEstimator estimator_{profile_, *all_, selection_, contention_};
+  GrowthWatcher growth_{profile_, selection_};
   CounterTallies counters_{shared_.counters};
   ScopeTree scopes_{profile_, keeps_each_scope()};
   std::unique_ptr<RowBuilder> layers_;
   std::unique_ptr<RowBuilder> groups_;
   std::unique_ptr<RowBuilder> kernels_;
 };
+
+// A report of prefill and decode together would lack what holds for only one of them.
+Status AddFindingsOfPhases(const ReportOptions& options, Report& report) {
+  if (report.tokens.size() < 2) return {};
+  ReportOptions apart{.selection = options.selection, .for_people = true};
+  apart.selection.model = report.model.name;
+  OPLINE_LET(phases, BuildReports(report.profile, apart));
+  for (const Report& phase : phases) {
+    for (const Finding& finding : phase.findings) {
+      if (!finding.phase.empty() &&
+          std::ranges::count(report.findings, finding.id, &Finding::id) == 0)
+        report.findings.push_back(finding);
+    }
+  }
+  return {};
+}
 
 }  // namespace
 
@@ -315,6 +374,7 @@ Result<std::vector<Report>> BuildReports(const Profile& profile, const ReportOpt
     shared.counters_outside_runs.AddThoseOutsideRuns(window);
     shared.memory.Add(window);
     shared.first_runs.Add(window);
+    shared.pipeline.Add(window);
     return Status();
   });
   if (has_scouts) OPLINE_TRY(scouting.Run());
@@ -322,6 +382,7 @@ Result<std::vector<Report>> BuildReports(const Profile& profile, const ReportOpt
   std::vector<Report> reports;
   reports.reserve(builders.size());
   for (; !builders.empty(); builders.pop_front()) reports.push_back(builders.front().Finish());
+  if (!options.for_people) OPLINE_TRY(AddFindingsOfPhases(options, reports.front()));
   if (selections->left_out > 0) {
     reports.back().warnings.push_back(
         fmt::format("{} not shown: choose with --select-model, or lift the limit with --top 0",

@@ -8,10 +8,12 @@
 #include "analysis/accounting.h"
 #include "analysis/counters.h"
 #include "analysis/findings/findings.h"
+#include "analysis/growth.h"
 #include "analysis/inputs.h"
 #include "analysis/leaves.h"
 #include "analysis/memory.h"
 #include "analysis/overhead.h"
+#include "analysis/pipeline.h"
 #include "analysis/preemption/contention.h"
 #include "analysis/rows.h"
 #include "analysis/scopes.h"
@@ -39,14 +41,17 @@ enum class SortKey {
 
 struct ReportOptions {
   SelectionOptions selection;
-  Grouping by = Grouping::kLayer;
+  // By default layers, but patterns in a text about a model that repeats blocks.
+  std::optional<Grouping> by;
   int depth = 0;
   std::optional<SortKey> sort;        // By default typical times for people, and otherwise totals.
   std::string sort_counter{};         // With SortKey::kCounter, the name of an instrument.
   std::optional<std::string> filter;  // An RE2 pattern, searched for in names and types.
+  std::size_t top_of_patterns = 0;    // In place of `top`, where patterns are shown unasked.
   std::size_t top = 0;                // 0 keeps every row.
   // For reading rather than parsing: a report for each model and phase, and modules in tree order.
   bool for_people = false;
+  bool is_text = false;                     // For people, and without anything to click on.
   RunDetail run_detail = RunDetail::kNone;  // Of each row's time in the runs.
   bool wants_leaves = false;
   bool wants_kernel_rows = false;
@@ -65,11 +70,14 @@ struct Report {
   std::shared_ptr<const Selections> selections;  // Those of the reports that were made with it.
   const Selection& selection;
   Grouping by = Grouping::kLayer;
+  bool pools_unasked = false;
   std::optional<Stats> wall;
   Latencies latencies;
   bool has_approximate_percentiles = false;
   std::vector<InputsSummary> inputs;
   std::vector<TokenRate> tokens;
+  std::optional<LatencyGrowth> growth;
+  std::optional<Pipeline> pipeline;  // Only in the first of several reports.
   Accounting accounting;
   std::optional<DeviceUse> device_use;
   Contention contention;
@@ -83,7 +91,9 @@ struct Report {
   std::optional<GpuRoof> gpu_roof;
   std::shared_ptr<const LayerCosts> layer_costs;
   Cost cost;  // Of all the layers that ran, where it is known.
+  bool has_approximate_costs = false;
   std::size_t rows_without_cost = 0;
+  double ns_without_cost = 0;            // Their typical time.
   std::size_t rows_without_weights = 0;  // They read some, and how much is unknown.
   std::map<std::string, std::size_t> layers_by_backend;
   std::vector<Finding> findings;
@@ -93,6 +103,7 @@ struct Report {
   std::vector<Row> kernel_rows;
   std::size_t hidden_rows = 0;  // By the filter or the limit.
   double hidden_ns = 0;         // Their typical time.
+  Nanos hidden_launching{};     // What the host spent on those that ran on a device.
   bool cut_by_top = false;
   std::size_t hidden_scopes = 0;
   std::vector<std::string> warnings;

@@ -96,9 +96,15 @@ std::vector<Row> RowsOfStep(const Profile& profile, const Selection& selection, 
     case Grouping::kRole: {
       std::string role = kind == StepKind::kUnmapped || step.layers.empty()
                              ? ""
-                             : graph.nodes[step.layers.front()].Get<std::string>("role", "");
+                             : graph.nodes[step.layers.front()].facts.role;
       if (role.empty()) role = "(unknown)";
       return {{.id = "role:" + role, .name = role}};
+    }
+    case Grouping::kPattern: {
+      const bool has_pattern =
+          !step.pattern.empty() && (kind == StepKind::kUnmapped || !step.layers.empty());
+      const std::string& name = has_pattern ? step.pattern : row.name;
+      return {{.id = "pattern:" + name, .name = name}};
     }
     case Grouping::kBackend:
       return {{.id = "backend:" + step.backend,
@@ -117,6 +123,12 @@ std::vector<Row> RowsOfStep(const Profile& profile, const Selection& selection, 
   return rows;
 }
 
+Row GroupOf(const Profile& profile, const Selection& selection, const Row& by_layer,
+            Grouping grouping) {
+  if (by_layer.steps.empty()) return {.id = by_layer.id, .name = by_layer.name};
+  return RowsOfStep(profile, selection, by_layer.steps.front(), grouping, 0).back();
+}
+
 Row RowOfKernel(const Profile& profile, const Selection& selection, const KernelKey& kernel,
                 Grouping grouping) {
   const std::string& name = profile.names[kernel.name];
@@ -124,6 +136,7 @@ Row RowOfKernel(const Profile& profile, const Selection& selection, const Kernel
   if (grouping == Grouping::kModule) return LooseModuleRow(kTopLevel);
   if (grouping == Grouping::kType) return {.id = "type:(unknown)", .name = "(unknown)"};
   if (grouping == Grouping::kRole) return {.id = "role:(unknown)", .name = "(unknown)"};
+  if (grouping == Grouping::kPattern) return {.id = "pattern:" + name, .name = name};
   if (grouping == Grouping::kBackend)
     return {.id = "backend:" + device, .name = device.empty() ? "(unknown)" : device};
   Row row{.id = "unmapped", .name = name, .kind = StepKind::kUnmapped};

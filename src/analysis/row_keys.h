@@ -15,6 +15,10 @@ inline constexpr const char* kTopLevel = "(top level)";
 std::vector<Row> RowsOfStep(const Profile& profile, const Selection& selection, StepId id,
                             Grouping grouping, int depth);
 
+// The row of another grouping that holds a row by layer, likewise without its times.
+Row GroupOf(const Profile& profile, const Selection& selection, const Row& by_layer,
+            Grouping grouping);
+
 struct KernelKey {
   std::optional<StepId> step;
   NameId name;

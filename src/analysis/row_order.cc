@@ -8,6 +8,7 @@
 #include <map>
 #include <set>
 
+#include "analysis/dimensions.h"
 #include "base/strings.h"
 
 namespace opline {
@@ -93,6 +94,7 @@ Status CheckOptions(const ReportOptions& options) {
   if (options.depth > 0 && options.by != Grouping::kModule) {
     return Error{"--depth cuts the tree of modules", "add --by module"};
   }
+  for (const std::string& dim : options.selection.dims) OPLINE_TRY(DimensionRange::Parse(dim));
   const RE2 pattern(options.filter.value_or(""), RE2::Quiet);
   if (pattern.ok()) return {};
   return Error{fmt::format("--filter '{}' is not a regular expression: {}", pattern.pattern(),
@@ -116,13 +118,18 @@ Status CheckSortKey(const ReportOptions& options, const CounterTable& counters) 
 }
 
 void ArrangeRows(std::vector<Row> rows, const ReportOptions& options, Report& report) {
+  constexpr std::size_t kFewestInPipeline = 25;
   const Graph& graph = report.model.graph;
   const bool as_tree = options.for_people && options.by == Grouping::kModule;
   const bool ranks_by_typical = options.for_people && options.by != Grouping::kThread;
   Sort(rows, options.sort.value_or(ranks_by_typical ? SortKey::kTypical : SortKey::kTotal),
        options.sort_counter, report, as_tree);
   report.hidden_rows = rows.size();
-  for (const Row& row : rows) report.hidden_ns += row.typical_ns.value_or(0);
+  const auto hide = [&](const Row& row, int sign) {
+    report.hidden_ns += sign * row.typical_ns.value_or(0);
+    if (row.device) report.hidden_launching += sign * row.host;
+  };
+  for (const Row& row : rows) hide(row, 1);
   std::vector<Row> all = as_tree ? rows : std::vector<Row>();
 
   if (options.filter) {
@@ -133,9 +140,12 @@ void ArrangeRows(std::vector<Row> rows, const ReportOptions& options, Report& re
   if (report.cut_by_top) rows.resize(options.top);
   if (options.top > 0 && options.for_people)
     report.hidden_scopes = KeepLongestScopes(report.scopes, options.top);
+  if (options.top > 0 && report.pipeline)
+    report.pipeline->hidden_rows =
+        KeepLongestScopes(report.pipeline->rows, std::max(options.top, kFewestInPipeline));
   report.rows = as_tree ? AsTree(std::move(all), rows) : std::move(rows);
   report.hidden_rows -= report.rows.size();
-  for (const Row& row : report.rows) report.hidden_ns -= row.typical_ns.value_or(0);
+  for (const Row& row : report.rows) hide(row, -1);
 }
 
 }  // namespace opline

@@ -14,7 +14,7 @@
 
 namespace opline {
 
-enum class Grouping { kLayer, kStep, kType, kModule, kBackend, kKernel, kThread, kRole };
+enum class Grouping { kLayer, kStep, kType, kModule, kBackend, kKernel, kThread, kRole, kPattern };
 
 // A module's place in the tree, and the totals of everything below it.
 struct Subtree {
@@ -24,6 +24,24 @@ struct Subtree {
   Nanos total{};
   std::optional<Stats> per_run;
   double typical_ns = 0;
+};
+
+// The repeated blocks that a pattern's row pools.
+struct PooledBlocks {
+  struct Odd {
+    std::string name;   // The pattern with that block's numbers.
+    std::string block;  // Those alone.
+    double ratio = 1;   // Of its time to the median of the blocks'.
+  };
+
+  std::size_t count = 0;
+  std::optional<Odd> odd{};
+};
+
+// How a time changes with the size of the runs.
+struct Growth {
+  std::vector<double> mean_ns;     // In a run of each range of sizes.
+  std::optional<double> exponent;  // It grows as the size to this power.
 };
 
 // One step's part in its row.
@@ -64,6 +82,9 @@ struct Row {
   // Its total for one run, with preemption taken out. It is set by AddTypicalTimes.
   std::optional<double> typical_ns;
   std::optional<Subtree> subtree;
+  std::optional<Shape> output;  // Only by layer, and by pattern.
+  std::optional<PooledBlocks> blocks;
+  std::optional<Growth> growth;
   RunTotals by_run;  // Only if it was asked for.
   Cost cost;
 

@@ -8,9 +8,11 @@ namespace opline {
 void ScopeTree::Flatten(Branch& branch, const std::string& path, int depth,
                         std::vector<ScopeRow>& rows) {
   std::vector<Branch*> by_time;
-  for (auto& [name, inner] : branch.inner) {
-    inner.row.name = name;
-    by_time.push_back(&inner);
+  for (auto* branches : {&branch.inner, &branch.runs}) {
+    for (auto& [name, inner] : *branches) {
+      inner.row.name = name;
+      by_time.push_back(&inner);
+    }
   }
   std::stable_sort(by_time.begin(), by_time.end(),
                    [](auto* a, auto* b) { return a->row.total > b->row.total; });
@@ -56,6 +58,18 @@ void ScopeTree::AddThoseOutsideRuns(const Window& window) {
   for (const ScopeSpan& span : window.scope_spans) {
     if (span.run == kNoRun) AddScopeSpan(span, 0);
   }
+}
+
+void ScopeTree::AddRun(const Run& run) {
+  const std::string& phase = profile_.names[run.phase];
+  const std::string name = profile_.models[run.model].name + (phase.empty() ? "" : ", " + phase);
+  Branch& scope = run.scope ? BranchOf(*run.scope) : root_;
+  Branch& runs = scope.runs.try_emplace(name, keeps_each_).first->second;
+  runs.row.kind = ScopeRow::Kind::kRuns;
+  runs.row.total += run.duration;
+  runs.row.self += run.duration;
+  runs.durations.Add(run.duration);
+  scope.row.self -= run.duration;
 }
 
 std::vector<ScopeRow> ScopeTree::Finish() {

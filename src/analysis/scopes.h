@@ -10,6 +10,10 @@
 namespace opline {
 
 struct ScopeRow {
+  // In a pipeline, the runs of one model and phase have rows too, and so has the time beside them.
+  enum class Kind { kScope, kRuns, kOutsideModels };
+
+  Kind kind = Kind::kScope;
   std::string path;  // "load/parse"
   std::string name;
   int depth = 0;
@@ -27,6 +31,8 @@ class ScopeTree final : public Accumulator {
 
   void AddScopeSpan(const ScopeSpan& span, std::uint32_t run) override;
   void AddThoseOutsideRuns(const Window& window);
+  // Whatever it counts as, since its scope holds its time.
+  void AddRun(const Run& run);
   // Each is followed by the scopes inside it.
   std::vector<ScopeRow> Finish();
 
@@ -37,6 +43,7 @@ class ScopeTree final : public Accumulator {
     ScopeRow row;
     Distribution durations;
     std::map<std::string, Branch> inner;  // By name, as each process has ids of its own.
+    std::map<std::string, Branch> runs;   // By model and phase.
   };
 
   Branch& BranchOf(ScopeId id);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "analysis/dimensions.h"
 #include "base/strings.h"
 #include "profile/run_order.h"
 #include "profile/run_uses.h"
@@ -106,6 +107,43 @@ Status KeepRunsOfProcess(const Profile& profile, std::size_t pid, RunUses& uses)
                                  : fmt::format("it has runs of: {}", fmt::join(with_runs, ", "))};
 }
 
+Error NoRunOfSize(const DimensionRange& range, const std::set<std::int64_t>& sizes,
+                  const std::set<std::string>& names) {
+  constexpr std::size_t kMostNamed = 12;
+  if (sizes.empty()) {
+    std::vector<std::string> some(names.begin(), names.end());
+    std::ranges::stable_partition(some, [](auto& name) { return !Contains(name, "."); });
+    if (some.size() > kMostNamed) some.resize(kMostNamed), some.emplace_back("...");
+    return {fmt::format("no run has a dimension '{}'", range.name),
+            some.empty() ? "the profile does not say what its runs were given, so leave out --dim"
+                         : "they have: " + Join(some, ", ")};
+  }
+  return {fmt::format("no counted run has that size of '{}'", range.name),
+          sizes.size() <= kMostNamed ? fmt::format("they have: {}", fmt::join(sizes, ", "))
+                                     : fmt::format("give a range within {}={}..{}", range.name,
+                                                   *sizes.begin(), *sizes.rbegin())};
+}
+
+Status KeepRunsOfSize(const Profile& profile, const std::string& text, RunUses& uses) {
+  OPLINE_LET(range, DimensionRange::Parse(text));
+  Dimensions dimensions(profile);
+  std::set<std::int64_t> sizes;
+  std::set<std::string> names;
+  std::set<ModelId> named;
+  for (const RunId id : profile.runs.ids()) {
+    const Run run = profile.runs[id];
+    const std::optional<std::int64_t> size = dimensions.SizeIn(run, range.name);
+    if (size && uses[id] == RunUse::kCounted) sizes.insert(*size);
+    if (uses[id] == RunUse::kCounted && named.insert(run.model).second) {
+      for (const std::string& name : dimensions.NamesIn(run)) names.insert(name);
+    }
+    if (!size || *size < range.least || *size > range.most) uses[id] = RunUse::kNone;
+  }
+  const auto kept = sizes.lower_bound(range.least);
+  if (kept != sizes.end() && *kept <= range.most) return {};
+  return NoRunOfSize(range, sizes, names);
+}
+
 void KeepModelsThatRan(const Profile& profile, const RunUses& uses,
                        std::vector<ModelSummary>& models) {
   IdVector<ModelId, bool> ran(profile.models.size(), false);
@@ -150,10 +188,11 @@ Result<std::shared_ptr<const Selections>> Select(const Profile& profile,
                                                  std::size_t most) {
   RunUses uses = ClassifyRuns(profile, options.warmup);
   if (options.process) OPLINE_TRY(KeepRunsOfProcess(profile, *options.process, uses));
+  for (const std::string& dim : options.dims) OPLINE_TRY(KeepRunsOfSize(profile, dim, uses));
   auto all = std::make_shared<Selections>();
   all->census = TakeCensus(profile);
   all->models = SummarizeModels(profile, uses, all->census);
-  if (options.process) KeepModelsThatRan(profile, uses, all->models);
+  if (options.process || !options.dims.empty()) KeepModelsThatRan(profile, uses, all->models);
   OPLINE_LET(models, AllowedModels(profile, all->models, options));
   for (ModelSummary& model : models) {
     if (!apart && !all->list.empty()) break;

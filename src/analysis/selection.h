@@ -15,6 +15,7 @@ struct SelectionOptions {
   std::optional<std::string> phase;
   std::optional<std::size_t> warmup;     // Overrides the marks in the profile.
   std::optional<std::size_t> process{};  // Its pid.
+  std::vector<std::string> dims{};       // Each is a DimensionRange that a run must lie in.
 };
 
 struct ModelSummary {

@@ -26,6 +26,32 @@ std::vector<TokenRate::Range> Merge(const TimesByContext& by_context, bool keeps
   return ranges;
 }
 
+// A long prompt is read in several runs, each of which goes on where the last one ended.
+std::optional<Stats> TimesToFirstToken(const Profile& profile, const Selection& selection,
+                                       NameId prefill) {
+  struct Prompt {
+    Nanos begin;
+    Nanos end;
+    std::int64_t context;  // After its last run, or -1.
+  };
+  Distribution times(CanKeepEach(profile, selection.runs.size()));
+  std::map<ProcessId, Prompt> open;
+  for (const RunId id : selection.runs) {
+    const Run run = profile.runs[id];
+    if (run.phase != prefill) continue;
+    Prompt prompt{run.begin, run.begin + run.latency(),
+                  run.context < 0 ? -1 : std::int64_t{run.context} + run.items};
+    if (const auto last = open.find(run.process); last != open.end()) {
+      const bool goes_on = run.context > 0 && run.context == last->second.context;
+      if (goes_on) prompt.begin = last->second.begin;
+      if (!goes_on) times.Add(last->second.end - last->second.begin);
+    }
+    open[run.process] = prompt;
+  }
+  for (const auto& [process, prompt] : open) times.Add(prompt.end - prompt.begin);
+  return times.Summarize();
+}
+
 }  // namespace
 
 std::vector<TokenRate> SummarizeTokens(const Profile& profile, const Selection& selection) {
@@ -53,6 +79,8 @@ std::vector<TokenRate> SummarizeTokens(const Profile& profile, const Selection& 
   for (auto& [phase, gathered] : by_phase) {
     TokenRate& rate = rates.emplace_back(std::move(gathered.first));
     rate.phase = phase;
+    if (profile.names[phase] == kPrefillPhase)
+      rate.first_token = TimesToFirstToken(profile, selection, phase);
     rate.by_context = Merge(gathered.second, keeps_each);
   }
   return rates;

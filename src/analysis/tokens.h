@@ -23,7 +23,8 @@ struct TokenRate {
   std::int64_t most = 0;
   Nanos time{};  // In which at least one run was under way.
   bool runs_overlap = false;
-  std::vector<Range> by_context;  // For decoding. Neighbours are merged until they are few.
+  std::optional<Stats> first_token;  // For prefill: from the beginning of a prompt to its end.
+  std::vector<Range> by_context;     // For decoding. Neighbours are merged until they are few.
 
   double per_second() const {
     return 1e9 * static_cast<double>(tokens) / static_cast<double>(time.count());

@@ -1,7 +1,9 @@
 #include "app/declare_facts.h"
 
 #include "app/runtimes.h"
+#include "graph/roles.h"
 #include "graph/standard_facts.h"
+#include "link/patterns.h"
 
 namespace opline {
 
@@ -11,6 +13,7 @@ void DeclareFacts(Graph& graph) {
       format->declare_facts(graph);
   }
   DeclareStandardFacts(graph);
+  DeclareRoles(graph);
 }
 
 Status DeclareFacts(const link::ModelSteps& subject) {
@@ -18,6 +21,10 @@ Status DeclareFacts(const link::ModelSteps& subject) {
   const RuntimeInfo* runtime = FindRuntime(model.runtime);
   if (runtime != nullptr && runtime->resolve != nullptr) OPLINE_TRY(runtime->resolve(subject));
   DeclareFacts(model.graph);
+  link::DeclarePatterns(subject);
+  for (const ModelFormat* format : KnownFormats()) {
+    if (format->name == model.graph.format) model.complete_shapes = format->complete_shapes;
+  }
   for (const StepId id : subject.steps) {
     Step& step = subject.profile.steps[id];
     step.multiplies_integers = link::IsIntegerOperator(step.type);

@@ -9,6 +9,7 @@
 #include "app/declare_facts.h"
 #include "app/runtimes.h"
 #include "base/strings.h"
+#include "link/phases.h"
 #include "profile/stored.h"
 
 namespace opline {
@@ -17,6 +18,7 @@ namespace {
 // What is known of a model besides its runtime's own account.
 struct KnownGraphs {
   std::optional<link::LinkTarget> target;
+  std::string name;               // Of the file that the user gave.
   std::optional<Graph> executed;  // A recording may hold it without the model's file.
 };
 
@@ -136,7 +138,7 @@ Status AddModelFiles(Profile& profile, const ModelFiles& files,
         fmt::format("the recording holds its own graph of '{}', and not this one", model.name),
         "leave out --model and --optimized-model"};
   }
-  if (!files.selected) model.name = std::filesystem::path(files.original).filename();
+  if (!files.selected) known.name = std::filesystem::path(files.original).filename();
   const link::Linker* linker = FindLinker(model, file.format->name);
   if (linker == nullptr) return NoLinkerFor(*file.format);
   known.target = {linker, std::move(graph)};
@@ -174,13 +176,25 @@ Status LinkModels(Profile& profile, const ModelFiles& files, const LoadOptions& 
       runtime->find_layers(profile, model, steps[id]);
   }
   OPLINE_TRY(AddModelFiles(profile, files, graphs));
+  IdVector<ModelId, const Graph*> layers;
+  for (const ModelId id : profile.models.ids())
+    layers.Add(graphs[id].target ? &graphs[id].target->file : &profile.models[id].graph);
+  link::DeclarePhases(profile, layers);
   const IdVector<ModelId, link::RunInputs> inputs =
       link::GatherRunInputs(profile, options.warmup, options.process);
   for (const ModelId id : profile.models.ids()) {
     const link::ModelSteps subject{profile, profile.models[id], steps[id], inputs[id]};
     KnownGraphs& known = graphs[id];
+    const std::string format = known.target ? known.target->file.format : "";
     if (known.target) known.target->executed = std::move(known.executed);
     OPLINE_TRY(link::LinkModel(subject, std::move(known.target)));
+    // A file that was ignored is not the model.
+    const auto is_linked = [&](StepId step) {
+      return profile.steps[step].kind == StepKind::kLayer;
+    };
+    if (!known.name.empty() && subject.model.graph.format == format &&
+        std::ranges::any_of(steps[id], is_linked))
+      subject.model.name = known.name;
     OPLINE_TRY(DeclareFacts(subject));
   }
   return {};

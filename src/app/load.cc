@@ -56,7 +56,10 @@ Error Unrecognised(std::string_view first_bytes, const std::string& name) {
     return {fmt::format("'{}' is empty", name),
             fmt::format("let the program that writes it finish{}. {}", how_to_finish, supported)};
   }
-  const auto is_named_for = [&](const ModelFormat* format) { return format->IsNameOfOne(name); };
+  const auto is_named_for = [&](const ModelFormat* format) {
+    return format->IsNameOfOne(name) ||
+           (format->index_file.empty() && format->sniff(first_bytes) == ModelFormat::Match::kSure);
+  };
   if (std::any_of(KnownFormats().begin(), KnownFormats().end(), is_named_for))
     return {fmt::format("'{}' is not a profile", name), "to profile a model, use 'opline run'"};
   if (first_bytes.starts_with("\xFF\xFE") || first_bytes.starts_with("\xFE\xFF"))

@@ -69,6 +69,16 @@ inline void KeepCommon(std::optional<Shape>& shape, const std::optional<Shape>& 
   }
 }
 
+// Takes from `found` only what is unknown.
+inline void FillIn(TensorType& type, const TensorType& found) {
+  if (type.data_type.empty()) type.data_type = found.data_type;
+  if (!type.shape) type.shape = found.shape;
+  if (!type.shape || !found.shape || type.shape->size() != found.shape->size()) return;
+  for (std::size_t axis = 0; axis < type.shape->size(); ++axis) {
+    if ((*type.shape)[axis] < 0) (*type.shape)[axis] = (*found.shape)[axis];
+  }
+}
+
 // "1x3x?x?", or "scalar".
 inline std::string ShapeText(const Shape& shape) {
   std::string text;

@@ -50,6 +50,7 @@ Result<Compared> LoadProfiles(const DiffArguments& arguments) {
                            arguments.view,
                            arguments.anonymize};
     SelectionOptions& selection = source.view.report.selection;
+    selection.dims = arguments.setup.inputs.dims;
     if (side == 1 && arguments.b_process) selection.process = arguments.b_process;
     OPLINE_LET(profile, Load(source));
     Result<std::vector<CountedRuns>> sample =
@@ -85,7 +86,7 @@ Result<int> CompareAndPrint(const DiffArguments& arguments) {
   }
   std::vector<std::string> misplaced =
       are_models ? arguments.flags_for_profiles : arguments.flags_for_models;
-  std::erase(misplaced, "--phase");
+  for (const char* of_both : {"--phase", "--dim"}) std::erase(misplaced, of_both);
   if (!misplaced.empty()) {
     return Error{fmt::format("{} is for {}", misplaced.front(),
                              are_models ? "profiles, and these are models"

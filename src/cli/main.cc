@@ -49,16 +49,17 @@ void AddSortOption(CLI::App& verb, ReportOptions& options) {
 
 void AddViewOptions(CLI::App& verb, View& view) {
   AddChoice(verb, "--format", view.format, Formats(false), "How to write the report");
-  AddChoice(verb, "--by", view.report.by,
-            {{"layer", Grouping::kLayer},
-             {"step", Grouping::kStep},
-             {"kernel", Grouping::kKernel},
-             {"type", Grouping::kType},
-             {"module", Grouping::kModule},
-             {"role", Grouping::kRole},
-             {"backend", Grouping::kBackend},
-             {"thread", Grouping::kThread}},
-            "What a row is");
+  AddChoice<std::optional<Grouping>>(verb, "--by", view.report.by,
+                                     {{"layer", Grouping::kLayer},
+                                      {"step", Grouping::kStep},
+                                      {"kernel", Grouping::kKernel},
+                                      {"type", Grouping::kType},
+                                      {"module", Grouping::kModule},
+                                      {"pattern", Grouping::kPattern},
+                                      {"role", Grouping::kRole},
+                                      {"backend", Grouping::kBackend},
+                                      {"thread", Grouping::kThread}},
+                                     "What a row is");
   AddCount(verb, "--depth", view.report.depth, 1, 64, "Levels of the tree, with --by module");
   AddCount(verb, "--top", view.top, 0, kMostCount, "Rows to show; 0 for all (tables show 25)");
   AddSortOption(verb, view.report);
@@ -151,7 +152,7 @@ CLI::App* AddRun(CLI::App& app, RunArguments& arguments) {
   CLI::App& verb = *app.add_subcommand("run", "Profile a model file and print the report");
   RunOptions& run = arguments.run;
   AddText(verb, "MODEL", run.setup.model, "",
-          "An ONNX, .ort, .pt2, TFLite, Circle or GGUF file, or an nnpackage folder")
+          "An ONNX, .ort, .pt2, TFLite, Circle or GGUF file, or a genai or nnpackage folder")
       ->required();
   AddText(verb, "-o,--output", arguments.output, "FILE", "Keep the recording");
   AddCount(verb, "--runs", run.runs, 1, kMostCount,
@@ -242,6 +243,8 @@ void AddSourceOptions(CLI::App& verb, ReportArguments& arguments) {
   AddText(verb, "FILE", arguments.file, "", "Recognised by its content; - is standard input")
       ->required();
   AddSelectionOptions(verb, arguments.view);
+  AddList(verb, "--dim", arguments.view.report.selection.dims, "NAME=N",
+          "Only runs with this size of a dimension, or in a range: seq=64..128");
   AddText(verb, "--model", arguments.model_files.original, "FILE", "The model that was profiled");
   AddText(verb, "--optimized-model", arguments.model_files.optimized, "FILE",
           "The graph that the profiled session saved");
@@ -275,6 +278,17 @@ CLI::App* AddExport(CLI::App& app, ExportArguments& arguments) {
 const Choices<std::string> kPageFormats = {
     {"table", "table"}, {"json", "json"}, {"markdown", "markdown"}};
 
+void AddPoolingOption(CLI::App& verb, Grouping& by) {
+  AddChoice(verb, "--by", by,
+            {{"layer", Grouping::kLayer},
+             {"pattern", Grouping::kPattern},
+             {"role", Grouping::kRole},
+             {"module", Grouping::kModule},
+             {"type", Grouping::kType},
+             {"backend", Grouping::kBackend}},
+            "What a row is");
+}
+
 void AddRoundsAndTop(CLI::App& verb, std::optional<std::size_t>& rounds, std::uint32_t& longest_ms,
                      View& view) {
   AddCount(verb, "--top", view.top, 0, kMostCount, "Rows to show; 0 for all (tables show 25)");
@@ -300,6 +314,7 @@ CLI::App* AddDiff(CLI::App& app, DiffArguments& arguments) {
   AddPercentage(verb, "--fail-on", arguments.diff.fail_on,
                 "Exit with 1 if B is surely slower by more, and with 4 if that cannot be told");
   AddChoice(verb, "--format", arguments.view.format, Formats(false), "How to write it");
+  AddPoolingOption(verb, arguments.diff.by);
   AddAnonymizeOption(verb, arguments.anonymize);
   AddRoundsAndTop(verb, arguments.rounds, arguments.longest_ms, arguments.view);
   std::size_t from = verb.get_options().size() - 2;
@@ -331,8 +346,12 @@ CLI::App* AddTune(CLI::App& app, TuneArguments& arguments) {
       ->required();
   AddText(verb, "-o,--output", arguments.tune.output, "FILE", "Write the improved model");
   AddText(verb, "--sweep", arguments.sweep, "NAME=N,N...",
-          "Instead, show how each layer scales with threads or a dimension")
+          "Instead, show how each layer scales with threads, prompt-tokens or a dimension")
       ->excludes("--output");
+  AddPoolingOption(verb, arguments.by);
+  AddText(verb, "--phase", arguments.tune.setup.phase, "NAME",
+          "Which phase of a language model to sweep (default: decode)");
+  for (const char* flag : {"--by", "--phase"}) verb.get_option(flag)->needs("--sweep");
   AddSetupOptions(verb, arguments.tune.setup);
   AddRoundsAndTop(verb, arguments.tune.rounds, arguments.tune.longest_ms, arguments.view);
   AddChoice(verb, "--format", arguments.view.format, kPageFormats, "How to write it");

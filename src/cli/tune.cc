@@ -15,7 +15,8 @@ namespace {
 Result<std::vector<std::int64_t>> ParseValues(const std::string& sweep) {
   constexpr std::size_t kMostValues = 12;  // Each has a process, and all are loaded at once.
   const Error bad{fmt::format("--sweep cannot be '{}'", sweep),
-                  "give threads or a dimension, and 2 to 12 sizes: --sweep threads=1,2 or --sweep "
+                  "give threads, prompt-tokens or a dimension, and 2 to 12 sizes: --sweep "
+                  "threads=1,2 or --sweep "
                   "seq=32,128,512"};
   if (!Contains(sweep, "=")) return bad;
   std::set<std::int64_t> values;
@@ -35,8 +36,13 @@ Status RunSweep(const TuneArguments& arguments, const std::string& sweep, Progre
   std::vector<PreparedModel> models;
   for (const std::int64_t value : values) {
     ModelSetup setup = arguments.tune.setup;
-    if (parameter == "threads") setup.threads = static_cast<int>(value);
-    if (parameter != "threads") setup.inputs.dims.push_back(fmt::format("{}={}", parameter, value));
+    if (parameter == "threads") {
+      setup.threads = static_cast<int>(value);
+    } else if (parameter == "prompt-tokens") {
+      setup.prompt_tokens = static_cast<int>(value);
+    } else {
+      setup.inputs.dims.push_back(fmt::format("{}={}", parameter, value));
+    }
     OPLINE_LET(model, PreparedModel::From(setup, ContextForDriver()));
     models.push_back(std::move(model));
   }
@@ -50,7 +56,7 @@ Status RunSweep(const TuneArguments& arguments, const std::string& sweep, Progre
   std::vector<Side> sides(contenders.size());
   for (std::size_t i = 0; i < sides.size(); ++i)
     sides[i] = std::move(contenders[i].phases.front().samples);
-  return PrintComparison(MakeSweep(parameter, values, sides), arguments.view);
+  return PrintComparison(MakeSweep(parameter, values, sides, arguments.by), arguments.view);
 }
 
 Status TryRemedies(const TuneArguments& arguments, ProgressBar& bar) {

@@ -96,6 +96,7 @@ int CompareFiles(const DiffArguments& arguments);
 struct TuneArguments {
   TuneOptions tune;
   std::optional<std::string> sweep;
+  Grouping by = Grouping::kLayer;
   View view;
 };
 int Tune(const TuneArguments& arguments);

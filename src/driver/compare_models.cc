@@ -93,11 +93,6 @@ Result<Compared> CompareModels(std::array<ModelSetup, 2> setups, TrialOptions op
   for (const int side : {0, 1}) {
     OPLINE_LET(file, ModelFile::Identify(setups[side].model, context.formats));
     if (file.format->takes_tokens()) continue;
-    if (setups[side].phase) {
-      return Error{fmt::format("--phase is for profiles and {} models",
-                               FormatsThatTakeTokens(context.formats)),
-                   "leave it out"};
-    }
     OPLINE_LET(model, Callable::Of(file, setups[side].signature, setups[side].option_prefix));
     models[side] = std::move(model);
   }
@@ -107,6 +102,11 @@ Result<Compared> CompareModels(std::array<ModelSetup, 2> setups, TrialOptions op
   if (setups[1].runtime_library == setups[0].runtime_library)
     setups[1].runtime_of_library = &a.runtime();
   OPLINE_LET(b, PreparedModel::From(setups[1], context));
+  if (a.request.generation.has_value() != b.request.generation.has_value()) {
+    return Error{
+        fmt::format("only '{}' generates tokens", setups[a.request.generation ? 0 : 1].model),
+        "give --prompt-tokens for both, or size their inputs with --dim or --shape"};
+  }
   a.anonymizes = b.anonymizes = anonymizes;
   options.team_time = TeamTime::kSteadiest;
   options.wants_outputs = AreFedAlike(a.request.inputs, b.request.inputs);

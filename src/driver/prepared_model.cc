@@ -52,6 +52,7 @@ struct Interface {
   std::vector<Input> outputs{};
   std::vector<std::string> warnings{};
   Signature signature{};
+  std::optional<runner::Generation> generation{};
 };
 
 Result<std::vector<std::string>> FindOperatorLibraries(const ModelSetup& setup,
@@ -70,21 +71,21 @@ Result<std::vector<std::string>> FindOperatorLibraries(const ModelSetup& setup,
 
 // A language model has no inputs, as its runner makes the tokens.
 Result<Interface> InterfaceOf(const ModelFile& file, const ModelSetup& setup,
-                              const RuntimeInfo& runtime, ModelFormats formats) {
+                              const RuntimeInfo& runtime) {
   const InputOptions& given = setup.inputs;
   if (file.format->takes_tokens()) {
     OPLINE_TRY(OpenForReading(file.path));
+    OPLINE_LET(generation, PlanGeneration(setup.prompt_tokens, setup.decode_tokens));
     if (given.dims.empty() && given.shapes.empty() && given.values.empty() &&
         setup.signature.empty())
-      return Interface();
+      return Interface{.generation = generation};
     return Error{fmt::format("a {} model takes no --dim, --shape or --input, and has no signatures",
                              file.format->title),
                  "give --prompt-tokens and --decode-tokens"};
   }
-  if (setup.prompt_tokens || setup.decode_tokens) {
-    return Error{fmt::format("--prompt-tokens and --decode-tokens are for a {} model",
-                             FormatsThatTakeTokens(formats)),
-                 "size this one's inputs with --dim or --shape"};
+  if (setup.has_tokens() && !runtime.run->generates) {
+    return Error{fmt::format("opline cannot make {} generate tokens", runtime.title),
+                 "size the model's inputs with --dim or --shape"};
   }
   OPLINE_LET(model, Callable::Of(file, setup.signature, setup.option_prefix));
   const Graph& graph = model.graph;
@@ -95,8 +96,15 @@ Result<Interface> InterfaceOf(const ModelFile& file, const ModelSetup& setup,
                  fmt::format("leave out {0}signature or {0}runtime", setup.option_prefix)};
   }
   OPLINE_TRY(CheckWeightFiles(file));
-  OPLINE_LET(made, MakeInputs(model, given));
-  Interface interface { .inputs = std::move(made.inputs), .signature = model.signature };
+  Interface interface { .signature = model.signature };
+  if (setup.has_tokens() || (runtime.run->generates && GeneratesUnasked(model, given))) {
+    OPLINE_LET(generation, PlanGeneration(setup.prompt_tokens, setup.decode_tokens));
+    interface.generation = generation;
+  }
+  OPLINE_LET(made, interface.generation
+                       ? MakeInputsOfGeneration(model, given, *interface.generation)
+                       : MakeInputs(model, given));
+  interface.inputs = std::move(made.inputs);
   if (can_choose && setup.signature.empty() && model.all_signatures.size() > 1) {
     interface.warnings.push_back(
         fmt::format("of the signatures {}, only '{}' was run; choose with --signature",
@@ -104,7 +112,8 @@ Result<Interface> InterfaceOf(const ModelFile& file, const ModelSetup& setup,
   }
   for (const TensorId id : graph.subgraphs[kMainGraph].outputs)
     interface.outputs.push_back({graph.tensors[id].name, graph.tensors[id].type});
-  if (const auto decided = FindShapeDecidedBy(graph, made.synthetic)) {
+  if (const auto decided = FindShapeDecidedBy(graph, made.synthetic);
+      decided && !interface.generation) {
     interface.warnings.push_back(
         fmt::format("synthetic values of {} decide the size of what '{}' gives, so the work may "
                     "differ from that "
@@ -119,29 +128,30 @@ Result<Interface> InterfaceOf(const ModelFile& file, const ModelSetup& setup,
 Result<PreparedModel> PreparedModel::From(const ModelSetup& setup, const DriverContext& context) {
   OPLINE_LET(file, ModelFile::Identify(setup.model, context.formats));
   OPLINE_LET(runtime, ChooseRuntime(context.runtimes, file, setup.runtime, setup.option_prefix));
-  OPLINE_LET(interface, InterfaceOf(file, setup, *runtime, context.formats));
+  if (runtime->run->check != nullptr) OPLINE_TRY(runtime->run->check(file));
+  OPLINE_LET(interface, InterfaceOf(file, setup, *runtime));
   OPLINE_LET(operators, FindOperatorLibraries(setup, *runtime));
-  const auto prepare = runtime->run->prepare;
-  OPLINE_LET(prepared, prepare != nullptr ? prepare(file, {interface.inputs, setup.prompt_tokens,
-                                                           setup.decode_tokens, setup.phase})
-                                          : Prepared());
+  if (setup.phase && !interface.generation)
+    return Error{"--phase is for profiles, and for models that generate tokens", "leave it out"};
+  OPLINE_LET(phases, interface.generation ? PhasesOf(*interface.generation, setup.phase)
+                                          : std::vector{CountedPhase()});
   const bool takes_library =
       setup.runtime_of_library == nullptr || setup.runtime_of_library == runtime;
   OPLINE_LET(library, FindLibrary(*runtime, takes_library ? setup.runtime_library : "",
                                   setup.option_prefix));
-  runner::LoadRequest request{.model_path = fs::absolute(setup.model),
+  runner::LoadRequest request{.model_path = fs::absolute(file.path),
                               .backend = setup.backend,
                               .threads = setup.threads,
                               .inputs = std::move(interface.inputs),
-                              .options = std::move(prepared.options),
                               .subgraph = static_cast<std::uint32_t>(interface.signature.subgraph),
-                              .operator_libraries = std::move(operators)};
+                              .operator_libraries = std::move(operators),
+                              .generation = interface.generation};
   if (setup.no_hook) request.why_no_hook = "--no-hook was given";
   return PreparedModel{&context,
                        file,
                        library,
                        std::move(request),
-                       prepared.phases,
+                       phases,
                        interface.outputs,
                        interface.warnings,
                        interface.signature.name,

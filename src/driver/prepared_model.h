@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+#include "driver/generation.h"
 #include "driver/inputs/inputs.h"
 #include "driver/runner_process.h"
 
@@ -14,6 +15,7 @@ namespace opline {
 struct ModelSetup {
   // All that may be read for it.
   std::vector<std::string> InputFiles(ModelFormats formats) const;
+  bool has_tokens() const { return prompt_tokens || decode_tokens; }
 
   std::string model;
   std::string runtime;    // Empty for the file's default.

@@ -178,8 +178,8 @@ Page PageOf(const Diff& diff, std::size_t top) {
     const std::array sizes = {row.group.rows[0].size(), row.group.rows[1].size()};
     const double growth = row.growth_ns();
     grid.Row(0, std::abs(growth));
-    grid.Cell("Layer", Role::kName, row.first().name);
-    grid.Cell("Type", Role::kType, row.first().type);
+    grid.Cell(GroupingName(diff.by), Role::kName, row.name());
+    grid.Cell("Type", Role::kType, row.type());
     grid.Cell("Rows", Role::kMedian,
               std::max(sizes[0], sizes[1]) > 1 ? fmt::format("{}:{}", sizes[0], sizes[1]) : "");
     grid.Cell("A", Role::kNumber, TimeText(row.change.a_ns));
@@ -217,7 +217,7 @@ Page PageOf(const Sweep& sweep, std::size_t top) {
                        bool has_bar) {
     const auto& interval = scaling.exponent_interval;
     grid.Row(0, has_bar ? scaling.times_ns.back().value_or(0) : 0);
-    grid.Cell("Layer", Role::kName, name);
+    grid.Cell(GroupingName(sweep.by), Role::kName, name);
     grid.Cell("Type", Role::kType, type);
     for (std::size_t i = 0; i < sweep.values.size(); ++i)
       grid.Cell(std::to_string(sweep.values[i]), Role::kNumber, TimeText(scaling.times_ns[i]));
@@ -229,7 +229,7 @@ Page PageOf(const Sweep& sweep, std::size_t top) {
   add("(whole run)", "", sweep.wall, false);
   const std::size_t shown = Shown(sweep.lines.size(), top);
   for (std::size_t i = 0; i < shown; ++i)
-    add(sweep.lines[i].row->name, sweep.lines[i].row->type, sweep.lines[i].scaling, true);
+    add(sweep.lines[i].name, sweep.lines[i].type, sweep.lines[i].scaling, true);
   Page page{{{"Model", sweep.model},
              {"Sweep",
               fmt::format("{}, in turn over {}", sweep.parameter, Count(sweep.rounds, "round"))}},

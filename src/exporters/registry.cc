@@ -63,7 +63,7 @@ constexpr std::array kExporters = {
 Result<std::vector<std::string>> Render(const Profile& profile, const Exporter& exporter,
                                         ReportOptions options, std::optional<std::size_t> top,
                                         const Screen& screen, Sink& sink) {
-  constexpr std::size_t kMostTables = 10;
+  constexpr std::size_t kMostTables = 10, kPatternsOnScreen = 12;
   options.for_people = exporter.reader != Exporter::Reader::kProgram;
   const bool is_page = exporter.reader == Exporter::Reader::kBrowser;
   if (is_page) options.run_detail = RunDetail::kOutline;
@@ -74,7 +74,9 @@ Result<std::vector<std::string>> Render(const Profile& profile, const Exporter& 
     options.by = Grouping::kLayer;
     options.depth = 0;
   }
+  options.is_text = exporter.for_people();
   options.top = top.value_or(exporter.for_people() ? kDefaultTop : 0);
+  options.top_of_patterns = top.value_or(kPatternsOnScreen);
   if ((exporter.for_people() || is_page) && top != 0U) options.most_tables = kMostTables;
   OPLINE_LET(reports, BuildReports(profile, options));
   if (exporter.check != nullptr) OPLINE_TRY(exporter.check(reports));

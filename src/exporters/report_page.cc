@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "analysis/dimensions.h"
 #include "base/strings.h"
 #include "exporters/words.h"
 
@@ -34,32 +35,6 @@ std::string TypeWithMembers(const Row& row, const Graph& graph) {
   return text;
 }
 
-// The lead layer's result may never leave a fused step, so it is followed through the others.
-TensorId ResultOf(const Graph& graph, const Row& row) {
-  TensorId result = graph.nodes[row.layers.front()].Output(0);
-  for (const NodeId id : std::span(row.layers).subspan(1)) {
-    const Node& layer = graph.nodes[id];
-    if (result != kNoTensor && std::ranges::count(layer.inputs, result) > 0 &&
-        graph.tensors[layer.Output(0)].type.shape)
-      result = layer.Output(0);
-  }
-  return result;
-}
-
-std::optional<Shape> OutputOf(const Report& report, const Row& row) {
-  const Graph& graph = report.model.graph;
-  if (!report.model.shapes_by_step) return graph.tensors[ResultOf(graph, row)].type.shape;
-  // A layer's shapes differ by phase, so they are read from the steps of this one.
-  std::optional<Shape> common;
-  for (const StepId id : row.steps) {
-    const std::vector<TensorType>& outputs = report.profile.steps[id].outputs;
-    if (outputs.empty()) return std::nullopt;
-    if (id == row.steps.front()) common = outputs.front().shape;
-    KeepCommon(common, outputs.front().shape);
-  }
-  return common;
-}
-
 // "q4_K 4096x4096", where a file may store them in many ways.
 std::string WeightsText(const Model& model, const Node& layer) {
   if (!model.has_weight_formats) return "";
@@ -67,6 +42,19 @@ std::string WeightsText(const Model& model, const Node& layer) {
   return weights.is_initializer
              ? weights.type.data_type + " " + ShapeText(weights.type.shape.value_or(Shape()))
              : "";
+}
+
+// A quantizer may give some blocks more bits than the others.
+std::string WeightsOfPattern(const Report& report, const Row& row) {
+  std::set<std::string> texts, types;
+  for (const StepId id : row.steps) {
+    const Step& step = report.profile.steps[id];
+    if (step.kind != StepKind::kLayer || step.layers.empty()) continue;
+    const std::string text =
+        WeightsText(report.model, report.model.graph.nodes[step.layers.front()]);
+    if (!text.empty()) texts.insert(text), types.insert(text.substr(0, text.find(' ')));
+  }
+  return Join(texts.size() > 1 ? types : texts, ", ");
 }
 
 void AddIdentity(const Report& report, const Row& row, GridBuilder& grid) {
@@ -78,23 +66,29 @@ void AddIdentity(const Report& report, const Row& row, GridBuilder& grid) {
   if (layer != nullptr)
     index = layer->subgraph == kMainGraph ? std::to_string(layer->index)
                                           : graph.Address(row.layers.front());
-  const std::optional<Shape> shape = is_layer_row ? OutputOf(report, row) : std::nullopt;
-  std::vector<std::string_view> notes;
+  const std::optional<Shape>& shape = row.output;
+  std::vector<std::string> notes;
   if (row.kind && layer == nullptr && !(graph.nodes.empty() && row.kind == StepKind::kUnmapped))
-    notes.push_back(KindName(*row.kind));
+    notes.emplace_back(KindName(*row.kind));
   if (row.link == Link::kInferred) notes.emplace_back("inferred");
   if (row.launch_only) notes.emplace_back("launch only");
+  if (row.blocks && row.blocks->odd)
+    notes.push_back(
+        fmt::format("block {}: {:.1f}x", row.blocks->odd->block, row.blocks->odd->ratio));
 
   grid.Cell("#", Role::kIndex, index);
   grid.Cell(
       GroupingName(steps_only ? (row.kernel ? Grouping::kKernel : Grouping::kStep) : report.by),
       Role::kName,
       row.subtree ? row.subtree->label : (is_layer_row ? WithModule(row.name, *layer) : row.name));
+  grid.Cell("Blocks", Role::kCalls, row.blocks ? std::to_string(row.blocks->count) : "");
   grid.Cell("Type", Role::kType,
             is_layer_row ? TypeWithMembers(row, graph)
-                         : (row.kind && row.type != row.name ? row.type : ""));
+                         : ((row.kind || row.blocks) && row.type != row.name ? row.type : ""));
   grid.Cell("Output", Role::kShape, shape ? ShapeText(*shape) : "");
-  grid.Cell("Weights", Role::kType, is_layer_row ? WeightsText(report.model, *layer) : "");
+  grid.Cell("Weights", Role::kType,
+            is_layer_row ? WeightsText(report.model, *layer)
+                         : (row.blocks ? WeightsOfPattern(report, row) : ""));
   grid.Cell("Backend", Role::kNote,
             row.kind && report.layers_by_backend.size() > 1 ? row.backend : "");
   grid.Cell("Size", Role::kShape, row.kernel ? SizeText(row.launches) : "");
@@ -106,7 +100,10 @@ void AddAmounts(const Report& report, const Row& row, double runs, GridBuilder& 
   const auto per_run = [&](std::optional<Nanos> time) {
     return time > Nanos(0) ? DurationText(static_cast<double>(time->count()) / runs) : "";
   };
-  grid.Cell("Calls", Role::kCalls, fmt::format("{:.6g}", static_cast<double>(row.calls) / runs));
+  grid.Cell("Calls", Role::kCalls,
+            report.by == Grouping::kPattern
+                ? ""
+                : fmt::format("{:.6g}", static_cast<double>(row.calls) / runs));
   for (std::size_t i = 0; i < row.counters.size(); ++i) {
     const CounterSummary& summary = report.counters.summaries[i];
     const bool absolute = summary.counter->absolute;
@@ -149,6 +146,10 @@ void AddCost(const Report& report, const Row& row, GridBuilder& grid) {
   grid.Cell("Headroom", Role::kRate, headroom ? DurationText(*headroom) : "");
 }
 
+std::string ExponentText(double exponent) {
+  return fmt::format("n^{:.1f}", std::abs(exponent) < 0.05 ? 0.0 : exponent);
+}
+
 Grid RowGrid(const Report& report) {
   const auto runs = report.selection.divisor();
   const bool averages = report.selection.averages.has_value();
@@ -166,6 +167,8 @@ Grid RowGrid(const Report& report) {
     AddIdentity(report, row, grid);
     if (report.by != Grouping::kModule) AddAmounts(report, row, runs, grid);
     if (report.by != Grouping::kModule) AddCost(report, row, grid);
+    const bool grows = row.growth && row.growth->exponent && !row.subtree;
+    grid.Cell("Growth", Role::kRate, grows ? ExponentText(*row.growth->exponent) : "");
     // On a busy machine the median and the spread would describe the other programs.
     const bool hides_spread = is_typical && report.is_disturbed();
     const bool has_median = (stats.stddev || averages) && !std::isnan(stats.median);
@@ -181,19 +184,60 @@ Grid RowGrid(const Report& report) {
   return std::move(grid).Finish();
 }
 
-Grid ContextGrid(const Report& report) {
+Grid GrowthGrid(const Report& report) {
+  if (!report.growth || (report.by != Grouping::kLayer && report.by != Grouping::kPattern))
+    return {};
+  const auto& [dimension, ranges, exponent] = *report.growth;
+  const bool is_context = dimension == kContextDimension;
+  // So few more tokens change nothing that noise would not hide.
+  if (is_context && ranges.back().most < ranges.front().least + 16) return {};
+  const std::string title = is_context ? "Context" : dimension;
   GridBuilder grid;
-  for (const TokenRate& rate : report.tokens) {
-    if (report.by != Grouping::kLayer) break;
-    for (const TokenRate::Range& range : rate.by_context) {
-      grid.Row(0, range.wall.median);
-      grid.Cell("Context", Role::kName, fmt::format("{} to {}", range.least, range.most));
-      grid.Cell("Runs", Role::kNumber, std::to_string(range.runs));
-      grid.Cell("Median", Role::kNumber, DurationText(range.wall.median));
-      grid.Cell("Spread", Role::kSpread, SpreadText(range.wall));
-    }
+  for (const LatencyGrowth::Range& range : ranges) {
+    grid.Row(0, range.wall.median);
+    grid.Cell(exponent ? fmt::format("{} ({})", title, ExponentText(*exponent)) : title,
+              Role::kName,
+              range.least == range.most ? std::to_string(range.most)
+                                        : fmt::format("{} to {}", range.least, range.most));
+    grid.Cell("Runs", Role::kNumber, std::to_string(range.runs));
+    grid.Cell("Median", Role::kNumber, DurationText(range.wall.median));
+    grid.Cell("Spread", Role::kSpread, SpreadText(range.wall));
   }
   return std::move(grid).Finish();
+}
+
+Page PageOf(const Profile& profile, const Pipeline& pipeline) {
+  constexpr std::size_t kMostNamed = 8;
+  const auto number = [](Nanos time) { return static_cast<double>(time.count()); };
+  const auto share = [&](Nanos time) {
+    return PercentText(number(time) / std::max(number(pipeline.span), 1.0));
+  };
+  GridBuilder grid;
+  for (const ScopeRow& row : pipeline.rows) {
+    const bool has_time = row.per_call || row.kind == ScopeRow::Kind::kOutsideModels;
+    grid.Row(row.depth, number(row.total));
+    grid.Cell("Scope or model", Role::kName, row.name);
+    grid.Cell("Calls", Role::kNumber, row.calls > 0 ? std::to_string(row.calls) : "");
+    grid.Cell("Median", Role::kMedian, row.per_call ? DurationText(row.per_call->median) : "");
+    grid.Cell("Total", Role::kNumber, has_time ? DurationText(number(row.total)) : "");
+    grid.Cell("Share", Role::kNumber, has_time ? share(row.total) : "");
+  }
+  std::vector<std::string> shares;
+  for (const auto& [model, time] : pipeline.models) {
+    if (shares.size() < kMostNamed)
+      shares.push_back(profile.models[model].name + " " + share(time));
+  }
+  if (pipeline.models.size() > kMostNamed) shares.emplace_back("...");
+  shares.push_back("outside any model " + share(pipeline.outside_models));
+  Page page{{{"Pipeline",
+              fmt::format("{} in {}, with their warm-up", Count(pipeline.models.size(), "model"),
+                          DurationText(number(pipeline.span)))}},
+            {std::move(grid).Finish()},
+            {{"Wall time", Join(shares, ", ")}}};
+  if (pipeline.hidden_rows > 0)
+    page.footer.emplace_back("Not shown",
+                             Count(pipeline.hidden_rows, "row") + " (--top 0 lifts the limit)");
+  return page;
 }
 
 Grid ScopeGrid(const Report& report) {
@@ -224,8 +268,9 @@ std::vector<Page> PagesOf(std::span<const Report> reports) {
   std::vector<Page> pages;
   std::set<std::string> warned;
   for (const Report& report : reports) {
+    if (report.pipeline) pages.push_back(PageOf(report.profile, *report.pipeline));
     Page& page = pages.emplace_back(Page{HeaderLines(report),
-                                         {RowGrid(report), ContextGrid(report), ScopeGrid(report)},
+                                         {RowGrid(report), GrowthGrid(report), ScopeGrid(report)},
                                          FooterLines(report)});
     for (const Finding& finding : report.findings) {
       page.advice.emplace_back("Finding", FindingText(finding, report.model.graph));

@@ -11,6 +11,7 @@
 
 #include "base/strings.h"
 #include "exporters/preemption_words.h"
+#include "profile/run_size.h"
 
 namespace opline {
 namespace {
@@ -38,6 +39,8 @@ std::string PatternOf(std::string_view input) {
     const bool is_digit = letter >= '0' && letter <= '9';
     if (!is_digit || !pattern.ends_with('*')) pattern += is_digit ? '*' : letter;
   }
+  // A cache's keys and values are one series.
+  if (pattern.ends_with("*.key") || pattern.ends_with("*.value")) pattern.erase(pattern.rfind('.'));
   return pattern.append(input.substr(sign));
 }
 
@@ -45,7 +48,7 @@ std::string RuntimeLine(const Report& report) {
   std::string runtime = report.model.runtime;
   if (!report.model.runtime_version.empty()) runtime += " " + report.model.runtime_version;
   const bool is_prefill =
-      report.profile.names[report.selection.phase.value_or(kNoName)] == "prefill" &&
+      report.profile.names[report.selection.phase.value_or(kNoName)] == kPrefillPhase &&
       report.model.properties.contains("prefill_threads");
   const auto threads =
       ParseNumber<std::size_t>(Property(report, is_prefill ? "prefill_threads" : "threads"));
@@ -82,9 +85,19 @@ std::string TokensLine(const Report& report, const TokenRate& rate) {
       {fmt::format("{:.{}f} {}/s", rate.per_second(), rate.per_second() < 100 ? 2 : 0,
                    ItemsName(report.model)),
        rate.runs_overlap ? "by all overlapping runs together" : "", rate.most == 1 ? "" : sizes,
+       rate.first_token ? "first token after " + DurationText(rate.first_token->median) : "",
        weights && *weights > 0 && report.wall && !rate.runs_overlap
            ? "reading weights at " + RateText(*weights / report.typical_wall_ns * 1e9, "B/s")
            : ""});
+}
+
+// A narrow table would shorten its name.
+std::string CostliestLine(const Report& report) {
+  if (!report.pools_unasked || report.rows.empty() || report.typical_wall_ns <= 0) return "";
+  const Row& row = *std::ranges::max_element(report.rows, {}, &Row::typical_ns);
+  const std::size_t blocks = row.blocks.value_or(PooledBlocks()).count;
+  return List({row.name, PercentText(row.typical_ns.value_or(0) / report.typical_wall_ns) +
+                             (blocks > 1 ? " in " + Count(blocks, "block") : "")});
 }
 
 std::string OverheadLine(const Report& report) {
@@ -181,7 +194,9 @@ std::string CounterLine(const Report& report, const CounterSummary& summary) {
 }
 
 void AddCostLines(const Report& report, Labelled& lines) {
-  if (report.cost.flops > 0 && report.wall) {
+  // The work of a few small rows would pass for the model's.
+  if (report.cost.flops > 0 && report.wall &&
+      report.ns_without_cost < 0.9 * report.typical_wall_ns) {
     const double flops = report.cost.flops.value_or(0);
     const std::size_t unknown = report.rows_without_cost;
     const bool may_outlast_runs = report.selection.summary.has_device_steps &&
@@ -232,12 +247,20 @@ void AddTimeLines(const Report& report, Labelled& lines) {
     const std::string share =
         ", " +
         PercentText(std::max(report.hidden_ns, 0.0) / std::max(report.typical_wall_ns, 1.0)) +
-        " of the time";
+        " of the time" +
+        (report.hidden_launching > Nanos(0)
+             ? fmt::format(", and {} on the host to launch them",
+                           DurationText(static_cast<double>(report.hidden_launching.count()) /
+                                        report.selection.divisor()))
+             : "");
     lines.emplace_back(
         "Not shown",
         Count(report.hidden_rows, "row") +
             (report.by == Grouping::kModule || report.by == Grouping::kThread ? "" : share) +
-            (report.cut_by_top ? " (--top 0 lifts the limit)" : ""));
+            (report.cut_by_top
+                 ? fmt::format(" (--top 0 lifts the limit{})",
+                               report.pools_unasked ? ", and --by layer shows each block" : "")
+                 : ""));
   }
   if (report.hidden_scopes > 0)
     lines.emplace_back("Not shown",
@@ -332,8 +355,8 @@ std::string FindingText(const Finding& finding, const Graph& graph) {
 std::string_view LinkName(Link link) { return link == Link::kExact ? "exact" : "inferred"; }
 
 std::string_view GroupingName(Grouping grouping) {
-  return std::array{"Layer", "Step", "Type", "Module", "Backend", "Kernel", "Thread", "Role"}
-      [static_cast<std::size_t>(grouping)];
+  return std::array{"Layer",  "Step",   "Type", "Module", "Backend",
+                    "Kernel", "Thread", "Role", "Pattern"}[static_cast<std::size_t>(grouping)];
 }
 
 Labelled HeaderLines(const Report& report) {
@@ -349,9 +372,11 @@ Labelled HeaderLines(const Report& report) {
   lines.emplace_back("Latency", LatencyLine(report));
   lines.emplace_back("Preempted", PreemptedLine(report));
   lines.emplace_back("Typical", TypicalLine(report));
-  for (const TokenRate& rate : report.tokens)
+  for (const TokenRate& rate : report.tokens) {
     lines.emplace_back(ItemsName(report.model) == "tokens" ? "Tokens" : "Rate",
                        TokensLine(report, rate));
+  }
+  lines.emplace_back("Costliest", CostliestLine(report));
   if (selection.has_runs) lines.emplace_back("Runs", RunsLine(report));
   lines.emplace_back("Processes", ProcessesLine(report));
   lines.emplace_back("Overhead", OverheadLine(report));
@@ -372,6 +397,10 @@ Labelled FooterLines(const Report& report) {
     lines.emplace_back("Precision", fmt::format("medians and percentiles are within {:.0f}%, as "
                                                 "the recording is long; the rest is exact",
                                                 100 * kBucketError));
+  if (report.has_approximate_costs)
+    lines.emplace_back("Precision",
+                       "the runs have many shapes, so costs are worked out for some that stand for "
+                       "their neighbours; --dim gives exact ones");
   AddCostLines(report, lines);
   if (report.memory) AddMemoryLines(report, *report.memory, lines);
   for (const CounterSummary& summary : report.counters.summaries)

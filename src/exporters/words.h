@@ -25,7 +25,7 @@ Labelled FooterLines(const Report& report);
 std::string FindingText(const Finding& finding, const Graph& graph);
 // "64x64 / 8x8" for the global and local size, or the bytes of a transfer.
 std::string SizeText(const LaunchTotals& launches);
-// Shortens a list of inputs, such as a decoder's caches: "past.*.key=1x8 (×30)".
+// Shortens a list of inputs, such as a decoder's caches: "past.*=1x8 (×60)".
 std::string WithSeriesPooled(std::string_view inputs);
 // "±4.2%", or nothing if the spread is unknown.
 std::string SpreadText(const Stats& stats);

@@ -114,6 +114,23 @@ struct InputsInfo {
   static void Fields(auto& self, auto field) { field(1, self.id), field(2, self.tensors); }
 };
 
+struct StepShapesInfo {
+  std::uint32_t step = 0;
+  std::int64_t calls = 0;
+  std::vector<TensorInfo> inputs;
+  std::vector<TensorInfo> outputs;
+  static void Fields(auto& self, auto field) {
+    field(1, self.step), field(2, self.calls), field(3, self.inputs), field(4, self.outputs);
+  }
+};
+
+// Here and in an InputsInfo, the extent -2 stands for a run's first size, -3 for its second.
+struct ShapesInfo {
+  std::uint32_t id = 0;
+  std::vector<StepShapesInfo> steps;
+  static void Fields(auto& self, auto field) { field(1, self.id), field(2, self.steps); }
+};
+
 enum class GraphRole : std::uint32_t { kOriginal = 0, kExecuted = 1 };
 
 // A model file without its weights.
@@ -220,12 +237,13 @@ struct Descriptions {
   std::vector<BackendInfo> backends;
   std::optional<ProcessInfo> process;
   std::vector<MeteredRun> metered_runs;
+  std::vector<ShapesInfo> shapes;
   static void Fields(auto& self, auto field) {
     field(1, self.models), field(2, self.layers), field(3, self.steps), field(4, self.graphs);
     field(5, self.properties), field(6, self.warnings), field(7, self.names);
     field(8, self.overhead), field(9, self.edges), field(10, self.counters);
     field(11, self.inputs), field(12, self.backends), field(13, self.process);
-    field(14, self.metered_runs);
+    field(14, self.metered_runs), field(15, self.shapes);
   }
 };
 

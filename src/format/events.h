@@ -36,7 +36,7 @@ enum class EventKind : std::uint8_t {
   kAnnotation = 21,
   kSample = 22,     // id: a backend's counter. Arguments: the bits of a double, and a token or 0.
   kReading = 23,    // id: an instrument. detail: its level. Arguments: the bits of a double.
-  kRunInputs = 24,  // id: a set of inputs.
+  kRunInputs = 24,  // id: a set of inputs. Arguments: its sizes. detail: how many.
   kWaitBegin = 25,
   kWaitEnd = 26,
   kJob = 27,     // At its end. Arguments: the pool, its begin and its threads. Its workers follow.
@@ -58,7 +58,10 @@ enum class EventKind : std::uint8_t {
   // nothing ran, and waited for a processor; and how long a quota held the process back.
   kLoad = 36,
   kDeviceLost = 37,  // The process reports no more launches.
+  kRunShapes = 38,   // As kRunInputs, with the shapes of the steps of the stream's last ended run.
 };
+
+inline constexpr std::size_t kMostArguments = 48;
 
 // Times are by the device's clock. From kQueue on they may be absent, and 0 is unknown.
 enum DeviceArgument {
@@ -108,7 +111,7 @@ constexpr std::uint32_t Tag(EventKind kind, std::uint32_t detail = 0) {
 // Gathers the arguments of a stream's next event, which may be in the next block.
 class Arguments {
  public:
-  using Values = std::array<std::uint64_t, kDeviceArguments>;
+  using Values = std::array<std::uint64_t, kMostArguments>;
 
   // Returns whether the event was an argument.
   bool Collect(const Event& event) {

@@ -1,4 +1,4 @@
 opline_library(graph
-  SOURCES accesses.cc arithmetic.cc attention.cc dataflow.cc graph.cc layer_costs.cc operators.cc
-          standard_facts.cc
+  SOURCES accesses.cc arithmetic.cc attention.cc dataflow.cc decoder.cc graph.cc layer_costs.cc operators.cc
+          resized_layer.cc roles.cc standard_facts.cc
   USES opline_base)

@@ -70,6 +70,7 @@ struct LayerFacts {
   std::string module;        // "encoder.layer.3.attention.query"
   std::string module_class;  // "Linear"
   std::string source;        // "model.py:88"
+  std::string role;          // In a transformer: "attention", "feed-forward", "norm" and so on.
   std::optional<Arithmetic> arithmetic;
   // A bit for each input that can be learnt, as opposed to scales, zero points and sizes. The last
   // bit stands for all further inputs.

@@ -23,6 +23,7 @@ class LayerCosts {
   // It works only on constants or shapes.
   bool IsBookkeeping(NodeId layer) const;
 
+  const Graph& graph() const { return graph_; }
   const link::Dataflow& flow() const { return flow_; }
 
  private:

@@ -7,7 +7,8 @@ opline_helper(opline-hook-state)
 
 opline_embed_python(hook/import_hook.py kImportHookSource)
 opline_library(kit_hook
-  SOURCES hook/classes.cc hook/input_shapes.cc hook/library.cc hook/pools/code_names.cc
+  SOURCES hook/classes.cc hook/input_shapes.cc hook/size_pattern.cc hook/step_shapes.cc
+          hook/library.cc hook/pools/code_names.cc
           hook/pools/job.cc hook/python_script.cc hook/redirect.cc hook/safe_reader.cc
           hook/symbols.cc hook/virtual_table.cc hook/wrap.cc
   USES opline opline-hook-state opline_base ${CMAKE_DL_LIBS})
@@ -30,7 +31,7 @@ opline_library(kit_layers
   USES opline opline_profile_writer opline_tflite_reader)
 
 opline_library(kit_runner
-  SOURCES runner/serve.cc
+  SOURCES runner/generation.cc runner/serve.cc
   USES opline opline_base ${CMAKE_DL_LIBS})
 
 opline_library(kit_import

@@ -54,25 +54,6 @@ struct SelfCheck {
   std::string_view if_failed;
 };
 
-struct RunSettings {
-  std::span<const runner::Input> inputs;  // For a format with layers.
-  // For a format that takes tokens.
-  std::optional<int> prompt_tokens;
-  std::optional<int> decode_tokens;
-  std::optional<std::string> phase;  // The one that a comparison is to be of.
-};
-
-// One run of the runner may make several of the model.
-struct CountedPhase {
-  std::optional<std::string> name{};
-  std::size_t runs_in_each = 1;
-};
-
-struct Prepared {
-  std::string options;  // For LoadRequest. Only the runtime's own code decodes them.
-  std::vector<CountedPhase> phases = {CountedPhase()};  // For a comparison, which shows the first.
-};
-
 // A change to the model's file that `tune` can try.
 struct ModelEdit {
   struct Edited {
@@ -108,8 +89,9 @@ struct RunSupport {
   std::string_view other_hooks = "none";
   bool runs_any_signature = false;  // Otherwise only the model's main graph.
   bool loads_operator_libraries = false;
+  bool generates = false;  // Its runner takes LoadRequest::generation.
   // These may be null.
-  Result<Prepared> (*prepare)(const ModelFile& file, const RunSettings& settings) = nullptr;
+  Status (*check)(const ModelFile& model) = nullptr;  // For what the runtime would explain badly.
   const SelfCheck* self_check = nullptr;
   const Remedies* remedies = nullptr;
 };

@@ -1,6 +1,7 @@
 #include "link/run_inputs.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "profile/run_uses.h"
 
@@ -29,10 +30,12 @@ IdVector<ModelId, RunInputs> GatherRunInputs(const Profile& profile,
   const auto uses = ClassifyRuns(profile, warmup);
   const auto is_unknown = [](const Input& input) { return !input.type.shape; };
   for (const RunUse use : {RunUse::kCounted, RunUse::kWarmup}) {
+    IdVector<ModelId, std::uint64_t> previous(profile.models.size());
     for (const RunId id : profile.runs.ids()) {
       const Run& run = profile.runs[id];
       if (!run.inputs || uses[id] != use || (pid && profile.PidOf(run) != pid)) continue;
-      const std::vector<Input>& given = profile.inputs[*run.inputs];
+      if (std::exchange(previous[run.model], run.inputs_key()) == run.inputs_key()) continue;
+      const std::vector<Input> given = profile.InputsOf(run);
       RunInputs& inputs = all[run.model];
       if (!inputs.common) inputs.common = given;
       const bool is_same = HaveSameShapes(*inputs.common, given) &&

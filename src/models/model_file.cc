@@ -39,7 +39,8 @@ Error WhyNoModel(std::string_view bytes, ModelFormats formats) {
   std::vector<std::string_view> titles;
   for (const ModelFormat* format : formats) titles.push_back(format->title);
   return {"it is in no model format that opline knows (" + Join(titles, ", ") + ")",
-          "convert it to one of those, or profile a program that runs it with 'opline record'"};
+          "convert it to one of those, or profile a program that runs it with 'opline record'; a "
+          "profile or a log is for 'opline report'"};
 }
 
 }  // namespace
@@ -63,8 +64,11 @@ std::vector<std::string> FilesOfModel(const std::string& path, ModelFormats form
   const Result<Mapping> file = MapIfRegular(path);
   for (const ModelFormat* format : formats) {
     if (!format->index_file.empty()) {
-      if (const Result<std::string> inner = FileWithLayers(path, *format))
-        files.insert(files.end(), {IndexOf(path, *format), *inner});
+      const Result<std::string> inner = FileWithLayers(path, *format);
+      if (!inner) continue;
+      files.insert(files.end(), {IndexOf(path, *format), *inner});
+      if (format->format_inside != nullptr)
+        std::ranges::copy(FilesOfModel(*inner, {&format->format_inside, 1}), back_inserter(files));
     }
     if (!file || format->weight_files == nullptr) continue;
     for (const auto& [location, size] : format->weight_files(file->bytes()))
@@ -73,16 +77,12 @@ std::vector<std::string> FilesOfModel(const std::string& path, ModelFormats form
   return files;
 }
 
-std::string FormatsThatTakeTokens(ModelFormats formats) {
-  std::vector<std::string_view> titles;
-  for (const ModelFormat* format : formats) {
-    if (format->takes_tokens()) titles.push_back(format->title);
-  }
-  return Join(titles, " or ");
-}
-
 Result<ModelFile> ModelFile::Identify(const std::string& path, ModelFormats formats) {
-  if (const ModelFormat* known = FormatOfModel(path, formats)) return ModelFile{path, known};
+  if (const ModelFormat* known = FormatOfModel(path, formats)) {
+    if (known->format_inside == nullptr) return ModelFile{path, known};
+    OPLINE_LET(inner, FileWithLayers(path, *known));
+    return ModelFile{inner, known->format_inside};
+  }
   OPLINE_LET(file, MapFile(path));
   return CannotRead(path, WhyNoModel(file.bytes(), formats));
 }

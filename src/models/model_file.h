@@ -16,8 +16,6 @@ using ModelFormats = std::span<const ModelFormat* const>;
 const ModelFormat* FormatOfModel(const std::string& path, ModelFormats formats);
 // The file itself, and those that hold its weights.
 std::vector<std::string> FilesOfModel(const std::string& path, ModelFormats formats);
-// "GGUF", for a message about the options that only language models take.
-std::string FormatsThatTakeTokens(ModelFormats formats);
 
 struct ModelFile {
   static Result<ModelFile> Identify(const std::string& path, ModelFormats formats);

@@ -42,6 +42,8 @@ struct ModelFormat {
   // Declares what the standard vocabulary does not know of its layers, once their shapes are
   // settled.
   void (*declare_facts)(Graph& graph) = nullptr;
+  // Infers the shapes that follow from the known ones, and each layer's arithmetic anew.
+  void (*complete_shapes)(Graph& graph) = nullptr;
   // These two are for a file whose layers could be read. Containers are listed by name.
   std::vector<Signature> (*signatures)(std::string_view bytes) = nullptr;
   std::map<std::string, Container> (*container_inputs)(std::string_view bytes) = nullptr;
@@ -49,6 +51,8 @@ struct ModelFormat {
   // layers, going by that one's content. Both are relative to the folder.
   std::string_view index_file{};
   Result<std::string> (*file_with_layers)(std::string_view index) = nullptr;
+  // If set, the folder stands for that file, which is of this format.
+  const ModelFormat* format_inside = nullptr;
 
   bool IsNameOfOne(std::string_view path) const {
     return !extension.empty() && path.ends_with(extension);

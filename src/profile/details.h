@@ -19,6 +19,8 @@ enum class NameId : std::uint32_t {};
 enum class ScopeId : std::uint32_t {};
 enum class CounterId : std::uint32_t {};
 enum class InputsId : std::uint32_t {};
+enum class ShapesId : std::uint32_t {};
+enum class SizesId : std::uint32_t {};
 
 inline constexpr RunId kNoRun{UINT32_MAX};
 inline constexpr NameId kNoName{0};

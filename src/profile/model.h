@@ -64,6 +64,9 @@ struct Step {
   bool multiplies_integers = false;
   std::optional<std::string> module{};  // Its parts joined by "/", where no name tells it.
   bool names_its_row = false;           // Its name says more than its main layer's.
+  // Its module, with a star for the number of each repeated block, and those numbers.
+  std::string pattern{};
+  std::string block{};
   // In a model of averages, where its one execution stands for all of its calls.
   std::optional<std::uint64_t> calls{};
   std::optional<Nanos> median{};
@@ -117,6 +120,11 @@ struct Model {
   bool shapes_by_step = false;           // A layer runs with many shapes, and has a step for each.
   bool has_weight_formats = false;       // Its file may store each layer's weights in another way.
   bool inputs_override_weights = false;  // So that the runtime cannot take them for constants.
+  bool repeats_blocks = false;           // Most of its steps are in blocks that are alike.
+  // For shapes that change from run to run; either may be null. The first works out a step's cost
+  // from its own tensors, and the second a graph's other shapes and costs from some of its shapes.
+  Work (*work_of_step)(const Graph& graph, const Step& step) = nullptr;
+  void (*complete_shapes)(Graph& graph) = nullptr;
   std::optional<Averages> averages;
   // The graph's shapes hold for runs with these inputs. An unknown extent may be any.
   std::optional<std::vector<Input>> shapes_for{};

@@ -18,6 +18,7 @@
 #include "profile/held_events.h"
 #include "profile/inputs.h"
 #include "profile/model.h"
+#include "profile/run_shapes.h"
 #include "profile/scheduling.h"
 
 // What every input is read into. It knows no runtime and no file format.
@@ -36,6 +37,12 @@ struct Run {
     return device ? std::max(duration, device->end - begin - device->backlog) : duration;
   }
 
+  // Equal for runs whose inputs were described alike.
+  std::uint64_t inputs_key() const {
+    return (inputs ? static_cast<std::uint64_t>(*inputs) + 1 : 0) << 32 |
+           static_cast<std::uint32_t>(input_sizes);
+  }
+
   ModelId model{};
   NameId phase = kNoName;
   ProcessId process{};
@@ -48,8 +55,13 @@ struct Run {
   bool slowed = false;      // By another profiler, or by set-up.
   bool is_of_no_thread = false;  // Only what entered it is its own. It may have waited in a queue.
   bool lacks_kernels = false;
-  bool captures = false;  // It recorded kernels for later replays.
+  bool captures = false;           // It recorded kernels for later replays.
+  bool is_nested = false;          // It began inside another run.
+  std::optional<ScopeId> scope{};  // The innermost that its thread was in as it began.
   std::optional<InputsId> inputs;
+  SizesId input_sizes{};
+  std::optional<ShapesId> shapes{};
+  SizesId shape_sizes{};
   std::uint32_t items = 0;    // Tokens, as a rule. 0 if unknown.
   std::int32_t context = -1;  // How many came before them, or -1.
   Nanos begin{};
@@ -74,6 +86,14 @@ struct Profile {
     const auto found = processes.find(run.process);
     return found == processes.end() ? std::nullopt : std::optional(found->second.pid);
   }
+  // None if the run does not say.
+  std::vector<Input> InputsOf(const Run& run) const {
+    std::vector<Input> given = run.inputs ? inputs[*run.inputs] : std::vector<Input>();
+    for (Input& input : given)
+      input.type = WithSizes(std::move(input.type), sizes[run.input_sizes]);
+    return given;
+  }
+
   std::string format;
   Properties properties;
   IdVector<ModelId, Model> models;
@@ -85,7 +105,9 @@ struct Profile {
   std::map<ProcessId, Process> processes;  // Those that have said who they are.
   SpillVector<RunId, Run> runs;
   IdVector<InputsId, std::vector<Input>> inputs;
-  IdVector<ScopeId, Scope> scopes;  // A parent comes before the scopes in it.
+  IdVector<ShapesId, RunShapes> shapes;
+  IdVector<SizesId, Sizes> sizes{1};  // The first is empty.
+  IdVector<ScopeId, Scope> scopes;    // A parent comes before the scopes in it.
   IdVector<CounterId, Counter> counters;
   // What happened. Read it through ForEachWindow.
   std::shared_ptr<const EventSource> source;

@@ -9,6 +9,8 @@
 // The items of a run, and their context.
 namespace opline {
 
+// The phase in which a language model reads a prompt.
+inline constexpr const char* kPrefillPhase = "prefill";
 // The phase in which a language model makes one token after another.
 inline constexpr const char* kDecodePhase = "decode";
 

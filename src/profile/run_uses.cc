@@ -60,8 +60,9 @@ RunUses ClassifyRuns(const Profile& profile, std::optional<std::size_t> warmup) 
     const Run& first = sequence.first;
     if (sequence.runs++ == 0) {
       sequence.first = run;
-    } else if (first.phase == kNoName || (run.phase == first.phase && run.inputs == first.inputs &&
-                                          HaveAlikeItems(run, first))) {
+    } else if (first.phase == kNoName ||
+               (run.phase == first.phase && run.inputs_key() == first.inputs_key() &&
+                HaveAlikeItems(run, first))) {
       sequence.repeats_first = true;
     }
     sequence.turns.Add(run.phase);

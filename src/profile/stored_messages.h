@@ -214,12 +214,17 @@ struct Run {
   Scheduling scheduling;
   std::optional<Time> device_end;
   Time device_begin = 0, backlog = 0;
+  bool is_nested = false, ended_with_gaps = false;
+  std::optional<Id> scope, shapes;
+  Id input_sizes = 0, shape_sizes = 0;
   static void Fields(auto& self, auto field) {
     field(1, self.model), field(2, self.phase), field(3, self.mark), field(4, self.whole);
     field(5, self.parallel), field(6, self.slowed), field(7, self.inputs), field(8, self.begin);
     field(9, self.duration), field(10, self.process), field(11, self.items);
     field(12, self.context), field(13, self.is_of_no_thread), field(14, self.scheduling);
     field(15, self.device_end), field(16, self.device_begin), field(17, self.backlog);
+    field(18, self.is_nested), field(19, self.scope), field(20, self.shapes);
+    field(21, self.input_sizes), field(22, self.shape_sizes), field(23, self.ended_with_gaps);
   }
 };
 
@@ -369,6 +374,35 @@ struct Process {
   }
 };
 
+struct StepShapes {
+  Id step = 0;
+  std::int64_t calls = 0;
+  List<TensorType> inputs, outputs;
+  static void Fields(auto& self, auto field) {
+    field(1, self.step), field(2, self.calls), field(3, self.inputs), field(4, self.outputs);
+  }
+};
+
+struct TensorShape {
+  Id tensor = 0;
+  TensorType type;
+  bool depends_on_values = false;
+  static void Fields(auto& self, auto field) {
+    field(1, self.tensor), field(2, self.type), field(3, self.depends_on_values);
+  }
+};
+
+struct RunShapes {
+  List<StepShapes> steps;
+  List<TensorShape> tensors;
+  static void Fields(auto& self, auto field) { field(1, self.steps), field(2, self.tensors); }
+};
+
+struct Sizes {
+  std::vector<std::int64_t> values;
+  static void Fields(auto& self, auto field) { field(1, self.values); }
+};
+
 // What is described. Its field numbers and a Window's differ, so one message can be both.
 struct Catalog {
   std::string format;
@@ -387,13 +421,16 @@ struct Catalog {
   List<std::string> warnings;
   bool is_laid_out = false;
   List<Process> processes;
+  List<RunShapes> shapes;
+  List<Sizes> sizes;
   static void Fields(auto& self, auto field) {
     field(1, self.format), field(2, self.properties), field(3, self.models);
     field(4, self.loose_model), field(5, self.steps), field(6, self.names), field(9, self.inputs);
     field(12, self.scopes), field(14, self.counters), field(17, self.marks_warmup);
     field(18, self.overhead), field(19, self.open_steps), field(20, self.has_blind_spots);
     field(21, self.is_excerpt), field(22, self.complete), field(23, self.warnings);
-    field(24, self.is_laid_out), field(25, self.processes);
+    field(24, self.is_laid_out), field(25, self.processes), field(26, self.shapes);
+    field(27, self.sizes);
   }
 };
 

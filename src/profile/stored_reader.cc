@@ -33,6 +33,9 @@ class Restoring {
     profile.names = {};
     for (std::string& name : catalog.names.items) profile.names.Add(std::move(name));
     for (const auto& inputs : catalog.inputs.items) profile.inputs.Add(InputsOf(inputs));
+    for (stored::RunShapes& shapes : catalog.shapes.items) profile.shapes.Add(ShapesOf(shapes));
+    for (std::size_t i = 1; i < catalog.sizes.items.size(); ++i)
+      profile.sizes.Add(std::move(catalog.sizes.items[i].values));
     for (const stored::Scope& scope : catalog.scopes.items)
       profile.scopes.Add(
           {Within<ScopeId>(scope.parent, profile.scopes.size()), NameOf(scope.name)});
@@ -61,12 +64,17 @@ class Restoring {
             .phase = NameOf(run.phase),
             .process = ProcessId{run.process},
             .mark = OneOf(run.mark, std::array{Mark::kNone, Mark::kWarmup, Mark::kSetup}),
-            .has_ended = run.whole,
+            .has_ended = run.whole || run.ended_with_gaps,
             .whole = run.whole,
             .parallel = run.parallel,
             .slowed = run.slowed,
             .is_of_no_thread = run.is_of_no_thread,
+            .is_nested = run.is_nested,
+            .scope = Within<ScopeId>(run.scope, profile_.scopes.size()),
             .inputs = Within<InputsId>(run.inputs, profile_.inputs.size()),
+            .input_sizes = Within<SizesId>(run.input_sizes, profile_.sizes.size()),
+            .shapes = Within<ShapesId>(run.shapes, profile_.shapes.size()),
+            .shape_sizes = Within<SizesId>(run.shape_sizes, profile_.sizes.size()),
             .items = run.items,
             .context = run.context,
             .begin = TimeOf(run.begin),
@@ -183,6 +191,17 @@ class Restoring {
     for (const auto& [key, value] : list.items) properties.emplace(key, value);
     return properties;
   }
+  // Whoever uses a tensor's id checks it against the graph of the run's model.
+  RunShapes ShapesOf(stored::RunShapes& from) {
+    RunShapes shapes;
+    for (auto& [step, calls, inputs, outputs] : from.steps.items)
+      shapes.steps.push_back(
+          {Within<StepId>(step, steps_), calls, std::move(inputs.items), std::move(outputs.items)});
+    for (auto& [tensor, type, depends_on_values] : from.tensors.items)
+      shapes.tensors.push_back({TensorId{tensor}, std::move(type), depends_on_values});
+    return shapes;
+  }
+
   static std::vector<Input> InputsOf(const stored::List<stored::Input>& list) {
     std::vector<Input> inputs;
     inputs.reserve(list.items.size());

@@ -183,7 +183,22 @@ struct Storing {
             .scheduling = Of(run.scheduling),
             .device_end = run.device ? std::optional(Of(device.end)) : std::nullopt,
             .device_begin = Of(device.begin),
-            .backlog = Of(device.backlog)};
+            .backlog = Of(device.backlog),
+            .is_nested = run.is_nested,
+            .ended_with_gaps = run.has_ended && !run.whole,
+            .scope = Of(run.scope),
+            .shapes = Of(run.shapes),
+            .input_sizes = Of(run.input_sizes),
+            .shape_sizes = Of(run.shape_sizes)};
+  }
+  static stored::StepShapes Of(const RunShapes::OfStep& one) {
+    return {Of(one.step), one.calls, {one.inputs}, {one.outputs}};
+  }
+  static stored::TensorShape Of(const RunShapes::OfTensor& one) {
+    return {Of(one.tensor), one.type, one.depends_on_values};
+  }
+  static stored::RunShapes Of(const RunShapes& shapes) {
+    return {{Each(shapes.steps)}, {Each(shapes.tensors)}};
   }
   static stored::Executions Of(const std::vector<Execution>& executions) {
     stored::Executions columns;
@@ -238,6 +253,8 @@ struct Storing {
 }  // namespace
 
 std::string EncodeCatalog(const Profile& profile) {
+  stored::List<stored::Sizes> sizes;
+  for (const Sizes& one : profile.sizes) sizes.items.push_back({one});
   return proto::Encode(stored::Catalog{.format = profile.format,
                                        .properties = {Storing::Each(profile.properties)},
                                        .models = {Storing::Each(profile.models)},
@@ -255,7 +272,9 @@ std::string EncodeCatalog(const Profile& profile) {
                                        .complete = profile.complete,
                                        .warnings = {profile.warnings},
                                        .is_laid_out = profile.is_laid_out,
-                                       .processes = {Storing::Each(profile.processes)}});
+                                       .processes = {Storing::Each(profile.processes)},
+                                       .shapes = {Storing::Each(profile.shapes)},
+                                       .sizes = std::move(sizes)});
 }
 
 std::string EncodeRuns(const Profile& profile, std::size_t first, std::size_t count) {

@@ -75,7 +75,10 @@
   X(void, lose_device, (), ())                                                                     \
   X(void, report_device_run,                                                                       \
     (opline_id a, opline_id b, uint32_t c, int64_t d, int64_t e, const opline_timed_step* f,       \
-     size_t g, const opline_timed_kernel* h, size_t i), (a, b, c, d, e, f, g, h, i))
+     size_t g, const opline_timed_kernel* h, size_t i), (a, b, c, d, e, f, g, h, i))              \
+  X(opline_id, add_shapes, (opline_id a, const opline_step_shapes* b, size_t c), (a, b, c))        \
+  X(void, run_sized_inputs, (opline_id a, const int64_t* b, size_t c), (a, b, c))                  \
+  X(void, run_shapes, (opline_id a, const int64_t* b, size_t c), (a, b, c))
 // clang-format on
 
 // This copy's own versions, in calls_*.cc.

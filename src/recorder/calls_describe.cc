@@ -124,6 +124,20 @@ opline_id add_inputs(const opline_tensor* inputs, size_t count) noexcept {
   return id;
 }
 
+opline_id add_shapes(opline_id model, const opline_step_shapes* steps, size_t count) noexcept {
+  const opline_id id = new_id();
+  Guarded([&] {
+    format::Descriptions descriptions{.shapes = {{.id = id}}};
+    for (const opline_step_shapes& step : Items(steps, count)) {
+      descriptions.shapes.front().steps.push_back({step.step, step.calls,
+                                                   Tensors(step.inputs, step.input_count),
+                                                   Tensors(step.outputs, step.output_count)});
+    }
+    Process::Get().Describe(model, descriptions);
+  });
+  return id;
+}
+
 void plan_begin(const opline_id* layers, size_t count) noexcept {
   const auto ids = Items(layers, count);
   Guarded([&] {

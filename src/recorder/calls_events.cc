@@ -14,6 +14,16 @@ using format::Tag;
 std::uint64_t Bits(std::int64_t value) { return static_cast<std::uint64_t>(value); }
 std::uint64_t Bits(const void* address) { return reinterpret_cast<std::uintptr_t>(address); }
 
+static_assert(OPLINE_MOST_SIZES == format::kMostArguments);
+
+void WriteSizes(EventKind kind, opline_id id, std::span<const std::int64_t> sizes) {
+  const std::size_t count = std::min(sizes.size(), format::kMostArguments);
+  if (RingWriter* writer = thread::SampledWriter()) {
+    writer->Write(Tag(kind, static_cast<std::uint32_t>(count)), id,
+                  std::span(reinterpret_cast<const std::uint64_t*>(sizes.data()), count));
+  }
+}
+
 // Its token ties it to the step or run that is open at `time_ns`.
 void AddKernel(const opline_timed_kernel& kernel, std::int64_t time_ns,
                std::vector<format::Event>& events) {
@@ -78,6 +88,12 @@ void run_leave() noexcept { thread::LeaveRun(); }
 void run_inputs(opline_id inputs) noexcept {
   if (RingWriter* writer = thread::SampledWriter())
     writer->Write(Tag(EventKind::kRunInputs), inputs);
+}
+void run_sized_inputs(opline_id inputs, const int64_t* sizes, size_t count) noexcept {
+  WriteSizes(EventKind::kRunInputs, inputs, Items(sizes, count));
+}
+void run_shapes(opline_id shapes, const int64_t* sizes, size_t count) noexcept {
+  WriteSizes(EventKind::kRunShapes, shapes, Items(sizes, count));
 }
 void run_items(uint32_t count, int64_t context) noexcept {
   if (RingWriter* writer = thread::SampledWriter())

@@ -52,6 +52,26 @@ InputsId Catalog::FindInputs(format::SourceId source, std::uint32_t id) {
   return ids_->inputs.Get(SourceKey(source, id), [&] { return growing_->inputs.Add({}); });
 }
 
+ShapesId Catalog::FindShapes(format::SourceId source, std::uint32_t id) {
+  return ids_->shapes.Get(SourceKey(source, id), [&] { return growing_->shapes.Add({}); });
+}
+
+std::optional<ShapesId> Catalog::ShapesInUse(format::SourceId source, std::uint32_t id) const {
+  const ShapesId* found = ids_->shapes.Find(SourceKey(source, id));
+  return found != nullptr ? std::optional(*found) : std::nullopt;
+}
+
+SizesId Catalog::FindSizes(std::span<const std::uint64_t> sizes) {
+  if (sizes.empty()) return {};
+  const Sizes wanted(sizes.begin(), sizes.end());
+  std::uint64_t hash = std::hash<std::string_view>()(
+      {reinterpret_cast<const char*>(sizes.data()), sizes.size_bytes()});
+  for (;; ++hash) {
+    const SizesId id = sizes_.Get(hash, [&] { return growing_->sizes.Add(wanted); });
+    if (growing_->sizes[id] == wanted) return id;
+  }
+}
+
 ScopeId Catalog::FindScope(std::optional<ScopeId> parent, NameId name) {
   const std::uint64_t above = parent ? static_cast<std::uint64_t>(*parent) + 1 : 0;
   return ids_->scopes.Get(above << 32 | static_cast<std::uint32_t>(name), [&] {

@@ -41,6 +41,10 @@ class Catalog {
   NameId FindName(format::SourceId source, std::uint32_t id);
   CounterId FindCounter(format::SourceId source, std::uint32_t id);
   InputsId FindInputs(format::SourceId source, std::uint32_t id);
+  ShapesId FindShapes(format::SourceId source, std::uint32_t id);
+  // Empty unless a run has had them.
+  std::optional<ShapesId> ShapesInUse(format::SourceId source, std::uint32_t id) const;
+  SizesId FindSizes(std::span<const std::uint64_t> sizes);
   ScopeId FindScope(std::optional<ScopeId> parent, NameId name);
   // The synthetic step for a blocking call or a job of this name at this place.
   StepId FindStandIn(NameId name, const Place& place, bool waits);
@@ -55,6 +59,7 @@ class Catalog {
     IdMap<std::uint64_t, NameId> names;
     IdMap<std::uint64_t, CounterId> counters;
     IdMap<std::uint64_t, InputsId> inputs;
+    IdMap<std::uint64_t, ShapesId> shapes;
     IdMap<std::uint64_t, ScopeId> scopes;  // By parent and name.
     std::map<std::tuple<NameId, std::optional<StepId>, std::optional<ModelId>, bool>, StepId>
         stand_ins;
@@ -79,6 +84,7 @@ class Catalog {
   const Pools* pools_ = nullptr;
   std::unordered_map<std::uint64_t, const format::StepInfo*> step_infos_;
   IdVector<StepId, StepSource> step_sources_;
+  IdMap<std::uint64_t, SizesId> sizes_;  // By their hash.
 };
 
 }  // namespace opline::replay

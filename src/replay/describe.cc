@@ -50,6 +50,7 @@ class Describer {
   void AddLayer(format::SourceId source, const format::LayerInfo& info);
   void DescribeStep(format::SourceId source, const format::StepInfo& info, Step& step);
   void AddEdge(format::SourceId source, const format::Edge& edge);
+  void AddShapes(format::SourceId source, const format::ShapesInfo& info);
 
   const Pools& pools_;
   Catalog& catalog_;
@@ -91,6 +92,7 @@ void Describer::Apply(format::SourceId source, const format::Descriptions& descr
     const InputsId id = catalog_.FindInputs(source, info.id);
     for (const auto& [name, type] : info.tensors) profile_.inputs[id].push_back({name, type});
   }
+  for (const format::ShapesInfo& info : descriptions.shapes) AddShapes(source, info);
   for (const format::CounterInfo& info : descriptions.counters) {
     const CounterId id = catalog_.FindCounter(source, info.id);
     profile_.counters[id] = {info.backend,  info.category, info.name,       info.description,
@@ -183,6 +185,17 @@ void Describer::AddEdge(format::SourceId source, const format::Edge& edge) {
   std::vector<TensorId>& inputs = graph.nodes[to->second.second].inputs;
   if (std::find(inputs.begin(), inputs.end(), producer.outputs.front()) == inputs.end())
     inputs.push_back(producer.outputs.front());
+}
+
+void Describer::AddShapes(format::SourceId source, const format::ShapesInfo& info) {
+  const std::optional<ShapesId> id = catalog_.ShapesInUse(source, info.id);
+  if (!id) return;
+  for (const format::StepShapesInfo& step : info.steps) {
+    RunShapes::OfStep shapes{catalog_.FindStep(source, step.step), step.calls};
+    for (const format::TensorInfo& tensor : step.inputs) shapes.inputs.push_back(tensor.type);
+    for (const format::TensorInfo& tensor : step.outputs) shapes.outputs.push_back(tensor.type);
+    profile_.shapes[*id].steps.push_back(std::move(shapes));
+  }
 }
 
 void Describer::DescribeSteps() {

@@ -20,6 +20,7 @@ void Stream::Interrupt(bool forget) {
   scopes.Interrupt(forget);
   kernels.Interrupt(forget);
   waits.Interrupt(forget);
+  last_ended = kNoRun;
 }
 
 std::uint32_t DetailReader::TokenInForce(const Stream& stream, std::uint64_t given) {
@@ -60,10 +61,8 @@ void DetailReader::Add(Stream& stream, const format::Event& event, const Values&
                                {OriginOf(stream, time, TokenInForce(stream)), time,
                                 event.detail() != 0, stream.lane->NoteLaunch()});
     case EventKind::kRunInputs:
-      if (const RunId run = stream.lane->Current().run; run != kNoRun && reading_.survey != nullptr)
-        reading_.survey->profile.runs[run].inputs =
-            reading_.catalog.FindInputs(stream.source, event.id);
-      return;
+    case EventKind::kRunShapes:
+      return AddShapes(stream, event, arguments);
     case EventKind::kRunItems:
       return AddItems(stream.lane->Current().run, event.id, arguments[0]);
     case EventKind::kWaitBegin:
@@ -234,6 +233,22 @@ void DetailReader::AddCounterValue(const Stream& stream, const format::Event& ev
 void DetailReader::NoteBlindSpot(format::SourceId source) {
   if (reading_.survey != nullptr) reading_.survey->profile.has_blind_spots = true;
   ++sources_[source].blind_spots;
+}
+
+void DetailReader::AddShapes(const Stream& stream, const format::Event& event,
+                             std::span<const std::uint64_t> arguments) {
+  const bool are_inputs = event.kind() == format::EventKind::kRunInputs;
+  const RunId id = are_inputs ? stream.lane->Current().run : stream.last_ended;
+  if (id == kNoRun || reading_.survey == nullptr) return;
+  Catalog& catalog = reading_.catalog;
+  const SizesId sizes =
+      catalog.FindSizes(arguments.first(std::min<std::size_t>(event.detail(), arguments.size())));
+  Run& run = reading_.survey->profile.runs[id];
+  if (are_inputs) {
+    run.inputs = catalog.FindInputs(stream.source, event.id), run.input_sizes = sizes;
+  } else {
+    run.shapes = catalog.FindShapes(stream.source, event.id), run.shape_sizes = sizes;
+  }
 }
 
 void DetailReader::AddItems(RunId id, std::uint32_t count, std::uint64_t context) {

@@ -37,6 +37,7 @@ struct Stream {
   OpenFrames<StepId> waits;
   std::optional<Job> job;  // Its workers are still to come.
   std::uint32_t job_token = 0;
+  RunId last_ended = kNoRun;
 };
 
 // Reads the events other than runs and steps.
@@ -63,6 +64,8 @@ class DetailReader {
   JobReader& jobs() { return jobs_; }
 
  private:
+  void AddShapes(const Stream& stream, const format::Event& event,
+                 std::span<const std::uint64_t> arguments);
   void AddItems(RunId id, std::uint32_t count, std::uint64_t context);
   struct OpenSpan {
     NameId name;

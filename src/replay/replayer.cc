@@ -134,6 +134,7 @@ class Replayer final : Lanes {
     const Nanos time(event.time_ns);
     const NameId phase = catalog_.FindName(source, static_cast<std::uint32_t>(arguments[0]));
     const Run::Mark mark = RunMark(event.detail());
+    const bool is_nested = stream.lane->Current().run != kNoRun;
     RunId run = kNoRun;
     if (event.kind() == format::EventKind::kRunBegin) {
       run = stream.lane->BeginRun(time, catalog_.FindModel(source, event.id), phase, mark);
@@ -149,6 +150,8 @@ class Replayer final : Lanes {
       Run& begun = reading_.survey->profile.runs[run];
       begun.slowed = (event.detail() & format::kRunSlowed) != 0;
       begun.scheduling.is_known = (event.detail() & format::kRunMetered) != 0;
+      begun.is_nested = is_nested;
+      if (!stream.scopes.empty()) begun.scope = stream.scopes.innermost().scope;
       loads_.BeginRun(run, begun);
     }
     // Each survey finds these anew.
@@ -187,6 +190,7 @@ class Replayer final : Lanes {
                             event.detail() != 0 && !was_setup);
     if (was_setup && run != kNoRun && reading_.is_first_survey())
       reading_.survey->profile.runs[run].mark = Run::Mark::kSetup;
+    stream.last_ended = run;
     NoteEnd(run);
   }
 

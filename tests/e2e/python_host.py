@@ -42,6 +42,6 @@ def record_script(file, model, body, *flags, env=None, interpreter=sys.executabl
     own_files = set(scratch.iterdir())
     result = record(file, *command, status=expected.returncode, **options)
     assert result.stdout == expected.stdout and set(scratch.iterdir()) == own_files
-    own_errors = re.split(r"^(?:Model  |opline: )", result.stderr, flags=re.MULTILINE)[0]
+    own_errors = re.split(r"^(?:Model  |Pipeline  |opline: )", result.stderr, flags=re.MULTILINE)[0]
     assert without_times(own_errors) == without_times(expected.stderr)
     return None if "nothing was recorded" in result.stderr else within_reach(report(file))

@@ -192,4 +192,4 @@ def test_the_inputs_of_a_cache_are_pooled(path):
     net = Net(x1=[1, 4], **caches, **{"past.12.key": [1, 1]})
     net.op("Sum", "sum", *[one.name for one in net.inputs])
     table = opline("run", net.save(path), "--runs", 3, env={"COLUMNS": "120"}).stdout
-    assert "x1=1x4 past.*.key=1x4 (×12) past.*.value=1x4 (×12) past.12.key=1x1\n" in table
+    assert "x1=1x4 past.*=1x4 (×24) past.12.key=1x1\n" in table

@@ -34,7 +34,7 @@ def test_stale_shapes_in_the_file(path, timer):
 def test_stale_shapes_do_not_stand_in_for_those_that_vary(python, path):
     script = "for n in 1, 1, 2, 3: session.run(None, {'x': np.ones((n, 16, 32, 32), 'f')})"
     result = python(opened_afterwards(path, "n"), SESSION + script)
-    assert row_named(result, "second")["flops"] is None
+    assert row_named(result, "second")["flops"] == (1 + 2 + 3) / 3 * CONVOLUTION
 
 
 def test_sound_shapes_in_the_file_fill_in_what_no_run_shows(python, path):
@@ -49,10 +49,10 @@ def test_sound_shapes_in_the_file_fill_in_what_no_run_shows(python, path):
 def test_shapes_that_follow_from_values(python, path, declared):
     net = Net(x=[100, 256], keep=([100], BOOL))
     net.op("MatMul", "head", net.op("Compress", "select", "x", "keep", axis=0), net.weight(256, 8))
-    script = """for kept in 1, 100, 100, 100:
+    script = """for kept in 1, 100, 30, 20:
     session.run(None, {'x': np.ones((100, 256), 'f'), 'keep': np.arange(100) < kept})"""
     result = python(declare(net.save(path), **declared), SESSION + script)
-    assert row_named(result, "head")["flops"] is None
+    assert row_named(result, "head")["flops"] == 2 * (100 + 30 + 20) / 3 * 256 * 8
 
 
 def test_a_warm_up_of_another_size(python, path):

@@ -38,6 +38,14 @@ def test_a_step_that_is_too_short_for_its_timer_has_no_rates(declared):
     assert row_named(result, "f2")["flops_per_second"] > 0
 
 
+def test_each_run_gives_its_own_sizes(file):
+    record(file, "sized")
+    (row,) = report(file, "--warmup", 0)["rows"]
+    assert row["flops"] == 2 * 8 * 4 * (1 + 4 + 9 + 16) / 4
+    (row,) = report(file, "--dim", "x.0=3")["rows"]
+    assert (row["calls"], row["flops"]) == (3, 2 * 8 * 4 * 9)
+
+
 def test_modules_and_their_source(declared):
     modules = {row["name"] for row in report(declared, "--by", "module")["rows"]}
     assert modules == {"decoder", "decoder.0", "decoder.0.mlp", "decoder.0.mlp.up", "head"}

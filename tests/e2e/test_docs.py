@@ -15,6 +15,7 @@ import pytest
 import test_acl
 import test_litert
 from builder import Net
+from decoder_builder import Decoder
 from gguf_builder import llama
 from harness import BUILD, OPLINE, ROOT, conda, run
 from hosts import host
@@ -44,6 +45,7 @@ def files(tmp_path_factory):
         net = Net(x=[1, length, 64])
         net.op("Relu", "/relu", net.linear("/dense", "x", 64, 256))
         net.save(home / f"{name}.onnx")
+    Decoder().save(home / "decoder.onnx")
     for name in ("run", "monday", "friday"):
         run(home / "fixed.onnx", "-o", home / f"{name}.opline")
     net = TfLiteNet([1, 8, 8, 4])

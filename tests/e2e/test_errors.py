@@ -53,7 +53,7 @@ def test_functions_that_expand_without_end_are_refused(path):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        (["--by", "colour"], "layer, step, kernel, type, module, role, backend"),
+        (["--by", "colour"], "layer, step, kernel, type, module, pattern, role, backend"),
         (["--format", "xml"], "table, json, csv, markdown"),
         (["--sort", "size"], "total, median"),
         (["--runs", "0"], "from 1 to"),

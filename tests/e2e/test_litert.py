@@ -197,7 +197,7 @@ def test_a_damaged_file_is_refused_or_read(model, file):
 def test_options_that_are_not_for_it(model):
     cnn().save(model)
     assert "xnnpack, cpu" in refused("run", model, "--backend", "npu")
-    assert "GGUF" in refused("run", model, "--prompt-tokens", 4)
+    assert "generate tokens" in refused("run", model, "--prompt-tokens", 4)
     assert "--sweep" in refused("tune", model)
     assert "ai-edge-litert" in refused("run", model, env={"PATH": "/nowhere"}, status=3)
 

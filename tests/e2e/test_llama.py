@@ -108,7 +108,7 @@ def test_it_steps_down_where_nodes_cannot_be_seen(prefix, model, file, tmp_path)
 
 
 def test_rows_by_role_block_and_thread(prefix, model, file):
-    text = generate(prefix, file, model)
+    text = generate(prefix, file, model, decode=20)
     assert "tokens/s" in text and "float16 768x256" in text and "Context" in text
 
     def rows(*flags):
@@ -120,7 +120,7 @@ def test_rows_by_role_block_and_thread(prefix, model, file):
     assert roles["output"]["flops"] == 2 * 259 * 256
     assert {"blk.0", "blk.1"} < set(rows("--by", "module", "--depth", 1))
     result = report(file, "--phase", "decode", "--by", "thread")
-    assert len(result["rows"]) == 2 and result["runs"]["count"] == 3 * 8
+    assert len(result["rows"]) == 2 and result["runs"]["count"] == 3 * 20
     for row in result["rows"]:
         assert row["wait_ns"] > 0 and row["host_ns"] > 0
         assert row["host_ns"] + row["wait_ns"] <= result["accounting"]["wall_ns"]

@@ -243,7 +243,7 @@ class TestPython:
                     os._exit(0)
                 os.wait()""",
         )
-        assert row_named(result, "product")["flops"] is None
+        assert row_named(result, "product")["flops"] == 320
         workers = [report(file, "--process", one["pid"]) for one in result["processes"]]
         assert [row_named(one, "product")["flops"] for one in workers] == [192, 320, 448]
 
@@ -278,7 +278,9 @@ class TestPython:
             == python_rows
         )
 
-    @pytest.mark.parametrize("lengths, inner", [([5, 5, 5], [1, 5, 4]), ([5, 5, 9, 5, 9], None)])
+    @pytest.mark.parametrize(
+        "lengths, inner", [([5, 5, 5], [1, 5, 4]), ([5, 5, 9, 5, 9], [1, None, 4])]
+    )
     def test_shapes_that_change_between_runs(self, python, path, lengths, inner):
         net = Net(x=[1, "length", 8])
         net.op("Tanh", "tanh", net.op("MatMul", "product", "x", net.weight(8, 4)))

@@ -118,7 +118,7 @@ print(sizes[1] - sizes[0])"""
 
 
 @pytest.mark.parametrize("selection", ["Compress", "NonZero", "Slice"])
-def test_a_shape_that_depends_on_values_is_unknown(python, path, selection):
+def test_a_shape_that_depends_on_values_is_read_in_each_run(python, path, selection):
     net = Net(x=[100, 16], keep=([100], BOOL))
     if selection == "Compress":
         kept = net.op("Compress", "select", "x", "keep", axis=0)
@@ -133,12 +133,12 @@ def test_a_shape_that_depends_on_values_is_unknown(python, path, selection):
     ]
     body = """
         session = ort.InferenceSession(path, options)
-        for count in (2, 100, 100, 100):
+        for count in (2, 100, 30, 20):
             session.run(None, {"x": np.ones((100, 16), "f"), "keep": np.arange(100) < count})
     """
     result = python(net.save(path, *products), body)
     assert [row_named(result, name)["flops"] for name in ("some", "all")] == [
-        None,
+        2 * 50 * 16 * 8,
         2 * 100 * 16 * 8,
     ]
     # There, every run is fed the same values.

@@ -97,10 +97,14 @@ def test_kernels_lie_within_their_runs_on_a_timeline(events, tmp_path):
 
 
 @pytest.mark.asan
-@pytest.mark.parametrize("times", [{"ts": 0, "dur": 0}, {"dur": 17 * 10**14}, {"ts": 2**64 // 1000}])
+@pytest.mark.parametrize(
+    "times", [{"ts": 0, "dur": 0}, {"dur": 17 * 10**14}, {"ts": 2**64 // 1000}]
+)
 def test_a_kernel_with_impossible_times_shifts_no_other(events, tmp_path, times):
     spoilt = kernels(events)[5]
-    result = read([one | times if one is spoilt else one for one in events], tmp_path, "--warmup", 0)
+    result = read(
+        [one | times if one is spoilt else one for one in events], tmp_path, "--warmup", 0
+    )
     totals = expected(events)
     totals["Erf_1"] -= 1000 * spoilt["dur"]
     assert device_times(result) == totals

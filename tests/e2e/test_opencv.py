@@ -121,7 +121,8 @@ def test_other_formats_have_opencvs_own_layers(file, program, tmp_path, path):
     }
     linked = report(file, "--model", chain("pool", "norm", "scores").save(path))
     assert {row["type"] for row in linked["rows"]} == {"Sin", "Cos"}
-    assert "was ignored" in report(file, "--model", chain("a").save(path))["warnings"][0]
+    ignored = report(file, "--model", chain("a").save(path.with_name("other.onnx")))
+    assert "was ignored" in ignored["warnings"][0] and ignored["models"][0]["name"] != "other.onnx"
 
 
 def test_a_real_model(file, program):
@@ -175,6 +176,8 @@ def test_a_model_from_a_pipe(file, program, path, tmp_path):
 
 
 def test_a_layer_that_runs_outside_its_network_is_warned_of(file, program, tmp_path):
-    (tmp_path / "net.prototxt").write_text(PROTOTXT + 'layer { name: "act" type: "TanH" bottom: "scores" top: "act" }')
+    (tmp_path / "net.prototxt").write_text(
+        PROTOTXT + 'layer { name: "act" type: "TanH" bottom: "scores" top: "act" }'
+    )
     result = recorded(file, program, tmp_path / "net.prototxt", 32, 3, "alone:act", "alone:act")
     assert sum("outside Net::forward" in warning for warning in result["warnings"]) == 1

@@ -55,7 +55,9 @@ print(sum(count for operator, count in counts.items() if "attention" not in str(
 def test_generate_is_a_run_for_each_token(file):
     body = "model.generate(inputs['input_ids'], max_new_tokens=9, min_new_tokens=9)"
     run_recorded(file, LOAD.format(*MODELS["distilgpt2"]) + body)
-    result = report(file)
+    tokens = {rate["phase"]: rate["tokens"] for rate in report(file)["tokens"]}
+    assert tokens == {"prefill": 24, "decode": 8}
+    result = report(file, "--phase", "decode")
     rows = {row["name"]: row for row in result["rows"]}
     assert result["runs"]["count"] == 8
     assert rows["lm_head/linear"]["flops"] == 2 * 768 * 50257

@@ -76,6 +76,8 @@ def test_a_thousand_threads_at_once(file):
 
 def test_models_and_phases(file):
     result = record(file, "two_models")
+    assert result["models"][0].pop("total_ns") == result["accounting"]["wall_ns"]
+    assert result["models"][1].pop("total_ns") > 0
     assert result["models"] == [
         {"name": "large", "runs": 2, "phases": ["prefill", "decode"], "selected": True},
         {"name": "small", "runs": 1, "phases": [], "selected": False},

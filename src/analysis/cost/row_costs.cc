@@ -2,9 +2,6 @@
 
 #include <algorithm>
 #include <map>
-#include <set>
-
-#include "base/strings.h"
 
 namespace opline {
 namespace {
@@ -20,27 +17,26 @@ void Accumulate(std::optional<double>& sum, std::optional<double> more) {
 
 class RowCoster {
  public:
-  RowCoster(const Profile& profile, const Selection& selection, const LayerCosts& costs)
+  RowCoster(const Profile& profile, const Selection& selection, const LayerCosts& costs,
+            std::vector<Row>& rows)
       : profile_(profile),
-        model_(profile.models[selection.model.value_or(ModelId())]),
-        graph_(model_.graph),
+        selection_(selection),
+        graph_(costs.graph()),
         costs_(costs),
-        runs_(selection.divisor()) {}
+        rows_(rows),
+        row_work_(profile, profile.models[selection.model.value_or(ModelId())], costs, rows) {}
 
-  void Fill(std::vector<Row>& rows, const Roofs& roofs) {
-    // A layer that is in several rows counts in the one that it leads, or else in the first.
-    for (const Row& row : rows) {
-      if (row.kind == StepKind::kLayer) counted_.insert(row.layers.front());
-      for (const StepId id : row.steps) {
-        const Step& step = profile_.steps[id];
-        if (step.parent && !step.stand_in) parents_.insert(*step.parent);
-      }
-    }
-    std::vector<RowWork> all;
+  VaryingWork Fill(const Roofs& roofs) {
+    VaryingWork varying = FindVaryingWork(profile_, selection_, rows_, row_work_);
+    std::vector<WorkInRun> all;
     double weights = 0;
-    for (Row& row : rows) {
-      RowWork& work = all.emplace_back(row.kind == StepKind::kLayer ? OfLayers(row) : OfSteps(row));
-      if (HasDeclaredWork(row)) work = AsDeclared(row);
+    for (std::size_t i = 0; i < rows_.size(); ++i) {
+      Row& row = rows_[i];
+      if (row.kind == StepKind::kLayer)
+        row.cost.parameters = costs_.ParametersOf(row_work_.OwnLayers(i));
+      if (row.kind == StepKind::kInserted && !row.steps.empty()) row.cost.parameters = 0;
+      const WorkInRun& work = all.emplace_back(
+          HasDeclaredWork(row, varying) ? AsDeclared(row, varying) : ByLayers(i, varying));
       if (work.arithmetic) row.cost.flops = work.arithmetic->flops() * work.executions;
       if (!work.traffic) continue;
       row.cost.bytes = (work.traffic->weights + work.traffic->activations) * work.executions;
@@ -48,100 +44,48 @@ class RowCoster {
         row.cost.weight_bytes = work.traffic->weights * work.executions;
       weights += work.traffic->weights;
     }
-    for (std::size_t i = 0; i < rows.size(); ++i) {
-      if (roofs.processor) CompareWithRoofline(all[i], weights, *roofs.processor, rows[i]);
-      if (roofs.gpu && rows[i].device) CompareWithRoofline(all[i], *roofs.gpu, rows[i]);
+    for (std::size_t i = 0; i < rows_.size(); ++i) {
+      if (roofs.processor) CompareWithRoofline(all[i], weights, *roofs.processor, rows_[i]);
+      if (roofs.gpu && rows_[i].device) CompareWithRoofline(all[i], *roofs.gpu, rows_[i]);
     }
+    return varying;
   }
 
  private:
-  struct RowWork : Work {
-    double executions = 0;  // Per run.
+  struct WorkInRun : Work {
+    double executions = 0;
   };
 
-  double ExecutionsOf(const Row& row) const {
-    return static_cast<double>(row.calls) / static_cast<double>(row.steps.size()) / runs_;
-  }
+  bool InIntegers(const Row& row) const { return row_work_.InIntegers(row); }
 
-  bool InIntegers(const Row& row) const {
-    const auto multiplies_integers = [&](StepId id) {
-      const Step& step = profile_.steps[id];
-      return step.multiplies_integers ||
-             (row.kind == StepKind::kLayer && !model_.BackendOf(step).dequantizes_weights &&
-              graph_.nodes[row.layers.front()].facts.has_integer_weights.value_or(false));
-    };
-    return std::any_of(row.steps.begin(), row.steps.end(), multiplies_integers);
-  }
-
-  bool HasDeclaredWork(const Row& row) const {
-    return row.calls > 0 && std::any_of(row.steps.begin(), row.steps.end(), [&](StepId id) {
-             return profile_.steps[id].work.has_value();
+  bool HasDeclaredWork(const Row& row, const VaryingWork& varying) const {
+    return row.calls > 0 && std::ranges::any_of(row.steps, [&](StepId id) {
+             return profile_.steps[id].work || varying.by_step.contains(id);
            });
   }
 
-  // A loop or a branch computes nothing itself, as long as its body's steps have rows of their own.
-  bool OnlyControls(const Row& row) const {
-    const std::string& type = graph_.nodes[row.layers.front()].type;
-    return IsOneOf(AsciiLower(type), {"if", "loop", "scan", "while"}) && row.steps.size() == 1 &&
-           parents_.contains(row.steps.front());
-  }
-
-  RowWork OfLayers(Row& row) {
-    RowWork work{{Arithmetic(), costs_.TrafficOf(row.layers, InIntegers(row))}, ExecutionsOf(row)};
-    std::vector<NodeId> own;
-    for (const NodeId layer : row.layers) {
-      const bool leads = layer == row.layers.front();
-      if (!leads && (costs_.IsBookkeeping(layer) || !counted_.insert(layer).second)) continue;
-      own.push_back(layer);
-      // Fused, these say only how the numbers are stored.
-      if (!leads && IsOneOf(graph_.nodes[layer].type, {"QuantizeLinear", "DequantizeLinear"}))
-        continue;
-      if (leads && OnlyControls(row)) continue;
-      const std::optional<Arithmetic> more = costs_.ArithmeticOf(layer);
-      if (!more) work.arithmetic.reset();
-      if (work.arithmetic) *work.arithmetic += *more;
-    }
-    row.cost.parameters = costs_.ParametersOf(own);
-    return work;
-  }
-
   // The mean of its executions.
-  RowWork AsDeclared(const Row& row) const {
-    RowWork work{{Arithmetic(), Traffic()}};
-    double executions = 0;
-    for (std::size_t i = 0; i < row.steps.size(); ++i)
-      executions += static_cast<double>(row.parts[i].executions);
-    work.executions = executions / runs_;
+  WorkInRun AsDeclared(const Row& row, const VaryingWork& varying) const {
+    MeanWork mean;
     for (std::size_t i = 0; i < row.steps.size(); ++i) {
-      const double share = static_cast<double>(row.parts[i].executions) / executions;
-      const auto [arithmetic, traffic] = profile_.steps[row.steps[i]].work.value_or(Work());
-      if (!arithmetic) work.arithmetic.reset();
-      if (!traffic) work.traffic.reset();
-      if (work.arithmetic && arithmetic) *work.arithmetic += *arithmetic * share;
-      if (work.traffic && traffic)
-        work.traffic = {work.traffic->weights + traffic->weights * share,
-                        work.traffic->activations + traffic->activations * share,
-                        work.traffic->tells_weights_apart && traffic->tells_weights_apart};
+      const auto varied = varying.by_step.find(row.steps[i]);
+      mean.Add(varied != varying.by_step.end() ? varied->second.work
+                                               : profile_.steps[row.steps[i]].work.value_or(Work()),
+               static_cast<double>(row.parts[i].executions));
     }
-    return work;
+    return {mean.Mean(), mean.weight() / selection_.divisor()};
   }
 
-  // An inserted step copies its result.
-  RowWork OfSteps(Row& row) const {
-    if (row.kind != StepKind::kInserted || row.steps.empty()) return {};
-    row.cost.parameters = 0;
-    std::optional<double> bytes = 0;
-    for (const StepId id : row.steps) {
-      const Step& step = profile_.steps[id];
-      if (IsOneOf(step.type, {"Reshape", "Squeeze", "Unsqueeze", "Flatten"})) continue;
-      for (const auto* side : {&step.inputs, &step.outputs})
-        Accumulate(bytes, side->empty() ? std::nullopt : BytesOf(side->front()));
-    }
-    // A step shows the shapes of its first run, which count only if the model's did.
-    const Step& first = profile_.steps[row.steps.front()];
-    if (first.layers.empty() || !costs_.TrafficOf({first.layers.data(), 1})) bytes.reset();
-    return {{Arithmetic(), bytes ? std::optional(Traffic{0, *bytes}) : std::nullopt},
-            ExecutionsOf(row)};
+  WorkInRun ByLayers(std::size_t position, const VaryingWork& varying) const {
+    const Row& row = rows_[position];
+    Work work = row_work_.Of(position, costs_, [&](StepId id) {
+      return BytesCopied(profile_.steps[id].inputs, profile_.steps[id].outputs);
+    });
+    const Work varied = varying.by_row.empty() ? Work() : varying.by_row[position].value_or(Work());
+    if (!work.arithmetic) work.arithmetic = varied.arithmetic;
+    if (!work.traffic) work.traffic = varied.traffic;
+    return {work, static_cast<double>(row.calls) / static_cast<double>(row.steps.size()) /
+                      selection_.divisor()};
   }
 
   std::optional<double> ComputeSeconds(const Arithmetic& work, const Roof& roof,
@@ -164,7 +108,7 @@ class RowCoster {
   }
 
   // Between two uses of a weight, all the others pass through the caches.
-  void CompareWithRoofline(const RowWork& work, double all_weights, const Roof& roof,
+  void CompareWithRoofline(const WorkInRun& work, double all_weights, const Roof& roof,
                            Row& row) const {
     if (!work.arithmetic || !work.traffic || !Backend{row.backend_class}.is_on_cpu() || row.device)
       return;
@@ -186,7 +130,7 @@ class RowCoster {
     return graph_.tensors[graph_.nodes[row.layers.front()].Output(0)].type.data_type;
   }
 
-  void CompareWithRoofline(const RowWork& work, const GpuRoof& roof, Row& row) const {
+  void CompareWithRoofline(const WorkInRun& work, const GpuRoof& roof, Row& row) const {
     if (!work.arithmetic || !work.traffic) return;
     // Without arithmetic it is a transfer over another bus, or its kernels' work was never
     // described.
@@ -200,7 +144,7 @@ class RowCoster {
   }
 
   // Both are in seconds, for one execution.
-  static void SetLeastTime(double compute, double memory, const RowWork& work, Row& row) {
+  static void SetLeastTime(double compute, double memory, const WorkInRun& work, Row& row) {
     const double least_ns = 1e9 * std::max(compute, memory);
     row.cost.least_ns = least_ns * work.executions;
     row.cost.least_compute_ns = 1e9 * compute * work.executions;
@@ -210,12 +154,11 @@ class RowCoster {
   }
 
   const Profile& profile_;
-  const Model& model_;
+  const Selection& selection_;
   const Graph& graph_;
   const LayerCosts& costs_;
-  double runs_;
-  std::set<NodeId> counted_;
-  std::set<StepId> parents_;  // Other steps ran inside these.
+  std::vector<Row>& rows_;
+  RowWork row_work_;
 };
 
 }  // namespace
@@ -228,10 +171,10 @@ Cost CostOfLayer(const LayerCosts& costs, NodeId layer) {
           .parameters = costs.ParametersOf({&layer, 1})};
 }
 
-void AddCosts(const Profile& profile, const Selection& selection, const LayerCosts& costs,
-              const Roofs& roofs, std::vector<Row>& rows) {
-  if (selection.model && (selection.averages || !selection.runs.empty()))
-    RowCoster(profile, selection, costs).Fill(rows, roofs);
+VaryingWork AddCosts(const Profile& profile, const Selection& selection, const LayerCosts& costs,
+                     const Roofs& roofs, std::vector<Row>& rows) {
+  if (!selection.model || (!selection.averages && selection.runs.empty())) return {};
+  return RowCoster(profile, selection, costs, rows).Fill(roofs);
 }
 
 void SumCosts(const std::vector<Row>& by_layer, std::vector<Row>& groups) {
@@ -249,12 +192,17 @@ void SumCosts(const std::vector<Row>& by_layer, std::vector<Row>& groups) {
       group.cost = {0, 0, 0, std::nullopt, std::nullopt, 0};  // It only holds other modules.
     if (parts.empty() || group.kernel || std::any_of(parts.begin(), parts.end(), is_partial))
       continue;
-    group.cost = {0, 0, 0, 0, parts.begin()->first->cost.bound, 0};
+    group.cost = {0, 0, 0, 0, std::nullopt, 0};
+    std::map<Bound, double> time_by_bound;
     for (const auto& [row, steps] : parts) {
       for (const auto member :
            {&Cost::flops, &Cost::bytes, &Cost::parameters, &Cost::least_ns, &Cost::weight_bytes})
         Accumulate(group.cost.*member, row->cost.*member);
-      if (row->cost.bound != group.cost.bound) group.cost.bound.reset();
+      if (row->cost.bound) time_by_bound[*row->cost.bound] += row->typical_ns.value_or(0);
+    }
+    constexpr double kMostOfIt = 0.8;
+    for (const auto& [bound, time] : time_by_bound) {
+      if (time >= kMostOfIt * group.typical_ns.value_or(0)) group.cost.bound = bound;
     }
   }
 }

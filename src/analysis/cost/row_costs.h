@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "analysis/cost/varying_work.h"
 #include "analysis/rows.h"
 #include "graph/layer_costs.h"
 #include "profile/gpu.h"
@@ -15,8 +16,8 @@ struct Roofs {
 };
 
 // For rows by layer. Each is placed under the roof of what it ran on, if there is one.
-void AddCosts(const Profile& profile, const Selection& selection, const LayerCosts& costs,
-              const Roofs& roofs, std::vector<Row>& rows);
+VaryingWork AddCosts(const Profile& profile, const Selection& selection, const LayerCosts& costs,
+                     const Roofs& roofs, std::vector<Row>& rows);
 
 // A group has a cost if it is made of whole rows by layer, and all of those have one.
 void SumCosts(const std::vector<Row>& by_layer, std::vector<Row>& groups);

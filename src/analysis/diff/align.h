@@ -13,6 +13,10 @@ struct RowGroup {
   bool is_shared = false;     // Both models have its layers, even if one runs none.
   bool is_unchanged = false;  // The same steps on the same shapes.
 
+  // Of a pattern, a role or the like. Empty for a group of layers.
+  std::string pool_id{};
+  std::string pool_name{};
+
   std::vector<std::string> Ids(int side) const;
 };
 

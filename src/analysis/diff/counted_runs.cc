@@ -8,6 +8,7 @@
 #include "analysis/accounting.h"
 #include "analysis/preemption/typical.h"
 #include "analysis/tokens.h"
+#include "base/strings.h"
 #include "profile/run_size.h"
 
 namespace opline {
@@ -87,8 +88,14 @@ class CountedRuns::Builder {
     const Model& model = built_.model();
     const std::vector<InputsSummary> inputs = SummarizeInputs(built_.profile(), built_.selection());
     built_.inputs_ = InputsText(model, inputs);
-    built_.sizes_ = SizesOfInputs(model, inputs);
-    for (const TokenRate& rate : SummarizeTokens(built_.profile(), built_.selection())) {
+    built_.sizes_ = SizesOfInputs(built_.profile(), built_.selection());
+    const std::vector<TokenRate> rates = SummarizeTokens(built_.profile(), built_.selection());
+    // Each runtime has inputs of its own for the same tokens.
+    if (std::ranges::any_of(rates, [&](const TokenRate& rate) {
+          return IsOneOf(built_.profile().names[rate.phase], {kPrefillPhase, kDecodePhase});
+        }))
+      built_.sizes_.clear();
+    for (const TokenRate& rate : rates) {
       const auto runs = static_cast<double>(rate.runs);
       built_.inputs_ = ItemsText(model, rate.fewest, rate.most);
       built_.sizes_.push_back({"a run", ItemsName(model), static_cast<double>(rate.tokens) / runs});

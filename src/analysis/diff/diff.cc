@@ -4,6 +4,7 @@
 #include <cmath>
 #include <functional>
 
+#include "analysis/diff/pooling.h"
 #include "analysis/diff/teams.h"
 #include "analysis/diff/warnings.h"
 #include "base/strings.h"
@@ -101,6 +102,12 @@ class Comparer {
     return {&part_, wall,
             options_.fail_on ? std::optional(DecideGate(wall, *options_.fail_on)) : std::nullopt,
             needs_quiet};
+  }
+
+  void Pool(Grouping by) {
+    alignment.groups =
+        PoolGroups(alignment.groups, {&WithMostRows(part_[0]), &WithMostRows(part_[1])}, by);
+    if (!IsOfAuthor(by)) alignment.layers_only_in = {};
   }
 
   std::vector<DiffRow> CompareRows(const Change& wall) const {
@@ -222,8 +229,10 @@ std::optional<double> Diff::WaitingShare(int which) const {
 }
 
 Diff Compare(const Compared& compared, const DiffOptions& options) {
-  Diff diff{
-      .interleaved = compared.interleaved, .fail_on = options.fail_on, .outputs = compared.outputs};
+  Diff diff{.by = options.by,
+            .interleaved = compared.interleaved,
+            .fail_on = options.fail_on,
+            .outputs = compared.outputs};
   const double risk = kDiffRisk / static_cast<double>(compared.parts.size());
   Comparer shown(compared.parts.front(), compared.interleaved, options);
   diff.parts = {shown.CompareWall(risk)};
@@ -231,6 +240,7 @@ Diff Compare(const Compared& compared, const DiffOptions& options) {
     diff.parts.push_back(
         Comparer(part, compared.interleaved, options, shown.machine).CompareWall(risk));
   if (options.fail_on) diff.gate = GateOfAll(compared, diff);
+  if (options.by != Grouping::kLayer) shown.Pool(options.by);
   diff.rows = shown.CompareRows(diff.wall());
   diff.machine = std::move(shown.machine);
   diff.layers_only_in = std::move(shown.alignment.layers_only_in);

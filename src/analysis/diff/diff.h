@@ -14,6 +14,7 @@ namespace opline {
 struct DiffOptions {
   std::optional<double> fail_on;  // A fraction.
   bool steady_machine = false;    // Take two recordings' times as they are.
+  Grouping by = Grouping::kLayer;
 };
 
 struct DiffRow {
@@ -22,7 +23,12 @@ struct DiffRow {
 
   int side() const { return group.rows[0].empty() ? 1 : 0; }  // That names it.
   const Row& first() const { return *group.rows[side()].front(); }
-  std::string id() const { return (side() == 0 ? "" : "b:") + first().id; }
+  bool is_pooled() const { return !group.pool_id.empty(); }
+  std::string id() const {
+    return is_pooled() ? group.pool_id : (side() == 0 ? "" : "b:") + first().id;
+  }
+  const std::string& name() const { return is_pooled() ? group.pool_name : first().name; }
+  std::string type() const { return is_pooled() ? "" : first().type; }
   // Per run, and net of the machine wherever the ratio is.
   double growth_ns() const;
 };
@@ -51,6 +57,7 @@ struct Diff {
   std::optional<double> WaitingShare(int which) const;
 
   std::vector<PartChange> parts;
+  Grouping by = Grouping::kLayer;
   bool interleaved = false;
   MachineSpeed machine;
   std::optional<double> fail_on;

@@ -1,8 +1,10 @@
 #include "analysis/diff/sweep.h"
+#include "analysis/row_keys.h"
 
 #include <algorithm>
 #include <cmath>
 #include <functional>
+#include <map>
 #include <set>
 
 namespace opline {
@@ -33,21 +35,31 @@ Scaling Scale(const Sweep& sweep, const std::vector<Side>& sides, double risk,
 }  // namespace
 
 Sweep MakeSweep(std::string parameter, std::vector<std::int64_t> values,
-                const std::vector<Side>& sides) {
+                const std::vector<Side>& sides, Grouping by) {
   constexpr double kSweepRisk = 0.05;
   const CountedRuns& any = sides.front().front();
-  Sweep sweep{any.model().name, std::move(parameter), std::move(values), sides.front().size()};
+  Sweep sweep{any.model().name, std::move(parameter), std::move(values), sides.front().size(), by};
   sweep.warnings = any.model().warnings;
   sweep.wall = Scale(sweep, sides, kSweepRisk, &CountedRuns::Latencies);
   std::set<std::string> seen;
+  std::map<std::string, std::size_t> positions;
   for (const Side& side : sides) {
-    for (const Row& row : side.front().rows()) {
-      if (seen.insert(row.id).second) sweep.lines.push_back({&row, &side.front().model().graph});
+    const CountedRuns& sample = side.front();
+    for (const Row& row : sample.rows()) {
+      if (!seen.insert(row.id).second) continue;
+      const Row key = by == Grouping::kLayer
+                          ? Row{.id = row.id, .name = row.name, .type = row.type}
+                          : GroupOf(sample.profile(), sample.selection(), row, by);
+      const auto [position, is_new] = positions.try_emplace(key.id, sweep.lines.size());
+      if (is_new) sweep.lines.push_back({key.id, key.name, key.type, &sample.model().graph});
+      Sweep::Line& line = sweep.lines[position->second];
+      line.rows.push_back(row.id);
+      line.layers.insert(line.layers.end(), row.layers.begin(), row.layers.end());
     }
   }
   for (Sweep::Line& line : sweep.lines) {
     line.scaling = Scale(sweep, sides, kSweepRisk / static_cast<double>(sweep.lines.size()),
-                         [&](const CountedRuns& sample) { return sample.TimesOf({line.row->id}); });
+                         [&](const CountedRuns& sample) { return sample.TimesOf(line.rows); });
   }
   std::stable_sort(sweep.lines.begin(), sweep.lines.end(),
                    [](const Sweep::Line& a, const Sweep::Line& b) {

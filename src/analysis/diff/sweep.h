@@ -17,15 +17,20 @@ struct Scaling {
 // It refers to its sides.
 struct Sweep {
   struct Line {
-    const Row* row;
+    std::string id;
+    std::string name;
+    std::string type;
     const Graph* graph;
-    Scaling scaling;
+    std::vector<NodeId> layers{};
+    std::vector<std::string> rows{};  // The ids of those by layer.
+    Scaling scaling{};
   };
 
   std::string model;
   std::string parameter;
   std::vector<std::int64_t> values;
   std::size_t rounds = 0;
+  Grouping by = Grouping::kLayer;
   Scaling wall;
   std::vector<Line> lines;  // The costliest at the last value first.
   std::vector<std::string> warnings;
@@ -33,6 +38,6 @@ struct Sweep {
 
 // One side for each value, all of one model and run in turn.
 Sweep MakeSweep(std::string parameter, std::vector<std::int64_t> values,
-                const std::vector<Side>& sides);
+                const std::vector<Side>& sides, Grouping by);
 
 }  // namespace opline

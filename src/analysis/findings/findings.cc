@@ -81,9 +81,11 @@ std::vector<Finding> MakeFindings(const Evidence& evidence) {
   if (evidence.typical_wall_ns <= 0) return {};
   const Context context(evidence);
   std::vector<Finding> all;
-  for (Rule* rule : {InitializersAsInputs, LayoutChurn, BackendFallback, FloatIslands,
-                     UnfusedPattern, UnevenThreads, IdleThreads, LaunchBound, DeviceIsStarved,
-                     DeviceIsDrained, DeviceCopies, SlowFirstRun, NoisyMachine}) {
+  for (Rule* rule :
+       {InitializersAsInputs, LayoutChurn, BackendFallback, FloatIslands, UnfusedPattern,
+        UnevenThreads, IdleThreads, LaunchBound, DeviceIsStarved, DeviceIsDrained, DeviceCopies,
+        SlowFirstRun, NoisyMachine, FarBelowPeak, LogitsForEveryPosition, RepeatedWork, CacheCopy,
+        UnfusedAttention, WeightBoundDecode}) {
     if (std::optional<Finding> finding = rule(context)) all.push_back(std::move(*finding));
   }
   std::stable_sort(all.begin(), all.end(),

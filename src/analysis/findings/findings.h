@@ -10,6 +10,7 @@
 #include "analysis/latencies.h"
 #include "analysis/preemption/contention.h"
 #include "analysis/rows.h"
+#include "analysis/tokens.h"
 #include "graph/dataflow.h"
 
 namespace opline {
@@ -20,6 +21,7 @@ struct Finding {
   std::string remedy;
   std::optional<double> gain_ns;  // Per run; an estimate. Empty if it is not a steady cost.
   std::vector<NodeId> layers;     // The costliest first.
+  std::string phase{};            // If it is of only one.
 };
 
 // What the rules look at.
@@ -36,6 +38,7 @@ struct Evidence {
   std::size_t input_shapes;  // How many sets of them the runs were given.
   const FirstRun* first_run;
   std::optional<DeviceUse> device_use{};
+  std::span<const TokenRate> tokens{};
 };
 
 // The largest likely gain first.

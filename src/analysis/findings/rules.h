@@ -43,7 +43,9 @@ using Rule = std::optional<Finding>(const Context& context);
 // Of the graph, and what the runtime made of it.
 Rule InitializersAsInputs, LayoutChurn, BackendFallback, FloatIslands, UnfusedPattern;
 // Of how it ran.
-Rule UnevenThreads, IdleThreads, LaunchBound, SlowFirstRun, NoisyMachine;
+Rule UnevenThreads, IdleThreads, LaunchBound, FarBelowPeak, SlowFirstRun, NoisyMachine;
+// Of transformers, and of generating tokens.
+Rule LogitsForEveryPosition, RepeatedWork, CacheCopy, UnfusedAttention, WeightBoundDecode;
 // Of why a device was idle.
 Rule DeviceIsStarved, DeviceIsDrained, DeviceCopies;
 

@@ -99,6 +99,28 @@ std::optional<Finding> LaunchBound(const Context& context) {
       tiny.ns / 2, tiny.layers()};
 }
 
+std::optional<Finding> FarBelowPeak(const Context& context) {
+  constexpr double kLeastWallNs = 1e6, kFarBelow = 0.1, kWithinReach = 0.5;
+  const Suspects placed = context.Where([](const Row& row) {
+    return row.headroom_ns() && row.cost.bound != Bound::kOverhead && !row.is_too_short;
+  });
+  double least = 0;
+  for (const Row* row : placed.rows) least += row->cost.least_ns.value_or(0);
+  // A team that is preempted loses more than can be taken out.
+  if (context.typical_wall_ns < kLeastWallNs || placed.share < 0.7 ||
+      least > kFarBelow * placed.ns ||
+      (context.contention.has_team && context.contention.is_busy()))
+    return std::nullopt;
+  return Finding{
+      "far-below-peak",
+      fmt::format("The model runs at {} of what this machine could do: layers that take "
+                  "{} need {} at the roofline.",
+                  PercentText(least / placed.ns), placed.TimeText(), DurationText(least)),
+      "The runtime probably has no fast kernel for these types on this processor. Try "
+      "another data type, backend or build with 'opline diff'.",
+      placed.ns - least / kWithinReach, placed.layers()};
+}
+
 std::optional<Finding> SlowFirstRun(const Context& context) {
   // What the runtime's own profiler may have added to each step.
   constexpr double kProfilerNs = 30'000;
@@ -110,8 +132,7 @@ std::optional<Finding> SlowFirstRun(const Context& context) {
     return std::nullopt;
   const Run &run = profile.runs[*first], &last = profile.runs[context.selection.runs.back()];
   const bool has_same_inputs =
-      !run.inputs || !last.inputs ||
-      HaveSameShapes(profile.inputs[*run.inputs], profile.inputs[*last.inputs]);
+      !run.inputs || !last.inputs || HaveSameShapes(profile.InputsOf(run), profile.InputsOf(last));
   const double usual =
       std::min(context.latencies.wall.value_or(Stats()).median, context.typical_wall_ns);
   const auto time = static_cast<double>((run.latency() - run.scheduling.preempted()).count());

@@ -114,18 +114,17 @@ std::vector<std::uint32_t> LossEstimator::FindLikes(const std::vector<BatchRun>&
     std::uint32_t taken = 0;
     std::vector<std::uint32_t> likes;
   };
-  std::map<std::tuple<NameId, std::optional<InputsId>, std::uint32_t, std::int64_t>, std::uint64_t>
-      sizes;
+  std::map<std::tuple<NameId, std::uint64_t, std::uint32_t, std::int64_t>, std::uint64_t> sizes;
   IdMap<std::uint64_t, Turns> by_size_and_step;
   std::vector<std::uint32_t> likes;
   likes.reserve(samples_.size());
   std::uint32_t count = 0;
   for (const auto& [run, first, end, unplaced] : runs) {
-    const std::uint64_t size =
-        sizes
-            .try_emplace({run.phase, run.inputs, run.items, ContextRange(run.context).first},
-                         sizes.size())
-            .first->second;
+    const std::uint64_t size = sizes
+                                   .try_emplace({run.phase, run.context >= 0 ? 0 : run.inputs_key(),
+                                                 run.items, ContextRange(run.context).first},
+                                                sizes.size())
+                                   .first->second;
     for (std::size_t i = first; i < end; ++i) {
       Turns& turns = by_size_and_step[size << 32 | static_cast<std::uint32_t>(samples_[i].step)];
       if (std::exchange(turns.run, samples_[i].run) != samples_[i].run) turns.taken = 0;

@@ -94,6 +94,9 @@ class InputMaker {
     for (const std::string& text : options.shapes) OPLINE_TRY(AddShape(text));
     for (const std::string& text : options.values) OPLINE_TRY(AddValue(text));
     Borrow(options.like);
+    for (const auto& [name, extents] : options.extents) {
+      for (const auto& [axis, extent] : extents) plans_[name].borrowed[axis] = extent;
+    }
     if (options.takes_samples) TakeSamples();
     return {};
   }

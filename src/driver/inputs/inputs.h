@@ -22,6 +22,8 @@ struct InputOptions {
   std::vector<std::string> values{};  // INPUT=FILE.npy, or a number, a list or a text after the =
   // The inputs of a model that it is compared with. They decide what is left open.
   std::vector<SizedInput> like{};
+  // By input and axis. They come before --dim.
+  std::map<std::string, std::map<std::size_t, std::int64_t>> extents{};
   bool takes_samples = true;  // The file's own, for what is open even then.
 };
 

@@ -107,8 +107,7 @@ std::string WriteCsv(const Diff& diff) {
                        VerdictName(change.verdict));
   };
   line("wall", "", "", diff.wall());
-  for (const DiffRow& row : diff.rows)
-    line(row.id(), row.first().name, row.first().type, row.change);
+  for (const DiffRow& row : diff.rows) line(row.id(), row.name(), row.type(), row.change);
   return out;
 }
 

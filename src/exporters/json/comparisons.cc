@@ -75,8 +75,8 @@ void OutputsField(const std::optional<OutputDifference>& outputs, JsonWriter& js
 
 void RowFields(const Diff& diff, const DiffRow& row, JsonWriter& json) {
   json.Field("id", row.id());
-  json.Field("name", row.first().name);
-  json.KnownText("type", row.first().type);
+  json.Field("name", row.name());
+  json.KnownText("type", row.type());
   for (const auto& [key, side] : {std::pair{"layers", row.side()}, {"b_layers", 1}}) {
     std::vector<NodeId> layers;
     std::set<NodeId> listed;
@@ -140,10 +140,10 @@ std::string JsonOf(const Sweep& sweep, std::size_t top) {
     json.Field("values", sweep.values);
     json.Key("wall").Object([&] { ScalingFields(sweep.wall, json); });
     json.Key("rows").Objects(First(sweep.lines, top), [&](const Sweep::Line& line) {
-      json.Field("id", line.row->id);
-      json.Field("name", line.row->name);
-      json.KnownText("type", line.row->type);
-      LayersField("layers", *line.graph, line.row->layers, json);
+      json.Field("id", line.id);
+      json.Field("name", line.name);
+      json.KnownText("type", line.type);
+      LayersField("layers", *line.graph, line.layers, json);
       ScalingFields(line.scaling, json);
     });
     json.Field("warnings", sweep.warnings);

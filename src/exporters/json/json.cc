@@ -15,7 +15,10 @@ namespace {
 class ReportWriter {
  public:
   ReportWriter(const Report& report, bool is_for_page, JsonWriter& json)
-      : report_(report), graph_(report.model.graph), is_for_page_(is_for_page), json_(json) {}
+      : report_(report),
+        graph_(report.layer_costs->graph()),
+        is_for_page_(is_for_page),
+        json_(json) {}
 
   void Write() {
     json_.Object([&] {
@@ -27,10 +30,13 @@ class ReportWriter {
           [&](const auto& model) { ModelFields(model); });
       json_.Field("complete", report_.profile.complete);
       json_.Field("percentile_error", report_.has_approximate_percentiles ? kBucketError : 0.0);
+      json_.Field("approximate_costs", report_.has_approximate_costs);
       json_.Key("runs").Object([&] { Runs(); });
       json_.Key("processes").Array([&] { Processes(); });
       json_.Key("tokens").Objects(report_.tokens,
                                   [&](const TokenRate& rate) { TokenFields(rate); });
+      GrowthField();
+      PipelineField();
       json_.Key("accounting").Object([&] { AccountingFields(); });
       json_.Key("scheduling").Object([&] { SchedulingFields(); });
       DeviceFields();
@@ -74,6 +80,7 @@ class ReportWriter {
     }
     json_.Field("name", report_.profile.models[model.id].name);
     json_.Field("runs", model.runs);
+    json_.Field("total_ns", std::max(model.time, Nanos(0)));
     json_.Field("phases", phases);
     json_.Field("selected", model.id == report_.selection.model);
   }
@@ -127,11 +134,64 @@ class ReportWriter {
     json_.Field("runs", rate.runs);
     json_.Field("tokens", rate.tokens);
     json_.Field("tokens_per_second", rate.per_second());
+    if (rate.first_token) StatsField("first_token", rate.first_token);
+    if (!rate.first_token) json_.Field("first_token", std::nullopt);
     json_.Key("by_context").Objects(rate.by_context, [&](const TokenRate::Range& range) {
       json_.Field("from", range.least);
       json_.Field("to", range.most);
       json_.Field("runs", range.runs);
       StatsField("wall", range.wall);
+    });
+  }
+
+  void GrowthField() {
+    if (!report_.growth) return json_.Field("growth", std::nullopt);
+    const LatencyGrowth& growth = *report_.growth;
+    json_.Key("growth").Object([&] {
+      json_.Field("dimension", growth.dimension);
+      json_.Field("exponent", growth.exponent);
+      json_.Key("ranges").Objects(growth.ranges, [&](const LatencyGrowth::Range& range) {
+        json_.Field("from", range.least);
+        json_.Field("to", range.most);
+        json_.Field("runs", range.runs);
+        StatsField("wall", range.wall);
+      });
+    });
+  }
+
+  void PipelineField() {
+    if (!report_.pipeline) return json_.Field("pipeline", std::nullopt);
+    const Pipeline& pipeline = *report_.pipeline;
+    json_.Key("pipeline").Object([&] {
+      json_.Field("total_ns", pipeline.span);
+      json_.Field("outside_models_ns", pipeline.outside_models);
+      json_.Key("rows").Objects(pipeline.rows, [&](const ScopeRow& row) {
+        json_.Field("kind",
+                    std::array{"scope", "runs", "outside"}[static_cast<std::size_t>(row.kind)]);
+        json_.Field("name", row.name);
+        json_.Field("depth", row.depth);
+        json_.Field("calls", row.calls);
+        json_.Field("total_ns", row.total);
+        json_.Field("self_ns", row.self);
+        StatsField("per_call", row.per_call);
+      });
+    });
+  }
+
+  void BlockFields(const PooledBlocks& blocks) {
+    json_.Field("blocks", blocks.count);
+    if (!blocks.odd) return json_.Field("odd_block", std::nullopt);
+    json_.Key("odd_block").Object([&, &odd = *blocks.odd] {
+      json_.Field("name", odd.name);
+      json_.Field("ratio", odd.ratio);
+    });
+  }
+
+  void GrowthField(const std::optional<Growth>& growth) {
+    if (!growth) return json_.Field("growth", std::nullopt);
+    json_.Key("growth").Object([&, &known = *growth] {
+      json_.Field("exponent", known.exponent);
+      json_.Key("mean_ns").Array(known.mean_ns, [&](double ns) { json_.Value(std::llround(ns)); });
     });
   }
 
@@ -272,6 +332,7 @@ class ReportWriter {
     json_.Field("serves", row.serves);
     if (row.subtree) json_.Field("parent", row.subtree->parent);
     if (row.kernel) json_.Field("kernel", row.kernel);
+    if (row.blocks) BlockFields(*row.blocks);
     json_.Field("launch_only", row.launch_only);
     json_.Field("calls", row.calls);
     json_.Field("total_ns", row.total());
@@ -282,6 +343,7 @@ class ReportWriter {
     json_.Field("workers_ns", row.jobs.busy());
     json_.Field("inclusive_ns", row.inclusive);
     StatsField("per_run", row.per_run);
+    GrowthField(row.growth);
     JobFields(row.jobs);
     if (row.kernel && row.device) LaunchFields(row.launches);
     if (report_.by == Grouping::kThread) {
@@ -315,6 +377,7 @@ class ReportWriter {
     json_.Field("id", finding.id);
     json_.Field("message", finding.message);
     json_.Field("remedy", finding.remedy);
+    json_.KnownText("phase", finding.phase);
     json_.Rounded("gain_ns", finding.gain_ns);
     json_.Key("layers").Objects(finding.layers,
                                 [&](NodeId id) { WriteLayerIdentity(graph_.nodes[id], json_); });
@@ -350,6 +413,7 @@ class ReportWriter {
     WriteLayerIdentity(layer, json_);
     json_.KnownText("module", layer.facts.module);
     json_.KnownText("module_class", layer.facts.module_class);
+    json_.KnownText("role", layer.facts.role);
     json_.KnownText("source", layer.facts.source);
     json_.Key("attributes").Object([&] {
       for (const Attribute& attribute : layer.attributes) {

@@ -1,5 +1,6 @@
 #include "exporters/trace/labels.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "base/strings.h"
@@ -38,7 +39,10 @@ void AddLayers(const Report& report, const Step& step, TraceLabels::Label& label
 }  // namespace
 
 TraceLabels::TraceLabels(std::span<const Report> reports)
-    : profile_(reports.front().profile), steps_(profile_.steps.size()) {
+    : profile_(reports.front().profile),
+      steps_(profile_.steps.size()),
+      has_several_models_(
+          std::ranges::count_if(reports.front().selections->models, &ModelSummary::has_runs) > 1) {
   for (const Report& report : reports) LabelSteps(report);
 }
 
@@ -64,7 +68,10 @@ void TraceLabels::LabelSteps(const Report& report) {
 }
 
 TraceLabels::Label TraceLabels::OfRun(const Run& run) const {
-  Label label{run.phase == kNoName ? "run" : ValidUtf8(profile_.names[run.phase]), "run", {}};
+  std::string name = run.phase == kNoName ? "run" : profile_.names[run.phase];
+  if (has_several_models_)
+    name = profile_.models[run.model].name + (run.phase == kNoName ? "" : ", " + name);
+  Label label{ValidUtf8(name), "run", {}};
   AddText(label, "model", profile_.models[run.model].name);
   return label;
 }

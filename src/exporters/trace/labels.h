@@ -33,6 +33,7 @@ class TraceLabels {
 
   const Profile& profile_;
   IdVector<StepId, Label> steps_;
+  bool has_several_models_;
   Label last_;
 };
 

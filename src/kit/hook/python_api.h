@@ -32,6 +32,7 @@ struct PyMethodWithKeywords {
   X(Py_BuildValue, PyObject*(const char*, ...))                                                    \
   X(Py_CompileString, PyObject*(const char*, const char*, int))                                    \
   X(Py_DecRef, void(PyObject*))                                                                    \
+  X(PyBytes_AsStringAndSize, int(PyObject*, char**, ssize_t*))                                     \
   X(PyCFunction_NewEx, PyObject*(void* method, PyObject*, PyObject*))                              \
   X(PyDict_Next, int(PyObject*, ssize_t*, PyObject**, PyObject**))                                 \
   X(PyErr_Clear, void())                                                                           \
@@ -49,6 +50,7 @@ struct PyMethodWithKeywords {
   X(PyObject_Call, PyObject*(PyObject*, PyObject*, PyObject*))                                     \
   X(PyObject_CallObject, PyObject*(PyObject*, PyObject*))                                          \
   X(PyObject_CallFunctionObjArgs, PyObject*(PyObject*, ...))                                       \
+  X(PyObject_GenericGetDict, PyObject*(PyObject*, void*))                                          \
   X(PyObject_GetAttr, PyObject*(PyObject*, PyObject*))                                             \
   X(PyObject_Type, PyObject*(PyObject*))                                                           \
   X(PyType_GetFlags, unsigned long(PyObject*))                                                     \

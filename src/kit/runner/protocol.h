@@ -31,6 +31,21 @@ struct OpenRequest {
   static void Fields(auto& self, auto field) { field(1, self.library); }
 };
 
+// How an input changes from one run of a generation to the next.
+enum class Feed : std::uint8_t {
+  kUnchanged,
+  kTokens,
+  kMask,
+  kPositions,
+  kPastLength,
+  kTotalLength,
+  kLastPosition,
+  kUsesCache,
+  kLastOutput,    // It is what the run before gave.
+  kFirstOutput,   // It is what the first run gave.
+  kSharedOutput,  // The model updates it in place.
+};
+
 struct Input {
   std::string name;
   std::string data_type;
@@ -39,9 +54,21 @@ struct Input {
   bool is_synthetic = false;
   std::vector<std::string> texts{};  // In place of `data`, for strings.
   std::string sequence{};            // The model's input, if this is one of the tensors in it.
+  Feed feed = Feed::kUnchanged;
+  std::string output{};  // That is fed to it.
   static void Fields(auto& self, auto field) {
     field(1, self.name), field(2, self.data_type), field(3, self.shape), field(4, self.data);
     field(5, self.is_synthetic), field(6, self.texts), field(7, self.sequence);
+    field(8, self.feed), field(9, self.output);
+  }
+};
+
+// For a language model, each of the runner's runs is a prompt and the tokens after it.
+struct Generation {
+  std::int32_t prompt_tokens = 0;
+  std::int32_t decode_tokens = 0;
+  static void Fields(auto& self, auto field) {
+    field(1, self.prompt_tokens), field(2, self.decode_tokens);
   }
 };
 
@@ -54,14 +81,15 @@ struct LoadRequest {
   // Set if the runtime's own profiler is to time the steps.
   std::optional<std::string> why_no_hook;
   std::string edited_path;     // Loaded in place of the model, whose external data it shares.
-  std::string options;         // The runtime's own, from RunSupport::prepare.
+  std::string options;         // The runtime's own, from an OptionChange.
   std::uint32_t subgraph = 0;  // Of the signature to run.
   std::vector<std::string> operator_libraries;
+  std::optional<Generation> generation{};  // Then the inputs are those of its first run.
   static void Fields(auto& self, auto field) {
     field(1, self.model_path), field(2, self.scratch_directory), field(3, self.backend);
     field(4, self.threads), field(5, self.inputs), field(6, self.why_no_hook);
     field(7, self.edited_path), field(8, self.options), field(9, self.subgraph);
-    field(10, self.operator_libraries);
+    field(10, self.operator_libraries), field(11, self.generation);
   }
 };
 

@@ -27,7 +27,7 @@ class Runtime {
 // For a request that this runner cannot read.
 Error Unexpected();
 
-// The runtime's own options, where RunSupport::prepare made them with proto::Encode.
+// The runtime's own options, where an OptionChange made them with proto::Encode.
 template <typename Options>
 Result<Options> OptionsOf(const LoadRequest& request) {
   if (std::optional<Options> options = proto::Decode<Options>(request.options)) return *options;

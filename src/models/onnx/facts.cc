@@ -2,6 +2,7 @@
 
 #include "base/strings.h"
 #include "graph/arithmetic.h"
+#include "models/onnx/shapes.h"
 
 namespace opline::onnx {
 namespace {
@@ -29,6 +30,14 @@ void DeclareConvolution(const Graph& graph, Node& layer) {
 }
 
 }  // namespace
+
+void CompleteShapesAndCosts(Graph& graph) {
+  InferTypes(graph);
+  for (Node& layer : graph.nodes) {
+    if (IsOneOf(layer.domain, {"", "ai.onnx", "com.microsoft"}))
+      layer.facts.arithmetic = StandardArithmetic(graph, layer);
+  }
+}
 
 void DeclareFacts(Graph& graph) {
   graph.is_known_by_layer_names = true;

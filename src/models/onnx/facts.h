@@ -5,5 +5,6 @@
 namespace opline::onnx {
 
 void DeclareFacts(Graph& graph);
+void CompleteShapesAndCosts(Graph& graph);
 
 }  // namespace opline::onnx

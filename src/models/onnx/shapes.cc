@@ -29,15 +29,6 @@ void InferForwards(Graph& graph, const Node& node) {
 
 }  // namespace
 
-void FillIn(TensorType& type, const TensorType& found) {
-  if (type.data_type.empty()) type.data_type = found.data_type;
-  if (!type.shape) type.shape = found.shape;
-  if (!type.shape || !found.shape || type.shape->size() != found.shape->size()) return;
-  for (std::size_t axis = 0; axis < type.shape->size(); ++axis) {
-    if ((*type.shape)[axis] < 0) (*type.shape)[axis] = (*found.shape)[axis];
-  }
-}
-
 void InferTypes(Graph& graph) {
   std::vector<NodeId> order = graph.TopologicalOrder();
   std::erase_if(order, [&](NodeId id) {

@@ -9,7 +9,4 @@ namespace opline::onnx {
 // fused or reordered. What it cannot be sure of stays unknown.
 void InferTypes(Graph& graph);
 
-// Takes from `found` only what is unknown.
-void FillIn(TensorType& type, const TensorType& found);
-
 }  // namespace opline::onnx

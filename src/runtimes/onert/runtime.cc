@@ -20,9 +20,8 @@ constexpr link::Linker LinkerFor(const ModelFormat& format) {
 constexpr std::array kLinkers = {LinkerFor(tflite::kFormat), LinkerFor(tflite::kCircleFormat),
                                  LinkerFor(nnpackage::kFormat)};
 
-Result<Prepared> Prepare(const ModelFile& model, const RunSettings& /*settings*/) {
-  if (model.format == &nnpackage::kFormat || model.format->IsNameOfOne(model.path))
-    return Prepared();
+Status CheckExtension(const ModelFile& model) {
+  if (model.format == &nnpackage::kFormat || model.format->IsNameOfOne(model.path)) return {};
   return Error{fmt::format("ONE goes by a file's extension, and '{}' is a {} model", model.path,
                            model.format->title),
                fmt::format("end its name with {}", model.format->extension)};
@@ -38,7 +37,7 @@ constexpr RunSupport kRun{.formats = kFormats,
                                       .how_to_install = "'pip install onert'"},
                           .backends = {.vary_by_build = true},
                           .other_hooks = "acl,opencl",
-                          .prepare = Prepare};
+                          .check = CheckExtension};
 
 // "builtin" is not among them: it only copies and runs subgraphs, so nothing falls back on it.
 using enum BackendClass;

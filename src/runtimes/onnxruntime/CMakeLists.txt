@@ -22,7 +22,7 @@ opline_runtime(onnxruntime
   USES opline_onnxruntime_trace
   HOOK onnxruntime
   TRIGGERS OrtGetApiBase PyInit_onnxruntime_pybind11_state
-  HOOK_SOURCES hook/attach.cc hook/c_api.cc hook/program_session.cc hook/python.cc
+  HOOK_SOURCES hook/attach.cc hook/c_api.cc hook/program_session.cc hook/python.cc hook/shape_policy.cc
   HOOK_USES opline_onnxruntime_hook
   HOOK_EXPORTS RegisterCustomOps
   RUNNER_SOURCES runner/main.cc

@@ -2,6 +2,7 @@
 
 #include "base/strings.h"
 #include "kit/runtime.h"
+#include "models/genai/format.h"
 #include "runtimes/onnxruntime/import/importer.h"
 #include "runtimes/onnxruntime/resolve/linker.h"
 #include "runtimes/onnxruntime/tune/remedies.h"
@@ -29,7 +30,8 @@ Status Resolve(const link::ModelSteps& subject) {
   return {};
 }
 
-constexpr std::array kFormats = {FormatScore{&onnx::kFormat, FormatScore::kNative}};
+constexpr std::array kFormats = {FormatScore{&onnx::kFormat, FormatScore::kNative},
+                                 FormatScore{&genai::kFormat, FormatScore::kNative}};
 constexpr SelfCheck kSelfCheck{
     .subject = "dispatch hook",
     .if_passed = "agrees with the built-in profiler",
@@ -44,6 +46,7 @@ constexpr RunSupport kRun{
                 .claims_other_names = true},
     .backends = {.respell = RespellBackend, .vary_by_build = true, .why_no_hook = WhyNoHook},
     .loads_operator_libraries = true,
+    .generates = true,
     .self_check = &kSelfCheck,
     .remedies = &kRemedies};
 

@@ -57,6 +57,36 @@ SCENARIO(declared) {
   }
 }
 
+// Run i multiplies i rows by a matrix of 8 by 4, i times over.
+SCENARIO(sized) {
+  const opline_id model = opline_add_model("sized", "outside", "1");
+  const int64_t rows[] = {OPLINE_SIZE(0), 8}, matrix[] = {8, 4}, result[] = {OPLINE_SIZE(0), 4};
+  const opline_tensor named[] = {
+      {"x", "float32", nullptr, -1}, {"w", "float32", matrix, 2}, {"y", "float32", nullptr, -1}};
+  const opline_tensor sized[] = {
+      {"x", "float32", rows, 2}, {"w", "float32", matrix, 2}, {"y", "float32", result, 2}};
+  opline_layer_info layer{};
+  layer.size = sizeof(layer);
+  layer.name = layer.type = "MatMul";
+  layer.inputs = named, layer.input_count = 2;
+  layer.outputs = &named[2], layer.output_count = 1;
+  const opline_id layer_id = opline_add_layer(model, &layer);
+  opline_step_info info{};
+  info.size = sizeof(info);
+  info.name = info.type = "MatMul";
+  info.layers = &layer_id, info.layer_count = 1;
+  const opline_step_shapes step = {
+      opline_add_step(model, &info), OPLINE_SIZE(0), sized, 2, &sized[2], 1};
+  const opline_id inputs = opline_add_inputs(sized, 1), shapes = opline_add_shapes(model, &step, 1);
+  for (int64_t size = 1; size <= 4; ++size) {
+    opline_run_begin(model, 0, 0);
+    opline_run_sized_inputs(inputs, &size, 1);
+    for (int64_t i = 0; i < size; ++i) opline_step_begin(step.step), opline_step_end(step.step);
+    opline_run_end(model);
+    opline_run_shapes(shapes, &size, 1);
+  }
+}
+
 // The parent and three workers, which run 1 to 3 times more than it. Each describes one more step,
 // under an id of its own. Prints the workers' ids. With the argument "no runs" they mark none.
 SCENARIO(workers) {

@@ -12,6 +12,9 @@ std::optional<Api> Api::From(const hook::Library& library) {
   };
   find("graph_view", api.graph_view);
   find("version", api.version);
+  find("graph_get_tensor", api.graph_get_tensor);
+  find("backend_buffer_get_usage", api.backend_buffer_get_usage);
+  find("backend_buffer_is_host", api.backend_buffer_is_host);
   const bool has_all = find("init", api.init) && find("free", api.free) &&
                        find("new_tensor_2d", api.new_tensor_2d) && find("mul_mat", api.mul_mat) &&
                        find("transpose", api.transpose) && find("get_name", api.get_name) &&

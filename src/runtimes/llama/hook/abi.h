@@ -80,6 +80,9 @@ struct Api {
   // These may be null.
   GraphView (*graph_view)(Handle graph, int begin, int end);
   const char* (*version)();
+  const Tensor* (*graph_get_tensor)(Handle graph, const char* name);
+  int (*backend_buffer_get_usage)(Handle buffer);
+  bool (*backend_buffer_is_host)(Handle buffer);
 };
 
 }  // namespace opline::llama

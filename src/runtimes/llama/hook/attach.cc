@@ -4,4 +4,5 @@
 void opline::hook::Attach(const Library& library) {
   llama::AttachGgml(library);
   llama::AttachLlama(library);
+  llama::AttachWhisper(library);
 }

@@ -4,9 +4,11 @@
 
 namespace opline::llama {
 
-// ggml's scheduler and its CPU backend, which give steps; and llama.cpp, which gives runs.
+// ggml's scheduler and its CPU backend, which give steps; llama.cpp, which gives runs; and
+// whisper.cpp, which gives models.
 void AttachGgml(const hook::Library& library);
 void AttachLlama(const hook::Library& library);
+void AttachWhisper(const hook::Library& library);
 
 // For the runner.
 struct Control {

@@ -11,6 +11,7 @@
 #include "runtimes/llama/hook/attach.h"
 #include "runtimes/llama/hook/run.h"
 #include "runtimes/llama/hook/team.h"
+#include "runtimes/llama/hook/whisper_runs.h"
 
 namespace opline::llama {
 namespace {
@@ -58,7 +59,7 @@ class GraphRun {
       : run_(run),
         model_(run.model),
         api_(*HookedApi()),
-        plan_(model_.PlanOf(graph)),
+        plan_(model_.PlanOf(graph, run.name_graph)),
         rest_(plan_->nodes) {
     g_graph = this;
   }
@@ -221,7 +222,7 @@ class GraphRun {
   bool program_wants_ = false;
 };
 
-// Outside llama.cpp, each graph is a run.
+// Outside llama.cpp and whisper.cpp, each graph is a run.
 int WithGraph(const Compute& next, Handle owner, Handle graph, const auto& compute) {
   std::optional<Run> own;
   // A recording may begin in the middle of a batch.
@@ -315,6 +316,7 @@ void AttachScheduler(const hook::Library& library) {
   redirects.Add<FreeOwner>("ggml_backend_sched_free");
   redirects.Add<FreeOwner>("ggml_backend_free");
   redirects.Add<Synchronize>("ggml_backend_synchronize");
+  WatchWhisperGraphs(redirects);
 }
 
 }  // namespace

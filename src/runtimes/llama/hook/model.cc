@@ -13,13 +13,31 @@ namespace {
 // A server sees prompts of every length. Beyond these, a layer's steps have no shapes.
 constexpr std::size_t kMostVariants = 256, kMostVariantsByValues = 1024, kMostPlans = 64;
 
-bool IsView(std::string_view op) {
-  return IsOneOf(op, {"NONE", "VIEW", "RESHAPE", "PERMUTE", "TRANSPOSE"});
-}
-
 opline_tensor ForSdk(const TensorType& type, const char* name = "") {
   return {name, type.data_type.c_str(), type.shape ? type.shape->data() : nullptr,
           type.shape ? static_cast<std::int32_t>(type.shape->size()) : -1};
+}
+
+std::uint64_t Mixed(std::uint64_t hash, std::uint64_t value) {
+  return (std::rotl(hash, 23) ^ value) * 0x9E3779B97F4A7C15;
+}
+
+std::uint64_t PackedExtents(const Tensor& tensor) {
+  const auto [a, b, c, d] = std::bit_cast<std::array<std::uint64_t, 4>>(tensor.extents);
+  return a + (b << 20) + (c << 40) + (d << 54);
+}
+
+// Takes the steps from the nodes whose shapes have changed, so that they are placed again.
+void FollowShapes(Plan& plan) {
+  for (Plan::Node& node : plan.nodes) {
+    std::uint64_t shapes = Mixed(1, PackedExtents(*node.tensor));
+    for (const Tensor* source : node.tensor->sources) {
+      if (source != nullptr) shapes = Mixed(shapes, PackedExtents(*source));
+    }
+    if (shapes == node.shapes) continue;
+    node = {node.tensor, node.layer, node.partial, node.has_cost_by_values};
+    node.shapes = shapes;
+  }
 }
 
 }  // namespace
@@ -57,7 +75,10 @@ void Model::NoteContext(bool decodes, std::uint64_t context, int threads) {
 
 // A copy for another backend is called "BACKEND#name#0".
 std::string_view Model::WeightName(const Tensor* tensor) const {
-  std::string_view name = api_.get_name(tensor->view_of != nullptr ? tensor->view_of : tensor);
+  if (tensor->view_of != nullptr) tensor = tensor->view_of;
+  if (const auto given = weight_names_.find(tensor); given != weight_names_.end())
+    return given->second;
+  std::string_view name = api_.get_name(tensor);
   if (const std::vector<std::string_view> parts = Split(name, "#"); parts.size() == 3)
     name = parts[1];
   return name.ends_with(".weight") || name.ends_with(".bias") ? name : "";
@@ -82,44 +103,52 @@ std::vector<const Tensor*> Model::TensorsOf(const Tensor* node) const {
   std::vector<const Tensor*> tensors = {node};
   std::copy_if(node->sources.begin(), node->sources.end(), std::back_inserter(tensors),
                [](const Tensor* source) { return source != nullptr; });
+  // These are not read: a copy's destination, and the kernel whose shape IM2COL needs.
+  const std::string_view op = api_.op_desc(node);
+  if (tensors.size() == 3 && op == "CPY") tensors.pop_back();
+  if (tensors.size() == 3 && op == "IM2COL") tensors.erase(tensors.begin() + 1);
   return tensors;
 }
 
 // It is taken for every token, so it reads only what running the graph will read anyway.
-std::uint64_t Model::Fingerprint(std::span<const Tensor* const> nodes) const {
+std::uint64_t Model::Fingerprint(std::span<const Tensor* const> nodes, bool has_shapes) const {
   std::uint64_t hash = nodes.size();
-  const auto mix = [&](std::uint64_t value) {
-    hash = (std::rotl(hash, 23) ^ value) * 0x9E3779B97F4A7C15;
-  };
+  const auto mix = [&](std::uint64_t value) { hash = Mixed(hash, value); };
   for (const Tensor* node : nodes) {
     if (!reads_tensors_) {
       mix(reinterpret_cast<std::uintptr_t>(node) +
           std::hash<std::string_view>()(api_.get_name(node)) + (api_.is_empty(node) ? 1 : 0));
       continue;
     }
-    const auto [a, b, c, d] = std::bit_cast<std::array<std::uint64_t, 4>>(node->extents);
     mix(reinterpret_cast<std::uintptr_t>(node) +
         (std::uint64_t(node->op + 128 * node->type) << 48) + (std::uint64_t(node->flags) << 56));
-    mix(a + (b << 20) + (c << 40) + (d << 54));
+    mix(has_shapes ? PackedExtents(*node) : (api_.is_empty(node) ? 1 : 0));
   }
   return hash;
 }
 
-std::shared_ptr<Plan> Model::PlanOf(Handle graph) {
+std::shared_ptr<Plan> Model::PlanOf(Handle graph, NameGraph* name_graph) {
   const std::span<const Tensor* const> nodes = api_.Nodes(graph);
-  const std::uint64_t fingerprint = Fingerprint(nodes);
+  // whisper.cpp does not pad its cache, so a few shapes change with every token. A new plan each
+  // time would slow it.
+  const bool serves_all_shapes = name_graph != nullptr;
+  const std::uint64_t fingerprint = Fingerprint(nodes, !serves_all_shapes);
   const hook::Lock<Model> lock;
-  if (const auto known = plans_.find(fingerprint); known != plans_.end()) return known->second;
-  if (plans_.size() == kMostPlans) plans_.clear();
-  return plans_[fingerprint] = MakePlan(nodes);
+  if (plans_.size() == kMostPlans && !plans_.contains(fingerprint)) plans_.clear();
+  std::shared_ptr<Plan>& plan = plans_[fingerprint];
+  if (!plan) plan = MakePlan(nodes, name_graph);
+  if (serves_all_shapes) FollowShapes(*plan);
+  return plan;
 }
 
-std::shared_ptr<Plan> Model::MakePlan(std::span<const Tensor* const> nodes) {
+std::shared_ptr<Plan> Model::MakePlan(std::span<const Tensor* const> nodes, NameGraph* name_graph) {
   const auto is_marked = [&](const Tensor* node) {
     return reads_tensors_ && (node->flags & Tensor::kMustBeComputed) != 0;
   };
   const bool has_marks = std::any_of(nodes.begin(), nodes.end(), is_marked);
   auto plan = std::make_shared<Plan>();
+  GraphNames given = name_graph != nullptr ? name_graph(api_, nodes) : GraphNames();
+  weight_names_.merge(given.weights);
   Namer namer;
   Producers producers;
   for (std::size_t i = 0; i < nodes.size(); ++i) {
@@ -129,8 +158,11 @@ std::shared_ptr<Plan> Model::MakePlan(std::span<const Tensor* const> nodes) {
     if (IsView(op)) continue;
     const bool is_scaled = op.ends_with("NORM") && i + 1 < nodes.size() &&
                            api_.op_desc(nodes[i + 1]) == std::string_view("MUL");
-    const Namer::Name name = namer.Next(
-        api_.get_name(node), op, op == "ROPE" ? "" : FirstWeight(nodes[is_scaled ? i + 1 : i]));
+    const Namer::Name name =
+        name_graph != nullptr
+            ? given.nodes[node]
+            : namer.Next(api_.get_name(node), op,
+                         op == "ROPE" ? "" : FirstWeight(nodes[is_scaled ? i + 1 : i]));
     Layer& layer = layers_[name.text];
     producers[node] = &layer;
     if (layer.id == 0) layer = AddLayer(node, name, producers);

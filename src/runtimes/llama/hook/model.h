@@ -44,6 +44,7 @@ struct Plan {
     Variant* variant = nullptr;
     bool began = false;
     bool is_fused = false;
+    std::uint64_t shapes = 0;  // A hash, in a plan that serves graphs of many shapes.
   };
   std::vector<Node> nodes;
 };
@@ -60,7 +61,8 @@ class Model {
   void NoteTimer(const char* why_callback);
   // Of a language model, which has a number of threads for prompts and one for decoding.
   void NoteContext(bool decodes, std::uint64_t context, int threads);
-  std::shared_ptr<Plan> PlanOf(Handle graph);
+  // Without `name_graph`, layers are named after their tensors.
+  std::shared_ptr<Plan> PlanOf(Handle graph, NameGraph* name_graph);
   // Gives the node its step. With `queued`, which begin with it, the step only queues them all.
   void Place(Plan::Node& node, const char* backend, std::span<const Plan::Node> queued = {});
   // The same for this execution of a node whose cost depends on values.
@@ -71,10 +73,10 @@ class Model {
  private:
   using Producers = std::unordered_map<const Tensor*, const Layer*>;
 
-  std::shared_ptr<Plan> MakePlan(std::span<const Tensor* const> nodes);
+  std::shared_ptr<Plan> MakePlan(std::span<const Tensor* const> nodes, NameGraph* name_graph);
   Layer AddLayer(const Tensor* node, const Namer::Name& name, Producers& producers) const;
   std::string_view FirstWeight(const Tensor* node) const;
-  std::uint64_t Fingerprint(std::span<const Tensor* const> nodes) const;
+  std::uint64_t Fingerprint(std::span<const Tensor* const> nodes, bool has_shapes) const;
   std::vector<const Tensor*> TensorsOf(const Tensor* node) const;
   TensorType TypeOf(const Tensor* tensor) const;
   std::string_view WeightName(const Tensor* tensor) const;
@@ -89,6 +91,7 @@ class Model {
   std::array<std::pair<std::uint64_t, int>, 2> contexts_{};  // With their threads.
   bool has_mixed_ = false;
   std::map<std::string, Layer> layers_;
+  std::unordered_map<const Tensor*, std::string> weight_names_;  // Where they have none themselves.
   std::unordered_map<std::string, Variant> variants_;
   std::unordered_map<std::uint64_t, std::shared_ptr<Plan>> plans_;
 };

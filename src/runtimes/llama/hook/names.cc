@@ -41,6 +41,10 @@ std::string_view RoleOf(std::string_view words, std::string_view op) {
 
 }  // namespace
 
+bool IsView(std::string_view op) {
+  return IsOneOf(op, {"NONE", "VIEW", "RESHAPE", "PERMUTE", "TRANSPOSE"});
+}
+
 Namer::Name Namer::Next(std::string_view name, std::string_view op, std::string_view weight) {
   name = name.substr(0, name.find(" ("));
   if (name.starts_with("node_") || name.starts_with("leaf_")) name = "";

@@ -42,14 +42,14 @@ void NameModel(const void* key, std::string name) {
 
 void ForgetModel(const void* key) { hook::Shared<KnownModels>()->erase(key); }
 
-Model* FindModel(const void* key, const char* runtime) {
+Model* FindModel(const void* key, const char* runtime, const char* usual_name) {
   if (HookedApi() == nullptr) return nullptr;
   const bool reads_tensors = ReadsTensors();
   const hook::Shared<KnownModels> models;
   Known& known = (*models)[key];
+  if (known.name.empty()) known.name = usual_name != nullptr ? usual_name : runtime;
   if (!known.model)
-    known.model = std::make_unique<Model>(known.name.empty() ? runtime : known.name, runtime,
-                                          *HookedApi(), reads_tensors);
+    known.model = std::make_unique<Model>(known.name, runtime, *HookedApi(), reads_tensors);
   return known.model.get();
 }
 
@@ -59,8 +59,10 @@ Run::Run(Model& running, opline_id phase, std::uint32_t flags) : model(running) 
   opline_run_begin(model.id(), phase, flags | g_control.run_flags);
 }
 
+Run::Run(Model& running, Resumed) : model(running) { g_run = this; }
+
 Run::~Run() {
-  failed ? opline_run_fail(model.id()) : opline_run_end(model.id());
+  if (!stays_open) failed ? opline_run_fail(model.id()) : opline_run_end(model.id());
   g_run = nullptr;
 }
 

@@ -6,8 +6,9 @@
 
 namespace opline::llama {
 
-// The model that `key` stands for, or null if no ggml has been hooked.
-Model* FindModel(const void* key, const char* runtime);
+// The model that `key` stands for, or null if no ggml has been hooked. One that was given no name
+// is called `usual_name`, or else after its runtime.
+Model* FindModel(const void* key, const char* runtime, const char* usual_name = nullptr);
 // From now on, the key stands for a new model.
 void NameModel(const void* key, std::string name);
 void ForgetModel(const void* key);
@@ -16,6 +17,9 @@ void ForgetModel(const void* key);
 class [[nodiscard]] Run {
  public:
   Run(Model& running, opline_id phase, std::uint32_t flags);
+  // Goes on with the one that this thread left open.
+  struct Resumed {};
+  Run(Model& running, Resumed);
   Run(const Run&) = delete;
   ~Run();
 
@@ -25,6 +29,8 @@ class [[nodiscard]] Run {
   Model& model;
   bool failed = false;
   bool has_queued_work = false;  // On a device.
+  bool stays_open = false;       // For a run that spans several calls.
+  NameGraph* name_graph = nullptr;
 };
 
 // Once llama.cpp is loaded, a graph should be part of one of its batches.

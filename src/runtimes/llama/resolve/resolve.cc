@@ -33,6 +33,7 @@ Status Resolve(const link::ModelSteps& subject) {
   SettleLayers(subject);
   DeclareLayerFacts(model.graph);
   model.shapes_by_step = model.has_weight_formats = true;
+  model.work_of_step = WorkOfStep;
   for (const StepId id : subject.steps) {
     Step& step = subject.profile.steps[id];
     if (step.kind == StepKind::kLayer && !step.work) step.work = WorkOfStep(model.graph, step);

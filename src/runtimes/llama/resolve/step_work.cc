@@ -4,8 +4,7 @@
 
 #include "base/strings.h"
 #include "graph/arithmetic.h"
-#include "graph/layer_costs.h"
-#include "graph/standard_facts.h"
+#include "graph/resized_layer.h"
 
 namespace opline::llama {
 namespace {
@@ -20,7 +19,7 @@ Arithmetic OwnArithmetic(std::string_view type, const LayerSizes& sizes) {
   // The comparisons that rank a token's experts.
   if (type == "ARGSORT") return {0, sizes.In(0) * std::ceil(std::log2(sizes.Extent(0, -1)))};
   if (type == "TOP_K") return {0, sizes.In(0)};
-  return Arithmetic() * (type == "SET_ROWS" ? sizes.Out() : kUnknownSize);
+  return Arithmetic() * (IsOneOf(type, {"SET_ROWS", "IM2COL"}) ? sizes.Out() : kUnknownSize);
 }
 
 }  // namespace
@@ -39,19 +38,8 @@ Work WorkOfStep(const Graph& graph, const Step& step) {
   const Node& layer = graph.nodes[step.layers.front()];
   if (step.outputs.empty() || layer.type != step.type || layer.inputs.size() != step.inputs.size())
     return {};
-  Graph alone;
-  alone.format = graph.format;
-  Node node{.type = layer.type, .outputs = {alone.tensors.Add({.type = step.outputs.front()})}};
-  for (std::size_t i = 0; i < step.inputs.size(); ++i)
-    node.inputs.push_back(alone.tensors.Add(
-        {.type = step.inputs[i], .is_initializer = graph.tensors[layer.inputs[i]].is_initializer}));
-  const NodeId id = alone.nodes.Add(node);
-  alone.subgraphs[kMainGraph].nodes = {id};
-  alone.tensors[node.Output(0)].producer = id;
-  DeclareLayerFacts(alone);
-  DeclareStandardFacts(alone);
-  const LayerCosts costs(alone);
-  Work cost{costs.ArithmeticOf(id), costs.TrafficOf({&id, 1})};
+  Work cost = WorkOfResized(graph, step.layers.front(), step.inputs,
+                            std::span(step.outputs).first(1), DeclareLayerFacts);
 
   // What is known to be fused is scaling the result by a weight.
   const auto elements = ElementCount(step.outputs.front().shape.value_or(Shape{kUnknownExtent}));

@@ -13,7 +13,6 @@
 #include "kit/runner/serve.h"
 #include "kit/runner/shared_library.h"
 #include "runtimes/llama/abi/llama.h"
-#include "runtimes/llama/abi/options.h"
 #include "runtimes/llama/hook/attach.h"
 
 namespace opline::llama {
@@ -106,8 +105,7 @@ class Runner : public runner::Runtime {
 
   Result<Reply> Load(const runner::LoadRequest& request) override {
     request_ = request;
-    OPLINE_LET(options, runner::OptionsOf<RunnerOptions>(request));
-    options_ = options;
+    generation_ = request.generation.value_or(runner::Generation());
     Parameters parameters = api_.model_default_params();
     static constexpr std::array<Handle, 1> kNoDevices{};
     // The first of a model's parameters is its list of devices.
@@ -172,9 +170,9 @@ class Runner : public runner::Runtime {
 
   // The first two of a context's parameters are its length and that of a batch.
   Status CreateContext(Handle model) {
-    tokens_.resize(static_cast<std::size_t>(options_.prompt_tokens) + options_.decode_tokens);
+    tokens_.resize(static_cast<std::size_t>(generation_.prompt_tokens) + generation_.decode_tokens);
     const std::array sizes = {static_cast<std::uint32_t>(tokens_.size()),
-                              static_cast<std::uint32_t>(std::max(options_.prompt_tokens, 1))};
+                              static_cast<std::uint32_t>(std::max(generation_.prompt_tokens, 1))};
     Parameters parameters = api_.context_default_params();
     std::memcpy(parameters.words.data(), sizes.data(), sizeof(sizes));
     context_ = api_.init_from_model(model, parameters);
@@ -192,7 +190,7 @@ class Runner : public runner::Runtime {
     api_.memory_clear(api_.get_memory(context_), false);
     const Nanos begin = MonotonicNow();
     for (std::size_t done = 0; done < tokens_.size();) {
-      const std::int32_t count = done == 0 ? std::max(options_.prompt_tokens, 1) : 1;
+      const std::int32_t count = done == 0 ? std::max(generation_.prompt_tokens, 1) : 1;
       if (api_.decode(context_, {.count = count, .tokens = &tokens_[done]}) != 0)
         return Failure("run the model", "check that llama-bench runs it");
       api_.synchronize(context_);
@@ -203,7 +201,7 @@ class Runner : public runner::Runtime {
 
   Api api_{};
   runner::LoadRequest request_;
-  RunnerOptions options_;
+  runner::Generation generation_;
   Handle context_ = nullptr;
   std::uint32_t vocabulary_ = 0;
   std::vector<std::int32_t> tokens_;

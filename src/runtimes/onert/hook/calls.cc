@@ -112,7 +112,7 @@ void ReadInputs(Word handle, Session& session) {
     const std::vector<std::int64_t> extents(info.shape().begin(), info.shape().end());
     hook::AppendShape(shapes, session.NameOfInput(i), extents);
   }
-  session.inputs = hook::InputsId(shapes);
+  session.inputs = hook::DescribeFixedInputs(shapes);
 }
 
 // A run on this thread.

@@ -123,16 +123,16 @@ void AppendShapeOf(const Api& api, const char* name, const OrtValue* value, std:
   hook::AppendShape(shapes, name != nullptr ? name : "", ValueType::Of(api, value).shape());
 }
 
-opline_id InputsOf(const Api& api, const char* const* names, const OrtValue* const* values,
-                   std::size_t count) {
+hook::GivenInputs InputsOf(const Api& api, const char* const* names, const OrtValue* const* values,
+                           std::size_t count) {
   std::string shapes;
   shapes.reserve(count * 96);
   for (std::size_t i = 0; names != nullptr && values != nullptr && i < count; ++i)
     AppendShapeOf(api, names[i], values[i], shapes);
-  return hook::InputsId(shapes);
+  return hook::DescribeInputs(shapes);
 }
 
-OrtStatus* Record(ProgramSession& session, opline_id inputs, const auto& call) {
+OrtStatus* Record(ProgramSession& session, const hook::GivenInputs& inputs, const auto& call) {
   ProgramSession::Run run(session, inputs);
   OrtStatus* status = call();
   run.End(status == nullptr);
@@ -156,7 +156,7 @@ OrtStatus* RunAsync(Next<std::remove_pointer_t<decltype(Api::RunAsync)>> next, O
                     size_t output_count, OrtValue** outputs, RunCallback callback, void* user) {
   struct Pending {
     std::shared_ptr<ProgramSession> session;
-    opline_id inputs;
+    hook::GivenInputs inputs;
     RunCallback callback;
     void* user;
   };
@@ -205,7 +205,7 @@ OrtStatus* RunWithBinding(
     const Known known;
     for (const auto& [name, shape] : known->bound_shapes[binding]) shapes += shape;
   }
-  return Record(*recorded, hook::InputsId(shapes), call);
+  return Record(*recorded, hook::DescribeInputs(shapes), call);
 }
 
 enum Position {

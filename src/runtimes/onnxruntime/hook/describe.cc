@@ -37,10 +37,13 @@ void DescribeStep(opline_id model, opline_id id, const TraceNode& node, opline_i
   opline_update_step(model, id, &info);
 }
 
-void DescribeShapes(SessionSteps& session, bool succeeded, opline_id inputs) noexcept try {
-  const std::vector<SeenStep> seen = session.TakeShapes();
-  if (!succeeded) return;
-  for (const SeenStep& step : seen) DescribeStep(session.model(), step.id, step.node, inputs);
+void DescribeShapes(SessionSteps& session, ShapeReading& reading, ShapeUse use,
+                    opline_id inputs) noexcept try {
+  // Without inputs it is a runner's run, and all of those are alike.
+  if (inputs != 0) session.RecordShapes(reading);
+  if (use != ShapeUse::kForSteps) return;
+  for (const SeenStep& step : session.StepsIn(reading))
+    DescribeStep(session.model(), step.id, step.node, inputs);
 } catch (const std::bad_alloc&) {
   return;  // The shapes stay unknown.
 }

@@ -3,6 +3,7 @@
 #include <opline/opline.h>
 
 #include "runtimes/onnxruntime/abi/trace/trace.h"
+#include "runtimes/onnxruntime/hook/shape_reading.h"
 
 // Tells the SDK about ONNX Runtime's steps.
 namespace opline::onnxruntime {
@@ -12,7 +13,8 @@ class SessionSteps;
 // `inputs` are those that the node's shapes hold for, if that is known.
 void DescribeStep(opline_id model, opline_id id, const TraceNode& node, opline_id inputs = 0);
 
-// Ends the reading of shapes. Those of a run that failed are dropped.
-void DescribeShapes(SessionSteps& session, bool succeeded, opline_id inputs) noexcept;
+// Records what the run that has just ended has read.
+void DescribeShapes(SessionSteps& session, ShapeReading& reading, ShapeUse use,
+                    opline_id inputs) noexcept;
 
 }  // namespace opline::onnxruntime

@@ -82,7 +82,8 @@ struct Dispatch {
   class Observed {
    public:
     Observed(Watch& watch, Execution execution) : watch_(watch), execution_(execution) {
-      if (watch.reads_shapes_) watch.session_.ReadInputs(execution);
+      if (watch.reads_shapes_)
+        watch.session_.ReadArguments(watch.reading_.get(), execution, std::nullopt);
       if (watch.session_.model() != 0) timed_.emplace(watch, execution);
       if (watch.reads_shapes_) begin_ = MonotonicNow();
     }
@@ -91,7 +92,7 @@ struct Dispatch {
       timed_.reset();
       if (!watch_.reads_shapes_) return;
       EndChain(watch_);
-      watch_.session_.ReadOutputs(execution_, MonotonicNow() - begin_);
+      watch_.session_.ReadArguments(watch_.reading_.get(), execution_, MonotonicNow() - begin_);
     }
 
    private:
@@ -119,7 +120,7 @@ struct Dispatch {
     if (g_watch == nullptr && session->on_other_thread) session->on_other_thread();
     if (g_watch == nullptr) {
       if (const opline_token run = ParallelRunOf(context)) in_callers_run.emplace(run);
-      for_this_step.emplace(*session).reads_shapes_ = session->is_reading_shapes();
+      for_this_step.emplace(*session).reads_shapes_ = session->has_shared_reading();
       g_watch->ChoosePath();
     }
     g_watch->BeginPendingRun();
@@ -146,11 +147,14 @@ Watch::Watch(SessionSteps& session)
 Watch::~Watch() {
   Dispatch::EndChain(*this);
   g_watch = outer_;
+  if (reading_) session_.EndReading(std::move(reading_));
   session_.ReturnTable(std::move(steps_));
 }
 
-void Watch::BeginRun(std::uint32_t flags, bool steps_run_here) {
-  reads_shapes_ = session_.ClaimShapes();
+void Watch::BeginRun(std::uint32_t flags, ShapeUse use, bool steps_run_here) {
+  if (use != ShapeUse::kNone) reading_ = session_.BeginReading(!steps_run_here);
+  reads_shapes_ = reading_ != nullptr;
+  use_ = reads_shapes_ ? use : ShapeUse::kNone;
   pending_flags_ = flags;
   if (session_.has_run() || !steps_run_here) BeginPendingRun();
   ChoosePath();
@@ -163,12 +167,13 @@ void Watch::BeginPendingRun() {
   if (session_.model() != 0) opline_run_begin(session_.model(), 0, flags);
 }
 
-void Watch::EndRun(bool succeeded, opline_id inputs) {
+void Watch::EndRun(bool succeeded, const hook::GivenInputs& inputs) {
   BeginPendingRun();
   Dispatch::EndChain(*this);
-  if (inputs != 0) opline_run_inputs(inputs);
+  inputs.Record();
+  const bool has_read = std::exchange(reads_shapes_, false) && succeeded;
   (succeeded ? opline_run_end : opline_run_fail)(session_.model());
-  if (std::exchange(reads_shapes_, false)) DescribeShapes(session_, succeeded, inputs);
+  if (has_read) DescribeShapes(session_, *reading_, use_, inputs.id);
 }
 
 Result<DispatchHook> DispatchHook::Find(const void* address) {

@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "base/result.h"
+#include "kit/hook/input_shapes.h"
 #include "kit/hook/library.h"
 #include "runtimes/onnxruntime/hook/session_steps.h"
 
@@ -22,10 +23,11 @@ class [[nodiscard]] Watch {
 
   // A session's graph is read at its first step. If that is to be on this thread, the run begins
   // only after it, so that the reading is no part of any time.
-  void BeginRun(std::uint32_t flags, bool steps_run_here = true);
-  // If the run has read shapes, they are described as those that `inputs` lead to.
-  void EndRun(bool succeeded, opline_id inputs = 0);
-  bool reads_shapes() const { return reads_shapes_; }
+  void BeginRun(std::uint32_t flags, ShapeUse use = ShapeUse::kNone, bool steps_run_here = true);
+  void EndRun(bool succeeded, const hook::GivenInputs& inputs = {});
+  ShapeUse shape_use() const { return use_; }
+  // What a run that reads shapes has seen so far.
+  std::vector<SeenStep> Seen() const { return session_.StepsIn(*reading_); }
 
  private:
   friend struct Dispatch;
@@ -34,9 +36,11 @@ class [[nodiscard]] Watch {
   void ChoosePath() { is_plain_ = session_.model() != 0 && !reads_shapes_ && !pending_flags_; }
 
   StepTable steps_;
-  opline_id left_open_ = 0;  // A chained step that has returned.
-  bool is_plain_ = false;    // It times steps, and does nothing else.
-  bool reads_shapes_ = false;
+  opline_id left_open_ = 0;    // A chained step that has returned.
+  bool is_plain_ = false;      // It times steps, and does nothing else.
+  bool reads_shapes_ = false;  // Into its own reading, or else into the shared one.
+  ShapeUse use_ = ShapeUse::kNone;
+  std::unique_ptr<ShapeReading> reading_;
   std::optional<std::uint32_t> pending_flags_;
   SessionSteps& session_;
   Watch* outer_;

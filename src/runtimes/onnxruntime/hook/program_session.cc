@@ -60,14 +60,8 @@ ProgramSession::ProgramSession(ProgramRuntime& runtime, const std::string& path,
   opline_warn(steps_.model(), warning.c_str());
 }
 
-// The first run reads them, and after that only one whose new inputs have come twice in a row. So a
-// warm-up of another size is put right, and a decoder, whose inputs always change, pays nothing.
-void ProgramSession::ConsiderReadingShapes(opline_id inputs) {
-  constexpr int kMostReadings = 4;
-  const bool is_repeat = last_inputs_.exchange(inputs, std::memory_order_relaxed) == inputs;
-  const opline_id described = described_inputs_;
-  if (inputs != described && (described == 0 || is_repeat) && readings_ < kMostReadings)
-    steps_.WantShapes();
+ShapeUse ProgramSession::ChooseShapeUse(const hook::GivenInputs& inputs) {
+  return is_hooked_ ? policy_.Choose(inputs, steps_) : ShapeUse::kNone;
 }
 
 // In parallel mode the graph is read inside the first run.
@@ -76,30 +70,26 @@ std::uint32_t ProgramSession::RunFlags() const {
   return is_profiling_ || reads_graph ? OPLINE_RUN_SLOWED : 0;
 }
 
-ProgramSession::Run::Run(ProgramSession& session, opline_id inputs)
-    : session_(session), inputs_(inputs), watch_(session.steps_) {
-  session.ConsiderReadingShapes(inputs);
+ProgramSession::Run::Run(ProgramSession& session, const hook::GivenInputs& inputs)
+    : session_(session),
+      inputs_(inputs),
+      use_(session.ChooseShapeUse(inputs)),
+      watch_(session.steps_) {
   if (session.options_.parallel) session.steps_.BeginRunElsewhere();
-  watch_.BeginRun(session.RunFlags(), session.is_hooked_ && !session.options_.parallel);
+  watch_.BeginRun(session.RunFlags(), use_, session.is_hooked_ && !session.options_.parallel);
   if (session.options_.parallel) BeginParallelRun();
 }
 
 void ProgramSession::Run::End(bool succeeded) {
   if (session_.options_.parallel) EndParallelRun();
-  session_.EndRun(watch_, inputs_, succeeded);
+  watch_.EndRun(succeeded, inputs_);
+  if (!succeeded || watch_.shape_use() != use_) session_.policy_.Retry(use_);
   if (session_.options_.parallel) session_.steps_.EndRunElsewhere();
 }
 
-void ProgramSession::EndRun(Watch& watch, opline_id inputs, bool succeeded) {
-  if (watch.reads_shapes() && succeeded) {
-    described_inputs_ = inputs;
-    ++readings_;
-  }
-  watch.EndRun(succeeded, inputs);
-}
-
-void ProgramSession::SubmitAsyncRun(opline_id inputs) {
-  ConsiderReadingShapes(inputs);
+void ProgramSession::SubmitAsyncRun(const hook::GivenInputs& inputs) {
+  if (const ShapeUse use = ChooseShapeUse(inputs); use > for_next_async_run_)
+    for_next_async_run_ = use;
   ++async_runs_;
   steps_.BeginRunElsewhere();
 }
@@ -108,12 +98,13 @@ void ProgramSession::SubmitAsyncRun(opline_id inputs) {
 void ProgramSession::BeginAsyncRun() {
   if (async_runs_ == 0) return;
   g_async_watch = new Watch(steps_);
-  g_async_watch->BeginRun(RunFlags());
+  g_async_watch->BeginRun(RunFlags(), for_next_async_run_.exchange(ShapeUse::kNone));
 }
 
-void ProgramSession::EndAsyncRun(opline_id inputs, bool succeeded) {
+void ProgramSession::EndAsyncRun(const hook::GivenInputs& inputs, bool succeeded) {
   if (const std::unique_ptr<Watch> watch{std::exchange(g_async_watch, nullptr)}) {
-    EndRun(*watch, inputs, succeeded);
+    watch->EndRun(succeeded, inputs);
+    if (!succeeded) policy_.Retry(watch->shape_use());
   } else if (succeeded && !options_.parallel && !has_missed_runs_.exchange(true)) {
     opline_warn(steps_.model(),
                 "some asynchronous runs are left out, as their steps were not seen");

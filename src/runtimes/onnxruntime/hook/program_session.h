@@ -8,6 +8,7 @@
 #include <string>
 
 #include "runtimes/onnxruntime/hook/dispatch_hook.h"
+#include "runtimes/onnxruntime/hook/shape_policy.h"
 
 namespace opline::onnxruntime {
 
@@ -44,29 +45,29 @@ class ProgramSession {
   ProgramSession(const ProgramSession&) = delete;
   ~ProgramSession() { opline_remove_model(steps_.model()); }
 
-  // Lives on the thread that calls Run, for the length of the call.
+  // Lives on the thread that calls Run, for the length of the call. It refers to `inputs`.
   class [[nodiscard]] Run {
    public:
-    Run(ProgramSession& session, opline_id inputs);
+    Run(ProgramSession& session, const hook::GivenInputs& inputs);
     void End(bool succeeded);
 
    private:
     ProgramSession& session_;
-    opline_id inputs_;
+    const hook::GivenInputs& inputs_;
+    ShapeUse use_;
     Watch watch_;
   };
 
-  void SubmitAsyncRun(opline_id inputs);
+  void SubmitAsyncRun(const hook::GivenInputs& inputs);
   // Call it on the thread that calls the program back, or on its own if the run did not start.
-  void EndAsyncRun(opline_id inputs, bool succeeded);
+  void EndAsyncRun(const hook::GivenInputs& inputs, bool succeeded);
 
   // The program has ended its own profiling.
   void NoteEndOfProfiling() { is_profiling_ = false; }
 
  private:
-  void ConsiderReadingShapes(opline_id inputs);
+  ShapeUse ChooseShapeUse(const hook::GivenInputs& inputs);
   void BeginAsyncRun();
-  void EndRun(Watch& watch, opline_id inputs, bool succeeded);
   std::uint32_t RunFlags() const;
 
   const ProgramOptions options_;
@@ -75,9 +76,8 @@ class ProgramSession {
   std::atomic<bool> is_profiling_;
   std::atomic<bool> has_missed_runs_ = false;
   std::atomic<int> async_runs_ = 0;
-  std::atomic<opline_id> last_inputs_ = 0;
-  std::atomic<opline_id> described_inputs_ = 0;
-  std::atomic<int> readings_ = 0;
+  std::atomic<ShapeUse> for_next_async_run_ = ShapeUse::kNone;
+  ShapePolicy policy_;
 };
 
 }  // namespace opline::onnxruntime

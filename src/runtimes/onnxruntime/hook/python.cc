@@ -67,14 +67,18 @@ std::string ShapesOfArrays(PyObject* feed) {
   return shapes;
 }
 
-opline_id InputsOf(PyObject* given, PyObject* describe) {
-  const std::string shapes = given != nullptr ? ShapesOfArrays(given) : "";
+hook::GivenInputs InputsOf(PyObject* given, PyObject* pack) {
+  std::string shapes = given != nullptr ? ShapesOfArrays(given) : "";
   g_python.PyErr_Clear();
-  if (given == nullptr || !shapes.empty()) return hook::InputsId(shapes);
-  const Reference id(g_python.PyObject_CallFunctionObjArgs(describe, given, nullptr));
-  if (id) return static_cast<opline_id>(g_python.PyLong_AsLongLong(id.get()));
-  g_python.PyErr_Clear();
-  return hook::InputsId("");
+  if (given != nullptr && shapes.empty()) {
+    const Reference packed(g_python.PyObject_CallFunctionObjArgs(pack, given, nullptr));
+    char* bytes = nullptr;
+    ssize_t size = 0;
+    if (packed && g_python.PyBytes_AsStringAndSize(packed.get(), &bytes, &size) == 0)
+      shapes.assign(bytes, size);
+    g_python.PyErr_Clear();
+  }
+  return hook::DescribeInputs(shapes);
 }
 
 // It was made before the hook was there, and could not be found afterwards.
@@ -98,13 +102,13 @@ PyObject* TimeUnknownSession(PyObject* method, PyObject* arguments) {
 }
 
 // A wrapper in Python would add several microseconds to every run. `wrapped` holds the real method,
-// the position of its inputs, and a function that describes unusual ones.
+// the position of its inputs, and a function that packs the shapes of unusual ones.
 PyObject* TimeRun(PyObject* wrapped, PyObject* arguments) {
   const auto item = g_python.PyTuple_GetItem;
   const std::shared_ptr<ProgramSession> session =
       g_python.PyTuple_Size(arguments) > 0 ? FindSession(item(arguments, 0)) : nullptr;
   if (!session) return TimeUnknownSession(item(wrapped, 0), arguments);
-  const opline_id inputs =
+  const hook::GivenInputs inputs =
       InputsOf(item(arguments, g_python.PyLong_AsLongLong(item(wrapped, 1))), item(wrapped, 2));
   ProgramSession::Run run(*session, inputs);
   PyObject* result = g_python.PyObject_CallObject(item(wrapped, 0), arguments);
@@ -187,27 +191,28 @@ OPLINE_FOR_PYTHON void opline_ort_close(PyObject* session) {
   const auto entry = hook::Shared<PythonSessions>()->extract(session);
 }
 
-OPLINE_FOR_PYTHON opline_id opline_ort_inputs(const char* shapes, std::size_t size) {
-  return hook::InputsId({shapes, size});
-}
-
 OPLINE_FOR_PYTHON PyObject* opline_ort_timed_method(PyObject* wrapped) {
   static constinit hook::PyMethod method{"run", TimeRun};
   const Reference function(g_python.PyCFunction_NewEx(&method, wrapped, nullptr));
   return g_python.PyInstanceMethod_New(function.get());
 }
 
-using AsyncRun = std::shared_ptr<ProgramSession>;
+struct AsyncRun {
+  std::shared_ptr<ProgramSession> session;
+  hook::GivenInputs inputs;
+};
 
 // Null if the session is not recorded.
-OPLINE_FOR_PYTHON AsyncRun* opline_ort_begin_async_run(PyObject* session, opline_id inputs) {
-  const AsyncRun recorded = FindSession(session);
+OPLINE_FOR_PYTHON AsyncRun* opline_ort_begin_async_run(PyObject* session, const char* shapes,
+                                                       std::size_t size) {
+  const std::shared_ptr<ProgramSession> recorded = FindSession(session);
   if (!recorded) return nullptr;
-  recorded->SubmitAsyncRun(inputs);
-  return new AsyncRun(recorded);
+  auto* run = new AsyncRun{recorded, hook::DescribeInputs({shapes, size})};
+  recorded->SubmitAsyncRun(run->inputs);
+  return run;
 }
-OPLINE_FOR_PYTHON void opline_ort_end_async_run(AsyncRun* given, opline_id inputs, bool succeeded) {
-  if (const std::unique_ptr<AsyncRun> run{given}) (*run)->EndAsyncRun(inputs, succeeded);
+OPLINE_FOR_PYTHON void opline_ort_end_async_run(AsyncRun* given, bool succeeded) {
+  if (const std::unique_ptr<AsyncRun> run{given}) run->session->EndAsyncRun(run->inputs, succeeded);
 }
 
 }  // namespace opline::onnxruntime

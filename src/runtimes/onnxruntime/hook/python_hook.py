@@ -12,7 +12,7 @@ import os
 import struct
 import sys
 import weakref
-from ctypes import c_bool, c_char_p, c_int, c_size_t, c_uint32, c_void_p, py_object
+from ctypes import c_bool, c_char_p, c_int, c_size_t, c_void_p, py_object
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -35,10 +35,9 @@ open_session = native(
 )
 note_end_of_profiling = native("opline_ort_end_profiling", None, py_object)
 close_session = native("opline_ort_close", None, py_object)
-add_inputs = native("opline_ort_inputs", c_uint32, c_char_p, c_size_t)
 timed_method = native("opline_ort_timed_method", py_object, py_object)
-begin_async_run = native("opline_ort_begin_async_run", c_void_p, py_object, c_uint32)
-end_async_run = native("opline_ort_end_async_run", None, c_void_p, c_uint32, c_bool)
+begin_async_run = native("opline_ort_begin_async_run", c_void_p, py_object, c_char_p, c_size_t)
+end_async_run = native("opline_ort_end_async_run", None, c_void_p, c_bool)
 
 
 # ---- Inputs ----
@@ -54,23 +53,23 @@ def shape_of(value: Any) -> Shape:
         return None
 
 
-def id_of_shapes(shapes: Iterable[tuple[str, Shape]]) -> int:
+def pack_shapes(shapes: Iterable[tuple[str, Shape]]) -> bytes:
     """The layout is that of kit/hook/input_shapes.h."""
     packed = b""
     for name, shape in shapes:
         numbers = (-1,) if shape is None else (len(shape), *shape)
         packed += str(name).encode(errors="replace").partition(b"\0")[0] + b"\0"
         packed += struct.pack(f"={len(numbers)}q", *numbers)
-    return int(add_inputs(packed, len(packed)))
+    return packed
 
 
-def id_of_feed(feed: Any) -> int:
+def pack_feed(feed: Any) -> bytes:
     items = feed.items() if isinstance(feed, dict) else ()
-    return id_of_shapes((name, shape_of(value)) for name, value in items)
+    return pack_shapes((name, shape_of(value)) for name, value in items)
 
 
-def id_of_binding(binding: Any) -> int:
-    return id_of_shapes(bound_shapes.get(binding, {}).items())
+def pack_binding(binding: Any) -> bytes:
+    return pack_shapes(bound_shapes.get(binding, {}).items())
 
 
 def noting_shape(bind: Function) -> Function:
@@ -154,17 +153,17 @@ def creating(create: Function, module: Any) -> Function:
 
 def running_async(run: Function) -> Function:
     def wrapper(inner: Any, names: Any, feed: Any, callback: Function, *rest: Any) -> Any:
-        inputs = id_of_feed(feed)
-        started = begin_async_run(inner, inputs)
+        shapes = pack_feed(feed)
+        started = begin_async_run(inner, shapes, len(shapes))
 
         def finish(outputs: Any, user: Any, error: str) -> Any:
-            end_async_run(started, inputs, not error)
+            end_async_run(started, not error)
             return callback(outputs, user, error)
 
         try:
             return run(inner, names, feed, finish, *rest)
         except BaseException as error:
-            end_async_run(started, inputs, False)
+            end_async_run(started, False)
             hide_frame(error)
             raise
 
@@ -188,10 +187,10 @@ def install(wrappers: Any) -> None:
     )
     changes: list[tuple[Any, str, Callable[[Function], Function]]] = [
         (outer, "_create_inference_session", lambda real: creating(real, module)),
-        (inner, "run", lambda real: timed_method((real, 2, id_of_feed))),
-        (inner, "run_with_ort_values", lambda real: timed_method((real, 1, id_of_feed))),
-        (inner, "run_with_ortvaluevector", lambda real: timed_method((real, 1, id_of_feed))),
-        (inner, "run_with_iobinding", lambda real: timed_method((real, 1, id_of_binding))),
+        (inner, "run", lambda real: timed_method((real, 2, pack_feed))),
+        (inner, "run_with_ort_values", lambda real: timed_method((real, 1, pack_feed))),
+        (inner, "run_with_ortvaluevector", lambda real: timed_method((real, 1, pack_feed))),
+        (inner, "run_with_iobinding", lambda real: timed_method((real, 1, pack_binding))),
         (inner, "run_async", running_async),
         (inner, "end_profiling", ending_profiling),
         (binding, "bind_input", noting_shape),

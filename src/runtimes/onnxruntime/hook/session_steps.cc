@@ -153,7 +153,6 @@ void SessionSteps::Learn(Execution execution) {
     if (has_frame) frame_ = layout->frame;
     if (has_failed) failure_ = graph.error().what;
     if (is_main && graph) is_whole_ = graph->is_whole;
-    if (is_reading_shapes()) MakeRoomForShapes();
   }
   has_run_ = true;
   if (model() == 0) return;
@@ -174,8 +173,11 @@ bool SessionSteps::Adopt(Parts& parts) {
     for (auto& [index, step] : part.steps) {
       step.number = step_count_++;
       step.first_type = std::exchange(argument_count_, argument_count_ + step.arguments.size());
+      if (IsOneOf(step.node.type, {"Compress", "NonMaxSuppression", "NonZero", "Unique"}))
+        has_shapes_by_values_ = true;
     }
   }
+  count_ = static_cast<std::int64_t>(step_count_);
   parts_.merge(parts);
   return true;
 }
@@ -227,37 +229,46 @@ SessionSteps* SessionSteps::OwnerOf(Execution execution) noexcept {
   return only;
 }
 
-void SessionSteps::WantShapes() {
-  Shapes expected = Shapes::kNotWanted;
-  shapes_.compare_exchange_strong(expected, Shapes::kWanted);
-}
-
-bool SessionSteps::ClaimShapes() {
-  Shapes expected = Shapes::kWanted;
-  if (shapes_ != expected || !shapes_.compare_exchange_strong(expected, Shapes::kBeingRead))
-    return false;
+std::unique_ptr<ShapeReading> SessionSteps::BeginReading(bool is_shared) {
   const AllSessions lock;
-  MakeRoomForShapes();
-  return true;
+  if (is_shared && shared_reading_ != nullptr) return nullptr;
+  if (idle_readings_.empty()) idle_readings_.push_back(std::make_unique<ShapeReading>());
+  std::unique_ptr<ShapeReading> reading = std::move(idle_readings_.back());
+  idle_readings_.pop_back();
+  reading->calls.clear();
+  MakeRoomIn(*reading);
+  if (is_shared) shared_reading_ = reading.get();
+  return reading;
 }
 
-void SessionSteps::MakeRoomForShapes() {
-  reading_.calls.resize(step_count_);
-  reading_.types.resize(argument_count_);
+void SessionSteps::EndReading(std::unique_ptr<ShapeReading> reading) noexcept try {
+  const AllSessions lock;
+  if (shared_reading_ == reading.get()) shared_reading_ = nullptr;
+  idle_readings_.push_back(std::move(reading));
+} catch (const std::bad_alloc&) {
+  return;  // The next run makes another.
+}
+
+void SessionSteps::MakeRoomIn(ShapeReading& reading) const {
+  reading.types.resize(argument_count_);
+  reading.calls.resize(step_count_);
 }
 
 // A step frees its inputs, so they are read before it. An output that nothing uses is still there
 // after it.
-void SessionSteps::ReadArguments(Execution execution, std::optional<Nanos> time) noexcept {
+void SessionSteps::ReadArguments(ShapeReading* reading, Execution execution,
+                                 std::optional<Nanos> time) noexcept try {
   const Step* step = nullptr;
   std::optional<FrameLayout> layout;
   bool is_repeat = false;
   {
     const AllSessions lock;
     step = Find(execution).second;
-    if (step == nullptr || step->number >= reading_.calls.size()) return;
-    Reading::Call& call = reading_.calls[step->number];
-    is_repeat = std::exchange(time ? call.ended : call.began, true);
+    if (reading == nullptr) reading = shared_reading_;
+    if (step == nullptr || reading == nullptr) return;
+    MakeRoomIn(*reading);
+    ShapeReading::Call& call = reading->calls[step->number];
+    is_repeat = time ? call.ended++ > 0 : std::exchange(call.began, true);
     call.time += time.value_or(Nanos());
     layout = frame_;
   }
@@ -268,31 +279,52 @@ void SessionSteps::ReadArguments(Execution execution, std::optional<Nanos> time)
     const Argument& argument = step->arguments[i];
     ValueType type = ValueType::Of(runtime_.api(), frame.Argument(argument.position));
     if (type.element == 0) type = argument.packed;
+    // A reading lasts as long as its session.
     const AllSessions lock;
-    if (step->first_type + i >= reading_.types.size()) return;
-    ValueType& known = reading_.types[step->first_type + i];
+    ValueType& known = reading->types[step->first_type + i];
     is_repeat ? known.KeepCommon(type) : void(known = type);
   }
+} catch (const std::bad_alloc&) {
+  return;  // The step has no shapes.
 }
 
-std::vector<SeenStep> SessionSteps::TakeShapes() {
+std::vector<SeenStep> SessionSteps::StepsIn(ShapeReading& reading) {
   const AllSessions lock;
-  MakeRoomForShapes();
-  const Reading reading = std::exchange(reading_, {});
-  shapes_ = Shapes::kNotWanted;
+  MakeRoomIn(reading);
   std::vector<SeenStep> seen;
   seen.reserve(step_count_);
   for (const auto& [key, part] : parts_) {
     for (const auto& [index, step] : part.steps) {
-      const Reading::Call& call = reading.calls[step.number];
+      const ShapeReading::Call& call = reading.calls[step.number];
       TraceNode& node = seen.emplace_back(SeenStep{step.id, step.node, call.time}).node;
-      for (std::size_t i = 0; frame_ && call.ended && i < step.arguments.size(); ++i) {
+      for (std::size_t i = 0; frame_ && call.ended > 0 && i < step.arguments.size(); ++i) {
         (i < step.input_count ? node.inputs : node.outputs)
             .push_back(reading.types[step.first_type + i].ToTensorType());
       }
     }
   }
   return seen;
+}
+
+void SessionSteps::RecordShapes(ShapeReading& reading) {
+  reading.for_sdk.Clear();
+  {
+    const AllSessions lock;
+    if (!frame_) return;
+    MakeRoomIn(reading);
+    for (const auto& [key, part] : parts_) {
+      for (const auto& [index, step] : part.steps) {
+        const std::int64_t calls = reading.calls[step.number].ended;
+        if (calls == 0) continue;
+        reading.for_sdk.AddStep(step.id, calls);
+        for (std::size_t i = 0; i < step.arguments.size(); ++i) {
+          const ValueType& type = reading.types[step.first_type + i];
+          reading.for_sdk.AddTensor(i < step.input_count, type.data_type(), type.shape());
+        }
+      }
+    }
+  }
+  patterns_.Record(model(), reading.for_sdk);
 }
 
 StepTable SessionSteps::TakeTable() {

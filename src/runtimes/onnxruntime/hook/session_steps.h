@@ -4,6 +4,7 @@
 
 #include <atomic>
 #include <functional>
+#include <memory>
 #include <set>
 #include <string>
 #include <unordered_map>
@@ -13,6 +14,7 @@
 #include "runtimes/onnxruntime/abi/trace/trace.h"
 #include "runtimes/onnxruntime/hook/live_graph.h"
 #include "runtimes/onnxruntime/hook/runtime.h"
+#include "runtimes/onnxruntime/hook/shape_reading.h"
 #include "runtimes/onnxruntime/hook/step_table.h"
 
 namespace opline::onnxruntime {
@@ -65,16 +67,21 @@ class SessionSteps {
   // Called when one of its steps comes up on a thread with no Watch. It may leave one there.
   std::function<void()> on_other_thread;
 
-  // ---- Shapes. Reading them takes up to a microsecond a step, so few runs do it. ----
+  // ---- Shapes. ----
 
-  // The next run to begin will read them.
-  void WantShapes();
-  // Returns whether that is the caller's, which must then call TakeShapes at its end.
-  bool ClaimShapes();
-  bool is_reading_shapes() const { return shapes_ == Shapes::kBeingRead; }
-  void ReadInputs(Execution execution) noexcept { ReadArguments(execution, std::nullopt); }
-  void ReadOutputs(Execution execution, Nanos time) noexcept { ReadArguments(execution, time); }
-  std::vector<SeenStep> TakeShapes();
+  std::int64_t count() const { return count_; }
+  // It has an operator such as NonZero.
+  bool has_shapes_by_values() const { return has_shapes_by_values_; }
+  // Steps on other threads write to the one reading that `is_shared`. Null if that is taken.
+  std::unique_ptr<ShapeReading> BeginReading(bool is_shared);
+  void EndReading(std::unique_ptr<ShapeReading> reading) noexcept;
+  bool has_shared_reading() const { return shared_reading_ != nullptr; }
+  // Before a step, and with its time after it. A null reading stands for the shared one.
+  void ReadArguments(ShapeReading* reading, Execution execution,
+                     std::optional<Nanos> time) noexcept;
+  std::vector<SeenStep> StepsIn(ShapeReading& reading);
+  // For the run that this thread has just ended.
+  void RecordShapes(ShapeReading& reading);
 
   // ---- A table for each run in progress, kept for later ones. ----
 
@@ -82,8 +89,6 @@ class SessionSteps {
   void ReturnTable(StepTable table) noexcept;
 
  private:
-  enum class Shapes { kNotWanted, kWanted, kBeingRead };
-
   struct Argument {
     std::size_t position;  // Among the node's.
     ValueType packed;      // For a weight that the kernel has taken out of the frame.
@@ -93,7 +98,7 @@ class SessionSteps {
     TraceNode node;
     std::vector<Argument> arguments{};  // Inputs, then outputs.
     std::size_t input_count = 0;
-    std::size_t first_type = 0;  // In a Reading.
+    std::size_t first_type = 0;  // In a ShapeReading.
     std::size_t number = 0;
     std::optional<bool> is_chained{};  // Known once it has run.
   };
@@ -104,15 +109,6 @@ class SessionSteps {
     bool is_on_cpu = true;
   };
   using Parts = std::unordered_map<Address, Part>;
-  struct Reading {
-    struct Call {
-      bool began = false;
-      bool ended = false;
-      Nanos time{};
-    };
-    std::vector<Call> calls;
-    std::vector<ValueType> types;
-  };
 
   static void AddParts(const LiveGraph& graph, Parts& parts);
   void Learn(Execution execution);
@@ -120,13 +116,15 @@ class SessionSteps {
   // These three need the lock.
   bool Adopt(Parts& parts);
   std::pair<Part*, Step*> Find(Execution execution);
-  void MakeRoomForShapes();
-  void ReadArguments(Execution execution, std::optional<Nanos> time) noexcept;
+  void MakeRoomIn(ShapeReading& reading) const;
 
   Runtime& runtime_;
   const Options options_;
   std::atomic<bool> has_run_ = false;
-  std::atomic<Shapes> shapes_ = Shapes::kNotWanted;
+  std::atomic<std::int64_t> count_ = 0;
+  std::atomic<bool> has_shapes_by_values_ = false;
+  std::atomic<ShapeReading*> shared_reading_ = nullptr;  // It changes only under the lock.
+  hook::ShapePatterns patterns_;
 
   // The rest is guarded by the lock of all sessions. A step's arguments never change.
   Parts parts_;
@@ -136,7 +134,7 @@ class SessionSteps {
   std::optional<FrameLayout> frame_;
   std::size_t step_count_ = 0;
   std::size_t argument_count_ = 0;
-  Reading reading_;
+  std::vector<std::unique_ptr<ShapeReading>> idle_readings_;
   int runs_elsewhere_ = 0;
   std::vector<StepTable> idle_tables_;
 };

@@ -42,8 +42,11 @@ std::optional<std::span<const std::int64_t>> ValueType::shape() const {
   return std::span(extents).first(rank);
 }
 
+// NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): the names are literals.
+const char* ValueType::data_type() const { return onnx::DataTypeName(element).data(); }
+
 TensorType ValueType::ToTensorType() const {
-  TensorType type{std::string(onnx::DataTypeName(element)), std::nullopt};
+  TensorType type{data_type(), std::nullopt};
   if (rank >= 0) type.shape.emplace(extents.begin(), extents.begin() + rank);
   return type;
 }

@@ -17,6 +17,7 @@ struct ValueType {
   static ValueType Of(const Api& api, const OrtTensorTypeAndShapeInfo* info);
 
   std::optional<std::span<const std::int64_t>> shape() const;
+  const char* data_type() const;
   TensorType ToTensorType() const;
   // Makes unknown whatever differs.
   void KeepCommon(const ValueType& other);

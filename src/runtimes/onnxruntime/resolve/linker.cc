@@ -82,6 +82,7 @@ class DataflowLinker {
         onnx::FindVaryingShapes(executed, inputs_.common.has_value(), shapes.witnessed());
     IdVector<NodeId, bool> ran(model_.graph.nodes.size(), false);
     IdVector<NodeId, bool> holds_strays(model_.graph.nodes.size(), false);
+    bool has_forgotten = false;
     std::size_t unknown = 0;
     std::size_t left_to_parent = 0;
     for (const StepId id : steps_) {
@@ -110,7 +111,10 @@ class DataflowLinker {
       link::OrderLayers(model_.graph, step);
       if (node != nullptr) {
         const bool is_stale = !inputs_.Match(profile_, step);
-        const auto forget = [&](TensorId tensor) { return is_stale || varying[tensor]; };
+        const auto forget = [&](TensorId tensor) {
+          has_forgotten = has_forgotten || is_stale || varying[tensor];
+          return is_stale || varying[tensor];
+        };
         ForgetShapes(node->inputs, step.inputs, forget);
         ForgetShapes(node->outputs, step.outputs, forget);
         shapes.AddStep(*node, step);
@@ -118,12 +122,28 @@ class DataflowLinker {
       if (step.kind != StepKind::kLayer) continue;
       for (const NodeId layer : step.layers) ran[layer] = true;
     }
+    if (has_forgotten) TranslateShapesOfRuns(executed, nodes, shapes, varying);
     model_.removed = link::ListRemoved(graphs, claims, ran, holds_strays);
     std::move(shapes).Finish();
     Warn(unknown, left_to_parent);
   }
 
  private:
+  // Where one set of shapes does not hold for all runs, each run's own are needed.
+  void TranslateShapesOfRuns(const Graph& executed,
+                             const std::unordered_map<StepId, StepNode>& nodes,
+                             const SeenShapes& shapes, const IdVector<TensorId, bool>& varying) {
+    for (RunShapes& run : profile_.shapes) {
+      if (run.steps.empty() || &profile_.models[profile_.steps[run.steps[0].step].model] != &model_)
+        continue;
+      for (const RunShapes::OfStep& one : run.steps) {
+        if (const auto found = nodes.find(one.step); found != nodes.end())
+          shapes.Translate(executed.nodes[found->second.node], one, profile_.steps[one.step],
+                           varying, run.tensors);
+      }
+    }
+  }
+
   void Warn(std::size_t unknown, std::size_t left_to_parent) {
     if (unknown > 0) {
       model_.warnings.push_back(fmt::format(
@@ -173,9 +193,10 @@ Status LinkFromStepNames(const link::ModelSteps& subject, Graph file) {
   CompleteShapes(model.graph);
   if (subject.steps.empty()) return {};
   model.warnings.emplace_back(
-      !any_linked ? "no step bears the name of a layer of this model"
-                  : "without --optimized-model, what each step fused is inferred from names and "
-                    "neighbours: a row may stand for more layers than it lists");
+      !any_linked
+          ? "no step bears the name of a layer of this model"
+          : "without --optimized-model, what each step fused is inferred from names and "
+            "neighbours: a row may stand for more layers than it lists, and may lack its cost");
   return {};
 }
 

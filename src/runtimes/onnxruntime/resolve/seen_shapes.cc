@@ -43,7 +43,7 @@ SeenShapes::SeenShapes(Graph& original, const Graph& executed, const link::Pairi
 }
 
 void SeenShapes::Witness(const Node& node, const Step& step) {
-  for (const auto& [id, type] : TypesShown(node, step)) {
+  for (const auto& [id, type] : TypesShown(node, step.inputs, step.outputs)) {
     if (!type->shape) continue;
     witnessed_[id] = type->shape;
     if (const std::optional<TensorId> pair = OriginalOf(id)) declared_.Compare(*pair, *type->shape);
@@ -51,18 +51,31 @@ void SeenShapes::Witness(const Node& node, const Step& step) {
 }
 
 void SeenShapes::AddStep(const Node& node, const Step& step) {
-  for (const auto& [id, type] : TypesShown(node, step)) Add(id, *type);
-  if (step.kind != StepKind::kLayer || step.outputs.empty()) return;
-  const Node& main = original_.nodes[step.layers.front()];
-  if (main.Output(0) == kNoTensor || !(Contains(main.type, "Conv") || Contains(main.type, "Pool")))
-    return;
-  std::optional<Shape>& known = original_.tensors[main.Output(0)].type.shape;
-  const std::optional<Shape> seen = InModelLayout(node, step.outputs.front().shape);
-  if (seen && !known) known = seen;
-  if (!seen || seen->size() != known->size()) return;
-  for (std::size_t axis = 0; axis < seen->size(); ++axis) {
-    if ((*known)[axis] < 0) (*known)[axis] = (*seen)[axis];
+  for (const auto& [id, type] : TypesShown(node, step.inputs, step.outputs)) Add(id, *type);
+  if (const auto result = ResultInOtherLayout(node, step, step.outputs))
+    FillIn(original_.tensors[result->first].type, {"", result->second});
+}
+
+void SeenShapes::Translate(const Node& node, const RunShapes::OfStep& shapes, const Step& step,
+                           const IdVector<TensorId, bool>& by_values,
+                           std::vector<RunShapes::OfTensor>& tensors) const {
+  for (const auto& [id, type] : TypesShown(node, shapes.inputs, shapes.outputs)) {
+    if (const std::optional<TensorId> pair = OriginalOf(id); pair && type->shape)
+      tensors.push_back({*pair, *type, by_values[id]});
   }
+  if (const auto result = ResultInOtherLayout(node, step, shapes.outputs))
+    tensors.push_back({result->first, {"", result->second}, by_values[node.Output(0)]});
+}
+
+std::optional<std::pair<TensorId, Shape>> SeenShapes::ResultInOtherLayout(
+    const Node& node, const Step& step, const std::vector<TensorType>& outputs) const {
+  if (step.kind != StepKind::kLayer || outputs.empty()) return std::nullopt;
+  const Node& main = original_.nodes[step.layers.front()];
+  const std::optional<Shape> seen = InModelLayout(node, outputs.front().shape);
+  if (!seen || main.Output(0) == kNoTensor ||
+      !(Contains(main.type, "Conv") || Contains(main.type, "Pool")))
+    return std::nullopt;
+  return std::pair(main.Output(0), *seen);
 }
 
 std::optional<TensorId> SeenShapes::OriginalOf(TensorId executed) const {
@@ -84,8 +97,9 @@ void SeenShapes::Add(TensorId executed, const TensorType& seen) {
   if (type.data_type.empty()) type.data_type = seen.data_type;
 }
 
-std::vector<std::pair<TensorId, const TensorType*>> SeenShapes::TypesShown(const Node& node,
-                                                                           const Step& step) const {
+std::vector<std::pair<TensorId, const TensorType*>> SeenShapes::TypesShown(
+    const Node& node, const std::vector<TensorType>& inputs,
+    const std::vector<TensorType>& outputs) const {
   std::vector<std::pair<TensorId, const TensorType*>> shown;
   const auto add = [&](std::vector<TensorId> tensors, const std::vector<TensorType>& seen,
                        bool first_is_sure) {
@@ -98,8 +112,8 @@ std::vector<std::pair<TensorId, const TensorType*>> SeenShapes::TypesShown(const
   };
   // What is not a tensor is missing from the lists too.
   const bool only_tensors = !Contains(node.type, "Sequence") && !Contains(node.type, "Optional");
-  add(node.inputs, step.inputs, only_tensors && node.bodies.empty());
-  add(node.outputs, step.outputs, false);
+  add(node.inputs, inputs, only_tensors && node.bodies.empty());
+  add(node.outputs, outputs, false);
   return shown;
 }
 

@@ -17,12 +17,20 @@ class SeenShapes {
   const IdVector<TensorId, std::optional<Shape>>& witnessed() const { return witnessed_; }
   // The step's shapes must be those of the runs that count.
   void AddStep(const Node& node, const Step& step);
+  // The tensors of the original graph that these shapes of a step show.
+  void Translate(const Node& node, const RunShapes::OfStep& shapes, const Step& step,
+                 const IdVector<TensorId, bool>& by_values,
+                 std::vector<RunShapes::OfTensor>& tensors) const;
   // Settles the tensors that no step showed.
   void Finish() && { std::move(declared_).Complete(original_); }
 
  private:
-  std::vector<std::pair<TensorId, const TensorType*>> TypesShown(const Node& node,
-                                                                 const Step& step) const;
+  std::vector<std::pair<TensorId, const TensorType*>> TypesShown(
+      const Node& node, const std::vector<TensorType>& inputs,
+      const std::vector<TensorType>& outputs) const;
+  // The result of a convolution or pool, where the step has it in a layout of its own.
+  std::optional<std::pair<TensorId, Shape>> ResultInOtherLayout(
+      const Node& node, const Step& step, const std::vector<TensorType>& outputs) const;
   std::optional<TensorId> OriginalOf(TensorId executed) const;
   void Add(TensorId executed, const TensorType& seen);
 

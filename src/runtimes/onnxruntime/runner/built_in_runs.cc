@@ -42,7 +42,8 @@ std::size_t ReportRuns(opline_id model, const Trace& trace, const std::vector<Fi
       kernels.push_back({kernel->step ? *kernel->step - run - 1 : SIZE_MAX,
                          opline_name(kernel->name.c_str()), opline_name(kQueuedKernelsDevice),
                          kernel->begin_ns + shift, kernel->end_ns + shift});
-    opline_report_device_run(model, 0, runs[reported++].flags, spans[run].begin_ns + shift,
+    const FinishedRun& finished = runs[reported++];
+    opline_report_device_run(model, finished.phase, finished.flags, spans[run].begin_ns + shift,
                              spans[run].end_ns + shift, steps.data(), steps.size(), kernels.data(),
                              kernels.size());
   }

@@ -18,6 +18,7 @@ std::int64_t GuessEventsPerRun(std::string_view graph);
 struct FinishedRun {
   Nanos begin;  // By the monotonic clock, just before the call.
   std::uint32_t flags;
+  opline_id phase = 0;
 };
 
 // Records them, and returns how many of them the trace held.

@@ -71,7 +71,8 @@ Result<std::string> AttachSavedGraph(opline_id model, const std::string& path) {
 }
 
 void DescribeSetUp(opline_id model, const runner::LoadRequest& request, std::ptrdiff_t threads) {
-  opline_set_property(model, "inputs", runner::InputsText(request.inputs).c_str());
+  if (!request.generation)
+    opline_set_property(model, "inputs", runner::InputsText(request.inputs).c_str());
   if (threads > 0) opline_set_property(model, "threads", std::to_string(threads).c_str());
   opline_set_property(model, "timer", request.why_no_hook ? "built-in profiler" : "dispatch hook");
   if (!request.why_no_hook) return;
@@ -116,6 +117,7 @@ Result<ProfiledModel> ProfiledModel::Load(Runtime& runtime, const runner::LoadRe
       std::move(*session), hook,
       std::make_unique<SessionSteps>(runtime, SessionSteps::Options{id, HeaderOf(original)}));
   model.backend_ = request.backend;
+  if (request.generation) model.turns_ = runner::TurnsOf(*request.generation);
   // A device's driver starts threads of its own.
   const bool countable = request.threads == 0 && request.backend == "CPU";
   model.threads_ =
@@ -126,7 +128,8 @@ Result<ProfiledModel> ProfiledModel::Load(Runtime& runtime, const runner::LoadRe
     OPLINE_LET(executed, AttachSavedGraph(id, options.optimized_path));
     const auto events = GuessEventsPerRun(
         onnx::FindBytes(executed.empty() ? original : executed, onnx::model::kGraph));
-    model.profiled_run_limit_ = static_cast<std::int64_t>(kProfilerEventLimit) / events - 2;
+    model.profiled_run_limit_ =
+        static_cast<std::int64_t>(kProfilerEventLimit) / events / std::ssize(model.turns_) - 2;
   }
   if (renamed && renamed->had_clashes) {
     opline_warn(id,
@@ -134,11 +137,17 @@ Result<ProfiledModel> ProfiledModel::Load(Runtime& runtime, const runner::LoadRe
                 "with unique names was profiled");
   }
   OPLINE_TRY(model.session_.AddInputs(request.inputs));
+  for (const runner::Input& input : request.inputs) {
+    if (input.feed == runner::Feed::kSharedOutput) {
+      model.session_.ShareBuffer(input.output, input.name);
+    } else if (input.feed != runner::Feed::kUnchanged) {
+      model.changing_.push_back(input);
+    }
+  }
   return model;
 }
 
 Status ProfiledModel::Calibrate() {
-  steps_->WantShapes();
   OPLINE_TRY(Run(true, OPLINE_RUN_SETUP));
   const std::set<std::string> used = steps_->backends();
   if (!used.empty() && !used.contains(backend_))
@@ -154,27 +163,62 @@ Result<Nanos> ProfiledModel::Run(runner::RunMode mode) {
 }
 
 Result<Nanos> ProfiledModel::Run(bool profiled, std::uint32_t flags) {
-  const bool hooked = profiled && hook_;
   if (hook_) OPLINE_TRY(hook_->Set(profiled));
+  Nanos total{};
+  for (const runner::Turn turn : turns_) {
+    OPLINE_TRY(FeedInputs(turn));
+    OPLINE_LET(latency, RunOnce(profiled, flags, turn));
+    total += latency;
+    for (const runner::Input& input : changing_) {
+      if (input.feed == runner::Feed::kLastOutput ||
+          (input.feed == runner::Feed::kFirstOutput && turn.context == 0))
+        session_.FeedBack(input.output, input.name);
+    }
+    session_.DropOutputs();
+  }
+  return total;
+}
+
+Status ProfiledModel::FeedInputs(runner::Turn turn) {
+  for (const runner::Input& first : changing_) {
+    if (turn.context == 0) session_.RestoreInput(first.name);
+    if (const std::optional<runner::Input> input = runner::InputFor(first, turn))
+      OPLINE_TRY(session_.ReplaceInput(*input));
+  }
+  return {};
+}
+
+Result<Nanos> ProfiledModel::RunOnce(bool profiled, std::uint32_t flags, runner::Turn turn) {
+  const bool hooked = profiled && hook_, generates = turn.tokens > 0;
+  const hook::GivenInputs inputs =
+      hooked && generates ? hook::DescribeInputs(session_.ShapesOfInputs()) : hook::GivenInputs();
+  // Later runs have the same shapes as these.
+  ShapeUse use = turn.context == 0 ? ShapeUse::kForSteps : ShapeUse::kForRun;
+  if (flags != OPLINE_RUN_SETUP) use = ShapeUse::kNone;
   Watch watch(*steps_);
   const Nanos begin = MonotonicNow();
-  if (hooked) watch.BeginRun(flags);
+  if (hooked) watch.BeginRun(flags, use);
   const Status ran = session_.Run();
   // A run that failed stays unfinished, so that it is not counted.
-  if (hooked && ran) watch.EndRun(true);
+  if (hooked && ran) watch.EndRun(true, inputs);
   const Nanos latency = MonotonicNow() - begin;
-  session_.DropOutputs();
   if (!ran) {
+    session_.DropOutputs();
     return Explain({ran.error().what, "", Fault::kRuntime}, "run the model",
-                   "if the inputs do not suit it, change them with --shape, --dim or "
-                   "--input NAME=FILE.npy");
+                   generates ? "if its context is too short, give fewer --prompt-tokens and "
+                               "--decode-tokens; other inputs can be set with --dim or --input"
+                             : "if the inputs do not suit it, change them with --shape, --dim or "
+                               "--input NAME=FILE.npy");
   }
-  if (profiled && !hook_) held_runs_.push_back({begin, flags});
+  if (profiled && !hook_)
+    held_runs_.push_back(
+        {begin, flags, generates ? opline_name(turn.tokens > 1 ? "prefill" : "decode") : 0});
   return latency;
 }
 
 Result<std::vector<runner::Input>> ProfiledModel::Outputs() {
   if (hook_) OPLINE_TRY(hook_->Set(false));
+  OPLINE_TRY(FeedInputs(turns_.front()));
   OPLINE_TRY(session_.Run());
   std::vector<runner::Input> outputs;
   const Status read =

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "kit/runner/generation.h"
 #include "kit/runner/protocol.h"
 #include "runtimes/onnxruntime/hook/dispatch_hook.h"
 #include "runtimes/onnxruntime/runner/built_in_runs.h"
@@ -38,10 +39,15 @@ class ProfiledModel {
                 std::unique_ptr<SessionSteps> steps)
       : session_(std::move(session)), hook_(hook), steps_(std::move(steps)) {}
   Result<Nanos> Run(bool profiled, std::uint32_t flags);
+  // The outputs are left for the caller to drop.
+  Result<Nanos> RunOnce(bool profiled, std::uint32_t flags, runner::Turn turn);
+  Status FeedInputs(runner::Turn turn);
 
   Session session_;
   std::optional<DispatchHook> hook_;
   std::unique_ptr<SessionSteps> steps_;
+  std::vector<runner::Turn> turns_ = {{}};  // Without tokens, if it is no generation.
+  std::vector<runner::Input> changing_;     // The inputs that a generation feeds anew.
   std::string backend_;
   int threads_ = 0;
   std::vector<FinishedRun> held_runs_;

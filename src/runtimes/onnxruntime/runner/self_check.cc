@@ -75,9 +75,8 @@ Result<DispatchHook> FindAndCheckHook(Runtime& runtime, const std::filesystem::p
   OPLINE_TRY(session.AddInputs(
       {{"x", "float32", {kProbeElements}, std::string(kProbeElements * sizeof(float), '\0')}}));
   SessionSteps steps(runtime, {});
-  steps.WantShapes();
   Watch watch(steps);
-  watch.BeginRun(0);
+  watch.BeginRun(0, ShapeUse::kForRun);
   OPLINE_TRY(hook.Set(true));
   const Status ran = session.Run();
   session.DropOutputs();
@@ -85,7 +84,7 @@ Result<DispatchHook> FindAndCheckHook(Runtime& runtime, const std::filesystem::p
   OPLINE_TRY(ran);
   OPLINE_LET(trace, session.EndProfiling());
   if (!steps.failure().empty()) return Error{steps.failure()};
-  OPLINE_TRY(CompareWithProfiler(steps.TakeShapes(), trace));
+  OPLINE_TRY(CompareWithProfiler(watch.Seen(), trace));
   return hook;
 }
 

@@ -2,11 +2,14 @@
 
 #include <dlfcn.h>
 
+#include <algorithm>
 #include <cstring>
 #include <filesystem>
 
 #include "base/strings.h"
+#include "kit/hook/input_shapes.h"
 #include "models/onnx/bytes/schema.h"
+#include "runtimes/onnxruntime/hook/value_type.h"
 
 namespace opline::onnxruntime {
 namespace {
@@ -79,6 +82,10 @@ Status AddOperators(const Api& api, OrtSessionOptions* options, const std::strin
                "version or an older one"};
 }
 
+std::size_t PositionOf(std::string_view name, const std::vector<const char*>& names) {
+  return static_cast<std::size_t>(std::find(names.begin(), names.end(), name) - names.begin());
+}
+
 Status Configure(const Api& api, OrtSessionOptions* options, const SessionOptions& wanted) {
   const auto set = [&](const char* key, const std::string& value) {
     return api.Check(api.AddSessionConfigEntry(options, key, value.c_str()));
@@ -133,6 +140,7 @@ Result<Session> Session::Create(const Api& api, const SessionOptions& options) {
     session.output_names_.push_back(session.Keep(api.Take(name)));
   }
   session.outputs_.resize(outputs);
+  session.shared_outputs_.resize(outputs);
   return session;
 }
 
@@ -140,12 +148,12 @@ const char* Session::Keep(std::string name) {
   return names_.emplace_back(std::make_unique<std::string>(std::move(name)))->c_str();
 }
 
-Result<const OrtValue*> Session::MakeTensor(const runner::Input& input) {
+Result<Owned<OrtValue>> Session::MakeTensor(const runner::Input& input) const {
   OrtValue* value = nullptr;
   OPLINE_TRY(api_->Check(
       api_->CreateTensorAsOrtValue(api_->allocator, input.shape.data(), input.shape.size(),
                                    onnx::DataTypeCode(input.data_type), &value)));
-  owned_inputs_.emplace_back(value, api_->ReleaseValue);
+  Owned<OrtValue> owned(value, api_->ReleaseValue);
   if (input.data_type == "string") {
     std::vector<const char*> texts;
     texts.reserve(input.texts.size());
@@ -156,14 +164,15 @@ Result<const OrtValue*> Session::MakeTensor(const runner::Input& input) {
     OPLINE_TRY(api_->Check(api_->GetTensorMutableData(value, &elements)));
     std::memcpy(elements, input.data.data(), input.data.size());
   }
-  return value;
+  return owned;
 }
 
 Status Session::AddInputs(const std::vector<runner::Input>& inputs) {
   constexpr int kSequenceType = 2;  // Of ONNXType.
   std::vector<const OrtValue*> tensors;
   for (std::size_t i = 0; i < inputs.size(); ++i) {
-    OPLINE_LET(tensor, MakeTensor(inputs[i]));
+    OPLINE_LET(made, MakeTensor(inputs[i]));
+    OrtValue* tensor = owned_inputs_.emplace_back(std::move(made)).get();
     const std::string& sequence = inputs[i].sequence;
     if (sequence.empty()) {
       inputs_.push_back(tensor);
@@ -179,7 +188,43 @@ Status Session::AddInputs(const std::vector<runner::Input>& inputs) {
     input_names_.push_back(Keep(sequence));
     tensors.clear();
   }
+  first_inputs_ = inputs_;
   return {};
+}
+
+void Session::Replace(const std::string& input, Owned<OrtValue> value) {
+  inputs_.at(PositionOf(input, input_names_)) = value.get();
+  replacements_.insert_or_assign(input, std::move(value));
+}
+
+Status Session::ReplaceInput(const runner::Input& input) {
+  OPLINE_LET(value, MakeTensor(input));
+  Replace(input.name, std::move(value));
+  return {};
+}
+
+void Session::RestoreInput(const std::string& name) {
+  const std::size_t position = PositionOf(name, input_names_);
+  inputs_.at(position) = first_inputs_.at(position);
+  replacements_.erase(name);
+}
+
+void Session::FeedBack(const std::string& output, const std::string& input) {
+  Replace(input, {std::exchange(outputs_.at(PositionOf(output, output_names_)), nullptr),
+                  api_->ReleaseValue});
+}
+
+void Session::ShareBuffer(const std::string& output, const std::string& input) {
+  const std::size_t position = PositionOf(output, output_names_);
+  outputs_.at(position) = shared_outputs_.at(position) =
+      inputs_.at(PositionOf(input, input_names_));
+}
+
+std::string Session::ShapesOfInputs() const {
+  std::string shapes;
+  for (std::size_t i = 0; i < inputs_.size(); ++i)
+    hook::AppendShape(shapes, input_names_[i], ValueType::Of(*api_, inputs_[i]).shape());
+  return shapes;
 }
 
 Status Session::Run() {
@@ -212,7 +257,9 @@ Status Session::ReadOutputs(
 }
 
 void Session::DropOutputs() {
-  for (OrtValue*& output : outputs_) api_->ReleaseValue(std::exchange(output, nullptr));
+  for (std::size_t i = 0; i < outputs_.size(); ++i) {
+    if (shared_outputs_[i] == nullptr) api_->ReleaseValue(std::exchange(outputs_[i], nullptr));
+  }
 }
 
 Result<Trace> Session::EndProfiling() {

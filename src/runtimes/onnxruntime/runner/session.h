@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -31,6 +32,15 @@ class Session {
 
   // The tensors of a sequence must be neighbours.
   Status AddInputs(const std::vector<runner::Input>& inputs);
+  Status ReplaceInput(const runner::Input& input);
+  // Goes back to the value that AddInputs gave it.
+  void RestoreInput(const std::string& name);
+  // Moves an output of the last run to an input.
+  void FeedBack(const std::string& output, const std::string& input);
+  // From now on, that output is written into that input.
+  void ShareBuffer(const std::string& output, const std::string& input);
+  // As for hook::DescribeInputs.
+  std::string ShapesOfInputs() const;
   // The outputs are held until DropOutputs, so that freeing them is no part of the run.
   Status Run();
   // An output that is no tensor has an empty type.
@@ -44,14 +54,18 @@ class Session {
   Session(const Api& api, OrtSession* session)
       : api_(&api), session_(session, api.ReleaseSession) {}
   const char* Keep(std::string name);
-  Result<const OrtValue*> MakeTensor(const runner::Input& input);
+  Result<Owned<OrtValue>> MakeTensor(const runner::Input& input) const;
+  void Replace(const std::string& input, Owned<OrtValue> value);
 
   const Api* api_;
   Owned<OrtSession> session_;
   std::vector<std::unique_ptr<std::string>> names_;
   std::vector<Owned<OrtValue>> owned_inputs_;
   std::vector<const char*> input_names_;
-  std::vector<const OrtValue*> inputs_;
+  std::vector<OrtValue*> inputs_;
+  std::vector<OrtValue*> first_inputs_;
+  std::map<std::string, Owned<OrtValue>> replacements_;
+  std::vector<OrtValue*> shared_outputs_;  // Null for one that the runtime allocates.
   std::vector<const char*> output_names_;
   std::vector<OrtValue*> outputs_;
 };

@@ -42,7 +42,10 @@ Result<MaybeEdited> RemoveWeightsFromInputs(const ModelFile& file, std::string_v
 
 Result<MaybeEdited> FixDimensions(const ModelFile& /*file*/, std::string_view bytes,
                                   std::span<const runner::Input> inputs) {
-  if (onnx::IsOrtFormat(bytes)) return MaybeEdited();
+  const auto changes = [](const runner::Input& one) {
+    return one.feed != runner::Feed::kUnchanged;
+  };
+  if (onnx::IsOrtFormat(bytes) || std::ranges::any_of(inputs, changes)) return MaybeEdited();
   std::map<std::string, Shape> shapes;
   std::string described;
   for (const runner::Input& input : inputs) {

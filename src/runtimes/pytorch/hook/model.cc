@@ -11,8 +11,8 @@ namespace {
 
 using Lock = hook::Lock<Model>;
 
-// A server's memory must not grow without end. Past these, steps have no shapes.
-constexpr std::size_t kMostVariantsOfSite = 512, kMostVariants = 1 << 16;
+// A server's memory must not grow without end. Past these, shapes are recorded with each run.
+constexpr std::size_t kMostVariantsOfSite = 4, kMostVariants = 1 << 16;
 // A long loop in one `forward` gets no more rows than this for one type of operator.
 constexpr std::size_t kMostTurns = 256;
 
@@ -35,15 +35,6 @@ std::vector<hook::NamedTensor> Unnamed(const SeenTensors& tensors) {
   return all;
 }
 
-// Only the result shows whether `reshape`, `contiguous` or `to` had to copy.
-bool IsView(const Site& site, const SeenTensors& inputs, const SeenTensors& outputs) {
-  const auto shares = [&](const SeenTensor& output) {
-    return output.storage != nullptr && output.storage == inputs.front().storage;
-  };
-  return inputs.size() == 1 && !site.type.ends_with('_') && !outputs.empty() &&
-         std::ranges::all_of(outputs, shares);
-}
-
 const char* BackendOf(const SeenTensors& inputs, const SeenTensors& outputs) {
   for (const SeenTensors* tensors : {&outputs, &inputs}) {
     for (const SeenTensor& tensor : *tensors) {
@@ -54,6 +45,14 @@ const char* BackendOf(const SeenTensors& inputs, const SeenTensors& outputs) {
 }
 
 }  // namespace
+
+bool IsView(const Site& site, const SeenTensors& inputs, const SeenTensors& outputs) {
+  const auto shares = [&](const SeenTensor& output) {
+    return output.storage != nullptr && output.storage == inputs.front().storage;
+  };
+  return inputs.size() == 1 && !site.type.ends_with('_') && !outputs.empty() &&
+         std::ranges::all_of(outputs, shares);
+}
 
 Model::Model(const char* name, const char* version, std::vector<std::string> parameter_names,
              bool sees_operators)

@@ -38,6 +38,9 @@ struct Site {
   std::map<std::string, opline_id, std::less<>> backward{};  // By the name of the node.
 };
 
+// Only the result shows whether `reshape`, `contiguous` or `to` had to copy.
+bool IsView(const Site& site, const SeenTensors& inputs, const SeenTensors& outputs);
+
 // A module at one place in its model's tree, or a compiled or exported graph that one calls.
 struct Module {
   struct Calls {

@@ -22,7 +22,8 @@ Plans::Choice Plans::Choose(const Arguments& arguments) {
   {
     const hook::Lock<Plans> lock;
     choice.is_first = entries_.empty();
-    if (entries_.size() < kMostEntries || entries_.contains(arguments.key)) {
+    const bool can_be_planned = !arguments.is_opaque || choice.is_first;
+    if (can_be_planned && (entries_.size() < kMostEntries || entries_.contains(arguments.key))) {
       entry = &entries_[arguments.key];
       choice.inputs = entry->inputs;
       // A first run often fills caches, and shapes that never come again need no plan.
@@ -34,8 +35,8 @@ Plans::Choice Plans::Choose(const Arguments& arguments) {
       }
     }
   }
-  if (choice.inputs != 0 || (entry != nullptr && arguments.shapes.empty())) return choice;
-  choice.inputs = hook::InputsId(entry != nullptr ? arguments.shapes : "");
+  if (choice.inputs.id != 0 || arguments.shapes.empty()) return choice;
+  choice.inputs = hook::DescribeInputs(arguments.shapes);
   const hook::Lock<Plans> lock;
   if (entry != nullptr) entry->inputs = choice.inputs;
   return choice;

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/units.h"
+#include "kit/hook/input_shapes.h"
 
 namespace opline::pytorch {
 
@@ -15,7 +16,7 @@ struct Site;
 
 // What a run was given.
 struct Arguments {
-  std::string shapes;  // As for hook::InputsId.
+  std::string shapes;  // As for hook::DescribeInputs.
   std::string key;     // All that may decide its operators' shapes.
   // It holds an object, such as a cache, that may decide them too.
   bool is_opaque = false;
@@ -35,13 +36,13 @@ using Plan = std::vector<PlannedStep>;
 class Plans {
  public:
   struct Entry {
-    opline_id inputs = 0;
+    hook::GivenInputs inputs{};
     std::uint64_t runs = 0;
     std::shared_ptr<const Plan> plan{};
     bool is_confirmed = false;
   };
   struct Choice {
-    opline_id inputs = 0;
+    hook::GivenInputs inputs{};
     std::shared_ptr<const Plan> plan{};  // Without one, the run reads shapes.
     Entry* learner = nullptr;            // Where to hand in the steps that it then has, if at all.
     bool is_first = false;

@@ -94,7 +94,7 @@ void Recorder::BeginRun(std::shared_ptr<WatchedModel> watched, const Arguments& 
   if (g_core.count_threads != nullptr) watched_->model.NoteThreads(g_core.count_threads());
   opline_run_begin(watched_->model.id(), trains ? kForward : 0,
                    hook::Run::flags | (choice_.is_first ? OPLINE_RUN_SLOWED : 0));
-  if (choice_.inputs != 0) opline_run_inputs(choice_.inputs);
+  choice_.inputs.Record();
 }
 
 void Recorder::EndRun(bool succeeded) {
@@ -108,6 +108,7 @@ void Recorder::EndRun(bool succeeded) {
     opline_run_fail(model);
   } else {
     opline_run_end(model);
+    if (shapes_.size() > 0) watched_->patterns.Record(model, shapes_);
     if (choice_.learner != nullptr &&
         !watched_->plans.Learn(*choice_.learner, seen_, MonotonicNow() - began_)) {
       opline_warn(model,
@@ -117,6 +118,7 @@ void Recorder::EndRun(bool succeeded) {
   }
   watched_->model.ForgetResults();
   choice_ = {};
+  shapes_.Clear();
   frames_.clear();
   turns_.clear();
   frames_of_backward_ = 0;
@@ -187,6 +189,7 @@ bool Recorder::BeginPlannedOperator(const void* identity, std::string_view type)
   ++turns_[position], ++planned_;
   open_.site = site;
   open_.variant = nullptr;
+  open_.has_inputs = false;
   OpenStep(identity, step);
   return true;
 }
@@ -206,6 +209,7 @@ void Recorder::LeavePlan() {
 
 opline_id Recorder::ChooseStep(Site& site, const Record* record) {
   open_.variant = nullptr;
+  open_.has_inputs = false;
   if (choice_.plan) {
     const Plan& plan = *choice_.plan;
     if (planned_ < plan.size() && plan[planned_].site == &site) return plan[planned_++].step;
@@ -213,6 +217,7 @@ opline_id Recorder::ChooseStep(Site& site, const Record* record) {
   }
   if (record != nullptr) {
     ReadInputs(*record, open_.inputs);
+    open_.has_inputs = true;
     open_.variant = watched_->model.FindVariant(site, open_.inputs, key_);
     open_.kernel_size = Contains(site.type, "_pool") && !Contains(site.type, "adaptive")
                             ? FirstListOfIntegers(*record)
@@ -228,18 +233,34 @@ opline_id Recorder::ChooseStep(Site& site, const Record* record) {
   return step;
 }
 
+// The site has had too many shapes for each to get a step.
+void Recorder::NoteShapesOfThisRun() {
+  constexpr std::size_t kMostSteps = 20'000;
+  if (shapes_.size() == kMostSteps) return;
+  shapes_.AddStep(open_.step, 1);
+  if (IsView(*open_.site, open_.inputs, outputs_)) return;
+  for (const SeenTensors* tensors : {&open_.inputs, &outputs_}) {
+    for (const SeenTensor& tensor : *tensors)
+      shapes_.AddTensor(tensors != &outputs_, tensor.form.DataType(), tensor.form.shape());
+  }
+}
+
 void Recorder::EndOperator(const void* identity, const Record* record) {
   if (identity != open_.identity) return;
   opline_step_end(open_.step);
   open_.identity = nullptr;
-  if (open_.variant != nullptr && record != nullptr) {
+  if (open_.has_inputs && record != nullptr) {
     ReadOutputs(*record, outputs_);
     // What is given as `out=` is written, and not read.
     if (open_.inputs.size() > 1 && !outputs_.empty() &&
         open_.inputs.back().address == outputs_.front().address)
       open_.inputs.pop_back();
-    watched_->model.NoteOutputs(*open_.site, *open_.variant, open_.inputs, outputs_,
-                                open_.kernel_size, key_);
+    if (open_.variant != nullptr) {
+      watched_->model.NoteOutputs(*open_.site, *open_.variant, open_.inputs, outputs_,
+                                  open_.kernel_size, key_);
+    } else {
+      NoteShapesOfThisRun();
+    }
   }
   ClaimNewNodes(std::exchange(open_.site, nullptr));
   Listen();

@@ -4,6 +4,7 @@
 #include <memory>
 #include <vector>
 
+#include "kit/hook/step_shapes.h"
 #include "runtimes/pytorch/hook/model.h"
 #include "runtimes/pytorch/hook/plans.h"
 
@@ -17,6 +18,7 @@ struct WatchedModel {
 
   Model model;
   Plans plans;
+  hook::ShapePatterns patterns;
   const bool sees_operators;
   Module* root = nullptr;
   const void* key = nullptr;  // The Python object that it is known by.
@@ -62,6 +64,7 @@ class Recorder {
     Site* site = nullptr;
     Variant* variant = nullptr;
     opline_id step = 0;
+    bool has_inputs = false;
     SeenTensors inputs{};
     Shape kernel_size{};
   };
@@ -92,6 +95,7 @@ class Recorder {
   void OpenStep(const void* identity, opline_id step);
   opline_id ChooseStep(Site& site, const Record* record);
   void LeavePlan();
+  void NoteShapesOfThisRun();
   void Listen();
   void ClaimNewNodes(Site* site) {
     if (has_gradients_) ClaimNodes(site);
@@ -110,6 +114,7 @@ class Recorder {
   Nanos began_{};
   Plan seen_;
   SeenTensors outputs_;
+  hook::StepShapes shapes_;
   std::string key_;
   std::array<RecentCall, 509> recent_calls_{};
 

@@ -166,7 +166,7 @@ std::optional<std::span<const std::int64_t>> TensorForm::shape() const {
   return std::span(extents).first(static_cast<std::uint8_t>(rank));
 }
 
-TensorType TensorForm::Type() const {
+const char* TensorForm::DataType() const {
   // In the order of c10::ScalarType.
   static constexpr std::array kNames = {"uint8",
                                         "int8",
@@ -198,7 +198,11 @@ TensorType TensorForm::Type() const {
                                         "uint16",
                                         "uint32",
                                         "uint64"};
-  TensorType type{data_type < kNames.size() ? kNames[data_type] : ""};
+  return data_type < kNames.size() ? kNames[data_type] : "";
+}
+
+TensorType TensorForm::Type() const {
+  TensorType type{DataType()};
   if (const auto known = shape()) type.shape.emplace(known->begin(), known->end());
   return type;
 }

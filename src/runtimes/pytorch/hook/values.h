@@ -19,6 +19,7 @@ struct TensorForm {
   static constexpr std::size_t kMostAxes = 8;
 
   std::optional<std::span<const std::int64_t>> shape() const;
+  const char* DataType() const;
   TensorType Type() const;
   // "cpu", "cuda"
   const char* Device() const;
