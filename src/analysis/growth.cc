@@ -81,7 +81,10 @@ void GrowthWatcher::CutIntoRanges(const Selection& selection, const std::string&
     const Run run = profile_.runs[id];
     const std::int64_t size = dimensions.SizeIn(run, dimension).value_or(0);
     const std::ptrdiff_t i = std::ranges::upper_bound(starts, size) - starts.begin() - 1;
-    range_of_run_.push_back(i < 0 ? kMostRanges : i);
+    // A stall that is in no known step would be taken for that step's time.
+    const bool has_lost_stall =
+        run.scheduling.preempted() - run.scheduling.placed > run.latency() / 20;
+    range_of_run_.push_back(i < 0 || has_lost_stall ? kMostRanges : i);
     if (i < 0) continue;
     ranges[i] = {std::min(ranges[i].least, size), std::max(ranges[i].most, size),
                  ranges[i].mean_size + static_cast<double>(size), ranges[i].runs + 1};
@@ -100,7 +103,10 @@ void GrowthWatcher::CutIntoRanges(const Selection& selection, const std::string&
     latency.ranges.push_back(ranges[i]);
     means.push_back(net[i] / static_cast<double>(ranges[i].runs));
   }
-  for (std::uint8_t& range : range_of_run_) range = kept_as[range];
+  for (std::uint8_t& range : range_of_run_) {
+    range = kept_as[range];
+    if (range != kMostRanges) ++followed_runs_[range];
+  }
   latency.exponent = ExponentOf(means);
 }
 
@@ -147,14 +153,14 @@ std::optional<double> GrowthWatcher::ExponentOf(const std::vector<double>& times
 void GrowthWatcher::AddTo(std::vector<Row>& rows) const {
   if (!latency_) return;
   const std::vector<LatencyGrowth::Range>& ranges = latency_->ranges;
+  if (std::ranges::count(std::span(followed_runs_).first(ranges.size()), 0) > 0) return;
   for (Row& row : rows) {
     if (row.kernel || row.thread || row.steps.empty()) continue;
     std::vector<double> means(ranges.size());
     for (const StepId id : row.steps) {
       const Times* times = by_step_.Find(id);
       for (std::size_t i = 0; times != nullptr && i < ranges.size(); ++i)
-        means[i] +=
-            (row.device ? times->device : times->host)[i] / static_cast<double>(ranges[i].runs);
+        means[i] += (row.device ? times->device : times->host)[i] / followed_runs_[i];
     }
     row.growth = {means, ExponentOf(means)};
   }

@@ -48,7 +48,8 @@ class GrowthWatcher final : public Accumulator {
 
   const Profile& profile_;
   std::optional<LatencyGrowth> latency_;
-  std::vector<std::uint8_t> range_of_run_;  // kMostRanges for none.
+  std::vector<std::uint8_t> range_of_run_;  // kMostRanges for one whose steps are not followed.
+  std::array<double, kMostRanges> followed_runs_{};
   IdMap<StepId, Times> by_step_;
 };
 

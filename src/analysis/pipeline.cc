@@ -44,7 +44,7 @@ std::vector<ScopeRow> WithTimeOutsideModels(std::vector<ScopeRow> rows) {
 PipelineBuilder::PipelineBuilder(const Profile& profile, const Selections& selections)
     : profile_(profile),
       tree_(profile, CanKeepEach(profile, selections.census.scope_spans + profile.runs.size())) {
-  if (profile.has_blind_spots || profile.is_laid_out ||
+  if (profile.may_lack_runs || profile.is_laid_out ||
       !IsOneOf(PropertyOf(profile.properties, "sample_every"), {"", "1"}))
     return;
   is_wanted_ = std::ranges::count_if(selections.models, &ModelSummary::has_runs) > 1;

@@ -75,6 +75,21 @@ void WarnOfOtherThreads(Report& report) {
       Join(names, ", ")));
 }
 
+// It is counted for want of any other, but what it spends on setting up cannot be gained.
+void WarnOfColdPrompt(Report& report) {
+  const Selection& selection = report.selection;
+  if (selection.runs.size() != 1 || report.tokens.empty() || !report.tokens.front().first_token)
+    return;
+  const Run& only = report.profile.runs[selection.runs.front()];
+  for (const Run& run : report.profile.runs) {
+    if (run.model == only.model && run.process == only.process && run.begin < only.begin) return;
+  }
+  report.warnings.emplace_back(
+      "the only prefill was the model's first run, which pays for one-off set-up too; generate "
+      "twice to see a warm one");
+  for (Finding& finding : report.findings) finding.gain_ns.reset();
+}
+
 void AddWarnings(const std::vector<Row>& rows, bool for_people, Report& report) {
   const Profile& profile = report.profile;
   std::vector<std::string>& warnings = report.warnings;
@@ -275,6 +290,7 @@ class ReportBuilder {
         {profile_, selection_, report.model, costs->flow(), rows, report.accounting,
          report.contention, report.typical_wall_ns, report.latencies, report.inputs.size(),
          shared_.first_runs.Of(selection_), report.device_use, report.tokens});
+    WarnOfColdPrompt(report);
     if (options_.wants_leaves) report.leaves = LeavesOf(profile_, selection_, losses, rows);
     if (kernels_) {
       report.kernel_rows = kernels_->Finish();

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <map>
+#include <unordered_set>
 
 #include "analysis/distribution.h"
+#include "profile/run_order.h"
 #include "profile/run_size.h"
 
 namespace opline {
@@ -26,30 +28,63 @@ std::vector<TokenRate::Range> Merge(const TimesByContext& by_context, bool keeps
   return ranges;
 }
 
-// A long prompt is read in several runs, each of which goes on where the last one ended.
+// A long prompt is read in runs of equal size, but for the last, that follow each other at once.
+// A few tokens after others are no prompt: they are guesses that are being checked.
+class Prompts {
+ public:
+  explicit Prompts(bool keeps_each) : times_(keeps_each) {}
+
+  void Add(const Run& run, bool is_counted) {
+    constexpr std::uint32_t kFewestLaterTokens = 16;
+    std::optional<Prompt>& open = open_[run.process];
+    if (open && open->GoesOnWith(run)) {
+      open = {open->first, run, open->is_counted && is_counted};
+      return;
+    }
+    Close(open);
+    if (run.context <= 0 || run.items >= kFewestLaterTokens) open = {run, run, is_counted};
+  }
+
+  std::optional<Stats> TimesToFirstToken() {
+    for (auto& [process, open] : open_) Close(open);
+    return times_.Summarize();
+  }
+
+ private:
+  struct Prompt {
+    Nanos end() const { return last.begin + last.latency(); }
+    bool GoesOnWith(const Run& run) const {
+      return last.context >= 0 && run.context == std::int64_t{last.context} + last.items &&
+             last.items == first.items && run.items <= last.items &&
+             run.begin - end() < last.latency() / 4;
+    }
+
+    Run first;
+    Run last;
+    bool is_counted;  // All of its runs are.
+  };
+
+  void Close(std::optional<Prompt>& prompt) {
+    if (prompt && prompt->is_counted) times_.Add(prompt->end() - prompt->first.begin);
+    prompt.reset();
+  }
+
+  Distribution times_;
+  std::map<ProcessId, std::optional<Prompt>> open_;
+};
+
 std::optional<Stats> TimesToFirstToken(const Profile& profile, const Selection& selection,
                                        NameId prefill) {
-  struct Prompt {
-    Nanos begin;
-    Nanos end;
-    std::int64_t context;  // After its last run, or -1.
-  };
-  Distribution times(CanKeepEach(profile, selection.runs.size()));
-  std::map<ProcessId, Prompt> open;
+  std::unordered_set<RunId> counted;
   for (const RunId id : selection.runs) {
-    const Run run = profile.runs[id];
-    if (run.phase != prefill) continue;
-    Prompt prompt{run.begin, run.begin + run.latency(),
-                  run.context < 0 ? -1 : std::int64_t{run.context} + run.items};
-    if (const auto last = open.find(run.process); last != open.end()) {
-      const bool goes_on = run.context > 0 && run.context == last->second.context;
-      if (goes_on) prompt.begin = last->second.begin;
-      if (!goes_on) times.Add(last->second.end - last->second.begin);
-    }
-    open[run.process] = prompt;
+    if (profile.runs[id].phase == prefill) counted.insert(id);
   }
-  for (const auto& [process, prompt] : open) times.Add(prompt.end - prompt.begin);
-  return times.Summarize();
+  Prompts prompts(CanKeepEach(profile, counted.size()));
+  ForEachRunByTime(profile, [&](RunId id, const Run& run) {
+    if (run.model == selection.model && run.phase == prefill)
+      prompts.Add(run, counted.contains(id));
+  });
+  return prompts.TimesToFirstToken();
 }
 
 }  // namespace

@@ -349,8 +349,9 @@ CLI::App* AddTune(CLI::App& app, TuneArguments& arguments) {
           "Instead, show how each layer scales with threads, prompt-tokens or a dimension")
       ->excludes("--output");
   AddPoolingOption(verb, arguments.by);
-  AddText(verb, "--phase", arguments.tune.setup.phase, "NAME",
-          "Which phase of a language model to sweep (default: decode)");
+  AddText(
+      verb, "--phase", arguments.tune.setup.phase, "NAME",
+      "Which phase of a language model to sweep (default: decode, but prefill for prompt-tokens)");
   for (const char* flag : {"--by", "--phase"}) verb.get_option(flag)->needs("--sweep");
   AddSetupOptions(verb, arguments.tune.setup);
   AddRoundsAndTop(verb, arguments.tune.rounds, arguments.tune.longest_ms, arguments.view);

@@ -8,6 +8,7 @@
 #include "cli/verbs.h"
 #include "collector/signals.h"
 #include "driver/trial.h"
+#include "profile/run_size.h"
 
 namespace opline::cli {
 namespace {
@@ -40,6 +41,7 @@ Status RunSweep(const TuneArguments& arguments, const std::string& sweep, Progre
       setup.threads = static_cast<int>(value);
     } else if (parameter == "prompt-tokens") {
       setup.prompt_tokens = static_cast<int>(value);
+      if (!setup.phase && values.front() > 1) setup.phase = kPrefillPhase;
     } else {
       setup.inputs.dims.push_back(fmt::format("{}={}", parameter, value));
     }

@@ -41,6 +41,10 @@ class DecoderInputs {
         unknown.push_back(input.name);
     }
     if (unknown.empty() && !decoder_.caches.empty()) return {};
+    const auto has_floats = [&](TensorId id) {
+      return Contains(graph_.tensors[id].type.data_type, "float");
+    };
+    if (std::ranges::none_of(inputs_, has_floats)) unknown.clear();
     return Error{
         unknown.empty() ? "the model has no key-value cache among its inputs"
                         : fmt::format("the model's key-value cache was not recognised: the "
@@ -75,6 +79,20 @@ class DecoderInputs {
                                                : "leave out --prompt-tokens and --decode-tokens"};
       extents[axis] = first;
       if (feed == Feed::kMask && shape.size() > 2) extents[axis - 1] = first;
+    }
+    return {};
+  }
+
+  Status CheckDimensions(InputOptions& sized) const {
+    for (const TensorId id : inputs_) {
+      for (const auto& [axis, extent] : sized.extents[graph_.tensors[id].name]) {
+        const std::string name = ExtentName(graph_.tensors[id], axis);
+        for (const std::string& dim : sized.dims) {
+          if (!dim.starts_with(name + "=") || dim == fmt::format("{}={}", name, extent)) continue;
+          return Error{fmt::format("--dim {}: that size follows from the tokens", dim),
+                       "leave it out, or give all sizes with --dim and no tokens"};
+        }
+      }
     }
     return {};
   }
@@ -183,6 +201,7 @@ Result<MadeInputs> MakeInputsOfGeneration(const Callable& model, InputOptions op
   const DecoderInputs decoder(model.graph);
   OPLINE_TRY(decoder.Check());
   OPLINE_TRY(decoder.Size(generation, options));
+  OPLINE_TRY(decoder.CheckDimensions(options));
   OPLINE_LET(made, MakeInputs(model, options));
   decoder.SetFeeds(made.inputs);
   for (const runner::Input& input : made.inputs) {

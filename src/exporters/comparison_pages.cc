@@ -230,7 +230,7 @@ Page PageOf(const Sweep& sweep, std::size_t top) {
   const std::size_t shown = Shown(sweep.lines.size(), top);
   for (std::size_t i = 0; i < shown; ++i)
     add(sweep.lines[i].name, sweep.lines[i].type, sweep.lines[i].scaling, true);
-  Page page{{{"Model", sweep.model},
+  Page page{{{"Model", sweep.model + (sweep.phase.empty() ? "" : ", a run of " + sweep.phase)},
              {"Sweep",
               fmt::format("{}, in turn over {}", sweep.parameter, Count(sweep.rounds, "round"))}},
             {std::move(grid).Finish()},

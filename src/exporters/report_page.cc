@@ -82,7 +82,7 @@ void AddIdentity(const Report& report, const Row& row, GridBuilder& grid) {
       Role::kName,
       row.subtree ? row.subtree->label : (is_layer_row ? WithModule(row.name, *layer) : row.name));
   grid.Cell("Blocks", Role::kCalls, row.blocks ? std::to_string(row.blocks->count) : "");
-  grid.Cell("Type", Role::kType,
+  grid.Cell("Type", row.blocks ? Role::kShape : Role::kType,
             is_layer_row ? TypeWithMembers(row, graph)
                          : ((row.kind || row.blocks) && row.type != row.name ? row.type : ""));
   grid.Cell("Output", Role::kShape, shape ? ShapeText(*shape) : "");
@@ -168,7 +168,7 @@ Grid RowGrid(const Report& report) {
     if (report.by != Grouping::kModule) AddAmounts(report, row, runs, grid);
     if (report.by != Grouping::kModule) AddCost(report, row, grid);
     const bool grows = row.growth && row.growth->exponent && !row.subtree;
-    grid.Cell("Growth", Role::kRate, grows ? ExponentText(*row.growth->exponent) : "");
+    grid.Cell("Growth", Role::kNumber, grows ? ExponentText(*row.growth->exponent) : "");
     // On a busy machine the median and the spread would describe the other programs.
     const bool hides_spread = is_typical && report.is_disturbed();
     const bool has_median = (stats.stddev || averages) && !std::isnan(stats.median);

@@ -87,7 +87,7 @@ std::string TokensLine(const Report& report, const TokenRate& rate) {
        rate.runs_overlap ? "by all overlapping runs together" : "", rate.most == 1 ? "" : sizes,
        rate.first_token ? "first token after " + DurationText(rate.first_token->median) : "",
        weights && *weights > 0 && report.wall && !rate.runs_overlap
-           ? "reading weights at " + RateText(*weights / report.typical_wall_ns * 1e9, "B/s")
+           ? "reading weights at " + RateText(*weights / report.mean_wall_ns() * 1e9, "B/s")
            : ""});
 }
 
@@ -366,6 +366,8 @@ Labelled HeaderLines(const Report& report) {
   if (selection.phase) {
     const std::string& phase = report.profile.names[*selection.phase];
     lines.emplace_back("Phase", phase.empty() ? "(none)" : phase);
+  } else if (report.tokens.size() == 1) {
+    lines.emplace_back("Phase", report.profile.names[report.tokens.front().phase]);
   }
   lines.emplace_back("Inputs", WithSeriesPooled(InputsText(report.model, report.inputs)));
   lines.emplace_back("Runtime", RuntimeLine(report));

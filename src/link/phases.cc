@@ -17,6 +17,7 @@ struct TokenExtents {
   std::int64_t mask_width = kUnknownExtent;
   std::int64_t cached = 0;
   bool has_cache = false;
+  bool follows_encoder = false;
 };
 
 class DecoderRuns {
@@ -46,7 +47,9 @@ class DecoderRuns {
     // A cache and a mask of fixed size do not show how much of them is in use.
     const std::int64_t context = context_moves_ || decoded_ < 3 ? ContextOf(run) : -1;
     run.context = context <= INT32_MAX ? static_cast<std::int32_t>(context) : -1;
-    return length == 1 ? kDecodePhase : kPrefillPhase;
+    // However few its tokens, the first call works out the keys and values of the encoder's result.
+    const bool reads_encoder = extents.follows_encoder && context == 0 && !profile_.marks_warmup;
+    return length == 1 && !reads_encoder ? kDecodePhase : kPrefillPhase;
   }
 
  private:
@@ -96,6 +99,8 @@ class DecoderRuns {
     TokenExtents extents{shape.size() > 1 ? shape[0] : 1, shape[shape.size() > 1 ? 1 : 0]};
     for (const Input& input : inputs) {
       const InputRole role = RoleOfInput(input.name);
+      if (IsCrossCache(input.name) || input.name.starts_with("decoder"))
+        extents.follows_encoder = true;
       // Beside decoder_input_ids, the plain mask is the encoder's.
       if (role == InputRole::kMask && input.type.shape && input.type.shape->size() == 2 &&
           input.name.starts_with("decoder") == tokens->name.starts_with("decoder"))

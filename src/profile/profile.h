@@ -119,8 +119,9 @@ struct Profile {
   std::vector<StepId> open_steps;  // Where threads were when the program stopped.
   // For a while nothing was recorded: a pause, drops, or the time before the last seconds.
   bool has_blind_spots = false;
-  bool is_excerpt = false;   // By design, it begins or ends in the middle of things.
-  bool is_laid_out = false;  // Its source has only durations, so steps are laid end to end.
+  bool may_lack_runs = false;  // One of those lies after a run.
+  bool is_excerpt = false;     // By design, it begins or ends in the middle of things.
+  bool is_laid_out = false;    // Its source has only durations, so steps are laid end to end.
   bool complete = true;
   std::vector<std::string> warnings;
 

@@ -423,6 +423,7 @@ struct Catalog {
   List<Process> processes;
   List<RunShapes> shapes;
   List<Sizes> sizes;
+  bool may_lack_runs = false;
   static void Fields(auto& self, auto field) {
     field(1, self.format), field(2, self.properties), field(3, self.models);
     field(4, self.loose_model), field(5, self.steps), field(6, self.names), field(9, self.inputs);
@@ -430,7 +431,7 @@ struct Catalog {
     field(18, self.overhead), field(19, self.open_steps), field(20, self.has_blind_spots);
     field(21, self.is_excerpt), field(22, self.complete), field(23, self.warnings);
     field(24, self.is_laid_out), field(25, self.processes), field(26, self.shapes);
-    field(27, self.sizes);
+    field(27, self.sizes), field(28, self.may_lack_runs);
   }
 };
 

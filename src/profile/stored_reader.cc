@@ -49,6 +49,7 @@ class Restoring {
       profile.overhead = {Times(overhead->profiled), Times(overhead->unprofiled), overhead->paired};
     profile.open_steps = Within<StepId>(catalog.open_steps, steps_);
     profile.has_blind_spots = catalog.has_blind_spots;
+    profile.may_lack_runs = catalog.may_lack_runs;
     profile.is_excerpt = catalog.is_excerpt;
     profile.complete = catalog.complete;
     profile.warnings = catalog.warnings.items;

@@ -274,7 +274,8 @@ std::string EncodeCatalog(const Profile& profile) {
                                        .is_laid_out = profile.is_laid_out,
                                        .processes = {Storing::Each(profile.processes)},
                                        .shapes = {Storing::Each(profile.shapes)},
-                                       .sizes = std::move(sizes)});
+                                       .sizes = std::move(sizes),
+                                       .may_lack_runs = profile.may_lack_runs});
 }
 
 std::string EncodeRuns(const Profile& profile, std::size_t first, std::size_t count) {

@@ -230,9 +230,12 @@ void DetailReader::AddCounterValue(const Stream& stream, const format::Event& ev
   reading_.Emit(&Window::counter_values, value, value.place.run);
 }
 
-void DetailReader::NoteBlindSpot(format::SourceId source) {
-  if (reading_.survey != nullptr) reading_.survey->profile.has_blind_spots = true;
-  ++sources_[source].blind_spots;
+void DetailReader::NoteBlindSpot(const Stream& stream) {
+  ++sources_[stream.source].blind_spots;
+  if (reading_.survey == nullptr) return;
+  Profile& profile = reading_.survey->profile;
+  profile.has_blind_spots = true;
+  if (stream.last_ended != kNoRun) profile.may_lack_runs = true;
 }
 
 void DetailReader::AddShapes(const Stream& stream, const format::Event& event,

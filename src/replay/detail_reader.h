@@ -57,7 +57,7 @@ class DetailReader {
   void Add(Stream& stream, const format::Event& event, const format::Arguments::Values& arguments);
   // Call it for a stream with a job, before any event that is no worker.
   void FinishJob(Stream& stream);
-  void NoteBlindSpot(format::SourceId source);
+  void NoteBlindSpot(const Stream& stream);
   Leftovers Finish();
 
   Origins& origins() { return origins_; }

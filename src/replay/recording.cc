@@ -141,7 +141,7 @@ class RecordingReader {
          "dropped because a ring was full; set OPLINE_RING_EVENTS to a larger number");
     // A recording of the last seconds starts in the middle of things by design.
     const bool is_window = profile_.properties.contains("keep_last_ms");
-    if (is_window) profile_.has_blind_spots = true;
+    if (is_window) profile_.has_blind_spots = profile_.may_lack_runs = true;
     if (!is_window || left.dropped_events > 0)
       note(lanes.runs_with_gaps, "run", "left out for missing events");
     if (!profile_.is_excerpt) {

@@ -117,11 +117,11 @@ class Replayer final : Lanes {
       case kThread:
         return SetThread(stream, event.id);
       case kGap:
-        details_.NoteBlindSpot(source);
+        details_.NoteBlindSpot(stream);
         return Gap(stream);
       case kResume:
         lane.Resume(event.detail() != 0);
-        if (event.detail() != 0) details_.NoteBlindSpot(source);
+        if (event.detail() != 0) details_.NoteBlindSpot(stream);
         return stream.Interrupt(event.detail() != 0);
       default:
         return details_.Add(stream, event, arguments);

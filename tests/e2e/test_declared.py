@@ -38,6 +38,13 @@ def test_a_step_that_is_too_short_for_its_timer_has_no_rates(declared):
     assert row_named(result, "f2")["flops_per_second"] > 0
 
 
+def test_the_first_token_is_of_whole_prompts(file):
+    record(file, "chunks")
+    result = report(file, "--warmup", 1)  # That is the first prompt's first chunk.
+    first_token = result["tokens"][0]["first_token"]
+    assert first_token["min_ns"] == first_token["max_ns"] >= 200e6
+
+
 def test_each_run_gives_its_own_sizes(file):
     record(file, "sized")
     (row,) = report(file, "--warmup", 0)["rows"]

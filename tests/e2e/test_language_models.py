@@ -45,6 +45,7 @@ def test_a_programs_loop_has_phases_and_each_run_its_own_cost(python, path, file
     prefill, decode = (report(file, "--phase", phase) for phase in ("prefill", "decode"))
     assert (tokens_of(prefill), tokens_of(decode)) == ({"prefill": 12}, {"decode": 20})
     assert prefill["tokens"][0]["first_token"]["median_ns"] == prefill["accounting"]["wall_ns"]
+    assert "one-off set-up" in prefill["warnings"][0] and decode["warnings"] == []
     assert weight_flops(prefill) == decoder.weight_flops(12)
     assert weight_flops(decode) == decoder.weight_flops(1)
     # Token i attends to 12 + i positions.
@@ -108,6 +109,10 @@ def test_a_cache_that_is_not_recognised_is_named(path):
     assert "'x'" in refused("run", chain("a").save(path), "--decode-tokens", 4)
 
 
+def test_a_size_that_contradicts_the_tokens_is_refused(path):
+    assert "follows from the tokens" in refused("run", Decoder().save(path), "--dim", "past=50")
+
+
 def test_a_genai_folder_without_a_decoder_is_refused(tmp_path):
     (tmp_path / "genai_config.json").write_text('{"model": {"decoder": {"pipeline": []}}}')
     assert "model.decoder.filename" in refused("run", tmp_path)
@@ -121,6 +126,6 @@ def test_diff_and_sweeps_generate(tmp_path):
     rows = {row["name"]: row for row in result["rows"]}
     assert set(rows) == {"attention", "feed-forward", "norm", "embedding", "output", "other"}
     assert rows["feed-forward"]["verdict"] == "slower"
-    sweep = ["--sweep", "prompt-tokens=4,256", "--phase", "prefill"]
-    result = json.loads(opline("tune", a, *sweep, *flags).stdout)
+    result = json.loads(opline("tune", a, "--sweep", "prompt-tokens=4,256", *flags).stdout)
+    assert result["phase"] == "prefill"
     assert {row["name"] for row in result["rows"]} == set(rows)

@@ -66,3 +66,15 @@ def test_phases_costs_and_roles_agree(tmp_path):
         result = json.loads(opline("diff", a, b, "--by", "role", "--format", "json").stdout)
         both = {row["name"] for row in result["rows"] if row["a_rows"] and row["b_rows"]}
         assert both >= {"attention", "feed-forward", "norm", "embedding", "output"}
+
+
+def test_the_first_call_after_an_encoder_is_a_prefill(file):
+    body = """
+        from transformers import T5Config, T5ForConditionalGeneration
+        sizes = T5Config(vocab_size=64, d_model=32, num_layers=1, decoder_start_token_id=0)
+        model = T5ForConditionalGeneration(sizes).eval()
+        model.generate(torch.ones(1, 9).long(), min_new_tokens=6, max_new_tokens=6)
+    """
+    run_recorded(file, body)
+    rates = report(file, "--select-model", "T5ForConditionalGeneration")["tokens"]
+    assert {rate["phase"]: rate["tokens"] for rate in rates} == {"prefill": 1, "decode": 5}

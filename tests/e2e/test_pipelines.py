@@ -1,6 +1,8 @@
 """Programs with several models, and with inputs of many lengths."""
 
 import json
+import subprocess
+import sys
 
 import pytest
 from builder import Net
@@ -79,3 +81,16 @@ def test_several_models_open_with_one_tree(python, path, file):
     opline("export", file, "--to", "chrome", "-o", trace)
     names = {event["name"] for event in json.loads(trace.read_text())["traceEvents"]}
     assert {"a.onnx", "b.onnx"} <= names
+
+
+def test_a_later_recording_of_one_process_has_the_tree_too(path, file):
+    script = f"""
+import numpy, onnxruntime, opline
+session = onnxruntime.InferenceSession("{service(path)}")
+for _ in range(2):
+    with opline.record() as recording, opline.scope("request"):
+        session.run(None, {{"x": numpy.ones((8, 128), "f4")}})
+recording.profile.save("{file}")
+"""
+    subprocess.run([sys.executable, "-c", script], cwd=BUILD / "python", check=True)
+    assert report(file)["pipeline"]["rows"][0]["name"] == "request"

@@ -39,6 +39,7 @@ Sweep MakeSweep(std::string parameter, std::vector<std::int64_t> values,
   constexpr double kSweepRisk = 0.05;
   const CountedRuns& any = sides.front().front();
   Sweep sweep{any.model().name, std::move(parameter), std::move(values), sides.front().size(), by};
+  sweep.phase = any.profile().names[any.selection().phase.value_or(kNoName)];
   sweep.warnings = any.model().warnings;
   sweep.wall = Scale(sweep, sides, kSweepRisk, &CountedRuns::Latencies);
   std::set<std::string> seen;

@@ -34,6 +34,7 @@ struct Sweep {
   Scaling wall;
   std::vector<Line> lines;  // The costliest at the last value first.
   std::vector<std::string> warnings;
+  std::string phase{};  // Of a language model.
 };
 
 // One side for each value, all of one model and run in turn.

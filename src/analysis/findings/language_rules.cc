@@ -101,9 +101,9 @@ std::optional<Finding> LogitsForEveryPosition(const Context& context) {
   constexpr double kPositionsForWeights = 8;
   return Finding{
       "logits-for-every-position",
-      fmt::format("The prefill computes logits for all {:.0f} positions of a prompt, taking {}. "
+      fmt::format("The prefill computes logits for every position of a prompt, taking {}. "
                   "Generating needs only those of the last.",
-                  tokens, heads.TimeText()),
+                  heads.TimeText()),
       "Keep only the last position before the output projection: slice the hidden states in the "
       "export, or pass logits_to_keep=1 to a Transformers model.",
       heads.ns * (tokens - 1) / (tokens + kPositionsForWeights),
@@ -224,7 +224,7 @@ std::optional<Finding> WeightBoundDecode(const Context& context) {
   const auto gain = [&](double fewer) { return readers.ns * (1 - fewer / bits); };
   return Finding{
       "weight-bound-decode",
-      fmt::format("Each token reads {} of {:.0f}-bit weights at {}, taking {}. With 8 bits a token "
+      fmt::format("Each step reads {} of {:.0f}-bit weights at {}, taking {}. With 8 bits a step "
                   "could take up to {} less, and with 4 bits up to {}.",
                   RateText(bytes, "B"), bits, RateText(bytes / readers.ns * 1e9, "B/s"),
                   readers.TimeText(), PercentText(gain(kBitsOfInt8) / context.typical_wall_ns),

@@ -136,6 +136,7 @@ std::string JsonOf(const Diff& diff, std::size_t top) {
 std::string JsonOf(const Sweep& sweep, std::size_t top) {
   return Document("opline.sweep/1", [&](JsonWriter& json) {
     json.Field("model", sweep.model);
+    json.KnownText("phase", sweep.phase);
     json.Field("parameter", sweep.parameter);
     json.Field("values", sweep.values);
     json.Key("wall").Object([&] { ScalingFields(sweep.wall, json); });

@@ -1,6 +1,8 @@
 // A runtime that opline knows nothing of, and that says all there is to say about itself.
 #include <sys/wait.h>
 
+#include <utility>
+
 #include "scenario.h"
 
 namespace {
@@ -54,6 +56,19 @@ SCENARIO(declared) {
     opline::StepScope step(context == 0 ? prompt : token);
     step.Next(last);
     Spin(200'000);
+  }
+}
+
+// Two prompts in chunks of 32, 32 and 5 tokens, each followed by two checks of 4 guessed ones.
+SCENARIO(chunks) {
+  const opline_id model = opline_add_model("chunks", "outside", "1");
+  for (int prompt = 0; prompt < 2; ++prompt) {
+    int context = 0;
+    for (const int tokens : {32, 32, 5, 4, 4}) {
+      OPLINE_RUN(model, opline_name("prefill"));
+      opline_run_items(tokens, std::exchange(context, context + tokens));
+      Spin(tokens == 32 ? 100'000'000 : 1'000'000);
+    }
   }
 }
 
