@@ -38,6 +38,17 @@ constexpr Importer kRecordingImporter{
 // A profile may come far down in a log, after whole tensors that the program printed.
 constexpr std::array<std::size_t, 2> kSniffBytes = {1 << 18, 64 << 20};
 
+// Of those whose sign is no surer than `surest`. Null if there is none.
+const Importer* ImporterOf(std::string_view bytes, Sign surest) {
+  std::optional<std::string> plain;
+  for (const Importer& importer : Importers()) {
+    if (importer.sign < surest) continue;
+    if (importer.sign >= Sign::kJsonKeys && !plain) plain = PlainText(bytes);
+    if (importer.sniff(plain ? *plain : bytes)) return &importer;
+  }
+  return nullptr;
+}
+
 Error Unrecognised(std::string_view first_bytes, const std::string& name) {
   std::vector<std::string_view> formats;
   std::string how_to_finish;
@@ -157,19 +168,18 @@ Result<Profile> LoadProfile(ByteStream& given, const std::string& name, const Mo
   Unpacked unpacked(given);
   ByteStream& input = unpacked.stream();
   std::string_view first_bytes;
-  const std::span<const Importer> importers = Importers();
-  auto importer = importers.end();
+  const Importer* importer = nullptr;
   for (const std::size_t size : kSniffBytes) {
-    if (importer != importers.end()) break;
+    if (importer != nullptr) break;
     first_bytes = input.Peek(size).substr(0, size);
     if (!input.status()) return cannot_read(input.status().error());
-    std::optional<std::string> plain;
-    importer = std::find_if(importers.begin(), importers.end(), [&](const Importer& one) {
-      if (one.sign >= Sign::kJsonKeys && !plain) plain = PlainText(first_bytes);
-      return one.sniff(plain ? *plain : first_bytes);
-    });
+    // It mostly comes last, and searching all of a long log for each format takes a while.
+    if (first_bytes.size() > kSniffBytes.front())
+      importer =
+          ImporterOf(first_bytes.substr(first_bytes.size() - kSniffBytes.front()), Sign::kText);
+    if (importer == nullptr) importer = ImporterOf(first_bytes, Sign::kMagicBytes);
   }
-  if (importer == importers.end()) return Unrecognised(first_bytes, name);
+  if (importer == nullptr) return Unrecognised(first_bytes, name);
 
   Result<Profile> profile = Import(*importer, input, files.layer_info, options.process);
   if (!profile) return cannot_read(profile.error());
