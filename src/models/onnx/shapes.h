@@ -4,9 +4,8 @@
 
 namespace opline::onnx {
 
-// Works out the types of tensors that were neither declared nor seen at run time, because the
-// runtime fused them away or kept them in a layout of its own. So it covers the operators that get
-// fused or reordered. What it cannot be sure of stays unknown.
+// Works out the types of tensors that were neither declared nor seen at run time: the runtime fused
+// them away, or does not show them. What it cannot be sure of stays unknown.
 void InferTypes(Graph& graph);
 
 }  // namespace opline::onnx

@@ -60,6 +60,19 @@ class Rules {
     return TensorType{OutputDataType(), *shape};
   }
 
+  MaybeShape Part(std::size_t output) const {
+    MaybeShape shape = ShapeOf(0);
+    const std::optional<Ints> sizes = Argument("split", 1);
+    const auto axis = shape ? Axis(0, std::ssize(*shape)) : std::nullopt;
+    if (!shape || !sizes || !axis) return std::nullopt;
+    std::int64_t& extent = (*shape)[*axis];
+    const std::int64_t parts = std::ssize(node_.outputs);
+    if (sizes->empty() ? parts == 0 || extent % parts != 0 : output >= sizes->size())
+      return std::nullopt;
+    extent = sizes->empty() ? extent / parts : (*sizes)[output];
+    return shape;
+  }
+
  private:
   const Tensor& In(std::size_t i) const { return graph_.tensors[node_.Input(i)]; }
 
@@ -100,6 +113,7 @@ class Rules {
       const auto* value = node_.Find<TensorId>("value");
       return value != nullptr ? graph_.tensors[*value].type.data_type : "float32";
     }
+    if (type_ == "Shape") return "int64";
     if (type_ == "DynamicQuantizeLinear") return "uint8";
     if (type_ == "GatherBlockQuantized") return In(2).type.data_type;
     if (Compares(type_)) return "bool";
@@ -132,6 +146,11 @@ class Rules {
     if (IsOneOf(type_, {"Gather", "GatherBlockQuantized"})) rule = &Rules::Gather;
     if (IsOneOf(type_, {"MatMulNBits", "MatMulBnb4"})) rule = &Rules::PackedMatMul;
     if (type_ == "GroupQueryAttention") rule = &Rules::GroupedAttention;
+    if (type_ == "Shape") rule = &Rules::Extents;
+    if (type_ == "Expand") rule = &Rules::Expand;
+    if (type_ == "GatherND") rule = &Rules::GatherSlices;
+    if (type_ == "Split") return Part(0);
+    if (type_ == "Range") return Range();
     if (type_ == "ConstantOfShape") return Argument("", 0);
     if (rule == nullptr) return std::nullopt;
     const MaybeShape input = ShapeOf(0);
@@ -139,6 +158,31 @@ class Rules {
   }
 
   std::size_t WeightInput() const { return type_.starts_with("QLinear") ? 3 : 1; }
+
+  MaybeShape Extents(const Shape& input) const {
+    const std::int64_t rank = std::ssize(input);
+    const auto place = [&](std::string_view name, std::int64_t otherwise) {
+      const std::int64_t given = std::clamp(node_.Get(name, otherwise), -rank, rank);
+      return given < 0 ? given + rank : given;
+    };
+    return Shape{std::max<std::int64_t>(place("end", rank) - place("start", 0), 0)};
+  }
+
+  MaybeShape Expand(const Shape& input) const {
+    const MaybeShape wanted = Argument("", 1);
+    return wanted && ElementCount(*wanted) ? Broadcast(input, *wanted) : std::nullopt;
+  }
+
+  MaybeShape Range() const {
+    Ints numbers;
+    for (std::size_t i = 0; i < 3; ++i) {
+      const Ints one = Argument("", i).value_or(Ints());
+      if (one.size() != 1 || !In(0).type.data_type.starts_with("int")) return std::nullopt;
+      numbers.push_back(one.front());
+    }
+    if (numbers[2] <= 0 || !Small(numbers)) return std::nullopt;
+    return Shape{std::max<std::int64_t>(numbers[1] - numbers[0] + numbers[2] - 1, 0) / numbers[2]};
+  }
 
   MaybeShape Elementwise(const Shape& first) const {
     MaybeShape shape = first;
@@ -370,6 +414,17 @@ class Rules {
     return shape;
   }
 
+  MaybeShape GatherSlices(const Shape& table) const {
+    MaybeShape shape = ShapeOf(1);
+    const auto batch = node_.Get<std::int64_t>("batch_dims", 0);
+    if (!shape || shape->empty() || batch < 0 || batch > std::ssize(table) - shape->back())
+      return {};
+    const std::int64_t indexed = batch + shape->back();
+    shape->pop_back();
+    shape->insert(shape->end(), table.begin() + indexed, table.end());
+    return shape;
+  }
+
   MaybeShape Gather(const Shape& table) const {
     const auto axis = Axis(node_.Get<std::int64_t>("gather_axis", 0), std::ssize(table));
     const MaybeShape indices = ShapeOf(1);
@@ -405,6 +460,10 @@ bool KeepsShape(std::string_view type) {
 
 std::optional<TensorType> FirstOutputType(const Graph& graph, const Node& node) {
   return Rules(graph, node).Infer();
+}
+
+TensorType TypeOfPart(const Graph& graph, const Node& split, std::size_t output) {
+  return {graph.tensors[split.Input(0)].type.data_type, Rules(graph, split).Part(output)};
 }
 
 }  // namespace opline::onnx
