@@ -15,6 +15,7 @@ if(NOT OPLINE_SDK_ONLY)
   find_path(RAPIDJSON_INCLUDE rapidjson/document.h REQUIRED)
   find_path(OPENCL_INCLUDE CL/cl_layer.h REQUIRED)
   find_library(MINIZIP_LIBRARY libminizip.a REQUIRED)
+  find_library(PUGIXML_LIBRARY libpugixml.a REQUIRED)
   find_library(RE2_LIBRARY re2 REQUIRED)
   find_library(UTF8PROC_LIBRARY utf8proc REQUIRED)
   include_directories(SYSTEM ${BOOST_MATH_INCLUDE} ${CLI11_INCLUDE} ${FLATBUFFERS_INCLUDE}

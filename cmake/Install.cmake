@@ -18,7 +18,7 @@ install(TARGETS ${helpers} DESTINATION libexec/opline)
 install(FILES LICENSE NOTICE DESTINATION share/doc/opline)
 # The texts that go with NOTICE, from the packages that the build took them from.
 foreach(package libboost-math-dev libcli11-dev node-d3 libflatbuffers-dev libfmt-dev libprotozero-dev
-                libminizip-dev rapidjson-dev libre2-dev libsimdjson-dev libutf8proc-dev libxxhash-dev libzstd-dev)
+                libminizip-dev libpugixml-dev rapidjson-dev libre2-dev libsimdjson-dev libutf8proc-dev libxxhash-dev libzstd-dev)
   file(REAL_PATH /usr/share/doc/${package}/copyright licence)
   install(FILES "${licence}" RENAME ${package} DESTINATION share/doc/opline/licences OPTIONAL)
 endforeach()

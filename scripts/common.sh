@@ -93,8 +93,11 @@ need_other_wheels() {
   need_peer vulkan mesa-lavapipe libvulkan-loader
 }
 
-# OpenVINO's own wheel, for the profiles that its benchmark_app writes.
-need_benchmark_app() { need_wheel benchmark_app .venv/bin/python openvino; }
+# OpenVINO's own wheel, and one from before it reported its nodes.
+need_openvino() {
+  need_wheel benchmark_app .venv/bin/python openvino
+  need_wheel openvino-2024 .venv/bin/python openvino==2024.6.0
+}
 
 # The headers of two versions of CUDA, with CUPTI and NVTX. Only the tests use them.
 need_cuda_headers() {
@@ -151,7 +154,7 @@ NEWER_ARM_PACKAGES=(libc6 libgcc-s1 libstdc++6 libflatbuffers23.5.26 libarm-comp
 need_arm64() {
   need_packages g++-aarch64-linux-gnu qemu-user
   need_debian bookworm arm64 libfmt9 libfmt-dev libre2-9 libre2-dev libsimdjson14 libsimdjson-dev \
-    libutf8proc2 libutf8proc-dev libminizip-dev libxxhash-dev libzstd-dev zlib1g-dev \
+    libutf8proc2 libutf8proc-dev libminizip-dev libpugixml-dev libxxhash-dev libzstd-dev zlib1g-dev \
     libarm-compute20 libarm-compute-dev libflatbuffers2 libarmnn22 libarmnn-dev libarmnnaclcommon22 \
     libarmnn-cpuacc-backend22 libarmnn-cpuref-backend22 libarmnntfliteparser22 libarmnntfliteparser-dev
 }
@@ -171,7 +174,7 @@ build() {
   need_packages ccache cmake g++ ninja-build pkg-config python3 python3-venv libcli11-dev libfmt-dev \
     libgtest-dev libprotozero-dev libre2-dev libutf8proc-dev libxxhash-dev libzstd-dev \
     libboost-math-dev libflatbuffers-dev libsimdjson-dev opencl-c-headers rapidjson-dev zlib1g-dev \
-    libminizip-dev esbuild node-d3 python3-dev
+    libminizip-dev libpugixml-dev esbuild node-d3 python3-dev
   need_requirements requirements.txt
   local preset=$1
   shift

@@ -19,6 +19,7 @@ ROOT = Path(__file__).resolve().parents[1]
 PEERS_HEADERS = {
     "onnxruntime": ROOT / ".peers/onnxruntime/include/onnxruntime/core/session",
     "ggml": ROOT / ".peers/llama/include",
+    "openvino_program": ROOT / ".peers/wheels/benchmark_app/openvino/include",
     "acl_graph": ROOT / ".peers/debian/trixie-amd64/usr/include/x86_64-linux-gnu",
 }
 HOST_FLAGS = ["-std=c++20", "-fopenmp", f"-I{ROOT}/include", f"-I{ROOT}/src"]

@@ -20,6 +20,8 @@ struct KnownGraphs {
   std::optional<link::LinkTarget> target;
   std::string name;               // Of the file that the user gave.
   std::optional<Graph> executed;  // A recording may hold it without the model's file.
+  const link::Linker* of_own_graphs = nullptr;
+  std::vector<Graph> own_graphs;
 };
 
 // The runtime's own for the format, or else a general one.
@@ -30,7 +32,8 @@ const link::Linker* FindLinker(const Model& model, std::string_view format) {
     for (const link::Linker& linker : runtime->linkers) {
       if (linker.format->name != format) continue;
       if (runtime == own) return &linker;
-      if (linker.is_general && general == nullptr) general = &linker;
+      if ((linker.is_general || linker.from_own_graphs != nullptr) && general == nullptr)
+        general = &linker;
     }
   }
   return general;
@@ -74,6 +77,9 @@ KnownGraphs TakeAttachedGraphs(Model& model) {
     Result<link::LinkTarget> read = ReadAttached(model, file);
     if (!read) {
       model.warnings.push_back("an attached graph was ignored: " + read.error().what);
+    } else if (file.is_executed && read->linker->from_own_graphs != nullptr) {
+      known.of_own_graphs = read->linker;
+      known.own_graphs.push_back(std::move(read->file));
     } else if (file.is_executed) {
       known.executed = std::move(read->file);
     } else if (!known.target) {
@@ -163,6 +169,19 @@ IdVector<ModelId, std::vector<StepId>> StepsInOrderOfExecution(const Profile& pr
   return all;
 }
 
+// The steps that the model's runtime handed to another are linked by that one.
+Status LinkSteps(const link::ModelSteps& subject, KnownGraphs& known) {
+  if (known.of_own_graphs == nullptr) return link::LinkModel(subject, std::move(known.target));
+  std::vector<StepId> kept = subject.steps;
+  std::erase_if(kept, [&](StepId id) {
+    return subject.profile.steps[id].backend == known.of_own_graphs->delegated_backend;
+  });
+  OPLINE_TRY(link::LinkModel({subject.profile, subject.model, kept, subject.inputs},
+                             std::move(known.target)));
+  known.of_own_graphs->from_own_graphs(subject, known.own_graphs);
+  return {};
+}
+
 }  // namespace
 
 Status LinkModels(Profile& profile, const ModelFiles& files, const LoadOptions& options) {
@@ -187,7 +206,7 @@ Status LinkModels(Profile& profile, const ModelFiles& files, const LoadOptions& 
     KnownGraphs& known = graphs[id];
     const std::string format = known.target ? known.target->file.format : "";
     if (known.target) known.target->executed = std::move(known.executed);
-    OPLINE_TRY(link::LinkModel(subject, std::move(known.target)));
+    OPLINE_TRY(LinkSteps(subject, known));
     // A file that was ignored is not the model.
     const auto is_linked = [&](StepId step) {
       return profile.steps[step].kind == StepKind::kLayer;

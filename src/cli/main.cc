@@ -152,7 +152,8 @@ CLI::App* AddRun(CLI::App& app, RunArguments& arguments) {
   CLI::App& verb = *app.add_subcommand("run", "Profile a model file and print the report");
   RunOptions& run = arguments.run;
   AddText(verb, "MODEL", run.setup.model, "",
-          "An ONNX, .ort, .pt2, TFLite, Circle or GGUF file, or a genai or nnpackage folder")
+          "An ONNX, .ort, .pt2, TFLite, Circle, GGUF or OpenVINO IR file, or a genai or nnpackage "
+          "folder")
       ->required();
   AddText(verb, "-o,--output", arguments.output, "FILE", "Keep the recording");
   AddCount(verb, "--runs", run.runs, 1, kMostCount,
@@ -342,7 +343,7 @@ CLI::App* AddDiff(CLI::App& app, DiffArguments& arguments) {
 CLI::App* AddTune(CLI::App& app, TuneArguments& arguments) {
   CLI::App& verb = *app.add_subcommand("tune", "Try remedies on a model, and keep those that gain");
   AddText(verb, "MODEL", arguments.tune.setup.model, "",
-          "An ONNX or .ort file, or with --sweep any model that 'run' takes; it is never changed")
+          "A model that 'run' takes; it is never changed")
       ->required();
   AddText(verb, "-o,--output", arguments.tune.output, "FILE", "Write the improved model");
   AddText(verb, "--sweep", arguments.sweep, "NAME=N,N...",

@@ -1,5 +1,5 @@
 opline_library(driver
-  SOURCES choose_runtime.cc compare_models.cc find_library.cc generation.cc inputs/callable.cc
+  SOURCES choose_runtime.cc compare_models.cc find_library.cc generation.cc rivals.cc inputs/callable.cc
           inputs/decided_shapes.cc inputs/elements.cc inputs/formula.cc
           inputs/inputs.cc inputs/npy.cc inputs/synthetic.cc outputs.cc
           prepared_model.cc roof_for_run.cc run_model.cc runner_process.cc schedule.cc

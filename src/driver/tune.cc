@@ -9,6 +9,7 @@
 #include "collector/output_file.h"
 #include "collector/signals.h"
 #include "driver/outputs.h"
+#include "driver/rivals.h"
 #include "driver/trial.h"
 #include "machine/measure.h"
 
@@ -61,7 +62,7 @@ class Tuner {
         baseline_(baseline),
         best_(std::move(baseline)) {}
 
-  Result<Tuning> Run(OutputFile& output) && {
+  Result<Tuning> Run(std::vector<PreparedModel> rivals, OutputFile& output) && {
     tuning_.model = fs::path(options_.setup.model).filename();
     on_progress_({"loading the model"});
     OPLINE_LET(computed, ComputeOutputs(baseline_));
@@ -75,9 +76,12 @@ class Tuner {
               ? "the model's outputs differ from run to run, so no remedy can be shown to keep them"
               : "the model has no output of numbers, so no remedy can be shown to keep them");
     }
-    for (const ModelEdit& edit : remedies().edits) OPLINE_TRY(TryEdit(edit));
-    OPLINE_TRY(TrySettings());
-    OPLINE_TRY(Confirm());
+    if (baseline_.runtime().run->remedies != nullptr) {
+      for (const ModelEdit& edit : remedies().edits) OPLINE_TRY(TryEdit(edit));
+      OPLINE_TRY(TrySettings());
+      OPLINE_TRY(Confirm());
+    }
+    for (PreparedModel& rival : rivals) OPLINE_TRY(TryRival(rival));
     if (std::ranges::any_of(tuning_.attempts, &Attempt::is_open))
       tuning_.warnings.emplace_back(
           "inconclusive: give more --rounds or a longer --max-time, or use a quieter machine");
@@ -134,7 +138,26 @@ class Tuner {
     return {};
   }
 
-  Status Try(Attempt attempt, PreparedModel candidate) {
+  Status TryRival(PreparedModel& model) {
+    const RuntimeInfo& runtime = model.runtime();
+    Rival rival{
+        {fmt::format("runtime={}", runtime.name), fmt::format("Run it on {}", runtime.title)}};
+    Attempt& attempt = rival.attempt;
+    OPLINE_TRY(Measure(attempt, model));
+    const Verdict verdict = attempt.change.verdict;
+    if (attempt.refusal.empty() && (verdict == Verdict::kFaster || verdict == Verdict::kSlower))
+      rival.deciding = FindDecidingLayers(best_, model, attempt.kept, on_progress_);
+    for (Rival& earlier : tuning_.rivals) {
+      if (earlier.attempt.kept && attempt.kept)
+        (earlier.attempt.change.ratio < attempt.change.ratio ? attempt : earlier.attempt).kept =
+            false;
+    }
+    tuning_.rivals.push_back(std::move(rival));
+    return {};
+  }
+
+  // Against the best so far, if its outputs are the original's.
+  Status Measure(Attempt& attempt, PreparedModel& candidate) {
     on_progress_({attempt.id + ": checking the outputs"});
     const Result<runner::Reply> computed = ComputeOutputs(candidate);
     if (StopSignals::count() > 0) return Error{"interrupted", "", Fault::kInterrupted};
@@ -150,6 +173,11 @@ class Tuner {
           !computed ? computed.error().what
                     : (agreement.difference ? "outputs differ" : "outputs cannot be compared");
     }
+    return {};
+  }
+
+  Status Try(Attempt attempt, PreparedModel candidate) {
+    OPLINE_TRY(Measure(attempt, candidate));
     if (attempt.kept) {
       // A later value of a setting replaces the earlier one.
       const auto kind = [](const Attempt& one) { return one.id.substr(0, one.id.find('=')); };
@@ -207,14 +235,18 @@ class Tuner {
 Result<Tuning> Tune(const TuneOptions& options, const DriverContext& context,
                     const OnProgress& on_progress) {
   OPLINE_LET(baseline, PreparedModel::From(options.setup, context));
-  if (baseline.runtime().run->remedies == nullptr)
+  std::vector<PreparedModel> rivals;
+  if (options.setup.runtime.empty() && options.setup.backend.empty())
+    rivals = PrepareRivals(options.setup, baseline);
+  if (baseline.runtime().run->remedies == nullptr && rivals.empty())
     return NoRemediesFor(baseline.runtime(), context.runtimes);
   OPLINE_LET(output, OutputFile::Create(options.output, OutputFile::Replaces::kAnyFile,
                                         options.setup.InputFiles(context.formats)));
   if (options.output) OPLINE_TRY(CheckWeightsLieBeside(baseline.file, *options.output));
   const StopSignals signals;
   OPLINE_LET(scratch, TempDir::Create());
-  return Tuner(options, std::move(baseline), std::move(scratch), on_progress).Run(output);
+  return Tuner(options, std::move(baseline), std::move(scratch), on_progress)
+      .Run(std::move(rivals), output);
 }
 
 }  // namespace opline

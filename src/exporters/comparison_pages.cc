@@ -255,7 +255,21 @@ Page PageOf(const Tuning& tuning, std::size_t /*top*/) {
                              ? "inconclusive: none was shown, but one may have been missed"
                              : "none was measured"));
   GridBuilder grid;
-  for (const Attempt& attempt : tuning.attempts) {
+  std::vector<Attempt> attempts = tuning.attempts;
+  for (const auto& [attempt, deciding] : tuning.rivals) {
+    attempts.push_back(attempt);
+    if (attempt.kept) {
+      page.header.emplace_back(
+          "Fastest", fmt::format("{}, {:.2f} times as fast as the best on its own runtime",
+                                 attempt.id, 1 / attempt.change.ratio.value_or(1)));
+    }
+    for (const auto& [name, a_ns, b_ns] : deciding) {
+      page.footer.emplace_back("Decided by", fmt::format("{}: {}, {} to {}", attempt.id, name,
+                                                         DurationText(a_ns.value_or(0)),
+                                                         DurationText(b_ns.value_or(0))));
+    }
+  }
+  for (const Attempt& attempt : attempts) {
     grid.Row(0, 0);
     grid.Cell("Tried", Role::kName, attempt.id);
     grid.Cell("Before", Role::kNumber, TimeText(attempt.change.a_ns));

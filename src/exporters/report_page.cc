@@ -57,6 +57,18 @@ std::string WeightsOfPattern(const Report& report, const Row& row) {
   return Join(texts.size() > 1 ? types : texts, ", ");
 }
 
+// "brgconv_avx512 bfloat16", of the row's main step.
+std::string KernelText(const Report& report, const Row& row) {
+  const Step* main = nullptr;
+  for (const StepId id : row.steps) {
+    const Step& step = report.profile.steps[id];
+    if (main == nullptr || main->kind != StepKind::kLayer || link::IsProduct(step.type))
+      main = &step;
+  }
+  if (main == nullptr || !(row.kind || row.blocks) || row.kernel) return "";
+  return main->kernel + (main->kernel.empty() ? "" : " ") + main->precision;
+}
+
 void AddIdentity(const Report& report, const Row& row, GridBuilder& grid) {
   const Graph& graph = report.model.graph;
   const Node* layer = row.kind == StepKind::kLayer ? &graph.nodes[row.layers.front()] : nullptr;
@@ -89,6 +101,7 @@ void AddIdentity(const Report& report, const Row& row, GridBuilder& grid) {
   grid.Cell("Weights", Role::kType,
             is_layer_row ? WeightsText(report.model, *layer)
                          : (row.blocks ? WeightsOfPattern(report, row) : ""));
+  grid.Cell("Runs as", Role::kShape, KernelText(report, row));
   grid.Cell("Backend", Role::kNote,
             row.kind && report.layers_by_backend.size() > 1 ? row.backend : "");
   grid.Cell("Size", Role::kShape, row.kernel ? SizeText(row.launches) : "");

@@ -125,7 +125,8 @@ Dataflow::Dataflow(const Graph& graph)
         consumers[input].push_back(id);
       }
     }
-    if (IsOneOf(node.type, {"Shape", "Size", "SHAPE"})) result = std::min(result, Nature::kShape);
+    if (IsOneOf(node.type, {"Shape", "Size", "SHAPE", "ShapeOf"}))
+      result = std::min(result, Nature::kShape);
     for (const TensorId output : node.outputs) {
       if (output != kNoTensor) nature[output] = result;
     }

@@ -77,6 +77,8 @@ std::optional<DecoderInterface> DecoderInterface::Of(const Graph& graph) {
     const InputRole role = input.is_initializer ? InputRole::kOther : RoleOfInput(input.name);
     if (role == InputRole::kTokens && !decoder.tokens.starts_with("decoder"))
       decoder.tokens = input.name;
+    // A model that keeps its cache as state takes this to reorder it.
+    returns_cache = returns_cache || input.name == "beam_idx";
     if (role != InputRole::kCache) continue;
     if (const auto output = outputs.find(StemOf(input.name)); output != outputs.end())
       decoder.caches[input.name] = output->second;

@@ -51,7 +51,13 @@ std::string_view CommonType(std::string_view type) {
              "SPLIT_V=Split SQR=Mul SQRT=Sqrt SQUARE=Mul SQUEEZE=Squeeze STRIDED_SLICE=Slice "
              "SUB=Sub "
              "SUM=ReduceSum SUM_ROWS=ReduceSum TANH=Tanh TILE=Tile TRANSPOSE=Transpose "
-             "UNPACK=Split",
+             "UNPACK=Split "
+             "Broadcast=Expand Clamp=Clip Concatenation=Concat Convert=Cast Divide=Div "
+             "HSigmoid=HardSigmoid "
+             "HSwish=HardSwish Maximum=Max Minimum=Min Multiply=Mul Negative=Neg PReLU=PRelu "
+             "Power=Pow "
+             "ReLU=Relu Select=Where ShapeOf=Shape SoftMax=Softmax StridedSlice=Slice Subtract=Sub "
+             "VariadicSplit=Split",
              " "))
       names[pair.substr(0, pair.find('='))] = pair.substr(pair.find('=') + 1);
     return names;

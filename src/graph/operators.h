@@ -42,7 +42,8 @@ namespace opline::link {
 
 OperatorKind KindOf(std::string_view type);
 
-// What ONNX calls an operator of TFLite or ggml that it has too. Any other keeps its name.
+// What ONNX calls an operator of TFLite, ggml or OpenVINO that it has too. Any other keeps its
+// name.
 std::string_view CommonType(std::string_view type);
 
 // Convolutions and matrix products.

@@ -41,6 +41,8 @@ struct BackendRules {
   std::string_view (*respell)(std::string_view typed) = nullptr;
   std::string_view automatic{};  // The name for leaving the choice to the runtime.
   bool vary_by_build = false;
+  // One that computes in the file's own types, if the default may take fewer bits.
+  std::string_view exact{};
   // Why only the runtime's own profiler can time a backend, or null if the hook can.
   const char* (*why_no_hook)(std::string_view backend) = nullptr;
 };

@@ -4,6 +4,19 @@
 
 namespace opline::link {
 
+void LetShapesFollowInputs(const ModelSteps& subject) {
+  Profile& profile = subject.profile;
+  RunShapes shapes{.tensors = {{kNoTensor}}};
+  for (const StepId id : subject.steps) shapes.steps.push_back({id, 1});
+  std::map<InputsId, ShapesId> by_inputs;
+  for (Run& run : profile.runs) {
+    if (&profile.models[run.model] != &subject.model || !run.inputs || run.shapes) continue;
+    const auto [entry, is_new] = by_inputs.try_emplace(*run.inputs);
+    if (is_new) entry->second = profile.shapes.Add(shapes);
+    run.shapes = entry->second, run.shape_sizes = run.input_sizes;
+  }
+}
+
 Status LinkModel(const ModelSteps& subject, std::optional<LinkTarget> target) {
   if (target) {
     const Linker& linker = *target->linker;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string_view>
 #include <vector>
 
@@ -32,6 +33,10 @@ struct Linker {
                                 const Graph& executed) = nullptr;
   // It goes by the names in the file, so it serves any runtime that has no linker for the format.
   bool is_general = false;
+  // For a format in which a runtime attaches the graphs that it executes. It is called last, also
+  // for another runtime's model, whose own linker is then not shown the steps of that backend.
+  void (*from_own_graphs)(const ModelSteps& subject, std::span<const Graph> executed) = nullptr;
+  std::string_view delegated_backend{};
 };
 
 // What a model is to be linked to. A model without one keeps the links that its runtime gave.
@@ -41,6 +46,9 @@ struct LinkTarget {
   std::optional<Graph> executed{};
   bool is_attached = false;  // The recording holds it, so a misfit must not make that unreadable.
 };
+
+// For a model whose runs have only their inputs' shapes: lets each run's cost follow from those.
+void LetShapesFollowInputs(const ModelSteps& subject);
 
 // Uses the linker's function that fits what is known, and puts each step's main layer first.
 Status LinkModel(const ModelSteps& subject, std::optional<LinkTarget> target);

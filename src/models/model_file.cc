@@ -32,6 +32,18 @@ Result<std::string> FileWithLayers(const std::string& path, const ModelFormat& f
   return std::string(std::filesystem::path(path) / *inner);
 }
 
+std::map<std::string, std::uint64_t> WeightFilesOf(const std::string& path,
+                                                   const ModelFormat& format,
+                                                   std::string_view bytes) {
+  std::map<std::string, std::uint64_t> files;
+  for (const auto& [location, size] : format.weight_files(bytes)) {
+    std::string_view rest = location;
+    const bool has_stem = RemovePrefix(rest, ModelFormat::kOwnStem);
+    files[(has_stem ? std::filesystem::path(path).stem().string() : "").append(rest)] = size;
+  }
+  return files;
+}
+
 Error WhyNoModel(std::string_view bytes, ModelFormats formats) {
   if (bytes.empty()) return {"it is empty", "export or download the model again"};
   if (bytes.starts_with("version https://git-lfs"))
@@ -71,7 +83,7 @@ std::vector<std::string> FilesOfModel(const std::string& path, ModelFormats form
         std::ranges::copy(FilesOfModel(*inner, {&format->format_inside, 1}), back_inserter(files));
     }
     if (!file || format->weight_files == nullptr) continue;
-    for (const auto& [location, size] : format->weight_files(file->bytes()))
+    for (const auto& [location, size] : WeightFilesOf(path, *format, file->bytes()))
       files.push_back(std::filesystem::path(path).parent_path() / location);
   }
   return files;
@@ -113,7 +125,7 @@ std::map<std::string, Container> ModelFile::ContainerInputs() const {
 Result<std::map<std::string, std::uint64_t>> ModelFile::WeightFiles() const {
   if (format->weight_files == nullptr) return std::map<std::string, std::uint64_t>();
   OPLINE_LET(file, MapFile(path));
-  return format->weight_files(file.bytes());
+  return WeightFilesOf(path, *format, file.bytes());
 }
 
 }  // namespace opline

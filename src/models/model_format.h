@@ -28,6 +28,8 @@ struct Container {
 // A kind of model file. Any number of runtimes may run it or link to it.
 struct ModelFormat {
   enum class Match { kNo, kLikely, kSure };
+  // At the start of a weight file's name, it stands for the model's own without its extension.
+  static constexpr std::string_view kOwnStem{"\0", 1};
 
   std::string_view name;       // As in Graph::format and opline_attach_graph.
   std::string_view title;      // "TFLite"

@@ -62,6 +62,9 @@ struct Step {
   // Of one execution, where the step's own shapes decide that and not its layers'.
   std::optional<Work> work{};
   bool multiplies_integers = false;
+  // Where the runtime says: the code that it chose, and the data type that that computes in.
+  std::string kernel{};
+  std::string precision{};
   std::optional<std::string> module{};  // Its parts joined by "/", where no name tells it.
   bool names_its_row = false;           // Its name says more than its main layer's.
   // Its module, with a star for the number of each repeated block, and those numbers.

@@ -179,13 +179,14 @@ struct Step {
   std::optional<std::uint64_t> calls;
   std::optional<Time> median;
   std::optional<Work> work;
+  std::string kernel, precision;
   static void Fields(auto& self, auto field) {
     field(1, self.model), field(2, self.name), field(3, self.type), field(4, self.backend);
     field(5, self.launch_only), field(6, self.waits), field(7, self.stand_in), field(8, self.parent);
     field(9, self.order), field(10, self.inputs), field(11, self.outputs), field(12, self.kind);
     field(13, self.is_inferred), field(14, self.layers), field(15, self.module);
     field(16, self.names_its_row), field(17, self.calls), field(18, self.median);
-    field(19, self.work);
+    field(19, self.work), field(20, self.kernel), field(21, self.precision);
   }
 };
 

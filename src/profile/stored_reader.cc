@@ -318,6 +318,8 @@ class Restoring {
             .link = from.is_inferred ? Link::kInferred : Link::kExact,
             .layers = Within<NodeId>(from.layers, layers),
             .work = from.work ? std::optional(WorkOf(*from.work)) : std::nullopt,
+            .kernel = from.kernel,
+            .precision = from.precision,
             .module = from.module,
             .names_its_row = from.names_its_row,
             .calls = from.calls,

@@ -144,7 +144,9 @@ struct Storing {
             .names_its_row = step.names_its_row,
             .calls = step.calls,
             .median = Of(step.median),
-            .work = Of(step.work)};
+            .work = Of(step.work),
+            .kernel = step.kernel,
+            .precision = step.precision};
   }
   static stored::Scope Of(const Scope& scope) { return {Of(scope.parent), Of(scope.name)}; }
   static stored::Counter Of(const Counter& counter) {

@@ -66,4 +66,4 @@ def test_a_provider_may_write_its_compiled_model(python, path):
         os.remove("model_ctx.onnx")
     """
     result = python(chain("a", "b", shape=(1, 3, 32, 32)).save(path), body, **wheel("openvino"))
-    assert [(row["backend"], row["calls"]) for row in result["rows"]] == [("OpenVINO", 4)]
+    assert {(row["backend"], row["calls"]) for row in result["rows"]} == {("OpenVINO", 4)}

@@ -9,11 +9,11 @@ from xml.etree import ElementTree
 import foreign
 import pytest
 from builder import Net, residual_cnn
-from harness import ROOT, members, refused, report, row_named
+from harness import members, refused, report, row_named
+from openvino_host import WHEEL
 
 pytestmark = pytest.mark.asan
 
-WHEEL = ROOT / ".peers/wheels/benchmark_app"
 COUNTERS = "benchmark_average_counters_report.csv"
 
 

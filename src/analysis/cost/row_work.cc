@@ -58,6 +58,16 @@ bool RowWork::InIntegers(const Row& row) const {
   });
 }
 
+// Then its tensors are not stored as the model says, and its peak is not that of their type.
+bool RowWork::RunsInOtherType(const Row& row) const {
+  const Graph& graph = model_.graph;
+  const std::string& own = graph.tensors[graph.nodes[row.layers.front()].Output(0)].type.data_type;
+  return std::ranges::any_of(row.steps, [&](StepId id) {
+    const std::string& precision = profile_.steps[id].precision;
+    return Contains(precision, "float") && precision != own;
+  });
+}
+
 // A loop or a branch computes nothing itself, as long as its body's steps have rows of their own.
 bool RowWork::OnlyControls(const Row& row) const {
   const std::string& type = model_.graph.nodes[row.layers.front()].type;
@@ -74,6 +84,7 @@ Work RowWork::Of(std::size_t row, const LayerCosts& costs, const BytesOfStep& by
 Work RowWork::OfLayers(std::size_t position, const LayerCosts& costs) const {
   const Row& row = rows_[position];
   Work work{Arithmetic(), costs.TrafficOf(row.layers, InIntegers(row))};
+  if (RunsInOtherType(row)) work.traffic.reset();
   for (const NodeId layer : own_layers_[position]) {
     const bool leads = layer == row.layers.front();
     // Fused, these say only how the numbers are stored.

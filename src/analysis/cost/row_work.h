@@ -36,6 +36,7 @@ class RowWork {
   bool InIntegers(const Row& row) const;
 
  private:
+  bool RunsInOtherType(const Row& row) const;
   bool OnlyControls(const Row& row) const;
   Work OfLayers(std::size_t position, const LayerCosts& costs) const;
   Work OfInserted(const Row& row, const LayerCosts& costs, const BytesOfStep& bytes_of) const;

@@ -27,12 +27,25 @@ struct Attempt {
   bool kept = false;
 };
 
+// Another runtime, against the best that was found on the model's own.
+struct Rival {
+  struct Layer {
+    std::string name;
+    std::optional<double> a_ns;
+    std::optional<double> b_ns;
+  };
+
+  Attempt attempt;
+  std::vector<Layer> deciding{};  // Those that move the run furthest in the way that it went.
+};
+
 struct Tuning {
   std::string model;
   int threads = 0;  // Of the baseline.
   std::vector<Attempt> attempts;
   // All that was kept against the baseline, measured anew so that luck in choosing does not count.
   std::optional<Change> overall;
+  std::vector<Rival> rivals;  // At most the fastest is `kept`.
   std::optional<std::string> written;
   std::vector<std::string> warnings;
 };

@@ -156,7 +156,7 @@ std::string JsonOf(const Tuning& tuning, std::size_t /*top*/) {
     json.Field("model", tuning.model);
     if (tuning.overall) json.Key("gain").Object([&] { ChangeFields(*tuning.overall, json); });
     if (!tuning.overall) json.Field("gain", std::nullopt);
-    json.Key("attempts").Objects(tuning.attempts, [&](const Attempt& attempt) {
+    const auto fields = [&](const Attempt& attempt) {
       json.Field("id", attempt.id);
       json.Field("remedy", attempt.remedy);
       json.Field("kept", attempt.kept);
@@ -164,6 +164,15 @@ std::string JsonOf(const Tuning& tuning, std::size_t /*top*/) {
       json.Field("output_difference", attempt.output_difference);
       ChangeFields(attempt.change, json);
       json.KnownText("verdict", attempt.refusal.empty() ? VerdictName(attempt.change.verdict) : "");
+    };
+    json.Key("attempts").Objects(tuning.attempts, fields);
+    json.Key("runtimes").Objects(tuning.rivals, [&](const Rival& rival) {
+      fields(rival.attempt);
+      json.Key("deciding").Objects(rival.deciding, [&](const Rival::Layer& layer) {
+        json.Field("name", layer.name);
+        json.Field("a_ns", std::llround(layer.a_ns.value_or(0)));
+        json.Field("b_ns", std::llround(layer.b_ns.value_or(0)));
+      });
     });
     json.Field("written", tuning.written);
     json.Field("warnings", tuning.warnings);

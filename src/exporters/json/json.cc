@@ -327,7 +327,11 @@ class ReportWriter {
     });
     json_.Key("steps").Objects(row.steps, [&](StepId id) {
       json_.Field("name", report_.profile.steps[id].name);
-      json_.KnownText("type", report_.profile.steps[id].type);
+      const Step& step = report_.profile.steps[id];
+      json_.KnownText("type", step.type);
+      if (step.precision.empty()) return;
+      json_.KnownText("kernel", step.kernel);
+      json_.Field("precision", step.precision);
     });
     json_.Field("serves", row.serves);
     if (row.subtree) json_.Field("parent", row.subtree->parent);

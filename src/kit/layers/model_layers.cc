@@ -89,6 +89,8 @@ ModelLayers ModelLayers::OfBytes(std::string_view model) {
   return layers;
 }
 
+const char* const ModelLayers::kFormat = runner::kLayersFormat;
+
 void ModelLayers::AttachTo(opline_id model) const {
   if (encoded.empty()) return;
   opline_attach_graph(model, OPLINE_GRAPH_ORIGINAL, runner::kLayersFormat, encoded.data(),

@@ -30,6 +30,7 @@ struct ModelLayers {
   static ModelLayers AsRun(std::string_view model, const SeenRun& seen);
 
   void AttachTo(opline_id model) const;
+  static const char* const kFormat;  // Of `encoded`.
 
   std::string name = "model";
   std::string encoded{};

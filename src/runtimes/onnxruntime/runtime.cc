@@ -45,6 +45,7 @@ constexpr RunSupport kRun{
                 .how_to_install = "'pip install onnxruntime'",
                 .claims_other_names = true},
     .backends = {.respell = RespellBackend, .vary_by_build = true, .why_no_hook = WhyNoHook},
+    .other_hooks = "openvino",
     .loads_operator_libraries = true,
     .generates = true,
     .self_check = &kSelfCheck,

@@ -14,9 +14,9 @@
 namespace opline::openvino {
 namespace {
 
-class OnnxLinker {
+class CountersLinker {
  public:
-  OnnxLinker(const link::ModelSteps& subject, Graph file)
+  CountersLinker(const link::ModelSteps& subject, Graph file)
       : subject_(subject),
         own_(subject.model.graph),
         file_(std::move(file)),
@@ -47,7 +47,7 @@ class OnnxLinker {
     if (!has_unmapped_step_) AbsorbPatterns();
     ListRemoved();
     subject_.model.graph = std::move(file_);
-    onnx::InferTypes(subject_.model.graph);
+    if (subject_.model.graph.format == onnx::kFormat.name) onnx::InferTypes(subject_.model.graph);
   }
 
  private:
@@ -207,8 +207,8 @@ class OnnxLinker {
 
 }  // namespace
 
-Status LinkToOnnx(const link::ModelSteps& subject, Graph file) {
-  OnnxLinker(subject, std::move(file)).Link();
+Status LinkCounters(const link::ModelSteps& subject, Graph file) {
+  CountersLinker(subject, std::move(file)).Link();
   return {};
 }
 

@@ -8,8 +8,7 @@ namespace opline::openvino {
 // A model has this property if its layers are not in their order of execution.
 inline constexpr const char* kOrderKey = "rows_sorted";
 
-Status LinkToOnnx(const link::ModelSteps& subject, Graph file);
-
-inline constexpr link::Linker kLinker{.format = &onnx::kFormat, .from_own_layers = LinkToOnnx};
+// For the counters of benchmark_app, which have only the layers' names and order.
+Status LinkCounters(const link::ModelSteps& subject, Graph file);
 
 }  // namespace opline::openvino

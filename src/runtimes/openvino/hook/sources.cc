@@ -1,0 +1,121 @@
+#include "runtimes/openvino/hook/sources.h"
+
+#include <algorithm>
+#include <deque>
+#include <filesystem>
+
+#include "base/files.h"
+#include "base/strings.h"
+#include "kit/hook/run.h"
+#include "kit/layers/model_layers.h"
+#include "models/onnx/bytes/skeleton.h"
+#include "runtimes/openvino/abi/names.h"
+
+namespace opline::openvino {
+namespace {
+
+using hook::Next;
+using hook::Word;
+using SourcePointer = std::shared_ptr<const Source>;
+using Compiled = std::array<Shared, 2>;  // An ov::CompiledModel.
+
+struct Sources {
+  std::deque<std::pair<std::string, std::string>>
+      paths;  // Of the last models read, by their names.
+  std::vector<SourcePointer> compiling;
+};
+
+constinit thread_local const SourcePointer* g_compiling = nullptr;
+
+// `model` may be null. An IR is taken from that, as the program may have reshaped it.
+Source SourceOf(const std::string& path, const void* model, const Api& api) {
+  Source source;
+  if (!path.empty()) source.name = std::filesystem::path(path).filename();
+  // A pipe has been read to its end, and opening it again would block.
+  std::error_code ignored;
+  const Result<Mapping> file =
+      std::filesystem::is_regular_file(path, ignored) ? MapFile(path) : Error{};
+  const std::string_view bytes = file ? file->bytes() : "";
+  if (path.ends_with(".xml")) {
+    if (model == nullptr) return {source.name, kIrFormat, std::string(bytes)};
+  } else if (std::string layers = hook::ModelLayers::OfBytes(bytes).encoded; !layers.empty()) {
+    return {source.name, hook::ModelLayers::kFormat, std::move(layers)};
+  } else if (Result<std::string> skeleton =
+                 onnx::Resembles(bytes) ? onnx::Skeleton(bytes) : Error{}) {
+    return {source.name, "onnx", std::move(*skeleton)};
+  }
+  return {source.name, kIrFormat, model != nullptr ? api.XmlOfModel(model) : ""};
+}
+
+class [[nodiscard]] Compilation {
+ public:
+  explicit Compilation(Source source) : source_(std::make_shared<Source>(std::move(source))) {
+    hook::Shared<Sources>()->compiling.push_back(source_);
+  }
+  Compilation(const Compilation&) = delete;
+  ~Compilation() { std::erase(hook::Shared<Sources>()->compiling, source_); }
+
+ private:
+  SourcePointer source_;
+  hook::Assigned<const SourcePointer*> on_this_thread_{g_compiling, &source_};
+};
+
+Shared ReadFile(Next<Shared(Word, Word, Word, Word)> next, Word core, Word path, Word weights,
+                Word settings) {
+  constexpr std::size_t kMostPaths = 64;
+  Shared model = next(core, path, weights, settings);
+  std::pair entry(next.helper<Api>()->NameOf(model.get()), std::string(CharactersOf(path)));
+  const hook::Shared<Sources> sources;
+  sources->paths.push_front(std::move(entry));
+  if (sources->paths.size() > kMostPaths) sources->paths.pop_back();
+  return model;
+}
+
+std::string PathOfModel(const std::string& name) {
+  const hook::Shared<Sources> sources;
+  const auto found = std::ranges::find(sources->paths, name, [](auto& one) { return one.first; });
+  return found != sources->paths.end() ? found->second : "";
+}
+
+// One overload calls another.
+Compiled CompileFile(Next<Compiled(Word, Word, Word, Word)> next, Word core, Word path, Word device,
+                     Word settings) {
+  if (g_compiling != nullptr) return next(core, path, device, settings);
+  const Compilation compilation(SourceOf(CharactersOf(path), nullptr, *next.helper<Api>()));
+  return next(core, path, device, settings);
+}
+
+Compiled CompileModel(Next<Compiled(Word, const Shared*, Word, Word)> next, Word core,
+                      const Shared* model, Word device, Word settings) {
+  if (g_compiling != nullptr || *model == nullptr) return next(core, model, device, settings);
+  const Api& api = *next.helper<Api>();
+  const Compilation compilation(SourceOf(PathOfModel(api.NameOf(model->get())), model->get(), api));
+  return next(core, model, device, settings);
+}
+
+}  // namespace
+
+void WrapSources(hook::Redirects& redirects, const hook::Library& library, Api* api) {
+  constexpr std::size_t kMostOverloads = 16;
+  for (const hook::Library::Symbol& symbol : library.exports()) {
+    const std::string_view name = library.NameOf(symbol);
+    // These take the model's bytes, or a path of wide characters.
+    if (Contains(name, "6Tensor") || Contains(name, "char_traitsIwE")) continue;
+    if (name.starts_with("_ZNK2ov4Core10read_modelE")) {
+      redirects.Add<ReadFile, kMostOverloads>(name, api);
+    } else if (name.starts_with("_ZN2ov4Core13compile_modelERKSt10shared_ptr")) {
+      redirects.Add<CompileModel, kMostOverloads>(name, api);
+    } else if (name.starts_with("_ZN2ov4Core13compile_modelE")) {
+      redirects.Add<CompileFile, kMostOverloads>(name, api);
+    }
+  }
+}
+
+// The device AUTO compiles on threads of its own.
+SourcePointer SourceBeingCompiled() {
+  if (g_compiling != nullptr) return *g_compiling;
+  const hook::Shared<Sources> sources;
+  return sources->compiling.size() == 1 ? sources->compiling.front() : nullptr;
+}
+
+}  // namespace opline::openvino
