@@ -76,7 +76,8 @@ KnownGraphs TakeAttachedGraphs(Model& model) {
       model.warnings.push_back("an attached graph was ignored: " + read.error().what);
     } else if (file.is_executed) {
       known.executed = std::move(read->file);
-    } else if (!known.target) {
+    } else if (!known.target || file.format == runner::kLayersFormat) {
+      // A hook attaches its layers again when it has seen their shapes change.
       known.target = std::move(*read);
       known.target->is_attached = true;
     }

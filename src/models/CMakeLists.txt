@@ -4,10 +4,10 @@ opline_library(onnx_bytes
           onnx/bytes/ort_format.cc onnx/bytes/unique_names.cc onnx/bytes/without_weights.cc
   USES opline_base)
 opline_library(tflite_reader
-  SOURCES tflite/edits.cc tflite/open_shapes.cc tflite/reader.cc tflite/schema.cc
+  SOURCES tflite/edits.cc tflite/open_shapes.cc tflite/reader.cc tflite/schema.cc tflite/signatures.cc
   USES opline_base)
 opline_library(models
   SOURCES genai/config.cc model_file.cc nnpackage/manifest.cc onnx/containers.cc onnx/declared_shapes.cc onnx/facts.cc
           onnx/modules.cc onnx/reader.cc onnx/shapes.cc onnx/type_rules.cc onnx/values.cc onnx/varying_shapes.cc
-          pt2/reader.cc pt2/zip.cc tflite/facts.cc tflite/signatures.cc
+          pt2/reader.cc pt2/zip.cc tflite/facts.cc tflite/modules.cc
   USES opline_graph opline_onnx_bytes opline_tflite_reader fmt::fmt ${MINIZIP_LIBRARY} ZLIB::ZLIB)

@@ -2,11 +2,14 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <map>
 #include <utility>
 
 #include "base/files.h"
 #include "kit/runner/protocol.h"
 #include "models/tflite/reader.h"
+#include "models/tflite/schema.h"
+#include "models/tflite/signatures.h"
 #include "profile/stored.h"
 
 namespace opline::hook {
@@ -32,8 +35,9 @@ void ApplySeen(Graph& graph, const Graph& open, const SeenRun& seen) {
     marks_stand_ins = marks_stand_ins || shape != open.tensors[id].type.shape;
     if (id == kNoTensor || graph.tensors[id].subgraph != entry) continue;
     const auto actual = position < seen.shapes.size() ? seen.shapes[position] : std::nullopt;
+    const bool was_seen = actual || seen.of_several_ranks.contains(position);
     ++position;
-    if (!actual || !told.contains(id) || graph.tensors[id].is_initializer) continue;
+    if (!was_seen || !told.contains(id) || graph.tensors[id].is_initializer) continue;
     settled.insert(id);
     if (std::exchange(shape, actual) != actual) changed.insert(id);
   }
@@ -60,22 +64,70 @@ void ApplySeen(Graph& graph, const Graph& open, const SeenRun& seen) {
   }
 }
 
-}  // namespace
-
-ModelLayers ModelLayers::AsRun(std::string_view model, const SeenRun& seen) {
-  Result<Graph> graph = tflite::ReadGraph(model, tflite::OpenExtents::kAsStored);
-  const Result<Graph> open = tflite::ReadGraph(model);
-  if (!graph || !open || seen.subgraph >= graph->subgraphs.size()) return {};
-  ApplySeen(*graph, *open, seen);
-  return {.encoded = EncodeGraph(*graph)};
+// A pipe has been read to its end by the runtime, and opening it again would block.
+Mapping MapIfRegular(const std::string& path) {
+  std::error_code ignored;
+  Result<Mapping> file = std::filesystem::is_regular_file(path, ignored) ? MapFile(path) : Error{};
+  return file ? std::move(*file) : Mapping();
 }
 
+}  // namespace
+
+struct ModelGraph::Content {
+  Graph stored;
+  Graph open;
+  std::vector<Signature> signatures;
+};
+
+ModelGraph::ModelGraph(std::string_view model) {
+  Result<Graph> stored = tflite::ReadGraph(model, tflite::OpenExtents::kAsStored);
+  Result<Graph> open = tflite::ReadGraph(model);
+  if (!stored || !open) return;
+  content_ = std::make_shared<Content>(
+      Content{std::move(*stored), std::move(*open), tflite::ReadSignatures(model)});
+}
+
+ModelGraph ModelGraph::OfFile(const std::string& path) {
+  return ModelGraph(MapIfRegular(path).bytes());
+}
+
+std::size_t ModelGraph::subgraph_count() const {
+  return content_ ? content_->stored.subgraphs.size() : 1;
+}
+
+std::vector<ModelGraph::Input> ModelGraph::InputsOf(std::uint32_t subgraph) const {
+  std::vector<Input> inputs;
+  if (!content_ || subgraph >= subgraph_count()) return inputs;
+  const Graph& graph = content_->stored;
+  std::map<TensorId, std::size_t> positions;
+  for (const TensorId id : graph.tensors.ids()) {
+    if (id != kNoTensor && graph.tensors[id].subgraph == SubgraphId{subgraph})
+      positions.emplace(id, positions.size());
+  }
+  for (const TensorId id : graph.subgraphs[SubgraphId{subgraph}].inputs) {
+    if (positions.contains(id)) inputs.push_back({graph.tensors[id].name, positions[id]});
+  }
+  return inputs;
+}
+
+std::string ModelGraph::SignatureAmongSeveral(std::uint32_t subgraph) const {
+  if (!content_ || content_->signatures.size() < 2) return "";
+  const auto found =
+      std::ranges::find(content_->signatures, SubgraphId{subgraph}, &Signature::subgraph);
+  return found == content_->signatures.end() ? "" : found->name;
+}
+
+ModelLayers ModelGraph::AsRun(const SeenRun& seen) const {
+  if (!content_ || seen.subgraph >= subgraph_count()) return {};
+  Graph graph = content_->stored;
+  ApplySeen(graph, content_->open, seen);
+  return {.encoded = EncodeGraph(graph)};
+}
+
+std::string OperatorName(std::int64_t code) { return tflite::OperatorName(code); }
+
 ModelLayers ModelLayers::OfFile(const std::string& path) {
-  // A pipe has been read to its end by the runtime, and opening it again would block.
-  std::error_code ignored;
-  const Result<Mapping> file =
-      std::filesystem::is_regular_file(path, ignored) ? MapFile(path) : Error{};
-  ModelLayers layers = OfBytes(file ? file->bytes() : "");
+  ModelLayers layers = OfBytes(MapIfRegular(path).bytes());
   layers.name = std::filesystem::path(path).filename();
   return layers;
 }

@@ -4,6 +4,7 @@
 #include "graph/accesses.h"
 #include "graph/arithmetic.h"
 #include "models/tflite/composites.h"
+#include "models/tflite/modules.h"
 
 namespace opline::tflite {
 namespace {
@@ -158,6 +159,7 @@ void DeclareFacts(Graph& graph) {
     for (Attribute& attribute : layer.attributes) attribute.is_setting = true;
   }
   DeclareComposites(graph);
+  DeclareModules(graph);
 }
 
 }  // namespace opline::tflite

@@ -12,6 +12,7 @@ namespace {
 constexpr std::array<std::string_view, 2> kAliases = {"LiteRT", "TFLite"};
 constexpr std::array kImporters = {kTfLiteBenchmarkImporter};
 constexpr std::array kLinkers = {kLinker};
+constexpr HookInfo kHook{.name = "litert", .title = "LiteRT"};
 
 std::string_view RespellBackend(std::string_view typed) {
   return IsOneOf(typed, {"none", "builtin"}) ? "cpu" : typed;
@@ -26,7 +27,7 @@ constexpr RunSupport kRun{.formats = kFormats,
                           .runs_any_signature = true};
 
 using enum BackendClass;
-// XNNPACK rounds each time down to whole microseconds.
+// In a log, XNNPACK has rounded each time down to whole microseconds.
 constexpr std::array kBackends = {KnownBackend{"CPU", {kReference}},
                                   KnownBackend{"XNNPACK", {kCpu, std::chrono::microseconds(1)}},
                                   KnownBackend{"TfLiteGpuDelegate", {kDevice}},
@@ -43,6 +44,7 @@ extern constexpr RuntimeInfo kRuntimeInfo{.name = "litert",
                                           .linkers = kLinkers,
                                           .backends = kBackends,
                                           .resolve = DeclareWorkDoneOnce,
+                                          .hook = &kHook,
                                           .run = &kRun};
 
 }  // namespace opline::litert

@@ -2,7 +2,7 @@
 
 namespace opline::litert {
 
-// A property of the model: the subgraph that the runner ran, if that is not the first.
+// A property of the model: the subgraph that its runs begin in, if that is not the first.
 inline constexpr const char* kSubgraphProperty = "subgraph";
 
 }  // namespace opline::litert

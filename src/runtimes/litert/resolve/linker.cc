@@ -73,7 +73,7 @@ class TfLiteLinker {
     out_of_order_.insert(layer.subgraph);
     step.link = Link::kInferred;
     if (const std::optional<NodeId> inlined = FindInlined(layer)) return {{*inlined}};
-    // Our runner has attached the very file that it loaded.
+    // Our hook has attached the very file that was loaded.
     return {{}, subject_.model.runtime != "LiteRT"};
   }
 

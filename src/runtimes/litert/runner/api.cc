@@ -1,28 +1,8 @@
 #include "runtimes/litert/runner/api.h"
 
-#include "kit/hook/library.h"
 #include "kit/runner/shared_library.h"
 
 namespace opline::litert {
-
-namespace {
-
-// Its profiler reads the process's memory use several times in a run, partly from /proc. That takes
-// longer than a small model does, and we have no use for it.
-void StopMemoryReadings(const void* in_library) {
-  const auto no_usage = +[](int, void*) { return -1; };
-  const auto no_heap = +[] { return std::array<int, 10>{}; };
-  const auto no_large_heap = +[] { return std::array<std::size_t, 10>{}; };
-  const std::optional<hook::Library> library = hook::Library::At(in_library);
-  if (!library) return;
-  library->ForEachImport([&](void** slot, std::string_view name) {
-    if (name == "getrusage") library->Write(slot, reinterpret_cast<void*>(no_usage));
-    if (name == "mallinfo") library->Write(slot, reinterpret_cast<void*>(no_heap));
-    if (name == "mallinfo2") library->Write(slot, reinterpret_cast<void*>(no_large_heap));
-  });
-}
-
-}  // namespace
 
 Result<Api> Api::Load(const std::string& path) {
   OPLINE_LET(library, runner::SharedLibrary::Open(path));
@@ -57,11 +37,6 @@ Result<Api> Api::Load(const std::string& path) {
   library.Need("LiteRtUnlockTensorBuffer", api.UnlockTensorBuffer);
   library.Need("LiteRtDestroyTensorBuffer", api.DestroyTensorBuffer);
   library.Need("LiteRtRunCompiledModel", api.RunCompiledModel);
-  library.Need("LiteRtCompiledModelGetProfiler", api.CompiledModelGetProfiler);
-  library.Need("LiteRtStartProfiler", api.StartProfiler);
-  library.Need("LiteRtStopProfiler", api.StopProfiler);
-  library.Need("LiteRtGetNumProfilerEvents", api.GetNumProfilerEvents);
-  library.Need("LiteRtGetProfilerEvents", api.GetProfilerEvents);
   library.Need("LiteRtCreateModelFromBuffer", api.CreateModelFromBuffer);
   library.Need("LiteRtGetTensorIndex", api.GetTensorIndex);
   library.Need("LiteRtGetCompiledModelInputBufferRequirements",
@@ -76,10 +51,7 @@ Result<Api> Api::Load(const std::string& path) {
   // Before this function came, several of the others took other arguments.
   void (*of_recent_versions)() = nullptr;
   library.Need("LiteRtCreateModelFromFd", of_recent_versions);
-  if (library.missing().empty()) {
-    StopMemoryReadings(reinterpret_cast<const void*>(api.RunCompiledModel));
-    return api;
-  }
+  if (library.missing().empty()) return api;
   return Error{"'" + path + "' is no LiteRT that opline can drive: it lacks " + library.missing(),
                "pip install --upgrade ai-edge-litert", Fault::kRuntime};
 }

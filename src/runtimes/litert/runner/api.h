@@ -25,19 +25,6 @@ struct RankedType {
   Layout layout;
 };
 
-struct Event {
-  enum Type : int { kPlain = 1, kOperator = 2, kDelegatesOperator = 8 };
-
-  const char* tag;
-  int type;
-  std::uint64_t start_us;  // By CLOCK_MONOTONIC. A delegate's operation has none.
-  std::uint64_t elapsed_us;
-  std::array<std::size_t, 6> memory;
-  std::uint64_t index;
-  std::uint64_t subgraph;
-  int source;
-};
-
 inline Status Checked(Code code) {
   if (code == 0) return {};
   return Error{"status " + std::to_string(code), "", Fault::kRuntime};
@@ -90,11 +77,6 @@ struct Api {
   void (*DestroyTensorBuffer)(Handle buffer);
   Code (*RunCompiledModel)(Handle compiled, std::size_t signature, std::size_t input_count,
                            Handle* inputs, std::size_t output_count, Handle* outputs);
-  Code (*CompiledModelGetProfiler)(Handle compiled, Handle* profiler);
-  Code (*StartProfiler)(Handle profiler);
-  Code (*StopProfiler)(Handle profiler);
-  Code (*GetNumProfilerEvents)(Handle profiler, int* count);
-  Code (*GetProfilerEvents)(Handle profiler, int count, Event* events);
   Code (*CreateAccelerator)(Handle* accelerator);
   Code (*SetAcceleratorGetName)(Handle accelerator, Code (*get)(Handle, const char** name));
   Code (*SetAcceleratorGetHardwareSupport)(Handle accelerator, Code (*get)(Handle, int* kinds));

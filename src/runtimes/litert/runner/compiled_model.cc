@@ -6,7 +6,9 @@
 #include <algorithm>
 #include <cstring>
 
+#include "kit/hook/stray_steps.h"
 #include "models/tflite/edits.h"
+#include "runtimes/litert/hook/run.h"
 
 namespace opline::litert {
 namespace {
@@ -66,12 +68,13 @@ class CapturedLog {
 // same, as only XNNPACK drops what nothing reads. Some are known only after a run.
 Result<std::unique_ptr<CompiledModel>> CompiledModel::Create(const Api& api,
                                                              const runner::LoadRequest& request,
-                                                             bool profiles) {
+                                                             const Source& source) {
+  const hook::KnownCall call;
   for (Positions unbound;;) {
     const CapturedLog log;
-    auto model = std::make_unique<CompiledModel>(api);
+    auto model = std::make_unique<CompiledModel>(api, source, request.subgraph);
     Status ready = model->Open(request, unbound);
-    if (ready) ready = model->Compile(request, profiles);
+    if (ready) ready = model->Compile(request);
     if (!ready)
       return log.Explain("load the model", ready.error(),
                          "check that it loads in this version without opline");
@@ -118,14 +121,33 @@ Status CompiledModel::Open(const runner::LoadRequest& request, const Positions& 
   return FindSignature(request.subgraph);
 }
 
-Status CompiledModel::Compile(const runner::LoadRequest& request, bool profiles) {
-  OPLINE_TRY(live_.Watch(environment_, static_cast<int>(request.subgraph)));
+// XNNPACK shows the interpreter to the hook only if it takes an operator.
+Status CompiledModel::AddOnlooker() {
+  static constinit const Api* api = nullptr;  // The accelerator's functions get no data of ours.
+  api = &api_;
+  const auto name = [](Handle, const char** text) { return *text = "opline", 0; };
+  const auto hardware = [](Handle, int* kinds) { return *kinds = kCpuAccelerator, 0; };
+  const auto create = [](Handle, Handle, Handle, Handle, Handle* wrapper) {
+    const auto keep = [](void*) {};
+    return api->WrapDelegate(Interpreter::Onlooker(), keep, wrapper);
+  };
+  Handle accelerator = nullptr;
+  OPLINE_TRY(Checked(api_.CreateAccelerator(&accelerator)));
+  OPLINE_TRY(Checked(api_.SetAcceleratorGetName(accelerator, name)));
+  OPLINE_TRY(Checked(api_.SetAcceleratorGetHardwareSupport(accelerator, hardware)));
+  OPLINE_TRY(Checked(api_.SetDelegateFunction(accelerator, create)));
+  return Checked(api_.RegisterAccelerator(environment_, accelerator, nullptr, [](void*) {}));
+}
+
+Status CompiledModel::Compile(const runner::LoadRequest& request) {
+  OPLINE_TRY(AddOnlooker());
   Handle options = nullptr;
   OPLINE_TRY(Checked(api_.CreateOptions(&options)));
   OPLINE_TRY(Checked(api_.SetOptionsHardwareAccelerators(options, kCpuAccelerator)));
   const std::string cpu = "num_threads = " + std::to_string(std::max(request.threads, 1)) +
                           (request.backend == "CPU" ? "\nkernel_mode = \"builtin\"\n" : "\n");
-  const std::string runtime = profiles ? "enable_profiling = true\n" : "enable_profiling = false\n";
+  // Given any options of the runtime's, LiteRT inlines composites.
+  const std::string runtime = "enable_profiling = false\n";
   // The processor's options have had two names.
   for (const auto& [id, text] :
        {std::pair{"cpu_options", cpu}, {"xnnpack", cpu}, {"runtime_options_string", runtime}}) {
@@ -133,9 +155,11 @@ Status CompiledModel::Compile(const runner::LoadRequest& request, bool profiles)
     OPLINE_TRY(Checked(api_.CreateOpaqueOptions(id, strdup(text.c_str()), std::free, &opaque)));
     OPLINE_TRY(Checked(api_.AddOpaqueOptions(options, opaque)));
   }
+  const Interpreter::Loading loading(session_.interpreter());
   OPLINE_TRY(Checked(api_.CreateCompiledModel(environment_, model_, options, &compiled_)));
-  OPLINE_TRY(live_.Check());
-  return profiles ? Checked(api_.CompiledModelGetProfiler(compiled_, &profiler_)) : Status();
+  if (session_.interpreter().is_known()) return {};
+  return Error{"its interpreter is not laid out as opline expects",
+               "pip install 'ai-edge-litert==2.4.*'", Fault::kRuntime};
 }
 
 Status CompiledModel::FindSignature(std::uint32_t subgraph) {
@@ -263,25 +287,22 @@ Status CompiledModel::Run() {
                "check that it runs in this version of LiteRT without opline", Fault::kRuntime};
 }
 
+Status CompiledModel::RunHooked() {
+  litert::Run run(session_, position_);
+  Status status = Run();
+  if (status) run.Succeed();
+  return status;
+}
+
 std::vector<runner::Input> CompiledModel::ReadOutputs() const {
   std::vector<runner::Input> outputs;
   for (const std::int32_t position : results_) {
     const LiveTensor& tensor = tensors()[position];
-    outputs.push_back({.shape = tensor.shape().value_or(Shape())});
+    outputs.push_back({.shape = ShapeOf(tensor).value_or(Shape())});
     const char* data = bound_.contains(position) ? bound_.at(position) : tensor.data;
     if (data != nullptr) outputs.back().data.assign(data, tensor.bytes);
   }
   return outputs;
-}
-
-std::span<const Event> CompiledModel::TakeEvents() {
-  int count = 0;
-  api_.StopProfiler(profiler_);
-  api_.GetNumProfilerEvents(profiler_, &count);
-  // With room to spare, so that events that have grown are found out without harm.
-  events_.resize(2 * static_cast<std::size_t>(count));
-  if (api_.GetProfilerEvents(profiler_, count, events_.data()) != 0) return {};
-  return std::span(events_).first(count);
 }
 
 }  // namespace opline::litert
