@@ -4,4 +4,5 @@
 void opline::hook::Attach(const Library& library) {
   opencv::AttachDnn(library);
   opencv::AttachParallelFor(library);
+  opencv::AttachWheel(library);
 }

@@ -9,24 +9,6 @@
 namespace opline::opencv {
 namespace {
 
-// Its name is "onnx_node!NODE" or, for a node without one, "onnx_node_output_0!TENSOR". Each of the
-// graph's outputs gets an Identity of its own name.
-opline_id AddLayerOfModel(opline_id model, std::uint32_t index, std::string_view name,
-                          const String& type) {
-  const bool is_of_node = name.starts_with("onnx_node") && Contains(name, "!");
-  const bool names_tensor =
-      is_of_node ? !name.starts_with("onnx_node!") : type.view() == "Identity";
-  const std::string plain(is_of_node ? name.substr(name.find('!') + 1) : name);
-  const opline_attribute mark{"named_after", "output"};
-  const opline_layer_info info{.size = sizeof(info),
-                               .name = plain.c_str(),
-                               .type = type.text,
-                               .index = index,
-                               .attributes = &mark,
-                               .attribute_count = names_tensor ? 1U : 0};
-  return opline_add_layer(model, &info);
-}
-
 opline_id AddCopy(opline_id model, const char* name, const char* type) {
   const opline_step_info info{
       .size = sizeof(info), .name = name, .type = type, .flags = OPLINE_STEP_INSERTED};
@@ -34,6 +16,32 @@ opline_id AddCopy(opline_id model, const char* name, const char* type) {
 }
 
 }  // namespace
+
+// Its name is "onnx_node!NODE" or, for a node without one, "onnx_node_output_0!TENSOR". Each of the
+// graph's outputs gets an Identity of its own name.
+opline_id AddLayerOfModel(opline_id model, std::uint32_t index, std::string_view name,
+                          const char* type) {
+  const bool is_of_node = name.starts_with("onnx_node") && Contains(name, "!");
+  const bool names_tensor =
+      is_of_node ? !name.starts_with("onnx_node!") : std::string_view(type) == "Identity";
+  const std::string plain(is_of_node ? name.substr(name.find('!') + 1) : name);
+  const opline_attribute mark{"named_after", "output"};
+  const opline_layer_info info{.size = sizeof(info),
+                               .name = plain.c_str(),
+                               .type = type,
+                               .index = index,
+                               .attributes = &mark,
+                               .attribute_count = names_tensor ? 1U : 0};
+  return opline_add_layer(model, &info);
+}
+
+opline_id AddModel(const Source& source, const char* version) {
+  const opline_id model = opline_add_model(source.name.c_str(), "OpenCV DNN", version);
+  if (!source.onnx.empty())
+    opline_attach_graph(model, OPLINE_GRAPH_ORIGINAL, "onnx", source.onnx.data(),
+                        source.onnx.size());
+  return model;
+}
 
 Network::Network(const Api& api, const Net& net, const Source& source, const std::string& version,
                  bool wants_opencl)
@@ -44,11 +52,11 @@ Network::Network(const Api& api, const Net& net, const Source& source, const std
                         id == 0 ? "" : std::string(names.items()[id - 1].view())});
     ids_[entries_.back().instance] = id;
   }
-  model_ = opline_add_model(source.name.c_str(), "OpenCV DNN", version.c_str());
+  model_ = AddModel(source, version.c_str());
   for (std::size_t id = 1; id < entries_.size(); ++id) {
     Entry& entry = entries_[id];
     entry.layer = AddLayerOfModel(model_, static_cast<std::uint32_t>(id - 1), entry.name,
-                                  entry.instance->type);
+                                  entry.instance->type.text);
     const auto inputs = api.layer_inputs(&net, static_cast<int>(id));
     for (const std::shared_ptr<Layer>& input : inputs.items()) {
       const std::size_t from = ids_[input.get()];
@@ -56,9 +64,6 @@ Network::Network(const Api& api, const Net& net, const Source& source, const std
       opline_add_edge(entries_[from].layer, entry.layer);
     }
   }
-  if (!source.onnx.empty())
-    opline_attach_graph(model_, OPLINE_GRAPH_ORIGINAL, "onnx", source.onnx.data(),
-                        source.onnx.size());
   write_inputs_ = entries_.front().step = AddCopy(model_, "write inputs", "CopyInputs");
   read_outputs_ = AddCopy(model_, "read outputs", "CopyOutputs");
 }

@@ -18,6 +18,10 @@ struct Source {
   std::string onnx;  // Without its weights. Empty for other formats.
 };
 
+opline_id AddModel(const Source& source, const char* version);
+opline_id AddLayerOfModel(opline_id model, std::uint32_t index, std::string_view name,
+                          const char* type);
+
 // The layers of one cv::dnn::Net in one set-up. Like that, it serves one thread at a time.
 class Network {
  public:
