@@ -18,7 +18,11 @@ SHARED = {
     "link": [*DATA, "models/model_format.h"],
     "kit/hook": [],
     "kit/runner": [],
-    "kit/layers": [*DATA, "kit/runner/protocol.h", *(f"models/tflite/{name}.h" for name in ("reader", "schema", "signatures"))],
+    "kit/layers": [
+        *DATA,
+        "kit/runner/protocol.h",
+        *(f"models/tflite/{name}.h" for name in ("reader", "schema", "signatures")),
+    ],
     "kit/import": DATA,
     "kit": [*DATA, *INTERFACE, "kit/import", "link", "models/model_file.h"],
     "replay": [*DATA, "format", "kit/import/packet_reader.h"],

@@ -96,6 +96,13 @@ need_other_wheels() {
 # OpenVINO's own wheel, for the profiles that its benchmark_app writes.
 need_benchmark_app() { need_wheel benchmark_app .venv/bin/python openvino; }
 
+# LiteRT before its wheel was rearranged, and OpenCV with each of its two engines.
+need_static_wheels() {
+  need_wheel litert1 .venv/bin/python ai-edge-litert==1.4.0
+  need_wheel opencv .venv/bin/python opencv-python-headless
+  need_wheel opencv4 .venv/bin/python opencv-python-headless==4.12.0.88
+}
+
 # The headers of two versions of CUDA, with CUPTI and NVTX. Only the tests use them.
 need_cuda_headers() {
   need_wheel cuda12 .venv/bin/python nvidia-{cuda-cupti,cuda-nvcc,cuda-runtime,nvtx}-cu12==12.1.105

@@ -46,14 +46,6 @@ def test_public_models_are_read_and_linked(name, backend):
         assert layer["attributes"]["output_scale"] == pytest.approx(output.quantization.scale[0])
 
 
-def test_what_is_too_short_for_xnnpacks_timer_has_no_rate(model):
-    net = Net([1, 4])
-    net.dense("tiny", net.input, 4)
-    row = row_named(run(net.save(model), runs=200), "tiny")
-    assert row["flops"] == 36
-    assert row["flops_per_second"] is None or row["per_run"]["mean_ns"] >= 5000
-
-
 def test_a_model_that_the_runtime_refuses():
     message = refused("run", shared("data/models/person_detect.tflite"), status=3)
     assert "quantized_dimension" in message
@@ -238,3 +230,32 @@ def test_a_clamp_that_ran_alone_is_not_called_fused(model):
     net = Net([1, 64, 64, 32])
     net.op("RELU6", "b", [net.op("RELU", "a", [net.op("TANH", "tanh", [net.input])])])
     assert members(row_named(run(net.save(model)), "tanh")) == ["tanh"]
+
+
+def test_what_is_too_short_for_a_logs_microseconds_has_no_rate(model, file):
+    net = Net([1, 4])
+    net.dense("tiny", net.input, 4)
+    log = benchmark_log(*delegated("Fully Connected (NC, F32) GEMM"))
+    file.write_text(log.replace("1.0\t1.0", "0.001\t0.001").replace("avg=1000", "avg=1"))
+    row = row_named(report(file, "--model", net.save(model)), "tiny")
+    assert (row["flops"], row["flops_per_second"]) == (36, None)
+
+
+def test_a_model_from_pytorch_has_modules_and_short_names(model):
+    root, nn = "torchvision.models.resnet.ResNet", "torch.nn.modules"
+    stage = f"{root}/{nn}.container.Sequential_layer1/my_nets.blocks._Block_0"
+    conv = f"{stage}/{nn}.conv.Conv2d_down_sample"
+    net = Net([1, 8, 8, 4])
+    x = net.conv(f"{stage}/{nn}.activation.ReLU_relu;;{conv};", net.input, 4, 3)
+    for name in (f"{conv};1", f"{stage};", f"{stage};1", f"{root};", "my.Own/name"):
+        x = net.op("TANH", name, [x])
+    result = run(net.save(model), "--backend", "cpu")
+    layers = sorted((row["layers"][0] for row in result["rows"]), key=lambda one: one["index"])
+    assert [(one["name"], one["module"], one["module_class"]) for one in layers] == [
+        ("layer1.0.down_sample/CONV_2D", "layer1.0.down_sample", "Conv2d"),
+        ("layer1.0.down_sample/TANH", "layer1.0.down_sample", "Conv2d"),
+        ("layer1.0/TANH", "layer1.0", "_Block"),
+        ("layer1.0/TANH_1", "layer1.0", "_Block"),
+        ("TANH", None, "ResNet"),
+        ("my.Own/name", None, None),
+    ]

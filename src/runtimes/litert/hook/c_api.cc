@@ -48,6 +48,8 @@ Source SourceOf(Word model) {
 
 int Compile(Next<int(Word, Word, Word, Word*)> next, Word environment, Word model, Word options,
             Word* compiled) {
+  // Some wheels call this library, and their Python object has the session.
+  if (Interpreter::IsOneLoading()) return next(environment, model, options, compiled);
   Source source = SourceOf(model);
   source.runtime_version = VersionOfWheel(next.helper<const char>());
   auto session = std::make_shared<Session>(std::move(source));
@@ -58,7 +60,8 @@ int Compile(Next<int(Word, Word, Word, Word*)> next, Word environment, Word mode
 }
 
 int CompileUnrecorded(Next<int(Word, Word, Word, Word)> next, Word a, Word b, Word c, Word d) {
-  opline_warn(0, "compiled models of this LiteRT are not recorded: opline knows version 2.4");
+  if (!Interpreter::IsOneLoading())
+    opline_warn(0, "compiled models of this LiteRT are not recorded: opline knows version 2.4");
   return next(a, b, c, d);
 }
 
@@ -85,11 +88,11 @@ int RunCompiled(Next<int(Word, std::size_t, Word, Word, Word, Word, Word, Word)>
 
 void AttachCompiledModels(const hook::Library& library) {
   if (!hook::OffersUnhooked(library, "LiteRtCreateCompiledModel")) return;
+  HookXnnpack(library);
   hook::Redirects redirects(library);
   // Before this function came, several of the others took other arguments.
   if (library.Find("LiteRtCreateModelFromFd") == nullptr)
     return redirects.Add<CompileUnrecorded>("LiteRtCreateCompiledModel");
-  HookXnnpack(library);
   redirects.Add<CreateFromFile>("LiteRtCreateModelFromFile");
   redirects.Add<CreateFromBuffer>("LiteRtCreateModelFromBuffer");
   redirects.Add<DestroyModel>("LiteRtDestroyModel");

@@ -41,6 +41,11 @@ std::optional<Shape> ShapeOf(const LiveTensor& tensor) {
   return Shape(tensor.extents->items().begin(), tensor.extents->items().end());
 }
 
+bool IsWrapper(const void* function) {
+  static const std::optional<hook::Library> self = hook::Library::At(&g_delegates_applied);
+  return self && self->Holds(function);
+}
+
 Delegate* Interpreter::Onlooker() {
   // Without the flag, the program could no longer resize as it did.
   static constinit Delegate delegate{
@@ -129,6 +134,7 @@ std::optional<NodeFacts> Interpreter::FactsOf(const LiveNode* node) const {
   std::span<const int> operators(&found->second.second, 1);
   if (node->delegate != nullptr) {
     facts.delegate = type_at(index);
+    facts.is_hooked = IsWrapper(reinterpret_cast<void*>(NodeAt(subgraph, index).second->init));
     operators = node->partition->operators->items();
   }
   for (const int one : operators)

@@ -15,7 +15,11 @@ namespace opline::litert {
 
 std::optional<Shape> ShapeOf(const LiveTensor& tensor);
 
-// What a node executes. It stays the same when LiteRT takes its delegates off and applies them anew.
+// Whether the function is the hook's own.
+bool IsWrapper(const void* function);
+
+// What a node executes. It stays the same when LiteRT takes its delegates off and applies them
+// anew.
 struct NodeFacts {
   struct Operator {
     std::uint32_t index;
@@ -26,6 +30,7 @@ struct NodeFacts {
 
   std::uint32_t subgraph = 0;
   std::string delegate{};  // Empty for an operator that runs alone.
+  bool is_hooked = false;  // We saw the partition being made.
   std::vector<Operator> operators{};
 };
 
@@ -47,6 +52,7 @@ class Interpreter {
   Interpreter(std::size_t subgraph_count, WrapKernel wrap)
       : subgraph_count_(subgraph_count), wrap_(wrap) {}
 
+  static bool IsOneLoading() { return loading_ != nullptr; }
   // A delegate that takes no operator, and only looks.
   static Delegate* Onlooker();
   // Any delegate of ours or of XNNPACK's is being applied to the context.

@@ -1,4 +1,5 @@
-// LiteRT's wheels hold a copy of the runtime that exports nothing, so its Python classes are wrapped.
+// LiteRT's wheels hold a copy of the runtime that exports nothing, so its Python classes are
+// wrapped.
 #include <filesystem>
 #include <functional>
 
@@ -55,7 +56,8 @@ PyObject* TimeRun(PyObject* method, PyObject* arguments, PyObject* keywords) {
 }
 
 void* InitializeModule(hook::Next<void*()> next) {
-  if (!g_python.Bind() || !hook::RunPythonScript(g_python, {kPythonHookSource}, next.helper<char>()))
+  if (!g_python.Bind() ||
+      !hook::RunPythonScript(g_python, {kPythonHookSource}, next.helper<char>()))
     opline_warn(0, "LiteRT's Python module was not hooked: opline needs CPython with ctypes");
   return next();
 }

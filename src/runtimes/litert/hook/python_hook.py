@@ -5,6 +5,7 @@ python.cc runs it as one of the compiled modules is imported. CONTEXT is that mo
 
 from __future__ import annotations
 
+import contextlib
 import ctypes
 import os
 import sys
@@ -46,7 +47,8 @@ def creating(real: Function, position: int, is_path: bool, version: str) -> Func
             made = real(*arguments, **keywords)
             # It must come before the program's delegates, which may make the graph immutable.
             if hasattr(made, "ModifyGraphWithDelegate"):
-                made.ModifyGraphWithDelegate(onlooker())
+                with contextlib.suppress(Exception):  # Its runs then say that they have no steps.
+                    made.ModifyGraphWithDelegate(onlooker())
             return made
 
         model = arguments[position] if position < len(arguments) else None

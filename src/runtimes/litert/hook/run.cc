@@ -64,9 +64,7 @@ void Run::EndFirst() {
 void* Run::WrapKernel(void* invoke) {
   // LiteRT has some 200 kernels, and a process may hold two copies of it.
   constexpr std::size_t kMostKernels = 512;
-  static const std::optional<hook::Library> self =
-      hook::Library::At(reinterpret_cast<const void*>(&WrapKernel));
-  return self->Holds(invoke) ? invoke : hook::Wrap<Invoke, kMostKernels>(invoke);
+  return IsWrapper(invoke) ? invoke : hook::Wrap<Invoke, kMostKernels>(invoke);
 }
 
 Signature::Node* Run::Enter(Context* context, LiveNode* live) {

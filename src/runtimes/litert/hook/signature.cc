@@ -42,7 +42,8 @@ Signature::Signature(const Source& source, const Interpreter& interpreter,
                 "XNNPACK takes some, and needs TFLite 2.14 or later; try 'opline run' on the file");
     return;
   }
-  opline_set_property(model_, "threads", std::to_string(std::max(interpreter.threads(), 1)).c_str());
+  opline_set_property(model_, "threads",
+                      std::to_string(std::max(interpreter.threads(), 1)).c_str());
   if (*subgraph != 0)
     opline_set_property(model_, kSubgraphProperty, std::to_string(*subgraph).c_str());
   // The runtime's table is for XNNPACK's own figures, which are rounded.
@@ -67,8 +68,11 @@ Signature::Node* Signature::Find(const LiveNode* live) {
   auto& [facts, node] = *entry;
   node.facts = &facts;
   // Operations are aligned with the operators that no other step has, so all must have theirs.
-  if (is_new && (facts.delegate != kXnnpackDelegate || interpreter_.hidden_nodes() > 0))
+  if (is_new && (facts.delegate != kXnnpackDelegate || interpreter_.hidden_nodes() > 0)) {
     node.whole = DescribeWhole(facts);
+  } else if (is_new && !facts.is_hooked) {
+    TimeAsAWhole(node);
+  }
   if (facts.delegate.empty() && facts.subgraph == seen_.subgraph)
     seen_.ran_alone.insert(facts.operators.front().index);
   return by_address_[live] = &node;
@@ -83,8 +87,8 @@ opline_id Signature::DescribeWhole(const NodeFacts& facts) const {
   }
   const bool is_alone = facts.delegate.empty();
   const std::string& type = is_alone ? facts.operators.front().type : facts.delegate;
-  const std::string name = StepName(type, facts.subgraph,
-                                    facts.operators.empty() ? 0 : facts.operators.front().index);
+  const std::string name =
+      StepName(type, facts.subgraph, facts.operators.empty() ? 0 : facts.operators.front().index);
   const char* delegate = facts.delegate == kXnnpackDelegate ? "XNNPACK" : facts.delegate.c_str();
   const opline_step_info step{.size = sizeof(step),
                               .name = name.c_str(),
@@ -109,8 +113,8 @@ void Signature::TimeAsAWhole(Node& node) {
   node.whole = DescribeWhole(*node.facts);
   if (std::exchange(has_whole_partitions_, true)) return;
   opline_warn(model_,
-              "XNNPACK did not read the clock as opline expects, so a partition of its operators "
-              "is timed as one step");
+              "opline cannot follow this XNNPACK's readings of the clock, so a partition of its "
+              "operators is timed as one step");
 }
 
 const hook::GivenInputs& Signature::ReadInputs() {
@@ -148,7 +152,8 @@ bool Signature::MergeShapes() {
   }
   bool has_changed = false;
   for (std::size_t i = 0; i < std::min(tensors.size(), seen_.shapes.size()); ++i) {
-    if (tensors[i].extents == nullptr || !MergeExtents(seen_.shapes[i], tensors[i].extents->items()))
+    if (tensors[i].extents == nullptr ||
+        !MergeExtents(seen_.shapes[i], tensors[i].extents->items()))
       continue;
     has_changed = true;
     if (!seen_.shapes[i]) seen_.of_several_ranks.insert(i);

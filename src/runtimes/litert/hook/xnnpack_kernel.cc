@@ -40,7 +40,8 @@ void HookXnnpack(const hook::Library& library) {
     if (segment.p_type != PT_GNU_RELRO || segment.p_vaddr % alignof(Registration) != 0) continue;
     for (std::size_t at = 0; at + sizeof(Registration) <= segment.p_memsz; at += sizeof(void*)) {
       const auto& one = *reinterpret_cast<Registration*>(library.AddressOf(segment.p_vaddr + at));
-      if (!IsXnnpackKernel(library, one) || !hook::RedirectXnnpackClock(library)) continue;
+      if (!IsXnnpackKernel(library, one)) continue;
+      hook::RedirectXnnpackClock(library);
       if (void* wrapper = hook::Wrap<MakePartition>(reinterpret_cast<void*>(one.init)))
         library.Write(&one.init, wrapper);
     }

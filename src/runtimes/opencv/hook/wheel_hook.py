@@ -53,7 +53,9 @@ def fusions_of_old_engine(dump: str) -> dict[str, list[str]]:
 def outputs_of_new_engine(dump: str) -> list[str]:
     """The first output of each operation of the main graph. Those of subgraphs come after them."""
     operations = re.split(r"^ {9}// op #\d+$", dump, flags=re.MULTILINE)[1:]
-    found = [re.search(r'^ {12}outputs: \[\s*"(.*?)",? //', one, re.MULTILINE) for one in operations]
+    found = [
+        re.search(r'^ {12}outputs: \[\s*"(.*?)",? //', one, re.MULTILINE) for one in operations
+    ]
     return [one[1] if one else "" for one in found]
 
 
@@ -86,7 +88,9 @@ class Model:
             if is_new or ticks[index] > 0:
                 own = [layers[one] for one in (name, *fused.get(name, ())) if one in layers]
                 ids = (c_uint32 * len(own))(*own)
-                steps[index] = add_step(self.id, name.encode(), types[index].encode(), ids, len(own))
+                steps[index] = add_step(
+                    self.id, name.encode(), types[index].encode(), ids, len(own)
+                )
         self.steps = steps
 
 
