@@ -40,7 +40,8 @@ from ai_edge_litert.compiled_model import CompiledModel
 model = CompiledModel.{}
 for _ in range(4):
     for position in range(model.get_num_signatures()):
-        inputs, outputs = model.create_input_buffers(position), model.create_output_buffers(position)
+        inputs = model.create_input_buffers(position)
+        outputs = model.create_output_buffers(position)
         inputs[0].write(random.random(32, np.float32))
         {}
         show(outputs[0].read(10, np.float32))
@@ -169,6 +170,7 @@ def test_resized_inputs_never_get_the_cost_of_other_shapes(file, model, batches,
     assert_all_in_layers(result, 2 * len(batches) - 1)
     assert output_shape(result, "middle/norm") == [shape, 32, 32, 32]
     assert row_named(result, "block1/wide")["flops"] is None
+    assert report(file, "--dim", "x.0=3")["runs"]["count"] == (3 if shape else 2)
 
 
 def test_a_size_that_depends_on_values_is_unknown_once_it_varies(file, model):
@@ -254,7 +256,7 @@ def test_a_compiled_models_signatures_by_name(file, model):
     assert_has_signatures(file, 3)
 
 
-@pytest.mark.parametrize("words", [[], ["buffer", "async"]])
+@pytest.mark.parametrize("words", [[], ["buffer", "async"], ["descriptor"]])
 def test_the_shared_library(file, model, words):
     result = recorded(file, c_program(), cnn().save(model), 4, *words)
     assert_is_cnn(result, 3)

@@ -1,7 +1,9 @@
 // Runs each signature of a model that has one float input and one float output, on libLiteRt.so.
 //
-// Usage: litert MODEL RUNS [buffer] [async] [builtin] [profiler] [timed] [batch=N]...
+// Usage: litert MODEL RUNS [buffer|descriptor] [async] [builtin] [profiler] [timed] [batch=N]...
 // With batches, the input is resized to each in turn.
+#include <fcntl.h>
+
 #include <cstdlib>
 #include <cstring>
 #include <fstream>
@@ -20,6 +22,7 @@ extern "C" {
 int LiteRtCreateEnvironment(int, const void*, Handle*);
 int LiteRtCreateModelFromFile(Handle, const char*, Handle*);
 int LiteRtCreateModelFromBuffer(Handle, const void*, size_t, Handle*);
+int LiteRtCreateModelFromFd(Handle, int, size_t, size_t, Handle*);
 int LiteRtGetNumModelSignatures(Handle, size_t*);
 int LiteRtGetModelSignature(Handle, size_t, Handle*);
 int LiteRtGetSignatureInputTensorByIndex(Handle, size_t, Handle*);
@@ -79,9 +82,14 @@ int main(int count, char** arguments) {
   const std::string bytes(std::istreambuf_iterator<char>(file), {});
   Handle environment, model, options, compiled, profiler = nullptr;
   Check(LiteRtCreateEnvironment(0, nullptr, &environment));
-  Check(words.contains("buffer")
-            ? LiteRtCreateModelFromBuffer(environment, bytes.data(), bytes.size(), &model)
-            : LiteRtCreateModelFromFile(environment, arguments[1], &model));
+  if (words.contains("buffer")) {
+    Check(LiteRtCreateModelFromBuffer(environment, bytes.data(), bytes.size(), &model));
+  } else if (words.contains("descriptor")) {
+    Check(LiteRtCreateModelFromFd(environment, open(arguments[1], O_RDONLY), 0, bytes.size(),
+                                  &model));
+  } else {
+    Check(LiteRtCreateModelFromFile(environment, arguments[1], &model));
+  }
   Check(LiteRtCreateOptions(&options));
   Check(LiteRtSetOptionsHardwareAccelerators(options, opline::litert::kCpuAccelerator));
   if (words.contains("builtin")) {

@@ -1,6 +1,9 @@
 // The compiled models of libLiteRt.so, which its C++ interface calls too.
+#include <sys/mman.h>
+
 #include <filesystem>
 
+#include "base/files.h"
 #include "kit/hook/redirect.h"
 #include "runtimes/litert/hook/attach.h"
 #include "runtimes/litert/hook/run.h"
@@ -32,6 +35,17 @@ int CreateFromBuffer(Next<int(Word, const char*, std::size_t, Word*)> next, Word
                      const char* bytes, std::size_t size, Word* model) {
   return NoteModel(next(environment, bytes, size, model), model, [&] {
     return Source{"(from memory)", hook::ModelGraph({bytes, size})};
+  });
+}
+
+int CreateFromDescriptor(Next<int(Word, int, std::size_t, std::size_t, Word*)> next,
+                         Word environment, int descriptor, std::size_t offset, std::size_t size,
+                         Word* model) {
+  return NoteModel(next(environment, descriptor, offset, size, model), model, [&] {
+    void* data = mmap(nullptr, offset + size, PROT_READ, MAP_PRIVATE, descriptor, 0);
+    if (data == MAP_FAILED) return Source();
+    const Mapping file(data, offset + size);
+    return Source{"(from a descriptor)", hook::ModelGraph(file.bytes().substr(offset))};
   });
 }
 
@@ -95,6 +109,7 @@ void AttachCompiledModels(const hook::Library& library) {
     return redirects.Add<CompileUnrecorded>("LiteRtCreateCompiledModel");
   redirects.Add<CreateFromFile>("LiteRtCreateModelFromFile");
   redirects.Add<CreateFromBuffer>("LiteRtCreateModelFromBuffer");
+  redirects.Add<CreateFromDescriptor>("LiteRtCreateModelFromFd");
   redirects.Add<DestroyModel>("LiteRtDestroyModel");
   redirects.Add<Compile>("LiteRtCreateCompiledModel", const_cast<char*>(library.path()));
   redirects.Add<DestroyCompiled>("LiteRtDestroyCompiledModel");
