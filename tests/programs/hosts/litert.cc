@@ -103,7 +103,7 @@ int main(int count, char** arguments) {
 
   size_t signatures;
   Check(LiteRtGetNumModelSignatures(model, &signatures));
-  for (int round = 0; round < std::max(std::atoi(arguments[2]), 1); ++round) {
+  for (int round = 0; round < std::max(std::stoi(arguments[2]), 1); ++round) {
     for (size_t position = 0; position < signatures; ++position) {
       Handle signature, tensor;
       RankedType type;
