@@ -99,6 +99,13 @@ need_openvino() {
   need_wheel openvino-2024 .venv/bin/python openvino==2024.6.0
 }
 
+# LiteRT before its wheel was rearranged, and OpenCV with each of its two engines.
+need_static_wheels() {
+  need_wheel litert1 .venv/bin/python ai-edge-litert==1.4.0
+  need_wheel opencv .venv/bin/python opencv-python-headless
+  need_wheel opencv4 .venv/bin/python opencv-python-headless==4.12.0.88
+}
+
 # The headers of two versions of CUDA, with CUPTI and NVTX. Only the tests use them.
 need_cuda_headers() {
   need_wheel cuda12 .venv/bin/python nvidia-{cuda-cupti,cuda-nvcc,cuda-runtime,nvtx}-cu12==12.1.105

@@ -82,7 +82,8 @@ KnownGraphs TakeAttachedGraphs(Model& model) {
       known.own_graphs.push_back(std::move(read->file));
     } else if (file.is_executed) {
       known.executed = std::move(read->file);
-    } else if (!known.target) {
+    } else if (!known.target || file.format == runner::kLayersFormat) {
+      // A hook attaches its layers again when it has seen their shapes change.
       known.target = std::move(*read);
       known.target->is_attached = true;
     }

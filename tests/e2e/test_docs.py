@@ -19,6 +19,7 @@ from decoder_builder import Decoder
 from gguf_builder import llama
 from harness import BUILD, OPLINE, ROOT, conda, run
 from hosts import host
+from openvino_host import wheel
 from tflite_builder import Net as TfLiteNet
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -104,6 +105,8 @@ def test_the_examples_of(page, files, network, tmp_path):
     blocks = re.findall(r"^```(sh|python|cpp|yaml)\n(.*?)^```", page.read_text(), re.M | re.S)
     places = [home, OPLINE.parent, Path(sys.executable).parent, conda("llama") / "bin"]
     env = {**os.environ, "PYTHONPATH": str(BUILD / "python")}
+    if page.stem == "openvino":
+        env |= wheel()
     env["PATH"] = os.pathsep.join([*map(str, places[:3]), env["PATH"], str(places[3])])
     (tmp_path / "base").symlink_to(home)
     for language, code in blocks:
