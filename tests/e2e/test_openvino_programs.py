@@ -195,6 +195,14 @@ def test_a_model_that_was_changed_after_reading(cnn, file, change, shape, images
     assert layer["flops"] == images * 2 * 32 * 32 * 32 * 32 * 81
 
 
+def test_a_core_for_each_request(cnn, file):
+    body = """
+        for _ in range(12):
+            show(ov.Core().compile_model(path, "CPU", SETTINGS)(ones(1, 3, 32, 32)))
+    """
+    assert [model["runs"] for model in script(file, cnn, body)["models"]] == [1] * 12
+
+
 def test_a_failed_run_is_not_counted(path, file):
     net = Net(x=["n"], y=["m"])
     net.op("Add", "add", "x", "y")

@@ -3,7 +3,7 @@ opline_library(litert_hook
   SOURCES hook/interpreter.cc hook/run.cc hook/session.cc hook/signature.cc hook/xnnpack_kernel.cc
   USES opline_kit_hook opline_kit_layers)
 
-opline_embed_python(hook/python_hook.py kPythonHookSource)
+opline_embed_python(hook/interpreter_hook.py kPythonHookSource)
 opline_runtime(litert
   SOURCES import/importer.cc import/own_table.cc import/tables.cc resolve/linker.cc resolve/step_work.cc
           resolve/xnnpack.cc runtime.cc

@@ -6,7 +6,7 @@
 #include "kit/hook/python_script.h"
 #include "kit/hook/redirect.h"
 #include "runtimes/litert/hook/attach.h"
-#include "runtimes/litert/hook/python_hook_source.h"
+#include "runtimes/litert/hook/interpreter_hook_source.h"
 #include "runtimes/litert/hook/run.h"
 #include "runtimes/litert/hook/sessions.h"
 #include "runtimes/litert/hook/xnnpack_kernel.h"

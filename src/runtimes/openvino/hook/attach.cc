@@ -34,15 +34,14 @@ void Infer(Next<void(Word)> next, Word request) {
   model->Infer(request, [&] { next(request); });
 }
 
-struct WrappedTables : std::map<void**, void*> {};
-
+// The plug-in would come back at another address for each new Core, and wrappers are few.
 void WrapInfer(const void* request, Api* api) {
   void** slot = hook::VirtualTableOf(request) + api->infer_slot;
+  void* const infer = *slot;
   const std::optional<hook::Library> plugin = hook::Library::At(slot);
-  const hook::Shared<WrappedTables> wrapped;
-  if (!plugin || (*wrapped)[slot] == *slot) return;
-  if (void* wrapper = hook::Wrap<Infer>(*slot, api))
-    plugin->Write(slot, (*wrapped)[slot] = wrapper);
+  if (!plugin || !plugin->Holds(infer)) return;
+  hook::KeepLoaded(infer);
+  if (void* wrapper = hook::Wrap<Infer>(infer, api)) plugin->Write(slot, wrapper);
 }
 
 void MakeRequest(Next<void(Word, const Shared*, Word, Word)> next, Word self, const Shared* inner,

@@ -9,6 +9,9 @@ namespace {
 
 struct GraphsByModel : std::map<opline_id, int> {};
 
+// A static destructor may still run a model then.
+constinit thread_local bool g_thread_has_ended = false;
+
 void Attach(opline_id model, std::uint32_t role, const char* format, const std::string& bytes) {
   if (!bytes.empty()) opline_attach_graph(model, role, format, bytes.data(), bytes.size());
 }
@@ -41,6 +44,8 @@ class CompiledModel::Nodes final : public NodeListener {
  private:
   // The nodes of this thread's last run. The next one mostly has the same, and then takes no lock.
   struct LastRun {
+    ~LastRun() { g_thread_has_ended = true; }
+
     opline_id model = 0;
     std::vector<std::pair<const TaskName*, opline_id>> steps;
   };
@@ -113,7 +118,7 @@ void CompiledModel::WarnOfMissingNodes() {
 }
 
 void CompiledModel::Infer(void* request, const std::function<void()>& infer) {
-  if (opline_is_recording() == 0 || g_listener != nullptr) return infer();
+  if (opline_is_recording() == 0 || g_listener != nullptr || g_thread_has_ended) return infer();
   std::call_once(described_, [&] { Describe(request); });
   if (is_delegated_ && opline_current_model() != id_) return infer();
   Nodes nodes(*this);
