@@ -10,7 +10,7 @@ opline_library(kit_hook
   SOURCES hook/classes.cc hook/input_shapes.cc hook/size_pattern.cc hook/step_shapes.cc
           hook/library.cc hook/pools/code_names.cc
           hook/pools/job.cc hook/python_script.cc hook/redirect.cc hook/safe_reader.cc
-          hook/symbols.cc hook/virtual_table.cc hook/wrap.cc
+          hook/symbols.cc hook/virtual_table.cc hook/wrap.cc hook/xnnpack_clock.cc
   USES opline opline-hook-state opline_base ${CMAKE_DL_LIBS})
 target_include_directories(opline_kit_hook PUBLIC "${PROJECT_BINARY_DIR}/src")
 add_library(opline_kit_hook_entry OBJECT hook/module.cc)
