@@ -10,15 +10,32 @@
 #include "graph/dataflow.h"
 #include "graph/operators.h"
 #include "link/by_position.h"
+#include "link/xnnpack.h"
 #include "models/tflite/composites.h"
 #include "runtimes/litert/abi/properties.h"
-#include "runtimes/litert/resolve/xnnpack.h"
 
 namespace opline::litert {
 namespace {
 
 constexpr int kDeepestComposite = 4;
 constexpr std::size_t kMostInlined = 100'000;
+
+struct Operator {
+  NodeId node;
+  NodeId layer;  // Itself, or the composite that it is part of.
+};
+
+std::vector<link::XnnpackOperator> ForXnnpack(const Graph& graph,
+                                              const std::vector<Operator>& operators) {
+  std::vector<link::XnnpackOperator> all;
+  for (const auto& [id, layer] : operators) {
+    const Node& node = graph.nodes[id];
+    const Shape filter = graph.tensors[node.Input(1)].type.shape.value_or(Shape());
+    all.push_back({layer, node.type, filter.size() == 4 && filter[1] == 1 && filter[2] == 1,
+                   node.Get<std::string>("fused_activation_function", "NONE") != "NONE"});
+  }
+  return all;
+}
 
 class TfLiteLinker {
  public:
@@ -156,7 +173,7 @@ class TfLiteLinker {
         AppendExpanded({id, id}, after[previous].second);
     }
     for (const auto& [start, partition] : after) {
-      AlignXnnpack(file_, partition.second, partition.first, profile_);
+      link::AlignXnnpack(ForXnnpack(file_, partition.second), partition.first, profile_);
       for (const StepId id : partition.first) {
         Step& step = profile_.steps[id];
         // Each partition numbers its operations from 0, and a log has one row for a kind and

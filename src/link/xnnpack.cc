@@ -1,4 +1,4 @@
-#include "runtimes/litert/resolve/xnnpack.h"
+#include "link/xnnpack.h"
 
 #include <algorithm>
 #include <map>
@@ -7,7 +7,7 @@
 #include "graph/operators.h"
 #include "link/alignment.h"
 
-namespace opline::litert {
+namespace opline::link {
 namespace {
 
 // A product is never fused away, so pairing one is worth more than any small operation.
@@ -78,62 +78,60 @@ std::string_view OperationOf(const Step& step) {
   return name.substr(0, std::min(name.find(" ("), name.find(':')));
 }
 
-struct Kind {
+struct XnnpackKind {
   std::string_view name;
   bool is_special;  // A depthwise operation, or an operator whose filter is of one pixel.
 
-  bool operator<(const Kind& other) const {
+  bool operator<(const XnnpackKind& other) const {
     return std::pair(name, is_special) < std::pair(other.name, other.is_special);
   }
 };
 
-std::uint16_t Score(Kind operation, Kind op) {
+std::uint16_t XnnpackScore(XnnpackKind operation, XnnpackKind op) {
   if (Letters(operation.name) != Letters(op.name) && !Lists(kOperators, operation.name, op.name))
     return Lists(kRewrites, operation.name, op.name) ? kPossible : 0;
-  if (!link::IsProduct(op.name)) return kUsual;
+  if (!IsProduct(op.name)) return kUsual;
   if (operation.name == "Fully Connected" && op.name == "CONV_2D" && !op.is_special) return 0;
   return operation.is_special == (op.name == "DEPTHWISE_CONV_2D") ? kProduct : kProduct - 1;
 }
 
 // Appends each kind that is new to `kinds`, and returns the position of each there.
-std::vector<std::size_t> NumberKinds(const std::vector<Kind>& all, std::vector<Kind>& kinds) {
-  std::map<Kind, std::size_t> numbers;
+std::vector<std::size_t> NumberKinds(const std::vector<XnnpackKind>& all,
+                                     std::vector<XnnpackKind>& kinds) {
+  std::map<XnnpackKind, std::size_t> numbers;
   std::vector<std::size_t> numbered;
-  for (const Kind& kind : all) {
+  for (const XnnpackKind& kind : all) {
     numbered.push_back(numbers.try_emplace(kind, numbers.size()).first->second);
     if (kinds.size() < numbers.size()) kinds.push_back(kind);
   }
   return numbered;
 }
 
-link::AlignedPairs Align(const std::vector<Kind>& operations, const std::vector<Kind>& operators) {
-  std::vector<Kind> row_kinds, column_kinds;
+AlignedPairs AlignKinds(const std::vector<XnnpackKind>& operations,
+                        const std::vector<XnnpackKind>& operators) {
+  std::vector<XnnpackKind> row_kinds, column_kinds;
   const std::vector<std::size_t> rows = NumberKinds(operations, row_kinds);
   const std::vector<std::size_t> columns = NumberKinds(operators, column_kinds);
-  link::AlignmentScores scores;
-  for (const Kind& operation : row_kinds) {
+  AlignmentScores scores;
+  for (const XnnpackKind& operation : row_kinds) {
     std::vector<std::uint16_t>& row = scores.emplace_back();
-    for (const Kind& op : column_kinds) row.push_back(Score(operation, op));
+    for (const XnnpackKind& op : column_kinds) row.push_back(XnnpackScore(operation, op));
   }
-  return link::AlignSequences(rows, columns, scores);
+  return AlignSequences(rows, columns, scores);
 }
 
 }  // namespace
 
-void AlignXnnpack(const Graph& graph, const std::vector<Operator>& layers,
-                  const std::vector<StepId>& steps, Profile& profile) {
-  if ((layers.size() + 1) * (steps.size() + 1) > link::kMostAlignmentCells) return;
-  std::vector<Kind> operations, operators;
+void AlignXnnpack(const std::vector<XnnpackOperator>& layers, const std::vector<StepId>& steps,
+                  Profile& profile) {
+  if ((layers.size() + 1) * (steps.size() + 1) > kMostAlignmentCells) return;
+  std::vector<XnnpackKind> operations, operators;
   for (const StepId id : steps) {
     const Step& step = profile.steps[id];
     operations.push_back({OperationOf(step), Contains(step.name, "DWConv")});
   }
-  for (const auto& [id, layer] : layers) {
-    const Shape filter = graph.tensors[graph.nodes[id].Input(1)].type.shape.value_or(Shape());
-    operators.push_back(
-        {graph.nodes[id].type, filter.size() == 4 && filter[1] == 1 && filter[2] == 1});
-  }
-  const auto pairs = Align(operations, operators);
+  for (const XnnpackOperator& one : layers) operators.push_back({one.type, one.is_pointwise});
+  const auto pairs = AlignKinds(operations, operators);
   std::optional<NodeId> next_product;
   for (std::size_t i = steps.size(); i-- > 0;) {
     Step& step = profile.steps[steps[i]];
@@ -148,16 +146,14 @@ void AlignXnnpack(const Graph& graph, const std::vector<Operator>& layers,
       step.layers = {pair ? layers[*pair].layer : *next_product};
     }
     if (pair || !prepares)
-      next_product = pair && link::IsProduct(operators[*pair].name)
-                         ? std::optional(layers[*pair].layer)
-                         : std::nullopt;
+      next_product = pair && IsProduct(operators[*pair].name) ? std::optional(layers[*pair].layer)
+                                                              : std::nullopt;
   }
   // An elementwise operator's fused activation runs as an operation of its own.
   for (std::size_t i = 1; i < steps.size(); ++i) {
     const std::optional<std::size_t> before = pairs[i - 1];
     if (pairs[i] || !before || !IsOneOf(operations[i].name, {"Clamp", "Unary Elementwise"}) ||
-        graph.nodes[layers[*before].node].Get<std::string>("fused_activation_function", "NONE") ==
-            "NONE")
+        !layers[*before].has_fused_activation)
       continue;
     Step& step = profile.steps[steps[i]];
     step.kind = StepKind::kLayer;
@@ -166,4 +162,4 @@ void AlignXnnpack(const Graph& graph, const std::vector<Operator>& layers,
   }
 }
 
-}  // namespace opline::litert
+}  // namespace opline::link
