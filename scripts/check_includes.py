@@ -36,7 +36,7 @@ SHARED["app"] = [*SHARED, "runtimes"]
 SHARED["cli"] = [*SHARED["driver"], "app", "driver", "exporters"]
 
 # By the subfolder of a runtime, where "" is the runtime's own. "./" begins one of its subfolders.
-IN_HOST = ["./abi", "kit/hook", "kit/layers", "models/onnx/bytes"]
+IN_HOST = ["./abi", "kit/hook", "kit/layers", "models/onnx/bytes", "models/pte/reader.h"]
 IN_COMMAND = ["./abi", *DATA, *INTERFACE, "kit/import", "link", "models"]
 OF_A_RUNTIME = {
     "abi": [],

@@ -114,6 +114,9 @@ need_pytorch() {
 
 need_newest_pytorch() {
   need_pytorch torch torch transformers timm onnx onnxscript onnxruntime onnxruntime-genai
+  # It works with that PyTorch, though it pins another.
+  need_wheel executorch .peers/torch/bin/python executorch torchao pandas python-dateutil pytz \
+    ruamel.yaml six tabulate
 }
 
 # need_debian SUITE ARCHITECTURE PACKAGE...: unpacks Debian's packages under .peers, without what they

@@ -35,7 +35,7 @@ add_dependencies(for_tests prefixes unit_tests)
 
 # Without libFuzzer these are only compiled, so that they keep up with the code.
 opline_library(fuzzing SOURCES fuzz/exercise.cc USES opline_app opline_exporters)
-foreach(target armnn_packets importer npy onnx recording tflite)
+foreach(target armnn_packets importer npy onnx pte recording tflite)
   if(OPLINE_SANITIZERS MATCHES fuzzer)
     add_executable(fuzz_${target} fuzz/${target}.cc)
     target_link_options(fuzz_${target} PRIVATE -fsanitize=fuzzer)

@@ -21,6 +21,9 @@ Result<Compared> RunInTurn(const DiffArguments& arguments) {
     setups[side].phase = arguments.view.report.selection.phase;
   }
   ModelSetup& b = setups[1];
+  setups[0].source_model = arguments.model;
+  b.source_model = arguments.b_model.value_or(arguments.model);
+  setups[0].shares_source_model = b.shares_source_model = !arguments.b_model;
   b.threads = arguments.b_threads.value_or(b.threads);
   b.backend = arguments.b_backend.value_or(b.backend);
   b.signature = arguments.b_signature.value_or(b.signature);
@@ -86,7 +89,8 @@ Result<int> CompareAndPrint(const DiffArguments& arguments) {
   }
   std::vector<std::string> misplaced =
       are_models ? arguments.flags_for_profiles : arguments.flags_for_models;
-  for (const char* of_both : {"--phase", "--dim"}) std::erase(misplaced, of_both);
+  for (const char* of_both : {"--phase", "--dim", "--model", "--b-model"})
+    std::erase(misplaced, of_both);
   if (!misplaced.empty()) {
     return Error{fmt::format("{} is for {}", misplaced.front(),
                              are_models ? "profiles, and these are models"

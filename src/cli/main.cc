@@ -152,8 +152,10 @@ CLI::App* AddRun(CLI::App& app, RunArguments& arguments) {
   CLI::App& verb = *app.add_subcommand("run", "Profile a model file and print the report");
   RunOptions& run = arguments.run;
   AddText(verb, "MODEL", run.setup.model, "",
-          "An ONNX, .ort, .pt2, TFLite, Circle or GGUF file, or a genai or nnpackage folder")
+          "An ONNX, .ort, .pt2, .pte, TFLite, Circle or GGUF file, or a genai or nnpackage folder")
       ->required();
+  AddText(verb, "--model", run.setup.source_model, "FILE",
+          "The ETRecord of a .pte, which has its modules");
   AddText(verb, "-o,--output", arguments.output, "FILE", "Keep the recording");
   AddCount(verb, "--runs", run.runs, 1, kMostCount,
            "Runs to count (default: until the median is steady, or for a few seconds)");

@@ -9,6 +9,7 @@
 #include "collector/signals.h"
 #include "driver/choose_runtime.h"
 #include "driver/inputs/decided_shapes.h"
+#include "profile/stored.h"
 
 namespace opline {
 namespace {
@@ -67,6 +68,25 @@ Result<std::vector<std::string>> FindOperatorLibraries(const ModelSetup& setup,
     paths.push_back(fs::absolute(path));
   }
   return paths;
+}
+
+Result<std::string> EncodeSourceLayers(const ModelSetup& setup, const RuntimeInfo& runtime,
+                                       ModelFormats formats) {
+  const ModelFormat* wanted = runtime.run->source_format;
+  if (setup.source_model.empty() || (wanted == nullptr && setup.shares_source_model))
+    return std::string();
+  if (wanted == nullptr) {
+    return Error{fmt::format("'{}' has the names of its layers itself", setup.model),
+                 fmt::format("leave out {}model", setup.option_prefix)};
+  }
+  OPLINE_LET(file, ModelFile::Identify(setup.source_model, formats));
+  if (file.format != wanted) {
+    return Error{
+        fmt::format("'{}' is no {}", setup.source_model, wanted->title),
+        fmt::format("give --model the {} that was saved with '{}'", wanted->title, setup.model)};
+  }
+  OPLINE_LET(graph, file.ReadLayers());
+  return EncodeGraph(graph);
 }
 
 // A language model has no inputs, as its runner makes the tokens.
@@ -131,6 +151,7 @@ Result<PreparedModel> PreparedModel::From(const ModelSetup& setup, const DriverC
   if (runtime->run->check != nullptr) OPLINE_TRY(runtime->run->check(file));
   OPLINE_LET(interface, InterfaceOf(file, setup, *runtime));
   OPLINE_LET(operators, FindOperatorLibraries(setup, *runtime));
+  OPLINE_LET(source_layers, EncodeSourceLayers(setup, *runtime, context.formats));
   if (setup.phase && !interface.generation)
     return Error{"--phase is for profiles, and for models that generate tokens", "leave it out"};
   OPLINE_LET(phases, interface.generation ? PhasesOf(*interface.generation, setup.phase)
@@ -145,7 +166,8 @@ Result<PreparedModel> PreparedModel::From(const ModelSetup& setup, const DriverC
                               .inputs = std::move(interface.inputs),
                               .subgraph = static_cast<std::uint32_t>(interface.signature.subgraph),
                               .operator_libraries = std::move(operators),
-                              .generation = interface.generation};
+                              .generation = interface.generation,
+                              .source_layers = std::move(source_layers)};
   if (setup.no_hook) request.why_no_hook = "--no-hook was given";
   return PreparedModel{&context,
                        file,
@@ -192,7 +214,7 @@ Result<runner::Reply> PreparedModel::Load(Collector& collector,
 
 std::vector<std::string> ModelSetup::InputFiles(ModelFormats formats) const {
   std::vector<std::string> files = FilesOfModel(model, formats);
-  files.push_back(runtime_library);
+  files.insert(files.end(), {source_model, runtime_library});
   files.insert(files.end(), operator_libraries.begin(), operator_libraries.end());
   // An input's name may hold an equals sign, and so may its file's.
   for (const std::string& value : inputs.values) {

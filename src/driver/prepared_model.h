@@ -18,6 +18,9 @@ struct ModelSetup {
   bool has_tokens() const { return prompt_tokens || decode_tokens; }
 
   std::string model;
+  std::string source_model;  // What `model` was made from, if that has no names of its own.
+  // It is for the other side of a comparison too, so a runtime without a use for it ignores it.
+  bool shares_source_model = false;
   std::string runtime;    // Empty for the file's default.
   std::string signature;  // Empty for that of the main graph.
   InputOptions inputs;

@@ -94,6 +94,8 @@ struct RunSupport {
   Status (*check)(const ModelFile& model) = nullptr;  // For what the runtime would explain badly.
   const SelfCheck* self_check = nullptr;
   const Remedies* remedies = nullptr;
+  // If its files have no names: the format of the file that has them, for --model.
+  const ModelFormat* source_format = nullptr;
 };
 
 }  // namespace opline

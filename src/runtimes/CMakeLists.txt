@@ -2,6 +2,7 @@
 add_subdirectory(acl)
 add_subdirectory(armnn)
 add_subdirectory(cuda)
+add_subdirectory(executorch)
 add_subdirectory(litert)
 add_subdirectory(llama)
 add_subdirectory(ncnn)

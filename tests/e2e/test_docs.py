@@ -24,7 +24,7 @@ from tflite_builder import Net as TfLiteNet
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 # They set up the very tests, or need a service, a GPU or PyTorch.
 NOT_RUN = re.compile(
-    r"scripts/|source \.venv|pip install|git worktree|gh pr|-- trtexec|\.pt2|webgpu"
+    r"scripts/|source \.venv|pip install|git worktree|gh pr|-- trtexec|\.pt[2e]|\.etrecord|webgpu"
 )
 APP = """
 import numpy, onnxruntime

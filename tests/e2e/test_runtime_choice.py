@@ -65,7 +65,8 @@ def test_an_unknown_file_is_taken_for_no_format(cnn, recording, tmp_path):
     for content, message in [
         (
             b"PK\3\4 an archive",
-            "opline knows (Circle, genai, GGUF, nnpackage, ONNX, torch.export, TFLite)",
+            "opline knows (Circle, ETRecord, genai, GGUF, nnpackage, ONNX, torch.export, "
+            "ExecuTorch, TFLite)",
         ),
         (b"", "it is empty"),
         (b"version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),

@@ -85,11 +85,12 @@ struct LoadRequest {
   std::uint32_t subgraph = 0;  // Of the signature to run.
   std::vector<std::string> operator_libraries;
   std::optional<Generation> generation{};  // Then the inputs are those of its first run.
+  std::string source_layers{};  // Of the file that --model names, to attach in kLayersFormat.
   static void Fields(auto& self, auto field) {
     field(1, self.model_path), field(2, self.scratch_directory), field(3, self.backend);
     field(4, self.threads), field(5, self.inputs), field(6, self.why_no_hook);
     field(7, self.edited_path), field(8, self.options), field(9, self.subgraph);
-    field(10, self.operator_libraries), field(11, self.generation);
+    field(10, self.operator_libraries), field(11, self.generation), field(12, self.source_layers);
   }
 };
 

@@ -1,9 +1,6 @@
-#include <array>
-#include <span>
-
-#include "base/json_values.h"
 #include "base/strings.h"
 #include "models/pt2/format.h"
+#include "models/pt2/schema.h"
 #include "models/pt2/zip.h"
 
 namespace opline::pt2 {
@@ -16,30 +13,6 @@ using json::Value;
 // The second is its place before PyTorch 2.8.
 bool IsProgram(std::string_view path) {
   return path.ends_with("models/model.json") || path.ends_with("serialized_exported_program.json");
-}
-
-std::span<const Value> Items(const Value& list) {
-  return list.IsArray() ? std::span(list.Begin(), list.End()) : std::span<const Value>();
-}
-
-// The schema numbers them in its own way.
-const char* TypeName(const Value& number) {
-  static constexpr std::array kNames = {
-      "",        "uint8",   "int8",      "int16",     "int32",      "int64", "float16",
-      "float32", "float64", "complex32", "complex64", "complex128", "bool",  "bfloat16"};
-  return number.IsUint() && number.GetUint() < kNames.size() ? kNames[number.GetUint()] : "";
-}
-
-std::int64_t IntegerIn(const Value& size) {
-  const Value& number = Member(size, "as_int");
-  return number.IsInt64() && number.GetInt64() >= 0 ? number.GetInt64() : -1;
-}
-
-// From "Symbol('s27', integer=True)" to "s27". One that is computed from others has no name.
-std::string SymbolIn(std::string_view expression) {
-  return RemovePrefix(expression, "Symbol('")
-             ? std::string(expression.substr(0, expression.find('\'')))
-             : "";
 }
 
 class InterfaceReader {
@@ -67,26 +40,9 @@ class InterfaceReader {
             "it was exported for the device '" + std::string(device) + "'",
             "export it on the CPU, or profile a program that runs it with 'opline record'"};
       }
-      ids.push_back(AddTensor(Text(name), form));
+      ids.push_back(AddTensor(graph_, Text(name), form));
     }
     return {};
-  }
-
-  TensorId AddTensor(std::string_view name, const Value& form) {
-    Tensor tensor;
-    tensor.name = name;
-    tensor.type.data_type = TypeName(Member(form, "dtype"));
-    Shape shape, sample;
-    for (const Value& size : Items(Member(form, "sizes"))) {
-      const Value& symbolic = Member(size, "as_expr");
-      shape.push_back(IntegerIn(size));
-      sample.push_back(IntegerIn(symbolic.IsNull() ? size : Member(symbolic, "hint")));
-      tensor.extent_names.push_back(SymbolIn(Text(Member(symbolic, "expr_str"))));
-    }
-    tensor.type.shape = std::move(shape);
-    const TensorId id = graph_.tensors.Add(std::move(tensor));
-    graph_.sample_shapes[id] = std::move(sample);
-    return id;
   }
 
   const Value& module_;
@@ -117,9 +73,7 @@ Result<Graph> ReadInterface(std::string_view bytes) {
   }
   if (!text) return Error{"it holds no exported program", "write it with torch.export.save"};
   rapidjson::Document root;
-  root.ParseInsitu<rapidjson::kParseIterativeFlag | rapidjson::kParseNanAndInfFlag>(text->data());
-  if (root.HasParseError() || !Member(Member(root, "graph_module"), "signature").IsObject())
-    return Error{"its graph is not in a form that opline knows", "export the model again"};
+  OPLINE_TRY(ParseProgram(*text, root));
   return InterfaceReader(Member(root, "graph_module")).Read();
 }
 

@@ -7,7 +7,7 @@ opline_embed_python(runner/exported_program.py kExportedProgramSource)
 
 opline_runtime(pytorch
   SOURCES import/calls.cc import/events.cc import/importer.cc import/operator_steps.cc
-          resolve/operators.cc resolve/resolve.cc runtime.cc
+          resolve/resolve.cc runtime.cc
   HOOK pytorch
   TRIGGERS THPVariableClass
   HOOK_SOURCES hook/arguments.cc hook/core.cc hook/model.cc hook/native_kernels.cc hook/plans.cc

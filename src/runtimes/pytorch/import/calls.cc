@@ -5,7 +5,7 @@
 #include <cmath>
 
 #include "kit/import/json.h"
-#include "runtimes/pytorch/resolve/operators.h"
+#include "models/pt2/operators.h"
 
 namespace opline::pytorch {
 namespace {
@@ -81,7 +81,7 @@ class OutputRules {
 
   std::optional<Shape> OfFirstOutput() const {
     using enum OperatorKind;
-    const OperatorKind kind = KindOfOperator(call_.type);
+    const OperatorKind kind = pt2::KindOfOperator(call_.type);
     if (shapes_.empty()) return std::nullopt;
     if (kind == kNormalization || kind == kActivation) return shapes_[0];
     if (kind == kArithmetic && !Contains(call_.type, "where"))

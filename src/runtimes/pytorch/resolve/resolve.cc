@@ -1,8 +1,8 @@
 #include "runtimes/pytorch/resolve/resolve.h"
 
 #include "link/layer_order.h"
+#include "models/pt2/operators.h"
 #include "runtimes/pytorch/abi/names.h"
-#include "runtimes/pytorch/resolve/operators.h"
 
 #include <set>
 
@@ -33,7 +33,7 @@ void KeepWhatAllCallsShare(const Step& step, const std::vector<TensorType>& inpu
 }
 
 Work WorkOfStep(const Graph& graph, const Step& step) {
-  return WorkOf({step.type, step.inputs, step.outputs, MainLayerOf(graph, step)}, graph);
+  return pt2::WorkOf({step.type, step.inputs, step.outputs, MainLayerOf(graph, step)}, graph);
 }
 
 }  // namespace
@@ -45,7 +45,7 @@ Status Resolve(const link::ModelSteps& subject) {
   subject.model.work_of_step = WorkOfStep;
   for (Node& layer : graph.nodes) {
     const bool is_python = layer.type == kPythonType;
-    layer.facts.kind = is_python ? OperatorKind::kNoOp : KindOfOperator(layer.type);
+    layer.facts.kind = is_python ? OperatorKind::kNoOp : pt2::KindOfOperator(layer.type);
     if (is_python) layer.facts.arithmetic.emplace();
   }
   std::set<StepId> sized_by_runs;
@@ -72,7 +72,8 @@ Status Resolve(const link::ModelSteps& subject) {
     };
     if (layer.outputs.empty()) continue;
     layer.facts.arithmetic =
-        WorkOf({layer.type, types(layer.inputs), types(layer.outputs), &layer}, graph).arithmetic;
+        pt2::WorkOf({layer.type, types(layer.inputs), types(layer.outputs), &layer}, graph)
+            .arithmetic;
     // Whether it copies shows only in its steps.
     layer.facts.has_unknown_traffic = !IsProduct(layer.facts.kind);
   }

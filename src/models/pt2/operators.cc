@@ -1,23 +1,13 @@
-#include "runtimes/pytorch/resolve/operators.h"
+#include "models/pt2/operators.h"
 
 #include <algorithm>
 #include <map>
 
 #include "base/strings.h"
 #include "graph/arithmetic.h"
-#include "runtimes/pytorch/abi/names.h"
 
-namespace opline::pytorch {
+namespace opline::pt2 {
 namespace {
-
-// "aten::relu_" is "relu".
-std::string_view BareName(std::string_view type) {
-  if (const std::size_t colons = type.rfind("::"); colons != std::string_view::npos)
-    type.remove_prefix(colons + 2);
-  while (RemovePrefix(type, "_") || RemoveSuffix(type, "_")) {
-  }
-  return type;
-}
 
 // The operator of the standard vocabulary that costs as much. Empty if there is none.
 std::string_view StandardType(std::string_view type) {
@@ -77,6 +67,18 @@ std::string_view StandardType(std::string_view type) {
         "narrow new_empty select slice split split_with_sizes squeeze unbind unflatten unsafe_view "
         "unsqueeze view view_as");
     add("Dropout", "dropout");
+    // The Edge dialect has these in place of views. Memory planning makes views of some again.
+    add("Reshape", "alias_copy detach_copy et_view squeeze_copy unsqueeze_copy view_copy");
+    add("Gather", "narrow_copy select_copy slice_copy");
+    add("Transpose",
+        "as_strided_copy clone_dim_order expand_copy permute_copy scalar_tensor split_copy "
+        "split_with_sizes_copy "
+        "t_copy to_dim_order_copy transpose_copy unbind_copy");
+    add("QuantizeLinear",
+        "quantize_affine quantize_per_channel quantize_per_tensor quantize_per_token");
+    add("DequantizeLinear",
+        "dequantize_affine dequantize_per_channel dequantize_per_channel_group "
+        "dequantize_per_tensor dequantize_per_token");
     return types;
   }();
   const auto found = kTypes.find(BareName(type));
@@ -127,7 +129,7 @@ class Formulas {
   void AddWindow() {
     if (call_.layer == nullptr) return;
     Shape window;
-    const auto text = call_.layer->Get<std::string>(kKernelSize, "");
+    const auto text = call_.layer->Get<std::string>("kernel_size", "");
     for (const std::string_view extent : Split(text, "x"))
       window.push_back(ParseNumber<std::int64_t>(extent).value_or(kUnknownExtent));
     const char axes = name_[name_.find_first_of("123")];
@@ -184,6 +186,14 @@ std::optional<Traffic> TrafficOf(const OperatorCall& call, const Graph& graph) {
 
 }  // namespace
 
+std::string_view BareName(std::string_view type) {
+  if (const std::size_t colons = type.rfind("::"); colons != std::string_view::npos)
+    type.remove_prefix(colons + 2);
+  while (RemovePrefix(type, "_") || RemoveSuffix(type, "_")) {
+  }
+  return type;
+}
+
 OperatorKind KindOfOperator(std::string_view type) {
   const std::string_view standard = StandardType(type);
   return standard.empty() ? OperatorKind::kOther : link::KindOf(standard);
@@ -193,4 +203,4 @@ Work WorkOf(const OperatorCall& call, const Graph& graph) {
   return {Formulas(call).Count(), TrafficOf(call, graph)};
 }
 
-}  // namespace opline::pytorch
+}  // namespace opline::pt2
