@@ -1,11 +1,12 @@
-"""What `opline record` and an ETDump each add to the latency of a 1 ms model on ExecuTorch.
+"""What opline and an ETDump each add to the latency of a 1 ms model on ExecuTorch.
 
 executorch_overhead.py OPLINE PYTHON SCRATCH
 
-A recorded and an unrecorded process take turns on one core, as in program_overhead.py. A method
-with an ETDump and one without take turns in one process.
+`opline run` interleaves its own runs. A recorded and an unrecorded program take turns on one core,
+as in program_overhead.py. A method with an ETDump and one without take turns in one process.
 """
 
+import json
 import os
 import statistics
 import subprocess
@@ -49,6 +50,12 @@ print(latency(plain, 100) / 1e6, statistics.median(ratios))
 """
 
 
+def show(title: str, ratios: list[float]) -> None:
+    low, median, high = statistics.quantiles(ratios)
+    verdict = "met" if median <= TARGET else "MISSED"
+    print(f"  {title:<14} {median:.3f} ({low:.3f} to {high:.3f})  target {TARGET}: {verdict}")
+
+
 def main(opline: str, python: str, scratch: str) -> None:
     root = Path(__file__).resolve().parents[1]
     opline, python = os.path.abspath(opline), os.path.abspath(python)
@@ -60,12 +67,13 @@ def main(opline: str, python: str, scratch: str) -> None:
     ratios = [ratio_of_pair(recorder, program, "XNNPACK") for _ in range(PAIRS)]
     dumped = subprocess.run([python, "-c", PRELUDE + WITH_DUMP], capture_output=True, check=True)
     milliseconds, with_dump = map(float, dumped.stdout.split())
-    median = statistics.median(ratios)
-    verdict = "met" if median <= TARGET else "MISSED"
+    run = [opline, "run", "timed.pte", "--threads", "1", "--runs", "1000", "--format", "json"]
+    run += ["--runtime-lib", f"{root}/.peers/wheels/executorch/executorch"]
+    interleaved = [json.loads(subprocess.check_output(run))["overhead"]["ratio"] for _ in range(5)]
     print(f"  Two transformer blocks, {milliseconds:.1f} ms")
-    spread = f"{min(ratios):.3f} to {max(ratios):.3f}"
-    print(f"  opline  {median:.3f} ({spread})  target {TARGET}: {verdict}")
-    print(f"  ETDump  {with_dump:.3f}")
+    show("opline run", interleaved)
+    show("opline record", ratios)
+    print(f"  {'ETDump':<14} {with_dump:.3f}")
 
 
 if __name__ == "__main__":
