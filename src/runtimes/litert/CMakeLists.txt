@@ -6,7 +6,7 @@ opline_library(litert_hook
 opline_embed_python(hook/interpreter_hook.py kPythonHookSource)
 opline_runtime(litert
   SOURCES import/importer.cc import/own_table.cc import/tables.cc resolve/linker.cc resolve/step_work.cc
-          resolve/xnnpack.cc runtime.cc
+          runtime.cc
   HOOK litert
   TRIGGERS LiteRtCreateCompiledModel PyInit__pywrap_litert_compiled_model_wrapper
            PyInit__pywrap_litert_interpreter_wrapper PyInit__pywrap_tensorflow_interpreter_wrapper
