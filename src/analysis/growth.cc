@@ -101,7 +101,8 @@ void GrowthWatcher::CutIntoRanges(const Selection& selection, const std::string&
     ranges[i].mean_size /= static_cast<double>(ranges[i].runs);
     ranges[i].wall = latencies[i].Summarize().value_or(Stats());
     latency.ranges.push_back(ranges[i]);
-    means.push_back(net[i] / static_cast<double>(ranges[i].runs));
+    // A runtime may prepare for each new size, and a busy machine moves the median too.
+    means.push_back(std::min(net[i] / static_cast<double>(ranges[i].runs), ranges[i].wall.median));
   }
   for (std::uint8_t& range : range_of_run_) {
     range = kept_as[range];

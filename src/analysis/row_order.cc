@@ -17,7 +17,9 @@ namespace {
 bool Matches(const RE2& pattern, const Row& row, const Graph& graph) {
   if (RE2::PartialMatch(row.name, pattern) || RE2::PartialMatch(row.type, pattern)) return true;
   return row.kind && std::any_of(row.layers.begin(), row.layers.end(), [&](NodeId layer) {
-           return RE2::PartialMatch(graph.nodes[layer].name, pattern);
+           return RE2::PartialMatch(WithModule(graph.nodes[layer].name, graph.nodes[layer]),
+                                    pattern) ||
+                  RE2::PartialMatch(graph.nodes[layer].name, pattern);
          });
 }
 

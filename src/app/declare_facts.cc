@@ -27,8 +27,8 @@ Status DeclareFacts(const link::ModelSteps& subject) {
   }
   for (const StepId id : subject.steps) {
     Step& step = subject.profile.steps[id];
-    step.multiplies_integers =
-        link::IsIntegerOperator(step.type) || step.precision.ends_with("int8");
+    step.multiplies_integers = link::IsIntegerOperator(step.type) ||
+                               (link::IsProduct(step.type) && step.precision.ends_with("int8"));
     if (step.backend.empty() || model.backends.contains(step.backend)) continue;
     if (const auto known = runtime != nullptr ? runtime->FindBackend(step.backend) : std::nullopt) {
       model.backends[step.backend] = *known;

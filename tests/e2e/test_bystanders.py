@@ -70,6 +70,7 @@ def test_a_hook_needs_no_library_that_could_clash_with_the_hosts():
             "InitializeInjection",
             "InitializeInjectionNvtx2",
             "RegisterCustomOps",
+            "__itt_api_init",
             "clGetLayerInfo",
             "clInitLayer",
         }
@@ -89,10 +90,8 @@ def test_the_users_own_preload_stays_first(file):
 def test_a_static_program_is_told_what_was_looked_for(file):
     program = host("openmp", "-fopenmp", "-l:libgomp.a", compiler="c++")
     message = record(file, program).stderr
-    assert (
-        "llama.cpp and ggml, NVTX, ONE, ONNX Runtime, OpenCL, OpenCV, OpenMP, pthreadpool"
-        in message
-        and "linked statically" in message
+    assert "linked statically" in message and (
+        "llama.cpp and ggml, NVTX, ONE, ONNX Runtime, OpenCL, OpenCV, OpenMP, OpenVINO" in message
     )
 
 

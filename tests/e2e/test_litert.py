@@ -190,7 +190,7 @@ def test_options_that_are_not_for_it(model):
     cnn().save(model)
     assert "xnnpack, cpu" in refused("run", model, "--backend", "npu")
     assert "generate tokens" in refused("run", model, "--prompt-tokens", 4)
-    assert "--sweep" in refused("tune", model)
+    assert "--sweep" in refused("tune", model, "--runtime", "litert")
     assert "ai-edge-litert" in refused("run", model, env={"PATH": "/nowhere"}, status=3)
 
 

@@ -138,7 +138,8 @@ def test_a_shape_that_depends_on_values_is_read_in_each_run(python, path, select
     """
     result = python(net.save(path, *products), body)
     assert [row_named(result, name)["flops"] for name in ("some", "all")] == [
-        2 * 50 * 16 * 8,
+        # Only the operators that select are known to need it.
+        None if selection == "Slice" else 2 * 50 * 16 * 8,
         2 * 100 * 16 * 8,
     ]
     # There, every run is fed the same values.

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 import tflite_builder
-from builder import Net
+from builder import Net, residual_cnn
 from decoder_builder import Decoder
 from harness import members, opline, refused, report, row_named, run, shared
 from hosts import assert_all_in_layers, host, recorded
@@ -63,12 +63,15 @@ def test_a_tflite_file_is_linked_without_names(tmp_path):
     assert_all_in_layers(result, 3)
     assert len(products(result)) == 1 + 4 * 3 + 1
     assert result["rows"][0]["name"] == "block1/wide"
+    assert members(row_named(result, "block1/narrow")) == ["block1/add", "block1/narrow"]
+    assert members(row_named(result, "middle/norm")) == ["middle/norm"]
 
 
 def test_an_ir_has_the_costs_of_its_source(cnn, path):
     model = as_ir(shutil.copy(cnn, path))
     result = run(model, "--backend", "cpu-f32", env=wheel())
     assert_all_in_layers(result, 3)
+    assert all(row["flops"] is not None for row in result["rows"])
     assert result["rows"][0]["layers"][0]["flops"] == 2 * 32 * 32 * 32 * 32 * 81
     weights = model.with_suffix(".bin")
     weights.write_bytes(weights.read_bytes()[:-8])
@@ -195,6 +198,29 @@ def test_a_model_that_was_changed_after_reading(cnn, file, change, shape, images
     assert layer["flops"] == images * 2 * 32 * 32 * 32 * 32 * 81
 
 
+def test_preprocessing_is_no_part_of_the_first_layer(cnn, file):
+    body = """
+        steps = ov.preprocess.PrePostProcessor(core.read_model(path))
+        steps.input().tensor().set_layout(ov.Layout("NCHW")).set_spatial_static_shape(64, 64)
+        steps.input().preprocess().resize(ov.preprocess.ResizeAlgorithm.RESIZE_LINEAR)
+        show(core.compile_model(steps.build(), "CPU", SETTINGS)(ones(1, 3, 64, 64)))
+    """
+    (resize,) = [row for row in script(file, cnn, body)["rows"] if row["type"] == "Interpolate"]
+    assert resize["kind"] == "inserted"
+
+
+def test_a_blob_takes_its_own_model_and_no_other(cnn, path, file):
+    body = """
+        blob = core.compile_model(path, "CPU", SETTINGS).export_model()
+        show(core.import_model(blob, "CPU", SETTINGS)(ones(1, 3, 32, 32)))
+    """
+    script(file, cnn, body)
+    assert_all_in_layers(report(file, "--model", cnn), 1)
+    other = Net(x=[1, 3, 32, 32])
+    other.conv("/stem/Conv", "x", 3, 8)
+    assert "was ignored" in report(file, "--model", other.save(path))["warnings"][0]
+
+
 def test_a_core_for_each_request(cnn, file):
     body = """
         for _ in range(12):
@@ -230,14 +256,17 @@ def test_before_2025_4_only_whole_runs_are_timed(cnn):
     assert any("2024.6.0 did not report its nodes" in warning for warning in result["warnings"])
 
 
-def test_onnx_runtimes_provider_opens_up(python, cnn):
+def test_onnx_runtimes_provider_opens_up(python, path):
     """It bundles 2025.4, whose tasks have only types."""
+    net = residual_cnn()
+    x = net.op("MaxPool", "pool", net.nodes[-1].output[0], kernel_shape=[2, 2])
+    net.op("GlobalAveragePool", "mean", x)
     body = """
         session = ort.InferenceSession(path, options, providers=["OpenVINOExecutionProvider"])
         for _ in range(4):
             print(session.run(None, feed)[0].tobytes().hex()[:64])
     """
-    result = python(cnn, body, env=wheel("openvino"))
+    result = python(net.save(path), body, env=wheel("openvino"))
     row = row_named(result, HEAVY)
     assert (row["calls"], row["link"], len(row["layers"])) == (3, "inferred", 4)
     assert len(result["models"]) == 1 and result["removed"] == []

@@ -35,7 +35,8 @@ def test_a_sweep_heeds_it_too(tflite):
 
 
 def test_tune_says_which_runtimes_have_remedies(tflite):
-    assert "for ONNX Runtime, and none for LiteRT" in refused("tune", tflite)
+    message = refused("tune", tflite, "--runtime", "litert")
+    assert "for ONNX Runtime, and none for LiteRT" in message
 
 
 def test_each_side_of_a_diff_can_have_its_own(cnn, tflite):

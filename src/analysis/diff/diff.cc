@@ -247,8 +247,8 @@ Diff Compare(const Compared& compared, const DiffOptions& options) {
   diff.resized = std::move(shown.alignment.resized);
   diff.aligned = {AlignedShare(diff, 0), AlignedShare(diff, 1)};
   for (const char* key :
-       {"runtime", "runtime_version", "runtime_library", "backend", "threads", "phase", "signature",
-        "inputs", "timer", "cpu", "cores", "host", "system"}) {
+       {"runtime", "runtime_version", "runtime_library", "backend", "precision", "threads", "phase",
+        "signature", "inputs", "timer", "cpu", "cores", "host", "system"}) {
     const std::array values = {diff.sample(0).Property(key), diff.sample(1).Property(key)};
     if (values[0] != values[1]) diff.setup.push_back({key, values});
   }

@@ -149,6 +149,7 @@ class Rules {
     if (type_ == "Shape") rule = &Rules::Extents;
     if (type_ == "Expand") rule = &Rules::Expand;
     if (type_ == "GatherND") rule = &Rules::GatherSlices;
+    if (type_ == "Tile") rule = &Rules::Tile;
     if (type_ == "Split") return Part(0);
     if (type_ == "Range") return Range();
     if (type_ == "ConstantOfShape") return Argument("", 0);
@@ -171,6 +172,13 @@ class Rules {
   MaybeShape Expand(const Shape& input) const {
     const MaybeShape wanted = Argument("", 1);
     return wanted && ElementCount(*wanted) ? Broadcast(input, *wanted) : std::nullopt;
+  }
+
+  MaybeShape Tile(const Shape& input) const {
+    MaybeShape shape = Argument("", 1);
+    if (!shape || shape->size() != input.size() || !ElementCount(*shape)) return std::nullopt;
+    for (std::size_t axis = 0; axis < input.size(); ++axis) (*shape)[axis] *= input[axis];
+    return shape;
   }
 
   MaybeShape Range() const {

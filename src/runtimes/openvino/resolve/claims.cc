@@ -120,6 +120,7 @@ class Claimer {
       if (pairs[id] && IsOpen(*pairs[id]) && !HasProduct(id))
         Claim(id, *pairs[id], Link::kInferred);
     }
+    for (const NodeId id : nodes_) ClaimSum(id);
     for (const NodeId id : nodes_) ClaimByType(id);
     for (const NodeId layer : file_.flow.order) {
       if (IsBias(layer)) JoinProducer(layer);
@@ -188,6 +189,21 @@ class Claimer {
     }
   }
 
+  // A convolution has a second operand only if it adds its result to that.
+  void ClaimSum(NodeId id) {
+    if (NodeOf(id).type != "Convolution" || executed_.CountOperands(id) < 2) return;
+    const auto is_sum = [&](NodeId layer) {
+      return link::CommonType(LayerOf(layer).type) == "Add" && file_.CountOperands(layer) == 2;
+    };
+    const auto leads_on = [&](NodeId layer) {
+      return IsOpen(layer) && IsElementwise(LayerOf(layer)) && !is_sum(layer);
+    };
+    if (std::ranges::any_of(claims_[id].layers, is_sum)) return;
+    std::vector<NodeId> sums = file_.Walk(claims_[id].layers, true, leads_on);
+    std::erase_if(sums, [&](NodeId layer) { return !IsOpen(layer) || !is_sum(layer); });
+    if (sums.size() == 1) Claim(id, sums.front(), Link::kInferred);
+  }
+
   // Of the nearest nodes that have any.
   std::vector<NodeId> LayersAround(NodeId id, bool forwards) const {
     std::vector<NodeId> layers;
@@ -206,6 +222,8 @@ class Claimer {
       const std::size_t operands = executed_.CountOperands(id);
       return IsElementwise(LayerOf(layer)) && file_.CountOperands(layer) == operands;
     }
+    // It begins a norm that OpenVINO spelt out.
+    if (type == "Reduce" && kind == kNormalization) return true;
     if (IsOneOf(type, {"Pooling", "Reduce", "AdaptivePooling"}))
       return kind == kPooling || kind == kReduction;
     if (IsOneOf(type, {"MVN", "RMS", "NormalizeL2"}))
@@ -277,6 +295,15 @@ class Claimer {
     if (!owners.empty()) Claim(std::ranges::max(owners), layer, Link::kInferred);
   }
 
+  // A node without layers may as well be one that is left over just before these.
+  bool ReadsOpenLayer(const std::vector<NodeId>& layers) const {
+    const auto is_open = [&](NodeId layer) { return IsOpen(layer); };
+    return std::ranges::any_of(file_.Walk(layers, false, is_open), [&](NodeId layer) {
+      return IsOpen(layer) && !NeedsNoWork(LayerOf(layer)) &&
+             file_.flow.nature[LayerOf(layer).Output(0)] == Nature::kVariable;
+    });
+  }
+
   // It is a part of the next layer that OpenVINO spelt out, or a copy that it added for that one.
   link::Claim AsHelper(NodeId id) const {
     const std::string& type = NodeOf(id).type;
@@ -287,16 +314,17 @@ class Claimer {
         if (near.empty()) near = claims_[one].layers;
       }
     }
-    if (OnlyMovesData(type)) return {StepKind::kInserted, Link::kExact, near};
+    // What comes before every layer is the program's preprocessing.
+    if (OnlyMovesData(type) || (!near.empty() && !link::IsProduct(type) &&
+                                LayersAround(id, false).empty() && !ReadsOpenLayer(near)))
+      return {StepKind::kInserted, Link::kExact, near};
     if (near.empty() || (CanMultiply(type) && type != "Subgraph")) return {};
-    // Where a layer is left over nearby, this may as well be that.
-    const auto is_lost = [&](NodeId layer) {
-      return IsOpen(layer) && !NeedsNoWork(LayerOf(layer)) &&
-             file_.flow.nature[LayerOf(layer).Output(0)] == Nature::kVariable;
-    };
-    if (std::ranges::any_of(file_.Walk(near, false, [&](NodeId one) { return IsOpen(one); }),
-                            is_lost))
-      return {};
+    for (const NodeId layer : LayersAround(id, false)) {
+      const bool is_spelt_out = NodeOf(owners_[layer].value_or(id)).type == "Reduce" &&
+                                KindOfLayer(LayerOf(layer)) == kNormalization;
+      if (is_spelt_out) return {StepKind::kLayer, Link::kInferred, {layer}};
+    }
+    if (ReadsOpenLayer(near)) return {};
     return {StepKind::kLayer, Link::kInferred, {std::ranges::min(near)}};
   }
 

@@ -30,6 +30,25 @@ void DescribeStep(const Graph& executed, const Node& node, Step& step) {
   step.outputs = {executed.tensors[node.Output(0)].type};
 }
 
+bool IsOtherModel(const Graph& file, const Graph& executed, const NodeClaims& claims) {
+  std::ptrdiff_t votes = 0;
+  for (const NodeId id : executed.nodes.ids()) {
+    const Node& node = executed.nodes[id];
+    if (!IsOneOf(node.type, {"Convolution", "FullyConnected"})) continue;
+    // Its weights have the same size whatever the inputs are.
+    const auto fits = [&](NodeId layer) {
+      const Node& own = file.nodes[layer];
+      const auto has_size = [&](TensorId one) {
+        return !link::DifferInSize(file.tensors[one], executed.tensors[node.Input(1)]);
+      };
+      return link::KindOf(own.type) < OperatorKind::kPooling &&
+             (node.type != "Convolution" || std::ranges::any_of(own.inputs, has_size));
+    };
+    votes += std::ranges::any_of(claims[id].layers, fits) ? 1 : -1;
+  }
+  return votes < 0;
+}
+
 // `owned` are the layers that some node of OpenVINO's stands for, whether or not it has to run.
 void ListRemoved(Model& model, const IdVector<NodeId, bool>& ran,
                  const IdVector<NodeId, bool>& owned, bool is_delegated) {
@@ -70,10 +89,20 @@ void LinkByExecutedGraphs(const link::ModelSteps& subject, std::span<const Graph
   const bool is_delegated = model.runtime != "openvino";
   if (is_delegated) model.backends[kDelegatedBackend] = {BackendClass::kCpu};
   const std::vector<std::vector<StepNode>> nodes = FindStepNodes(subject, executed);
+  std::vector<NodeClaims> all_claims;
+  for (const Graph& graph : executed) all_claims.push_back(ClaimLayers(model.graph, graph));
+  if (!is_delegated && !model.graph.nodes.empty() &&
+      IsOtherModel(model.graph, executed.front(), all_claims.front())) {
+    model.warnings.emplace_back(
+        "the model file was ignored, as it lacks most of the convolutions and matmuls that "
+        "OpenVINO ran");
+    all_claims.front() = ClaimLayers(model.graph = {}, executed.front());
+    executed = executed.first(1);
+  }
   IdVector<NodeId, bool> ran(model.graph.nodes.size(), false), owned = ran;
   std::vector<SeenResult> results;
   for (std::size_t i = 0; i < executed.size(); ++i) {
-    const NodeClaims claims = ClaimLayers(model.graph, executed[i]);
+    const NodeClaims& claims = all_claims[i];
     for (const link::Claim& claim : claims) {
       for (const NodeId layer : claim.layers)
         owned[layer] = owned[layer] || claim.kind == StepKind::kLayer;
@@ -86,6 +115,10 @@ void LinkByExecutedGraphs(const link::ModelSteps& subject, std::span<const Graph
       DescribeStep(executed[i], executed[i].nodes[node], step);
       link::OrderLayers(model.graph, step);
       if (step.kind != StepKind::kLayer) continue;
+      // That ending is OpenVINO's, and would make a block of each numbered convolution.
+      if (std::string_view name = model.graph.nodes[step.layers.front()].name;
+          RemoveSuffix(name, "/WithoutBiases") && !Contains(name, "/"))
+        step.module = name;
       for (const NodeId layer : step.layers) ran[layer] = true;
       if (link::IsProduct(step.type))
         results.push_back(
@@ -94,6 +127,10 @@ void LinkByExecutedGraphs(const link::ModelSteps& subject, std::span<const Graph
   }
   if (model.graph.nodes.empty()) return;
   if (!is_delegated) SettleShapes(subject, results);
+  const auto is_lost = [&](StepId id) {
+    return subject.profile.steps[id].name.starts_with(kPositionMark);
+  };
+  if (std::ranges::any_of(subject.steps, is_lost)) owned = ran;
   if (!subject.steps.empty()) ListRemoved(model, ran, owned, is_delegated);
 }
 

@@ -30,10 +30,28 @@ std::vector<NodeId> InOrderOfExecution(const Graph& graph) {
   return nodes;
 }
 
-// A task is named after the operator that the node was made from, and the graph after its class.
-std::string_view ClassOf(std::string_view type) {
-  RemoveSuffix(type, "::execute");
-  return type;
+// A task is named after the operator that its node was made from, and the graph after the node's
+// class. An operator that is not listed may be of any class that is not.
+bool MayBe(std::string_view task, std::string_view node) {
+  static const std::map<std::string_view, std::string_view> kClasses = [] {
+    std::map<std::string_view, std::string_view> classes;
+    for (const std::string_view entry : Split(
+             "Concat=Concatenation Convert Convolution GroupConvolution=Convolution "
+             "ConvolutionBackpropData=Deconvolution GroupConvolutionBackpropData=Deconvolution "
+             "FullyConnected Gather Interpolate MatMul MVN AvgPool=Pooling MaxPool=Pooling Reduce "
+             "Reorder Reshape Squeeze=Reshape Unsqueeze=Reshape ShapeOf Softmax Split "
+             "VariadicSplit=Split Slice=StridedSlice SliceScatter=StridedSlice StridedSlice "
+             "Subgraph Transpose",
+             " "))
+      classes[entry.substr(0, entry.find('='))] = entry.substr(entry.find('=') + 1);
+    return classes;
+  }();
+  if (task == node) return true;
+  for (const std::string_view family : {"FullyConnected", "Gather", "Reduce"}) {
+    if (task.starts_with(family) && node == family) return true;
+  }
+  if (const auto known = kClasses.find(task); known != kClasses.end()) return known->second == node;
+  return std::ranges::none_of(kClasses, [&](const auto& one) { return one.second == node; });
 }
 
 // Nodes that work in place are skipped. So a step is a node only if the earliest and the latest way
@@ -42,7 +60,7 @@ void AlignByType(const Profile& profile, const std::vector<StepId>& steps, const
                  std::vector<StepNode>& found) {
   const std::vector<NodeId> nodes = InOrderOfExecution(graph);
   const auto fits = [&](std::size_t step, std::size_t node) {
-    return ClassOf(profile.steps[steps[step]].type) == graph.nodes[nodes[node]].type;
+    return MayBe(profile.steps[steps[step]].type, graph.nodes[nodes[node]].type);
   };
   std::vector<std::size_t> earliest;
   for (std::size_t node = 0; node < nodes.size() && earliest.size() < steps.size(); ++node) {

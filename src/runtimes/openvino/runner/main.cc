@@ -46,7 +46,14 @@ class Runner : public runner::Runtime {
     if (const opline_id model = drive_ != nullptr ? drive_(0, true) : 0) {
       opline_set_property(model, "inputs", runner::InputsText(request.inputs).c_str());
       opline_set_property(model, "backend", request.backend.c_str());
-      opline_set_property(model, "precision", Property("INFERENCE_PRECISION_HINT").c_str());
+      if (const std::string precision = Property("INFERENCE_PRECISION_HINT"); precision != "f32") {
+        opline_set_property(model, "precision", precision.c_str());
+        opline_warn(
+            model,
+            ("OpenVINO computes floats in " + precision +
+             " on this processor, which changes the outputs; its backend cpu-f32 keeps float32")
+                .c_str());
+      }
       if (threads > 0) opline_set_property(model, "threads", std::to_string(threads).c_str());
     }
     return Reply{.threads = threads};
