@@ -112,7 +112,8 @@ Error NoRunOfSize(const DimensionRange& range, const std::set<std::int64_t>& siz
   constexpr std::size_t kMostNamed = 12;
   if (sizes.empty()) {
     std::vector<std::string> some(names.begin(), names.end());
-    std::ranges::stable_partition(some, [](auto& name) { return !Contains(name, "."); });
+    std::stable_partition(some.begin(), some.end(),
+                          [](auto& name) { return !Contains(name, "."); });
     if (some.size() > kMostNamed) some.resize(kMostNamed), some.emplace_back("...");
     return {fmt::format("no run has a dimension '{}'", range.name),
             some.empty() ? "the profile does not say what its runs were given, so leave out --dim"

@@ -201,7 +201,8 @@ Result<Graph> ReadGraph(std::string_view bytes) {
   std::set<std::string> names;
   for (const auto& entry : map.GetObject()) names.emplace(Text(entry.name));
   std::vector<std::string> methods(names.begin(), names.end());
-  std::ranges::stable_partition(methods, [](const std::string& name) { return name == "forward"; });
+  std::stable_partition(methods.begin(), methods.end(),
+                        [](const std::string& name) { return name == "forward"; });
   Graph graph;
   graph.format = kFormat.name;
   for (const std::string& method : methods) {

@@ -247,8 +247,8 @@ Graph ReadProgram(std::string_view bytes) {
   };
   std::vector<flat::Table> plans = file.Children(file.Root(), kPlans);
   flat::File::Require(!plans.empty());
-  std::ranges::stable_partition(
-      plans, [&](flat::Table plan) { return file.Text(plan, kName) == "forward"; });
+  std::stable_partition(plans.begin(), plans.end(),
+                        [&](flat::Table plan) { return file.Text(plan, kName) == "forward"; });
   Graph graph;
   graph.format = kFormatName;
   std::size_t allowance = 64 * bytes.size();

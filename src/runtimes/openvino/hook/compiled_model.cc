@@ -23,6 +23,7 @@ class CompiledModel::Nodes final : public NodeListener {
  public:
   explicit Nodes(CompiledModel& model) : model_(model), last_(Last()) {
     if (std::exchange(last_.model, model.serial_) != model.serial_) last_.steps.clear();
+    chained_ = model.has_static_graph_ ? last_.steps.size() : 0;
   }
 
   void Begin(const TaskName* name, bool is_type) override {
@@ -32,11 +33,11 @@ class CompiledModel::Nodes final : public NodeListener {
       last_.steps[count_] = {name,
                              model_.StepOf(name, is_type ? std::optional(count_) : std::nullopt)};
     }
-    opline_step_begin(open_ = last_.steps[count_++].second);
+    steps_.Begin(last_.steps[count_++].second);
   }
 
   void End() override {
-    if (--depth_ == 0) opline_step_end(open_);
+    if (--depth_ == 0 && count_ >= chained_) steps_.End();
   }
 
   bool are_missing() const { return count_ == 0; }
@@ -59,7 +60,9 @@ class CompiledModel::Nodes final : public NodeListener {
   LastRun& last_;
   std::uint32_t count_ = 0;
   int depth_ = 0;
-  opline_id open_ = 0;
+  // Nothing happens between the nodes of a static graph, so one reading of the clock serves both.
+  std::size_t chained_;
+  hook::StepChain steps_;
 };
 
 CompiledModel::~CompiledModel() {
@@ -73,6 +76,7 @@ void CompiledModel::Prepare(const void* request) {
   Api::Inputs inputs = api_.InputsOf(request);
   const hook::Lock<CompiledModel> lock;
   if (is_prepared_) return;
+  has_static_graph_ = !executed.empty() && executed.find("<dim>-1<") == std::string::npos;
   executed_ = std::move(executed), inputs_ = std::move(inputs);
   is_prepared_ = true;
 }
@@ -121,18 +125,18 @@ void CompiledModel::Infer(void* request, const std::function<void()>& infer) {
   if (opline_is_recording() == 0 || g_listener != nullptr || g_thread_has_ended) return infer();
   std::call_once(described_, [&] { Describe(request); });
   if (is_delegated_ && opline_current_model() != id_) return infer();
-  Nodes nodes(*this);
-  const hook::Assigned<NodeListener*> listening(g_listener, &nodes);
-  if (is_delegated_) {
+  const auto follow = [&] {
+    Nodes nodes(*this);
+    const hook::Assigned<NodeListener*> listening(g_listener, &nodes);
     infer();
-  } else {
-    hook::Run run(id_);
-    infer();
-    (inputs_.are_static ? static_inputs_ : hook::DescribeInputs(api_.ShapesOf(request, inputs_)))
-        .Record();
-    run.succeeded = true;
-  }
-  if (nodes.are_missing()) WarnOfMissingNodes();
+    if (nodes.are_missing()) WarnOfMissingNodes();
+  };
+  if (is_delegated_) return follow();
+  hook::Run run(id_);
+  follow();
+  (inputs_.are_static ? static_inputs_ : hook::DescribeInputs(api_.ShapesOf(request, inputs_)))
+      .Record();
+  run.succeeded = true;
 }
 
 }  // namespace opline::openvino

@@ -42,6 +42,7 @@ class CompiledModel {
   std::atomic<bool> is_prepared_ = false;
   std::string executed_;  // Until it is described.
   Api::Inputs inputs_;
+  bool has_static_graph_ = false;
 
   std::once_flag described_;
   opline_id id_ = 0;
