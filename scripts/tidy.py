@@ -20,6 +20,8 @@ PEERS_HEADERS = {
     "onnxruntime": ROOT / ".peers/onnxruntime/include/onnxruntime/core/session",
     "ggml": ROOT / ".peers/llama/include",
     "openvino_program": ROOT / ".peers/wheels/benchmark_app/openvino/include",
+    "llama_batches": ROOT / ".peers/llama-newest/include",
+    "whisper_calls": ROOT / ".peers/whisper/include",
     "acl_graph": ROOT / ".peers/debian/trixie-amd64/usr/include/x86_64-linux-gnu",
 }
 HOST_FLAGS = ["-std=c++20", "-fopenmp", f"-I{ROOT}/include", f"-I{ROOT}/src"]
@@ -50,7 +52,10 @@ def other_units() -> list[Unit]:
     sources = sorted(ROOT.glob("tests/programs/hosts/*.cc"))
     return [
         *(
-            Unit(str(source), "c++", HOST_FLAGS)
+            # Two peers may have headers of one name, so a program's own come first.
+            Unit(
+                str(source), "c++", [f"-isystem{PEERS_HEADERS.get(source.stem, ROOT)}", *HOST_FLAGS]
+            )
             for source in sources
             if PEERS_HEADERS.get(source.stem, ROOT).exists()
         ),

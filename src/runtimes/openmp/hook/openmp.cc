@@ -142,8 +142,9 @@ void BeginSerial(Word location, int thread) {
 }
 
 void EndSerial(Next<void(Word, int)> next, Word location, int thread) {
-  if (g_forks == 0 && g_serial_depth > 0 && --g_serial_depth == 0)
-    delete std::exchange(g_serial, nullptr);
+  if (g_forks == 0 && g_serial_depth > 0) {
+    if (--g_serial_depth == 0) delete std::exchange(g_serial, nullptr);
+  }
   next(location, thread);
 }
 

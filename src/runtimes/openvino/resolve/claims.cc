@@ -70,8 +70,8 @@ struct Side {
       }
     };
     std::ranges::for_each(from, visit);
-    for (std::size_t i = 0; i < found.size(); ++i) {
-      if (passes(found[i])) visit(found[i]);
+    for (std::size_t next = 0; next < found.size();) {
+      if (const NodeId id = found[next++]; passes(id)) visit(id);
     }
     return found;
   }
