@@ -20,6 +20,7 @@ PEERS_HEADERS = {
     "onnxruntime": ROOT / ".peers/onnxruntime/include/onnxruntime/core/session",
     "ggml": ROOT / ".peers/llama/include",
     "openvino_program": ROOT / ".peers/wheels/benchmark_app/openvino/include",
+    "executorch_program": ROOT / ".peers/wheels/executorch/executorch/include",
     "llama_batches": ROOT / ".peers/llama-newest/include",
     "whisper_calls": ROOT / ".peers/whisper/include",
     "acl_graph": ROOT / ".peers/debian/trixie-amd64/usr/include/x86_64-linux-gnu",
@@ -27,6 +28,10 @@ PEERS_HEADERS = {
 HOST_FLAGS = ["-std=c++20", "-fopenmp", f"-I{ROOT}/include", f"-I{ROOT}/src"]
 HOST_FLAGS += [f"-isystem{path}" for path in ("/usr/include/opencv4", *PEERS_HEADERS.values())]
 HOST_FLAGS += [f"-idirafter{PEERS_HEADERS['acl_graph'].parent}"]
+HOST_FLAGS += [
+    f"-isystem{PEERS_HEADERS['executorch_program']}/executorch/runtime/core/portable_type/c10",
+    "-DC10_USING_CUSTOM_GENERATED_MACROS",
+]
 CUDA_FLAGS = [*HOST_FLAGS, f"-isystem{ROOT}/.peers/wheels/cuda13/nvidia/cu13/include"]
 # Older releases also search the system's headers, and take four times as long.
 TIDY = ["clang-tidy-22", "--quiet", f"--config-file={ROOT}/.clang-tidy"]

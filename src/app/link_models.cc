@@ -122,6 +122,11 @@ Result<ModelId> ModelFor(const Profile& profile, const ModelFiles& files) {
   for (const ModelId id : ran) {
     if (names.emplace_back(profile.models[id].name) == wanted) return id;
   }
+  // An exporter saves the names of a model beside it, with another extension.
+  const auto stem = [](const std::string& name) { return std::filesystem::path(name).stem(); };
+  const auto has_stem = [&](ModelId id) { return stem(profile.models[id].name) == stem(wanted); };
+  if (!files.selected && std::ranges::count_if(ran, has_stem) == 1)
+    return *std::ranges::find_if(ran, has_stem);
   return Error{"the profile has several models: " + Join(names, ", "),
                "say which one --model is, with 'opline report --select-model NAME'"};
 }

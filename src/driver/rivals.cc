@@ -36,7 +36,7 @@ std::vector<Rival::Layer> FindDecidingLayers(PreparedModel& own, PreparedModel& 
   std::vector<Rival::Layer> layers;
   for (const DiffRow& row : diff.rows) {
     if (layers.size() < kMostNamed && (row.growth_ns() < 0) == is_faster)
-      layers.push_back({row.name(), row.change.a_ns, row.change.b_ns});
+      layers.push_back({diff.TitleOf(row), row.change.a_ns, row.change.b_ns});
   }
   return layers;
 }

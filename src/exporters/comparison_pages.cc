@@ -178,7 +178,7 @@ Page PageOf(const Diff& diff, std::size_t top) {
     const std::array sizes = {row.group.rows[0].size(), row.group.rows[1].size()};
     const double growth = row.growth_ns();
     grid.Row(0, std::abs(growth));
-    grid.Cell(GroupingName(diff.by), Role::kName, row.name());
+    grid.Cell(GroupingName(diff.by), Role::kName, diff.TitleOf(row));
     grid.Cell("Type", Role::kType, row.type());
     grid.Cell("Rows", Role::kMedian,
               std::max(sizes[0], sizes[1]) > 1 ? fmt::format("{}:{}", sizes[0], sizes[1]) : "");

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 from harness import ROOT, opline, refused, report, row_named, run, within_reach
-from hosts import alone, record
+from hosts import alone, host, record, recorded
 from torch_host import SETTINGS, python_with_torch
 
 pytestmark = pytest.mark.pytorch
@@ -131,6 +131,19 @@ def test_a_method_with_dynamic_shapes_runs_within_its_bounds(made):
     assert row_named(result, "0/linear")["flops"] is None
     message = refused("run", made / "methods.pte", *LIBRARY, *flags, "input0=1x65x8")
     assert "at most 1x64x8" in message
+
+
+def test_a_cpp_program_with_two_models_finds_the_one_of_the_record(made, file):
+    root = WHEEL / "executorch"
+    flags = [f"-I{root}/include", f"-I{root}/include/executorch/runtime/core/portable_type/c10"]
+    flags += ["-DC10_USING_CUSTOM_GENERATED_MACROS", f"-L{root}/lib", f"-Wl,-rpath,{root}/lib"]
+    parts = ("", "_kernels_optimized", "_kernels_quantized", "_backend_xnnpack")
+    flags += ["-Wl,--no-as-needed", *(f"-lexecutorch{part}" for part in parts)]
+    recorded(file, host("executorch_program", *flags), made / "small.pte", made / "int8.pte")
+    names = ("--model", made / "small.etrecord")
+    assert "stem.0/convolution" in opline("report", file, *names).stdout
+    result = report(file, *names, "--select-model", "small.pte")
+    assert modules(result) == SMALL and result["runs"]["count"] == 3
 
 
 def test_a_program_is_recorded_and_unharmed(made, file):

@@ -241,6 +241,16 @@ def test_what_is_too_short_for_a_logs_microseconds_has_no_rate(model, file):
     assert (row["flops"], row["flops_per_second"]) == (36, None)
 
 
+def test_projections_that_share_an_input_keep_their_own_modules(model):
+    """The converter lists the first of them in the others' names too."""
+    own = "bert.Attention;;bert.Attention/torch.nn.Linear_query;;bert.Attention/torch.nn.Linear_{};"
+    net = Net([1, 8])
+    for name in ("value", "query", "key"):
+        net.dense(own.format(name), net.input, 4)
+    result = run(net.save(model), "--backend", "cpu")
+    assert {row["layers"][0]["module"] for row in result["rows"]} == {"query", "key", "value"}
+
+
 def test_a_model_from_pytorch_has_modules_and_short_names(model):
     root, nn = "torchvision.models.resnet.ResNet", "torch.nn.modules"
     stage = f"{root}/{nn}.container.Sequential_layer1/my_nets.blocks._Block_0"

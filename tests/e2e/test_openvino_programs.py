@@ -250,10 +250,24 @@ def test_another_itt_collector_is_left_alone(cnn, file):
     assert any("names another tool" in warning for warning in result["warnings"])
 
 
-def test_before_2025_4_only_whole_runs_are_timed(cnn):
-    result = run(cnn, "--runtime", "openvino", env=wheel("openvino-2024"))
+def test_before_2025_4_nodes_are_timed_by_their_clock_readings(cnn, path):
+    old = ["--runtime", "openvino", "--backend", "cpu-f32"]
+    result = run(cnn, *old, env=wheel("openvino-2024"))
+    assert_all_in_layers(result, 3)
+    assert result["rows"][0]["name"] == HEAVY and products(result) == products(run_on_openvino(cnn))
+    sizes = ["--dim", "seq=8", "--dim", "past=4", "--dim", "total=12"]
+    result = run(Decoder().save(path), *old, *sizes, env=wheel("openvino-2024"))
+    assert_all_in_layers(result, 3)
+    assert products(result)["/layers.1/attn/k_proj/MatMul"] == 2 * 8 * 64 * 64
+
+
+def test_before_2025_4_a_program_keeps_its_own_choice_of_counters(cnn, file):
+    body = "\n    compiled = core.compile_model(path, 'CPU', SETTINGS | {})" + FOUR_RUNS
+    old = wheel("openvino-2024")
+    assert script(file, cnn, body, old)["rows"][0]["name"] == HEAVY
+    result = script(file, cnn, body.replace("{}", "{'PERF_COUNT': False}"), old)
     assert (result["runs"]["count"], result["rows"]) == (3, [])
-    assert any("2024.6.0 did not report its nodes" in warning for warning in result["warnings"])
+    assert any("PERF_COUNT set to true" in warning for warning in result["warnings"])
 
 
 def test_onnx_runtimes_provider_opens_up(python, path):

@@ -219,6 +219,11 @@ double DiffRow::growth_ns() const {
   return change.b_ns.value_or(0) - change.a_ns.value_or(0);
 }
 
+std::string Diff::TitleOf(const DiffRow& row) const {
+  if (row.is_pooled() || row.first().kind != StepKind::kLayer) return row.name();
+  return WithModule(row.name(), sample(row.side()).model().graph.nodes[row.first().layers.front()]);
+}
+
 std::optional<double> Diff::WaitingShare(int which) const {
   double sum = 0;
   for (const CountedRuns& one : side(which)) {

@@ -55,6 +55,7 @@ struct Diff {
   const Change& wall() const { return parts.front().wall; }
   // Of the time in which its threads were ready, on average over its processes.
   std::optional<double> WaitingShare(int which) const;
+  std::string TitleOf(const DiffRow& row) const;  // A layer's name with its module.
 
   std::vector<PartChange> parts;
   Grouping by = Grouping::kLayer;

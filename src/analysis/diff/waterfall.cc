@@ -24,7 +24,7 @@ std::vector<WaterfallStep> BuildWaterfall(const Diff& diff, std::size_t most_row
       others += row.growth_ns();
       continue;
     }
-    WaterfallStep& step = add(row.name(), row.growth_ns());
+    WaterfallStep& step = add(diff.TitleOf(row), row.growth_ns());
     step.row = i;
     if (const auto& [before, interval] = std::tie(row.change.a_ns, row.change.interval);
         before && interval)

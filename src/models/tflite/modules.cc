@@ -2,6 +2,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 
 #include "base/strings.h"
 
@@ -45,26 +46,38 @@ std::optional<Origin> OriginOf(std::string_view tensor) {
   return origin;
 }
 
-// A product with its norm and activation folded in has their names too.
-std::optional<Origin> OriginOfProduct(std::string_view tensor) {
-  for (const std::string_view part : Split(tensor, ";")) {
+// A product has the names of what was folded into it too: its norm and activation, and the reshape
+// of its input. That one bears the name of the first product that reads it, and comes earlier.
+std::vector<Origin> ProductsNamedBy(const Graph& graph, const Node& layer) {
+  std::vector<Origin> products;
+  if (!Contains(layer.type, "CONV") && layer.type != "FULLY_CONNECTED") return products;
+  for (const std::string_view part : Split(graph.tensors[layer.Output(0)].name, ";")) {
     std::optional<Origin> origin = OriginOf(std::string(part) + ";");
-    if (origin && (origin->module_class == "Linear" || origin->module_class.starts_with("Conv")))
-      return origin;
+    if (origin && (origin->module_class == "Linear" || origin->module_class.starts_with("Conv")) &&
+        (products.empty() || products.back().path != origin->path))
+      products.push_back(std::move(*origin));
   }
-  return std::nullopt;
+  return products;
 }
 
 }  // namespace
 
 void DeclareModules(Graph& graph) {
   std::map<std::string, int> uses;
+  std::set<std::string> certain;
+  for (const Node& layer : graph.nodes) {
+    if (const std::vector<Origin> products = ProductsNamedBy(graph, layer); products.size() == 1)
+      certain.insert(products.front().path);
+  }
   for (Node& layer : graph.nodes) {
     const std::string& tensor = graph.tensors[layer.Output(0)].name;
     std::optional<Origin> origin = OriginOf(tensor);
     if (!origin) continue;
-    if (Contains(layer.type, "CONV") || layer.type == "FULLY_CONNECTED")
-      origin = OriginOfProduct(tensor).value_or(*origin);
+    if (const std::vector<Origin> products = ProductsNamedBy(graph, layer); !products.empty()) {
+      const auto own = std::find_if(products.rbegin(), products.rend(),
+                                    [&](const Origin& one) { return !certain.contains(one.path); });
+      origin = own != products.rend() ? *own : products.back();
+    }
     layer.facts.module = origin->path;
     layer.facts.module_class = origin->module_class;
     layer.name = origin->path.empty() ? layer.type : origin->path + "/" + layer.type;

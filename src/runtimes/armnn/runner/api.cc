@@ -3,6 +3,7 @@
 #include <cstring>
 #include <filesystem>
 
+#include "base/strings.h"
 #include "kit/hook/redirect.h"
 #include "runtimes/armnn/hook/calls.h"
 
@@ -47,6 +48,7 @@ std::string BackendsFolder(const fs::path& folder, std::string_view major) {
 }
 
 Error Failed(std::string_view doing, std::string_view why) {
+  RemoveSuffix(why, "\n");
   return {"Arm NN could not " + std::string(doing) + ": " + std::string(why),
           "it may lack one of the model's operators: try another --backend, or --runtime",
           Fault::kRuntime};

@@ -74,9 +74,8 @@ std::string ChooseOperatorsFor(const std::string& backend) {
 // ONE has said why on standard error.
 Status Expect(int status, const char* what) {
   if (status == kSuccess) return {};
-  return Error{std::string("ONE could not ") + what,
-               "see its own message above; it may lack one of the model's operators or types",
-               Fault::kRuntime};
+  return Error{std::string("ONE could not ") + what + " (see its own message above)",
+               "it may lack one of the model's operators or types", Fault::kRuntime};
 }
 
 class Runner : public runner::Runtime {

@@ -9,8 +9,8 @@ namespace opline::openvino {
 inline constexpr const char* kIrFormat = "openvino";
 // Of the steps that are recorded inside another runtime's run.
 inline constexpr const char* kDelegatedBackend = "OpenVINO";
-// A step whose node is known only by its type is called "#GRAPH.POSITION". GRAPH counts the model's
-// executed graphs.
+// A step whose node is known only by its type, or not at all, is called "#GRAPH.POSITION". GRAPH
+// counts the model's executed graphs.
 inline constexpr char kPositionMark = '#';
 
 // The hook exports this for the runner. It sets the flags of later runs and whether their nodes are

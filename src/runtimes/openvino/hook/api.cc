@@ -54,11 +54,20 @@ Api::Api(const hook::Library& library) : path_(library.path()) {
   symbols.Need("_ZNK2ov6Tensor9get_shapeEv", tensor_shape_);
   infer_slot =
       symbols.NeedSlot("_ZTVN2ov18IAsyncInferRequestE", "_ZN2ov18IAsyncInferRequest5inferEv");
-  problem = symbols.problem();
   if (get_version != nullptr) version = get_version().build;
   version = version.substr(0, version.find('-'));
+  marks_nodes = version >= "2025.4";
+  has_old_strings = library.Find("_ZNK2ov5Model8get_nameEv") != nullptr;
+  if (!marks_nodes) symbols.Need("_ZN2ov3AnyC1EPKc", make_any_);
+  problem = symbols.problem();
   // Some of those functions returned copies then, under the same symbols.
   if (problem.empty() && version < "2024") problem = "it is older than 2024.0";
+}
+
+Api::Any Api::AnyOf(const char* text) const {
+  Any any{};
+  make_any_(&any, text);
+  return any;
 }
 
 // The streams must come from the host's libstdc++, as ours has other locales.

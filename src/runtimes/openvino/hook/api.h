@@ -36,7 +36,12 @@ class Api {
   // As in kit/hook/input_shapes.h.
   std::string ShapesOf(const void* request, const Inputs& inputs) const;
 
+  using Any = std::array<void*, 6>;   // An ov::Any, as it is before 2025.4.
+  Any AnyOf(const char* text) const;  // It is never freed.
+
   std::string version;
+  bool marks_nodes = true;  // For ITT.
+  bool has_old_strings = false;
   std::size_t infer_slot = 0;  // In a request's virtual table.
   std::string problem;         // If it is not empty, nothing may be called.
 
@@ -53,6 +58,7 @@ class Api {
 
   std::string path_;
   const void* (*model_name_)(const void* model) = nullptr;
+  void (*make_any_)(Any* place, const char* text) = nullptr;
   Shared (*clone_)(const void* model) = nullptr;
   Shared (*runtime_model_)(const void* compiled) = nullptr;
   void (*make_serializer_)(void* place, void* xml, void* weights, int version) = nullptr;

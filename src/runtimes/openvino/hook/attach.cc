@@ -9,6 +9,7 @@
 #include "kit/hook/symbols.h"
 #include "runtimes/openvino/abi/names.h"
 #include "runtimes/openvino/hook/compiled_model.h"
+#include "runtimes/openvino/hook/node_clock.h"
 
 namespace opline::openvino {
 namespace {
@@ -41,6 +42,7 @@ void WrapInfer(const void* request, Api* api) {
   const std::optional<hook::Library> plugin = hook::Library::At(slot);
   if (!plugin || !plugin->Holds(infer)) return;
   hook::KeepLoaded(infer);
+  if (!api->marks_nodes) FollowClockOf(*plugin);
   if (void* wrapper = hook::Wrap<Infer>(infer, api)) plugin->Write(slot, wrapper);
 }
 

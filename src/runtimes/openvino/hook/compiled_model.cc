@@ -3,6 +3,7 @@
 #include "kit/hook/lock.h"
 #include "kit/hook/run.h"
 #include "runtimes/openvino/abi/names.h"
+#include "runtimes/openvino/hook/node_clock.h"
 
 namespace opline::openvino {
 namespace {
@@ -89,14 +90,31 @@ void CompiledModel::Describe(const void* request) {
     id_ = opline_current_model();
     const hook::Shared<GraphsByModel> graphs;
     graph_number_ = (*graphs)[id_]++;
-    return Attach(id_, OPLINE_GRAPH_EXECUTED, kIrFormat, std::exchange(executed_, {}));
+    return AttachExecutedGraph();
   }
   last_described = id_ = opline_add_model(source->name.c_str(), "openvino", api_.version.c_str());
-  opline_set_property(id_, "timer", "ITT hook");
+  opline_set_property(id_, "timer", api_.marks_nodes ? "ITT hook" : "clock hook");
   Attach(id_, OPLINE_GRAPH_ORIGINAL, source->format, source->graph);
-  Attach(id_, OPLINE_GRAPH_EXECUTED, kIrFormat, std::exchange(executed_, {}));
+  AttachExecutedGraph();
   if (inputs_.are_static)
     static_inputs_ = {hook::DescribeFixedInputs(api_.ShapesOf(request, inputs_))};
+}
+
+void CompiledModel::AttachExecutedGraph() {
+  const std::string executed = std::exchange(executed_, {});
+  if (api_.marks_nodes) Attach(id_, OPLINE_GRAPH_EXECUTED, kIrFormat, executed);
+}
+
+// Nodes without a name are known by their place among those that ran, which the graph tells only
+// after a run.
+void CompiledModel::InferAndReadGraph(const void* request, const std::function<void()>& infer) {
+  {
+    const hook::Assigned<bool> rounding(g_rounds_up, true);
+    infer();
+  }
+  if (has_read_graph_.exchange(true)) return;
+  Attach(id_, OPLINE_GRAPH_EXECUTED, kIrFormat,
+         api_.XmlOfExecutedGraph(api_.CompiledModelOf(request)));
 }
 
 opline_id CompiledModel::StepOf(const TaskName* name, std::optional<std::uint32_t> position) {
@@ -114,10 +132,12 @@ opline_id CompiledModel::StepOf(const TaskName* name, std::optional<std::uint32_
 
 void CompiledModel::WarnOfMissingNodes() {
   if (has_warned_.test_and_set()) return;
-  const std::string cause =
-      HasOtherCollector()
-          ? "INTEL_LIBITTNOTIFY64 names another tool"
-          : "OpenVINO " + api_.version + " did not report its nodes, as wheels since 2025.4 do";
+  std::string cause = "OpenVINO " + api_.version + " did not report its nodes";
+  if (!api_.marks_nodes) {
+    cause += "; compile the model with PERF_COUNT set to true";
+  } else if (HasOtherCollector()) {
+    cause = "INTEL_LIBITTNOTIFY64 names another tool";
+  }
   opline_warn(id_, ("only whole runs of OpenVINO are timed: " + cause).c_str());
 }
 
@@ -131,12 +151,15 @@ void CompiledModel::Infer(void* request, const std::function<void()>& infer) {
     infer();
     if (nodes.are_missing()) WarnOfMissingNodes();
   };
-  if (is_delegated_) return follow();
-  hook::Run run(id_);
-  follow();
-  (inputs_.are_static ? static_inputs_ : hook::DescribeInputs(api_.ShapesOf(request, inputs_)))
-      .Record();
-  run.succeeded = true;
+  const auto record = [&] {
+    if (is_delegated_) return follow();
+    hook::Run run(id_);
+    follow();
+    (inputs_.are_static ? static_inputs_ : hook::DescribeInputs(api_.ShapesOf(request, inputs_)))
+        .Record();
+    run.succeeded = true;
+  };
+  api_.marks_nodes || has_read_graph_ ? record() : InferAndReadGraph(request, record);
 }
 
 }  // namespace opline::openvino

@@ -34,6 +34,8 @@ class CompiledModel {
   class Nodes;
 
   void Describe(const void* request);
+  void AttachExecutedGraph();
+  void InferAndReadGraph(const void* request, const std::function<void()>& infer);
   opline_id StepOf(const TaskName* name, std::optional<std::uint32_t> position);
   void WarnOfMissingNodes();
 
@@ -43,6 +45,8 @@ class CompiledModel {
   std::string executed_;  // Until it is described.
   Api::Inputs inputs_;
   bool has_static_graph_ = false;
+
+  std::atomic<bool> has_read_graph_ = false;
 
   std::once_flag described_;
   opline_id id_ = 0;

@@ -13,7 +13,7 @@ const char* TextOf(const TaskName* name);
 
 class NodeListener {
  public:
-  // Before 2026.0 a node's task is named by its type.
+  // Before 2026.0 a node's task is named by its type, and before 2025.4 `name` is null.
   virtual void Begin(const TaskName* name, bool is_type) = 0;
   virtual void End() = 0;
 

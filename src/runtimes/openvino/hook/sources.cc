@@ -10,6 +10,7 @@
 #include "kit/layers/model_layers.h"
 #include "models/onnx/bytes/skeleton.h"
 #include "runtimes/openvino/abi/names.h"
+#include "runtimes/openvino/hook/node_clock.h"
 
 namespace opline::openvino {
 namespace {
@@ -18,6 +19,8 @@ using hook::Next;
 using hook::Word;
 using SourcePointer = std::shared_ptr<const Source>;
 using Compiled = std::array<Shared, 2>;  // An ov::CompiledModel.
+
+constexpr std::size_t kMostOverloads = 16;
 
 struct Sources {
   std::deque<std::pair<std::string, std::string>>
@@ -77,26 +80,44 @@ std::string PathOfModel(const std::string& name) {
   return found != sources->paths.end() ? found->second : "";
 }
 
-// One overload calls another.
-Compiled CompileFile(Next<Compiled(Word, Word, Word, Word)> next, Word core, Word path, Word device,
-                     Word settings) {
-  if (g_compiling != nullptr) return next(core, path, device, settings);
-  const Compilation compilation(SourceOf(CharactersOf(path), nullptr, *next.helper<Api>()));
-  return next(core, path, device, settings);
+// Null if the program's own settings will do.
+std::shared_ptr<const void> SettingsFor(Word device, const void* settings, const Api& api) {
+  const bool needs_counters = !api.marks_nodes && std::string_view(CharactersOf(device)) == "CPU";
+  return needs_counters ? WithCounters(settings, api) : nullptr;
 }
 
-Compiled CompileModel(Next<Compiled(Word, const Shared*, Word, Word)> next, Word core,
-                      const Shared* model, Word device, Word settings) {
-  if (g_compiling != nullptr || *model == nullptr) return next(core, model, device, settings);
-  const Api& api = *next.helper<Api>();
-  const Compilation compilation(SourceOf(PathOfModel(api.NameOf(model->get())), model->get(), api));
-  return next(core, model, device, settings);
+Source SourceOf(Word path, const Api& api) { return SourceOf(CharactersOf(path), nullptr, api); }
+
+Source SourceOf(const Shared* model, const Api& api) {
+  return *model != nullptr ? SourceOf(PathOfModel(api.NameOf(model->get())), model->get(), api)
+                           : Source{};
+}
+
+// `From` is a path or a model. One overload calls another.
+template <typename From, bool kNamesDevice>
+Compiled Compile(Next<Compiled(Word, From, Word, const void*)> next, Word core, From from,
+                 Word device, const void* settings) {
+  const Api& api = *next.template helper<Api>();
+  const std::shared_ptr<const void> ours =
+      kNamesDevice ? SettingsFor(device, settings, api) : nullptr;
+  if (ours != nullptr) settings = ours.get();
+  if (g_compiling != nullptr) return next(core, from, device, settings);
+  const Compilation compilation(SourceOf(from, api));
+  return next(core, from, device, settings);
+}
+
+template <typename From>
+void WrapCompile(hook::Redirects& redirects, std::string_view name, Api* api) {
+  const bool names_device = std::ranges::any_of(
+      std::array{"5ModelEERKSs", "5ModelEERKNSt7__cxx11", "modelERKSsS2_", "SaIcEEES8_"},
+      [&](const char* arguments) { return Contains(name, arguments); });
+  if (names_device) return redirects.Add<Compile<From, true>, kMostOverloads>(name, api);
+  redirects.Add<Compile<From, false>, kMostOverloads>(name, api);
 }
 
 }  // namespace
 
 void WrapSources(hook::Redirects& redirects, const hook::Library& library, Api* api) {
-  constexpr std::size_t kMostOverloads = 16;
   for (const hook::Library::Symbol& symbol : library.exports()) {
     const std::string_view name = library.NameOf(symbol);
     // These take the model's bytes, or a path of wide characters.
@@ -104,9 +125,9 @@ void WrapSources(hook::Redirects& redirects, const hook::Library& library, Api* 
     if (name.starts_with("_ZNK2ov4Core10read_modelE")) {
       redirects.Add<ReadFile, kMostOverloads>(name, api);
     } else if (name.starts_with("_ZN2ov4Core13compile_modelERKSt10shared_ptr")) {
-      redirects.Add<CompileModel, kMostOverloads>(name, api);
+      WrapCompile<const Shared*>(redirects, name, api);
     } else if (name.starts_with("_ZN2ov4Core13compile_modelE")) {
-      redirects.Add<CompileFile, kMostOverloads>(name, api);
+      WrapCompile<Word>(redirects, name, api);
     }
   }
 }

@@ -75,6 +75,18 @@ void AlignByType(const Profile& profile, const std::vector<StepId>& steps, const
   }
 }
 
+// For steps without a type. The graph was read after a run, and has a time for each node that ran.
+void AlignByPlace(const std::vector<StepId>& steps, const Graph& graph,
+                  std::vector<StepNode>& found) {
+  std::vector<NodeId> nodes = InOrderOfExecution(graph);
+  std::erase_if(nodes, [&](NodeId id) {
+    return graph.nodes[id].Get<std::string>("execTimeMcs", "not_executed") == "not_executed";
+  });
+  if (nodes.size() != steps.size()) return;
+  for (std::size_t i = 0; i < steps.size(); ++i)
+    found.push_back({steps[i], nodes[i], Link::kExact});
+}
+
 }  // namespace
 
 std::vector<std::vector<StepNode>> FindStepNodes(const link::ModelSteps& subject,
@@ -88,9 +100,8 @@ std::vector<std::vector<StepNode>> FindStepNodes(const link::ModelSteps& subject
   std::vector<std::multimap<std::size_t, StepId>> by_position(executed.size());
   for (const StepId id : subject.steps) {
     const Step& step = subject.profile.steps[id];
-    if (step.type.empty()) {
-      if (const auto node = by_name.find(step.name); node != by_name.end())
-        found[node->second.first].push_back({id, node->second.second, Link::kExact});
+    if (const auto node = by_name.find(step.name); step.type.empty() && node != by_name.end()) {
+      found[node->second.first].push_back({id, node->second.second, Link::kExact});
     } else if (step.name.starts_with(kPositionMark)) {
       const std::vector<std::string_view> parts = Split(std::string_view(step.name).substr(1), ".");
       const auto graph = ParseNumber<std::size_t>(parts.empty() ? "" : parts.front());
@@ -102,8 +113,12 @@ std::vector<std::vector<StepNode>> FindStepNodes(const link::ModelSteps& subject
     std::vector<StepId> steps;
     for (const auto& [position, id] : by_position[i]) steps.push_back(id);
     // Two types in one place show that runs skip different nodes, and then places mean nothing.
-    if (!steps.empty() && by_position[i].rbegin()->first + 1 == steps.size())
+    if (steps.empty() || by_position[i].rbegin()->first + 1 != steps.size()) continue;
+    if (subject.profile.steps[steps.front()].type.empty()) {
+      AlignByPlace(steps, executed[i], found[i]);
+    } else {
       AlignByType(subject.profile, steps, executed[i], found[i]);
+    }
   }
   return found;
 }

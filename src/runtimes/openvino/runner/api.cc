@@ -27,6 +27,7 @@ Result<CApi> CApi::Open(const std::string& library) {
   find("ov_core_create", api.create_core);
   find("ov_core_compile_model_from_file", api.compile_file);
   find("ov_compiled_model_get_property", api.property);
+  find("ov_compiled_model_inputs_size", api.count_inputs);
   find("ov_compiled_model_outputs_size", api.count_outputs);
   find("ov_compiled_model_create_infer_request", api.create_request);
   find("ov_infer_request_get_tensor", api.input_named);

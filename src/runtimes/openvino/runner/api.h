@@ -26,6 +26,7 @@ struct CApi {
   int (*compile_file)(Handle core, const char* path, const char* device, std::size_t words,
                       Handle* compiled, ...);
   int (*property)(Handle compiled, const char* key, char** value);
+  int (*count_inputs)(Handle compiled, std::size_t* count);
   int (*count_outputs)(Handle compiled, std::size_t* count);
   int (*create_request)(Handle compiled, Handle* request);
   int (*input_named)(Handle request, const char* name, Handle* tensor);

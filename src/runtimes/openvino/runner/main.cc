@@ -36,7 +36,14 @@ class Runner : public runner::Runtime {
     OPLINE_TRY(
         Explain(Compile(request), "load the model",
                 "check that it loads in this version (" + api_.version + ") without opline"));
+    std::size_t taken = 0;
+    OPLINE_TRY(api_.Check(api_.count_inputs(compiled_, &taken)));
     for (std::size_t i = 0; i < request.inputs.size(); ++i) {
+      // Some versions drop the inputs that nothing reads.
+      if (Handle tensor = nullptr;
+          taken < request.inputs.size() &&
+          api_.input_named(request_, request.inputs[i].name.c_str(), &tensor) != 0)
+        continue;
       OPLINE_TRY(Explain(Feed(request.inputs[i], i),
                          "take the input '" + request.inputs[i].name + "'",
                          "profile a program that runs the model with 'opline record'"));
