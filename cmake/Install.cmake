@@ -18,7 +18,8 @@ install(TARGETS ${helpers} DESTINATION libexec/opline)
 install(FILES LICENSE NOTICE DESTINATION share/doc/opline)
 # The texts that go with NOTICE, from the packages that the build took them from.
 foreach(package libboost-math-dev libcli11-dev node-d3 libflatbuffers-dev libfmt-dev libprotozero-dev
-                libminizip-dev libpugixml-dev rapidjson-dev libre2-dev libsimdjson-dev libutf8proc-dev libxxhash-dev libzstd-dev)
+                libminizip-dev libpugixml-dev rapidjson-dev libre2-dev libsimdjson-dev libutf8proc-dev libxxhash-dev libzstd-dev
+                libbz2-1.0 libdw-dev liblzma5 libzydis-dev)
   file(REAL_PATH /usr/share/doc/${package}/copyright licence)
   install(FILES "${licence}" RENAME ${package} DESTINATION share/doc/opline/licences OPTIONAL)
 endforeach()
@@ -28,6 +29,8 @@ if(SKBUILD)
   install(TARGETS opline_cli DESTINATION bin)
 else()
   set_target_properties(opline_cli PROPERTIES INSTALL_RPATH "$ORIGIN/../lib/opline")
+  # Unlike RUNPATH, RPATH also serves the libraries that those need.
+  target_link_options(opline_cli PRIVATE LINKER:--disable-new-dtags)
   install(TARGETS opline_cli RUNTIME_DEPENDENCY_SET libraries DESTINATION bin)
   install(RUNTIME_DEPENDENCY_SET libraries DESTINATION lib/opline
           PRE_EXCLUDE_REGEXES "^ld-" "^lib(c|m|gcc_s|stdc\\+\\+|z|asan|ubsan)\\.")

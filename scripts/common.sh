@@ -165,6 +165,7 @@ need_arm64() {
   need_packages g++-aarch64-linux-gnu qemu-user
   need_debian bookworm arm64 libfmt9 libfmt-dev libre2-9 libre2-dev libsimdjson14 libsimdjson-dev \
     libutf8proc2 libutf8proc-dev libminizip-dev libpugixml-dev libxxhash-dev libzstd-dev zlib1g-dev \
+    libbz2-1.0 libdw1 libdw-dev libelf1 libelf-dev liblzma5 zlib1g \
     libarm-compute20 libarm-compute-dev libflatbuffers2 libarmnn22 libarmnn-dev libarmnnaclcommon22 \
     libarmnn-cpuacc-backend22 libarmnn-cpuref-backend22 libarmnntfliteparser22 libarmnntfliteparser-dev
 }
@@ -184,7 +185,8 @@ build() {
   need_packages ccache cmake g++ ninja-build pkg-config python3 python3-venv libcli11-dev libfmt-dev \
     libgtest-dev libprotozero-dev libre2-dev libutf8proc-dev libxxhash-dev libzstd-dev \
     libboost-math-dev libflatbuffers-dev libsimdjson-dev opencl-c-headers rapidjson-dev zlib1g-dev \
-    libminizip-dev libpugixml-dev esbuild node-d3 python3-dev
+    libdw-dev libminizip-dev libpugixml-dev esbuild node-d3 python3-dev
+  [[ $(uname -m) != x86_64 ]] || need_packages libzydis-dev
   need_requirements requirements.txt
   local preset=$1
   shift

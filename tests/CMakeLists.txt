@@ -20,7 +20,7 @@ add_executable(prefixes programs/prefixes.cc)
 target_link_libraries(prefixes PRIVATE opline_app)
 
 find_package(GTest REQUIRED)
-list(APPEND units accounting armnn_codec change column containers cpu_limit damaged_input decimal diff
+list(APPEND units accounting armnn_codec change code_kinds column containers cpu_limit damaged_input decimal diff
                   findings format instruments link mailbox preemption processor_name properties replay ring
                   runtimes schedule size_pattern statistics text without_weights)
 list(TRANSFORM units REPLACE ".+" "unit/\\0_test.cc")

@@ -191,6 +191,25 @@ enum { OPLINE_GRAPH_ORIGINAL = 0, OPLINE_GRAPH_EXECUTED = 1 };
 OPLINE_API void opline_attach_graph(opline_id model, uint32_t role, const char* format,
                                     const void* bytes, size_t size) OPLINE_OR();
 
+enum {
+  OPLINE_LOAD_OTHER = 0,
+  OPLINE_LOAD_READING = 1, /* Reading and parsing the model's file. */
+  OPLINE_LOAD_OPTIMIZING = 2,
+  OPLINE_LOAD_PACKING = 3, /* Laying out weights for the kernels. */
+  OPLINE_LOAD_COMPILING = 4
+};
+
+typedef struct opline_load_phase {
+  uint32_t kind;
+  const char* name; /* Such as that of an optimizer's pass. */
+  int64_t duration_ns;
+} opline_load_phase;
+
+/* Where the time went before the model could run. The phases do not overlap. Several calls add up.
+ * Negative `page_faults` are unknown. */
+OPLINE_API void opline_describe_load(opline_id model, const opline_load_phase* phases, size_t count,
+                                     int64_t page_faults) OPLINE_OR();
+
 /* A fact about the set-up, such as "threads". */
 OPLINE_API void opline_set_property(opline_id model, const char* key, const char* value)
     OPLINE_OR();
@@ -320,6 +339,29 @@ OPLINE_API void opline_released(const void* address) OPLINE_OR();
 /* Begins a section, such as "training", that gets a peak of its own. */
 OPLINE_API void opline_annotate(opline_id name) OPLINE_OR();
 
+/* Memory that a run holds from one of its steps to another. Both are positions among them. */
+typedef struct opline_block {
+  uint64_t bytes;
+  uint32_t first;
+  uint32_t last;
+  int is_scratch; /* Otherwise it holds what the first step computed. */
+} opline_block;
+
+typedef struct opline_footprint {
+  size_t size;
+  int64_t time_ns;        /* Any moment of the run, by CLOCK_MONOTONIC. */
+  const opline_id* steps; /* In the order in which they ran. */
+  size_t step_count;
+  const opline_block* blocks; /* Without the weights. */
+  size_t block_count;
+  int is_planned; /* They are those of a memory plan, and were not seen to be allocated. */
+} opline_footprint;
+
+/* The memory of one run, for a runtime that does not report every allocation. Call it outside runs.
+ * A report takes the largest of those that are like its own runs. */
+OPLINE_API void opline_describe_footprint(opline_id model, const opline_footprint* footprint)
+    OPLINE_OR();
+
 /* ---- Runs timed by someone else, in nanoseconds of CLOCK_MONOTONIC. ---- */
 
 typedef struct opline_timed_step {
@@ -429,6 +471,14 @@ typedef struct opline_instrument {
 /* It follows those named in the options, in this and every later recording. Add it between runs.
  * A run in progress at a reset may still call it. */
 OPLINE_API void opline_add_instrument(const opline_instrument* instrument) OPLINE_OR();
+
+/* Stands for the calling thread's measurements in progress, until its current step ends. Null if
+ * there are none that a worker could add to. */
+typedef struct opline_meter opline_meter;
+OPLINE_API opline_meter* opline_current_meter(void) OPLINE_OR(NULL);
+/* What the stock instruments count on a worker between these two calls is added to that step. */
+OPLINE_API void opline_meter_join(opline_meter* meter) OPLINE_OR();
+OPLINE_API void opline_meter_leave(opline_meter* meter) OPLINE_OR();
 
 /* ---- Backends. A backend needs only this header, not the library. ---- */
 

@@ -5,6 +5,8 @@ opline_library(analysis
           diff/parts.cc diff/teams.cc diff/replacements.cc diff/shared_modules.cc diff/sweep.cc diff/warnings.cc diff/waterfall.cc
           distribution.cc findings/device_rules.cc findings/findings.cc findings/graph_rules.cc findings/timing_rules.cc
           findings/language_rules.cc growth.cc pattern_rows.cc pipeline.cc row_outputs.cc
+          findings/code_rules.cc inside/code.cc inside/explanation.cc inside/planned_footprint.cc
+          inside/run_memory.cc inside/start_up.cc
           first_runs.cc inputs.cc kernel_totals.cc latencies.cc leaves.cc memory.cc model_hash.cc
           outline.cc overhead.cc pass.cc preemption/contention.cc preemption/estimator.cc
           preemption/spikes.cc preemption/typical.cc report.cc row_keys.cc row_order.cc row_parts.cc

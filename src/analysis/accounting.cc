@@ -27,6 +27,9 @@ void Accountant::AddKernel(const DeviceKernel& kernel, std::uint32_t /*run*/) {
 }
 
 void Accountant::AddJob(const Job& job, std::uint32_t /*run*/) {
+  for (const Worker& worker : job.workers) {
+    if (worker.thread != job.caller) account_.workers_busy += worker.busy;
+  }
   account_.job_threads = std::max(account_.job_threads, job.threads);
   if (job.caller && !job.place.step) account_.has_steps_in_jobs = true;
   if (selection_.has_runs) return;

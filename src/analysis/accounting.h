@@ -19,6 +19,7 @@ struct Accounting {
   std::optional<Nanos> device;  // Apart from the rest, which is the host's time.
   bool has_steps_in_jobs = false;
   std::uint32_t job_threads = 0;  // The most that any job had.
+  Nanos workers_busy{};           // In jobs, without the threads that handed them out.
 };
 
 // A step of another model has no layers in this one.

@@ -4,13 +4,6 @@
 
 namespace opline {
 
-std::string PeakLayerName(const Profile& profile, const MemorySummary& memory) {
-  if (!memory.peak_step) return "";
-  const Step& step = profile.steps[*memory.peak_step];
-  if (step.kind != StepKind::kLayer) return "";
-  return profile.models[step.model].graph.DisplayName(step.layers.front());
-}
-
 std::optional<LiveBlocks::Block> LiveBlocks::Apply(const MemoryEvent& event) {
   if (event.kind == MemoryEvent::Kind::kAnnotation) return std::nullopt;
   auto& blocks = by_process_[event.process];

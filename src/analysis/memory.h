@@ -28,9 +28,6 @@ struct MemorySummary {
   std::size_t missed_releases = 0;  // The address was handed out again.
 };
 
-// The main layer of the step in which the peak was reached. Empty if there is none.
-std::string PeakLayerName(const Profile& profile, const MemorySummary& memory);
-
 // The blocks that are allocated and not yet released.
 class LiveBlocks {
  public:

@@ -58,7 +58,7 @@ bool ShapesHold(const Report& report) {
          });
 }
 
-// The stock instruments read the thread that calls the runtime.
+// The stock instruments read the thread that calls the runtime, and the workers of known pools.
 void WarnOfOtherThreads(Report& report) {
   const std::string_view threads = PropertyOf(report.model.properties, "threads");
   std::vector<std::string> names;
@@ -68,7 +68,7 @@ void WarnOfOtherThreads(Report& report) {
         counter.name != "wall_time")
       names.push_back(summary.key);
   }
-  if (names.empty() || IsOneOf(threads, {"", "1"})) return;
+  if (names.empty() || IsOneOf(threads, {"", "1"}) || report.accounting.job_threads > 0) return;
   report.warnings.push_back(fmt::format(
       "{} of steps and runs: only the calling thread is counted, and not the runtime's workers; "
       "use one thread to count all",
@@ -190,16 +190,18 @@ void AddCosts(std::vector<Row>& rows, Report& report) {
 
 // What all the reports of one pass share.
 struct SharedTotals {
-  SharedTotals(const Profile& profile, const Selections& selections)
+  SharedTotals(const Profile& profile, const Selections& selections, const SelectionOptions& chosen)
       : counters(ListCounters(profile)),
         memory(profile),
         first_runs(selections),
+        code(profile, selections, chosen.dims.empty()),
         pipeline(profile, selections) {}
 
   CounterTable counters;
   CounterTallies counters_outside_runs{counters};
   MemoryTracker memory;
   FirstRuns first_runs;
+  CodeTally code;
   PipelineBuilder pipeline;
   std::optional<Overhead> overhead;
   // The phases of a model have the same layers.
@@ -260,6 +262,7 @@ class ReportBuilder {
                   .selection = selection_,
                   .by = by_,
                   .pools_unasked = pools_unasked_,
+                  .sort = options_.sort,
                   .latencies = SummarizeLatencies(profile_, selection_),
                   .inputs = SummarizeInputs(profile_, selection_),
                   .tokens = SummarizeTokens(profile_, selection_),
@@ -286,10 +289,12 @@ class ReportBuilder {
     AddTypicalTimes(selection_, losses, rows);
     report.gpu_roof = GpuRoof::Of(profile_, device_.devices());
     AddCosts(rows, report);
-    report.findings = MakeFindings(
-        {profile_, selection_, report.model, costs->flow(), rows, report.accounting,
-         report.contention, report.typical_wall_ns, report.latencies, report.inputs.size(),
-         shared_.first_runs.Of(selection_), report.device_use, report.tokens});
+    LookInside(rows, report);
+    report.findings =
+        MakeFindings({profile_, selection_, report.model, costs->flow(), rows, report.accounting,
+                      report.contention, report.typical_wall_ns, report.latencies,
+                      report.inputs.size(), shared_.first_runs.Of(selection_), report.device_use,
+                      report.tokens, report.roof, report.code, report.start_up});
     WarnOfColdPrompt(report);
     if (options_.wants_leaves) report.leaves = LeavesOf(profile_, selection_, losses, rows);
     if (kernels_) {
@@ -305,6 +310,7 @@ class ReportBuilder {
                                  : AddTypicalTimes(selection_, losses, groups);
         SumCosts(rows, groups);
       }
+      if (by_ != Grouping::kThread && by_ != Grouping::kKernel) DescribeInsides(report, groups);
       if (by_ == Grouping::kPattern)
         DescribePatterns(profile_, selection_, rows, report.typical_wall_ns, groups);
       rows = std::move(groups);
@@ -316,6 +322,31 @@ class ReportBuilder {
   }
 
  private:
+  void LookInside(std::vector<Row>& rows, Report& report) const {
+    report.start_up =
+        SummarizeStartUp(profile_, selection_, shared_.first_runs.Of(selection_), rows);
+    // A plan is for a runtime that lets go of what it no longer needs, and for one set of shapes.
+    const bool can_plan = PropertyOf(report.model.properties, "memory") == "reused" &&
+                          ShapesHold(report) && report.inputs.size() <= 1;
+    report.run_memory =
+        FindRunMemory(profile_, selection_, *shared_.layer_costs[&report.model],
+                      can_plan ? std::span<const Row>(rows) : std::span<const Row>());
+    std::vector<StepId> steps;
+    for (const Row& row : rows) steps.insert(steps.end(), row.steps.begin(), row.steps.end());
+    report.code = shared_.code.Of(selection_, steps);
+    DescribeInsides(report, rows);
+  }
+
+  void DescribeInsides(const Report& report, std::vector<Row>& rows) const {
+    const FirstRun* first =
+        report.start_up && report.start_up->first_run ? shared_.first_runs.Of(selection_) : nullptr;
+    for (Row& row : rows) {
+      if (report.code) row.code = shared_.code.Of(selection_, row.steps);
+      if (report.run_memory) row.memory = report.run_memory->Of(row.steps);
+      if (first != nullptr) row.first_run = TimeInFirstRun(*first, row);
+    }
+  }
+
   bool shows_pipeline() const {
     const SelectionOptions& chosen = options_.selection;
     return selection_.index == 0 && shared_.pipeline.is_wanted() && !chosen.model &&
@@ -375,7 +406,7 @@ Result<std::vector<Report>> BuildReports(const Profile& profile, const ReportOpt
   OPLINE_TRY(CheckOptions(options));
   OPLINE_LET(selections, Select(profile, options.selection, options.for_people,
                                 options.most_tables.value_or(SIZE_MAX)));
-  SharedTotals shared(profile, *selections);
+  SharedTotals shared(profile, *selections, options.selection);
   OPLINE_TRY(CheckSortKey(options, shared.counters));
   if (profile.overhead) shared.overhead = MeasureOverhead(*profile.overhead);
   Pass scouting(profile, *selections), pass(profile, *selections);
@@ -390,6 +421,7 @@ Result<std::vector<Report>> BuildReports(const Profile& profile, const ReportOpt
     shared.counters_outside_runs.AddThoseOutsideRuns(window);
     shared.memory.Add(window);
     shared.first_runs.Add(window);
+    shared.code.Add(window);
     shared.pipeline.Add(window);
     return Status();
   });

@@ -10,6 +10,8 @@
 #include "analysis/findings/findings.h"
 #include "analysis/growth.h"
 #include "analysis/inputs.h"
+#include "analysis/inside/run_memory.h"
+#include "analysis/inside/start_up.h"
 #include "analysis/leaves.h"
 #include "analysis/memory.h"
 #include "analysis/overhead.h"
@@ -36,6 +38,8 @@ enum class SortKey {
   kIndex,
   kFlops,
   kHeadroom,
+  kMemory,
+  kFirstRun,
   kCounter
 };
 
@@ -71,6 +75,7 @@ struct Report {
   const Selection& selection;
   Grouping by = Grouping::kLayer;
   bool pools_unasked = false;
+  std::optional<SortKey> sort{};  // If one was asked for.
   std::optional<Stats> wall;
   Latencies latencies;
   bool has_approximate_percentiles = false;
@@ -86,6 +91,9 @@ struct Report {
   std::optional<Overhead> overhead;
   CounterTable counters;
   std::optional<MemorySummary> memory;
+  std::optional<RunMemory> run_memory;
+  std::optional<StartUp> start_up;
+  std::optional<CodeSummary> code;  // Under all its steps.
   std::vector<ScopeRow> scopes;
   std::optional<Roof> roof;
   std::optional<GpuRoof> gpu_roof;

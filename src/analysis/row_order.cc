@@ -40,6 +40,9 @@ void Sort(std::vector<Row>& rows, SortKey key, std::string_view counter_name, co
     }
     if (key == SortKey::kFlops) return row.cost.flops.value_or(-1);
     if (key == SortKey::kHeadroom) return row.headroom_ns().value_or(-1);
+    if (key == SortKey::kMemory) return row.memory ? static_cast<double>(row.memory->held) : -1;
+    if (key == SortKey::kFirstRun)
+      return static_cast<double>(row.first_run.value_or(Nanos(-1)).count());
     if (key == SortKey::kMax) return std::isnan(stats.max) ? stats.mean : stats.max;
     if (key == SortKey::kCalls) return static_cast<double>(row.calls);
     if (key == SortKey::kTypical)

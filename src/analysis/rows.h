@@ -6,6 +6,7 @@
 
 #include "analysis/cost/cost.h"
 #include "analysis/counters.h"
+#include "analysis/inside/code.h"
 #include "analysis/kernel_totals.h"
 #include "analysis/run_totals.h"
 #include "analysis/selection.h"
@@ -51,6 +52,13 @@ struct StepPart {
   std::map<NameId, Nanos> kernels;  // On a device.
 };
 
+// In bytes, without weights. Of several steps, each is the most that one has.
+struct RowMemory {
+  std::uint64_t held = 0;  // By the whole run, meanwhile.
+  std::uint64_t output = 0;
+  std::uint64_t scratch = 0;
+};
+
 // Each step is in exactly one row, so the rows' times add up in every grouping.
 struct Row {
   std::string id;
@@ -85,7 +93,10 @@ struct Row {
   std::optional<Shape> output;  // Only by layer, and by pattern.
   std::optional<PooledBlocks> blocks;
   std::optional<Growth> growth;
-  RunTotals by_run;  // Only if it was asked for.
+  std::optional<CodeSummary> code;
+  std::optional<RowMemory> memory;
+  std::optional<Nanos> first_run;  // Its time in the model's very first run.
+  RunTotals by_run;                // Only if it was asked for.
   Cost cost;
 
   // Of each run. Both are unknown where the time is only that of launching.

@@ -20,6 +20,9 @@ Status DeclareFacts(const link::ModelSteps& subject) {
   Model& model = subject.model;
   const RuntimeInfo* runtime = FindRuntime(model.runtime);
   if (runtime != nullptr && runtime->resolve != nullptr) OPLINE_TRY(runtime->resolve(subject));
+  for (const auto& [finding, text] :
+       runtime != nullptr ? runtime->remedies : std::span<const KnownRemedy>())
+    model.remedies[finding] = text;
   DeclareFacts(model.graph);
   link::DeclarePatterns(subject);
   for (const ModelFormat* format : KnownFormats()) {

@@ -66,13 +66,16 @@ OffProcessor ThreadMeter::Look(Nanos now, bool was_in_run) {
   getrusage(RUSAGE_THREAD, &usage);
   const long preemptions = usage.ru_nivcsw - std::exchange(preemptions_, usage.ru_nivcsw);
   const long sleeps = usage.ru_nvcsw - std::exchange(sleeps_, usage.ru_nvcsw);
+  const long all_faults = usage.ru_minflt + usage.ru_majflt;
+  const long new_faults = all_faults - std::exchange(faults_, all_faults);
+  const auto faults = static_cast<std::uint32_t>(was_in_run && !is_first ? new_faults : 0);
   const bool has_switched = preemptions + sleeps > 0;
   const Nanos since = std::exchange(called_at_, now);
   // So much of the time off may lie before the last call.
   const Nanos earlier = since - (has_switched ? looked_at_ : clocked_at_);
   looked_at_ = now;
   // Reading a thread's clock can end its time slice, so that is done as seldom as possible.
-  if (!is_first && !has_switched && now - clocked_at_ < kClockEvery) return {};
+  if (!is_first && !has_switched && now - clocked_at_ < kClockEvery) return {.page_faults = faults};
 
   const Nanos ran = ThreadTime();
   called_at_ = looked_at_ = clocked_at_ = MonotonicNow();
@@ -81,10 +84,10 @@ OffProcessor ThreadMeter::Look(Nanos now, bool was_in_run) {
   if (counts && off > kLookEvery) wary_looks_ = kWaryLooks;
   const std::optional<Nanos> waited = WaitedSinceLastLook();
   if (is_first) state_ = knows_waited_ ? State::kWorking : State::kBroken;
-  if (!counts) return {};
+  if (!counts) return {.page_faults = faults};
   off = std::min(off, clocked_at_ - since);
   const Nanos preempted = sleeps == 0 ? off : std::min(waited.value_or(Nanos(0)), off);
-  return {preempted, off - preempted, static_cast<std::uint32_t>(preemptions)};
+  return {preempted, off - preempted, static_cast<std::uint32_t>(preemptions), faults};
 }
 
 }  // namespace opline

@@ -12,6 +12,7 @@ struct OffProcessor {
   Nanos preempted{};  // It was ready, but had no processor.
   Nanos asleep{};
   std::uint32_t stalls = 0;  // How often it had to wait for a processor.
+  std::uint32_t page_faults = 0;
 };
 
 // What the kernel has counted of one thread, since it began.
@@ -53,6 +54,7 @@ class ThreadMeter {
   Nanos off_{};  // The monotonic clock less the thread's own.
   long preemptions_ = 0;
   long sleeps_ = 0;
+  long faults_ = 0;
   int wary_looks_ = 0;  // For so many more, it reads schedstat.
   bool knows_waited_ = false;
   Nanos waited_{};

@@ -1,4 +1,4 @@
-add_executable(opline_cli calibrate.cc console.cc diff.cc doctor.cc export.cc listen.cc main.cc
+add_executable(opline_cli calibrate.cc console.cc diff.cc doctor.cc explain.cc export.cc listen.cc main.cc
                           manual.cc progress_bar.cc record.cc report.cc run.cc tune.cc view.cc)
 target_link_libraries(opline_cli PRIVATE opline_app opline_exporters)
 opline_compile_by_folder(opline_cli)

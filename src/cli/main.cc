@@ -31,9 +31,10 @@ Choices<std::string> Formats(bool foreign) {
 // Any other word is an instrument's name. A program may have its own, so the profile decides.
 void AddSortOption(CLI::App& verb, ReportOptions& options) {
   using enum SortKey;
-  const Choices<SortKey> keys = {{"typical", kTypical}, {"total", kTotal}, {"median", kMedian},
-                                 {"max", kMax},         {"calls", kCalls}, {"name", kName},
-                                 {"index", kIndex},     {"flops", kFlops}, {"headroom", kHeadroom}};
+  const Choices<SortKey> keys = {
+      {"typical", kTypical},   {"total", kTotal},   {"median", kMedian},     {"max", kMax},
+      {"calls", kCalls},       {"name", kName},     {"index", kIndex},       {"flops", kFlops},
+      {"headroom", kHeadroom}, {"memory", kMemory}, {"first-run", kFirstRun}};
   std::vector<std::string> names;
   for (const auto& key : keys) names.push_back(key.first);
   const auto choose = [=, &options](const std::string& given) {
@@ -113,6 +114,22 @@ void AddCounterOptions(CLI::App& verb, recorder::Settings& settings) {
               "How often to poll them (default: 10ms)");
 }
 
+// As a flag, it leaves a word after it to be the model or the program.
+void AddSampleOption(CLI::App& verb, std::uint32_t& hertz, std::uint32_t usual,
+                     const std::string& help) {
+  static constexpr std::uint32_t kMostHertz = 20'000;
+  const auto choose = [usual, &hertz](const CLI::results_t& given) {
+    hertz = given.back() == "true" ? usual
+                                   : ParseNumber<std::uint32_t>(given.back()).value_or(UINT32_MAX);
+    if (hertz > kMostHertz)
+      throw CLI::ValidationError(
+          fmt::format("--sample cannot be '{}': give samples a second, from 0 to {}", given.back(),
+                      kMostHertz));
+    return true;
+  };
+  verb.add_option("--sample", choose, help)->expected(0);
+}
+
 void AddLibraryOption(CLI::App& verb, std::string& library) {
   AddText(verb, "--runtime-lib", library, "FILE",
           "The runtime's library, or its directory (default: the one that 'opline doctor' finds)");
@@ -165,6 +182,9 @@ CLI::App* AddRun(CLI::App& app, RunArguments& arguments) {
   AddTagOption(verb, run.tags);
   AddKeepCommandOption(verb, run.command);
   AddSetupOptions(verb, run.setup);
+  AddSampleOption(
+      verb, run.sample_hertz, RunOptions::kUsualSampleHertz,
+      "Sample the code in runs that are not counted; --sample=HZ sets the rate, and 0 none");
   AddInstrumentOption(verb, run.settings);
   AddCounterOptions(verb, run.settings);
   AddViewOptions(verb, arguments.view);
@@ -217,6 +237,8 @@ CLI::App* AddRecord(CLI::App& app, RecordArguments& arguments) {
               "Record only from this long after the start", true);
   AddDuration(verb, "--duration", record.duration_ms, 1e3, "s",
               "Record only for this long; the program runs on");
+  AddSampleOption(verb, record.sample_hertz, 997,
+                  "Sample the code under each layer; --sample=HZ sets the rate (default: 997)");
   AddInstrumentOption(verb, record.settings);
   AddCounterOptions(verb, record.settings);
   AddCount(verb, "--sample-every", record.settings.sample_every, 1, kMostCount,
@@ -264,6 +286,17 @@ CLI::App* AddReport(CLI::App& app, ReportArguments& arguments) {
       *app.add_subcommand("report", "Report on a recording, or on another tool's profile");
   AddSourceOptions(verb, arguments);
   AddViewOptions(verb, arguments.view);
+  return &verb;
+}
+
+CLI::App* AddExplain(CLI::App& app, ExplainArguments& arguments) {
+  CLI::App& verb =
+      *app.add_subcommand("explain", "Say why a layer takes its time, and what to try");
+  AddSourceOptions(verb, arguments.source);
+  AddText(verb, "LAYER", arguments.layer, "",
+          "A name, number or module (default: the three with most to gain)");
+  AddChoice(verb, "--format", arguments.source.view.format,
+            Choices<std::string>{{"table", "table"}, {"markdown", "markdown"}}, "How to write it");
   return &verb;
 }
 
@@ -348,6 +381,8 @@ CLI::App* AddTune(CLI::App& app, TuneArguments& arguments) {
           "A model that 'run' takes; it is never changed")
       ->required();
   AddText(verb, "-o,--output", arguments.tune.output, "FILE", "Write the improved model");
+  verb.add_flag("--int8", arguments.tune.accepts_int8,
+                "Keep int8 matmuls if they gain, though they change the outputs");
   AddText(verb, "--sweep", arguments.sweep, "NAME=N,N...",
           "Instead, show how each layer scales with threads, prompt-tokens or a dimension")
       ->excludes("--output");
@@ -392,6 +427,7 @@ int Main(const std::vector<std::string>& command_line) {
   RunArguments run{.run = {.command = {command_line}}};
   RecordArguments record;
   ReportArguments report;
+  ExplainArguments explain;
   ExportArguments exported;
   ListenArguments listen{.listen = {.command = {command_line}}};
   DiffArguments diff;
@@ -402,6 +438,7 @@ int Main(const std::vector<std::string>& command_line) {
   const CLI::App* record_verb = AddRecord(app, record);
   const CLI::App* listen_verb = AddListen(app, listen);
   const CLI::App* report_verb = AddReport(app, report);
+  const CLI::App* explain_verb = AddExplain(app, explain);
   const CLI::App* diff_verb = AddDiff(app, diff);
   const CLI::App* tune_verb = AddTune(app, tune);
   const CLI::App* calibrate_verb = AddCalibrate(app, calibrate);
@@ -427,6 +464,7 @@ int Main(const std::vector<std::string>& command_line) {
   }
   if (*run_verb) return Run(run);
   if (*report_verb) return ReportFile(report);
+  if (*explain_verb) return Explain(explain);
   if (*diff_verb) return CompareFiles(diff);
   if (*tune_verb) return Tune(tune);
   if (*calibrate_verb) return Calibrate(calibrate);

@@ -50,6 +50,12 @@ struct ReportArguments {
 Result<Profile> Load(const ReportArguments& arguments);
 int ReportFile(const ReportArguments& arguments);
 
+struct ExplainArguments {
+  ReportArguments source;
+  std::optional<std::string> layer;
+};
+int Explain(const ExplainArguments& arguments);
+
 inline constexpr const char* kRecordingFormat = "opline";
 
 struct ExportArguments {

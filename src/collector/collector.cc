@@ -10,6 +10,7 @@
 #include <random>
 
 #include "base/strings.h"
+#include "collector/sampling/code_kinds.h"
 #include "recorder/sealed_memory.h"
 
 namespace opline {
@@ -65,10 +66,23 @@ bool Collector::Serve(int also_fd) {
   for (Client& client : clients_) {
     ReadMail(client);
     WatchScheduler(client);
+    Sample(client);
   }
   ForgetEndedClients();
   drain_.FlushIfDue();
   return watched.front().revents != 0;
+}
+
+bool Collector::StartSampling(std::uint32_t hertz) {
+  if (const std::optional<std::string>& why = WhyNoSwitches()) {
+    NoteSamplingFailure(*why);
+    return false;
+  }
+  sample_hertz_ = hertz;
+  drain_.Describe({.properties = {{0, "sample_hz", std::to_string(hertz)},
+                                  {0, "vector_bits", std::to_string(sampling::VectorBits())}}});
+  for (Client& client : clients_) Sample(client);
+  return true;
 }
 
 void Collector::Finish() {
@@ -95,6 +109,7 @@ void Collector::Finish() {
   }
   for (const auto& [cause, count] : notices_.Read())
     NoteLoss(fmt::format("recording failed in {} of the program's processes: {}", count, cause));
+  if (sample_hertz_ > 0) drain_.Describe({.code_sites = sites_.Named()});
   drain_.Finish();
 }
 
@@ -191,7 +206,23 @@ void Collector::WatchScheduler(Client& client) {
   if (!client.load->is_due()) return;
   std::set<pid_t> recording;
   for (const auto& thread : client.threads) recording.insert(thread->thread());
-  drain_.AddLoad(client.source, client.load->Read(recording));
+  drain_.AddWatched(client.source, format::kLoadStream, client.load->Read(recording));
+}
+
+void Collector::NoteSamplingFailure(const std::string& why) {
+  if (!std::exchange(has_sampling_failed_, true))
+    drain_.Describe(
+        {.warnings = {
+             {0, "the kinds of code under layers are unknown, or of some threads only: " + why}}});
+}
+
+void Collector::Sample(Client& client) {
+  if (sample_hertz_ == 0 || client.threads.empty()) return;
+  if (!client.sampler) client.sampler.emplace(client.pid, sample_hertz_, sites_);
+  drain_.AddWatched(client.source, format::kSampleStream, client.sampler->Read());
+  if (auto sites = sites_.TakeNew(); !sites.empty())
+    drain_.Describe({.code_sites = std::move(sites)});
+  if (const std::optional<std::string>& why = client.sampler->failure()) NoteSamplingFailure(*why);
 }
 
 void Collector::ReadMail(Client& client) {

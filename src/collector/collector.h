@@ -9,6 +9,7 @@
 #include "base/message_socket.h"
 #include "collector/load_watch.h"
 #include "collector/output_file.h"
+#include "collector/sampling/sampler.h"
 #include "collector/switch_watch.h"
 #include "recorder/drain.h"
 #include "recorder/machine.h"
@@ -41,6 +42,8 @@ class Collector {
   std::map<std::string, std::string> environment() const { return settings_.ToEnvironment(); }
   // Serves for a few milliseconds at most. Returns whether `also_fd` has become readable.
   bool Serve(int also_fd = -1);
+  // Samples the code of each process that records anything, until the end. Returns whether it can.
+  bool StartSampling(std::uint32_t hertz);
   void Finish();
   Status CheckWritten() const { return opline::CheckWritten(drain_); }
 
@@ -57,6 +60,7 @@ class Collector {
     std::optional<recorder::Mailbox> mailbox{};
     std::vector<std::shared_ptr<SwitchWatch>> threads{};  // One for each ring.
     std::optional<LoadWatch> load{};
+    std::optional<sampling::Sampler> sampler{};
   };
 
   void Accept();
@@ -64,6 +68,8 @@ class Collector {
   void Greet(Client& client, const Message& hello);
   void TakeMemory(Client& client, const Message& message);
   void WatchScheduler(Client& client);
+  void Sample(Client& client);
+  void NoteSamplingFailure(const std::string& why);
   void ReadMail(Client& client);
   void CloseMailbox(Client& client);
   void ForgetEndedClients();
@@ -74,6 +80,9 @@ class Collector {
   recorder::Settings settings_;
   recorder::Drain drain_;
   UniqueFd listener_;
+  sampling::CodeSites sites_;
+  std::uint32_t sample_hertz_ = 0;
+  bool has_sampling_failed_ = false;
   std::list<Client> clients_;
   bool is_out_of_descriptors_ = false;
   std::uint64_t dropped_runs_ = 0;

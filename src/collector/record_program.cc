@@ -49,6 +49,7 @@ Result<RecordedProgram> RecordProgram(const RecordOptions& options, OutputFile& 
   const recorder::Period period = RestrictToPeriod(options, drain);
   if (server && !options.settings.counters.empty())
     drain.Describe({.properties = {{0, "counters", options.settings.counters}}});
+  if (options.sample_hertz > 0) collector->StartSampling(options.sample_hertz);
   ChildOptions program{options.command.words, options.environment};
   program.environment.merge(collector->environment());
   // What the program prints would otherwise land in the recording.

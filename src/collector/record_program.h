@@ -21,6 +21,7 @@ struct RecordOptions {
   // The part of the program's life to record. 0 is no delay, and no limit.
   std::uint32_t delay_ms = 0;
   std::uint32_t duration_ms = 0;
+  std::uint32_t sample_hertz = 0;  // 0 takes no samples of the code.
 };
 
 struct RecordedProgram {

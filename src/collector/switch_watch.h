@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "base/files.h"
+#include "collector/perf_buffer.h"
 #include "format/events.h"
 #include "recorder/ring.h"
 
@@ -36,7 +36,7 @@ class SwitchWatch {
   pid_t process_;
   std::shared_ptr<recorder::Ring> ring_;
   pid_t thread_ = 0;
-  Mapping buffer_;
+  PerfBuffer buffer_;
   std::optional<std::int64_t> preempted_at_ns_;
   std::deque<format::Event> stalls_;
   std::int64_t latest_ns_ = 0;  // A stream's times never step back.

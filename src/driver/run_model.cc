@@ -79,6 +79,7 @@ class ModelRun {
     // The built-in profiler's runs are recorded only when it is finished, so it gets to finish.
     patient_ = profiled_run_limit.has_value();
     Status status = RunBlocks(schedule, &Schedule::NextBlock);
+    if (status && started_ && !patient_) status = SampleCode(schedule);
     const bool stopped = StopSignals::count() > 0;
     if (runner_->alive() && StopSignals::count() < 2) {
       OPLINE_TRY(runner_->Call(runner::kFinish, {}, [&] {
@@ -112,6 +113,22 @@ class ModelRun {
       OPLINE_TRY(collector_.CheckWritten());
       started_ = started_ || (!patient_ && schedule.runs() > 0);
       if (started_ && collector_.drain().content().has_good_run) OPLINE_TRY(file_.Keep());
+    }
+    return {};
+  }
+
+  Status SampleCode(const Schedule& schedule) {
+    if (options_.sample_hertz == 0 || StopSignals::count() > 0 ||
+        !collector_.StartSampling(options_.sample_hertz))
+      return {};
+    const Nanos begin = MonotonicNow();
+    collector_.drain().Describe({.only_samples_from_ns = begin.count()});
+    for (std::size_t runs = 0; StopSignals::count() == 0;) {
+      const runner::RunRequest block{schedule.NextSampledBlock(runs, MonotonicNow() - begin)};
+      if (block.modes.empty()) break;
+      OPLINE_TRY(
+          runner_->Call(runner::kRun, proto::Encode(block), [&] { return Waiting(schedule); }));
+      runs += block.modes.size();
     }
     return {};
   }

@@ -11,9 +11,13 @@
 namespace opline {
 
 struct RunOptions {
+  // Its runs are not counted, so it may slow them.
+  static constexpr std::uint32_t kUsualSampleHertz = 9973;
+
   ModelSetup setup;
   std::optional<std::size_t> runs;
   std::optional<std::size_t> warmup;
+  std::uint32_t sample_hertz = kUsualSampleHertz;  // 0 takes no samples of the code.
   recorder::Settings settings;
   Tags tags;
   recorder::Command command;

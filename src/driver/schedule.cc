@@ -86,6 +86,15 @@ std::vector<RunMode> Schedule::NextBaselineBlock() const {
   return std::vector(std::min(runs() - unprofiled_.size(), BlockSize()), RunMode::kUnprofiled);
 }
 
+std::vector<RunMode> Schedule::NextSampledBlock(std::size_t made, Nanos elapsed) const {
+  // Enough for a row with a fiftieth of the time.
+  constexpr Nanos kShortest = 150ms, kLongest = 1s;
+  constexpr std::size_t kMostSampledRuns = 2000;
+  if (elapsed >= std::clamp(profiled_time_, kShortest, kLongest) || made >= kMostSampledRuns)
+    return {};
+  return std::vector(BlockSize(), RunMode::kProfiled);
+}
+
 void Schedule::Add(const std::vector<RunMode>& modes, const std::vector<runner::TimedRun>& timed) {
   for (std::size_t i = 0; i < std::min(modes.size(), timed.size()); ++i) {
     latest_ = Nanos(timed[i].latency_ns);

@@ -27,6 +27,8 @@ class Schedule {
   std::vector<runner::RunMode> NextBlock() const;
   // The unprofiled runs that are still owed after that, if they could not be interleaved.
   std::vector<runner::RunMode> NextBaselineBlock() const;
+  // Of the runs after those, in which the code is sampled. `made` of them have taken `elapsed`.
+  std::vector<runner::RunMode> NextSampledBlock(std::size_t made, Nanos elapsed) const;
   void Add(const std::vector<runner::RunMode>& modes, const std::vector<runner::TimedRun>& timed);
 
   std::size_t runs() const { return profiled_.size(); }

@@ -48,6 +48,7 @@ class Entrant {
     auto entrant = std::make_unique<Entrant>(std::move(file), std::move(collector), profiles);
     OPLINE_LET(loaded, model.Load(*entrant->collector_, entrant->runner_, on_wait));
     entrant->threads = loaded.threads;
+    entrant->load_ns = loaded.load_ns;
     entrant->model_ = &model;
     if (profiles) entrant->run_limit_ = loaded.profiled_run_limit;
     if (!profiles) OPLINE_TRY(entrant->runner_->Call(runner::kFinish));
@@ -125,6 +126,7 @@ class Entrant {
 
   Nanos latency{};
   int threads = 0;
+  std::int64_t load_ns = 0;
 
  private:
   Result<CountedRuns> CountRuns(const std::shared_ptr<const Profile>& profile,
@@ -290,7 +292,8 @@ Result<std::vector<Contender>> RunTrial(std::span<PreparedModel* const> models,
 Result<runner::Reply> ComputeOutputs(PreparedModel& model) {
   OPLINE_LET(entrant, Entrant::Start(model, false, [] {}));
   OPLINE_LET(outputs, entrant->Outputs());
-  return runner::Reply{.threads = entrant->threads, .outputs = std::move(outputs)};
+  return runner::Reply{
+      .threads = entrant->threads, .load_ns = entrant->load_ns, .outputs = std::move(outputs)};
 }
 
 }  // namespace opline

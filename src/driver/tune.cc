@@ -9,6 +9,7 @@
 #include "collector/output_file.h"
 #include "collector/signals.h"
 #include "driver/outputs.h"
+#include "driver/quantize.h"
 #include "driver/rivals.h"
 #include "driver/trial.h"
 #include "machine/measure.h"
@@ -52,6 +53,11 @@ Status WriteFile(OutputFile& file, std::string_view bytes) {
   return file.Finish();
 }
 
+std::string WhyRefused(const Result<runner::Reply>& computed, const Agreement& agreement) {
+  if (!computed) return computed.error().what;
+  return agreement.difference ? "outputs differ" : "outputs cannot be compared";
+}
+
 class Tuner {
  public:
   Tuner(const TuneOptions& options, PreparedModel baseline, TempDir scratch,
@@ -79,7 +85,9 @@ class Tuner {
     if (baseline_.runtime().run->remedies != nullptr) {
       for (const ModelEdit& edit : remedies().edits) OPLINE_TRY(TryEdit(edit));
       OPLINE_TRY(TrySettings());
+      OPLINE_TRY(TryInt8());
       OPLINE_TRY(Confirm());
+      OPLINE_TRY(TrySavedModel(Nanos(computed.load_ns)));
     }
     for (PreparedModel& rival : rivals) OPLINE_TRY(TryRival(rival));
     if (std::ranges::any_of(tuning_.attempts, &Attempt::is_open))
@@ -88,7 +96,10 @@ class Tuner {
     if (!options_.output) return std::move(tuning_);
     if (best_.request.edited_path.empty()) {
       tuning_.warnings.push_back(
-          fmt::format("'{}' was not written, as no change to the model gained", *options_.output));
+          fmt::format("'{}' was not written, as no change to the model gained{}", *options_.output,
+                      std::ranges::any_of(tuning_.attempts, &Attempt::awaits_consent)
+                          ? " but int8, which needs --int8"
+                          : ""));
       return std::move(tuning_);
     }
     OPLINE_LET(edited, MapFile(best_.request.edited_path));
@@ -131,10 +142,67 @@ class Tuner {
       if (threads < tuning_.threads && last.change.verdict == Verdict::kSlower) break;
     }
     for (const OptionChange& change : remedies().changes) {
+      if (change.needs_team &&
+          (best_.request.threads > 0 ? best_.request.threads : tuning_.threads) < 2)
+        continue;
       PreparedModel candidate = best_;
       candidate.request.options = change.apply(candidate.request.options);
       OPLINE_TRY(Try({std::string(change.id), std::string(change.advice)}, std::move(candidate)));
     }
+    return {};
+  }
+
+  Status TryInt8() {
+    const Quantizer* quantizer = remedies().quantizer;
+    if (quantizer == nullptr || !quantizer->applies(best_.file)) return {};
+    Attempt attempt{.id = "int8",
+                    .remedy = std::string(quantizer->advice),
+                    .edits_model = true,
+                    .is_lossy = true};
+    on_progress_({"int8: quantizing"});
+    PreparedModel candidate = best_;
+    candidate.request.edited_path =
+        scratch_.path() / fmt::format("int8{}", best_.file.format->extension);
+    const Status made = Quantize(*quantizer, best_, candidate.request.edited_path);
+    if (StopSignals::count() > 0) return Error{"interrupted", "", Fault::kInterrupted};
+    if (made) return Try(std::move(attempt), std::move(candidate));
+    attempt.refusal = made.error().what;
+    tuning_.attempts.push_back(std::move(attempt));
+    return {};
+  }
+
+  Status TrySavedModel(Nanos load_time) {
+    constexpr Nanos kLeastLoadTime = std::chrono::milliseconds(50);
+    constexpr std::size_t kRounds = 6;
+    const SavedModel* remedy = remedies().saved_model;
+    if (remedy == nullptr || load_time < kLeastLoadTime) return {};
+    Attempt& attempt = tuning_.loading.emplace(Attempt{"saved-model", std::string(remedy->advice)});
+    on_progress_({attempt.id + ": saving"});
+    PreparedModel usual = best_, saving = best_, saved = best_;
+    // So that both are read in the same way.
+    if (usual.request.edited_path.empty()) usual.request.edited_path = usual.request.model_path;
+    saved.request.edited_path =
+        scratch_.path() / fmt::format("saved{}", best_.file.format->extension);
+    saved.request.options = remedy->to_load(best_.request.options);
+    saving.request.options = remedy->to_save(best_.request.options, saved.request.edited_path);
+    const Result<runner::Reply> expected = ComputeOutputs(saving);
+    std::array<std::vector<Blocks>, 2> times;
+    if (!expected) attempt.refusal = expected.error().what;
+    for (std::size_t turn = 0;
+         attempt.refusal.empty() && turn < 2 * options_.rounds.value_or(kRounds); ++turn) {
+      on_progress_({attempt.id + ": loading"});
+      const Result<runner::Reply> loaded = ComputeOutputs(turn % 2 == 0 ? usual : saved);
+      if (StopSignals::count() > 0) return Error{"interrupted", "", Fault::kInterrupted};
+      const Agreement agreement =
+          loaded ? CompareOutputs(expected->outputs, loaded->outputs) : Agreement();
+      attempt.output_difference = agreement.difference;
+      if (!agreement.holds) attempt.refusal = WhyRefused(loaded, agreement);
+      if (loaded) times.at(turn % 2).push_back({static_cast<double>(loaded->load_ns)});
+    }
+    if (!attempt.refusal.empty()) return {};
+    attempt.change = CompareRounds(times[0], times[1], kRisk);
+    attempt.change.verdict = Judge(attempt.change.interval, kSameWithin);
+    attempt.kept = attempt.change.verdict == Verdict::kFaster;
     return {};
   }
 
@@ -164,14 +232,16 @@ class Tuner {
     const Agreement agreement =
         computed ? CompareOutputs(expected_, computed->outputs) : Agreement();
     attempt.output_difference = agreement.difference;
-    if (agreement.holds) {
+    if (attempt.is_lossy && computed)
+      attempt.output_cosine =
+          MeasureDifference(expected_, computed->outputs).value_or(OutputDifference()).cosine;
+    if (agreement.holds || attempt.output_cosine) {
       OPLINE_LET(change, Time(best_, candidate, attempt.id, true));
       attempt.change = change;
-      attempt.kept = change.verdict == Verdict::kFaster;
+      attempt.kept =
+          change.verdict == Verdict::kFaster && (!attempt.is_lossy || options_.accepts_int8);
     } else {
-      attempt.refusal =
-          !computed ? computed.error().what
-                    : (agreement.difference ? "outputs differ" : "outputs cannot be compared");
+      attempt.refusal = WhyRefused(computed, agreement);
     }
     return {};
   }

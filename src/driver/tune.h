@@ -10,6 +10,7 @@ struct TuneOptions {
   std::optional<std::size_t> rounds;
   std::uint32_t longest_ms = 0;       // Of each comparison. 0 for the default.
   std::optional<std::string> output;  // Written only if a change to the model gained.
+  bool accepts_int8 = false;          // Though it changes the outputs.
 };
 
 Result<Tuning> Tune(const TuneOptions& options, const DriverContext& context,

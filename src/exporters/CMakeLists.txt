@@ -1,5 +1,5 @@
 opline_library(exporters
-  SOURCES comparison_pages.cc csv/csv.cc folded/folded.cc html/html.cc html/page_events.cc
+  SOURCES comparison_pages.cc explanation_page.cc inside_words.cc csv/csv.cc folded/folded.cc html/html.cc html/page_events.cc
           html/report_data.cc html/timeline_data.cc json/comparisons.cc json/json.cc
           markdown/markdown.cc model_explorer/overlay.cc opline/recording.cc preemption_words.cc
           registry.cc report_page.cc table/table.cc trace/chrome.cc trace/labels.cc

@@ -128,6 +128,7 @@ void AddOtherParts(const Diff& diff, Labelled& lines) {
 std::string OutcomeText(const Attempt& attempt) {
   if (attempt.kept) return "kept";
   if (!attempt.refusal.empty()) return "refused";
+  if (attempt.awaits_consent()) return "needs --int8";
   if (attempt.is_open()) return "inconclusive";
   if (attempt.change.verdict == Verdict::kFaster) return "not kept";
   return attempt.change.verdict == Verdict::kSlower ? "slower" : "no gain";
@@ -253,9 +254,29 @@ Page PageOf(const Tuning& tuning, std::size_t /*top*/) {
                                     ChangeText(*overall))
                       : (std::ranges::any_of(tuning.attempts, &Attempt::is_open)
                              ? "inconclusive: none was shown, but one may have been missed"
-                             : "none was measured"));
+                             : (std::ranges::any_of(tuning.attempts, &Attempt::awaits_consent)
+                                    ? "none that keeps the outputs"
+                                    : "none was measured")));
   GridBuilder grid;
   std::vector<Attempt> attempts = tuning.attempts;
+  for (const Attempt& attempt : attempts) {
+    if (!attempt.is_lossy || attempt.change.verdict != Verdict::kFaster) continue;
+    page.header.emplace_back(
+        "With int8",
+        fmt::format("{:.2f} times as fast{}; the outputs move by up to {} of their largest value, "
+                    "at a cosine of {:.4f}",
+                    1 / attempt.change.ratio.value_or(1), overall && !attempt.kept ? " again" : "",
+                    PercentText(attempt.output_difference.value_or(0)),
+                    attempt.output_cosine.value_or(0)));
+    if (!attempt.kept)
+      page.advice.emplace_back(
+          "Remedy",
+          "If that error will do, add --int8 -o FILE, and check the accuracy on your own data.");
+  }
+  if (const std::optional<Attempt>& loading = tuning.loading) {
+    attempts.push_back(*loading);
+    attempts.back().id += " (to load)";
+  }
   for (const auto& [attempt, deciding] : tuning.rivals) {
     attempts.push_back(attempt);
     if (attempt.kept) {

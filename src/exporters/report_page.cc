@@ -7,33 +7,13 @@
 
 #include "analysis/dimensions.h"
 #include "base/strings.h"
+#include "exporters/inside_words.h"
 #include "exporters/words.h"
 
 namespace opline {
 namespace {
 
 using Role = Grid::Role;
-
-// "Conv +BatchNormalization +Relu", with repeats counted.
-std::string TypeWithMembers(const Row& row, const Graph& graph) {
-  if (row.type != graph.nodes[row.layers.front()].type)
-    return fmt::format("{} ({})", row.type, Count(row.layers.size(), "layer"));
-  std::vector<std::pair<std::string, int>> members;
-  for (std::size_t i = 1; i < row.layers.size(); ++i) {
-    if (graph.IsCall(row.layers[i])) continue;
-    const std::string& type = graph.nodes[row.layers[i]].type;
-    if (type.empty()) continue;
-    auto member = std::find_if(members.begin(), members.end(),
-                               [&](const auto& known) { return known.first == type; });
-    if (member == members.end()) member = members.insert(member, {type, 0});
-    ++member->second;
-  }
-  std::string text = row.type;
-  for (const auto& [type, count] : members) {
-    text += " +" + type + (count > 1 ? fmt::format("×{}", count) : "");
-  }
-  return text;
-}
 
 // "q4_K 4096x4096", where a file may store them in many ways.
 std::string WeightsText(const Model& model, const Node& layer) {
@@ -102,6 +82,7 @@ void AddIdentity(const Report& report, const Row& row, GridBuilder& grid) {
             is_layer_row ? WeightsText(report.model, *layer)
                          : (row.blocks ? WeightsOfPattern(report, row) : ""));
   grid.Cell("Runs as", Role::kShape, KernelText(report, row));
+  grid.Cell("Code", Role::kNote, row.subtree ? "" : CodeCell(row.code));
   grid.Cell("Backend", Role::kNote,
             row.kind && report.layers_by_backend.size() > 1 ? row.backend : "");
   grid.Cell("Size", Role::kShape, row.kernel ? SizeText(row.launches) : "");
@@ -180,6 +161,16 @@ Grid RowGrid(const Report& report) {
     AddIdentity(report, row, grid);
     if (report.by != Grouping::kModule) AddAmounts(report, row, runs, grid);
     if (report.by != Grouping::kModule) AddCost(report, row, grid);
+    const std::optional<RowMemory> memory =
+        report.sort == SortKey::kMemory ? row.memory : std::nullopt;
+    grid.Cell("Result", Role::kNumber, memory ? BytesText(memory->output) : "");
+    grid.Cell("Scratch", Role::kNumber,
+              memory && memory->scratch > 0 ? BytesText(memory->scratch) : "");
+    grid.Cell("Held", Role::kNumber, memory ? BytesText(memory->held) : "");
+    grid.Cell("First run", Role::kNumber,
+              report.sort == SortKey::kFirstRun && row.first_run
+                  ? DurationText(static_cast<double>(row.first_run->count()))
+                  : "");
     const bool grows = row.growth && row.growth->exponent && !row.subtree;
     grid.Cell("Growth", Role::kNumber, grows ? ExponentText(*row.growth->exponent) : "");
     // On a busy machine the median and the spread would describe the other programs.

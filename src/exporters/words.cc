@@ -10,6 +10,7 @@
 #include <map>
 
 #include "base/strings.h"
+#include "exporters/inside_words.h"
 #include "exporters/preemption_words.h"
 #include "profile/run_size.h"
 
@@ -136,37 +137,6 @@ std::string ProcessesLine(const Report& report) {
   if (count < 2) return "";
   if (count > kMostShown) pids.resize(kMostShown), pids.emplace_back("...");
   return fmt::format("{}, pooled; --process selects one of {}", count, List(pids));
-}
-
-std::string BytesText(std::uint64_t bytes) {
-  return QuantityText(static_cast<double>(bytes), "bytes");
-}
-
-std::string NamedBytesText(const std::vector<NamedBytes>& items) {
-  constexpr std::size_t kMostShown = 6;
-  std::vector<std::string> parts;
-  for (std::size_t i = 0; i < std::min(items.size(), kMostShown); ++i) {
-    parts.push_back((items[i].name.empty() ? "unlabelled" : items[i].name) + " " +
-                    BytesText(items[i].bytes));
-  }
-  if (items.size() > kMostShown)
-    parts.push_back(fmt::format("and {} more", items.size() - kMostShown));
-  return List(parts);
-}
-
-void AddMemoryLines(const Report& report, const MemorySummary& memory, Labelled& lines) {
-  const std::string step = memory.peak_step ? report.profile.steps[*memory.peak_step].name : "";
-  const std::string layer = PeakLayerName(report.profile, memory);
-  std::string where = step.empty() ? "" : " in step " + step;
-  if (!layer.empty() && layer != step)
-    where += (step.empty() ? " in layer " : " of layer ") + layer;
-  lines.emplace_back(
-      "Memory", fmt::format("{} at its peak{}, {} {}, {}", BytesText(memory.peak), where,
-                            BytesText(memory.live),
-                            report.profile.complete ? "never released" : "not seen to be released",
-                            Count(memory.allocations, "allocation")));
-  if (!memory.at_peak.empty()) lines.emplace_back("At peak", NamedBytesText(memory.at_peak));
-  if (!memory.sections.empty()) lines.emplace_back("Peak in", NamedBytesText(memory.sections));
 }
 
 std::string CounterLine(const Report& report, const CounterSummary& summary) {
@@ -326,6 +296,26 @@ std::string SizeText(const LaunchTotals& launches) {
   return ShapeText(Extents(global)) + (local[0] == 0 ? "" : " / " + ShapeText(Extents(local)));
 }
 
+std::string TypeWithMembers(const Row& row, const Graph& graph) {
+  if (row.type != graph.nodes[row.layers.front()].type)
+    return fmt::format("{} ({})", row.type, Count(row.layers.size(), "layer"));
+  std::vector<std::pair<std::string, int>> members;
+  for (std::size_t i = 1; i < row.layers.size(); ++i) {
+    if (graph.IsCall(row.layers[i])) continue;
+    const std::string& type = graph.nodes[row.layers[i]].type;
+    if (type.empty()) continue;
+    auto member = std::find_if(members.begin(), members.end(),
+                               [&](const auto& known) { return known.first == type; });
+    if (member == members.end()) member = members.insert(member, {type, 0});
+    ++member->second;
+  }
+  std::string text = row.type;
+  for (const auto& [type, count] : members) {
+    text += " +" + type + (count > 1 ? fmt::format("×{}", count) : "");
+  }
+  return text;
+}
+
 std::string SpreadText(const Stats& stats) {
   if (!stats.stddev || stats.mean <= 0) return "";
   const double percent = 100 * *stats.stddev / stats.mean;
@@ -343,9 +333,11 @@ std::string_view BoundName(Bound bound) {
 std::string FindingText(const Finding& finding, const Graph& graph) {
   constexpr std::size_t kMostNamed = 3;
   std::vector<std::string> names;
-  for (std::size_t i = 0; i < std::min(finding.layers.size(), kMostNamed); ++i)
-    names.push_back(
-        WithModule(graph.DisplayName(finding.layers[i]), graph.nodes[finding.layers[i]]));
+  for (std::size_t i = 0; i < finding.layers.size() && names.size() < kMostNamed; ++i) {
+    std::string name =
+        WithModule(graph.DisplayName(finding.layers[i]), graph.nodes[finding.layers[i]]);
+    if (std::ranges::count(names, name) == 0) names.push_back(std::move(name));
+  }
   const std::string gain =
       finding.gain_ns ? " (could gain about " + DurationText(*finding.gain_ns) + ")" : "";
   return fmt::format("{}{}: {}{}", finding.id, gain, finding.message,
@@ -404,7 +396,10 @@ Labelled FooterLines(const Report& report) {
                        "the runs have many shapes, so costs are worked out for some that stand for "
                        "their neighbours; --dim gives exact ones");
   AddCostLines(report, lines);
-  if (report.memory) AddMemoryLines(report, *report.memory, lines);
+  if (report.code && report.code->is_telling())
+    lines.emplace_back("Code", CodeKindsText(*report.code));
+  AddMemoryLines(report, lines);
+  AddStartUpLines(report, lines);
   for (const CounterSummary& summary : report.counters.summaries)
     lines.emplace_back("Counter", CounterLine(report, summary));
   return lines;

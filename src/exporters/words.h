@@ -22,6 +22,8 @@ Labelled HeaderLines(const Report& report);
 // How the time adds up, and what the rows leave out.
 Labelled FooterLines(const Report& report);
 
+// "Conv +BatchNormalization +Relu", with repeats counted.
+std::string TypeWithMembers(const Row& row, const Graph& graph);
 std::string FindingText(const Finding& finding, const Graph& graph);
 // "64x64 / 8x8" for the global and local size, or the bytes of a transfer.
 std::string SizeText(const LaunchTotals& launches);

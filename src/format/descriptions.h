@@ -221,6 +221,59 @@ struct MeteredRun {
   }
 };
 
+struct LoadPhaseInfo {
+  std::uint32_t kind = 0;  // As the SDK numbers them.
+  std::string name;
+  std::int64_t duration_ns = 0;
+  static void Fields(auto& self, auto field) {
+    field(1, self.kind), field(2, self.name), field(3, self.duration_ns);
+  }
+};
+
+// Several for one model add up.
+struct LoadInfo {
+  std::uint32_t model = 0;
+  std::vector<LoadPhaseInfo> phases{};
+  std::optional<std::uint64_t> page_faults{};
+  static void Fields(auto& self, auto field) {
+    field(1, self.model), field(2, self.phases), field(3, self.page_faults);
+  }
+};
+
+struct BlockInfo {
+  std::uint64_t bytes = 0;
+  std::uint32_t first = 0;  // These two are positions among the footprint's steps.
+  std::uint32_t last = 0;
+  bool is_scratch = false;
+  static void Fields(auto& self, auto field) {
+    field(1, self.bytes), field(2, self.first), field(3, self.last), field(4, self.is_scratch);
+  }
+};
+
+// The memory of the model's run that was in progress at `time_ns`.
+struct FootprintInfo {
+  std::uint32_t model = 0;
+  std::int64_t time_ns = 0;
+  bool is_planned = false;
+  std::vector<std::uint32_t> steps;
+  std::vector<BlockInfo> blocks{};
+  static void Fields(auto& self, auto field) {
+    field(1, self.model), field(2, self.time_ns), field(3, self.is_planned), field(4, self.steps);
+    field(5, self.blocks);
+  }
+};
+
+// A place in the code at which samples fell. Its id holds for all sources, and a later description
+// replaces an earlier one.
+struct CodeSiteInfo {
+  std::uint32_t id = 0;
+  std::uint32_t kind = 0;  // A CodeKind.
+  std::string function{};
+  static void Fields(auto& self, auto field) {
+    field(1, self.id), field(2, self.kind), field(3, self.function);
+  }
+};
+
 // The payload of a descriptions chunk. Two encodings, joined, are the encoding of both.
 struct Descriptions {
   std::vector<ModelInfo> models;
@@ -238,12 +291,18 @@ struct Descriptions {
   std::optional<ProcessInfo> process;
   std::vector<MeteredRun> metered_runs;
   std::vector<ShapesInfo> shapes;
+  std::vector<LoadInfo> loads;
+  std::vector<FootprintInfo> footprints;
+  std::vector<CodeSiteInfo> code_sites;
+  // Runs that begin later are made only to be sampled, and never counted.
+  std::optional<std::int64_t> only_samples_from_ns;
   static void Fields(auto& self, auto field) {
     field(1, self.models), field(2, self.layers), field(3, self.steps), field(4, self.graphs);
     field(5, self.properties), field(6, self.warnings), field(7, self.names);
     field(8, self.overhead), field(9, self.edges), field(10, self.counters);
     field(11, self.inputs), field(12, self.backends), field(13, self.process);
-    field(14, self.metered_runs), field(15, self.shapes);
+    field(14, self.metered_runs), field(15, self.shapes), field(16, self.loads);
+    field(17, self.footprints), field(18, self.code_sites), field(19, self.only_samples_from_ns);
   }
 };
 

@@ -59,6 +59,8 @@ enum class EventKind : std::uint8_t {
   kLoad = 36,
   kDeviceLost = 37,  // The process reports no more launches.
   kRunShapes = 38,   // As kRunInputs, with the shapes of the steps of the stream's last ended run.
+  kPageFaults = 39,  // id: how many, in the same stretch as a kOffProcessor.
+  kCodeSample = 40,  // id: the thread. detail: the CodeSiteInfo of where it was.
 };
 
 inline constexpr std::size_t kMostArguments = 48;
@@ -140,6 +142,8 @@ class Arguments {
 inline constexpr std::uint32_t kReportedStream = 0;
 // The stream of kLoad events, which the collector writes for each process.
 inline constexpr std::uint32_t kLoadStream = UINT32_MAX;
+// The same for its kCodeSample events.
+inline constexpr std::uint32_t kSampleStream = UINT32_MAX - 1;
 
 // Consecutive events of one stream: the payload of an events chunk.
 struct EventBlock {

@@ -14,7 +14,7 @@ namespace {
 using link::Nature;
 
 // Their result can be their input under another name.
-bool IsView(std::string_view type) {
+bool IsViewType(std::string_view type) {
   return IsOneOf(link::CommonType(type), {"Dropout", "ExpandDims", "Flatten", "Identity", "Reshape",
                                           "Squeeze", "Unsqueeze"});
 }
@@ -52,6 +52,22 @@ LayerCosts::LayerCosts(const Graph& graph)
   }
 }
 
+std::optional<double> LayerCosts::WeightBytes() const {
+  std::optional<double> sum;
+  for (const TensorId id : graph_.tensors.ids()) {
+    const Tensor& tensor = graph_.tensors[id];
+    const bool is_weight = tensor.is_initializer ||
+                           (tensor.producer && graph_.nodes[*tensor.producer].type == "Constant");
+    if (!is_weight || flow_.consumers[id].empty()) continue;
+    const std::optional<double> bytes = BytesOf(tensor.type);
+    if (!bytes && tensor.is_initializer) return std::nullopt;
+    sum = sum.value_or(0) + bytes.value_or(0);
+  }
+  return sum;
+}
+
+bool LayerCosts::IsView(NodeId layer) const { return IsViewType(graph_.nodes[layer].type); }
+
 // A layer that was described without tensors has none to go by.
 bool LayerCosts::IsBookkeeping(NodeId layer) const {
   const Node& node = graph_.nodes[layer];
@@ -83,7 +99,7 @@ std::optional<double> LayerCosts::ParametersOf(std::span<const NodeId> layers) c
       const Node* producer = input.producer ? &graph_.nodes[*input.producer] : nullptr;
       if (producer != nullptr && producer->type != "Constant") {
         // Only their reader knows how weights are packed. A tied table is a view of such weights.
-        const bool is_packed = count > LayerSizes(graph_, node).In(i) && IsView(producer->type);
+        const bool is_packed = count > LayerSizes(graph_, node).In(i) && IsViewType(producer->type);
         if (!is_packed) readers.push_back(*input.producer);
         if (!is_packed || !seen.insert(producer->Input(0)).second) continue;
       }
@@ -129,7 +145,7 @@ std::optional<Traffic> LayerCosts::TrafficOf(std::span<const NodeId> fused,
                                              bool in_integers) const {
   const std::set<NodeId> members(fused.begin(), fused.end());
   const auto moves_nothing = [&](NodeId id) {
-    return IsView(graph_.nodes[id].type) || ReadsOnlyShape(graph_.nodes[id].type) ||
+    return IsViewType(graph_.nodes[id].type) || ReadsOnlyShape(graph_.nodes[id].type) ||
            graph_.IsCall(id);
   };
   if (std::all_of(fused.begin(), fused.end(), moves_nothing)) return Traffic();

@@ -23,6 +23,11 @@ class LayerCosts {
   // It works only on constants or shapes.
   bool IsBookkeeping(NodeId layer) const;
 
+  // Of all the weights that the graph's layers read, as it stores them.
+  std::optional<double> WeightBytes() const;
+  // Its result can be its first input under another name.
+  bool IsView(NodeId layer) const;
+
   const Graph& graph() const { return graph_; }
   const link::Dataflow& flow() const { return flow_; }
 

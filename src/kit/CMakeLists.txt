@@ -8,7 +8,7 @@ opline_helper(opline-hook-state)
 opline_embed_python(hook/import_hook.py kImportHookSource)
 opline_library(kit_hook
   SOURCES hook/classes.cc hook/input_shapes.cc hook/size_pattern.cc hook/step_shapes.cc
-          hook/library.cc hook/pools/code_names.cc
+          hook/library.cc hook/load_timer.cc hook/memory_ledger.cc hook/pools/code_names.cc
           hook/pools/job.cc hook/python_script.cc hook/redirect.cc hook/safe_reader.cc
           hook/symbols.cc hook/virtual_table.cc hook/wrap.cc hook/xnnpack_clock.cc
   USES opline opline-hook-state opline_base ${CMAKE_DL_LIBS})

@@ -74,6 +74,24 @@ struct OptionChange {
   std::string_view id;  // "NAME=VALUE". A value that is kept replaces an earlier one.
   std::string_view advice;
   std::string (*apply)(std::string_view options);
+  bool needs_team = false;  // It makes no difference to one thread.
+};
+
+// Stores a model's matmuls in int8, with the runtime's own Python package.
+struct Quantizer {
+  std::string_view advice;
+  // Its arguments are the folder that holds the package, the model, that model's own folder, and
+  // the file to write. It prints nothing but the reason why it cannot.
+  const char* script;
+  bool (*applies)(const ModelFile& file);
+};
+
+// Spares a load the optimizer's work.
+struct SavedModel {
+  std::string_view advice;
+  // Each changes the runner's options.
+  std::string (*to_save)(std::string_view options, const std::string& path);
+  std::string (*to_load)(std::string_view options);
 };
 
 // They are tried in this order. The runner must be able to return the model's outputs.
@@ -81,6 +99,8 @@ struct Remedies {
   std::span<const ModelEdit> edits{};
   std::string_view threads_option;  // What the runtime's users call it.
   std::span<const OptionChange> changes{};
+  const Quantizer* quantizer = nullptr;
+  const SavedModel* saved_model = nullptr;
 };
 
 struct RunSupport {

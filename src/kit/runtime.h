@@ -23,6 +23,12 @@ struct KnownBackend {
   Backend facts;
 };
 
+// What to do about a finding, in one runtime's own terms.
+struct KnownRemedy {
+  std::string_view finding;
+  std::string_view text;
+};
+
 struct HookInfo {
   std::string_view name;  // For --hooks, as given to HOOK in the runtime's CMakeLists.txt.
   std::string_view title;
@@ -59,6 +65,7 @@ struct RuntimeInfo {
   std::span<const Exporter* const> exporters{};
   std::span<const link::Linker> linkers{};
   std::span<const KnownBackend> backends{};  // As its steps spell them. Any other is unknown.
+  std::span<const KnownRemedy> remedies{};
   // Called for each of this runtime's models whenever a profile is read, before and after linking.
   // A converted profile has been through them before, so a second call must change nothing.
   void (*find_layers)(Profile& profile, Model& model, std::span<const StepId> steps) = nullptr;

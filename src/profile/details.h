@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "base/code_kind.h"
 #include "base/units.h"
 
 // What a profile holds besides runs and steps.
@@ -20,6 +21,7 @@ enum class ScopeId : std::uint32_t {};
 enum class CounterId : std::uint32_t {};
 enum class InputsId : std::uint32_t {};
 enum class ShapesId : std::uint32_t {};
+enum class SiteId : std::uint32_t {};
 enum class SizesId : std::uint32_t {};
 
 inline constexpr RunId kNoRun{UINT32_MAX};
@@ -119,6 +121,19 @@ struct CounterValue {
   std::optional<Counter::Level> around;  // Empty for a backend's.
   double value = 0;
   std::optional<Nanos> time{};
+};
+
+// A place in the code at which samples fell.
+struct CodeSite {
+  CodeKind kind = CodeKind::kUnknown;
+  std::string function{};  // Empty if it has no symbol.
+};
+
+// Where a thread was at one moment of its work for a step.
+struct CodeSample {
+  StepId step{};
+  RunId run = kNoRun;
+  SiteId site{};
 };
 
 struct MemoryEvent {

@@ -9,7 +9,9 @@
 #include "base/units.h"
 #include "graph/graph.h"
 #include "profile/details.h"
+#include "profile/footprint.h"
 #include "profile/inputs.h"
+#include "profile/loading.h"
 
 // What a profile says of a model and of its steps.
 namespace opline {
@@ -131,6 +133,10 @@ struct Model {
   std::optional<Averages> averages;
   // The graph's shapes hold for runs with these inputs. An unknown extent may be any.
   std::optional<std::vector<Input>> shapes_for{};
+  std::optional<Loading> loading{};
+  std::vector<Footprint> footprints{};
+  // By a finding's id: its remedy in the terms of this model's runtime.
+  std::map<std::string_view, std::string_view> remedies{};
   std::vector<RemovedLayer> removed;
   std::vector<std::string> warnings;
 };

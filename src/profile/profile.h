@@ -55,8 +55,9 @@ struct Run {
   bool slowed = false;      // By another profiler, or by set-up.
   bool is_of_no_thread = false;  // Only what entered it is its own. It may have waited in a queue.
   bool lacks_kernels = false;
-  bool captures = false;           // It recorded kernels for later replays.
-  bool is_nested = false;          // It began inside another run.
+  bool captures = false;        // It recorded kernels for later replays.
+  bool is_nested = false;       // It began inside another run.
+  bool is_for_samples = false;  // Sampling slowed it, so it is set-up, and only its samples count.
   std::optional<ScopeId> scope{};  // The innermost that its thread was in as it began.
   std::optional<InputsId> inputs;
   SizesId input_sizes{};
@@ -109,6 +110,7 @@ struct Profile {
   IdVector<SizesId, Sizes> sizes{1};  // The first is empty.
   IdVector<ScopeId, Scope> scopes;    // A parent comes before the scopes in it.
   IdVector<CounterId, Counter> counters;
+  IdVector<SiteId, CodeSite> sites;
   // What happened. Read it through ForEachWindow.
   std::shared_ptr<const EventSource> source;
   Census source_census;

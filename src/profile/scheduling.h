@@ -25,6 +25,7 @@ struct Scheduling {
     AddTime(metered, off.preempted);
     AddTime(asleep, off.asleep);
     stalls += off.stalls;
+    page_faults += off.page_faults;
   }
 
   // Each way of measuring misses some stalls that the other sees.
@@ -34,6 +35,7 @@ struct Scheduling {
   Nanos placed{};   // Preempted at known times, and so in known steps.
   Nanos asleep{};
   std::uint32_t stalls = 0;
+  std::uint32_t page_faults = 0;  // 0 in recordings from before they were counted, too.
   bool is_known = false;
   std::optional<Load> load;
 };

@@ -139,6 +139,38 @@ struct Backend {
   }
 };
 
+struct LoadPhase {
+  std::uint32_t kind = 0;  // As the SDK numbers them.
+  std::string name;
+  Time time = 0;
+  static void Fields(auto& self, auto field) { field(1, self.kind), field(2, self.name), field(3, self.time); }
+};
+
+struct Loading {
+  List<LoadPhase> phases;
+  std::optional<std::uint64_t> page_faults;
+  static void Fields(auto& self, auto field) { field(1, self.phases), field(2, self.page_faults); }
+};
+
+struct Block {
+  std::uint64_t bytes = 0;
+  std::uint32_t first = 0, last = 0;
+  bool is_scratch = false;
+  static void Fields(auto& self, auto field) {
+    field(1, self.bytes), field(2, self.first), field(3, self.last), field(4, self.is_scratch);
+  }
+};
+
+struct Footprint {
+  Time time = 0;
+  bool is_planned = false;
+  Ids steps;
+  List<Block> blocks;
+  static void Fields(auto& self, auto field) {
+    field(1, self.time), field(2, self.is_planned), field(3, self.steps), field(4, self.blocks);
+  }
+};
+
 struct Model {
   std::string name, runtime, runtime_version;
   List<Property> properties;
@@ -148,10 +180,13 @@ struct Model {
   std::optional<Averages> averages;
   std::optional<List<Input>> shapes_for;
   List<Backend> backends;
+  std::optional<Loading> loading;
+  List<Footprint> footprints;
   static void Fields(auto& self, auto field) {
     field(1, self.name), field(2, self.runtime), field(3, self.runtime_version);
     field(4, self.properties), field(5, self.graph), field(6, self.removed), field(7, self.warnings);
     field(8, self.averages), field(9, self.shapes_for), field(10, self.backends);
+    field(11, self.loading), field(12, self.footprints);
   }
 };
 
@@ -197,9 +232,10 @@ struct Scheduling {
   std::uint32_t stalls = 0;
   bool is_known = false;
   std::vector<Real> load;  // Empty, or the others running and waiting, and the throttled.
+  std::uint32_t page_faults = 0;
   static void Fields(auto& self, auto field) {
     field(1, self.metered), field(2, self.placed), field(3, self.asleep), field(4, self.stalls);
-    field(5, self.is_known), field(6, self.load);
+    field(5, self.is_known), field(6, self.load), field(7, self.page_faults);
   }
 };
 
@@ -218,6 +254,7 @@ struct Run {
   bool is_nested = false, ended_with_gaps = false;
   std::optional<Id> scope, shapes;
   Id input_sizes = 0, shape_sizes = 0;
+  bool is_for_samples = false;
   static void Fields(auto& self, auto field) {
     field(1, self.model), field(2, self.phase), field(3, self.mark), field(4, self.whole);
     field(5, self.parallel), field(6, self.slowed), field(7, self.inputs), field(8, self.begin);
@@ -226,6 +263,7 @@ struct Run {
     field(15, self.device_end), field(16, self.device_begin), field(17, self.backlog);
     field(18, self.is_nested), field(19, self.scope), field(20, self.shapes);
     field(21, self.input_sizes), field(22, self.shape_sizes), field(23, self.ended_with_gaps);
+    field(24, self.is_for_samples);
   }
 };
 
@@ -359,6 +397,17 @@ struct MemoryEvent {
   }
 };
 
+struct CodeSite {
+  std::uint32_t kind = 0;  // A CodeKind.
+  std::string function;
+  static void Fields(auto& self, auto field) { field(1, self.kind), field(2, self.function); }
+};
+
+struct CodeSample {
+  Id step = 0, run = kNoRun, site = 0;
+  static void Fields(auto& self, auto field) { field(1, self.step), field(2, self.run), field(3, self.site); }
+};
+
 struct Overhead {
   std::vector<Time> profiled, unprofiled;
   bool paired = false;
@@ -425,6 +474,7 @@ struct Catalog {
   List<RunShapes> shapes;
   List<Sizes> sizes;
   bool may_lack_runs = false;
+  List<CodeSite> sites;
   static void Fields(auto& self, auto field) {
     field(1, self.format), field(2, self.properties), field(3, self.models);
     field(4, self.loose_model), field(5, self.steps), field(6, self.names), field(9, self.inputs);
@@ -432,7 +482,7 @@ struct Catalog {
     field(18, self.overhead), field(19, self.open_steps), field(20, self.has_blind_spots);
     field(21, self.is_excerpt), field(22, self.complete), field(23, self.warnings);
     field(24, self.is_laid_out), field(25, self.processes), field(26, self.shapes);
-    field(27, self.sizes), field(28, self.may_lack_runs);
+    field(27, self.sizes), field(28, self.may_lack_runs), field(29, self.sites);
   }
 };
 
@@ -449,11 +499,12 @@ struct Window {
   Ids finished_runs;
   std::optional<Time> reached;
   std::vector<Time> open_since;
+  List<CodeSample> samples;
   static void Fields(auto& self, auto field) {
     field(7, self.runs), field(8, self.executions), field(10, self.kernels), field(11, self.jobs);
     field(13, self.scope_spans), field(15, self.counter_values), field(16, self.memory);
     field(100, self.follows_time), field(101, self.finished_runs), field(102, self.reached);
-    field(103, self.open_since);
+    field(103, self.open_since), field(104, self.samples);
   }
 };
 // clang-format on

@@ -44,6 +44,8 @@ class Restoring {
                             one.device, one.set, one.core, one.absolute, one.selected,
                             one.unavailable, LevelOf(one.around), one.times_transfers});
     }
+    for (stored::CodeSite& site : catalog.sites.items)
+      profile.sites.Add({CodeKindNumbered(site.kind), std::move(site.function)});
     profile.marks_warmup = catalog.marks_warmup;
     if (const auto& overhead = catalog.overhead)
       profile.overhead = {Times(overhead->profiled), Times(overhead->unprofiled), overhead->paired};
@@ -71,6 +73,7 @@ class Restoring {
             .slowed = run.slowed,
             .is_of_no_thread = run.is_of_no_thread,
             .is_nested = run.is_nested,
+            .is_for_samples = run.is_for_samples,
             .scope = Within<ScopeId>(run.scope, profile_.scopes.size()),
             .inputs = Within<InputsId>(run.inputs, profile_.inputs.size()),
             .input_sizes = Within<SizesId>(run.input_sizes, profile_.sizes.size()),
@@ -114,6 +117,9 @@ class Restoring {
            one.process, TimeOf(one.time), one.address, one.bytes, NameOf(one.name),
            PlaceOf(one.place)});
     }
+    for (const auto& [step, run, site] : from.samples.items)
+      window.samples.push_back({Within<StepId>(step, steps_), PlaceOf({.run = run}).run,
+                                Within<SiteId>(site, profile_.sites.size())});
     window.follows_time = from.follows_time;
     window.finished_runs = Within<RunId>(from.finished_runs, profile_.runs.size());
     window.reached = TimeOf(from.reached);
@@ -176,7 +182,7 @@ class Restoring {
 
   Scheduling SchedulingOf(const stored::Scheduling& from) {
     Scheduling scheduling{.is_known = from.is_known};
-    scheduling.Add({Nanos(from.metered), Nanos(from.asleep), from.stalls});
+    scheduling.Add({Nanos(from.metered), Nanos(from.asleep), from.stalls, from.page_faults});
     Scheduling::AddTime(scheduling.placed, Nanos(from.placed));
     const auto processors = [&](std::size_t i) {
       const auto value = std::bit_cast<double>(from.load[i]);
@@ -276,6 +282,18 @@ class Restoring {
       model.averages = {averages->runs,         TimeOf(averages->mean),   TimeOf(averages->min),
                         TimeOf(averages->max),  TimeOf(averages->stddev), averages->has_latency,
                         NameOf(averages->phase)};
+    }
+    if (const auto& stored = from.loading) {
+      Loading& loading = model.loading.emplace(Loading{.page_faults = stored->page_faults});
+      for (const auto& [kind, name, time] : stored->phases.items)
+        loading.Add(Loading::KindNumbered(kind), name, TimeOf(time));
+    }
+    for (const stored::Footprint& one : from.footprints.items) {
+      Footprint& footprint = model.footprints.emplace_back(
+          Footprint{TimeOf(one.time), one.is_planned, Within<StepId>(one.steps, steps_)});
+      for (const auto& [bytes, first, last, is_scratch] : one.blocks.items)
+        footprint.blocks.push_back({bytes, first, last, is_scratch});
+      Require(footprint.IsSound());
     }
     for (const stored::Backend& one : from.backends.items)
       model.backends[one.name] = {BackendClassNumbered(one.kind), TimeOf(one.timer_resolution),

@@ -113,6 +113,25 @@ struct Storing {
     const Process& process = numbered.second;
     return {Of(numbered.first), process.pid, {process.threads.begin(), process.threads.end()}};
   }
+  static stored::LoadPhase Of(const Loading::Phase& phase) {
+    return {static_cast<std::uint32_t>(phase.kind), phase.name, Of(phase.time)};
+  }
+  static stored::Loading Of(const Loading& loading) {
+    return {{Each(loading.phases)}, loading.page_faults};
+  }
+  static stored::Block Of(const Footprint::Block& block) {
+    return {block.bytes, block.first, block.last, block.is_scratch};
+  }
+  static stored::Footprint Of(const Footprint& footprint) {
+    return {
+        Of(footprint.time), footprint.is_planned, Each(footprint.steps), {Each(footprint.blocks)}};
+  }
+  static stored::CodeSite Of(const CodeSite& site) {
+    return {static_cast<std::uint32_t>(site.kind), site.function};
+  }
+  static stored::CodeSample Of(const CodeSample& sample) {
+    return {Of(sample.step), Of(sample.run), Of(sample.site)};
+  }
   static stored::Model Of(const Model& model) {
     return {.name = model.name,
             .runtime = model.runtime,
@@ -123,7 +142,9 @@ struct Storing {
             .warnings = {model.warnings},
             .averages = Of(model.averages),
             .shapes_for = Of(model.shapes_for),
-            .backends = {Each(model.backends)}};
+            .backends = {Each(model.backends)},
+            .loading = Of(model.loading),
+            .footprints = {Each(model.footprints)}};
   }
   static stored::Step Of(const Step& step) {
     return {.model = Of(step.model),
@@ -162,6 +183,7 @@ struct Storing {
   static stored::Scheduling Of(const Scheduling& from) {
     stored::Scheduling out{Of(from.metered), Of(from.placed), Of(from.asleep), from.stalls,
                            from.is_known};
+    out.page_faults = from.page_faults;
     if (const auto& load = from.load)
       out.load =
           Each(std::vector<double>{load->others_running, load->others_waiting, load->throttled});
@@ -191,7 +213,8 @@ struct Storing {
             .scope = Of(run.scope),
             .shapes = Of(run.shapes),
             .input_sizes = Of(run.input_sizes),
-            .shape_sizes = Of(run.shape_sizes)};
+            .shape_sizes = Of(run.shape_sizes),
+            .is_for_samples = run.is_for_samples};
   }
   static stored::StepShapes Of(const RunShapes::OfStep& one) {
     return {Of(one.step), one.calls, {one.inputs}, {one.outputs}};
@@ -277,7 +300,8 @@ std::string EncodeCatalog(const Profile& profile) {
                                        .processes = {Storing::Each(profile.processes)},
                                        .shapes = {Storing::Each(profile.shapes)},
                                        .sizes = std::move(sizes),
-                                       .may_lack_runs = profile.may_lack_runs});
+                                       .may_lack_runs = profile.may_lack_runs,
+                                       .sites = {Storing::Each(profile.sites)}});
 }
 
 std::string EncodeRuns(const Profile& profile, std::size_t first, std::size_t count) {
@@ -297,7 +321,8 @@ std::string EncodeWindow(const Window& window) {
                                       .follows_time = window.follows_time,
                                       .finished_runs = Storing::Each(window.finished_runs),
                                       .reached = Storing::Of(window.reached),
-                                      .open_since = Storing::Each(window.open_since)});
+                                      .open_since = Storing::Each(window.open_since),
+                                      .samples = {Storing::Each(window.samples)}});
 }
 
 std::string EncodeGraph(const Graph& graph) {

@@ -74,6 +74,7 @@ void Window::Clear() {
   scope_spans.clear();
   counter_values.clear();
   memory.clear();
+  samples.clear();
   finished_runs.clear();
   reached.reset();
   open_since.clear();

@@ -31,7 +31,7 @@ struct Window {
 
   std::size_t size() const {
     return executions.size() + kernels.size() + jobs.size() + scope_spans.size() +
-           counter_values.size() + memory.size();
+           counter_values.size() + memory.size() + samples.size();
   }
   void Clear();
 
@@ -41,6 +41,7 @@ struct Window {
   std::vector<ScopeSpan> scope_spans;
   std::vector<CounterValue> counter_values;
   std::vector<MemoryEvent> memory;
+  std::vector<CodeSample> samples;
 
   bool follows_time = false;  // Only then is the rest known.
   // No later window has anything of these runs.

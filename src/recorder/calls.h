@@ -78,7 +78,13 @@
      size_t g, const opline_timed_kernel* h, size_t i), (a, b, c, d, e, f, g, h, i))              \
   X(opline_id, add_shapes, (opline_id a, const opline_step_shapes* b, size_t c), (a, b, c))        \
   X(void, run_sized_inputs, (opline_id a, const int64_t* b, size_t c), (a, b, c))                  \
-  X(void, run_shapes, (opline_id a, const int64_t* b, size_t c), (a, b, c))
+  X(void, run_shapes, (opline_id a, const int64_t* b, size_t c), (a, b, c))                    \
+  X(void, describe_load, (opline_id a, const opline_load_phase* b, size_t c, int64_t d),           \
+    (a, b, c, d))                                                                                  \
+  X(void, describe_footprint, (opline_id a, const opline_footprint* b), (a, b))                    \
+  X(opline_meter*, current_meter, (), ())                                                          \
+  X(void, meter_join, (opline_meter* a), (a))                                                      \
+  X(void, meter_leave, (opline_meter* a), (a))
 // clang-format on
 
 // This copy's own versions, in calls_*.cc.

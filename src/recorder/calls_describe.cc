@@ -138,6 +138,31 @@ opline_id add_shapes(opline_id model, const opline_step_shapes* steps, size_t co
   return id;
 }
 
+void describe_load(opline_id model, const opline_load_phase* phases, size_t count,
+                   int64_t page_faults) noexcept {
+  Guarded([&] {
+    format::LoadInfo load{.model = model};
+    for (const opline_load_phase& phase : Items(phases, count))
+      load.phases.push_back({phase.kind, Text(phase.name), phase.duration_ns});
+    if (page_faults >= 0) load.page_faults = page_faults;
+    Process::Get().Describe(model, {.loads = {load}});
+  });
+}
+
+void describe_footprint(opline_id model, const opline_footprint* given) noexcept {
+  Guarded([&] {
+    const opline_footprint info = Widen(given);
+    const std::span<const opline_id> steps = Items(info.steps, info.step_count);
+    format::Descriptions descriptions{
+        .footprints = {{model, info.time_ns, info.is_planned != 0, {steps.begin(), steps.end()}}}};
+    for (const opline_block& block : Items(info.blocks, info.block_count)) {
+      descriptions.footprints.front().blocks.push_back(
+          {block.bytes, block.first, block.last, block.is_scratch != 0});
+    }
+    Process::Get().Describe(model, descriptions);
+  });
+}
+
 void plan_begin(const opline_id* layers, size_t count) noexcept {
   const auto ids = Items(layers, count);
   Guarded([&] {

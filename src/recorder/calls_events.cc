@@ -174,6 +174,16 @@ void report_job(opline_id pool, opline_id name, int64_t begin_ns, uint32_t threa
   }
 }
 
+opline_meter* current_meter() noexcept {
+  return reinterpret_cast<opline_meter*>(thread::CurrentMeter());
+}
+void meter_join(opline_meter* meter) noexcept {
+  if (meter != nullptr) thread::JoinMeter(*reinterpret_cast<InstrumentStack*>(meter));
+}
+void meter_leave(opline_meter* meter) noexcept {
+  if (meter != nullptr) thread::LeaveMeter(*reinterpret_cast<InstrumentStack*>(meter));
+}
+
 void sync_device(opline_id device, int64_t now_ns) noexcept {
   thread::Write(EventKind::kDeviceClock, device, {Bits(now_ns)});
 }

@@ -26,16 +26,19 @@ void Drain::AddRing(format::SourceId source, RingCursor cursor, Amend amend) {
   streams_.push_back({std::move(cursor), source, next_stream_++, std::move(amend)});
 }
 
-void Drain::AddLoad(format::SourceId source, const std::vector<format::Event>& events) {
+void Drain::AddWatched(format::SourceId source, std::uint32_t stream,
+                       const std::vector<format::Event>& events) {
   if (events.empty() || (period_ && (MonotonicNow() < period_->begin ||
                                      Nanos(events.back().time_ns) >= period_->end)))
     return;
-  loads_[source].insert(loads_[source].end(), events.begin(), events.end());
+  std::vector<format::Event>& waiting = watched_[{source, stream}];
+  waiting.insert(waiting.end(), events.begin(), events.end());
 }
 
-void Drain::FlushLoads() {
-  for (auto& [source, events] : std::exchange(loads_, {})) {
-    const format::EventBlock block{.stream = format::kLoadStream, .events = std::move(events)};
+void Drain::FlushWatched() {
+  for (auto& [key, events] : std::exchange(watched_, {})) {
+    const auto [source, stream] = key;
+    const format::EventBlock block{.stream = stream, .events = std::move(events)};
     WriteEvents(format::ChunkKind::kEvents, source, format::EncodeEvents(block), {});
   }
 }
@@ -91,7 +94,7 @@ void Drain::Flush() {
   converter_.Advance();
   FlushDescriptions();
   FlushPackets();
-  FlushLoads();
+  FlushWatched();
   for (Stream& stream : streams_) FlushStream(stream);
   if (window_) DropWhatIsPast();
 }

@@ -36,8 +36,9 @@ class Drain {
   // It may add to each stretch of a ring's events.
   using Amend = std::function<void(std::vector<format::Event>& events)>;
   void AddRing(format::SourceId source, RingCursor cursor, Amend amend = nullptr);
-  // A kLoad with its arguments.
-  void AddLoad(format::SourceId source, const std::vector<format::Event>& events);
+  // What the collector has seen of the process from outside: kLoadStream or kSampleStream.
+  void AddWatched(format::SourceId source, std::uint32_t stream,
+                  const std::vector<format::Event>& events);
   // `model` is the one that they will be removed with, or 0.
   void AddDescriptions(format::SourceId source, std::uint32_t model, std::string_view encoded);
   // With a window, its descriptions are dropped once its events have been.
@@ -94,7 +95,7 @@ class Drain {
   void DropWhatIsPast();
   void FlushDescriptions();
   void FlushPackets();
-  void FlushLoads();
+  void FlushWatched();
   void FlushStream(Stream& stream);
   void WriteEvents(format::ChunkKind kind, format::SourceId source, std::string_view payload,
                    Content content);
@@ -104,7 +105,7 @@ class Drain {
   std::list<Stream> streams_;
   std::map<Owner, std::string> descriptions_;
   std::map<format::SourceId, std::string> packets_;
-  std::map<format::SourceId, std::vector<format::Event>> loads_;
+  std::map<std::pair<format::SourceId, std::uint32_t>, std::vector<format::Event>> watched_;
   format::EventBlock block_;
   std::uint32_t next_stream_ = format::kReportedStream + 1;
   Nanos last_flush_ = MonotonicNow();

@@ -3,6 +3,7 @@
 #include <opline/opline.h>
 
 #include <array>
+#include <atomic>
 #include <cstdint>
 #include <memory>
 #include <string>
@@ -18,6 +19,7 @@ struct Instrument {
   std::string unit;
   std::string unavailable;
   std::uint32_t counter = 0;  // The id that its values are recorded under.
+  bool is_of_thread = false;  // It counts what the calling thread does, so workers add theirs.
 };
 
 using Instruments = std::vector<Instrument>;
@@ -36,6 +38,11 @@ class InstrumentStack {
   // Stops in reverse and writes the values, if that is what was started last.
   void Stop(std::uint32_t around, std::uint32_t id, RingWriter& writer);
 
+  // Another thread calls the last two around its part in a job of this one's.
+  bool counts_workers() const { return counts_workers_ && !frames_.empty(); }
+  void StartWorker() const;
+  void StopWorker();
+
  private:
   struct Frame {
     std::uint32_t around;
@@ -45,11 +52,14 @@ class InstrumentStack {
     std::array<std::uint64_t, 4> state;
     double nested;  // A step's value, like its time, is without the steps inside it.
     double value;
+    double by_workers;  // Before it started.
   };
   Slot* SlotsAt(std::size_t depth) { return &slots_[depth * instruments_->size()]; }
 
   std::shared_ptr<const Instruments> instruments_;
   bool measures_steps_ = false;
+  bool counts_workers_ = false;
+  std::vector<std::atomic<double>> by_workers_;  // For each instrument, since it was added.
   std::vector<Frame> frames_;
   std::vector<Slot> slots_;
 };

@@ -197,6 +197,7 @@ Result<Instruments> ChooseInstruments(std::string_view list) {
       chosen.push_back(stock.make());
       chosen.back().name = stock.name;
       chosen.back().calls.around = around;
+      chosen.back().is_of_thread = !IsOneOf(stock.name, {"rss", "wall"});
     }
   }
   return chosen;

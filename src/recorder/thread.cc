@@ -65,7 +65,7 @@ void OnThreadExit(void* /*unused*/) {
   const State state = std::exchange(g_state, {});
   delete state.instruments;
   CloseThreadCounters();
-  Guarded([&] { Process::Get().ReturnRing(state.ring); });
+  if (state.ring != nullptr) Guarded([&] { Process::Get().ReturnRing(state.ring); });
 }
 
 void WatchForExit() {
@@ -137,6 +137,7 @@ std::uint32_t MeterRuns(State& state, int change) {
                        {static_cast<std::uint64_t>(off.preempted.count()),
                         static_cast<std::uint64_t>(off.asleep.count())});
   }
+  if (off.page_faults > 0) state.writer.Write(Tag(EventKind::kPageFaults), off.page_faults);
   return state.meter.works() ? format::kRunMetered : 0;
 }
 
@@ -278,6 +279,23 @@ opline_id CurrentModel() noexcept {
   const State* state = Ready();
   if (state == nullptr || state->begun_runs == 0) return 0;
   return state->models[(state->begun_runs - 1) % state->models.size()];
+}
+
+InstrumentStack* CurrentMeter() noexcept {
+  const State* state = Ready();
+  const bool is_metered = state != nullptr && state->unsampled_depth == 0 &&
+                          state->instruments != nullptr && state->instruments->counts_workers();
+  return is_metered ? state->instruments : nullptr;
+}
+
+void JoinMeter(const InstrumentStack& meter) noexcept {
+  if (&meter == g_state.instruments) return;
+  WatchForExit();  // It may open counters.
+  meter.StartWorker();
+}
+
+void LeaveMeter(InstrumentStack& meter) noexcept {
+  if (&meter != g_state.instruments) meter.StopWorker();
 }
 
 // The token is only a mark in this thread's stream, and the reader sees what step it fell in. So

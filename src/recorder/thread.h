@@ -6,6 +6,7 @@
 #include <initializer_list>
 
 #include "format/events.h"
+#include "recorder/instruments.h"
 #include "recorder/ring.h"
 
 // The calling thread's events. None of these throws or changes errno.
@@ -21,6 +22,10 @@ void CloseRun(opline_token run, bool failed) noexcept;
 void EnterRun(opline_token run) noexcept;
 void LeaveRun() noexcept;
 opline_id CurrentModel() noexcept;
+// Null unless workers can add to this thread's measurements.
+InstrumentStack* CurrentMeter() noexcept;
+void JoinMeter(const InstrumentStack& meter) noexcept;
+void LeaveMeter(InstrumentStack& meter) noexcept;
 // A number for a token, which the caller puts in a stream itself.
 opline_token NextToken() noexcept;
 opline_token NewToken(bool for_launch) noexcept;

@@ -1,5 +1,5 @@
 opline_library(replay
   SOURCES catalog.cc chunk_index.cc converted.cc describe.cc detail_reader.cc device_clocks.cc
           device_reader.cc device_runs.cc event_merge.cc job_reader.cc origins.cc pools.cc recording.cc replayer.cc
-          scheduling_reader.cc
+          sample_reader.cc scheduling_reader.cc
   USES opline_format opline_profile opline_text)

@@ -61,6 +61,15 @@ std::optional<ShapesId> Catalog::ShapesInUse(format::SourceId source, std::uint3
   return found != nullptr ? std::optional(*found) : std::nullopt;
 }
 
+SiteId Catalog::FindSite(std::uint32_t id) {
+  return ids_->sites.Get(id, [&] { return growing_->sites.Add({}); });
+}
+
+std::optional<SiteId> Catalog::SiteInUse(std::uint32_t id) const {
+  const SiteId* found = ids_->sites.Find(id);
+  return found != nullptr ? std::optional(*found) : std::nullopt;
+}
+
 SizesId Catalog::FindSizes(std::span<const std::uint64_t> sizes) {
   if (sizes.empty()) return {};
   const Sizes wanted(sizes.begin(), sizes.end());

@@ -42,6 +42,9 @@ class Catalog {
   CounterId FindCounter(format::SourceId source, std::uint32_t id);
   InputsId FindInputs(format::SourceId source, std::uint32_t id);
   ShapesId FindShapes(format::SourceId source, std::uint32_t id);
+  SiteId FindSite(std::uint32_t id);
+  // Empty unless a sample has fallen there.
+  std::optional<SiteId> SiteInUse(std::uint32_t id) const;
   // Empty unless a run has had them.
   std::optional<ShapesId> ShapesInUse(format::SourceId source, std::uint32_t id) const;
   SizesId FindSizes(std::span<const std::uint64_t> sizes);
@@ -60,6 +63,7 @@ class Catalog {
     IdMap<std::uint64_t, CounterId> counters;
     IdMap<std::uint64_t, InputsId> inputs;
     IdMap<std::uint64_t, ShapesId> shapes;
+    IdMap<std::uint32_t, SiteId> sites;
     IdMap<std::uint64_t, ScopeId> scopes;  // By parent and name.
     std::map<std::tuple<NameId, std::optional<StepId>, std::optional<ModelId>, bool>, StepId>
         stand_ins;

@@ -51,6 +51,8 @@ class Describer {
   void DescribeStep(format::SourceId source, const format::StepInfo& info, Step& step);
   void AddEdge(format::SourceId source, const format::Edge& edge);
   void AddShapes(format::SourceId source, const format::ShapesInfo& info);
+  static void AddLoad(const format::LoadInfo& info, Model& model);
+  void AddFootprint(format::SourceId source, const format::FootprintInfo& info);
 
   const Pools& pools_;
   Catalog& catalog_;
@@ -93,6 +95,14 @@ void Describer::Apply(format::SourceId source, const format::Descriptions& descr
     for (const auto& [name, type] : info.tensors) profile_.inputs[id].push_back({name, type});
   }
   for (const format::ShapesInfo& info : descriptions.shapes) AddShapes(source, info);
+  for (const format::LoadInfo& info : descriptions.loads) {
+    if (!pools_.IsCopy(source, info.model)) AddLoad(info, model(info.model));
+  }
+  for (const format::FootprintInfo& info : descriptions.footprints) AddFootprint(source, info);
+  for (const auto& [id, kind, function] : descriptions.code_sites) {
+    if (const std::optional<SiteId> site = catalog_.SiteInUse(id))
+      profile_.sites[*site] = {CodeKindNumbered(kind), function};
+  }
   for (const format::CounterInfo& info : descriptions.counters) {
     const CounterId id = catalog_.FindCounter(source, info.id);
     profile_.counters[id] = {info.backend,  info.category, info.name,       info.description,
@@ -195,6 +205,30 @@ void Describer::AddShapes(format::SourceId source, const format::ShapesInfo& inf
     for (const format::TensorInfo& tensor : step.inputs) shapes.inputs.push_back(tensor.type);
     for (const format::TensorInfo& tensor : step.outputs) shapes.outputs.push_back(tensor.type);
     profile_.shapes[*id].steps.push_back(std::move(shapes));
+  }
+}
+
+void Describer::AddLoad(const format::LoadInfo& info, Model& model) {
+  Loading& loading = model.loading ? *model.loading : model.loading.emplace();
+  for (const auto& [kind, name, duration_ns] : info.phases)
+    loading.Add(Loading::KindNumbered(kind), name, Nanos(duration_ns));
+  if (info.page_faults) loading.page_faults = loading.page_faults.value_or(0) + *info.page_faults;
+}
+
+void Describer::AddFootprint(format::SourceId source, const format::FootprintInfo& info) {
+  const ModelId model = catalog_.FindModel(source, info.model);
+  Footprint footprint{Nanos(std::clamp<std::int64_t>(info.time_ns, 0, kMaxTimeNs - 1)),
+                      info.is_planned};
+  for (const std::uint32_t step : info.steps)
+    footprint.steps.push_back(catalog_.FindStep(source, step));
+  for (const auto& [bytes, first, last, is_scratch] : info.blocks)
+    footprint.blocks.push_back({bytes, first, last, is_scratch});
+  const auto is_own = [&](StepId step) { return profile_.steps[step].model == model; };
+  if (footprint.IsSound() && std::ranges::all_of(footprint.steps, is_own)) {
+    profile_.models[model].footprints.push_back(std::move(footprint));
+  } else if (said_.emplace(pools_.Shared(source, info.model), "footprint").second) {
+    profile_.models[model].warnings.emplace_back(
+        "a footprint was ignored, as its blocks do not fit its steps");
   }
 }
 

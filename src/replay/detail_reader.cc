@@ -203,6 +203,7 @@ void DetailReader::FinishJob(Stream& stream) {
   job.place = stream.job_token != 0
                   ? origins_.OfToken(stream.source, stream.job_token, job.begin).place
                   : origins_.OfThread(stream.source, stream.thread, job.place, job.begin).place;
+  samples_.AddJob(stream.source, job);
   const RunId run = job.place.run;
   reading_.Emit(&Window::jobs, std::move(job), run);
   stream.job.reset();

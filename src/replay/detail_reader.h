@@ -7,6 +7,7 @@
 #include "format/events.h"
 #include "replay/device_reader.h"
 #include "replay/job_reader.h"
+#include "replay/sample_reader.h"
 
 namespace opline::replay {
 
@@ -62,6 +63,7 @@ class DetailReader {
 
   Origins& origins() { return origins_; }
   JobReader& jobs() { return jobs_; }
+  SampleReader& samples() { return samples_; }
 
  private:
   void AddShapes(const Stream& stream, const format::Event& event,
@@ -100,6 +102,7 @@ class DetailReader {
   Origins origins_{reading_};
   DeviceReader devices_{reading_, origins_};
   JobReader jobs_{reading_};
+  SampleReader samples_{reading_};
   std::map<format::SourceId, Source> sources_;
   Leftovers leftovers_;
 };

@@ -213,6 +213,10 @@ Result<Profile> ReadRecording(ByteStream& input, const ReplayOptions& options) {
   if (!index.converted_pieces.empty() || !index.converted_windows.empty())
     return replay::ReadConverted(std::move(file), index);
   replay::RecordedEvents events{std::move(file), std::move(index.streams)};
+  for (const replay::DescriptionBatch& batch : index.descriptions) {
+    if (const auto from = batch.descriptions.only_samples_from_ns)
+      events.only_samples_from = Nanos(*from);
+  }
   for (std::set<std::uint64_t> not_pooled;;) {
     replay::RecordingReader reader(events, index, options, not_pooled);
     OPLINE_TRY(reader.SurveyAll());

@@ -43,7 +43,7 @@ class Replayer final : Lanes {
   }
 
   void OnBlock(std::size_t position, const format::EventBlock& block) {
-    if (block.stream == format::kLoadStream) return;
+    if (block.stream == format::kLoadStream || block.stream == format::kSampleStream) return;
     Stream& stream = streams_[position];
     // Reported runs stand alone, and a period may have left some out.
     const bool follows = std::exchange(stream.next_sequence, block.sequence + 1) == block.sequence;
@@ -112,6 +112,10 @@ class Replayer final : Lanes {
         return lane.LeaveRun(time);
       case kOffProcessor:
         return lane.WasOffProcessor({Nanos(arguments[0]), Nanos(arguments[1]), event.id});
+      case kPageFaults:
+        return lane.WasOffProcessor({.page_faults = event.id});
+      case kCodeSample:
+        return details_.samples().Add(source, event);
       case kLoad:
         return loads_.AddLoad(ProcessId{source}, time, arguments);
       case kThread:
@@ -133,7 +137,8 @@ class Replayer final : Lanes {
     const format::SourceId source = stream.source;
     const Nanos time(event.time_ns);
     const NameId phase = catalog_.FindName(source, static_cast<std::uint32_t>(arguments[0]));
-    const Run::Mark mark = RunMark(event.detail());
+    const bool is_for_samples = time >= events_.only_samples_from;
+    const Run::Mark mark = is_for_samples ? Run::Mark::kSetup : RunMark(event.detail());
     const bool is_nested = stream.lane->Current().run != kNoRun;
     RunId run = kNoRun;
     if (event.kind() == format::EventKind::kRunBegin) {
@@ -151,6 +156,7 @@ class Replayer final : Lanes {
       begun.slowed = (event.detail() & format::kRunSlowed) != 0;
       begun.scheduling.is_known = (event.detail() & format::kRunMetered) != 0;
       begun.is_nested = is_nested;
+      begun.is_for_samples = is_for_samples;
       if (!stream.scopes.empty()) begun.scope = stream.scopes.innermost().scope;
       loads_.BeginRun(run, begun);
     }
@@ -219,6 +225,8 @@ class Replayer final : Lanes {
   void SetThread(Stream& stream, std::uint32_t thread) {
     if (stream.thread == thread) return;
     details_.FinishJob(stream);
+    details_.samples().SetLane(stream.source, stream.thread, nullptr);
+    details_.samples().SetLane(stream.source, thread, stream.lane);
     details_.jobs().SetLane(std::exchange(stream.thread, thread), nullptr);
     stream.lane->SetThread(thread);
     stream.scopes.LeaveOutAll();

@@ -9,6 +9,7 @@ namespace opline::replay {
 struct RecordedEvents {
   Rereadable file;
   std::vector<IndexedStream> streams;
+  Nanos only_samples_from = Nanos::max();  // Later runs are not counted.
 };
 
 // What did not add up in a recording's events.

@@ -23,6 +23,11 @@ def flops(result):
     return sum(row["flops"] for row in result["rows"])
 
 
+def costliest(result):
+    """By its fastest run, which a busy machine disturbs least."""
+    return max(result["rows"], key=lambda row: row["per_run"]["min_ns"])["name"]
+
+
 def products(result):
     """The FLOPs of each row that has one, by its name."""
     kinds = ("Conv", "MatMul", "CONV_2D", "DEPTHWISE_CONV_2D", "FULLY_CONNECTED")
@@ -62,7 +67,7 @@ def test_a_tflite_file_is_linked_without_names(tmp_path):
     result = run_on_openvino(net.save(tmp_path / "model.tflite"))
     assert_all_in_layers(result, 3)
     assert len(products(result)) == 1 + 4 * 3 + 1
-    assert result["rows"][0]["name"] == "block1/wide"
+    assert costliest(result) == "block1/wide"
     assert members(row_named(result, "block1/narrow")) == ["block1/add", "block1/narrow"]
     assert members(row_named(result, "middle/norm")) == ["middle/norm"]
 
@@ -254,7 +259,7 @@ def test_before_2025_4_nodes_are_timed_by_their_clock_readings(cnn, path):
     old = ["--runtime", "openvino", "--backend", "cpu-f32"]
     result = run(cnn, *old, env=wheel("openvino-2024"))
     assert_all_in_layers(result, 3)
-    assert result["rows"][0]["name"] == HEAVY and products(result) == products(run_on_openvino(cnn))
+    assert costliest(result) == HEAVY and products(result) == products(run_on_openvino(cnn))
     sizes = ["--dim", "seq=8", "--dim", "past=4", "--dim", "total=12"]
     result = run(Decoder().save(path), *old, *sizes, env=wheel("openvino-2024"))
     assert_all_in_layers(result, 3)
@@ -264,7 +269,7 @@ def test_before_2025_4_nodes_are_timed_by_their_clock_readings(cnn, path):
 def test_before_2025_4_a_program_keeps_its_own_choice_of_counters(cnn, file):
     body = "\n    compiled = core.compile_model(path, 'CPU', SETTINGS | {})" + FOUR_RUNS
     old = wheel("openvino-2024")
-    assert script(file, cnn, body, old)["rows"][0]["name"] == HEAVY
+    assert costliest(script(file, cnn, body, old)) == HEAVY
     result = script(file, cnn, body.replace("{}", "{'PERF_COUNT': False}"), old)
     assert (result["runs"]["count"], result["rows"]) == (3, [])
     assert any("PERF_COUNT set to true" in warning for warning in result["warnings"])

@@ -139,7 +139,7 @@ def test_a_recording_needs_nothing_else_and_holds_no_weights(path, tmp_path):
     net = Net(x=[1, 1024])
     net.op("MatMul", "product", "x", net.weight(1024, 1024))
     file = tmp_path / "r.opline"
-    result = run(net.save(path), "-o", file)
+    result = run(net.save(path), "-o", file, "--sample=0")
     path.unlink()
     assert report(file) == result and file.stat().st_size < 10_000
     assert "model.onnx" in result["source"]["properties"]["command"]

@@ -25,6 +25,7 @@ from harness import (
     run,
     wait_for,
 )
+from openvino_host import wheel
 
 (WHEEL_LIBRARY,) = (Path(onnxruntime.__file__).parent / "capi").glob("libonnxruntime.so*")
 LAUNCH = b"N11onnxruntime16LaunchKernelStepE\0"
@@ -205,10 +206,17 @@ def test_a_missing_dependency_is_not_taken_for_a_missing_runtime(cnn, tmp_path):
     assert "libgone.so" in refused("run", cnn, env=env, status=3)
 
 
-def test_instruments_say_that_they_miss_other_threads(cnn):
-    (warning,) = checked(
-        opline(
-            "run", cnn, "--format", "json", "--runs", 3, "--threads", 2, "--instruments", "cpu_time"
-        ).stdout
+def test_instruments_say_that_they_miss_unknown_workers(cnn):
+    (warning,) = run(
+        cnn,
+        "--threads",
+        2,
+        "--instruments",
+        "cpu_time",
+        "--runtime",
+        "openvino",
+        "--backend",
+        "cpu-f32",
+        env=wheel(),
     )["warnings"]
     assert "thread" in warning and run(cnn, "--instruments", "cpu_time")["warnings"] == []

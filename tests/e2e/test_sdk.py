@@ -175,7 +175,11 @@ def test_unbalanced_and_unknown_keys_are_counted():
 def test_memory_has_a_peak_and_bytes_by_layer():
     result = recorded("memory")
     assert result["memory"] == {
+        "basis": "measured",
         "peak_bytes": 1230,
+        "activation_bytes": None,
+        "scratch_bytes": None,
+        "weight_bytes": None,
         "peak_step": "conv_relu",
         "peak_layer": "block/conv",
         "at_peak": [{"name": "weights", "bytes": 1000}, {"name": "scratch", "bytes": 230}],

@@ -7,7 +7,7 @@ import onnx
 import onnxruntime
 import pytest
 from builder import Net, chain, with_weights_as_inputs
-from harness import opline, refused
+from harness import opline, refused, run
 from onnx import TensorProto
 
 QUICK = ("--threads", 1, "--rounds", 2)
@@ -146,3 +146,55 @@ def test_a_sweep_shows_how_each_layer_scales(path):
 )
 def test_a_bad_sweep(cnn, sweep):
     assert sweep.split("=")[0] in refused("tune", cnn, "--sweep", sweep)
+
+
+def wide_matmuls():
+    net = Net(x=[256, 768])
+    net.linear("second", net.op("Relu", "relu", net.linear("first", "x", 768, 1024)), 1024, 768)
+    return net
+
+
+def test_int8_is_reported_with_its_error_and_written_only_when_asked_for(path, tmp_path):
+    wide_matmuls().save(path, save_as_external_data=True, location="weights")
+    files, better = set(tmp_path.iterdir()), tmp_path / "better.onnx"
+    result = tune(path, "-o", better, *QUICK)
+    int8 = attempts(result)["int8"]
+    assert not int8["kept"] and 0 < int8["output_difference"] < 0.1 and int8["output_cosine"] > 0.99
+    assert (
+        int8["ratio"]
+        and set(tmp_path.iterdir()) == files
+        and "spinning=off" not in attempts(result)
+    )
+
+    result = tune(path, "-o", better, "--int8", "--threads", 1, "--rounds", 5)
+    # Not every processor multiplies integers faster.
+    assert attempts(result)["int8"]["kept"] == better.exists()
+    if better.exists():
+        assert "MatMulInteger" in {node.op_type for node in onnx.load(better).graph.node}
+        np.testing.assert_allclose(
+            outputs(better, (256, 768)), outputs(path, (256, 768)), rtol=0.02
+        )
+        assert "float-matmuls" not in {one["id"] for one in run(better)["findings"]}
+
+
+def test_a_quantizer_that_lacks_a_package_says_so(path, tmp_path):
+    (tmp_path / "lib").mkdir()
+    (tmp_path / "lib/sitecustomize.py").write_text("import sys; sys.modules['onnx'] = None")
+    flags = (wide_matmuls().save(path), *QUICK, "--format", "json")
+    result = json.loads(opline("tune", *flags, env={"PYTHONPATH": str(tmp_path / "lib")}).stdout)
+    assert "needs the Python packages" in attempts(result)["int8"]["refused"]
+
+
+def test_a_saved_model_spares_a_slow_load(path):
+    net = Net(x=[1, 1024])
+    folded = net.weight(1024, 1024)
+    for step in range(40):
+        folded = net.op("Pow", f"fold{step}", folded, net.constant(0.999, np.float32))
+    net.op("Add", "use", "x", folded)
+    result = tune(net.save(path), "--threads", 2, "--rounds", 3)
+    assert result["loading"]["b_ns"] < result["loading"]["a_ns"]
+    assert (
+        result["loading"]["output_difference"]
+        == attempts(result)["spinning=off"]["output_difference"]
+        == 0
+    )

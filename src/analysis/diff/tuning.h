@@ -17,11 +17,14 @@ struct Attempt {
     return refusal.empty() && change.verdict == Verdict::kInconclusive &&
            !(change.interval && change.interval->low > kLeastGain);
   }
+  bool awaits_consent() const { return is_lossy && !kept && change.verdict == Verdict::kFaster; }
 
   std::string id;
   std::string remedy;  // What to do in order to have it.
   bool edits_model = false;
   std::optional<double> output_difference;  // The largest, relative to its output's largest value.
+  std::optional<double> output_cosine;      // The lowest of any output.
+  bool is_lossy = false;                    // It is timed though it changes the outputs.
   std::string refusal;                      // Why it was not timed, if it was not.
   Change change;
   bool kept = false;
@@ -45,7 +48,8 @@ struct Tuning {
   std::vector<Attempt> attempts;
   // All that was kept against the baseline, measured anew so that luck in choosing does not count.
   std::optional<Change> overall;
-  std::vector<Rival> rivals;  // At most the fastest is `kept`.
+  std::optional<Attempt> loading;  // Its times are those of a load.
+  std::vector<Rival> rivals;       // At most the fastest is `kept`.
   std::optional<std::string> written;
   std::vector<std::string> warnings;
 };

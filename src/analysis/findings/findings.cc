@@ -81,12 +81,36 @@ std::vector<Finding> MakeFindings(const Evidence& evidence) {
   if (evidence.typical_wall_ns <= 0) return {};
   const Context context(evidence);
   std::vector<Finding> all;
-  for (Rule* rule :
-       {InitializersAsInputs, LayoutChurn, BackendFallback, FloatIslands, UnfusedPattern,
-        UnevenThreads, IdleThreads, LaunchBound, DeviceIsStarved, DeviceIsDrained, DeviceCopies,
-        SlowFirstRun, NoisyMachine, FarBelowPeak, LogitsForEveryPosition, RepeatedWork, CacheCopy,
-        UnfusedAttention, WeightBoundDecode}) {
+  for (Rule* rule : {InitializersAsInputs,
+                     LayoutChurn,
+                     BackendFallback,
+                     FloatIslands,
+                     UnfusedPattern,
+                     UnevenThreads,
+                     IdleThreads,
+                     LaunchBound,
+                     DeviceIsStarved,
+                     DeviceIsDrained,
+                     DeviceCopies,
+                     SlowFirstRun,
+                     NoisyMachine,
+                     FarBelowPeak,
+                     LogitsForEveryPosition,
+                     RepeatedWork,
+                     CacheCopy,
+                     UnfusedAttention,
+                     WeightBoundDecode,
+                     ScalarCode,
+                     NarrowVectors,
+                     Spinning,
+                     FloatMatmuls,
+                     SlowLoad}) {
     if (std::optional<Finding> finding = rule(context)) all.push_back(std::move(*finding));
+  }
+  for (Finding& finding : all) {
+    const auto& remedies = evidence.model.remedies;
+    if (const auto own = remedies.find(finding.id); own != remedies.end())
+      finding.remedy = own->second;
   }
   std::stable_sort(all.begin(), all.end(),
                    [](const Finding& a, const Finding& b) { return a.gain_ns > b.gain_ns; });

@@ -7,11 +7,13 @@
 #include "analysis/accounting.h"
 #include "analysis/device_use.h"
 #include "analysis/first_runs.h"
+#include "analysis/inside/start_up.h"
 #include "analysis/latencies.h"
 #include "analysis/preemption/contention.h"
 #include "analysis/rows.h"
 #include "analysis/tokens.h"
 #include "graph/dataflow.h"
+#include "profile/roof.h"
 
 namespace opline {
 
@@ -39,6 +41,9 @@ struct Evidence {
   const FirstRun* first_run;
   std::optional<DeviceUse> device_use{};
   std::span<const TokenRate> tokens{};
+  std::optional<Roof> roof{};
+  std::optional<CodeSummary> code{};
+  std::optional<StartUp> start_up{};
 };
 
 // The largest likely gain first.

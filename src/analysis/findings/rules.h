@@ -43,7 +43,9 @@ using Rule = std::optional<Finding>(const Context& context);
 // Of the graph, and what the runtime made of it.
 Rule InitializersAsInputs, LayoutChurn, BackendFallback, FloatIslands, UnfusedPattern;
 // Of how it ran.
-Rule UnevenThreads, IdleThreads, LaunchBound, FarBelowPeak, SlowFirstRun, NoisyMachine;
+Rule UnevenThreads, IdleThreads, LaunchBound, FarBelowPeak, SlowLoad, SlowFirstRun, NoisyMachine;
+// Of the code under the layers, and of the types that it computes in.
+Rule ScalarCode, NarrowVectors, Spinning, FloatMatmuls;
 // Of transformers, and of generating tokens.
 Rule LogitsForEveryPosition, RepeatedWork, CacheCopy, UnfusedAttention, WeightBoundDecode;
 // Of why a device was idle.

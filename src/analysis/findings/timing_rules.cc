@@ -6,7 +6,6 @@
 #include "analysis/findings/rules.h"
 #include "base/amounts.h"
 #include "base/strings.h"
-#include "profile/run_size.h"
 
 namespace opline::findings {
 namespace {
@@ -20,10 +19,19 @@ bool RunsAreAlike(const Context& context) {
          std::none_of(context.rows.begin(), context.rows.end(), varies);
 }
 
-Finding Starved(const Contention& contention) {
+Finding Starved(const Context& context) {
+  const Contention& contention = context.contention;
+  const std::uint32_t threads = context.accounting.job_threads;
   const std::string message = fmt::format("{} waited for a processor for {:.0f}% of the time.",
                                           contention.has_team ? "Its threads" : "Its thread",
                                           100 * contention.waiting_share());
+  if (const std::optional<double> quota = contention.cpu_limit;
+      quota && threads > std::ceil(*quota)) {
+    return {
+        "too-many-threads",
+        message + fmt::format(" It has {} threads, and a CPU quota of {:g}.", threads, *quota),
+        "A runtime counts the machine's cores, and not the quota. Set its threads to the quota."};
+  }
   if (contention.is_oversubscribed) {
     return {"too-many-threads", message + " It has more threads than processors.",
             "Use no more threads than the processors that it may use, or than its CPU quota."};
@@ -69,7 +77,10 @@ std::optional<Finding> IdleThreads(const Context& context) {
     return row.jobs.count == 0 && !row.device && !row.launch_only &&
            context.HostTimeOfCall(row) > kLeastWorthNs;
   });
-  if (threads < 2 || serial.share < 0.3) return std::nullopt;
+  if (threads < 2 || serial.rows.empty() || context.contention.is_oversubscribed)
+    return std::nullopt;
+  if (serial.share < 0.3 && serial.rows.front()->typical_ns < 0.15 * context.typical_wall_ns)
+    return std::nullopt;
   return Finding{"idle-threads",
                  fmt::format("{} ran on one thread of {}, taking {}.",
                              Count(serial.rows.size(), "row"), threads, serial.TimeText()),
@@ -121,26 +132,35 @@ std::optional<Finding> FarBelowPeak(const Context& context) {
       placed.ns - least / kWithinReach, placed.layers()};
 }
 
+std::optional<Finding> SlowLoad(const Context& context) {
+  constexpr Nanos kLeastTime = std::chrono::milliseconds(200);
+  const std::optional<Loading>& loading = context.model.loading;
+  if (!loading) return std::nullopt;
+  const Nanos optimizing = loading->TimeOf(Loading::Kind::kOptimizing);
+  if (optimizing < kLeastTime || 5 * optimizing < 2 * loading->total) return std::nullopt;
+  return Finding{
+      "slow-load",
+      fmt::format("Optimizing the graph takes {} of the {} that loading takes.",
+                  DurationText(static_cast<double>(optimizing.count())),
+                  DurationText(static_cast<double>(loading->total.count()))),
+      "Save the optimized model once, on the kind of machine that will run it, and load that."};
+}
+
 std::optional<Finding> SlowFirstRun(const Context& context) {
   // What the runtime's own profiler may have added to each step.
   constexpr double kProfilerNs = 30'000;
   constexpr double kLeastNs = 20e6;
-  const Profile& profile = context.profile;
   const std::optional<RunId> first = context.selection.summary.first_run;
-  if (!first || !profile.runs[*first].whole || profile.is_excerpt ||
-      context.selection.runs.size() < 3)
+  const std::optional<StartUp>& start = context.start_up;
+  if (!first || !start || !start->is_like_later_runs || context.selection.runs.size() < 3)
     return std::nullopt;
-  const Run &run = profile.runs[*first], &last = profile.runs[context.selection.runs.back()];
-  const bool has_same_inputs =
-      !run.inputs || !last.inputs || HaveSameShapes(profile.InputsOf(run), profile.InputsOf(last));
+  const Run& run = context.profile.runs[*first];
   const double usual =
       std::min(context.latencies.wall.value_or(Stats()).median, context.typical_wall_ns);
   const auto time = static_cast<double>((run.latency() - run.scheduling.preempted()).count());
   // What its workers lost in that run is not known.
   if (context.contention.has_team && context.contention.is_busy()) return std::nullopt;
-  if (run.phase != last.phase || !HaveAlikeItems(run, last) || !has_same_inputs ||
-      time < kLeastNs || !RunsAreAlike(context))
-    return std::nullopt;
+  if (time < kLeastNs || !RunsAreAlike(context)) return std::nullopt;
 
   const bool is_slowed = run.slowed || run.mark == Run::Mark::kSetup;
   const double allowance =
@@ -154,11 +174,8 @@ std::optional<Finding> SlowFirstRun(const Context& context) {
   const Row* culprit = nullptr;
   double most = 0.3 * (time - usual);
   for (const Row& row : context.rows) {
-    double extra = -context.HostTime(row);
-    for (const StepId step : row.steps) {
-      if (const Nanos* self = context.first_run->self.Find(step))
-        extra += static_cast<double>(self->count());
-    }
+    const double extra =
+        static_cast<double>(row.first_run.value_or(Nanos(0)).count()) - context.HostTime(row);
     if (extra > most) std::tie(culprit, most) = std::pair(&row, extra);
   }
   if (culprit == nullptr) return finding;
@@ -169,8 +186,7 @@ std::optional<Finding> SlowFirstRun(const Context& context) {
 }
 
 std::optional<Finding> NoisyMachine(const Context& context) {
-  if (context.contention.waiting_share() > 2 * Contention::kBusyShare)
-    return Starved(context.contention);
+  if (context.contention.waiting_share() > 2 * Contention::kBusyShare) return Starved(context);
   if (context.selection.runs.size() < 20 || !RunsAreAlike(context)) return std::nullopt;
   const double low = context.latencies.lower_quartile, high = context.latencies.upper_quartile;
   if (high <= 1.2 * low) return std::nullopt;

@@ -78,8 +78,10 @@ Contention MeasureContention(const Profile& profile, const Selections& all,
   // On one processor, whatever time its other threads take is time that this one waits.
   const double own_ran = sums.with_load * (1 - contention.own_share);
   if (cores == 1 && sums.others_ran > kLeastTeamLoad * own_ran) contention.is_oversubscribed = true;
-  if (contention.has_team && others_ready > kLeastTeamLoad * sums.with_load)
+  if (contention.has_team && others_ready > kLeastTeamLoad * sums.with_load) {
     contention.workers_share = sums.others_waited / others_ready;
+    contention.workers_running = sums.others_ran / sums.with_load;
+  }
   contention.waits_for_devices = all.census.kernels > 0 || selection.summary.has_device_steps;
   return contention;
 }

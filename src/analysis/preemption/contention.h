@@ -20,6 +20,7 @@ struct Contention {
   double own_share = 0;
   Nanos placed{};  // The part of the preemption whose step is known.
   std::optional<double> workers_share;
+  double workers_running = 0;       // In processors, on average.
   std::optional<double> cpu_limit;  // In processors.
   std::optional<Nanos> throttled;   // By that limit.
 

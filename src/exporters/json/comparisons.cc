@@ -162,10 +162,14 @@ std::string JsonOf(const Tuning& tuning, std::size_t /*top*/) {
       json.Field("kept", attempt.kept);
       json.KnownText("refused", attempt.refusal);
       json.Field("output_difference", attempt.output_difference);
+      json.Field("output_cosine", attempt.output_cosine);
       ChangeFields(attempt.change, json);
       json.KnownText("verdict", attempt.refusal.empty() ? VerdictName(attempt.change.verdict) : "");
     };
     json.Key("attempts").Objects(tuning.attempts, fields);
+    if (const std::optional<Attempt>& loading = tuning.loading)
+      json.Key("loading").Object([&, &one = *loading] { fields(one); });
+    if (!tuning.loading) json.Field("loading", std::nullopt);
     json.Key("runtimes").Objects(tuning.rivals, [&](const Rival& rival) {
       fields(rival.attempt);
       json.Key("deciding").Objects(rival.deciding, [&](const Rival::Layer& layer) {

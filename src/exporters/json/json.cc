@@ -5,6 +5,7 @@
 #include "analysis/cost/row_costs.h"
 #include "analysis/threads.h"
 #include "base/strings.h"
+#include "exporters/inside_words.h"
 #include "exporters/json/shared_fields.h"
 #include "exporters/preemption_words.h"
 #include "exporters/words.h"
@@ -49,6 +50,7 @@ class ReportWriter {
       json_.Key("scopes").Objects(report_.scopes,
                                   [&](const ScopeRow& scope) { ScopeFields(scope); });
       MemoryField();
+      LoadField();
       json_.Key("counters").Objects(report_.counters.summaries, [&](const auto& one) {
         CounterFields(one);
       });
@@ -296,21 +298,70 @@ class ReportWriter {
   }
 
   void MemoryField() {
-    if (!report_.memory) return json_.Field("memory", std::nullopt);
-    const MemorySummary& memory = *report_.memory;
+    const std::optional<MemorySummary>& all = report_.memory;
+    const std::optional<RunMemory> run = all ? std::nullopt : report_.run_memory;
+    if (!all && !run) return json_.Field("memory", std::nullopt);
+    const MemorySummary memory = run ? MemorySummary{run->peak(), run->peak_step, run->at_peak}
+                                     : all.value_or(MemorySummary());
     const auto named_bytes = [&](const NamedBytes& item) {
       json_.Field("name", item.name);
       json_.Field("bytes", item.bytes);
     };
     json_.Key("memory").Object([&] {
+      json_.Field("basis", !run || run->is_measured ? "measured" : "planned");
       json_.Field("peak_bytes", memory.peak);
+      json_.Field("activation_bytes", run ? std::optional(run->activations) : std::nullopt);
+      json_.Field("scratch_bytes", run ? run->scratch : std::nullopt);
+      json_.Rounded("weight_bytes", run ? run->weights : std::nullopt);
       json_.KnownText("peak_step",
                       memory.peak_step ? report_.profile.steps[*memory.peak_step].name : "");
-      json_.KnownText("peak_layer", PeakLayerName(report_.profile, memory));
+      json_.KnownText("peak_layer", LayerNameOf(report_.profile, memory.peak_step));
       json_.Key("at_peak").Objects(memory.at_peak, named_bytes);
       json_.Key("section_peaks").Objects(memory.sections, named_bytes);
-      json_.Field("live_bytes", memory.live);
-      json_.Field("allocations", memory.allocations);
+      json_.Field("live_bytes", run ? std::nullopt : std::optional(memory.live));
+      json_.Field("allocations", run ? std::nullopt : std::optional(memory.allocations));
+    });
+  }
+
+  void LoadField() {
+    if (!report_.start_up) return json_.Field("load", std::nullopt);
+    const StartUp& start = *report_.start_up;
+    const Loading loading = start.loading != nullptr ? *start.loading : Loading();
+    json_.Key("load").Object([&] {
+      json_.Field("total_ns",
+                  start.loading != nullptr ? std::optional(loading.total) : std::nullopt);
+      json_.Field("page_faults", loading.page_faults);
+      json_.Field("first_run_ns", start.first_run);
+      json_.Field("first_run_page_faults", start.first_page_faults);
+      json_.Key("phases").Objects(loading.phases, [&](const Loading::Phase& phase) {
+        json_.Field("name", LoadPhaseName(phase));
+        json_.Field("total_ns", phase.time);
+      });
+    });
+  }
+
+  void CodeField(const std::optional<CodeSummary>& known) {
+    if (!known) return json_.Field("code", std::nullopt);
+    json_.Key("code").Object([&, &code = *known] {
+      json_.Field("samples", code.samples);
+      json_.Key("kinds").Object([&] {
+        for (std::uint32_t i = 0; i < kCodeKindNames.size(); ++i)
+          json_.Field(kCodeKindNames[i], code.ShareOf(CodeKindNumbered(i)));
+      });
+      json_.Key("functions").Objects(code.functions, [&](const CodeSummary::Function& function) {
+        json_.Field("name", function.name);
+        json_.Field("share", function.share);
+      });
+    });
+  }
+
+  void MemoryField(const std::optional<RowMemory>& known) {
+    if (!known) return json_.Field("memory", std::nullopt);
+    const bool is_measured = report_.run_memory && report_.run_memory->is_measured;
+    json_.Key("memory").Object([&, &memory = *known] {
+      json_.Field("held_bytes", memory.held);
+      json_.Field("output_bytes", memory.output);
+      json_.Field("scratch_bytes", is_measured ? std::optional(memory.scratch) : std::nullopt);
     });
   }
 
@@ -355,6 +406,9 @@ class ReportWriter {
       json_.Field("utilisation", Utilisation(row, report_.accounting));
     }
     json_.Field("allocated_bytes", row.allocated_bytes);
+    MemoryField(row.memory);
+    CodeField(row.code);
+    json_.Field("first_run_ns", row.first_run);
     json_.Key("counters").Object([&] {
       for (std::size_t i = 0; i < row.counters.size(); ++i) {
         const CounterSummary& summary = report_.counters.summaries[i];

@@ -23,20 +23,33 @@ struct KnownInputs {
   std::size_t bytes = 0;
 };
 
+std::int64_t TakeNumber(const char*& next) {
+  std::int64_t number = 0;
+  std::memcpy(&number, std::exchange(next, next + sizeof(number)), sizeof(number));
+  return number;
+}
+
+std::uint64_t CountElements(const std::string& shapes) {
+  std::uint64_t sum = 0;
+  for (const char* next = shapes.c_str(); next < shapes.c_str() + shapes.size();) {
+    next += std::strlen(next) + 1;
+    std::uint64_t elements = 1;
+    for (std::int64_t rank = TakeNumber(next); rank > 0; --rank)
+      elements *= std::abs(TakeNumber(next));
+    sum += elements;
+  }
+  return sum;
+}
+
 struct ParsedInputs {
   explicit ParsedInputs(const std::string& shapes) {
     for (const char* next = shapes.c_str(); next < shapes.c_str() + shapes.size();) {
       const char* name = std::exchange(next, next + std::strlen(next) + 1);
-      const auto take = [&] {
-        std::int64_t number = 0;
-        std::memcpy(&number, std::exchange(next, next + sizeof(number)), sizeof(number));
-        return number;
-      };
-      const std::int64_t rank = take();
+      const std::int64_t rank = TakeNumber(next);
       signature.append(name, next);
       tensors.push_back({.name = name, .rank = static_cast<std::int32_t>(rank)});
       for (std::int64_t axis = 0; axis < rank; ++axis)
-        extents.push_back(std::max<std::int64_t>(take(), -1));
+        extents.push_back(std::max<std::int64_t>(TakeNumber(next), -1));
     }
     if (tensors.empty()) tensors.push_back({.name = "(inputs)", .rank = -1});
   }
@@ -101,7 +114,9 @@ std::uint64_t GivenInputs::Hash() const {
 }
 
 GivenInputs DescribeInputs(const std::string& shapes) {
-  return DescribeIn(*Shared<KnownInputs>(), shapes);
+  GivenInputs inputs = DescribeIn(*Shared<KnownInputs>(), shapes);
+  inputs.elements = CountElements(shapes);
+  return inputs;
 }
 
 opline_id DescribeFixedInputs(const std::string& shapes) {

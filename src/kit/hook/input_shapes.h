@@ -26,6 +26,7 @@ struct GivenInputs {
 
   opline_id id = 0;
   std::vector<std::int64_t> sizes{};  // None for the first few shapes of these inputs.
+  std::uint64_t elements = 0;         // In all of them.
 };
 
 // Empty shapes stand for inputs of which nothing is known. New shapes take no more memory.

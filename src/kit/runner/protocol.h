@@ -137,6 +137,7 @@ struct Reply {
   // To kLoad: set if profiling cannot be switched between runs. At most this many can be profiled.
   std::optional<std::int64_t> profiled_run_limit;
   std::int32_t threads = 0;   // To kLoad; 0 if unknown.
+  std::int64_t load_ns = 0;   // To kLoad: what the runtime itself took; 0 if unknown.
   std::int64_t probe_ns = 0;  // To kRun.
   // To kOutputs. One that is no tensor of numbers has only its name. One without a name has only
   // its data, and perhaps its shape: the rest is that of the model's output in the same place.
@@ -144,7 +145,8 @@ struct Reply {
   static void Fields(auto& self, auto field) {
     field(1, self.failure), field(2, self.runtime_version), field(3, self.backends);
     field(4, self.runs), field(5, self.profiled_run_limit);
-    field(7, self.threads), field(8, self.probe_ns), field(9, self.outputs);
+    field(7, self.threads), field(8, self.probe_ns), field(9, self.outputs),
+        field(10, self.load_ns);
   }
 };
 

@@ -1,6 +1,6 @@
 # The runner has the hook built in.
 opline_library(llama_hook
-  SOURCES hook/abi.cc hook/batches.cc hook/graph.cc hook/llama.cc hook/model.cc hook/names.cc
+  SOURCES hook/abi.cc hook/batches.cc hook/footprint.cc hook/graph.cc hook/llama.cc hook/model.cc hook/names.cc
           hook/partial_reads.cc hook/run.cc hook/team.cc hook/whisper_contexts.cc
           hook/whisper_names.cc hook/whisper_runs.cc
   USES opline_kit_hook)

@@ -71,6 +71,20 @@ constexpr std::array kBackends = {KnownBackend{"ACL", {kCpu}},
                                   KnownBackend{"VitisAI", {kDevice}},
                                   KnownBackend{"WebGpu", {kDevice}}};
 
+constexpr std::array kOwnRemedies = {
+    KnownRemedy{"float-matmuls",
+                "Quantize them: onnxruntime.quantization.quantize_dynamic(model, output, "
+                "op_types_to_quantize=['MatMul'], per_channel=True). "
+                "'opline tune MODEL' measures the gain, and how far the outputs move."},
+    KnownRemedy{"slow-load",
+                "Save the model once with optimized_model_filepath, on the kind of machine that "
+                "will run it. Then load that "
+                "with ORT_DISABLE_ALL. 'opline tune MODEL' measures it."},
+    KnownRemedy{"spinning",
+                "Where cores are shared, set session.intra_op.allow_spinning to 0, or use fewer "
+                "threads. 'opline tune MODEL' "
+                "tries both."}};
+
 }  // namespace
 
 extern constexpr RuntimeInfo kRuntimeInfo{.name = "onnxruntime",
@@ -78,6 +92,7 @@ extern constexpr RuntimeInfo kRuntimeInfo{.name = "onnxruntime",
                                           .importers = kImporters,
                                           .linkers = kLinkers,
                                           .backends = kBackends,
+                                          .remedies = kOwnRemedies,
                                           .resolve = Resolve,
                                           .hook = &kHook,
                                           .run = &kRun};

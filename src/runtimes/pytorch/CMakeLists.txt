@@ -10,8 +10,8 @@ opline_runtime(pytorch
           resolve/resolve.cc runtime.cc
   HOOK pytorch
   TRIGGERS THPVariableClass
-  HOOK_SOURCES hook/arguments.cc hook/core.cc hook/model.cc hook/native_kernels.cc hook/plans.cc
-               hook/python.cc hook/recorder.cc hook/values.cc
+  HOOK_SOURCES hook/allocator.cc hook/arguments.cc hook/core.cc hook/model.cc hook/native_kernels.cc
+               hook/plans.cc hook/python.cc hook/recorder.cc hook/values.cc
   RUNNER_SOURCES runner/main.cc)
 target_include_directories(opline-pytorch PRIVATE "${PROJECT_BINARY_DIR}/src")
 

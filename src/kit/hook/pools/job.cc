@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <unistd.h>
 
+#include <memory_resource>
 #include <utility>
 #include <vector>
 
@@ -39,7 +40,10 @@ Job::Job(opline_id pool, opline_id name, std::uint32_t threads)
 
 Job::~Job() {
   g_job_thread.job = nullptr;
-  std::vector<opline_worker> workers;
+  // Blocks on the heap, between a run's steps, would scatter the runtime's own.
+  alignas(opline_worker) std::array<std::byte, kSeats * sizeof(opline_worker)> room;
+  std::pmr::monotonic_buffer_resource memory(room.data(), room.size());
+  std::pmr::vector<opline_worker> workers(&memory);
   workers.reserve(seated_);
   for (std::size_t i = 0; i < std::min<std::size_t>(seated_, seats_.size()); ++i)
     workers.push_back(seats_[i].worker);
@@ -65,8 +69,10 @@ void Job::CreditCallerIfAlone() {
 
 Job::Piece::Piece(Job& job, bool back_to_back)
     : thread_(g_job_thread),
+      meter_(thread_.works ? nullptr : job.meter_),
       outer_(std::exchange(thread_.job, &job)),
       outer_works_(std::exchange(thread_.works, true)) {
+  if (meter_ != nullptr) opline_meter_join(meter_);
   if (thread_.seated_in != job.serial_) {
     thread_.seated_in = job.serial_;
     thread_.seat = job.AddWorker();
@@ -81,6 +87,7 @@ Job::Piece::Piece(Job& job, bool back_to_back)
 Job::Piece::~Piece() {
   worker_->end_ns = MonotonicNow().count();
   worker_->busy_ns += worker_->end_ns - begin_ns_;
+  if (meter_ != nullptr) opline_meter_leave(meter_);
   thread_.job = outer_;
   thread_.works = outer_works_;
 }

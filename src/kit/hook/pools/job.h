@@ -33,6 +33,7 @@ class Job {
 
    private:
     JobThread& thread_;
+    opline_meter* meter_;
     Job* outer_;
     bool outer_works_;
     opline_worker* worker_;
@@ -71,6 +72,8 @@ class Job {
   bool MarkTimesUnknown();
 
  private:
+  static constexpr std::size_t kSeats = 64;
+
   // A cache line each, as workers write to them for every piece.
   struct alignas(64) Seat {
     opline_worker worker;
@@ -83,11 +86,12 @@ class Job {
   opline_id name_;
   std::uint32_t threads_;
   std::uint64_t serial_;
+  opline_meter* meter_ = opline_current_meter();
   Nanos begin_;
   std::atomic<bool> times_unknown_ = false;
   std::atomic<std::uint32_t> seated_ = 0;
   std::atomic<Seat*> more_seats_ = nullptr;  // Owned.
-  std::array<Seat, 64> seats_;
+  std::array<Seat, kSeats> seats_;
 };
 
 }  // namespace opline::hook

@@ -2,6 +2,7 @@
 #include <opline/opline.h>
 
 #include "kit/hook/classes.h"
+#include "kit/hook/load_timer.h"
 #include "kit/hook/redirect.h"
 #include "kit/hook/run.h"
 #include "kit/hook/symbols.h"
@@ -55,8 +56,11 @@ class Runner : public runner::Runtime {
         backends.push_back(other);
     }
     const int threads = request.backend == "CpuRef" ? 1 : SizeScheduler(request.threads);
+    hook::LoadTimer load;
     OPLINE_TRY(armnn_.Load(request.model_path, backends, inputs_));
+    load.Charge(OPLINE_LOAD_COMPILING);
     const opline_id model = armnn_.model();
+    load.Describe(model);
     opline_set_property(model, "inputs", runner::InputsText(inputs_).c_str());
     opline_set_property(model, "backend", request.backend.c_str());
     if (threads > 0) opline_set_property(model, "threads", std::to_string(threads).c_str());

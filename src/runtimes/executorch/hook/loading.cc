@@ -2,6 +2,7 @@
 
 #include <unordered_map>
 
+#include "kit/hook/load_timer.h"
 #include "kit/hook/run.h"
 #include "kit/hook/safe_reader.h"
 #include "kit/hook/symbols.h"
@@ -81,7 +82,8 @@ std::string KeyOf(const std::string& file, const pte::LoadedMethod& method) {
 }
 
 HookedModel* Describe(const MethodHead& method, const void* plan,
-                      const std::vector<std::string>& partitions, const Core& core) {
+                      const std::vector<std::string>& partitions, const Core& core,
+                      const hook::LoadTimer& load) {
   const auto step_down = [&](std::string_view problem) {
     static constinit std::atomic_flag said;
     if (!said.test_and_set())
@@ -97,6 +99,8 @@ HookedModel* Describe(const MethodHead& method, const void* plan,
   const Result<Graph> graph = pte::ReadMethod(loaded);
   if (!graph) return step_down("opline cannot read one of its programs");
   auto* model = new HookedModel(file, *graph, core, &method);
+  load.Describe(model->id);
+  opline_set_property(model->id, "memory", "reused");
   return hook::Shared<Loaded>()->models[key] = model;
 }
 
@@ -104,9 +108,11 @@ ErrorCode InitMethod(Next<ErrorCode(MethodHead*, Word, Word, Word, Word, Word)> 
                      MethodHead* method, Word plan, Word a, Word b, Word c, Word d) {
   std::vector<std::string> partitions;
   const hook::Assigned collecting(g_partitions, &partitions);
+  hook::LoadTimer load;
   const ErrorCode error = next(method, plan, a, b, c, d);
+  load.Charge(OPLINE_LOAD_COMPILING);
   HookedModel* model =
-      error == kOk ? Describe(*method, plan, partitions, *next.helper<Core>()) : nullptr;
+      error == kOk ? Describe(*method, plan, partitions, *next.helper<Core>(), load) : nullptr;
   // One that failed is destroyed too.
   if (method->plan != plan) return error;
   const hook::Shared<Loaded> loaded;

@@ -68,7 +68,9 @@ int Compile(Next<int(Word, Word, Word, Word*)> next, Word environment, Word mode
   source.runtime_version = VersionOfWheel(next.helper<const char>());
   auto session = std::make_shared<Session>(std::move(source));
   const Interpreter::Loading loading(session->interpreter());
+  session->load.Skip();
   const int status = next(environment, model, options, compiled);
+  session->load.Charge(OPLINE_LOAD_COMPILING);
   if (status == 0) AddSession(*compiled, session);
   return status;
 }

@@ -25,7 +25,8 @@ Session::Session(Source source)
 
 Signature& Session::SignatureOf(std::optional<std::uint32_t> subgraph) {
   const auto [entry, is_new] = signatures_.try_emplace(subgraph, source_, interpreter_, subgraph);
-  if (is_new) last_model_ = entry->second.model();
+  if (is_new) opline_set_property(entry->second.model(), "memory", "reused");
+  if (is_new && std::exchange(last_model_, entry->second.model()) == 0) load.Describe(last_model_);
   return entry->second;
 }
 

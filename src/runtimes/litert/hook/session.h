@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+#include "kit/hook/load_timer.h"
 #include "runtimes/litert/hook/interpreter.h"
 #include "runtimes/litert/hook/signature.h"
 
@@ -23,6 +24,8 @@ class Session {
   const Interpreter& interpreter() const { return interpreter_; }
   // That of the signature that was last new.
   opline_id last_model() const { return last_model_; }
+
+  hook::LoadTimer load;  // It goes to the first signature that runs.
 
  private:
   friend class Run;

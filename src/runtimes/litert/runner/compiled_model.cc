@@ -73,8 +73,11 @@ Result<std::unique_ptr<CompiledModel>> CompiledModel::Create(const Api& api,
   for (Positions unbound;;) {
     const CapturedLog log;
     auto model = std::make_unique<CompiledModel>(api, source, request.subgraph);
+    hook::LoadTimer& load = model->session_.load;
     Status ready = model->Open(request, unbound);
+    load.Charge(OPLINE_LOAD_READING);
     if (ready) ready = model->Compile(request);
+    load.Charge(OPLINE_LOAD_COMPILING);
     if (!ready)
       return log.Explain("load the model", ready.error(),
                          "check that it loads in this version without opline");
@@ -82,10 +85,13 @@ Result<std::unique_ptr<CompiledModel>> CompiledModel::Create(const Api& api,
     if (ready) ready = model->Allocate();
     if (ready && model->FindUnbound(unbound)) continue;
     if (ready) ready = model->AddOutputs();
+    load.Charge(OPLINE_LOAD_OTHER, "allocating tensors");
+    const Nanos begin = MonotonicNow();
     if (ready) {
       ready = model->Run();
       if (model->FindUnbound(unbound)) continue;
     }
+    model->first_run_ = {begin, MonotonicNow()};
     if (ready) return model;
     return log.Explain(
         "run the model", {ready.error().what, ""},

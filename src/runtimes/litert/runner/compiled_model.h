@@ -32,6 +32,8 @@ class CompiledModel {
   std::vector<runner::Input> ReadOutputs() const;
   // Once it has had a hooked run.
   opline_id model() const { return session_.last_model(); }
+  // When it began and ended. That was before it could be hooked.
+  std::pair<Nanos, Nanos> first_run() const { return first_run_; }
 
  private:
   using Positions = std::set<std::int32_t>;  // Of tensors in the subgraph.
@@ -63,6 +65,7 @@ class CompiledModel {
   std::vector<Handle> inputs_, outputs_;
   std::vector<std::int32_t> results_;          // The subgraph's outputs, as the file has them.
   std::map<std::int32_t, const char*> bound_;  // The memory of those that have a buffer.
+  std::pair<Nanos, Nanos> first_run_;
 };
 
 }  // namespace opline::litert

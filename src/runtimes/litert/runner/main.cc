@@ -31,6 +31,8 @@ class Runner : public runner::Runtime {
     model_ = std::move(model);
     // The hook learns the steps in its first run.
     if (const Result<Nanos> first = Run(runner::RunMode::kUnprofiled); !first) return first.error();
+    const auto [begin, end] = model_->first_run();
+    opline_report_run(model_->model(), 0, OPLINE_RUN_SETUP, begin.count(), end.count(), nullptr, 0);
     const int threads = std::max(request.threads, 1);
     opline_set_property(model_->model(), "inputs", runner::InputsText(request.inputs).c_str());
     opline_set_property(model_->model(), "backend", request.backend.c_str());

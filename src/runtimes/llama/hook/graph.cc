@@ -9,6 +9,7 @@
 #include "kit/hook/redirect.h"
 #include "kit/hook/stray_steps.h"
 #include "runtimes/llama/hook/attach.h"
+#include "runtimes/llama/hook/footprint.h"
 #include "runtimes/llama/hook/run.h"
 #include "runtimes/llama/hook/team.h"
 #include "runtimes/llama/hook/whisper_runs.h"
@@ -66,6 +67,8 @@ class GraphRun {
   GraphRun(const GraphRun&) = delete;
   ~GraphRun() {
     EndStep();
+    if (!run_.failed && ReadsTensors() && model_.sizes.IsNew(SizeOfPlan(*plan_)))
+      DescribeFootprint(api_, *plan_, model_.id());
     g_graph = nullptr;
   }
 

@@ -113,32 +113,47 @@ std::int32_t ProcessOpaque(hook::Next<std::int32_t(Handle, int, Handle)> next, H
       [&] { return next(context, type, batch); });
 }
 
-const void* NamedAfter(const std::filesystem::path& path, const void* model) {
+const void* NamedAfter(const std::filesystem::path& path, const void* model,
+                       hook::LoadTimer& load) {
+  load.Charge(OPLINE_LOAD_READING);
   NameModel(model, path.filename());
+  AddLoad(model, load);
   return model;
 }
 
 const void* Load(hook::Next<const void*(const char*, llama::Parameters)> next, const char* path,
                  llama::Parameters parameters) {
+  hook::LoadTimer load;
   const void* model = next(path, parameters);
-  return model != nullptr ? NamedAfter(path, model) : nullptr;
+  return model != nullptr ? NamedAfter(path, model, load) : nullptr;
 }
 
 const void* LoadSplits(hook::Next<const void*(const char**, std::size_t, llama::Parameters)> next,
                        const char** paths, std::size_t count, llama::Parameters parameters) {
+  hook::LoadTimer load;
   const void* model = next(paths, count, parameters);
-  return model != nullptr ? NamedAfter(paths[0], model) : nullptr;
+  return model != nullptr ? NamedAfter(paths[0], model, load) : nullptr;
 }
 
 const void* LoadOpenFile(hook::Next<const void*(std::FILE*, llama::Parameters)> next,
                          std::FILE* file, llama::Parameters parameters) {
+  hook::LoadTimer load;
   const void* model = next(file, parameters);
   if (model == nullptr) return nullptr;
   std::error_code ignored;
   std::string path =
       std::filesystem::read_symlink("/proc/self/fd/" + std::to_string(fileno(file)), ignored);
   if (path.ends_with(" (deleted)")) path.erase(path.rfind(' '));
-  return NamedAfter(path, model);
+  return NamedAfter(path, model, load);
+}
+
+Handle MakeContext(hook::Next<Handle(const void*, llama::Parameters)> next, const void* model,
+                   llama::Parameters parameters) {
+  hook::LoadTimer load;
+  Handle context = next(model, parameters);
+  load.Charge(OPLINE_LOAD_OTHER, "making the context");
+  if (context != nullptr) AddLoad(model, load);
+  return context;
 }
 
 void FreeModel(hook::Next<void(Handle)> next, Handle model) {
@@ -186,6 +201,7 @@ void AttachLlama(const hook::Library& library) {
   redirects.Add<SetWarmup>("llama_set_warmup");
   for (const char* name : {"llama_model_load_from_file", "llama_load_model_from_file"})
     redirects.Add<Load>(name);
+  redirects.Add<MakeContext>("llama_init_from_model");
   redirects.Add<LoadSplits>("llama_model_load_from_splits");
   redirects.Add<LoadOpenFile>("llama_model_load_from_file_ptr");
 }

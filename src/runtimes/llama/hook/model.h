@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "base/tensor_type.h"
+#include "kit/hook/memory_ledger.h"
 #include "runtimes/llama/hook/abi.h"
 #include "runtimes/llama/hook/names.h"
 #include "runtimes/llama/hook/partial_reads.h"
@@ -69,6 +70,8 @@ class Model {
   void PlaceTouching(Plan::Node& node, const char* backend, std::optional<Touched> touched);
   // The node's step turned out to do the work of `fused` too.
   void Fuse(const Plan::Node& node, const Plan::Node& fused);
+
+  hook::SizeClasses sizes;  // Of the graphs whose memory has been described.
 
  private:
   using Producers = std::unordered_map<const Tensor*, const Layer*>;

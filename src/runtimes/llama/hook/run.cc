@@ -11,6 +11,7 @@ namespace {
 struct Known {
   std::string name;
   std::unique_ptr<Model> model{};
+  std::vector<hook::LoadTimer> loads{};
 };
 struct KnownModels : std::map<const void*, Known> {};
 
@@ -40,6 +41,14 @@ void NameModel(const void* key, std::string name) {
   (*hook::Shared<KnownModels>())[key] = {std::move(name)};
 }
 
+void AddLoad(const void* key, const hook::LoadTimer& load) {
+  const hook::Shared<KnownModels> models;
+  const auto found = models->find(key);
+  // A program may make many contexts, and the first is its loading.
+  if (found != models->end() && !found->second.model && found->second.loads.size() < 2)
+    found->second.loads.push_back(load);
+}
+
 void ForgetModel(const void* key) { hook::Shared<KnownModels>()->erase(key); }
 
 Model* FindModel(const void* key, const char* runtime, const char* usual_name) {
@@ -50,6 +59,8 @@ Model* FindModel(const void* key, const char* runtime, const char* usual_name) {
   if (known.name.empty()) known.name = usual_name != nullptr ? usual_name : runtime;
   if (!known.model)
     known.model = std::make_unique<Model>(known.name, runtime, *HookedApi(), reads_tensors);
+  for (const hook::LoadTimer& load : std::exchange(known.loads, {}))
+    load.Describe(known.model->id());
   return known.model.get();
 }
 

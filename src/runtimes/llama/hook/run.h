@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "kit/hook/load_timer.h"
 #include "runtimes/llama/hook/model.h"
 
 namespace opline::llama {
@@ -11,6 +12,8 @@ namespace opline::llama {
 Model* FindModel(const void* key, const char* runtime, const char* usual_name = nullptr);
 // From now on, the key stands for a new model.
 void NameModel(const void* key, std::string name);
+// More of its loading. Once it has run, that is ignored.
+void AddLoad(const void* key, const hook::LoadTimer& load);
 void ForgetModel(const void* key);
 
 // Lives while the calling thread does one inference.

@@ -8,6 +8,7 @@
 #include <filesystem>
 #include <set>
 
+#include "kit/hook/load_timer.h"
 #include "kit/hook/redirect.h"
 #include "kit/hook/run.h"
 #include "kit/runner/hooked_run.h"
@@ -112,10 +113,13 @@ class Runner : public runner::Runtime {
     if (request.threads > 0) LimitThreads(threads);
     const std::string backends = ChooseOperatorsFor(request.backend);
     OPLINE_TRY(Expect(create_(&session_), "start"));
+    hook::LoadTimer load;
     OPLINE_TRY(Expect(load_(session_, request.model_path.c_str()), "load the model"));
+    load.Charge(OPLINE_LOAD_READING);
     OPLINE_TRY(Expect(set_backends_(session_, backends.c_str()), "use that backend"));
     for (std::uint32_t i = 0; i < inputs_.size(); ++i) OPLINE_TRY(Resize(i));
     OPLINE_TRY(Expect(prepare_(session_), "prepare the model"));
+    load.Charge(OPLINE_LOAD_COMPILING);
     for (std::uint32_t i = 0; i < inputs_.size(); ++i) {
       TensorInfo info;
       OPLINE_TRY(Expect(describe_input_(session_, i, &info), "describe an input"));
@@ -125,6 +129,7 @@ class Runner : public runner::Runtime {
     }
     OPLINE_TRY(MakeOutputs());
     const opline_id model = ModelOfSession(session_);
+    load.Describe(model);
     opline_set_property(model, "backend", request.backend.c_str());
     opline_set_property(model, "threads", std::to_string(threads).c_str());
     if (request.threads == 1) opline_set_property(model, "cores", "1");

@@ -47,6 +47,7 @@ struct OrtValue;
   X(13, SetSessionExecutionMode, OrtStatus*(OrtSessionOptions*, int))                              \
   X(14, EnableProfiling, OrtStatus*(OrtSessionOptions*, const char*))                              \
   X(15, DisableProfiling, OrtStatus*(OrtSessionOptions*))                                          \
+  X(22, SetSessionLogSeverityLevel, OrtStatus*(OrtSessionOptions*, int))                           \
   X(23, SetSessionGraphOptimizationLevel, OrtStatus*(OrtSessionOptions*, int))                     \
   X(24, SetIntraOpNumThreads, OrtStatus*(OrtSessionOptions*, int))                                 \
   X(31, SessionGetOutputCount, OrtStatus*(const OrtSession*, size_t*))                             \

@@ -70,13 +70,20 @@ void ReleaseOptions(Next<void(OrtSessionOptions*)> next, OrtSessionOptions* opti
 
 // ---- Sessions. ----
 
-void AddSession(ProgramRuntime& runtime, const char* path, std::string_view bytes,
-                const OrtSessionOptions* options, const OrtSession* session) try {
-  auto recorded = std::make_shared<ProgramSession>(runtime, path != nullptr ? path : "", bytes,
-                                                   FindOptions(options));
-  Known()->sessions[session].swap(recorded);
-} catch (const std::bad_alloc&) {
-  opline_warn(0, "a session was not recorded, for want of memory");
+OrtStatus* CreateSession(ProgramRuntime& runtime, const char* path, std::string_view bytes,
+                         const OrtSessionOptions* options, OrtSession** session,
+                         const auto& create) {
+  runtime.Hook();
+  SessionLoad load;
+  if (OrtStatus* status = create()) return status;
+  try {
+    auto recorded = std::make_shared<ProgramSession>(runtime, path != nullptr ? path : "", bytes,
+                                                     FindOptions(options), &load.Finish());
+    Known()->sessions[*session].swap(recorded);
+  } catch (const std::bad_alloc&) {
+    opline_warn(0, "a session was not recorded, for want of memory");
+  }
+  return nullptr;
 }
 
 // The last of `rest` receives the session.
@@ -84,11 +91,9 @@ template <typename... Rest>
 OrtStatus* CreateFromFile(
     Next<OrtStatus*(const OrtEnv*, const char*, const OrtSessionOptions*, Rest...)> next,
     const OrtEnv* environment, const char* path, const OrtSessionOptions* options, Rest... rest) {
-  OrtStatus* status = next(environment, path, options, rest...);
-  if (status == nullptr)
-    AddSession(*next.template helper<ProgramRuntime>(), path, {}, options,
-               *std::get<OrtSession**>(std::tuple(rest...)));
-  return status;
+  return CreateSession(*next.template helper<ProgramRuntime>(), path, {}, options,
+                       std::get<OrtSession**>(std::tuple(rest...)),
+                       [&] { return next(environment, path, options, rest...); });
 }
 
 template <typename... Rest>
@@ -96,12 +101,10 @@ OrtStatus* CreateFromBytes(
     Next<OrtStatus*(const OrtEnv*, const void*, size_t, const OrtSessionOptions*, Rest...)> next,
     const OrtEnv* environment, const void* bytes, size_t size, const OrtSessionOptions* options,
     Rest... rest) {
-  OrtStatus* status = next(environment, bytes, size, options, rest...);
-  if (status == nullptr)
-    AddSession(*next.template helper<ProgramRuntime>(), nullptr,
-               {static_cast<const char*>(bytes), size}, options,
-               *std::get<OrtSession**>(std::tuple(rest...)));
-  return status;
+  return CreateSession(*next.template helper<ProgramRuntime>(), nullptr,
+                       {static_cast<const char*>(bytes), size}, options,
+                       std::get<OrtSession**>(std::tuple(rest...)),
+                       [&] { return next(environment, bytes, size, options, rest...); });
 }
 
 void ReleaseSession(Next<void(OrtSession*)> next, OrtSession* session) {

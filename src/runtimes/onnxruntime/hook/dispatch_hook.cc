@@ -6,8 +6,14 @@
 #include "kit/hook/stray_steps.h"
 #include "kit/hook/virtual_table.h"
 #include "kit/hook/wrap.h"
+#include "runtimes/onnxruntime/hook/allocator_hook.h"
 #include "runtimes/onnxruntime/hook/describe.h"
+#include "runtimes/onnxruntime/hook/load_hook.h"
 #include "runtimes/onnxruntime/hook/parallel_runs.h"
+#include "runtimes/onnxruntime/hook/pool_hook.h"
+#include "runtimes/onnxruntime/hook/status.h"
+
+#include <algorithm>
 
 namespace opline::onnxruntime {
 namespace {
@@ -16,13 +22,6 @@ using hook::Word;
 
 constexpr std::string_view kStepTypeName = "N11onnxruntime16LaunchKernelStepE";
 constexpr int kExecuteSlot = 2;  // After the two destructors.
-
-// Like onnxruntime::Status, it cannot travel in a register, so it is built in the caller's place.
-struct RuntimeStatus {
-  RuntimeStatus(const RuntimeStatus&) = delete;
-  ~RuntimeStatus() {}  // NOLINT(modernize-use-equals-default): it must not be trivial.
-  void* state;
-};
 
 // Execute takes five arguments today. Passing on a few more is harmless, and survives additions.
 using Execute = hook::Next<RuntimeStatus(Address, Address, Word, Word, Word, Word, Word, Word)>;
@@ -63,6 +62,7 @@ struct Dispatch {
       }
     }
     Timed(const Timed&) = delete;
+    opline_id id() const { return id_; }
     [[gnu::always_inline]] ~Timed() {
       // Only a step that failed leaves a chain inside this one unfinished.
       if (watch_.left_open_ != 0) [[unlikely]] {
@@ -85,14 +85,17 @@ struct Dispatch {
       if (watch.reads_shapes_)
         watch.session_.ReadArguments(watch.reading_.get(), execution, std::nullopt);
       if (watch.session_.model() != 0) timed_.emplace(watch, execution);
+      if (timed_ && watch.ledger_) watch.ledger_->BeginStep(timed_->id());
       if (watch.reads_shapes_) begin_ = MonotonicNow();
     }
     Observed(const Observed&) = delete;
     ~Observed() {
       timed_.reset();
+      if (watch_.ledger_) watch_.ledger_->EndStep();
       if (!watch_.reads_shapes_) return;
       EndChain(watch_);
-      watch_.session_.ReadArguments(watch_.reading_.get(), execution_, MonotonicNow() - begin_);
+      watch_.session_.ReadArguments(watch_.reading_.get(), execution_, MonotonicNow() - begin_,
+                                    watch_.ledger_.get());
     }
 
    private:
@@ -174,22 +177,44 @@ void Watch::EndRun(bool succeeded, const hook::GivenInputs& inputs) {
   const bool has_read = std::exchange(reads_shapes_, false) && succeeded;
   (succeeded ? opline_run_end : opline_run_fail)(session_.model());
   if (has_read) DescribeShapes(session_, *reading_, use_, inputs.id);
+  // Another provider has allocators of its own.
+  if (const auto ledger = std::move(ledger_); ledger && succeeded && session_.runs_only_on_cpu())
+    ledger->Describe(session_.model());
+}
+
+bool Watch::IsTiming() { return g_watch != nullptr && g_watch->session_.model() != 0; }
+
+hook::MemoryLedger* Watch::Ledger() {
+  return g_watch != nullptr ? g_watch->ledger_.get() : nullptr;
 }
 
 Result<DispatchHook> DispatchHook::Find(const void* address) {
   const std::optional<hook::Library> library = hook::Library::At(address);
   if (!library) return Error{"the library is not loaded"};
-  OPLINE_LET(table, hook::FindVirtualTable(*library, kStepTypeName));
-  void* wrapper = hook::Wrap<Dispatch::Time, hook::kUsualCopies, false>(table[kExecuteSlot]);
-  if (wrapper == nullptr) return Error{"the process has too many copies of the library"};
-  return DispatchHook(*library, &table[kExecuteSlot], table[kExecuteSlot], wrapper);
+  const hook::VirtualTables tables(*library);
+  OPLINE_LET(table, tables.Find(kStepTypeName));
+  DispatchHook found(*library);
+  AddPatch(found.for_runs_, &table[kExecuteSlot],
+           hook::Wrap<Dispatch::Time, hook::kUsualCopies, false>(table[kExecuteSlot]));
+  if (found.for_runs_.empty()) return Error{"the process has too many copies of the library"};
+  const Patches pool = PatchesForPool(tables), allocators = PatchesForAllocators(tables);
+  found.sees_workers_ = !pool.empty();
+  for (const Patches* more : {&pool, &allocators})
+    found.for_runs_.insert(found.for_runs_.end(), more->begin(), more->end());
+  found.for_loading_ = PatchesForLoading(tables);
+  return found;
+}
+
+bool DispatchHook::Apply(const Patches& patches, bool on) const {
+  return std::ranges::all_of(patches, [&](const Patch& patch) {
+    void* function = on ? patch.wrapper : patch.original;
+    return __atomic_load_n(patch.slot, __ATOMIC_RELAXED) == function ||
+           library_.Write(patch.slot, function);
+  });
 }
 
 Status DispatchHook::Set(bool on) const {
-  void* function = on ? wrapper_ : execute_;
-  if (__atomic_load_n(slot_, __ATOMIC_RELAXED) == function || library_.Write(slot_, function))
-    return {};
-  return Error{"the virtual table cannot be changed"};
+  return Apply(for_runs_, on) ? Status() : Error{"the virtual table cannot be changed"};
 }
 
 }  // namespace opline::onnxruntime

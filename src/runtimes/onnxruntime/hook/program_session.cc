@@ -19,6 +19,7 @@ SessionSteps::Options DescribeModel(const ProgramRuntime& runtime, const std::st
   const std::string name = path.empty() ? "(from memory)" : fs::path(path).filename();
   const opline_id model = opline_add_model(name.c_str(), "onnxruntime", runtime.version().c_str());
   opline_set_property(model, "timer", "dispatch hook");
+  opline_set_property(model, "memory", "reused");
   opline_set_property(model, "threads",
                       options.threads > 0 ? std::to_string(options.threads).c_str() : "default");
   SessionSteps::Options steps{.model = model,
@@ -42,16 +43,24 @@ const Status& ProgramRuntime::Hook() {
   std::call_once(once_, [&] {
     const Result<DispatchHook> hook = DispatchHook::Find(library_.segments().data());
     hooked_ = hook ? hook->Set(true) : hook.error();
+    if (!hooked_) return;
+    hook->FollowLoading();
+    sees_workers_ = hook->sees_workers();
   });
   return hooked_;
 }
 
 ProgramSession::ProgramSession(ProgramRuntime& runtime, const std::string& path,
-                               std::string_view bytes, ProgramOptions options)
+                               std::string_view bytes, ProgramOptions options,
+                               const hook::LoadTimer* load)
     : options_(options),
       is_hooked_(runtime.Hook()),
       steps_(runtime, DescribeModel(runtime, path, bytes, options)),
-      is_profiling_(options.profiles) {
+      is_profiling_(options.profiles),
+      sees_all_runs_(load != nullptr) {
+  if (load != nullptr) load->Describe(steps_.model());
+  if (is_hooked_ && !runtime.sees_workers() && options.threads != 1)
+    opline_warn(steps_.model(), kUnknownPoolWarning);
   if (!options.parallel) steps_.on_other_thread = [this] { BeginAsyncRun(); };
   if (is_hooked_) return;
   opline_set_property(steps_.model(), "timer", "none");
@@ -76,6 +85,9 @@ ProgramSession::Run::Run(ProgramSession& session, const hook::GivenInputs& input
       use_(session.ChooseShapeUse(inputs)),
       watch_(session.steps_) {
   if (session.options_.parallel) session.steps_.BeginRunElsewhere();
+  if (session.sizes_.IsNew(inputs.elements) && session.sees_all_runs_ && session.is_hooked_ &&
+      !session.options_.parallel)
+    watch_.FollowMemory();
   watch_.BeginRun(session.RunFlags(), use_, session.is_hooked_ && !session.options_.parallel);
   if (session.options_.parallel) BeginParallelRun();
 }
@@ -90,6 +102,7 @@ void ProgramSession::Run::End(bool succeeded) {
 void ProgramSession::SubmitAsyncRun(const hook::GivenInputs& inputs) {
   if (const ShapeUse use = ChooseShapeUse(inputs); use > for_next_async_run_)
     for_next_async_run_ = use;
+  sizes_.IsNew(inputs.elements);
   ++async_runs_;
   steps_.BeginRunElsewhere();
 }

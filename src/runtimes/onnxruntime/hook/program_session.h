@@ -8,6 +8,7 @@
 #include <string>
 
 #include "runtimes/onnxruntime/hook/dispatch_hook.h"
+#include "runtimes/onnxruntime/hook/load_hook.h"
 #include "runtimes/onnxruntime/hook/shape_policy.h"
 
 namespace opline::onnxruntime {
@@ -21,12 +22,14 @@ class ProgramRuntime : public Runtime {
   const std::string& version() const { return version_; }
   // The first call puts it in place.
   const Status& Hook();
+  bool sees_workers() const { return sees_workers_; }
 
  private:
   hook::Library library_;
   std::string version_;
   std::once_flag once_;
   Status hooked_;
+  bool sees_workers_ = false;
 };
 
 // What the program chose. We change none of it.
@@ -39,9 +42,10 @@ struct ProgramOptions {
 // Records the runs that a program makes of one of its own sessions.
 class ProgramSession {
  public:
-  // The session was just made from the file or, if `path` is empty, from `bytes`.
+  // The session was just made from the file or, if `path` is empty, from `bytes`. `load` is null
+  // for one that was made earlier.
   ProgramSession(ProgramRuntime& runtime, const std::string& path, std::string_view bytes,
-                 ProgramOptions options);
+                 ProgramOptions options, const hook::LoadTimer* load);
   ProgramSession(const ProgramSession&) = delete;
   ~ProgramSession() { opline_remove_model(steps_.model()); }
 
@@ -77,7 +81,9 @@ class ProgramSession {
   std::atomic<bool> has_missed_runs_ = false;
   std::atomic<int> async_runs_ = 0;
   std::atomic<ShapeUse> for_next_async_run_ = ShapeUse::kNone;
+  const bool sees_all_runs_;
   ShapePolicy policy_;
+  hook::SizeClasses sizes_;
 };
 
 }  // namespace opline::onnxruntime

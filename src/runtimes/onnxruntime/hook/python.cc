@@ -168,17 +168,23 @@ OPLINE_FOR_PYTHON OrtStatus* RegisterCustomOps(OrtSessionOptions* /*options*/,
 }
 
 // The GIL guards the module.
-OPLINE_FOR_PYTHON void opline_ort_open(PythonModule* module, PyObject* session, const char* version,
+OPLINE_FOR_PYTHON void opline_ort_prepare(PythonModule* module, const char* version) {
+  if (module->runtime) return;
+  const Result<Api> api = g_offered_api != nullptr ? Api::Bind(g_offered_api) : Error{};
+  module->runtime = std::make_unique<ProgramRuntime>(
+      module->library, api ? std::optional(*api) : std::nullopt, version);
+  module->runtime->Hook();
+}
+
+OPLINE_FOR_PYTHON SessionLoad* opline_ort_begin_load() { return new (std::nothrow) SessionLoad(); }
+OPLINE_FOR_PYTHON void opline_ort_end_load(SessionLoad* load) { delete load; }
+
+OPLINE_FOR_PYTHON void opline_ort_open(PythonModule* module, PyObject* session, SessionLoad* load,
                                        const char* path, const char* bytes, std::size_t size,
                                        bool profiles, bool parallel, int threads) try {
-  if (!module->runtime) {
-    const Result<Api> api = g_offered_api != nullptr ? Api::Bind(g_offered_api) : Error{};
-    module->runtime = std::make_unique<ProgramRuntime>(
-        module->library, api ? std::optional(*api) : std::nullopt, version);
-  }
-  auto recorded =
-      std::make_shared<ProgramSession>(*module->runtime, path, std::string_view(bytes, size),
-                                       ProgramOptions{profiles, parallel, threads});
+  auto recorded = std::make_shared<ProgramSession>(
+      *module->runtime, path, std::string_view(bytes, size),
+      ProgramOptions{profiles, parallel, threads}, load != nullptr ? &load->Finish() : nullptr);
   (*hook::Shared<PythonSessions>())[session].swap(recorded);
 } catch (const std::bad_alloc&) {
   opline_warn(0, "a session was not recorded, for want of memory");

@@ -30,8 +30,21 @@ SESSION_MODULE = "onnxruntime.capi.onnxruntime_inference_collection"
 warn = native("opline_ort_warn", None, c_char_p)
 watches_sessions = native("opline_ort_watches_sessions", c_bool)
 on_watch = native("opline_ort_on_watch", None, py_object)
+prepare_runtime = native("opline_ort_prepare", None, c_void_p, c_char_p)
+begin_load = native("opline_ort_begin_load", c_void_p)
+end_load = native("opline_ort_end_load", None, c_void_p)
 open_session = native(
-    "opline_ort_open", None, c_void_p, py_object, *[c_char_p] * 3, c_size_t, c_bool, c_bool, c_int
+    "opline_ort_open",
+    None,
+    c_void_p,
+    py_object,
+    c_void_p,
+    c_char_p,
+    c_char_p,
+    c_size_t,
+    c_bool,
+    c_bool,
+    c_int,
 )
 note_end_of_profiling = native("opline_ort_end_profiling", None, py_object)
 close_session = native("opline_ort_close", None, py_object)
@@ -99,20 +112,21 @@ class Lease:
 
 
 @functools.lru_cache(maxsize=None)  # noqa: UP033 - functools.cache needs Python 3.9.
-def fetch_c_api(module: Any) -> None:
-    """Without it steps have only names, and the report says so."""
+def prepare(module: Any) -> None:
+    # Without the C API steps have only names, and the report says so.
     with contextlib.suppress(Exception):
         module.SessionOptions().register_custom_ops_library(os.fsdecode(HOOK_PATH))
+    prepare_runtime(CONTEXT, str(getattr(sys.modules["onnxruntime"], "__version__", "")).encode())
 
 
-def watch(owner: Any, module: Any) -> None:
-    fetch_c_api(module)
+def watch(owner: Any, module: Any, load: int | None = None) -> None:
+    prepare(module)
     options = owner._sess.session_options
     model = owner._model_bytes or b""
     open_session(
         CONTEXT,
         owner._sess,
-        sys.modules["onnxruntime"].__version__.encode(),
+        load,
         os.fsencode(owner._model_path or ""),
         model,
         len(model),
@@ -137,16 +151,23 @@ def creating(create: Function, module: Any) -> Function:
     @functools.wraps(create)
     def wrapper(owner: Any, *arguments: Any, **keywords: Any) -> None:
         vars(owner).pop("_opline_lease", None)
+        load = None
+        if watches_sessions():
+            prepare(module)
+            load = begin_load()
         try:
             create(owner, *arguments, **keywords)
         except BaseException as error:
+            end_load(load)
             hide_frame(error)
             raise
         try:
             if watches_sessions():
-                watch(owner, module)
+                watch(owner, module, load)
         except Exception as error:  # No failure of ours may reach the program.
             warn(f"a session was not recorded: {error!r}".encode(errors="replace"))
+        finally:
+            end_load(load)
 
     return wrapper
 

@@ -257,7 +257,8 @@ void SessionSteps::MakeRoomIn(ShapeReading& reading) const {
 // A step frees its inputs, so they are read before it. An output that nothing uses is still there
 // after it.
 void SessionSteps::ReadArguments(ShapeReading* reading, Execution execution,
-                                 std::optional<Nanos> time) noexcept try {
+                                 std::optional<Nanos> time, hook::MemoryLedger* ledger) noexcept
+    try {
   const Step* step = nullptr;
   std::optional<FrameLayout> layout;
   bool is_repeat = false;
@@ -277,7 +278,12 @@ void SessionSteps::ReadArguments(ShapeReading* reading, Execution execution,
   const std::size_t end = time ? step->arguments.size() : step->input_count;
   for (std::size_t i = time ? step->input_count : 0; i < end; ++i) {
     const Argument& argument = step->arguments[i];
-    ValueType type = ValueType::Of(runtime_.api(), frame.Argument(argument.position));
+    const Api& api = runtime_.api();
+    const OrtValue* value = frame.Argument(argument.position);
+    ValueType type = ValueType::Of(api, value);
+    if (void* data = nullptr; ledger != nullptr && type.element != 0 &&
+                              api.Ok(api.GetTensorMutableData(const_cast<OrtValue*>(value), &data)))
+      ledger->NoteResult(data);
     if (type.element == 0) type = argument.packed;
     // A reading lasts as long as its session.
     const AllSessions lock;

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "base/units.h"
+#include "kit/hook/memory_ledger.h"
 #include "runtimes/onnxruntime/abi/trace/trace.h"
 #include "runtimes/onnxruntime/hook/live_graph.h"
 #include "runtimes/onnxruntime/hook/runtime.h"
@@ -52,6 +53,7 @@ class SessionSteps {
   // Why the steps have no types, if the graph could not be read.
   std::string failure() const;
   std::set<std::string> backends() const;
+  bool runs_only_on_cpu() const { return backends() == std::set<std::string>{"CPU"}; }
 
   // Reads the graph if need be. The id is 0 if memory ran out.
   Identity Identify(Execution execution) noexcept;
@@ -77,8 +79,8 @@ class SessionSteps {
   void EndReading(std::unique_ptr<ShapeReading> reading) noexcept;
   bool has_shared_reading() const { return shared_reading_ != nullptr; }
   // Before a step, and with its time after it. A null reading stands for the shared one.
-  void ReadArguments(ShapeReading* reading, Execution execution,
-                     std::optional<Nanos> time) noexcept;
+  void ReadArguments(ShapeReading* reading, Execution execution, std::optional<Nanos> time,
+                     hook::MemoryLedger* ledger = nullptr) noexcept;
   std::vector<SeenStep> StepsIn(ShapeReading& reading);
   // For the run that this thread has just ended.
   void RecordShapes(ShapeReading& reading);

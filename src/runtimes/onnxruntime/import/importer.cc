@@ -36,8 +36,9 @@ class ProfileReader {
     if (trace.spans.empty())
       return Error{damage.cut_off ? "it is cut off before its first step" : "it holds no run",
                    "run the model before profiling ends, and copy the whole file"};
-    model_ = profile_.models.Add(
-        {.runtime = "onnxruntime", .properties = {{"timer", "built-in profiler"}}});
+    model_ = profile_.models.Add({.runtime = "onnxruntime",
+                                  .properties = {{"timer", "built-in profiler"}},
+                                  .loading = std::move(loading_)});
     for (TraceNode& node : trace.nodes) {
       profile_.steps.Add({.model = model_,
                           .name = node.name,
@@ -68,6 +69,7 @@ class ProfileReader {
     const bool is_kernel = event.category == "Kernel";
     providers_events_ += is_kernel || event.category == "Api" ? 1 : 0;
     const bool is_queued = ours.is_queued_kernel();
+    if (event.category == "Session") NoteLoading(event);
     if (!is_kernel && !is_queued && !ours.is_run() && !ours.is_node()) return CountUnused(event);
     const auto span = event.Span();
     const bool has_times = span && span->first >= Nanos(0);
@@ -96,6 +98,15 @@ class ProfileReader {
       builder_.NoteTypes(node, ParseTypes(seen.inputs = event.arguments[kInputs]),
                          ParseTypes(seen.outputs = event.arguments[kOutputs]));
     for (const std::uint32_t key : seen.keys) latest_[key] = spans_ - 1;
+  }
+
+  void NoteLoading(const trace_events::Event& event) {
+    const bool reads = event.name.starts_with("model_loading_");
+    const auto span = event.Span();
+    if (!span || (!reads && event.name != "session_initialization")) return;
+    (loading_ ? *loading_ : loading_.emplace())
+        .Add(reads ? Loading::Kind::kReading : Loading::Kind::kOther, reads ? "" : "initializing",
+             span->second - span->first);
   }
 
   // The session's other events are its loading, or enclose the nodes. Fences are no work.
@@ -214,6 +225,7 @@ class ProfileReader {
 
   Profile profile_;
   ModelId model_{};
+  std::optional<Loading> loading_;
   TimelineBuilder timeline_{profile_};
   TraceBuilder builder_;
   std::vector<Seen> nodes_;

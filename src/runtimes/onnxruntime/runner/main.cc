@@ -33,7 +33,9 @@ class Runner : public runner::Runtime {
                ProfiledModel::Load(*runtime_, request, request.why_no_hook ? std::nullopt : hook_));
     model_ = std::make_unique<ProfiledModel>(std::move(model));
     OPLINE_TRY(model_->Calibrate());
-    return Reply{.profiled_run_limit = model_->profiled_run_limit(), .threads = model_->threads()};
+    return Reply{.profiled_run_limit = model_->profiled_run_limit(),
+                 .threads = model_->threads(),
+                 .load_ns = model_->load_time().count()};
   }
 
   Result<Nanos> Run(runner::RunMode mode) override { return model_->Run(mode); }

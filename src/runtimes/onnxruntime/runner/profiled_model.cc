@@ -14,6 +14,7 @@
 #include "models/onnx/bytes/unique_names.h"
 #include "runtimes/onnxruntime/abi/options.h"
 #include "runtimes/onnxruntime/hook/executed_model.h"
+#include "runtimes/onnxruntime/hook/load_hook.h"
 
 namespace opline::onnxruntime {
 namespace {
@@ -75,6 +76,7 @@ void DescribeSetUp(opline_id model, const runner::LoadRequest& request, std::ptr
     opline_set_property(model, "inputs", runner::InputsText(request.inputs).c_str());
   if (threads > 0) opline_set_property(model, "threads", std::to_string(threads).c_str());
   opline_set_property(model, "timer", request.why_no_hook ? "built-in profiler" : "dispatch hook");
+  opline_set_property(model, "memory", "reused");
   if (!request.why_no_hook) return;
   const std::string warning =
       "steps were timed by ONNX Runtime's built-in profiler, which adds "
@@ -102,14 +104,21 @@ Result<ProfiledModel> ProfiledModel::Load(Runtime& runtime, const runner::LoadRe
                          .threads = request.threads,
                          .operator_libraries = request.operator_libraries,
                          .optimization_level = own.optimization_level,
+                         .sleeps = own.sleeps,
+                         .save_to = own.save_to,
                          .profile_prefix = hook ? "" : scratch / "profile",
                          .optimized_path = hook ? "" : scratch / "optimized.onnx"};
   const std::ptrdiff_t threads_before = CountThreads();
+  if (hook) hook->FollowLoading();
+  SessionLoad load;
   Result<Session> session = CreateSession(api, options, is_edited);
+  const hook::LoadTimer& loading = load.Finish();
   if (!session) return Explain(session.error(), "load the model", HowToLoad(session.error(), api));
 
   const opline_id id = opline_add_model(fs::path(request.model_path).filename().c_str(),
                                         "onnxruntime", api.version.c_str());
+  // Otherwise it has been made to save its graph too.
+  if (hook) loading.Describe(id);
   OPLINE_LET(original,
              AttachSkeleton(id, OPLINE_GRAPH_ORIGINAL,
                             options.model_bytes.empty() ? file.bytes() : options.model_bytes));
@@ -123,6 +132,8 @@ Result<ProfiledModel> ProfiledModel::Load(Runtime& runtime, const runner::LoadRe
   model.threads_ =
       countable ? static_cast<int>(CountThreads() - threads_before + 1) : request.threads;
   DescribeSetUp(id, request, model.threads_);
+  model.load_time_ = loading.total();
+  if (hook && !hook->sees_workers() && model.threads_ > 1) opline_warn(id, kUnknownPoolWarning);
 
   if (!hook) {
     OPLINE_LET(executed, AttachSavedGraph(id, options.optimized_path));
@@ -165,7 +176,7 @@ Result<Nanos> ProfiledModel::Run(runner::RunMode mode) {
 Result<Nanos> ProfiledModel::Run(bool profiled, std::uint32_t flags) {
   if (hook_) OPLINE_TRY(hook_->Set(profiled));
   Nanos total{};
-  for (const runner::Turn turn : turns_) {
+  for (const runner::Turn& turn : turns_) {
     OPLINE_TRY(FeedInputs(turn));
     OPLINE_LET(latency, RunOnce(profiled, flags, turn));
     total += latency;
@@ -188,7 +199,7 @@ Status ProfiledModel::FeedInputs(runner::Turn turn) {
   return {};
 }
 
-Result<Nanos> ProfiledModel::RunOnce(bool profiled, std::uint32_t flags, runner::Turn turn) {
+Result<Nanos> ProfiledModel::RunOnce(bool profiled, std::uint32_t flags, const runner::Turn& turn) {
   const bool hooked = profiled && hook_, generates = turn.tokens > 0;
   const hook::GivenInputs inputs =
       hooked && generates ? hook::DescribeInputs(session_.ShapesOfInputs()) : hook::GivenInputs();
@@ -196,6 +207,8 @@ Result<Nanos> ProfiledModel::RunOnce(bool profiled, std::uint32_t flags, runner:
   ShapeUse use = turn.context == 0 ? ShapeUse::kForSteps : ShapeUse::kForRun;
   if (flags != OPLINE_RUN_SETUP) use = ShapeUse::kNone;
   Watch watch(*steps_);
+  if (hooked && use != ShapeUse::kNone && (turn.context == 0 || &turn == &turns_.back()))
+    watch.FollowMemory();
   const Nanos begin = MonotonicNow();
   if (hooked) watch.BeginRun(flags, use);
   const Status ran = session_.Run();

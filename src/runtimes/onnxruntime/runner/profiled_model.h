@@ -31,16 +31,17 @@ class ProfiledModel {
   Result<Nanos> Run(runner::RunMode mode);
   Result<std::vector<runner::Input>> Outputs();
   int threads() const { return threads_; }
+  Nanos load_time() const { return load_time_; }
   // Records what the built-in profiler holds. Later runs are unprofiled.
   Status Finish();
 
  private:
   ProfiledModel(Session session, std::optional<DispatchHook> hook,
                 std::unique_ptr<SessionSteps> steps)
-      : session_(std::move(session)), hook_(hook), steps_(std::move(steps)) {}
+      : session_(std::move(session)), hook_(std::move(hook)), steps_(std::move(steps)) {}
   Result<Nanos> Run(bool profiled, std::uint32_t flags);
   // The outputs are left for the caller to drop.
-  Result<Nanos> RunOnce(bool profiled, std::uint32_t flags, runner::Turn turn);
+  Result<Nanos> RunOnce(bool profiled, std::uint32_t flags, const runner::Turn& turn);
   Status FeedInputs(runner::Turn turn);
 
   Session session_;
@@ -50,6 +51,7 @@ class ProfiledModel {
   std::vector<runner::Input> changing_;     // The inputs that a generation feeds anew.
   std::string backend_;
   int threads_ = 0;
+  Nanos load_time_{};
   std::vector<FinishedRun> held_runs_;
   std::optional<std::int64_t> profiled_run_limit_;
 };

@@ -98,6 +98,13 @@ Status Configure(const Api& api, OrtSessionOptions* options, const SessionOption
   if (wanted.optimization_level)
     OPLINE_TRY(
         api.Check(api.SetSessionGraphOptimizationLevel(options, *wanted.optimization_level)));
+  if (wanted.sleeps) OPLINE_TRY(set("session.intra_op.allow_spinning", "0"));
+  if (!wanted.save_to.empty()) {
+    // It would warn that the file suits only this processor, which the remedy says too.
+    constexpr int kOnlyErrors = 3;
+    OPLINE_TRY(api.Check(api.SetSessionLogSeverityLevel(options, kOnlyErrors)));
+    OPLINE_TRY(api.Check(api.SetOptimizedModelFilePath(options, wanted.save_to.c_str())));
+  }
   if (!wanted.profile_prefix.empty()) {
     OPLINE_TRY(api.Check(api.EnableProfiling(options, wanted.profile_prefix.c_str())));
   }

@@ -21,6 +21,8 @@ struct SessionOptions {
   int threads = 0;
   std::vector<std::string> operator_libraries;
   std::optional<int> optimization_level;
+  bool sleeps = false;
+  std::string save_to;         // Where to save the optimized model, whole.
   std::string profile_prefix;  // Switches the built-in profiler on.
   std::string optimized_path;  // Where to save the executed graph. Weights are not saved.
 };

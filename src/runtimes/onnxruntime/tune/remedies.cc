@@ -10,6 +10,7 @@
 #include "models/onnx/bytes/ort_format.h"
 #include "runtimes/onnxruntime/abi/options.h"
 #include "runtimes/onnxruntime/tune/fed_weights.h"
+#include "runtimes/onnxruntime/tune/quantize_source.h"
 
 namespace opline::onnxruntime {
 namespace {
@@ -57,12 +58,49 @@ Result<MaybeEdited> FixDimensions(const ModelFile& /*file*/, std::string_view by
                     "Fix the inputs' shapes, so that it takes only" + described);
 }
 
-template <int kLevel>
-std::string WithOptimizationLevel(std::string_view encoded) {
+std::string Changed(std::string_view encoded, const auto& change) {
   RunnerOptions options = proto::Decode<RunnerOptions>(encoded).value_or(RunnerOptions());
-  options.optimization_level = kLevel;
+  change(options);
   return proto::Encode(options);
 }
+
+template <int kLevel>
+std::string WithOptimizationLevel(std::string_view encoded) {
+  return Changed(encoded, [](RunnerOptions& options) { options.optimization_level = kLevel; });
+}
+
+std::string WithoutSpinning(std::string_view encoded) {
+  return Changed(encoded, [](RunnerOptions& options) { options.sleeps = true; });
+}
+
+std::string WithSaving(std::string_view encoded, const std::string& path) {
+  return Changed(encoded, [&](RunnerOptions& options) { options.save_to = path; });
+}
+
+bool HasFloatMatmuls(const ModelFile& file) {
+  constexpr double kLeastWeightBytes = 1 << 20, kLeastShare = 0.1;
+  const Result<Graph> graph = file.path.ends_with(".ort") ? Error{} : file.ReadLayers();
+  if (!graph) return false;
+  double bytes = 0, all_bytes = 0;
+  for (const Tensor& tensor : graph->tensors)
+    all_bytes += tensor.is_initializer ? BytesOf(tensor.type).value_or(0) : 0;
+  for (const Node& layer : graph->nodes) {
+    const Tensor& weights = graph->tensors[layer.Input(1)];
+    if (IsOneOf(layer.type, {"Gemm", "MatMul"}) && weights.is_initializer &&
+        weights.type.data_type == "float32")
+      bytes += BytesOf(weights.type).value_or(0);
+  }
+  return bytes >= std::max(kLeastWeightBytes, kLeastShare * all_bytes);
+}
+
+constexpr Quantizer kQuantizer{
+    "Quantize the matmuls with onnxruntime.quantization.quantize_dynamic, and check the accuracy "
+    "on your own data",
+    kQuantizeSource, HasFloatMatmuls};
+constexpr SavedModel kSavedModel{
+    "Save the model once with optimized_model_filepath, on the kind of machine that will run it, "
+    "and load that with ORT_DISABLE_ALL",
+    WithSaving, WithOptimizationLevel<0>};
 
 constexpr std::array kEdits = {ModelEdit{"initializers-as-inputs", RemoveWeightsFromInputs},
                                ModelEdit{"fixed-dimensions", FixDimensions}};
@@ -70,11 +108,17 @@ constexpr std::array kChanges = {
     OptionChange{"optimization=extended", "Set graph_optimization_level to ORT_ENABLE_EXTENDED",
                  WithOptimizationLevel<2>},
     OptionChange{"optimization=basic", "Set graph_optimization_level to ORT_ENABLE_BASIC",
-                 WithOptimizationLevel<1>}};
+                 WithOptimizationLevel<1>},
+    OptionChange{"spinning=off",
+                 "Set the session's config entry session.intra_op.allow_spinning to 0",
+                 WithoutSpinning, true}};
 
 }  // namespace
 
-constexpr Remedies kRemedies{
-    .edits = kEdits, .threads_option = "intra_op_num_threads", .changes = kChanges};
+constexpr Remedies kRemedies{.edits = kEdits,
+                             .threads_option = "intra_op_num_threads",
+                             .changes = kChanges,
+                             .quantizer = &kQuantizer,
+                             .saved_model = &kSavedModel};
 
 }  // namespace opline::onnxruntime

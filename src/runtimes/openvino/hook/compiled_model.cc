@@ -94,6 +94,8 @@ void CompiledModel::Describe(const void* request) {
   }
   last_described = id_ = opline_add_model(source->name.c_str(), "openvino", api_.version.c_str());
   opline_set_property(id_, "timer", api_.marks_nodes ? "ITT hook" : "clock hook");
+  opline_set_property(id_, "memory", "reused");
+  source->load.Describe(id_);
   Attach(id_, OPLINE_GRAPH_ORIGINAL, source->format, source->graph);
   AttachExecutedGraph();
   if (inputs_.are_static)

@@ -17,14 +17,19 @@ namespace {
 
 using hook::Next;
 using hook::Word;
-using SourcePointer = std::shared_ptr<const Source>;
+using SourcePointer = std::shared_ptr<Source>;
 using Compiled = std::array<Shared, 2>;  // An ov::CompiledModel.
 
 constexpr std::size_t kMostOverloads = 16;
 
 struct Sources {
-  std::deque<std::pair<std::string, std::string>>
-      paths;  // Of the last models read, by their names.
+  struct Read {
+    std::string model_name;
+    std::string path;
+    hook::LoadTimer load;
+  };
+
+  std::deque<Read> last_read;
   std::vector<SourcePointer> compiling;
 };
 
@@ -54,9 +59,13 @@ class [[nodiscard]] Compilation {
  public:
   explicit Compilation(Source source) : source_(std::make_shared<Source>(std::move(source))) {
     hook::Shared<Sources>()->compiling.push_back(source_);
+    source_->load.Skip();
   }
   Compilation(const Compilation&) = delete;
-  ~Compilation() { std::erase(hook::Shared<Sources>()->compiling, source_); }
+  ~Compilation() {
+    source_->load.Charge(OPLINE_LOAD_COMPILING);
+    std::erase(hook::Shared<Sources>()->compiling, source_);
+  }
 
  private:
   SourcePointer source_;
@@ -66,18 +75,20 @@ class [[nodiscard]] Compilation {
 Shared ReadFile(Next<Shared(Word, Word, Word, Word)> next, Word core, Word path, Word weights,
                 Word settings) {
   constexpr std::size_t kMostPaths = 64;
+  hook::LoadTimer load;
   Shared model = next(core, path, weights, settings);
-  std::pair entry(next.helper<Api>()->NameOf(model.get()), std::string(CharactersOf(path)));
+  load.Charge(OPLINE_LOAD_READING);
+  Sources::Read read{next.helper<Api>()->NameOf(model.get()), CharactersOf(path), std::move(load)};
   const hook::Shared<Sources> sources;
-  sources->paths.push_front(std::move(entry));
-  if (sources->paths.size() > kMostPaths) sources->paths.pop_back();
+  sources->last_read.push_front(std::move(read));
+  if (sources->last_read.size() > kMostPaths) sources->last_read.pop_back();
   return model;
 }
 
-std::string PathOfModel(const std::string& name) {
+Sources::Read HowItWasRead(const std::string& name) {
   const hook::Shared<Sources> sources;
-  const auto found = std::ranges::find(sources->paths, name, [](auto& one) { return one.first; });
-  return found != sources->paths.end() ? found->second : "";
+  const auto found = std::ranges::find(sources->last_read, name, &Sources::Read::model_name);
+  return found != sources->last_read.end() ? *found : Sources::Read();
 }
 
 // Null if the program's own settings will do.
@@ -89,8 +100,11 @@ std::shared_ptr<const void> SettingsFor(Word device, const void* settings, const
 Source SourceOf(Word path, const Api& api) { return SourceOf(CharactersOf(path), nullptr, api); }
 
 Source SourceOf(const Shared* model, const Api& api) {
-  return *model != nullptr ? SourceOf(PathOfModel(api.NameOf(model->get())), model->get(), api)
-                           : Source{};
+  if (*model == nullptr) return {};
+  Sources::Read read = HowItWasRead(api.NameOf(model->get()));
+  Source source = SourceOf(read.path, model->get(), api);
+  source.load = std::move(read.load);
+  return source;
 }
 
 // `From` is a path or a model. One overload calls another.
@@ -133,7 +147,7 @@ void WrapSources(hook::Redirects& redirects, const hook::Library& library, Api* 
 }
 
 // The device AUTO compiles on threads of its own.
-SourcePointer SourceBeingCompiled() {
+std::shared_ptr<const Source> SourceBeingCompiled() {
   if (g_compiling != nullptr) return *g_compiling;
   const hook::Shared<Sources> sources;
   return sources->compiling.size() == 1 ? sources->compiling.front() : nullptr;

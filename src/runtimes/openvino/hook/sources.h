@@ -3,6 +3,7 @@
 #include <memory>
 #include <string>
 
+#include "kit/hook/load_timer.h"
 #include "kit/hook/redirect.h"
 #include "runtimes/openvino/hook/api.h"
 
@@ -12,7 +13,8 @@ namespace opline::openvino {
 struct Source {
   std::string name = "(from memory)";
   const char* format = "";
-  std::string graph{};  // Without weights. Empty if it is unknown.
+  std::string graph{};     // Without weights. Empty if it is unknown.
+  hook::LoadTimer load{};  // Whole once the compilation has ended.
 };
 
 void WrapSources(hook::Redirects& redirects, const hook::Library& library, Api* api);

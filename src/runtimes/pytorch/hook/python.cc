@@ -8,6 +8,7 @@
 #include "kit/hook/redirect.h"
 #include "kit/hook/run.h"
 #include "kit/hook/symbols.h"
+#include "runtimes/pytorch/hook/allocator.h"
 #include "runtimes/pytorch/hook/aoti_packages_source.h"
 #include "runtimes/pytorch/hook/arguments.h"
 #include "runtimes/pytorch/hook/compiled_graphs_source.h"
@@ -304,6 +305,7 @@ OPLINE_FOR_PYTHON PyObject* opline_torch_timed_kernel(PyObject* wrapped) {
 
 void opline::hook::Attach(const Library& library) {
   pytorch::AttachToCore(library);
+  pytorch::AttachToAllocator(library);
   // The module torch._C only calls this, and many packages have a module of that name.
   if (library.FindSymbol("THPVariableClass") != nullptr && OffersUnhooked(library, "initModule"))
     Redirects(library).Add<pytorch::InitializeModule, 1>("initModule");

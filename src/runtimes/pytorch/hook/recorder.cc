@@ -92,6 +92,8 @@ void Recorder::BeginRun(std::shared_ptr<WatchedModel> watched, const Arguments& 
   has_gradients_ = watched_->sees_operators && g_core.wants_gradients();
   if (has_gradients_) next_node_ = g_core.next_node();
   if (g_core.count_threads != nullptr) watched_->model.NoteThreads(g_core.count_threads());
+  if (watched_->sees_operators && watched_->sizes.IsNew(choice_.inputs.elements))
+    ledger_ = std::make_unique<hook::MemoryLedger>();
   opline_run_begin(watched_->model.id(), trains ? kForward : 0,
                    hook::Run::flags | (choice_.is_first ? OPLINE_RUN_SLOWED : 0));
   choice_.inputs.Record();
@@ -100,14 +102,17 @@ void Recorder::BeginRun(std::shared_ptr<WatchedModel> watched, const Arguments& 
 void Recorder::EndRun(bool succeeded) {
   if (!watched_) return;
   const opline_id model = watched_->model.id();
+  const std::unique_ptr<hook::MemoryLedger> ledger = std::move(ledger_);
   if (std::exchange(is_tracing_, false)) {
     opline_run_discard(model);
+    watched_->sizes.Forget(choice_.inputs.elements);
     if (!watched_->has_compiled.exchange(true))
       opline_warn(model, "each run in which PyTorch compiled or traced the model is left out");
   } else if (!succeeded) {
     opline_run_fail(model);
   } else {
     opline_run_end(model);
+    if (ledger) ledger->Describe(model);
     if (shapes_.size() > 0) watched_->patterns.Record(model, shapes_);
     if (choice_.learner != nullptr &&
         !watched_->plans.Learn(*choice_.learner, seen_, MonotonicNow() - began_)) {
@@ -155,13 +160,13 @@ void Recorder::Enter(Module& module, opline_id step) {
   if (open_.identity != nullptr)
     frame.interrupted = std::make_unique<OpenOperator>(std::exchange(open_, {}));
   Listen();
-  opline_step_begin(step);
+  BeginStep(step);
 }
 
 void Recorder::LeaveModule() {
   if (frames_.size() <= frames_of_backward_) return;
   Frame& frame = frames_.back();
-  opline_step_end(frame.step);
+  EndStep(frame.step);
   ClaimNewNodes(nullptr);
   if (frame.interrupted) open_ = std::move(*frame.interrupted);
   turns_.resize(frame.first_turn);
@@ -199,7 +204,7 @@ void Recorder::OpenStep(const void* identity, opline_id step) {
   open_.step = step;
   thread_.listening = Listening::kNothing;
   thread_.hides_nested = !DoOthersListen();
-  opline_step_begin(step);
+  BeginStep(step);
 }
 
 void Recorder::LeavePlan() {
@@ -247,7 +252,7 @@ void Recorder::NoteShapesOfThisRun() {
 
 void Recorder::EndOperator(const void* identity, const Record* record) {
   if (identity != open_.identity) return;
-  opline_step_end(open_.step);
+  EndStep(open_.step);
   open_.identity = nullptr;
   if (open_.has_inputs && record != nullptr) {
     ReadOutputs(*record, outputs_);

@@ -4,6 +4,7 @@
 #include <memory>
 #include <vector>
 
+#include "kit/hook/memory_ledger.h"
 #include "kit/hook/step_shapes.h"
 #include "runtimes/pytorch/hook/model.h"
 #include "runtimes/pytorch/hook/plans.h"
@@ -19,6 +20,7 @@ struct WatchedModel {
   Model model;
   Plans plans;
   hook::ShapePatterns patterns;
+  hook::SizeClasses sizes;
   const bool sees_operators;
   Module* root = nullptr;
   const void* key = nullptr;  // The Python object that it is known by.
@@ -36,6 +38,8 @@ class Recorder {
   // Null outside a run.
   WatchedModel* watched() const { return watched_.get(); }
   Module* module() const { return frames_.empty() ? nullptr : frames_.back().module; }
+  // Null unless the memory of this run is followed.
+  hook::MemoryLedger* ledger() const { return ledger_.get(); }
   bool is_in_backward_pass() const { return backward_depth_ > 0; }
   // Notices when the run begins to trace its model. It then has no more steps, and is not counted.
   bool IsTracing();
@@ -92,6 +96,14 @@ class Recorder {
   RecentCall& RecentCallOf(const void* object);
   opline_id OwnStep(Module& module);
   void Enter(Module& module, opline_id step);
+  void BeginStep(opline_id step) {
+    if (ledger_) ledger_->BeginStep(step);
+    opline_step_begin(step);
+  }
+  void EndStep(opline_id step) {
+    opline_step_end(step);
+    if (ledger_) ledger_->EndStep();
+  }
   void OpenStep(const void* identity, opline_id step);
   opline_id ChooseStep(Site& site, const Record* record);
   void LeavePlan();
@@ -108,6 +120,7 @@ class Recorder {
   std::vector<std::uint32_t> turns_;
   OpenOperator open_;
   bool is_tracing_ = false;
+  std::unique_ptr<hook::MemoryLedger> ledger_;
 
   Plans::Choice choice_;
   std::size_t planned_ = 0;  // How far the plan has been followed.
