@@ -47,12 +47,19 @@ def latency(process: subprocess.Popen[str]) -> float:
     return float(process.stdout.readline())
 
 
+def on_one_core(program: list[str]) -> list[str]:
+    return ["taskset", "-c", str(min(os.sched_getaffinity(0))), *program]
+
+
 def ratio_of_pair(recorder: list[str], program: list[str], sign: str = "dispatch hook") -> float:
-    """`sign` is in the report only if the hook worked."""
-    pinned = ["taskset", "-c", str(min(os.sched_getaffinity(0))), *program]
+    return ratio_in_turn(on_one_core(program), recorder + on_one_core(program), sign)
+
+
+def ratio_in_turn(baseline: list[str], command: list[str], sign: str) -> float:
+    """`sign` is in the command's report only if the hook worked."""
     pipe = subprocess.PIPE
-    plain = subprocess.Popen(pinned, stdin=pipe, stdout=pipe, text=True)
-    recorded = subprocess.Popen(recorder + pinned, stdin=pipe, stdout=pipe, stderr=pipe, text=True)
+    plain = subprocess.Popen(baseline, stdin=pipe, stdout=pipe, stderr=pipe, text=True)
+    recorded = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe, text=True)
     ratios = [latency(recorded) / latency(plain) for _ in range(ROUNDS)]
     plain.communicate()
     report = recorded.communicate()[1]

@@ -43,8 +43,9 @@ def script(file, model, body, env=None):
     return within_reach(report(file))
 
 
-def run_on_openvino(model, *flags, backend="cpu-f32"):
-    return run(model, "--runtime", "openvino", "--backend", backend, *flags, env=wheel())
+def run_on_openvino(model, *flags, backend="cpu-f32", env=None, **options):
+    flags = ("--runtime", "openvino", "--backend", backend, *flags)
+    return run(model, *flags, env=wheel() | (env or {}), **options)
 
 
 def as_ir(model):

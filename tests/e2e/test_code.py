@@ -22,6 +22,7 @@ from harness import (
 )
 from hosts import alone, host, record
 from onnx import TensorProto
+from openvino_host import run_on_openvino
 
 can_sample = not_when(
     "context switches place" not in opline("doctor", status=None).stdout, "perf events are refused"
@@ -85,6 +86,15 @@ def test_scalar_code_is_not_found_in_vector_code(path):
     net = Net(a=[512, 512])
     net.op("Mul", "square", *[net.op("MatMul", "matmul", "a", net.weight(512, 512))] * 2)
     assert not {"scalar-code", "narrow-vectors"} & set(findings(run(net.save(path), runs=20)))
+
+
+@can_sample
+def test_a_runtime_held_to_narrow_vectors_is_found(path):
+    net = Net(x=[1, 64, 56, 56])
+    net.op("Conv", "conv", "x", net.weight(64, 64, 3, 3), kernel_shape=[3, 3])
+    for widest, is_narrow in (("SSE41", True), ("ALL", False)):
+        result = run_on_openvino(net.save(path), env={"ONEDNN_MAX_CPU_ISA": widest}, runs=20)
+        assert ("narrow-vectors" in findings(result)) == is_narrow
 
 
 @can_sample

@@ -17,11 +17,11 @@ def phases(result):
     return {phase["name"]: phase["total_ns"] for phase in load["phases"]}
 
 
-def with_folding(size):
+def with_folding(size, steps=3):
     net = Net(x=[1, size])
     folded = net.weight(size, size)
-    for step in range(3):
-        folded = net.op("Pow", f"fold{step}", folded, net.constant(0.9, np.float32))
+    for step in range(steps):
+        folded = net.op("Pow", f"fold{step}", folded, net.constant(0.999, np.float32))
     net.op("MatMul", "use", "x", folded)
     return net
 
@@ -36,6 +36,12 @@ def test_each_pass_has_its_time(path, file):
     assert 0 < row_named(result, "use")["first_run_ns"] <= result["load"]["first_run_ns"]
     table = opline("report", file, "--sort", "first-run").stdout
     assert "(ConstantFolding " in table and table.count("First run") == 2
+
+
+def test_a_slow_optimizer_is_found(path):
+    for size, steps, is_slow in ((1024, 200, True), (8, 1, False)):
+        findings = run(with_folding(size, steps).save(path))["findings"]
+        assert ("slow-load" in {one["id"] for one in findings}) == is_slow
 
 
 def test_a_programs_load_lies_within_its_own_timing(cnn, file):

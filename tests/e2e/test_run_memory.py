@@ -68,9 +68,13 @@ def test_the_peak_is_what_onnx_runtime_itself_counts(cnn, tmp_path):
     session = onnxruntime.InferenceSession(cnn, options)
     session.run(None, {"x": np.ones((1, 3, 32, 32), "f")})
     with open(session.end_profiling()) as events:
-        counts = [one["args"] for one in json.load(events) if "mem_in_use_delta" in one["args"]]
-    before = int(counts[0]["mem_bytes_in_use"]) - int(counts[0]["mem_in_use_delta"])
-    theirs = max(int(one["mem_bytes_in_use"]) for one in counts) - before
+        counts = [
+            one["args"] for one in json.load(events) if "mem_requested_in_use_delta" in one["args"]
+        ]
+    before = int(counts[0]["mem_bytes_requested_in_use"]) - int(
+        counts[0]["mem_requested_in_use_delta"]
+    )
+    theirs = max(int(one["mem_bytes_requested_in_use"]) for one in counts) - before
     assert run(cnn)["memory"]["peak_bytes"] == pytest.approx(theirs, rel=0.1)
 
 

@@ -175,6 +175,7 @@ def test_int8_is_reported_with_its_error_and_written_only_when_asked_for(path, t
             outputs(better, (256, 768)), outputs(path, (256, 768)), rtol=0.02
         )
         assert "float-matmuls" not in {one["id"] for one in run(better)["findings"]}
+        assert "float-matmuls" in {one["id"] for one in run(path)["findings"]}
 
 
 def test_a_quantizer_that_lacks_a_package_says_so(path, tmp_path):

@@ -103,7 +103,7 @@ std::optional<Finding> Spinning(const Context& context) {
                          PercentText(idle))) +
           fmt::format(", while its threads waited for a processor for {:.0f}% of the time.",
                       100 * contention.waiting_share()),
-      "Where cores are shared, let idle threads sleep (OMP_WAIT_POLICY=passive for OpenMP), or use "
+      "Where cores are shared, let idle threads sleep (OMP_WAIT_POLICY=passive), or use "
       "fewer."};
 }
 
