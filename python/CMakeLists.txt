@@ -9,8 +9,6 @@ target_link_libraries(_core PRIVATE opline_app opline_exporters)
 target_compile_definitions(_core PRIVATE OPLINE_VERSION="${PROJECT_VERSION}")
 # The static zstd can go into a shared library only if its symbols are hidden.
 target_link_options(_core PRIVATE LINKER:--exclude-libs,ALL)
-# Users import it into their own programs, which should not get the libraries of the sampler.
-target_link_options(_core PRIVATE LINKER:--as-needed)
 
 if(SKBUILD)
   install(TARGETS _core DESTINATION .)

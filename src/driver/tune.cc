@@ -85,8 +85,8 @@ class Tuner {
     if (baseline_.runtime().run->remedies != nullptr) {
       for (const ModelEdit& edit : remedies().edits) OPLINE_TRY(TryEdit(edit));
       OPLINE_TRY(TrySettings());
-      OPLINE_TRY(TryInt8());
       OPLINE_TRY(Confirm());
+      OPLINE_TRY(TryInt8());
       OPLINE_TRY(TrySavedModel(Nanos(computed.load_ns)));
     }
     for (PreparedModel& rival : rivals) OPLINE_TRY(TryRival(rival));
@@ -99,7 +99,7 @@ class Tuner {
           fmt::format("'{}' was not written, as no change to the model gained{}", *options_.output,
                       std::ranges::any_of(tuning_.attempts, &Attempt::awaits_consent)
                           ? " but int8, which needs --int8"
-                          : ""));
+                          : " in its runs"));
       return std::move(tuning_);
     }
     OPLINE_LET(edited, MapFile(best_.request.edited_path));
@@ -165,7 +165,10 @@ class Tuner {
         scratch_.path() / fmt::format("int8{}", best_.file.format->extension);
     const Status made = Quantize(*quantizer, best_, candidate.request.edited_path);
     if (StopSignals::count() > 0) return Error{"interrupted", "", Fault::kInterrupted};
-    if (made) return Try(std::move(attempt), std::move(candidate));
+    if (made) {
+      OPLINE_TRY(Try(std::move(attempt), std::move(candidate)));
+      return tuning_.attempts.back().kept ? Confirm() : Status();
+    }
     attempt.refusal = made.error().what;
     tuning_.attempts.push_back(std::move(attempt));
     return {};
@@ -287,6 +290,7 @@ class Tuner {
     }
     for (Attempt& attempt : attempts) attempt.kept = false;
     best_ = baseline_;
+    tuning_.overall.reset();
     tuning_.warnings.emplace_back("what seemed a gain did not show when it was measured again");
     return {};
   }

@@ -274,6 +274,11 @@ Page PageOf(const Tuning& tuning, std::size_t /*top*/) {
           "If that error will do, add --int8 -o FILE, and check the accuracy on your own data.");
   }
   if (const std::optional<Attempt>& loading = tuning.loading) {
+    if (loading->kept)
+      page.header.emplace_back("Loading",
+                               fmt::format("{:.2f} times as fast from a saved model, which -o does "
+                                           "not write: it suits only one kind of machine",
+                                           1 / loading->change.ratio.value_or(1)));
     attempts.push_back(*loading);
     attempts.back().id += " (to load)";
   }

@@ -74,6 +74,12 @@ class Teller {
   bool IsMostly(CodeKind kind) const {
     return row_.code && row_.code->is_telling() && row_.code->ShareOf(kind) > 0.5;
   }
+  std::string_view vector_bits() const {
+    return PropertyOf(report_.profile.properties, "vector_bits");
+  }
+  bool has_narrow_vectors() const {
+    return IsMostly(CodeKind::kVector128) && !IsOneOf(vector_bits(), {"", "128"});
+  }
   bool is_serial() const {
     return row_.jobs.count == 0 && report_.accounting.job_threads > 1 &&
            !report_.accounting.has_steps_in_jobs && !row_.device;
@@ -135,12 +141,13 @@ class Teller {
   std::string Shapes() const {
     std::vector<TensorType> inputs, weights, outputs;
     if (layer_ != nullptr) {
-      for (const TensorId id : layer_->inputs) {
+      const auto [read, written] = report_.layer_costs->EdgeOf(row_.layers);
+      for (const TensorId id : read) {
         const bool is_constant = graph_.tensors[id].is_initializer ||
                                  report_.layer_costs->flow().nature[id] == link::Nature::kConstant;
         (is_constant ? weights : inputs).push_back(graph_.tensors[id].type);
       }
-      for (const TensorId id : layer_->outputs) outputs.push_back(graph_.tensors[id].type);
+      for (const TensorId id : written) outputs.push_back(graph_.tensors[id].type);
     }
     if (!row_.steps.empty() &&
         (layer_ == nullptr || report_.model.shapes_by_step || TensorsText(outputs).empty())) {
@@ -174,6 +181,10 @@ class Teller {
           "That is {:.0f}% of this machine's peak for {}, at which it would take {}.",
           100 * std::min(*cost.least_ns / std::max(typical(), 1.0), 1.0),
           cost.bound == Bound::kCompute ? "arithmetic" : "memory", DurationText(*cost.least_ns));
+      if (cost.bound == Bound::kCompute && cost.has_few_multiply_adds)
+        distance +=
+            " A simple operation is given the time of a multiply-add, and a division or "
+            "exponential that of ten.";
     }
     return Sentences({rates.empty() ? "" : "It " + Join(rates, ", and ") + ".", distance});
   }
@@ -190,9 +201,8 @@ class Teller {
     for (const auto& [name, share] : row_.code->functions) {
       if (share >= 0.05) functions.push_back(fmt::format("{} {:.0f}%", name, 100 * share));
     }
-    const std::string_view bits = PropertyOf(report_.profile.properties, "vector_bits");
-    const bool is_narrow =
-        IsMostly(CodeKind::kScalar) || (IsMostly(CodeKind::kVector128) && bits != "128");
+    const std::string_view bits = vector_bits();
+    const bool is_narrow = IsMostly(CodeKind::kScalar) || has_narrow_vectors();
     return Sentences(
         {fmt::format("Of {} samples: {}.", row_.code->samples, CodeKindsText(*row_.code)),
          is_narrow && !bits.empty() ? fmt::format("The processor has {}-bit vectors.", bits) : "",
@@ -204,6 +214,8 @@ class Teller {
       return fmt::format("It runs on one thread of {}.", report_.accounting.job_threads);
     const std::optional<Nanos> busy = row_.jobs.busy();
     if (!busy) return "";
+    if (report_.is_disturbed())
+      return "Threads share its work. The machine was too busy to tell how evenly.";
     const std::optional<double> imbalance = row_.jobs.imbalance();
     return Sentences(
         {fmt::format("It keeps {:.1f} of {} busy.",
@@ -276,6 +288,9 @@ class Teller {
       advice.emplace_back(
           "Write it with other operators, as this one has no vector kernel for these types or "
           "settings.");
+    if (has_narrow_vectors())
+      advice.emplace_back(
+          "Use a build of the runtime for this processor, which has wider vectors.");
     if (IsMostly(CodeKind::kCopy))
       advice.emplace_back("It only moves data. Choose a layout that makes it needless.");
     if (IsMostly(CodeKind::kSpin))
@@ -287,8 +302,11 @@ class Teller {
     if (advice.empty() && row_.cost.bound == Bound::kMemory)
       advice.emplace_back("Fuse it with its neighbours, or store its tensors in fewer bits.");
     if (advice.empty())
-      advice.emplace_back(
-          "Nothing stands out. 'opline tune MODEL' tries other settings and runtimes.");
+      advice.push_back(
+          fmt::format("{} 'opline tune MODEL' tries other settings and runtimes.",
+                      headroom > 0.75 * typical()
+                          ? "It is far from the peak, so the kernel may not suit these shapes."
+                          : "Nothing stands out."));
     return advice;
   }
 

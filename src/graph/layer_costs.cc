@@ -141,6 +141,38 @@ double LayerCosts::ShareNeeded(const Node& layer, const std::set<NodeId>& member
   return share > 0 && share < 1 ? share : 1;
 }
 
+bool LayerCosts::Leaves(TensorId output, NodeId maker, std::span<const NodeId> fused,
+                        const std::set<NodeId>& members) const {
+  if (output == kNoTensor) return false;
+  const Node& layer = graph_.nodes[maker];
+  const std::vector<NodeId>& readers = flow_.consumers[output];
+  const auto is_outside = [&](NodeId id) { return !members.contains(id); };
+  // A dequantized tensor is shared in the file, but each of its readers has it fused.
+  const bool is_inner = maker != fused.front() &&
+                        (IsBookkeeping(maker) || layer.type == "DequantizeLinear") &&
+                        !std::ranges::all_of(readers, is_outside);
+  return !is_inner && (is_output_[output] || std::ranges::any_of(readers, is_outside) ||
+                       (readers.empty() && output == layer.Output(0)));
+}
+
+LayerCosts::Edge LayerCosts::EdgeOf(std::span<const NodeId> fused) const {
+  const std::set<NodeId> members(fused.begin(), fused.end());
+  std::set<TensorId> seen = {kNoTensor};
+  Edge edge;
+  for (const NodeId id : fused) {
+    if (graph_.IsCall(id) && id != fused.front()) continue;
+    for (const TensorId input : graph_.nodes[id].inputs) {
+      const std::optional<NodeId> producer = graph_.tensors[input].producer;
+      if ((!producer || !members.contains(*producer)) && seen.insert(input).second)
+        edge.read.push_back(input);
+    }
+    for (const TensorId output : graph_.nodes[id].outputs) {
+      if (Leaves(output, id, fused, members)) edge.written.push_back(output);
+    }
+  }
+  return edge;
+}
+
 std::optional<Traffic> LayerCosts::TrafficOf(std::span<const NodeId> fused,
                                              bool in_integers) const {
   const std::set<NodeId> members(fused.begin(), fused.end());
@@ -149,7 +181,6 @@ std::optional<Traffic> LayerCosts::TrafficOf(std::span<const NodeId> fused,
            graph_.IsCall(id);
   };
   if (std::all_of(fused.begin(), fused.end(), moves_nothing)) return Traffic();
-  const auto is_outside = [&](NodeId id) { return !members.contains(id); };
   Traffic traffic;
   std::set<TensorId> counted;
   for (const NodeId id : fused) {
@@ -172,15 +203,7 @@ std::optional<Traffic> LayerCosts::TrafficOf(std::span<const NodeId> fused,
     }
     for (std::size_t i = 0; i < layer.outputs.size(); ++i) {
       const TensorId output = layer.outputs[i];
-      const std::vector<NodeId>& readers = flow_.consumers[output];
-      // A dequantized tensor is shared in the file, but each of its readers has it fused.
-      const bool is_inner = id != fused.front() &&
-                            (IsBookkeeping(id) || layer.type == "DequantizeLinear") &&
-                            !std::all_of(readers.begin(), readers.end(), is_outside);
-      const bool leaves = is_output_[output] ||
-                          std::any_of(readers.begin(), readers.end(), is_outside) ||
-                          (readers.empty() && output == layer.Output(0));
-      if (output == kNoTensor || is_inner || !leaves) continue;
+      if (!Leaves(output, id, fused, members)) continue;
       const TensorType& type = graph_.tensors[output].type;
       const std::optional<double> part = ElementsWritten(graph_, layer, i);
       const std::optional<double> bytes = part ? BytesOfPart(type, *part) : BytesOf(type);

@@ -2,6 +2,7 @@
 
 #include <set>
 #include <span>
+#include <vector>
 
 #include "graph/dataflow.h"
 
@@ -20,6 +21,11 @@ class LayerCosts {
   // What the layers pass to each other need never be in memory. A step `in_integers` reads what the
   // model dequantizes as it is stored.
   std::optional<Traffic> TrafficOf(std::span<const NodeId> fused, bool in_integers = false) const;
+  // What fused layers take from the others, and what they give them.
+  struct Edge {
+    std::vector<TensorId> read, written;
+  };
+  Edge EdgeOf(std::span<const NodeId> fused) const;
   // It works only on constants or shapes.
   bool IsBookkeeping(NodeId layer) const;
 
@@ -32,6 +38,8 @@ class LayerCosts {
   const link::Dataflow& flow() const { return flow_; }
 
  private:
+  bool Leaves(TensorId output, NodeId maker, std::span<const NodeId> fused,
+              const std::set<NodeId>& members) const;
   std::optional<double> BytesRead(const Node& layer, std::size_t input) const;
   double ShareNeeded(const Node& layer, const std::set<NodeId>& members) const;
 

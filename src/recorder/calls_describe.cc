@@ -146,6 +146,7 @@ void describe_load(opline_id model, const opline_load_phase* phases, size_t coun
       load.phases.push_back({phase.kind, Text(phase.name), phase.duration_ns});
     if (page_faults >= 0) load.page_faults = page_faults;
     Process::Get().Describe(model, {.loads = {load}});
+    Process::Get().PrepareRing();
   });
 }
 

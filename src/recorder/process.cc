@@ -312,6 +312,13 @@ void Process::ReturnRing(Ring* ring) {
   if (std::any_of(rings_.begin(), rings_.end(), same)) idle_rings_.push_back(ring);
 }
 
+void Process::PrepareRing() {
+  ReachCollector();
+  // A file of its own is opened by the first event, as this process may only fork those that run.
+  if (const Lock lock(mutex_); !sink_ || !rings_.empty() || paused_) return;
+  if (Ring* ring = TakeRing()) ReturnRing(ring);
+}
+
 // A signal handler may fork on the thread that holds the lock. Its child can only exec or exit.
 void Process::LockForFork() {
   if (!HoldingTheLock::now()) mutex_.lock();

@@ -71,6 +71,8 @@ class Process {
   // Null if the thread cannot record.
   Ring* TakeRing();
   void ReturnRing(Ring* ring);
+  // Makes the first ring now, which takes milliseconds, so that no run has to.
+  void PrepareRing();
 
   void LockForFork();
   void UnlockAfterFork(bool in_child);

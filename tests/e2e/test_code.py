@@ -166,32 +166,23 @@ ort.InferenceSession("{net.save(path)}", options).run(None, {{"x": numpy.ones((4
     assert row_named(report(file), "matmul")["counters"]["page_faults"] >= 4096
 
 
-@has_two_cores
-def test_one_serial_layer_is_found(path):
+def with_serial_layer(tiles):
     net = Net(a=[512, 512])
     product = net.op("MatMul", "matmul", "a", net.weight(512, 128))
-    net.op(
-        "Mod",
-        "mod",
-        net.op("Tile", "tile", product, net.constant([4, 4])),
-        net.constant(1.7, np.float32),
-        fmod=1,
-    )
-    result = run(net.save(path), "--threads", 2, runs=10)
+    tiled = net.op("Tile", "tile", product, net.constant([tiles, tiles]))
+    net.op("Mod", "mod", tiled, net.constant(1.7, np.float32), fmod=1)
+    return net
+
+
+@has_two_cores
+def test_one_serial_layer_is_found(path):
+    result = run(with_serial_layer(4).save(path), "--threads", 2, runs=10)
     assert findings(result)["idle-threads"]["layers"][0]["name"] == "mod"
     assert "idle-threads" not in findings(run(path, runs=10))
 
 
 def test_spinning_is_found_on_a_shared_core(file, path):
-    net = Net(a=[512, 512])
-    product = net.op("MatMul", "matmul", "a", net.weight(512, 128))
-    net.op(
-        "Mod",
-        "mod",
-        net.op("Tile", "tile", product, net.constant([2, 2])),
-        net.constant(1.7, np.float32),
-        fmod=1,
-    )
+    net = with_serial_layer(2)
     script = f"""
 import sys, numpy, onnxruntime as ort
 options = ort.SessionOptions()

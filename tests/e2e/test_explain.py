@@ -3,6 +3,7 @@
 import re
 
 import pytest
+from builder import Net
 from decoder_builder import Decoder
 from harness import opline, refused, run
 
@@ -24,9 +25,19 @@ def test_it_tells_all_that_is_known_of_a_layer(recording):
     assert "(measured)" in lines["Memory"] and lines["Try"]
 
 
-@pytest.mark.parametrize("name", ["/body/block1/bn2", "14", "block1/conv2"])
+@pytest.mark.parametrize("name", ["/body/block1/bn2", "14", "Block1/conv2"])
 def test_a_fused_layer_a_number_and_a_part_of_a_name_find_it_too(recording, name):
     assert explained(recording, name) == explained(recording, HEAVY)
+
+
+def test_a_fused_step_has_the_shapes_at_its_edge(path, file):
+    net = Net(x=[1, 8, 30, 30])
+    padded = net.op("Pad", "pad", "x", net.constant([0, 0, 1, 1, 0, 0, 1, 1]))
+    net.op("Conv", "conv", padded, net.weight(4, 8, 3, 3), kernel_shape=[3, 3])
+    run(net.save(path), "-o", file)
+    (lines,) = explained(file, "pad")
+    assert lines["Layer"] == "conv, Conv"
+    assert "reads 1x8x30x30 float32." in lines["Shapes"] and "32x32" not in lines["Shapes"]
 
 
 def test_a_module_gives_its_layers(recording):

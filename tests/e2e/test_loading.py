@@ -1,5 +1,6 @@
 """Where the time goes before a model's first result."""
 
+import mmap
 import sys
 
 import numpy as np
@@ -7,7 +8,7 @@ import onnxruntime
 import tflite_builder
 from builder import Net
 from harness import ROOT, opline, report, row_named, run
-from hosts import record
+from hosts import alone, record
 from openvino_host import script
 
 
@@ -64,6 +65,20 @@ print(loaded - begin, time.monotonic_ns() - loaded)
         assert result["load"]["total_ns"] <= loading and result["load"]["first_run_ns"] <= first
         assert {"reading", "making kernels", "optimizing: ConstantFolding"} <= set(phases(result))
         assert result["memory"]["basis"] == "measured"
+
+
+def test_the_first_run_does_not_pay_for_the_ring(cnn, file):
+    program = f"""
+import resource, numpy, onnxruntime
+session = onnxruntime.InferenceSession("{cnn}")
+before = resource.getrusage(resource.RUSAGE_THREAD).ru_minflt
+session.run(None, {{"x": numpy.ones((1, 3, 32, 32), "f")}})
+print(resource.getrusage(resource.RUSAGE_THREAD).ru_minflt - before)
+"""
+    faults = int(record(file, sys.executable, "-c", program).stdout)
+    pages_of_ring = (8 << 20) // mmap.PAGESIZE
+    assert faults < int(alone(sys.executable, "-c", program).stdout) + pages_of_ring / 2
+    assert report(file)["complete"]
 
 
 def test_onnx_runtimes_own_profile_has_its_load(cnn, tmp_path):

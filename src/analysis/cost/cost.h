@@ -16,6 +16,7 @@ struct Cost {
   std::optional<Bound> bound;
   std::optional<double> weight_bytes{};      // Part of `bytes`.
   std::optional<double> least_compute_ns{};  // For its arithmetic alone. Only by layer.
+  bool has_few_multiply_adds = false;        // So its FLOP/s are far below the peak's at best.
 
   std::optional<double> intensity() const {
     return flops && bytes > 0 ? std::optional(*flops / *bytes) : std::nullopt;

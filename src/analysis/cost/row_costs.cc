@@ -118,6 +118,8 @@ class RowCoster {
     const double memory = weights / roof.BandwidthFor(all_weights + activations) +
                           activations / roof.BandwidthFor(activations);
     SetLeastTime(*compute, memory, work, row);
+    const auto [multiply_adds, simple, functions] = *work.arithmetic;
+    row.cost.has_few_multiply_adds = multiply_adds < simple + kSlotsPerFunction * functions;
   }
 
   // Of its result, which under autocast is the type that it computed in.

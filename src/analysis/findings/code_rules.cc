@@ -36,6 +36,14 @@ std::string TypesOf(const Suspects& suspects) {
   return Join(types, ", ");
 }
 
+std::string RewritesOf(const Suspects& suspects) {
+  const auto has = [&](std::string_view type) {
+    return std::ranges::any_of(suspects.rows, [&](const Row* row) { return row->type == type; });
+  };
+  return std::string(has("Pow") ? " A square can be x*x." : "") +
+         (has("Resize") ? " A resize can be nearest, or a transposed convolution." : "");
+}
+
 int VectorBitsOf(const Context& context) {
   return ParseNumber<int>(PropertyOf(context.profile.properties, "vector_bits")).value_or(0);
 }
@@ -54,18 +62,20 @@ std::optional<Finding> ScalarCode(const Context& context) {
                   Count(scalar.rows.size(), "row"), TypesOf(scalar), VectorBitsOf(context),
                   scalar.TimeText()),
       "The runtime has no vector kernel for these types or settings. Write them with other "
-      "operators (x*x for "
-      "a square, nearest or a transposed convolution for a resize), or let 'opline tune' try other "
-      "runtimes.",
+      "operators, or let 'opline tune' try other runtimes." +
+          RewritesOf(scalar),
       gain, scalar.layers()};
 }
 
 std::optional<Finding> NarrowVectors(const Context& context) {
   const int bits = VectorBitsOf(context);
-  // Wider vectors would not read memory any faster.
+  // Wider vectors would not read memory any faster, unless it is far from busy.
+  constexpr double kMuchHeadroom = 0.8;
   const Suspects narrow = context.Where([&](const Row& row) {
     return RunsMostly(context, row, CodeKind::kVector128) &&
-           (row.cost.bound ? row.cost.bound == Bound::kCompute : row.cost.intensity() > 4);
+           (row.cost.bound ? row.cost.bound == Bound::kCompute ||
+                                 row.headroom_ns() > kMuchHeadroom * row.typical_ns.value_or(0)
+                           : row.cost.intensity() > 4);
   });
   const double gain = GainOfSpeedUp(narrow, 2);
   if (bits <= 128 || narrow.share < 0.1 || gain < 0.05 * context.typical_wall_ns)

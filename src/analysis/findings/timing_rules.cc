@@ -122,6 +122,10 @@ std::optional<Finding> FarBelowPeak(const Context& context) {
       least > kFarBelow * placed.ns ||
       (context.contention.has_team && context.contention.is_busy()))
     return std::nullopt;
+  const Suspects far = context.Where([&](const Row& row) {
+    return row.cost.bound != Bound::kOverhead && !row.is_too_short &&
+           row.headroom_ns() > (1 - 2 * kFarBelow) * row.typical_ns.value_or(0);
+  });
   return Finding{
       "far-below-peak",
       fmt::format("The model runs at {} of what this machine could do: layers that take "
@@ -129,7 +133,7 @@ std::optional<Finding> FarBelowPeak(const Context& context) {
                   PercentText(least / placed.ns), placed.TimeText(), DurationText(least)),
       "The runtime probably has no fast kernel for these types on this processor. Try "
       "another data type, backend or build with 'opline diff'.",
-      placed.ns - least / kWithinReach, placed.layers()};
+      placed.ns - least / kWithinReach, far.layers()};
 }
 
 std::optional<Finding> SlowLoad(const Context& context) {
@@ -166,11 +170,14 @@ std::optional<Finding> SlowFirstRun(const Context& context) {
   const double allowance =
       is_slowed ? kProfilerNs * static_cast<double>(context.first_run->executions) : 0;
   if (time - allowance < std::max(4 * usual, usual + kLeastNs)) return std::nullopt;
-  Finding finding{"slow-first-run",
-                  fmt::format("The first run took {}, {:.0f} times as long as the others.",
-                              DurationText(time), time / std::max(usual, 1.0)),
-                  "Run once at start-up, before real requests; on a device, keep its compiled "
-                  "kernels in a cache."};
+  Finding finding{
+      "slow-first-run",
+      fmt::format("The first run took {}{}, {:.0f} times as long as the others.",
+                  DurationText(time),
+                  100 * run.scheduling.preempted() > run.latency() ? " without preemption" : "",
+                  time / std::max(usual, 1.0)),
+      "Run once at start-up, before real requests; on a device, keep its compiled "
+      "kernels in a cache."};
   const Row* culprit = nullptr;
   double most = 0.3 * (time - usual);
   for (const Row& row : context.rows) {

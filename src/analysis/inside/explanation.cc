@@ -97,6 +97,17 @@ bool LiesIn(std::string_view path, std::string_view module) {
   return RemovePrefix(path, module) && (path.empty() || path.front() == '.' || path.front() == '/');
 }
 
+std::vector<Explanation> WithoutSiblings(const std::vector<Explanation>& all) {
+  std::set<const Row*> told;
+  std::vector<Explanation> unlike;
+  for (const Explanation& one : all) {
+    if (told.contains(one.row)) continue;
+    told.insert(one.siblings.begin(), one.siblings.end());
+    unlike.push_back(one);
+  }
+  return unlike;
+}
+
 Error NoSuchLayer(std::span<const Report> reports, std::string_view wanted) {
   for (const Report& report : reports) {
     for (const auto& [layer, reason] : report.model.removed) {
@@ -116,6 +127,7 @@ Error NoSuchLayer(std::span<const Report> reports, std::string_view wanted) {
 Result<std::vector<Explanation>> ExplainLayer(std::span<const Report> reports,
                                               std::string_view wanted) {
   constexpr std::size_t kMostExplained = 4, kMostNamed = 6;
+  const std::optional<std::uint32_t> number = ParseNumber<std::uint32_t>(wanted);
   using Match = std::function<bool(const Report&, const Row&)>;
   const std::array<Match, 4> from_strict_to_loose = {
       [&](const Report& report, const Row& row) {
@@ -126,8 +138,8 @@ Result<std::vector<Explanation>> ExplainLayer(std::span<const Report> reports,
         return AnyLayer(report, row, [&](NodeId id, const Node& layer) {
           const std::string name = graph.DisplayName(id);
           return IsOneOf(wanted, {name, WithModule(name, layer), graph.Address(id)}) ||
-                 (layer.subgraph == kMainGraph &&
-                  ParseNumber<std::uint32_t>(wanted) == layer.index);
+                 (number && layer.subgraph == kMainGraph && number == layer.index) ||
+                 (number && LiesIn(layer.facts.module, wanted));  // As in nn.Sequential.
         });
       },
       [&](const Report& report, const Row& row) {
@@ -137,7 +149,7 @@ Result<std::vector<Explanation>> ExplainLayer(std::span<const Report> reports,
                });
       },
       [&](const Report& report, const Row& row) {
-        return !ParseNumber<int>(wanted) && Contains(TitleOfRow(report, row), wanted);
+        return !number && Contains(AsciiLower(TitleOfRow(report, row)), AsciiLower(wanted));
       }};
   for (const Match& matches : from_strict_to_loose) {
     std::vector<Explanation> found;
@@ -149,12 +161,13 @@ Result<std::vector<Explanation>> ExplainLayer(std::span<const Report> reports,
     }
     if (found.empty()) continue;
     if (found.size() <= kMostExplained) return found;
+    std::ranges::stable_sort(found, std::greater(),
+                             [](const Explanation& one) { return one.row->total(); });
     if (&matches != &from_strict_to_loose.back()) {
-      std::ranges::stable_sort(found, std::greater(),
-                               [](const Explanation& one) { return one.row->total(); });
       found.erase(found.begin() + kMostExplained, found.end());
       return found;
     }
+    if (auto unlike = WithoutSiblings(found); unlike.size() <= kMostExplained) return unlike;
     std::vector<std::string> names;
     for (const Explanation& one : std::span(found).first(std::min(found.size(), kMostNamed)))
       names.push_back(TitleOfRow(*one.report, *one.row));

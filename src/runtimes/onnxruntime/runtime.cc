@@ -82,8 +82,7 @@ constexpr std::array kOwnRemedies = {
                 "with ORT_DISABLE_ALL. 'opline tune MODEL' measures it."},
     KnownRemedy{"spinning",
                 "Where cores are shared, set session.intra_op.allow_spinning to 0, or use fewer "
-                "threads. 'opline tune MODEL' "
-                "tries both."}};
+                "threads. 'opline tune MODEL' measures the gain."}};
 
 }  // namespace
 
