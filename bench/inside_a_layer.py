@@ -16,7 +16,7 @@ from pathlib import Path
 from program_overhead import on_one_core, ratio_in_turn
 
 PAIRS = 9
-LOADS = 5
+LOADS = 15
 PRELUDE = """
 import json, statistics, sys, time
 import numpy as np, onnxruntime as ort
@@ -86,17 +86,22 @@ def compare_overhead(record: list[str], model: str) -> None:
 
 
 def compare_figures(record: list[str], model: str) -> None:
-    loads, peaks = [], []
+    loads, unrecorded_loads, peaks = [], [], []
     for _ in range(LOADS):
         command = [*record, "--", *program(TIMES_ITS_LOAD, model)]
         result = subprocess.run(command, capture_output=True, text=True, check=True)
         report = json.loads(result.stderr)
-        loads.append(sum(one["total_ns"] for one in report["load"]["phases"]) / int(result.stdout))
+        phases = sum(one["total_ns"] for one in report["load"]["phases"])
+        loads.append(phases / int(result.stdout))
+        unrecorded_loads.append(
+            phases / int(subprocess.check_output(program(TIMES_ITS_LOAD, model)))
+        )
         peaks.append(report["memory"]["activation_bytes"])
     with tempfile.TemporaryDirectory() as scratch:
         counted = subprocess.check_output([*program(COUNTS_ITS_MEMORY, model), f"{scratch}/own"])
     print(Path(model).name)
     show("load phases over the program's own timing", loads, 0.95, 1.05)
+    show("...over its timing when not recorded", unrecorded_loads, 0.95, 1.05)
     show(
         "activations over the runtime's own count", [one / int(counted) for one in peaks], 0.9, 1.1
     )

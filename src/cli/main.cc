@@ -237,8 +237,8 @@ CLI::App* AddRecord(CLI::App& app, RecordArguments& arguments) {
               "Record only from this long after the start", true);
   AddDuration(verb, "--duration", record.duration_ms, 1e3, "s",
               "Record only for this long; the program runs on");
-  AddSampleOption(verb, record.sample_hertz, 997,
-                  "Sample the code under each layer; --sample=HZ sets the rate (default: 997)");
+  AddSampleOption(verb, record.sample_hertz, 397,
+                  "Sample the code under each layer; --sample=HZ sets the rate (default: 397)");
   AddInstrumentOption(verb, record.settings);
   AddCounterOptions(verb, record.settings);
   AddCount(verb, "--sample-every", record.settings.sample_every, 1, kMostCount,
