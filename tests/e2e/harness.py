@@ -19,7 +19,10 @@ SCRATCH = BUILD / "tests" / os.environ.get("PYTEST_XDIST_WORKER", "main")
 os.environ["XDG_CACHE_HOME"] = str(SCRATCH / "cache")
 if BUILD.name == "tsan":
     # It cannot see how the runtimes, which are not built with it, order their own accesses.
-    os.environ["TSAN_OPTIONS"] = "die_after_fork=0:ignore_noninstrumented_modules=1"
+    os.environ["TSAN_OPTIONS"] = (
+        "die_after_fork=0:ignore_noninstrumented_modules=1:"
+        f"suppressions='{Path(__file__).with_name('tsan_suppressions.txt')}'"
+    )
 SANITIZED = BUILD.name in ("asan", "tsan")
 OPLINE = BUILD / "bin" / "opline"
 SCENARIOS = BUILD / "tests" / "scenarios"
