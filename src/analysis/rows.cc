@@ -15,6 +15,11 @@ std::optional<double> Row::headroom_ns() const {
   return std::max(*typical_ns - *cost.least_ns, 0.0);
 }
 
+std::string TitleOf(const Row& row, const Graph& graph) {
+  return row.kind == StepKind::kLayer ? WithModule(row.name, graph.nodes[row.layers.front()])
+                                      : row.name;
+}
+
 std::unique_ptr<RowBuilder> MakeRowBuilder(const Profile& profile, const Census& census,
                                            const Selection& selection, const CounterTable& counters,
                                            const RowOptions& options) {

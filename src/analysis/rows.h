@@ -106,6 +106,9 @@ struct Row {
   Nanos total() const { return device.value_or(host); }
 };
 
+// What to call a row by layer: its name, with its main layer's module where that adds something.
+std::string TitleOf(const Row& row, const Graph& graph);
+
 // Makes a selection's rows.
 class RowBuilder : public Accumulator {
  public:

@@ -44,7 +44,7 @@ class Teller {
 
   Page Tell() const {
     const std::string phase = report_.profile.names[report_.selection.phase.value_or(kNoName)];
-    const std::string name = layer_ != nullptr ? WithModule(row_.name, *layer_) : row_.name;
+    const std::string name = TitleOf(row_, graph_);
     Page page{{{layer_ != nullptr ? "Layer" : "Step",
                 name + (row_.type.empty() || row_.type == name ? "" : ", " + row_.type)},
                {"Model", report_.model.name + (phase.empty() ? "" : ", " + phase)},

@@ -72,7 +72,7 @@ void AddIdentity(const Report& report, const Row& row, GridBuilder& grid) {
   grid.Cell(
       GroupingName(steps_only ? (row.kernel ? Grouping::kKernel : Grouping::kStep) : report.by),
       Role::kName,
-      row.subtree ? row.subtree->label : (is_layer_row ? WithModule(row.name, *layer) : row.name));
+      row.subtree ? row.subtree->label : (is_layer_row ? TitleOf(row, graph) : row.name));
   grid.Cell("Blocks", Role::kCalls, row.blocks ? std::to_string(row.blocks->count) : "");
   grid.Cell("Type", row.blocks ? Role::kShape : Role::kType,
             is_layer_row ? TypeWithMembers(row, graph)

@@ -220,8 +220,8 @@ double DiffRow::growth_ns() const {
 }
 
 std::string Diff::TitleOf(const DiffRow& row) const {
-  if (row.is_pooled() || row.first().kind != StepKind::kLayer) return row.name();
-  return WithModule(row.name(), sample(row.side()).model().graph.nodes[row.first().layers.front()]);
+  return row.is_pooled() ? row.name()
+                         : opline::TitleOf(row.first(), sample(row.side()).model().graph);
 }
 
 std::optional<double> Diff::WaitingShare(int which) const {

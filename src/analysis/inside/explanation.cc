@@ -12,12 +12,6 @@
 namespace opline {
 namespace {
 
-std::string TitleOfRow(const Report& report, const Row& row) {
-  return row.kind == StepKind::kLayer
-             ? WithModule(row.name, report.model.graph.nodes[row.layers.front()])
-             : row.name;
-}
-
 // Equal for the same layer of each repeated block.
 std::string KeyOfSiblings(const Report& report, const Row& row) {
   const Step& step = report.profile.steps[row.steps.front()];
@@ -131,7 +125,7 @@ Result<std::vector<Explanation>> ExplainLayer(std::span<const Report> reports,
   using Match = std::function<bool(const Report&, const Row&)>;
   const std::array<Match, 4> from_strict_to_loose = {
       [&](const Report& report, const Row& row) {
-        return IsOneOf(wanted, {row.name, row.id, TitleOfRow(report, row)});
+        return IsOneOf(wanted, {row.name, row.id, TitleOf(row, report.model.graph)});
       },
       [&](const Report& report, const Row& row) {
         const Graph& graph = report.model.graph;
@@ -149,7 +143,7 @@ Result<std::vector<Explanation>> ExplainLayer(std::span<const Report> reports,
                });
       },
       [&](const Report& report, const Row& row) {
-        return !number && Contains(AsciiLower(TitleOfRow(report, row)), AsciiLower(wanted));
+        return !number && Contains(AsciiLower(TitleOf(row, report.model.graph)), AsciiLower(wanted));
       }};
   for (const Match& matches : from_strict_to_loose) {
     std::vector<Explanation> found;
@@ -170,7 +164,7 @@ Result<std::vector<Explanation>> ExplainLayer(std::span<const Report> reports,
     if (auto unlike = WithoutSiblings(found); unlike.size() <= kMostExplained) return unlike;
     std::vector<std::string> names;
     for (const Explanation& one : std::span(found).first(std::min(found.size(), kMostNamed)))
-      names.push_back(TitleOfRow(*one.report, *one.row));
+      names.push_back(TitleOf(*one.row, one.report->model.graph));
     return Error{fmt::format("'{}' is in the names of {} layers", wanted, found.size()),
                  "give one whole name, such as " + Join(names, ", ")};
   }

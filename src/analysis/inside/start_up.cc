@@ -38,10 +38,7 @@ std::optional<StartUp> SummarizeStartUp(const Profile& profile, const Selection&
                                     : row.typical_ns.value_or(0);
     if (const double extra = static_cast<double>(time.value_or(Nanos(0)).count()) - usual;
         extra > usual / 2) {
-      const bool is_layer = row.kind == StepKind::kLayer;
-      start.slow_rows.push_back(
-          {is_layer ? WithModule(row.name, model.graph.nodes[row.layers.front()]) : row.name,
-           extra});
+      start.slow_rows.push_back({TitleOf(row, model.graph), extra});
     }
   }
   std::ranges::stable_sort(start.slow_rows, std::greater(), &StartUp::SlowRow::extra_ns);
