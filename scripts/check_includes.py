@@ -29,6 +29,7 @@ SHARED = {
     "analysis": DATA,
     "exporters": [*DATA, "analysis", "format"],
     "collector": ["format", "recorder"],
+    "live": [*DATA, "analysis", "collector", "format", "link/phases.h", "replay"],
     "machine": ["collector", "profile", "recorder"],
 }
 SHARED["driver"] = [
@@ -37,7 +38,7 @@ SHARED["driver"] = [
     *("analysis", "collector", "format", "machine", "models/model_file.h", "recorder", "replay"),
 ]
 SHARED["app"] = [*SHARED, "runtimes"]
-SHARED["cli"] = [*SHARED["driver"], "app", "driver", "exporters"]
+SHARED["cli"] = [*SHARED["driver"], "app", "driver", "exporters", "live"]
 
 # By the subfolder of a runtime, where "" is the runtime's own. "./" begins one of its subfolders.
 IN_HOST = ["./abi", "kit/hook", "kit/layers", "models/onnx/bytes", "models/pte/reader.h"]

@@ -170,6 +170,12 @@ need_arm64() {
     libarmnn-cpuacc-backend22 libarmnn-cpuref-backend22 libarmnntfliteparser22 libarmnntfliteparser-dev
 }
 
+# Prometheus with promtool, and Go's pprof. Unpacked, Prometheus starts no service.
+need_monitoring() {
+  need_packages tmux
+  need_debian bookworm "$(dpkg --print-architecture)" prometheus golang-1.19-go
+}
+
 # What the programs that test the hooks are built with.
 need_hosts() {
   need_packages clang libarmnn-cpuref-backend22 libarmnn-dev libarmnntfliteparser-dev libomp-dev \
@@ -184,7 +190,7 @@ need_hosts() {
 build() {
   need_packages ccache cmake g++ ninja-build pkg-config python3 python3-venv libcli11-dev libfmt-dev \
     libgtest-dev libprotozero-dev libre2-dev libutf8proc-dev libxxhash-dev libzstd-dev \
-    libboost-math-dev libflatbuffers-dev libsimdjson-dev opencl-c-headers rapidjson-dev zlib1g-dev \
+    libboost-dev libboost-math-dev libflatbuffers-dev libsimdjson-dev opencl-c-headers rapidjson-dev zlib1g-dev \
     libdw-dev libminizip-dev libpugixml-dev esbuild node-d3 python3-dev
   [[ $(uname -m) != x86_64 ]] || need_packages libzydis-dev
   need_requirements requirements.txt

@@ -3,7 +3,7 @@ opline_library(base SOURCES base/byte_stream.cc base/files.cc base/message_socke
                             base/replacement.cc base/rereadable.cc base/spill_buffer.cc
                             base/thread_meter.cc)
 opline_library(format
-  SOURCES format/container.cc format/events.cc format/reader.cc format/writer.cc
+  SOURCES format/container.cc format/events.cc format/history.cc format/reader.cc format/writer.cc
   USES opline_base ${ZSTD_LIBRARY} ${XXHASH_LIBRARY})
 # What both libopline and the collector need.
 opline_library(rings
@@ -40,8 +40,8 @@ if(OPLINE_SDK_ONLY)
 endif()
 
 opline_library(text SOURCES base/amounts.cc base/text.cc USES fmt::fmt ${UTF8PROC_LIBRARY})
-foreach(folder graph profile models link replay analysis exporters collector machine driver kit
-               runtimes)
+foreach(folder graph profile models link replay analysis exporters collector live machine driver
+               kit runtimes)
   add_subdirectory(${folder})
 endforeach()
 # These need every runtime to be registered.

@@ -1,7 +1,8 @@
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
 
 # Programs that the end-to-end tests record.
-list(APPEND scenarios abuse driven facts hardship listeners main other_layout services serving switching timing)
+list(APPEND scenarios abuse driven facts hardship listeners main other_layout production
+                      services serving switching timing)
 list(TRANSFORM scenarios REPLACE ".+" "programs/scenarios/\\0.cc")
 add_executable(scenarios ${scenarios})
 target_link_libraries(scenarios PRIVATE opline Threads::Threads ${CMAKE_DL_LIBS})
@@ -21,11 +22,11 @@ target_link_libraries(prefixes PRIVATE opline_app)
 
 find_package(GTest REQUIRED)
 list(APPEND units accounting armnn_codec change code_kinds column containers cpu_limit damaged_input decimal diff
-                  findings format instruments link mailbox preemption processor_name properties replay ring
-                  runtimes schedule size_pattern statistics text without_weights)
+                  findings format instruments link live mailbox preemption processor_name properties replay ring
+                  runtimes schedule size_pattern slow_runs statistics text without_weights)
 list(TRANSFORM units REPLACE ".+" "unit/\\0_test.cc")
 add_executable(unit_tests ${units} ../src/kit/hook/size_pattern.cc)
-target_link_libraries(unit_tests PRIVATE opline_app opline_exporters GTest::gtest_main)
+target_link_libraries(unit_tests PRIVATE opline_app opline_exporters opline_live GTest::gtest_main)
 target_include_directories(unit_tests PRIVATE "${PROJECT_BINARY_DIR}/src")
 opline_compile_by_folder(unit_tests)
 target_compile_options(unit_tests PRIVATE -O0)

@@ -30,6 +30,7 @@ void KeepKnown(Properties& properties) {
                                                      "opline_version",
                                                      "prefill_threads",
                                                      "sample_every",
+                                                     "slow_run_begin_ns",
                                                      "software",
                                                      "speed_probe_ns",
                                                      "threads",

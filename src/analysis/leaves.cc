@@ -8,7 +8,7 @@ std::vector<Leaf> LeavesOf(const Profile& profile, const Selection& selection, c
                            const std::vector<Row>& by_layer) {
   std::vector<Leaf> leaves;
   for (const Row& row : by_layer) {
-    if (row.steps.empty()) leaves.push_back({{}, row.id, row.name, row.total()});
+    if (row.steps.empty()) leaves.push_back({{}, row.id, row.name, row.total(), {}, row.calls});
     std::map<std::string, std::size_t> by_module;
     for (std::size_t i = 0; i < row.steps.size(); ++i) {
       std::vector<Row> modules = RowsOfStep(profile, selection, row.steps[i], Grouping::kModule, 0);
@@ -24,6 +24,7 @@ std::vector<Leaf> LeavesOf(const Profile& profile, const Selection& selection, c
         }
       }
       Leaf& leaf = leaves[entry->second];
+      leaf.calls += row.parts[i].executions * profile.steps[row.steps[i]].calls.value_or(1);
       if (!row.device) {
         leaf.total += row.parts[i].host;
         leaf.lost_ns += losses.Of(row.steps[i]);

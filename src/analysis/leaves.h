@@ -21,7 +21,8 @@ struct Leaf {
   std::string name;                   // Without its module's.
   Nanos total{};                      // Of the kind that ranks the row.
   std::map<NameId, Nanos> kernels{};  // On a device. They are part of the total.
-  double lost_ns = 0;                 // The part of the total that is preemption.
+  std::uint64_t calls = 0;
+  double lost_ns = 0;  // The part of the total that is preemption.
 };
 
 std::vector<Leaf> LeavesOf(const Profile& profile, const Selection& selection, const Losses& losses,

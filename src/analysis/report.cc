@@ -195,7 +195,8 @@ struct SharedTotals {
         memory(profile),
         first_runs(selections),
         code(profile, selections, chosen.dims.empty()),
-        pipeline(profile, selections) {}
+        pipeline(profile, selections),
+        slow_runs(profile, selections) {}
 
   CounterTable counters;
   CounterTallies counters_outside_runs{counters};
@@ -203,6 +204,7 @@ struct SharedTotals {
   FirstRuns first_runs;
   CodeTally code;
   PipelineBuilder pipeline;
+  SlowRunFinder slow_runs;
   std::optional<Overhead> overhead;
   // The phases of a model have the same layers.
   std::map<const Model*, std::shared_ptr<const LayerCosts>> layer_costs;
@@ -287,15 +289,8 @@ class ReportBuilder {
     const Losses losses = estimator_.Finish();
     AddLosses(losses, report);
     AddTypicalTimes(selection_, losses, rows);
-    report.gpu_roof = GpuRoof::Of(profile_, device_.devices());
-    AddCosts(rows, report);
-    LookInside(rows, report);
-    report.findings =
-        MakeFindings({profile_, selection_, report.model, costs->flow(), rows, report.accounting,
-                      report.contention, report.typical_wall_ns, report.latencies,
-                      report.inputs.size(), shared_.first_runs.Of(selection_), report.device_use,
-                      report.tokens, report.roof, report.code, report.start_up});
-    WarnOfColdPrompt(report);
+    report.slow_runs = shared_.slow_runs.Of(selection_, contention_, rows);
+    if (!options_.has_only_times) AddCostsAndFindings(rows, report);
     if (options_.wants_leaves) report.leaves = LeavesOf(profile_, selection_, losses, rows);
     if (kernels_) {
       report.kernel_rows = kernels_->Finish();
@@ -322,6 +317,18 @@ class ReportBuilder {
   }
 
  private:
+  void AddCostsAndFindings(std::vector<Row>& rows, Report& report) const {
+    report.gpu_roof = GpuRoof::Of(profile_, device_.devices());
+    AddCosts(rows, report);
+    LookInside(rows, report);
+    report.findings =
+        MakeFindings({profile_, selection_, report.model, report.layer_costs->flow(), rows,
+                      report.accounting, report.contention, report.typical_wall_ns,
+                      report.latencies, report.inputs.size(), shared_.first_runs.Of(selection_),
+                      report.device_use, report.tokens, report.roof, report.code, report.start_up});
+    WarnOfColdPrompt(report);
+  }
+
   void LookInside(std::vector<Row>& rows, Report& report) const {
     report.start_up =
         SummarizeStartUp(profile_, selection_, shared_.first_runs.Of(selection_), rows);
@@ -423,6 +430,7 @@ Result<std::vector<Report>> BuildReports(const Profile& profile, const ReportOpt
     shared.first_runs.Add(window);
     shared.code.Add(window);
     shared.pipeline.Add(window);
+    shared.slow_runs.Add(window);
     return Status();
   });
   if (has_scouts) OPLINE_TRY(scouting.Run());

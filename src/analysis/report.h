@@ -20,6 +20,7 @@
 #include "analysis/rows.h"
 #include "analysis/scopes.h"
 #include "analysis/selection.h"
+#include "analysis/slow_runs/slow_runs.h"
 #include "analysis/tokens.h"
 #include "base/result.h"
 #include "graph/layer_costs.h"
@@ -57,6 +58,7 @@ struct ReportOptions {
   bool for_people = false;
   bool is_text = false;                     // For people, and without anything to click on.
   RunDetail run_detail = RunDetail::kNone;  // Of each row's time in the runs.
+  bool has_only_times = false;  // No costs, shapes, memory or findings, which take long.
   bool wants_leaves = false;
   bool wants_kernel_rows = false;
   std::optional<std::size_t> most_tables;  // A program may make a model for each request.
@@ -105,6 +107,7 @@ struct Report {
   std::size_t rows_without_weights = 0;  // They read some, and how much is unknown.
   std::map<std::string, std::size_t> layers_by_backend;
   std::vector<Finding> findings;
+  std::vector<SlowRun> slow_runs;
   std::vector<Row> rows;
   // If they were asked for. Both are of all the rows, whatever the report shows of them.
   std::vector<Leaf> leaves;

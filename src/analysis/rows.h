@@ -109,6 +109,11 @@ struct Row {
 // What to call a row by layer: its name, with its main layer's module where that adds something.
 std::string TitleOf(const Row& row, const Graph& graph);
 
+// What its total is a time of: "device", "launch" or "host".
+inline std::string_view KindOfTime(const Row& row) {
+  return row.device ? "device" : (row.launch_only ? "launch" : "host");
+}
+
 // Makes a selection's rows.
 class RowBuilder : public Accumulator {
  public:

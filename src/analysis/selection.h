@@ -76,6 +76,12 @@ struct Selections {
   IdVector<ModelId, Slot> of_models_without_runs;
 };
 
+// Of a selection that was made apart from the model's other phases. Empty if it has none.
+inline const std::string& PhaseOf(const Profile& profile, const Selection& selection) {
+  return profile.names[selection.phase.value_or(
+      selection.runs.empty() ? kNoName : profile.runs[selection.runs.front()].phase)];
+}
+
 // For where the costliest of several was taken unasked.
 inline std::string OnlyOneModelText(const Model& model) {
   return "of several models, only '" + model.name + "' is taken; --select-model chooses another";

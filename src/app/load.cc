@@ -160,6 +160,10 @@ std::span<const Importer> Importers() {
   return kImporters;
 }
 
+std::function<Status(Profile&)> LinkerOfLiveRuns(const ModelFiles& files) {
+  return [files](Profile& profile) { return LinkModels(profile, files, {.warmup = 0}); };
+}
+
 Result<Profile> LoadProfile(ByteStream& given, const std::string& name, const ModelFiles& files,
                             const LoadOptions& options) {
   const auto cannot_read = [&](const Error& error) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <span>
 #include <string>
@@ -27,6 +28,9 @@ struct LoadOptions {
 
 // In the order in which they are asked.
 std::span<const Importer> Importers();
+
+// For the profiles of a recording that is being made.
+std::function<Status(Profile&)> LinkerOfLiveRuns(const ModelFiles& files);
 
 // Reads any supported format, plain or gzipped, recognised by content, and links its steps to
 // layers. `name` is what errors call the input.

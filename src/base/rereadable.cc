@@ -44,8 +44,16 @@ Result<Rereadable> Rereadable::From(ByteStream& input) {
   return bytes;
 }
 
+Rereadable Rereadable::Of(std::string bytes) {
+  Rereadable held;
+  held.size_ = bytes.size();
+  held.given_ = std::move(bytes);
+  return held;
+}
+
 Result<std::size_t> Rereadable::Read(std::size_t offset, char* out, std::size_t count) const {
   count = std::min(count, size_ - std::min(offset, size_));
+  if (!given_.empty()) return given_.copy(out, count, std::min(offset, size_));
   if (!file_) {
     ByRegion(copy_, offset, count, [&](const char* from, std::size_t done, std::size_t size) {
       std::memcpy(out + done, from, size);

@@ -13,6 +13,7 @@ class Rereadable {
   // Nothing of the stream may have been skipped. A large regular file is read where it lies; a
   // pipe, or a file that is small enough to be safe from later changes for nothing, is copied.
   static Result<Rereadable> From(ByteStream& input);
+  static Rereadable Of(std::string bytes);
 
   // It must not outlive this.
   ByteStream Stream() const;
@@ -22,6 +23,7 @@ class Rereadable {
  private:
   UniqueFd file_;
   SpillBuffer copy_;
+  std::string given_;
   std::size_t size_ = 0;
 };
 

@@ -1,6 +1,7 @@
-add_executable(opline_cli calibrate.cc console.cc diff.cc doctor.cc explain.cc export.cc listen.cc main.cc
-                          manual.cc progress_bar.cc record.cc report.cc run.cc tune.cc view.cc)
-target_link_libraries(opline_cli PRIVATE opline_app opline_exporters)
+add_executable(opline_cli calibrate.cc console.cc diff.cc doctor.cc explain.cc export.cc full_screen.cc
+                          listen.cc main.cc manual.cc progress_bar.cc record.cc report.cc run.cc
+                          snapshot.cc top.cc top_view.cc tune.cc view.cc)
+target_link_libraries(opline_cli PRIVATE opline_app opline_exporters opline_live)
 opline_compile_by_folder(opline_cli)
 # CLI11 is slow to optimize, and parses one command line.
 set_source_files_properties(main.cc PROPERTIES COMPILE_OPTIONS -O0)

@@ -8,127 +8,16 @@
 #include "app/hook_environment.h"
 #include "base/strings.h"
 #include "cli/console.h"
-#include "cli/options.h"
+#include "cli/live_options.h"
+#include "cli/shared_options.h"
 #include "cli/verbs.h"
 #include "collector/inherited.h"
 #include "driver/choose_runtime.h"
-#include "recorder/stock_instruments.h"
 
 namespace opline::cli {
 namespace {
 
-constexpr int kMostCount = 100'000'000;
 constexpr int kMostTokens = 1 << 20;
-
-Choices<std::string> Formats(bool foreign) {
-  Choices<std::string> formats;
-  for (const Exporter& exporter : Exporters()) {
-    if (exporter.is_foreign == foreign) formats.emplace_back(exporter.name, exporter.name);
-  }
-  return formats;
-}
-
-// Any other word is an instrument's name. A program may have its own, so the profile decides.
-void AddSortOption(CLI::App& verb, ReportOptions& options) {
-  using enum SortKey;
-  const Choices<SortKey> keys = {
-      {"typical", kTypical},   {"total", kTotal},   {"median", kMedian},     {"max", kMax},
-      {"calls", kCalls},       {"name", kName},     {"index", kIndex},       {"flops", kFlops},
-      {"headroom", kHeadroom}, {"memory", kMemory}, {"first-run", kFirstRun}};
-  std::vector<std::string> names;
-  for (const auto& key : keys) names.push_back(key.first);
-  const auto choose = [=, &options](const std::string& given) {
-    const auto found = std::ranges::find(keys, given, &Choices<SortKey>::value_type::first);
-    options.sort = found == keys.end() ? kCounter : found->second;
-    options.sort_counter = given;
-  };
-  verb.add_option_function<std::string>(
-          "--sort", choose,
-          "The order of rows, by an instrument's name or by: " + Join(names, ", "))
-      ->type_name("CHOICE");
-}
-
-void AddViewOptions(CLI::App& verb, View& view) {
-  AddChoice(verb, "--format", view.format, Formats(false), "How to write the report");
-  AddChoice<std::optional<Grouping>>(verb, "--by", view.report.by,
-                                     {{"layer", Grouping::kLayer},
-                                      {"step", Grouping::kStep},
-                                      {"kernel", Grouping::kKernel},
-                                      {"type", Grouping::kType},
-                                      {"module", Grouping::kModule},
-                                      {"pattern", Grouping::kPattern},
-                                      {"role", Grouping::kRole},
-                                      {"backend", Grouping::kBackend},
-                                      {"thread", Grouping::kThread}},
-                                     "What a row is");
-  AddCount(verb, "--depth", view.report.depth, 1, 64, "Levels of the tree, with --by module");
-  AddCount(verb, "--top", view.top, 0, kMostCount, "Rows to show; 0 for all (tables show 25)");
-  AddSortOption(verb, view.report);
-  AddText(verb, "--filter", view.report.filter, "REGEX",
-          "Only rows whose name or type has a match");
-}
-
-void AddTagOption(CLI::App& verb, Tags& tags) {
-  const auto add = [&tags](const std::vector<std::string>& all) {
-    for (const std::string& given : all) {
-      const std::size_t equals = given.find('=');
-      if (equals == 0 || equals == std::string::npos)
-        throw CLI::ValidationError(fmt::format("--tag cannot be '{}': give KEY=VALUE", given));
-      tags[given.substr(0, equals)] = given.substr(equals + 1);
-    }
-  };
-  verb.add_option_function<std::vector<std::string>>("--tag", add,
-                                                     "A label to keep in the recording")
-      ->type_name("KEY=VALUE")
-      ->allow_extra_args(false)
-      ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
-}
-
-void AddKeepCommandOption(CLI::App& verb, recorder::Command& command) {
-  verb.add_flag("--keep-command", command.is_kept_whole,
-                "Store the whole command line (default: the program and its files' names)");
-}
-
-void AddAnonymizeOption(CLI::App& verb, bool& anonymize) {
-  verb.add_flag("--anonymize", anonymize,
-                "Drop the command, paths, tags, host name, and the values in attributes");
-}
-
-void AddInstrumentOption(CLI::App& verb, recorder::Settings& settings) {
-  const auto choose = [&settings](const std::string& given) {
-    if (const auto chosen = recorder::ChooseInstruments(given); !chosen) {
-      throw CLI::ValidationError(chosen.error().what + ": " + chosen.error().hint);
-    }
-    settings.instruments = given;
-  };
-  verb.add_option_function<std::string>(
-          "--instruments", choose,
-          "What to read around each step, such as cpu_time,page_faults; 'opline doctor' lists them")
-      ->type_name("NAMES");
-}
-
-void AddCounterOptions(CLI::App& verb, recorder::Settings& settings) {
-  AddText(verb, "--counters", settings.counters, "NAMES",
-          "The backends' counters to collect, or all");
-  AddDuration(verb, "--counter-period", settings.counter_period_us, 1, "",
-              "How often to poll them (default: 10ms)");
-}
-
-// As a flag, it leaves a word after it to be the model or the program.
-void AddSampleOption(CLI::App& verb, std::uint32_t& hertz, std::uint32_t usual,
-                     const std::string& help) {
-  static constexpr std::uint32_t kMostHertz = 20'000;
-  const auto choose = [usual, &hertz](const CLI::results_t& given) {
-    hertz = given.back() == "true" ? usual
-                                   : ParseNumber<std::uint32_t>(given.back()).value_or(UINT32_MAX);
-    if (hertz > kMostHertz)
-      throw CLI::ValidationError(
-          fmt::format("--sample cannot be '{}': give samples a second, from 0 to {}", given.back(),
-                      kMostHertz));
-    return true;
-  };
-  verb.add_option("--sample", choose, help)->expected(0);
-}
 
 void AddLibraryOption(CLI::App& verb, std::string& library) {
   AddText(verb, "--runtime-lib", library, "FILE",
@@ -191,11 +80,6 @@ CLI::App* AddRun(CLI::App& app, RunArguments& arguments) {
   return &verb;
 }
 
-void AddWarmupOption(CLI::App& verb, View& view) {
-  AddCount(verb, "--warmup", view.report.selection.warmup, 0, kMostCount,
-           "Runs to leave out; 0 keeps every run");
-}
-
 std::array<CLI::Option*, 2> AddServerOptions(CLI::App& verb, ServerOptions& options) {
   return {verb.add_flag_callback(
               "--no-timeline", [&options] { options.timeline = false; },
@@ -245,9 +129,10 @@ CLI::App* AddRecord(CLI::App& app, RecordArguments& arguments) {
            "Record one run in N");
   AddDuration(verb, "--keep-last", record.settings.keep_last_ms, 1e3, "s",
               "Keep only the end, such as 30s");
+  AddMonitorOptions(verb, arguments);
   CLI::Option* armnn = verb.add_flag("--armnn", arguments.serves_protocol,
                                      "Be the profiler that Arm NN programs connect to");
-  armnn->excludes("--keep-last")->excludes("--sample-every");
+  armnn->excludes("--keep-last")->excludes("--sample-every")->excludes("--metrics");
   for (CLI::Option* option : AddServerOptions(verb, record.server)) option->needs(armnn);
   AddViewOptions(verb, arguments.view);
   verb.prefix_command()->footer(
@@ -255,19 +140,11 @@ CLI::App* AddRecord(CLI::App& app, RecordArguments& arguments) {
   return &verb;
 }
 
-void AddSelectionOptions(CLI::App& verb, View& view) {
-  SelectionOptions& selection = view.report.selection;
-  AddWarmupOption(verb, view);
-  AddText(verb, "--phase", selection.phase, "NAME", "Only runs of this phase");
-  AddText(verb, "--select-model", selection.model, "NAME", "Only this model of several");
-  AddCount(verb, "--process", selection.process, 1, INT32_MAX,
-           "Only runs of the process with this id");
-}
-
 void AddSourceOptions(CLI::App& verb, ReportArguments& arguments) {
   AddText(verb, "FILE", arguments.file, "", "Recognised by its content; - is standard input")
       ->required();
-  AddSelectionOptions(verb, arguments.view);
+  AddWarmupOption(verb, arguments.view);
+  AddSelectionOptions(verb, arguments.view.report.selection);
   AddList(verb, "--dim", arguments.view.report.selection.dims, "NAME=N",
           "Only runs with this size of a dimension, or in a range: seq=64..128");
   AddText(verb, "--model", arguments.model_files.original, "FILE", "The model that was profiled");
@@ -361,7 +238,8 @@ CLI::App* AddDiff(CLI::App& app, DiffArguments& arguments) {
   AddText(verb, "--b-backend", arguments.b_backend, "NAME", "B's, if not the same");
   AddText(verb, "--b-runtime-lib", arguments.b_runtime_library, "FILE", "B's, if not the same");
   from = group("For models", arguments.flags_for_models, from);
-  AddSelectionOptions(verb, arguments.view);
+  AddWarmupOption(verb, arguments.view);
+  AddSelectionOptions(verb, arguments.view.report.selection);
   AddText(verb, "--model", arguments.model, "FILE", "The model, if the profiles do not hold it");
   AddText(verb, "--b-model", arguments.b_model, "FILE", "B's, if not the same");
   AddText(verb, "--layer-info", arguments.layer_info, "FILE",
@@ -426,6 +304,8 @@ int Main(const std::vector<std::string>& command_line) {
   app.require_subcommand(0, 1);
   RunArguments run{.run = {.command = {command_line}}};
   RecordArguments record;
+  TopArguments top;
+  SnapshotArguments snapshot;
   ReportArguments report;
   ExplainArguments explain;
   ExportArguments exported;
@@ -436,6 +316,8 @@ int Main(const std::vector<std::string>& command_line) {
   std::string runtime_library;
   const CLI::App* run_verb = AddRun(app, run);
   const CLI::App* record_verb = AddRecord(app, record);
+  const CLI::App* top_verb = AddTop(app, top);
+  const CLI::App* snapshot_verb = AddSnapshot(app, snapshot);
   const CLI::App* listen_verb = AddListen(app, listen);
   const CLI::App* report_verb = AddReport(app, report);
   const CLI::App* explain_verb = AddExplain(app, explain);
@@ -463,6 +345,8 @@ int Main(const std::vector<std::string>& command_line) {
                                            verbs.empty() ? "" : verbs.front()->get_name() + " ")});
   }
   if (*run_verb) return Run(run);
+  if (*top_verb) return Top(top);
+  if (*snapshot_verb) return Snapshot(snapshot);
   if (*report_verb) return ReportFile(report);
   if (*explain_verb) return Explain(explain);
   if (*diff_verb) return CompareFiles(diff);

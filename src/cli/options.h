@@ -78,18 +78,23 @@ inline void AddList(CLI::App& verb, const std::string& flag, std::vector<std::st
       ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
 }
 
+// A number and one of the units, in the smallest of them. Negative if it is no such thing.
+inline double AmountIn(const std::string& given, const std::map<std::string, double>& units,
+                       const std::string& usual) {
+  const std::size_t end = std::min(given.find_first_not_of("0123456789."), given.size());
+  const auto unit = units.find(end == given.size() ? usual : given.substr(end));
+  return unit == units.end()
+             ? -1
+             : ParseNumber<double>(given.substr(0, end)).value_or(-1) * unit->second;
+}
+
 // `target` counts in units of `unit_us`. A bare number is in the unit `usual`, if there is one.
 inline void AddDuration(CLI::App& verb, const std::string& flag, std::uint32_t& target,
                         double unit_us, const std::string& usual, const std::string& help,
                         bool may_be_zero = false) {
   const auto parse = [=, &target](const std::string& given) {
-    const std::map<std::string, double> units = {{"us", 1}, {"ms", 1e3}, {"s", 1e6}};
-    const std::size_t end = std::min(given.find_first_not_of("0123456789."), given.size());
-    const auto unit = units.find(end == given.size() ? usual : given.substr(end));
     const double count =
-        unit == units.end()
-            ? -1
-            : ParseNumber<double>(given.substr(0, end)).value_or(-1) * unit->second / unit_us;
+        AmountIn(given, {{"us", 1}, {"ms", 1e3}, {"s", 1e6}, {"m", 60e6}}, usual) / unit_us;
     if (count < (may_be_zero ? 0 : 1) || count > UINT32_MAX) {
       throw CLI::ValidationError(
           fmt::format("{} cannot be '{}': give a time such as 500us, 10ms or 2s", flag, given));
@@ -97,6 +102,21 @@ inline void AddDuration(CLI::App& verb, const std::string& flag, std::uint32_t& 
     target = static_cast<std::uint32_t>(count);
   };
   verb.add_option_function<std::string>(flag, parse, help)->type_name("TIME");
+}
+
+inline void AddSize(CLI::App& verb, const std::string& flag, std::uint64_t& target,
+                    const std::string& help) {
+  const auto parse = [=, &target](const std::string& given) {
+    const double bytes = AmountIn(
+        AsciiLower(given),
+        {{"kb", 1e3}, {"mb", 1e6}, {"gb", 1e9}, {"kib", 0x1p10}, {"mib", 0x1p20}, {"gib", 0x1p30}},
+        "");
+    if (bytes < 1 || bytes > 1e18)
+      throw CLI::ValidationError(
+          fmt::format("{} cannot be '{}': give a size such as 200MB or 2GB", flag, given));
+    target = static_cast<std::uint64_t>(bytes);
+  };
+  verb.add_option_function<std::string>(flag, parse, help)->type_name("SIZE");
 }
 
 // `target` is a fraction. The sign may be left out.

@@ -12,6 +12,7 @@
 #include "cli/verbs.h"
 #include "collector/record_program.h"
 #include "format/reader.h"
+#include "live/monitor.h"
 
 namespace opline::cli {
 namespace {
@@ -70,19 +71,48 @@ std::vector<std::string> FilesOfProgram(const RecordArguments& arguments) {
   return files;
 }
 
+Result<std::optional<Companion>> StartMonitor(const RecordArguments& arguments,
+                                              const OutputFile& file) {
+  const recorder::Settings& settings = arguments.record.settings;
+  live::MonitorOptions options{.snapshots = arguments.snapshots,
+                               .recording = file.path(),
+                               .sample_every = settings.sample_every,
+                               .link = LinkerOfLiveRuns(arguments.model_files),
+                               .say = Say,
+                               .warn = Warn};
+  const bool takes_snapshots = arguments.snapshots.over_us > 0;
+  if (takes_snapshots && file.path().empty())
+    return Error{"snapshots are saved beside the recording, and -o names no file",
+                 "give -o a file"};
+  if (arguments.metrics) {
+    OPLINE_LET(address, live::Address::Parse(*arguments.metrics));
+    options.metrics = address;
+    if (!settings.window())
+      Say("the recording grows for as long as the program runs; --keep-last 30s bounds it");
+  }
+  if (!options.metrics && !takes_snapshots) return std::optional<Companion>();
+  OPLINE_LET(monitor, live::StartMonitor(options));
+  return std::optional(std::move(monitor));
+}
+
 Result<RecordedProgram> RecordWithHooks(const RecordArguments& arguments, const Hooks& hooks,
                                         OutputFile& file, int* exec_errno) {
+  OPLINE_LET(monitor, StartMonitor(arguments, file));
   OPLINE_LET(hooked, HookEnvironment::Create(hooks));
   for (const std::string& warning : hooked.warnings) Warn(warning);
   RecordOptions options = arguments.record;
   options.environment = hooked.variables;
+  options.warn = Warn;
+  // There is no file yet that would show its name.
+  if (options.settings.window() && !arguments.output)
+    Say("to save the last seconds meanwhile: opline snapshot " + ShellWord(file.name()));
   // With the server there, a program that uses the SDK may be told to go that way.
   if (arguments.serves_protocol) {
     options.protocol = ServedRuntime().server;
   } else {
     options.environment.merge(EnvironmentWithoutServer());
   }
-  return RecordProgram(options, file, exec_errno);
+  return RecordProgram(options, file, std::move(monitor), exec_errno);
 }
 
 Result<RecordedProgram> RecordAndReport(const RecordArguments& arguments, int* exec_errno) {

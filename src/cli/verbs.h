@@ -12,6 +12,7 @@
 #include "collector/record_program.h"
 #include "driver/run_model.h"
 #include "driver/tune.h"
+#include "live/slow_run_snapshots.h"
 
 // Each verb returns the exit status.
 namespace opline::cli {
@@ -34,11 +35,28 @@ struct RecordArguments {
   RecordOptions record;
   std::string hooks = "all";
   bool serves_protocol = false;
+  std::optional<std::string> metrics;
+  live::SnapshotOptions snapshots;
   ModelFiles model_files;
   std::optional<std::string> output;
   View view;
 };
 int Record(const RecordArguments& arguments);
+
+struct SnapshotArguments {
+  std::string file;
+  std::optional<std::string> output;
+};
+int Snapshot(const SnapshotArguments& arguments);
+
+struct TopArguments {
+  std::string file;
+  ModelFiles model_files;
+  View view;
+  std::uint32_t interval_ms = 1000;
+  std::uint32_t window_ms = 10'000;
+};
+int Top(const TopArguments& arguments);
 
 struct ReportArguments {
   std::string file;

@@ -5,7 +5,7 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
 endif()
 
 opline_library(collector
-  SOURCES child.cc collector.cc inherited.cc installation.cc listen.cc load_watch.cc output_file.cc
+  SOURCES child.cc collector.cc feed.cc feed_protocol.cc inherited.cc installation.cc listen.cc load_watch.cc output_file.cc
           perf_buffer.cc record_program.cc sampling/code_sites.cc sampling/function_names.cc
           sampling/sampler.cc signal_relay.cc signals.cc switch_watch.cc
   USES opline_code_kinds opline_rings opline_text ${DW_LIBRARY} ${ELF_LIBRARY} Threads::Threads)

@@ -94,13 +94,20 @@ std::optional<Exit> Child::Reap(bool wait) {
   return exit_;
 }
 
-Result<Exit> RunApart(const std::function<void()>& work) {
+Result<Child> Child::Fork(const std::function<void()>& work) {
   const pid_t pid = fork();
   if (pid < 0) return Error{"cannot start a process: " + ErrnoText(errno)};
-  if (pid > 0) return Child(pid).Wait();
-  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  if (pid > 0) return Child(pid);
   [&]() noexcept { work(); }();
   _exit(0);
+}
+
+Result<Exit> RunApart(const std::function<void()>& work) {
+  OPLINE_LET(child, Child::Fork([&] {
+               prctl(PR_SET_PDEATHSIG, SIGKILL);
+               work();
+             }));
+  return child.Wait();
 }
 
 std::optional<std::string> OutputOf(const std::vector<std::string>& command) {

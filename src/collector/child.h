@@ -35,6 +35,8 @@ class Child {
  public:
   // On failure `exec_errno`, if given, tells a program that cannot be run from our own trouble.
   static Result<Child> Start(const ChildOptions& options, int* exec_errno = nullptr);
+  // Does the work in a copy of this process, which must have one thread.
+  static Result<Child> Fork(const std::function<void()>& work);
   Child(Child&& other) noexcept : pid_(std::exchange(other.pid_, 0)), exit_(other.exit_) {}
   ~Child();
 
@@ -44,7 +46,6 @@ class Child {
   Exit Kill();
 
  private:
-  friend Result<Exit> RunApart(const std::function<void()>& work);
   explicit Child(pid_t pid) : pid_(pid) {}
   std::optional<Exit> Reap(bool wait);
 

@@ -37,18 +37,21 @@ Result<std::unique_ptr<Collector>> Collector::Start(int fd, const recorder::Comm
                                                     const recorder::Settings& settings,
                                                     const Tags& tags) {
   auto collector = std::make_unique<Collector>(fd, settings);
-  collector->listener_ =
-      UniqueFd(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
-  const AbstractAddress address(collector->address_.socket);
-  if (bind(collector->listener_.get(), address.get(), address.size) != 0 ||
-      listen(collector->listener_.get(), SOMAXCONN) != 0) {
+  OPLINE_TRY(collector->Listen(command, tags));
+  return collector;
+}
+
+Status Collector::Listen(const recorder::Command& command, const Tags& tags) {
+  listener_ = UniqueFd(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
+  const AbstractAddress address(address_.socket);
+  if (bind(listener_.get(), address.get(), address.size) != 0 ||
+      listen(listener_.get(), SOMAXCONN) != 0) {
     return Error{"cannot listen for recorded processes: " + ErrnoText(errno),
                  "allow Unix domain sockets in this sandbox"};
   }
-  DescribeSetup(collector->drain_, command, tags);
-  collector->drain_.Describe(
-      {.properties = {{0, "context_switches", WhyNoSwitches().value_or("recorded")}}});
-  return collector;
+  DescribeSetup(drain_, command, tags);
+  drain_.Describe({.properties = {{0, "context_switches", WhyNoSwitches().value_or("recorded")}}});
+  return {};
 }
 
 bool Collector::Serve(int also_fd) {

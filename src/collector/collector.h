@@ -36,7 +36,9 @@ class Collector {
   static Result<std::unique_ptr<Collector>> Start(int fd, const recorder::Command& command,
                                                   const recorder::Settings& settings,
                                                   const Tags& tags = {});
+  // The same in two steps, for a caller that has to set up the drain in between.
   Collector(int fd, recorder::Settings settings);
+  Status Listen(const recorder::Command& command, const Tags& tags);
 
   // What a process needs in order to be recorded.
   std::map<std::string, std::string> environment() const { return settings_.ToEnvironment(); }

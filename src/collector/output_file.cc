@@ -30,19 +30,6 @@ bool NamesDescriptor(const fs::path& path) {
   return fs::equivalent(path.parent_path(), "/proc/self/fd", ignored);
 }
 
-// Where symbolic links lead, even if nothing is there yet. It stops at a descriptor's name.
-fs::path FollowLinks(fs::path path) {
-  constexpr int kMostLinks = 40;
-  std::error_code error;
-  path = fs::absolute(path, error);
-  for (int links = 0; links < kMostLinks && !NamesDescriptor(path); ++links) {
-    const fs::path target = fs::read_symlink(path, error);
-    if (error) break;
-    path = path.parent_path() / target;
-  }
-  return path;
-}
-
 // For /dev/stdout, /dev/fd/3 and links to such. Opened anew, a log would be written over.
 std::optional<int> DescriptorNamed(const fs::path& name) {
   const fs::path path = FollowLinks(name);
@@ -69,6 +56,18 @@ Result<UniqueFd> CreateSpool() {
 }
 
 }  // namespace
+
+fs::path FollowLinks(fs::path path) {
+  constexpr int kMostLinks = 40;
+  std::error_code error;
+  path = fs::absolute(path, error);
+  for (int links = 0; links < kMostLinks && !NamesDescriptor(path); ++links) {
+    const fs::path target = fs::read_symlink(path, error);
+    if (error) break;
+    path = path.parent_path() / target;
+  }
+  return path;
+}
 
 Result<OutputFile> OutputFile::Create(const std::optional<std::string>& path, Replaces replaces,
                                       const std::vector<std::string>& inputs) {

@@ -10,6 +10,9 @@
 
 namespace opline {
 
+// Where symbolic links lead, even if nothing is there yet. It stops at a descriptor's name.
+std::filesystem::path FollowLinks(std::filesystem::path path);
+
 // A file that a command writes. It is private, and not in its place until Keep is called, so that a
 // command that fails cannot cost the user the file that was there. A pipe, a device or /dev/stdout
 // is written to, and never replaced.
@@ -28,6 +31,8 @@ class OutputFile {
   int fd() const;
   // As the user gave it, unless another name had to be taken.
   const std::string& name() const { return name_; }
+  // Empty for a pipe or a device.
+  const std::filesystem::path& path() const { return path_; }
   // Whether it is a file that can be opened again.
   bool kept() const { return is_kept_ && file_; }
   // Whether something of the user's is in its place.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <string>
 
@@ -22,6 +23,15 @@ struct RecordOptions {
   std::uint32_t delay_ms = 0;
   std::uint32_t duration_ms = 0;
   std::uint32_t sample_hertz = 0;  // 0 takes no samples of the code.
+  // For trouble that the program runs on through.
+  std::function<void(std::string_view)> warn;
+};
+
+// A process of ours that follows the recording from its start.
+struct Companion {
+  Child process;
+  UniqueFd feed;
+  std::string job;  // What is lost with it, such as "metrics".
 };
 
 struct RecordedProgram {
@@ -35,6 +45,6 @@ struct RecordedProgram {
 // Runs a command to its end with our standard streams, and records it and its children.
 // The file is kept as soon as it is worth it. See Child::Start for `exec_errno`.
 Result<RecordedProgram> RecordProgram(const RecordOptions& options, OutputFile& file,
-                                      int* exec_errno);
+                                      std::optional<Companion> companion, int* exec_errno);
 
 }  // namespace opline

@@ -7,6 +7,7 @@
 #include "exporters/json/json.h"
 #include "exporters/markdown/markdown.h"
 #include "exporters/model_explorer/overlay.h"
+#include "exporters/pprof/pprof.h"
 #include "exporters/report_page.h"
 #include "exporters/table/table.h"
 #include "exporters/trace/formats.h"
@@ -25,6 +26,12 @@ template <std::string (*kWriteText)(std::span<const Report>, const Screen&)>
 Status AsText(std::span<const Report> reports, const Screen& screen, Sink& sink) {
   sink.Write(kWriteText(reports, screen));
   return {};
+}
+
+Status CheckHasStacks(std::span<const Report> reports) {
+  if (!reports.front().rows.empty()) return {};
+  return Error{"this profile has no steps to make stacks of",
+               "see what it has with 'opline report'"};
 }
 
 using enum Exporter::Reader;
@@ -54,7 +61,14 @@ constexpr std::array kExporters = {
              .reader = kViewer,
              .write = AsText<WriteFolded>,
              .is_foreign = true,
-             .check = CheckFolded,
+             .check = CheckHasStacks,
+             .wants_leaves = true},
+    Exporter{.name = "pprof",
+             .reader = kViewer,
+             .write = WritePprof,
+             .is_foreign = true,
+             .is_text = false,
+             .check = CheckHasStacks,
              .wants_leaves = true},
 };
 

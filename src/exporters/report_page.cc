@@ -144,50 +144,6 @@ std::string ExponentText(double exponent) {
   return fmt::format("n^{:.1f}", std::abs(exponent) < 0.05 ? 0.0 : exponent);
 }
 
-Grid RowGrid(const Report& report) {
-  const auto runs = report.selection.divisor();
-  const bool averages = report.selection.averages.has_value();
-  // Of threads, and where there are no single runs to compare, the times stand as measured.
-  const bool is_typical = report.by != Grouping::kThread && report.selection.has_runs;
-  const double wall = is_typical ? report.typical_wall_ns : report.mean_wall_ns();
-  GridBuilder grid;
-  for (const Row& row : report.rows) {
-    const Nanos total = row.subtree ? row.subtree->total : row.total();
-    const Stats stats = (row.subtree ? row.subtree->per_run : row.per_run).value_or(Stats());
-    const double mean = static_cast<double>(total.count()) / runs;
-    const double typical = row.subtree ? row.subtree->typical_ns : row.typical_ns.value_or(mean);
-    const double time = is_typical ? typical : mean;
-    grid.Row(row.subtree ? row.subtree->depth - 1 : 0, time);
-    AddIdentity(report, row, grid);
-    if (report.by != Grouping::kModule) AddAmounts(report, row, runs, grid);
-    if (report.by != Grouping::kModule) AddCost(report, row, grid);
-    const std::optional<RowMemory> memory =
-        report.sort == SortKey::kMemory ? row.memory : std::nullopt;
-    grid.Cell("Result", Role::kNumber, memory ? BytesText(memory->output) : "");
-    grid.Cell("Scratch", Role::kNumber,
-              memory && memory->scratch > 0 ? BytesText(memory->scratch) : "");
-    grid.Cell("Held", Role::kNumber, memory ? BytesText(memory->held) : "");
-    grid.Cell("First run", Role::kNumber,
-              report.sort == SortKey::kFirstRun && row.first_run
-                  ? DurationText(static_cast<double>(row.first_run->count()))
-                  : "");
-    const bool grows = row.growth && row.growth->exponent && !row.subtree;
-    grid.Cell("Growth", Role::kNumber, grows ? ExponentText(*row.growth->exponent) : "");
-    // On a busy machine the median and the spread would describe the other programs.
-    const bool hides_spread = is_typical && report.is_disturbed();
-    const bool has_median = (stats.stddev || averages) && !std::isnan(stats.median);
-    grid.Cell("Median", Role::kMedian,
-              has_median && !hides_spread ? DurationText(stats.median) : "");
-    grid.Cell("Measured", Role::kMedian, hides_spread ? DurationText(mean) : "");
-    grid.Cell(is_typical ? "Typical" : (report.selection.has_runs || averages ? "Mean" : "Total"),
-              Role::kNumber, DurationText(time));
-    grid.Cell("Spread", Role::kSpread, hides_spread ? "" : SpreadText(stats));
-    grid.Cell(report.by == Grouping::kThread ? "Busy" : "Share", Role::kNumber,
-              wall > 0 ? PercentText(time / wall) : "");
-  }
-  return std::move(grid).Finish();
-}
-
 Grid GrowthGrid(const Report& report) {
   if (!report.growth || (report.by != Grouping::kLayer && report.by != Grouping::kPattern))
     return {};
@@ -267,6 +223,50 @@ Grid ScopeGrid(const Report& report) {
 }
 
 }  // namespace
+
+Grid RowGrid(const Report& report) {
+  const auto runs = report.selection.divisor();
+  const bool averages = report.selection.averages.has_value();
+  // Of threads, and where there are no single runs to compare, the times stand as measured.
+  const bool is_typical = report.by != Grouping::kThread && report.selection.has_runs;
+  const double wall = is_typical ? report.typical_wall_ns : report.mean_wall_ns();
+  GridBuilder grid;
+  for (const Row& row : report.rows) {
+    const Nanos total = row.subtree ? row.subtree->total : row.total();
+    const Stats stats = (row.subtree ? row.subtree->per_run : row.per_run).value_or(Stats());
+    const double mean = static_cast<double>(total.count()) / runs;
+    const double typical = row.subtree ? row.subtree->typical_ns : row.typical_ns.value_or(mean);
+    const double time = is_typical ? typical : mean;
+    grid.Row(row.subtree ? row.subtree->depth - 1 : 0, time);
+    AddIdentity(report, row, grid);
+    if (report.by != Grouping::kModule) AddAmounts(report, row, runs, grid);
+    if (report.by != Grouping::kModule) AddCost(report, row, grid);
+    const std::optional<RowMemory> memory =
+        report.sort == SortKey::kMemory ? row.memory : std::nullopt;
+    grid.Cell("Result", Role::kNumber, memory ? BytesText(memory->output) : "");
+    grid.Cell("Scratch", Role::kNumber,
+              memory && memory->scratch > 0 ? BytesText(memory->scratch) : "");
+    grid.Cell("Held", Role::kNumber, memory ? BytesText(memory->held) : "");
+    grid.Cell("First run", Role::kNumber,
+              report.sort == SortKey::kFirstRun && row.first_run
+                  ? DurationText(static_cast<double>(row.first_run->count()))
+                  : "");
+    const bool grows = row.growth && row.growth->exponent && !row.subtree;
+    grid.Cell("Growth", Role::kNumber, grows ? ExponentText(*row.growth->exponent) : "");
+    // On a busy machine the median and the spread would describe the other programs.
+    const bool hides_spread = is_typical && report.is_disturbed();
+    const bool has_median = (stats.stddev || averages) && !std::isnan(stats.median);
+    grid.Cell("Median", Role::kMedian,
+              has_median && !hides_spread ? DurationText(stats.median) : "");
+    grid.Cell("Measured", Role::kMedian, hides_spread ? DurationText(mean) : "");
+    grid.Cell(is_typical ? "Typical" : (report.selection.has_runs || averages ? "Mean" : "Total"),
+              Role::kNumber, DurationText(time));
+    grid.Cell("Spread", Role::kSpread, hides_spread ? "" : SpreadText(stats));
+    grid.Cell(report.by == Grouping::kThread ? "Busy" : "Share", Role::kNumber,
+              wall > 0 ? PercentText(time / wall) : "");
+  }
+  return std::move(grid).Finish();
+}
 
 std::vector<Page> PagesOf(std::span<const Report> reports) {
   std::vector<Page> pages;

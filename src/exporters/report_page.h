@@ -7,6 +7,7 @@
 
 namespace opline {
 
+Grid RowGrid(const Report& report);
 // A warning that several reports share is on the first page that has it.
 std::vector<Page> PagesOf(std::span<const Report> reports);
 

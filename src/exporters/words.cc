@@ -12,7 +12,9 @@
 #include "base/strings.h"
 #include "exporters/inside_words.h"
 #include "exporters/preemption_words.h"
+#include "exporters/slow_run_words.h"
 #include "profile/run_size.h"
+#include "profile/snapshot.h"
 
 namespace opline {
 namespace {
@@ -123,8 +125,10 @@ std::string RunsLine(const Report& report) {
   return List({fmt::format("{} after {} warm-up", report.selection.runs.size(),
                            report.selection.warmup_runs),
                note("sample_every", "sampled 1 in ", ""),
-               note("keep_last_ms", "from the last ", " ms"), note("delay_ms", "from ", " ms on"),
-               note("duration_ms", "for ", " ms"), report.profile.complete ? "" : "incomplete"});
+               properties.contains(kSnapshotAtKey) ? note(kSnapshotAtKey, "in a snapshot of ", "")
+                                                   : note("keep_last_ms", "from the last ", " ms"),
+               note("delay_ms", "from ", " ms on"), note("duration_ms", "for ", " ms"),
+               report.profile.complete ? "" : "incomplete"});
 }
 
 std::string ProcessesLine(const Report& report) {
@@ -400,6 +404,7 @@ Labelled FooterLines(const Report& report) {
     lines.emplace_back("Code", CodeKindsText(*report.code));
   AddMemoryLines(report, lines);
   AddStartUpLines(report, lines);
+  AddSlowRunLines(report, lines);
   for (const CounterSummary& summary : report.counters.summaries)
     lines.emplace_back("Counter", CounterLine(report, summary));
   return lines;

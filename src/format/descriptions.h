@@ -296,6 +296,10 @@ struct Descriptions {
   std::vector<CodeSiteInfo> code_sites;
   // Runs that begin later are made only to be sampled, and never counted.
   std::optional<std::int64_t> only_samples_from_ns;
+  // Of a recording's last seconds: no event from this time on was left out.
+  std::optional<std::int64_t> kept_from_ns;
+  // Of a snapshot: the program ran on, and some of its events from this time on are missing.
+  std::optional<std::int64_t> kept_until_ns;
   static void Fields(auto& self, auto field) {
     field(1, self.models), field(2, self.layers), field(3, self.steps), field(4, self.graphs);
     field(5, self.properties), field(6, self.warnings), field(7, self.names);
@@ -303,6 +307,7 @@ struct Descriptions {
     field(11, self.inputs), field(12, self.backends), field(13, self.process);
     field(14, self.metered_runs), field(15, self.shapes), field(16, self.loads);
     field(17, self.footprints), field(18, self.code_sites), field(19, self.only_samples_from_ns);
+    field(20, self.kept_from_ns), field(21, self.kept_until_ns);
   }
 };
 

@@ -21,11 +21,13 @@ struct Columns {
   std::string_view interval_highs;
   std::string_view interval_lows;
   std::string_view arguments;
+  bool has_own_runs = false;
 
   static void Fields(auto& self, auto field) {
     field(1, self.stream), field(2, self.sequence), field(3, self.thread), field(4, self.dropped);
     field(5, self.tags), field(6, self.id_changes);
     field(7, self.interval_highs), field(8, self.interval_lows), field(9, self.arguments);
+    field(10, self.has_own_runs);
   }
 };
 
@@ -63,7 +65,8 @@ class ColumnWriter {
 std::optional<EventDecoder> EventDecoder::Open(std::string_view payload, EventBlock& block) {
   const std::optional<Columns> columns = proto::Decode<Columns>(payload);
   if (!columns) return std::nullopt;
-  block = {columns->stream, columns->sequence, columns->thread, columns->dropped};
+  block = {columns->stream,      columns->sequence, columns->thread, columns->dropped, {},
+           columns->has_own_runs};
   EventDecoder decoder;
   decoder.tags_ = columns->tags;
   decoder.id_changes_ = columns->id_changes;
@@ -128,7 +131,7 @@ std::string EncodeEvents(const EventBlock& block) {
   }
   return proto::Encode(Columns{block.stream, block.sequence, block.thread, block.dropped,
                                tags.view(), id_changes.view(), highs.view(), lows.view(),
-                               arguments.view()});
+                               arguments.view(), block.has_own_runs});
 }
 
 std::optional<EventBlock> DecodeEvents(std::string_view payload) {

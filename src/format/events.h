@@ -152,6 +152,8 @@ struct EventBlock {
   std::uint32_t thread = 0;    // The stream's owner before the first event.
   std::uint64_t dropped = 0;   // Since the previous block.
   std::vector<Event> events;
+  // Its thread begins or enters runs, so after a gap it may be inside one whose beginning is lost.
+  bool has_own_runs = false;
 
   bool operator==(const EventBlock&) const = default;
 };

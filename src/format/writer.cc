@@ -26,10 +26,11 @@ void Writer::StartOver(int fd) {
 
 PackedChunk Writer::Pack(ChunkKind kind, SourceId source, std::string_view payload) {
   constexpr int kCompressionLevel = 1;
-  if (payload.size() > kMaxChunkBytes)
-    status_ = Error{"a description is larger than the limit of 256 MiB"};
-  if (!compressor_) status_ = Error{"out of memory"};
-  if (!status_) return {};
+  if (payload.size() > kMaxChunkBytes || !compressor_) {
+    status_ =
+        Error{compressor_ ? "a description is larger than the limit of 256 MiB" : "out of memory"};
+    return {};
+  }
   std::string stored(ZSTD_compressBound(payload.size()), '\0');
   const std::size_t size = ZSTD_compressCCtx(compressor_.get(), stored.data(), stored.size(),
                                              payload.data(), payload.size(), kCompressionLevel);

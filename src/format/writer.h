@@ -23,6 +23,7 @@ class Writer {
  public:
   explicit Writer(int fd);
 
+  // If it fails, the chunk is empty. A failed write does not keep it from working.
   PackedChunk Pack(ChunkKind kind, SourceId source, std::string_view payload);
   void Write(const PackedChunk& chunk);
   void Write(ChunkKind kind, SourceId source, std::string_view payload) {

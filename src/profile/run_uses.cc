@@ -6,6 +6,7 @@
 #include "base/id_map.h"
 #include "profile/run_order.h"
 #include "profile/run_size.h"
+#include "profile/snapshot.h"
 
 namespace opline {
 namespace {
@@ -69,13 +70,16 @@ RunUses ClassifyRuns(const Profile& profile, std::optional<std::size_t> warmup) 
     if (run.mark == Run::Mark::kWarmup) sequence.has_marks = true;
   });
   RunUses uses;
+  // It may be the first that the snapshot has of its process.
+  const std::optional<Nanos> slow_run = warmup ? std::nullopt : SlowRunBegin(profile);
   uses.GrowTo(profile.runs.size());
   ForEachRunByTime(profile, [&](RunId id, const Run& run) {
     if (run.mark == Run::Mark::kSetup) return;
     Sequence& sequence = sequences[SequenceOf(run)];
     const std::optional<std::size_t> first = warmup ? warmup : sequence.WarmupIn(profile);
     const std::size_t round = sequence.classified++ / sequence.turns.RunsPerRound();
-    const bool is_warmup = first ? round < *first : run.mark == Run::Mark::kWarmup;
+    const bool is_warmup =
+        run.begin != slow_run && (first ? round < *first : run.mark == Run::Mark::kWarmup);
     if (run.whole) uses[id] = is_warmup ? RunUse::kWarmup : RunUse::kCounted;
   });
   return uses;

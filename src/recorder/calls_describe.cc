@@ -119,9 +119,7 @@ void describe_backend(opline_id model, const opline_backend_info* given) noexcep
 }
 
 opline_id add_inputs(const opline_tensor* inputs, size_t count) noexcept {
-  const opline_id id = new_id();
-  Guarded([&] { Process::Get().Describe(0, {.inputs = {{id, Tensors(inputs, count)}}}); });
-  return id;
+  return Guarded([&] { return Process::Get().InputsId({0, Tensors(inputs, count)}); });
 }
 
 opline_id add_shapes(opline_id model, const opline_step_shapes* steps, size_t count) noexcept {

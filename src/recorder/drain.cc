@@ -7,6 +7,8 @@
 namespace opline::recorder {
 namespace {
 
+using ChangeKind = format::History::Change::Kind;
+
 constexpr std::uint64_t kBlockEvents = 1 << 16;
 constexpr std::size_t kDescriptionBatchBytes = 1 << 20;
 constexpr Drain::Content kFinishedWork{true, true, true};
@@ -17,6 +19,7 @@ Drain::Drain(int fd, Nanos longest_wait, std::optional<Nanos> window)
     : writer_(fd),
       longest_wait_(window ? std::min(longest_wait, *window / 8) : longest_wait),
       window_(window) {
+  history_.Apply({ChangeKind::kCut, MonotonicNow()});
   if (!window) return;
   const auto milliseconds = std::chrono::duration_cast<std::chrono::milliseconds>(*window).count();
   Describe({.properties = {{0, "keep_last_ms", std::to_string(milliseconds)}}});
@@ -45,13 +48,14 @@ void Drain::FlushWatched() {
 
 void Drain::AddDescriptions(format::SourceId source, std::uint32_t model,
                             std::string_view encoded) {
-  const Owner owner{source, window_ ? model : 0};
-  if (descriptions_[owner].size() + encoded.size() > kDescriptionBatchBytes) FlushDescriptions();
-  descriptions_[owner] += encoded;
+  if (waiting_bytes_ + encoded.size() > kDescriptionBatchBytes) FlushDescriptions();
+  waiting_bytes_ += encoded.size();
+  if (!window_) for_file_[source] += encoded;
+  if (has_history()) for_history_[{source, model}] += encoded;
 }
 
 void Drain::RemoveModel(format::SourceId source, std::uint32_t model) {
-  if (window_) just_removed_.emplace_back(source, model);
+  if (has_history() && model != 0) just_removed_.emplace_back(source, model);
 }
 
 void Drain::Describe(const format::Descriptions& descriptions) {
@@ -76,9 +80,7 @@ void Drain::FlushPackets() {
 void Drain::RemoveSource(format::SourceId source) {
   Flush();
   streams_.remove_if([&](const Stream& stream) { return stream.source == source; });
-  for (auto held = held_descriptions_.lower_bound({source, 1});
-       held != held_descriptions_.end() && held->first.first == source; ++held)
-    just_removed_.push_back(held->first);
+  if (has_history()) just_removed_.emplace_back(source, 0);
 }
 
 void Drain::FlushIfDue(bool program_is_idle) {
@@ -96,39 +98,28 @@ void Drain::Flush() {
   FlushPackets();
   FlushWatched();
   for (Stream& stream : streams_) FlushStream(stream);
-  if (window_) DropWhatIsPast();
+  if (!has_history()) return;
+  for (const auto& [source, model] : std::exchange(just_removed_, {}))
+    Change({ChangeKind::kRemoval, MonotonicNow(), source, model});
+  Change({ChangeKind::kFlush, last_flush_});
+  history_.DropBefore(window_ ? last_flush_ - *window_ : Nanos::max());
 }
 
-void Drain::DropWhatIsPast() {
-  for (const Owner& owner : std::exchange(just_removed_, {}))
-    removed_.emplace_back(MonotonicNow(), owner);
-  const Nanos begin = last_flush_ - window_.value();
-  while (!held_events_.empty() && held_events_.front().time < begin) held_events_.pop_front();
-  for (; !removed_.empty() && removed_.front().first < begin; removed_.pop_front())
-    held_descriptions_.erase(removed_.front().second);
-}
-
-void Drain::Content::Add(const Content& other) {
-  has_events = has_events || other.has_events;
-  has_runs = has_runs || other.has_runs;
-  has_good_run = has_good_run || other.has_good_run;
+void Drain::Change(const format::History::Change& change) {
+  if (change.chunk && change.chunk->stored.empty()) return;
+  history_.Apply(change);
+  if (on_change_) on_change_(change);
 }
 
 Drain::Content Drain::content() const {
-  Content all = written_;
-  for (const HeldEvents& held : held_events_) all.Add(held.content);
-  return all;
+  const Nanos dropped_until = window_ ? history_.kept_from() : Nanos(0);
+  return {events_at_ > dropped_until, runs_at_ > dropped_until, good_run_at_ > dropped_until};
 }
 
 void Drain::Save() {
   Flush();
   FlushDescriptions();
-  if (!window_) return;
-  for (const auto& [owner, chunks] : held_descriptions_) {
-    for (const format::PackedChunk& chunk : chunks) writer_.Write(chunk);
-  }
-  for (const HeldEvents& held : held_events_) writer_.Write(held.chunk);
-  writer_.Finish();
+  if (window_) history_.Write(writer_);
 }
 
 void Drain::Finish() {
@@ -137,13 +128,16 @@ void Drain::Finish() {
 }
 
 void Drain::FlushDescriptions() {
-  for (const auto& [owner, encoded] : descriptions_) {
-    if (encoded.empty()) continue;
-    format::PackedChunk chunk =
-        writer_.Pack(format::ChunkKind::kDescriptions, owner.first, encoded);
-    window_ ? held_descriptions_[owner].push_back(std::move(chunk)) : writer_.Write(chunk);
+  constexpr format::ChunkKind kKind = format::ChunkKind::kDescriptions;
+  for (const auto& [source, encoded] : std::exchange(for_file_, {})) {
+    if (!encoded.empty()) writer_.Write(kKind, source, encoded);
   }
-  descriptions_.clear();
+  for (const auto& [owner, encoded] : std::exchange(for_history_, {})) {
+    if (encoded.empty()) continue;
+    Change({ChangeKind::kDescriptions, MonotonicNow(), owner.first, owner.second,
+            std::make_shared<format::PackedChunk>(writer_.Pack(kKind, owner.first, encoded))});
+  }
+  waiting_bytes_ = 0;
 }
 
 void Drain::FlushStream(Stream& stream) {
@@ -162,8 +156,13 @@ void Drain::FlushStream(Stream& stream) {
     stream.cursor.Read(std::min(waiting, kBlockEvents), converter_, block_.events);
     waiting -= block_.events.size();
     if (stream.amend) stream.amend(block_.events);
+    block_.has_own_runs = stream.has_own_runs;
     for (const format::Event& event : block_.events) {
-      if (event.kind() == format::EventKind::kThread) stream.thread = event.id;
+      using enum format::EventKind;
+      if (event.kind() == kThread && std::exchange(stream.thread, event.id) != event.id)
+        stream.has_own_runs = false;
+      if (event.kind() == kRunBegin || event.kind() == kRunEnter)
+        block_.has_own_runs = stream.has_own_runs = true;
     }
     if (period_ && !stream.filter.Apply(*period_, block_)) continue;
     block_.sequence = stream.sequence++;
@@ -183,10 +182,13 @@ void Drain::FlushStream(Stream& stream) {
 
 void Drain::WriteEvents(format::ChunkKind kind, format::SourceId source, std::string_view payload,
                         Content content) {
-  format::PackedChunk chunk = writer_.Pack(kind, source, payload);
-  if (window_) return held_events_.push_back({MonotonicNow(), std::move(chunk), content});
-  written_.Add(content);
-  writer_.Write(chunk);
+  const auto chunk = std::make_shared<format::PackedChunk>(writer_.Pack(kind, source, payload));
+  const Nanos now = MonotonicNow();
+  if (content.has_events) events_at_ = now;
+  if (content.has_runs) runs_at_ = now;
+  if (content.has_good_run) good_run_at_ = now;
+  if (!window_) writer_.Write(*chunk);
+  if (has_history()) Change({ChangeKind::kEvents, now, source, 0, chunk});
 }
 
 }  // namespace opline::recorder

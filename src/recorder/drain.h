@@ -1,6 +1,5 @@
 #pragma once
 
-#include <deque>
 #include <functional>
 #include <list>
 #include <map>
@@ -12,7 +11,7 @@
 #include "base/units.h"
 #include "format/descriptions.h"
 #include "format/events.h"
-#include "format/writer.h"
+#include "format/history.h"
 #include "recorder/clock.h"
 #include "recorder/ring.h"
 #include "recorder/time_filter.h"
@@ -33,6 +32,11 @@ class Drain {
   // Keeps only the events of this period. Call it before the first ring is added.
   void Restrict(Period period) { period_ = period; }
 
+  // Tells of each change to the history from now on. Without a window, that history holds only
+  // descriptions. Call it before the first source is added.
+  void Publish(format::History::OnChange on_change) { on_change_ = std::move(on_change); }
+  const format::History& history() const { return history_; }
+
   // It may add to each stretch of a ring's events.
   using Amend = std::function<void(std::vector<format::Event>& events)>;
   void AddRing(format::SourceId source, RingCursor cursor, Amend amend = nullptr);
@@ -41,7 +45,7 @@ class Drain {
                   const std::vector<format::Event>& events);
   // `model` is the one that they will be removed with, or 0.
   void AddDescriptions(format::SourceId source, std::uint32_t model, std::string_view encoded);
-  // With a window, its descriptions are dropped once its events have been.
+  // The history drops its descriptions once it has dropped its events.
   void RemoveModel(format::SourceId source, std::uint32_t model);
   void Describe(const format::Descriptions& descriptions);
   void AddEvents(format::SourceId source, std::string_view encoded);
@@ -62,8 +66,6 @@ class Drain {
 
   // What the recording holds so far.
   struct Content {
-    void Add(const Content& other);
-
     bool has_events = false;
     bool has_runs = false;
     bool has_good_run = false;  // One that counts, and ended without failing.
@@ -82,17 +84,14 @@ class Drain {
     std::uint32_t thread = 0;
     bool broken = false;
     bool is_in_setup = false;
+    bool has_own_runs = false;
     TimeFilter filter{};
   };
 
   using Owner = std::pair<format::SourceId, std::uint32_t>;  // With a model, or 0.
-  struct HeldEvents {
-    Nanos time;
-    format::PackedChunk chunk;
-    Content content;
-  };
 
-  void DropWhatIsPast();
+  bool has_history() const { return window_ || on_change_; }
+  void Change(const format::History::Change& change);
   void FlushDescriptions();
   void FlushPackets();
   void FlushWatched();
@@ -103,21 +102,23 @@ class Drain {
   format::Writer writer_;
   TickConverter converter_;
   std::list<Stream> streams_;
-  std::map<Owner, std::string> descriptions_;
+  std::map<format::SourceId, std::string> for_file_;  // These two are descriptions.
+  std::map<Owner, std::string> for_history_;
+  std::size_t waiting_bytes_ = 0;
   std::map<format::SourceId, std::string> packets_;
   std::map<std::pair<format::SourceId, std::uint32_t>, std::vector<format::Event>> watched_;
   format::EventBlock block_;
   std::uint32_t next_stream_ = format::kReportedStream + 1;
   Nanos last_flush_ = MonotonicNow();
-  Content written_;
+  // When a chunk last had each part of a Content.
+  Nanos events_at_{}, runs_at_{}, good_run_at_{};
 
   Nanos longest_wait_;
   std::optional<Nanos> window_;
   std::optional<Period> period_;
-  std::map<Owner, std::vector<format::PackedChunk>> held_descriptions_;
-  std::deque<HeldEvents> held_events_;
+  format::History history_;
+  format::History::OnChange on_change_;
   std::vector<Owner> just_removed_;  // Their last events may still be in the rings.
-  std::deque<std::pair<Nanos, Owner>> removed_;
 };
 
 }  // namespace opline::recorder

@@ -5,24 +5,16 @@
 
 #include <array>
 #include <cmath>
-#include <ctime>
 #include <filesystem>
 
 #include "base/strings.h"
+#include "base/time_of_day.h"
 #include "recorder/clock.h"
 #include "recorder/cpu_limit.h"
 #include "recorder/processor_name.h"
 
 namespace opline::recorder {
 namespace {
-
-std::string UtcNow() {
-  const std::time_t now = std::time(nullptr);
-  std::tm parts{};
-  std::array<char, 32> text{};
-  std::strftime(text.data(), text.size(), "%FT%TZ", gmtime_r(&now, &parts));
-  return text.data();
-}
 
 std::string CommandText(const Command& command) {
   std::vector<std::string> words;
@@ -52,7 +44,8 @@ std::vector<format::Property> DescribeMachine(const Command& command) {
       {0, "command", CommandText(command)},
       {0, "command_kept", command.is_kept_whole ? "whole" : "files"},
       {0, "opline_version", OPLINE_VERSION},
-      {0, "recorded_at", UtcNow()},
+      {0, "recorded_at", UtcText(SinceEpoch())},
+      {0, kEpochOffsetKey, std::to_string((SinceEpoch() - MonotonicNow()).count())},
       {0, "host", system.nodename},
       {0, "system", Join(std::array{system.sysname, system.release, system.machine}, " ")},
       {0, "cpu", ProcessorName()},

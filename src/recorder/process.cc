@@ -57,6 +57,16 @@ std::uint32_t Process::NameId(const std::string& text) {
   }
 }
 
+std::uint32_t Process::InputsId(format::InputsInfo inputs) {
+  const std::size_t hash = std::hash<std::string>()(proto::Encode(inputs));
+  Lock lock(mutex_);
+  std::uint32_t& id = inputs_by_hash_[hash];
+  if (id != 0) return id;
+  inputs.id = id = NewId();
+  DescribeLocked(0, {.inputs = {std::move(inputs)}});
+  return id;
+}
+
 void Process::AddModel(const format::ModelInfo& model) {
   Lock lock(mutex_);
   descriptions_.AddModel(model.id);

@@ -7,6 +7,7 @@
 #include <mutex>
 #include <optional>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 #include "base/units.h"
@@ -37,6 +38,8 @@ class Process {
 
   std::uint32_t NewId();
   std::uint32_t NameId(const std::string& text);
+  // Inputs belong to no model, so equal ones share an id: reloading a model then leaves nothing.
+  std::uint32_t InputsId(format::InputsInfo inputs);
   void AddModel(const format::ModelInfo& model);
   void RemoveModel(std::uint32_t model);
   // They are freed with `model`, unless that is 0. `name` is what listeners will call `id`.
@@ -95,6 +98,7 @@ class Process {
   std::mutex mutex_;
   DescriptionLog descriptions_;
   std::string recording_descriptions_;
+  std::unordered_map<std::size_t, std::uint32_t> inputs_by_hash_;
 
   std::optional<Settings> settings_;  // Set while there is a recording.
   std::shared_ptr<Sink> sink_;

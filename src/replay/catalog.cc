@@ -12,7 +12,7 @@ Catalog::Catalog(const std::vector<DescriptionBatch>& batches, const Pools& pool
   }
 }
 
-Catalog Catalog::Settled() && { return {std::move(ids_), nullptr}; }
+Catalog Catalog::Settled() const { return {ids_, nullptr}; }
 
 Catalog Catalog::ForReplayOf(const Profile& profile) const { return {ids_, &profile}; }
 

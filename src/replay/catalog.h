@@ -26,7 +26,7 @@ class Catalog {
 
   // It refers to all three until it is settled.
   Catalog(const std::vector<DescriptionBatch>& batches, const Pools& pools, Profile& profile);
-  Catalog Settled() &&;
+  Catalog Settled() const;
   // Of a settled catalog. A replay meets the ids that the survey met, and so adds none.
   Catalog ForReplayOf(const Profile& profile) const;
 
@@ -53,6 +53,10 @@ class Catalog {
   StepId FindStandIn(NameId name, const Place& place, bool waits);
 
   const StepSource& SourceOf(StepId step) const { return step_sources_[step]; }
+  // These three go by SourceKey.
+  bool IsDescribed(std::uint64_t step) const { return step_infos_.contains(step); }
+  const IdMap<std::uint64_t, StepId>& steps() const { return ids_->steps; }
+  const IdMap<std::uint64_t, ModelId>& models() const { return ids_->models; }
 
  private:
   struct Ids {

@@ -19,6 +19,8 @@ struct IndexedStream {
   format::SourceId source = 0;
   std::uint32_t id = 0;
   SpillList<IndexedBlock> blocks;
+  // If its earlier blocks were left out by design: they have nothing from this time on.
+  std::optional<Nanos> kept_from{};
 };
 
 struct DescriptionBatch {

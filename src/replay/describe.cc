@@ -44,7 +44,6 @@ class Describer {
 
   void Apply(format::SourceId source, const format::Descriptions& descriptions);
   void DescribeSteps();
-  void MergeEqualPhases();
 
  private:
   void AddLayer(format::SourceId source, const format::LayerInfo& info);
@@ -236,11 +235,8 @@ void Describer::DescribeSteps() {
   std::size_t undescribed = 0;
   for (const StepId id : profile_.steps.ids()) {
     const Catalog::StepSource& origin = catalog_.SourceOf(id);
-    if (profile_.steps[id].stand_in) {
-      const ModelId model = profile_.steps[id].model;
-      profile_.steps[id].name = profile_.names[origin.stand_in_name];
-      if (model == Catalog::kLooseModel) profile_.steps[id].model = EnsureLooseModel(profile_);
-    } else if (origin.info != nullptr) {
+    if (profile_.steps[id].stand_in) continue;
+    if (origin.info != nullptr) {
       DescribeStep(origin.source, *origin.info, profile_.steps[id]);
     } else {
       ++undescribed;
@@ -253,12 +249,12 @@ void Describer::DescribeSteps() {
 }
 
 // Each process has names of its own.
-void Describer::MergeEqualPhases() {
+void MergeEqualPhases(Profile& profile) {
   std::map<std::string_view, NameId> first;
   IdMap<NameId, NameId> merged;
-  for (Run& run : profile_.runs) {
+  for (Run& run : profile.runs) {
     run.phase = merged.Get(run.phase, [&] {
-      return first.try_emplace(profile_.names[run.phase], run.phase).first->second;
+      return first.try_emplace(profile.names[run.phase], run.phase).first->second;
     });
   }
 }
@@ -281,7 +277,17 @@ void Describe(const std::vector<DescriptionBatch>& batches, const Pools& pools, 
   for (const auto& [source, descriptions] : batches) describer.Apply(source, descriptions);
   describer.DescribeSteps();
   for (Model& model : profile.models) model.graph.FindInputsBesideWeights();
-  describer.MergeEqualPhases();
+  DescribeFindsOfSurvey(catalog, profile);
+}
+
+void DescribeFindsOfSurvey(const Catalog& catalog, Profile& profile) {
+  for (const StepId id : profile.steps.ids()) {
+    if (!profile.steps[id].stand_in) continue;
+    profile.steps[id].name = profile.names[catalog.SourceOf(id).stand_in_name];
+    if (profile.steps[id].model == Catalog::kLooseModel)
+      profile.steps[id].model = EnsureLooseModel(profile);
+  }
+  MergeEqualPhases(profile);
 }
 
 // A program that marks no runs has only one account to give.

@@ -10,6 +10,8 @@ void DescribeRecording(const std::vector<DescriptionBatch>& batches, Profile& pr
 // All the rest, once the events have shown which steps ran.
 void Describe(const std::vector<DescriptionBatch>& batches, const Pools& pools, Catalog& catalog,
               Profile& profile);
+// The part of that which a further survey needs, if it has found no new step of a runtime's.
+void DescribeFindsOfSurvey(const Catalog& catalog, Profile& profile);
 // The model that work outside every step and run is shown with.
 ModelId EnsureLooseModel(Profile& profile);
 

@@ -39,6 +39,8 @@ struct Stream {
   std::optional<Job> job;  // Its workers are still to come.
   std::uint32_t job_token = 0;
   RunId last_ended = kNoRun;
+  bool has_own_runs = false;
+  bool may_be_in_unseen_run = false;  // Then its steps are no part of a run that goes on beside it.
 };
 
 // Reads the events other than runs and steps.

@@ -6,31 +6,11 @@
 #include "replay/converted.h"
 #include "replay/describe.h"
 #include "replay/device_runs.h"
-#include "replay/replayer.h"
 #include "replay/scheduling_reader.h"
+#include "replay/survey.h"
 
 namespace opline::replay {
 namespace {
-
-class RecordedSource final : public EventSource {
- public:
-  RecordedSource(RecordedEvents events, Catalog catalog, Hindsight hindsight)
-      : events_(std::move(events)),
-        catalog_(std::move(catalog)),
-        hindsight_(std::move(hindsight)) {}
-
-  Status Replay(const Profile& profile, const OnWindow& on_window) const override {
-    Catalog catalog = catalog_.ForReplayOf(profile);
-    Reading reading(profile, catalog, hindsight_, nullptr);
-    OPLINE_TRY(ReadEvents(events_, reading, on_window));
-    return {};
-  }
-
- private:
-  RecordedEvents events_;
-  Catalog catalog_;
-  Hindsight hindsight_;
-};
 
 class RecordingReader {
  public:
@@ -46,8 +26,13 @@ class RecordingReader {
     profile_.marks_warmup = profile_.properties.contains("warmup");
     for (const char* cut : {"keep_last_ms", "delay_ms", "duration_ms"})
       profile_.is_excerpt = profile_.is_excerpt || profile_.properties.contains(cut);
-    OPLINE_LET(left, SurveyEvents());
+    OPLINE_LET(left, SurveyEvents(events_, catalog_, profile_, hindsight_));
     faults_ = std::move(left);
+    // Its rings were read one after another, so what such a run did on other threads may be
+    // missing.
+    if (is_snapshot()) {
+      for (Run& run : profile_.runs) run.whole = run.whole && run.end() <= events_.kept_until;
+    }
     return {};
   }
 
@@ -74,37 +59,13 @@ class RecordingReader {
     SettleRunsOnDevices(hindsight_, profile_);
     if (profile_.source_census.has_loose_work) EnsureLooseModel(profile_);
     ExplainDamage();
-    profile_.source = std::make_shared<RecordedSource>(
-        std::move(events_), std::move(catalog_).Settled(), std::move(hindsight_));
+    profile_.source =
+        std::make_shared<RecordedSource>(std::move(events_), catalog_, std::move(hindsight_));
     return std::move(profile_);
   }
 
  private:
-  // Once, unless some work could be placed only with what that found.
-  Result<EventFaults> SurveyEvents() {
-    constexpr int kMostSurveys = 3;
-    for (int count = 1;; ++count) {
-      Survey survey{profile_, hindsight_, count == 1, count == kMostSurveys};
-      Reading reading(profile_, catalog_, hindsight_, &survey);
-      profile_.source_census = {};
-      OPLINE_LET(left, ReadEvents(events_, reading, [&](const Window& window) {
-                   profile_.source_census.Add(window);
-                   return Status();
-                 }));
-      bool needs_index = false;
-      for (const Run& run : profile_.runs) {
-        if (run.begin <= survey.last_unplaced && run.end() >= survey.first_unplaced)
-          needs_index = true;
-      }
-      if ((!needs_index && !survey.is_worth_repeating) || survey.is_last) {
-        hindsight_.last_use.GrowTo(profile_.runs.size());
-        return std::move(left);
-      }
-      // The next survey finds the same faults again.
-      for (Run& run : profile_.runs) run.whole = run.has_ended && !run.has_failed;
-      if (!hindsight_.runs) hindsight_.runs.emplace(profile_, true);
-    }
-  }
+  bool is_snapshot() const { return events_.kept_until != Nanos::max(); }
 
   // A runtime's own protocol is in no order of time, so its events are held.
   Status ReadPackets(Lanes::Leftovers& left) {
@@ -155,7 +116,7 @@ class RecordingReader {
     }
     note(lanes.runs_not_left, "run", "entered and never left: opline_run_leave is missing");
     note(lanes.steps_after_their_runs, "step", "left out for beginning after the end of their run");
-    const bool ends_early = profile_.properties.contains("duration_ms");
+    const bool ends_early = is_snapshot() || profile_.properties.contains("duration_ms");
     if (!ends_early)
       note(left.details.unended_keys, "span",
            "began and did not end, or its key was used again first");
@@ -216,6 +177,11 @@ Result<Profile> ReadRecording(ByteStream& input, const ReplayOptions& options) {
   for (const replay::DescriptionBatch& batch : index.descriptions) {
     if (const auto from = batch.descriptions.only_samples_from_ns)
       events.only_samples_from = Nanos(*from);
+    if (const auto until = batch.descriptions.kept_until_ns) events.kept_until = Nanos(*until);
+    // A stream's first blocks may also have been lost to damage.
+    if (const auto from = batch.descriptions.kept_from_ns; from && index.damage.lost_chunks == 0) {
+      for (replay::IndexedStream& stream : events.streams) stream.kept_from = Nanos(*from);
+    }
   }
   for (std::set<std::uint64_t> not_pooled;;) {
     replay::RecordingReader reader(events, index, options, not_pooled);

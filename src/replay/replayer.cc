@@ -46,9 +46,15 @@ class Replayer final : Lanes {
     if (block.stream == format::kLoadStream || block.stream == format::kSampleStream) return;
     Stream& stream = streams_[position];
     // Reported runs stand alone, and a period may have left some out.
-    const bool follows = std::exchange(stream.next_sequence, block.sequence + 1) == block.sequence;
-    if (!follows && block.stream != format::kReportedStream) Gap(stream);
+    const std::uint32_t expected = std::exchange(stream.next_sequence, block.sequence + 1);
+    stream.has_own_runs = block.has_own_runs;
     SetThread(stream, block.thread);
+    if (block.sequence != expected && block.stream != format::kReportedStream) {
+      Gap(stream);
+      // A thread may have been idle since, while others finished runs.
+      if (const auto from = events_.streams[position].kept_from; from && expected == 0)
+        stream.lane->Touch(*from);
+    }
     leftovers_.dropped_events += block.dropped;
   }
 
@@ -63,6 +69,7 @@ class Replayer final : Lanes {
                                                  std::int64_t until_ns) {
     using enum format::EventKind;
     Stream& stream = streams_[position];
+    current_ = &stream;
     Lane& lane = *stream.lane;
     const format::SourceId source = stream.source;
     for (const format::Event& event : events) {
@@ -98,6 +105,9 @@ class Replayer final : Lanes {
     Lane& lane = *stream.lane;
     const format::SourceId source = stream.source;
     const Nanos time(event.time_ns);
+    if (const auto kind = event.kind();
+        kind == kRunBegin || kind == kRunEnd || kind == kRunEnter || kind == kRunLeave)
+      stream.may_be_in_unseen_run = false;
     switch (event.kind()) {
       case kRunBegin:
       case kRunOpen:
@@ -125,6 +135,7 @@ class Replayer final : Lanes {
         return Gap(stream);
       case kResume:
         lane.Resume(event.detail() != 0);
+        stream.may_be_in_unseen_run = stream.has_own_runs;
         if (event.detail() != 0) details_.NoteBlindSpot(stream);
         return stream.Interrupt(event.detail() != 0);
       default:
@@ -208,7 +219,7 @@ class Replayer final : Lanes {
 
   void OnExecution(ProcessId process, Execution& execution) override {
     details_.jobs().NoteExecution(execution);
-    if (execution.run == kNoRun) {
+    if (execution.run == kNoRun && (current_ == nullptr || !current_->may_be_in_unseen_run)) {
       if (const RunIndex* index = reading_.IndexForWork(execution.begin, execution.end()))
         Adopt(*index, process, execution);
     }
@@ -218,12 +229,14 @@ class Replayer final : Lanes {
   void Gap(Stream& stream) {
     details_.FinishJob(stream);
     stream.lane->Gap();
+    stream.may_be_in_unseen_run = stream.has_own_runs;
     stream.Interrupt(true);
     stream.arguments.Take();
   }
 
   void SetThread(Stream& stream, std::uint32_t thread) {
     if (stream.thread == thread) return;
+    stream.may_be_in_unseen_run = false;
     details_.FinishJob(stream);
     details_.samples().SetLane(stream.source, stream.thread, nullptr);
     details_.samples().SetLane(stream.source, thread, stream.lane);
@@ -288,6 +301,7 @@ class Replayer final : Lanes {
   DetailReader details_{reading_, *this};
   LoadReader loads_;
   std::vector<Stream> streams_;
+  const Stream* current_ = nullptr;
   OpenKeys<RunOfNoThread> open_runs_{kMostOpenRuns};  // By source and token.
   std::priority_queue<LastUse, std::vector<LastUse>, std::greater<>> unfinished_;
   EventFaults leftovers_;

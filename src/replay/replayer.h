@@ -10,6 +10,7 @@ struct RecordedEvents {
   Rereadable file;
   std::vector<IndexedStream> streams;
   Nanos only_samples_from = Nanos::max();  // Later runs are not counted.
+  Nanos kept_until = Nanos::max();         // Of a snapshot.
 };
 
 // What did not add up in a recording's events.

@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 pytest.register_assert_rewrite(
-    "armnn_wire", "debian", "harness", "hosts", "network", "python_host", "torch_host"
+    "armnn_wire", "debian", "harness", "hosts", "network", "production", "python_host", "torch_host"
 )
 
 from builder import residual_cnn, value  # noqa: E402

@@ -26,6 +26,7 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 # They set up the very tests, or need a service, a GPU or PyTorch.
 NOT_RUN = re.compile(
     r"scripts/|source \.venv|pip install|git worktree|gh pr|-- trtexec|\.pt[2e]|\.etrecord|webgpu"
+    r"|opline (top|snapshot)|^pprof"
 )
 APP = """
 import numpy, onnxruntime
@@ -143,5 +144,5 @@ def test_completion_knows_verbs_flags_and_choices():
     assert complete("re") == ["record", "report"]
     assert complete("run", "model.onnx", "--pr") == ["--prompt-tokens"]
     assert complete("diff", "--b-runtime", "l") == ["litert", "llama"]
-    assert complete("export", "--to", "p") == ["perfetto"]
+    assert complete("export", "--to", "p") == ["perfetto", "pprof"]
     assert complete("run", "mod") == []  # Which leaves it to bash, for files.

@@ -143,7 +143,8 @@ Result<std::vector<Explanation>> ExplainLayer(std::span<const Report> reports,
                });
       },
       [&](const Report& report, const Row& row) {
-        return !number && Contains(AsciiLower(TitleOf(row, report.model.graph)), AsciiLower(wanted));
+        return !number &&
+               Contains(AsciiLower(TitleOf(row, report.model.graph)), AsciiLower(wanted));
       }};
   for (const Match& matches : from_strict_to_loose) {
     std::vector<Explanation> found;

@@ -31,12 +31,6 @@ std::string StackOf(const Report& report, const Leaf& leaf) {
 
 }  // namespace
 
-Status CheckFolded(std::span<const Report> reports) {
-  if (!reports.front().rows.empty()) return {};
-  return Error{"this profile has no steps to make stacks of",
-               "see what it has with 'opline report'"};
-}
-
 std::string WriteFolded(std::span<const Report> reports, const Screen& /*screen*/) {
   std::map<std::string, Nanos> totals;
   for (const Report& report : reports) {

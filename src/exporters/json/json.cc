@@ -1,13 +1,10 @@
 #include "exporters/json/json.h"
 
-#include <fmt/core.h>
-
-#include "analysis/cost/row_costs.h"
-#include "analysis/threads.h"
-#include "base/strings.h"
 #include "exporters/inside_words.h"
+#include "exporters/json/row_fields.h"
 #include "exporters/json/shared_fields.h"
 #include "exporters/preemption_words.h"
+#include "exporters/slow_run_words.h"
 #include "exporters/words.h"
 
 namespace opline {
@@ -42,7 +39,8 @@ class ReportWriter {
       json_.Key("scheduling").Object([&] { SchedulingFields(); });
       DeviceFields();
       OverheadField();
-      json_.Key("rows").Objects(report_.rows, [&](const Row& row) { RowFields(row); });
+      json_.Key("rows").Objects(report_.rows,
+                                [&](const Row& row) { WriteRowFields(report_, row, json_); });
       json_.Key("removed").Objects(report_.model.removed, [&](const RemovedLayer& removed) {
         WriteLayerIdentity(graph_.nodes[removed.layer], json_);
         json_.Field("reason", removed.reason);
@@ -58,6 +56,9 @@ class ReportWriter {
       if (!report_.roof) json_.Field("roof", std::nullopt);
       json_.Key("findings").Objects(report_.findings, [&](const Finding& finding) {
         FindingFields(finding);
+      });
+      json_.Key("slow_runs").Objects(report_.slow_runs, [&](const SlowRun& slow) {
+        SlowRunFields(slow);
       });
       json_.Field("warnings", report_.warnings);
     });
@@ -87,35 +88,20 @@ class ReportWriter {
     json_.Field("selected", model.id == report_.selection.model);
   }
 
-  void StatsField(std::string_view key, const std::optional<Stats>& stats) {
-    const auto part = [&](double Stats::*member) {
-      return stats ? std::optional((*stats).*member) : std::nullopt;
-    };
-    json_.Key(key).Object([&] {
-      json_.Rounded("mean_ns", part(&Stats::mean));
-      json_.Rounded("median_ns", part(&Stats::median));
-      json_.Rounded("min_ns", part(&Stats::min));
-      json_.Rounded("max_ns", part(&Stats::max));
-      json_.Rounded("stddev_ns", stats ? stats->stddev : std::nullopt);
-      json_.Rounded("p90_ns", part(&Stats::p90));
-      json_.Rounded("p99_ns", part(&Stats::p99));
-    });
-  }
-
   void Runs() {
     const Selection& selection = report_.selection;
     json_.Field("count", selection.run_count());
     json_.Field("warmup", selection.warmup_runs);
-    StatsField("wall", report_.wall);
+    WriteStats("wall", report_.wall, json_);
     json_.Rounded("typical_ns",
                   report_.wall ? std::optional(report_.typical_wall_ns) : std::nullopt);
     json_.Key("inputs").Objects(report_.inputs, [&](const InputsSummary& summary) {
       json_.Key("tensors").Objects(summary.tensors, [&](const Input& input) {
-        TensorFields({input.name, input.type});
+        WriteTensorFields({input.name, input.type}, json_);
       });
       if (!is_for_page_)
         json_.Key("runs").Array(summary.positions, [&](std::uint32_t run) { json_.Value(run); });
-      StatsField("wall", summary.wall);
+      WriteStats("wall", summary.wall, json_);
     });
   }
 
@@ -136,13 +122,13 @@ class ReportWriter {
     json_.Field("runs", rate.runs);
     json_.Field("tokens", rate.tokens);
     json_.Field("tokens_per_second", rate.per_second());
-    if (rate.first_token) StatsField("first_token", rate.first_token);
+    if (rate.first_token) WriteStats("first_token", rate.first_token, json_);
     if (!rate.first_token) json_.Field("first_token", std::nullopt);
     json_.Key("by_context").Objects(rate.by_context, [&](const TokenRate::Range& range) {
       json_.Field("from", range.least);
       json_.Field("to", range.most);
       json_.Field("runs", range.runs);
-      StatsField("wall", range.wall);
+      WriteStats("wall", range.wall, json_);
     });
   }
 
@@ -156,7 +142,7 @@ class ReportWriter {
         json_.Field("from", range.least);
         json_.Field("to", range.most);
         json_.Field("runs", range.runs);
-        StatsField("wall", range.wall);
+        WriteStats("wall", range.wall, json_);
       });
     });
   }
@@ -175,25 +161,8 @@ class ReportWriter {
         json_.Field("calls", row.calls);
         json_.Field("total_ns", row.total);
         json_.Field("self_ns", row.self);
-        StatsField("per_call", row.per_call);
+        WriteStats("per_call", row.per_call, json_);
       });
-    });
-  }
-
-  void BlockFields(const PooledBlocks& blocks) {
-    json_.Field("blocks", blocks.count);
-    if (!blocks.odd) return json_.Field("odd_block", std::nullopt);
-    json_.Key("odd_block").Object([&, &odd = *blocks.odd] {
-      json_.Field("name", odd.name);
-      json_.Field("ratio", odd.ratio);
-    });
-  }
-
-  void GrowthField(const std::optional<Growth>& growth) {
-    if (!growth) return json_.Field("growth", std::nullopt);
-    json_.Key("growth").Object([&, &known = *growth] {
-      json_.Field("exponent", known.exponent);
-      json_.Key("mean_ns").Array(known.mean_ns, [&](double ns) { json_.Value(std::llround(ns)); });
     });
   }
 
@@ -258,12 +227,6 @@ class ReportWriter {
     });
   }
 
-  // Most counters count, and a count should read as a whole number.
-  void Amount(std::string_view key, std::optional<double> value) {
-    const bool whole = value && std::abs(*value) < 0x1p53 && *value == std::trunc(*value);
-    whole ? json_.Field(key, std::llround(*value)) : json_.Field(key, value);
-  }
-
   void CounterFields(const CounterSummary& summary) {
     const Counter& counter = *summary.counter;
     const Tally& samples = summary.samples;
@@ -282,10 +245,10 @@ class ReportWriter {
     json_.Field("absolute", counter.absolute);
     json_.KnownText("unavailable", counter.unavailable);
     json_.Field("samples", samples.count);
-    Amount("sum", known(samples.sum));
-    Amount("min", known(samples.min));
-    Amount("max", known(samples.max));
-    Amount("recording", summary.recording.Value(counter.absolute));
+    WriteAmount("sum", known(samples.sum), json_);
+    WriteAmount("min", known(samples.min), json_);
+    WriteAmount("max", known(samples.max), json_);
+    WriteAmount("recording", summary.recording.Value(counter.absolute), json_);
   }
 
   void ScopeFields(const ScopeRow& scope) {
@@ -294,7 +257,7 @@ class ReportWriter {
     json_.Field("total_ns", scope.total);
     json_.Field("self_ns", scope.self);
     json_.Field("warmup_ns", scope.warmup);
-    StatsField("per_call", scope.per_call);
+    WriteStats("per_call", scope.per_call, json_);
   }
 
   void MemoryField() {
@@ -340,97 +303,6 @@ class ReportWriter {
     });
   }
 
-  void CodeField(const std::optional<CodeSummary>& known) {
-    if (!known) return json_.Field("code", std::nullopt);
-    json_.Key("code").Object([&, &code = *known] {
-      json_.Field("samples", code.samples);
-      json_.Key("kinds").Object([&] {
-        for (std::uint32_t i = 0; i < kCodeKindNames.size(); ++i)
-          json_.Field(kCodeKindNames[i], code.ShareOf(CodeKindNumbered(i)));
-      });
-      json_.Key("functions").Objects(code.functions, [&](const CodeSummary::Function& function) {
-        json_.Field("name", function.name);
-        json_.Field("share", function.share);
-      });
-    });
-  }
-
-  void MemoryField(const std::optional<RowMemory>& known) {
-    if (!known) return json_.Field("memory", std::nullopt);
-    const bool is_measured = report_.run_memory && report_.run_memory->is_measured;
-    json_.Key("memory").Object([&, &memory = *known] {
-      json_.Field("held_bytes", memory.held);
-      json_.Field("output_bytes", memory.output);
-      json_.Field("scratch_bytes", is_measured ? std::optional(memory.scratch) : std::nullopt);
-    });
-  }
-
-  void RowFields(const Row& row) {
-    json_.Field("id", row.id);
-    json_.Field("name", row.name);
-    json_.KnownText("type", row.type);
-    json_.KnownText("backend", row.backend);
-    json_.KnownText("kind", row.kind ? KindName(*row.kind) : "");
-    json_.KnownText("link", row.link ? LinkName(*row.link) : "");
-    json_.Key("layers").Objects(row.layers, [&](NodeId id) {
-      LayerFields(graph_.nodes[id]);
-      CostFields(CostOfLayer(*report_.layer_costs, id));
-    });
-    json_.Key("steps").Objects(row.steps, [&](StepId id) {
-      json_.Field("name", report_.profile.steps[id].name);
-      const Step& step = report_.profile.steps[id];
-      json_.KnownText("type", step.type);
-      if (step.precision.empty()) return;
-      json_.KnownText("kernel", step.kernel);
-      json_.Field("precision", step.precision);
-    });
-    json_.Field("serves", row.serves);
-    if (row.subtree) json_.Field("parent", row.subtree->parent);
-    if (row.kernel) json_.Field("kernel", row.kernel);
-    if (row.blocks) BlockFields(*row.blocks);
-    json_.Field("launch_only", row.launch_only);
-    json_.Field("calls", row.calls);
-    json_.Field("total_ns", row.total());
-    json_.Rounded("typical_ns", row.per_run ? row.typical_ns : std::nullopt);
-    json_.Field("host_ns", row.host);
-    json_.Field("wait_ns", row.wait);
-    json_.Field("device_ns", row.device);
-    json_.Field("workers_ns", row.jobs.busy());
-    json_.Field("inclusive_ns", row.inclusive);
-    StatsField("per_run", row.per_run);
-    GrowthField(row.growth);
-    JobFields(row.jobs);
-    if (row.kernel && row.device) LaunchFields(row.launches);
-    if (report_.by == Grouping::kThread) {
-      json_.Field("thread", row.thread);
-      json_.Field("utilisation", Utilisation(row, report_.accounting));
-    }
-    json_.Field("allocated_bytes", row.allocated_bytes);
-    MemoryField(row.memory);
-    CodeField(row.code);
-    json_.Field("first_run_ns", row.first_run);
-    json_.Key("counters").Object([&] {
-      for (std::size_t i = 0; i < row.counters.size(); ++i) {
-        const CounterSummary& summary = report_.counters.summaries[i];
-        if (summary.by_step) Amount(summary.key, row.counters[i].Value(summary.counter->absolute));
-      }
-    });
-    CostFields(row.cost);
-    json_.Field("flops_per_second", row.PerSecond(row.cost.flops));
-    json_.Field("bytes_per_second", row.PerSecond(row.cost.bytes));
-    json_.Rounded("weight_bytes", row.cost.weight_bytes);
-    json_.Field("weight_bytes_per_second", row.PerSecond(row.cost.weight_bytes));
-    json_.Field("intensity", row.cost.intensity());
-    json_.KnownText("bound", row.cost.bound ? BoundName(*row.cost.bound) : "");
-    json_.Rounded("headroom_ns", row.headroom_ns());
-  }
-
-  void CostFields(const Cost& cost) {
-    json_.Rounded("flops", cost.flops);
-    json_.Rounded("bytes", cost.bytes);
-    json_.Rounded("parameters", cost.parameters);
-  }
-
   void FindingFields(const Finding& finding) {
     json_.Field("id", finding.id);
     json_.Field("message", finding.message);
@@ -441,70 +313,35 @@ class ReportWriter {
                                 [&](NodeId id) { WriteLayerIdentity(graph_.nodes[id], json_); });
   }
 
-  void JobFields(const JobTotals& jobs) {
-    json_.Field("jobs", jobs.count);
-    json_.Field("imbalance", jobs.imbalance());
-    json_.Key("threads").Objects(jobs.BusyByThread(), [&](const auto& thread) {
-      json_.Field("thread", thread.first);
-      json_.Field("busy_ns", thread.second);
+  void SlowRunFields(const SlowRun& slow) {
+    const Profile& profile = report_.profile;
+    const Run& run = profile.runs[slow.run];
+    json_.Field("begin_ns", run.begin - profile.runs[report_.selection.runs.front()].begin);
+    json_.KnownText("began_at", TimeOfDay(profile, run.begin));
+    json_.Field("pid", profile.PidOf(run));
+    json_.KnownText("phase", profile.names[run.phase]);
+    json_.Field("triggered_snapshot", slow.is_snapshots);
+    json_.Field("latency_ns", run.latency());
+    json_.Rounded("usual_ns", slow.usual_ns);
+    json_.Field("cause", CauseName(slow.cause()));
+    json_.Key("extra_ns").Object([&] {
+      for (std::size_t i = 0; i < slow.extra_ns.size(); ++i)
+        json_.Rounded(CauseName(static_cast<SlowRun::Cause>(i)), slow.extra_ns[i]);
     });
-  }
-
-  void LaunchFields(const LaunchTotals& launches) {
-    const auto extents = [&](std::string_view key, const auto& size) {
-      json_.Field(key, size[0] == 0 ? std::nullopt : std::optional(Extents(size)));
-    };
-    json_.Key("launches").Objects(launches.calls, [&](const auto& entry) {
-      const auto& [size, queue] = entry.first;
-      extents("global_size", size.global);
-      extents("local_size", size.local);
-      json_.KnownText("queue", report_.profile.names[queue]);
-      json_.Field("calls", entry.second);
+    json_.Key("rows").Objects(slow.rows, [&](const SlowRun::SlowRow& row) {
+      json_.Field("id", row.id);
+      json_.Field("name", row.title);
+      json_.Rounded("usual_ns", row.usual_ns);
+      json_.Rounded("extra_ns", row.extra_ns);
     });
-    json_.Field("queued_ns", launches.since_queued);
-    json_.Field("submitted_ns", launches.since_submitted);
-    json_.Field("transferred_bytes",
-                launches.bytes > 0 ? std::optional(launches.bytes) : std::nullopt);
-  }
-
-  void LayerFields(const Node& layer) {
-    WriteLayerIdentity(layer, json_);
-    json_.KnownText("module", layer.facts.module);
-    json_.KnownText("module_class", layer.facts.module_class);
-    json_.KnownText("role", layer.facts.role);
-    json_.KnownText("source", layer.facts.source);
-    json_.Key("attributes").Object([&] {
-      for (const Attribute& attribute : layer.attributes) {
-        json_.Key(attribute.name);
-        std::visit([&](const auto& held) { AttributeValueOf(held); }, attribute.value);
-      }
+    json_.Field("overlapping", slow.overlapping);
+    json_.Field("usual_overlapping", slow.usual_overlapping);
+    if (!slow.dimension) return json_.Field("dimension", std::nullopt);
+    json_.Key("dimension").Object([&, &dimension = *slow.dimension] {
+      json_.Field("name", dimension.name);
+      json_.Field("size", dimension.size);
+      json_.Field("usual", dimension.usual);
     });
-    const auto tensor = [&](TensorId id) { TensorFields(graph_.tensors[id]); };
-    json_.Key("inputs").Objects(layer.inputs, tensor);
-    json_.Key("outputs").Objects(layer.outputs, tensor);
-  }
-
-  void TensorFields(const Tensor& tensor) {
-    json_.Field("name", tensor.name);
-    json_.KnownText("dtype", tensor.type.data_type);
-    if (!tensor.type.shape) return json_.Field("shape", std::nullopt);
-    json_.Key("shape").Array(*tensor.type.shape, [&](std::int64_t extent) {
-      json_.Value(extent < 0 ? std::nullopt : std::optional(extent));
-    });
-  }
-
-  // ONNX stores single precision: 1e-05 should not read 9.999999747378752e-06.
-  static double AsWritten(double value) {
-    return ParseNumber<double>(fmt::format("{}", static_cast<float>(value))).value_or(value);
-  }
-  void AttributeValueOf(const auto& value) { json_.Value(value); }
-  void AttributeValueOf(std::monostate) { json_.Value(std::nullopt); }
-  void AttributeValueOf(double value) { json_.Value(AsWritten(value)); }
-  void AttributeValueOf(const std::vector<double>& values) {
-    json_.Array(values, [&](double value) { AttributeValueOf(value); });
-  }
-  void AttributeValueOf(TensorId id) {
-    json_.Object([&] { TensorFields(graph_.tensors[id]); });
   }
 
   const Report& report_;
