@@ -32,7 +32,8 @@ def seconds_to_use(browser: Browser, file: Path) -> float:
     page.goto(file.as_uri())
     page.evaluate(
         """async () => {
-            while (!["canvas[aria-label]", "circle"].every((it) => document.querySelector(it)))
+            const views = ["canvas[aria-label]", "circle", "#graph .box"];
+            while (!views.every((it) => document.querySelector(it)))
                 await new Promise(requestAnimationFrame);
             document.querySelector("#rows tbody button").click();
             await new Promise(requestAnimationFrame);
@@ -55,7 +56,7 @@ def main() -> None:
         pairs = [[seconds_to_use(browser, file) for file in (large, small)] for _ in range(ROUNDS)]
     print(f"  size: {large.stat().st_size / 1e6:.2f} MB (target 5)")
     print(
-        f"  usable after {statistics.median(pair[0] for pair in pairs):.2f} s (target 1), "
+        f"  usable after {statistics.median(pair[0] for pair in pairs):.2f} s (target 1.5), "
         f"{statistics.median(a / b for a, b in pairs):.1f} times as long as a page of 10 layers"
     )
 

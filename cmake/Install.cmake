@@ -17,7 +17,8 @@ get_property(helpers GLOBAL PROPERTY OPLINE_HELPERS)
 install(TARGETS ${helpers} DESTINATION libexec/opline)
 install(FILES LICENSE NOTICE DESTINATION share/doc/opline)
 # The texts that go with NOTICE, from the packages that the build took them from.
-foreach(package libboost-math-dev libcli11-dev node-d3 libflatbuffers-dev libfmt-dev libprotozero-dev
+foreach(package libboost-math-dev libcli11-dev node-d3 node-dagre-layout node-graphlibrary node-lodash
+                libflatbuffers-dev libfmt-dev libprotozero-dev
                 libminizip-dev libpugixml-dev rapidjson-dev libre2-dev libsimdjson-dev libutf8proc-dev libxxhash-dev libzstd-dev
                 libbz2-1.0 libdw-dev liblzma5 libzydis-dev)
   file(REAL_PATH /usr/share/doc/${package}/copyright licence)

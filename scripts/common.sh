@@ -191,7 +191,7 @@ build() {
   need_packages ccache cmake g++ ninja-build pkg-config python3 python3-venv libcli11-dev libfmt-dev \
     libgtest-dev libprotozero-dev libre2-dev libutf8proc-dev libxxhash-dev libzstd-dev \
     libboost-dev libboost-math-dev libflatbuffers-dev libsimdjson-dev opencl-c-headers rapidjson-dev zlib1g-dev \
-    libdw-dev libminizip-dev libpugixml-dev esbuild node-d3 python3-dev
+    libdw-dev libminizip-dev libpugixml-dev esbuild node-d3 node-dagre-layout python3-dev
   [[ $(uname -m) != x86_64 ]] || need_packages libzydis-dev
   need_requirements requirements.txt
   local preset=$1

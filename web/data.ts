@@ -82,6 +82,25 @@ export interface Roof {
   bandwidth: {level: string; bytes_per_second: number}[];
 }
 
+export interface Pipeline {
+  total_ns: number;
+  rows: {kind: string; name: string; depth: number; calls: number; total_ns: number}[];
+}
+
+export interface Memory {
+  basis: string;
+  peak_bytes: number;
+  weight_bytes: Maybe<number>;
+  peak_layer: Maybe<string>;
+  at_peak: {name: string; bytes: number}[];
+}
+
+export interface Load {
+  total_ns: Maybe<number>;
+  first_run_ns: Maybe<number>;
+  phases: {name: string; total_ns: number}[];
+}
+
 export interface Report {
   source: {properties: Record<string, string>};
   runs: {count: Maybe<number>; wall: Stats; typical_ns: Maybe<number>};
@@ -92,7 +111,10 @@ export interface Report {
   scopes: {name: string; calls: number; total_ns: number; self_ns: number}[];
   counters: {key: string; unit: string; absolute: boolean}[];
   roof: Maybe<Roof>;
-  findings: {message: string; remedy: string}[];
+  findings: {message: string; remedy: string; gain_ns: Maybe<number>}[];
+  pipeline: Maybe<Pipeline>;
+  memory: Maybe<Memory>;
+  load: Maybe<Load>;
   warnings: string[];
 }
 
@@ -107,11 +129,24 @@ export interface Series extends Points {
   is_level: boolean;
 }
 
-export interface Module {
+export interface Leaf {
+  row: Maybe<number>;
+  type: string;
+  kind: string;
+  group: string;
+  layers: number;
+  pattern: Maybe<string>;
+  block: Maybe<string>;
+  ns: number;
+  b_ns: Maybe<number>;
+}
+
+// A module or a leaf, in the order of execution. The first is the model.
+export interface TreeEntry {
   name: string;
   parent: Maybe<number>;
-  row: Maybe<number>;
-  typical_ns: number;
+  is_block?: boolean;
+  leaf?: Leaf;
 }
 
 export type Slice = [begin: number, duration: number, depth: number, label: number];
@@ -150,9 +185,13 @@ export interface ReportData {
   footer: Words;
   latencies: Points;
   histogram: {low_ns: number; high_ns: number; counts: number[]; beyond: number};
-  parts: {by_run: Points; kernels: Kernel[]}[];
+  parts: {title: string; group: string; by_run: Points; kernels: Kernel[]}[];
   finding_rows: Maybe<number>[];
-  modules: Module[];
+  explanations: Record<number, Words|undefined>;
+  memory_course: {row: Maybe<number>; bytes: number}[];
+  tree: TreeEntry[];
+  flows: [from: number, to: number][];
+  repeats_blocks: boolean;
   series: Series[];
   timelines: Timeline[];
   labels: Label[];
@@ -196,6 +235,7 @@ export interface Comparison {
   diff: Diff;
   header: Words;
   footer: Words;
+  tree: TreeEntry[];
   growth_ns: number[];
   waterfall: WaterfallStep[];
 }

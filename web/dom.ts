@@ -39,6 +39,21 @@ export function button(text: Child, click: () => void, more: Attributes = {}): H
   return html("button", {type: "button", click, ...more}, text);
 }
 
+export function checkbox(text: string, isOn: boolean, set: (isOn: boolean) => void): HTMLElement {
+  const change = (): void => set(box.checked);
+  const box: HTMLInputElement =
+    html("input", {type: "checkbox", checked: isOn ? "" : null, change});
+  return html("label", {}, box, text);
+}
+
+// Filled when it is opened, as it can be long.
+export function folded(summary: string, content: () => Child): HTMLElement {
+  const details = html("details", {}, html("summary", {}, summary));
+  details.addEventListener(
+    "toggle", () => details.append(html("div", {}, content())), {once: true});
+  return details;
+}
+
 export function card(id: string, title: string, ...children: Child[]): HTMLElement {
   const heading = html("h2", {id: `${id}-title`}, title);
   return html("section", {id, class: "card", "aria-labelledby": heading.id}, heading, children);

@@ -1,4 +1,4 @@
-// Debian has no types for D3, and its TypeScript predates compression streams.
+// Debian has no types for D3 or dagre, and its TypeScript predates compression streams.
 
 declare module "d3-scale" {
   export interface Scale {
@@ -49,6 +49,23 @@ import {Selected} from "d3-selection";
   export function zoom(): Zoom;
   export function zoomTransform(element: Element): Transform;
   export const zoomIdentity: Transform;
+}
+
+declare module "dagre" {
+  export interface Placed {
+    x: number;
+    y: number;
+  }
+  export interface Graph {
+    setGraph(options: Record<string, string|number>): void;
+    setNode(name: string, size: {width: number; height: number}): void;
+    setEdge(from: string, to: string, options: {weight: number}): void;
+    graph(): {width: number; height: number};
+    node(name: string): Placed;
+    edge(from: string, to: string): {points: Placed[]};
+  }
+  export const graphlib: {Graph: new () => Graph};
+  export function layout(graph: Graph): void;
 }
 
 declare class DecompressionStream extends TransformStream<Uint8Array, Uint8Array> {

@@ -3,11 +3,8 @@ import {Child, fill, html, note} from "./dom";
 import {Selection} from "./selection";
 import {themeSwitch} from "./theme";
 import {diffView} from "./views/diff";
+import {chooser, pipeline, titleOf} from "./views/program";
 import {reportView} from "./views/report";
-
-function titleOf({title, phase}: ReportData): string {
-  return [title || "Profile", phase].filter(Boolean).join(", ");
-}
 
 function draw({version, reports = [], comparison}: PageData): void {
   const heading = html("h1");
@@ -19,16 +16,14 @@ function draw({version, reports = [], comparison}: PageData): void {
     fill(heading, title);
     fill(main, view());
   };
-  const showReport = (data: ReportData): void =>
-    show(titleOf(data), () => reportView(data, selection));
-  const chooser =
-    html(
-      "select",
-      {"aria-label": "Model and phase", change: () => showReport(reports[chooser.selectedIndex])},
-      reports.map((data) => html("option", {}, titleOf(data))),
-      ) as HTMLSelectElement;
-  const header =
-    html("header", {class: "controls"}, heading, reports.length > 1 && chooser, themeSwitch());
+  const showReport = (data: ReportData): void => show(
+    titleOf(data),
+    () => [chooser(reports, data, choose), reportView(data, selection, pipeline(reports))]);
+  const choose = (data: ReportData): void => {
+    showReport(data);
+    main.querySelector<HTMLElement>(".tabs [aria-pressed=true]")?.focus();
+  };
+  const header = html("header", {class: "controls"}, heading, themeSwitch());
   document.body.append(header, main, html("footer", {}, note(`Made by opline ${version}`)));
   document.addEventListener("keydown", (event) => event.key === "Escape" && selection.set(null));
   if (!comparison) return showReport(reports[0]);

@@ -14,6 +14,8 @@ export interface Column<T> {
   // From 0 to 1.
   bar?: (row: T) => number;
   isName?: boolean;
+  // What stands before a name.
+  mark?: (position: number) => Child;
   // Left out on a narrow screen.
   isMinor?: boolean;
 }
@@ -21,7 +23,7 @@ export interface Column<T> {
 export interface TableContent<T> {
   rows: T[];
   columns: Column<T>[];
-  searched: (row: T) => string;
+  searched: (row: T, position: number) => string;
   detail: (row: T, position: number) => Child;
 }
 
@@ -102,7 +104,7 @@ export class Table<T> {
     this.order = rows.map((_, i) => i);
     const words = this.search.value.toLowerCase().split(/\s+/).filter(Boolean);
     if (words.length > 0) {
-      const texts = (this.texts ??= rows.map((row) => searched(row).toLowerCase()));
+      const texts = (this.texts ??= rows.map((row, i) => searched(row, i).toLowerCase()));
       this.order = this.order.filter((i) => words.every((word) => texts[i].includes(word)));
     }
     if (this.sorted) this.order.sort(comparer(rows, this.sorted.by, this.sorted.way));
@@ -148,7 +150,8 @@ export class Table<T> {
     const isOpen = this.opened.has(position);
     const cells = this.columns.map((column) => {
       const text = column.text(row, position);
-      const opener = column.isName && html("button", {"aria-expanded": isOpen}, text);
+      const opener = column.isName &&
+        html("button", {"aria-expanded": isOpen}, column.mark?.(position) ?? null, text);
       const style = column.bar ? `--bar:${100 * column.bar(row)}%` : null;
       const title = column.isName || column.number ? null : text;
       return html("td", {class: classOf(column), style, title}, opener || text);

@@ -1,5 +1,6 @@
 opline_library(exporters
   SOURCES comparison_pages.cc csv/csv.cc explanation_page.cc folded/folded.cc html/html.cc
+          html/model_tree.cc
           html/page_events.cc html/report_data.cc html/timeline_data.cc inside_words.cc
           json/comparisons.cc json/json.cc json/row_fields.cc live_page.cc markdown/markdown.cc
           model_explorer/overlay.cc opline/recording.cc pprof/pprof.cc preemption_words.cc

@@ -105,7 +105,8 @@ OperatorKind KindOf(std::string_view type) {
   if (Contains(plain, "attention")) return kAttention;
   if (Mentions(plain, {"lstm", "gru", "rnn"})) return kRecurrent;
   if (Contains(plain, "pool")) return kPooling;
-  if (Mentions(plain, {"softmax", "norm"}) || plain == "lrn") return kNormalization;
+  if ((Mentions(plain, {"softmax", "norm"}) && !Contains(plain, "random")) || plain == "lrn")
+    return kNormalization;
   if (Contains(plain, "reduce")) return kReduction;
   if (IsOneOf(plain, {"add", "sub", "mul", "div", "pow", "sum", "neg", "not", "sqrt"}))
     return kArithmetic;

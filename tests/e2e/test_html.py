@@ -9,7 +9,8 @@ import subprocess
 
 import foreign
 import pytest
-from builder import chain, residual_cnn
+from builder import Net, chain, residual_cnn
+from decoder_builder import Decoder
 from harness import BUILD, OPLINE, opline, refused, report, run
 from hosts import opencl_with_steps, record
 from playwright.sync_api import expect, sync_playwright
@@ -68,11 +69,17 @@ def test_the_first_screen_says_what_the_terminal_says(show, recording):
     page = show("report", recording)
     text = opline("report", recording).stdout
     expect(page.locator("#latency .large")).to_contain_text(re.search(r"(\S+ .?s) median", text)[1])
-    share = re.search(r"layers (\S+%)", text)[1]
-    expect(page.locator("#accounting tr").first).to_contain_text(share)
+    expect(page.locator("#kinds")).to_contain_text(re.search(r"Wall time +(.*)", text)[1])
+    result = report(recording)
+    time = sum(row["typical_ns"] for row in result["rows"] if row["type"] == "Conv")
+    kind, share = re.fullmatch(
+        r"(\w+)\s.*\s(\S+)%", page.locator("#kinds .ranked").first.inner_text(), re.S
+    ).groups()
+    assert kind == "Convolution"
+    assert float(share) == pytest.approx(100 * time / result["runs"]["typical_ns"], abs=0.06)
     expect(page.locator("#top button").first).to_contain_text(HEAVY)
     expect(page.locator("#latency rect").first).to_be_attached()
-    for name in ("latency", "accounting", "top"):
+    for name in ("latency", "findings", "kinds", "top"):
         expect(page.locator(f"#{name}")).to_be_in_viewport(ratio=1)
 
 
@@ -114,6 +121,7 @@ def test_a_selection_anywhere_shows_everywhere(show, recording):
     width = canvas.bounding_box()["width"]
     for choose in (
         page.locator('#top [data-row="0"]').click,
+        page.locator('#graph [data-row="0"]').click,
         page.locator('#modules [data-row="0"]').click,
         page.locator('#rows [data-row="0"]').click,
         lambda: page.locator('#roofline [data-row="0"]').dispatch_event("click"),
@@ -121,7 +129,7 @@ def test_a_selection_anywhere_shows_everywhere(show, recording):
     ):
         choose()
         expect(selected(page)).to_have_text(HEAVY)
-        for view in ("top", "modules", "rows", "roofline"):
+        for view in ("top", "graph", "modules", "rows", "roofline"):
             expect(page.locator(f"#{view} .selected")).to_have_attribute("data-row", "0")
         assert pixels(page) != plain
         page.keyboard.press("Escape")
@@ -142,6 +150,96 @@ def test_the_module_tree_is_whole_however_the_table_is_cut(show, recording):
     pages = [show("report", recording, *flags) for flags in ([], ["--top", 1], ["--by", "module"])]
     roots = {page.locator(".icicle button").first.get_attribute("title") for page in pages}
     assert len(roots) == 1
+
+
+def box(page, name):
+    return page.locator(f'#graph .box[aria-label^="{name}"]')
+
+
+def test_modules_are_in_the_order_of_execution(show, recording):
+    cells = show("report", recording).locator(".icicle button")
+    titles = cells.evaluate_all("all => all.map(one => one.title.split(':')[0])")
+    assert [title for title in titles if title.startswith("block")] == [
+        f"block{i}" for i in range(3)
+    ]
+
+
+def test_the_graph_pools_blocks_folds_and_explains(show, tmp_path):
+    page = show(
+        "run", Decoder(blocks=4).save(tmp_path / "decoder.onnx"), "--decode-tokens", 4, "--runs", 3
+    )
+    tabs = page.get_by_label("Model and phase").get_by_role("button")
+    expect(tabs).to_have_count(2)
+    tabs.filter(has_text="decode").last.click()
+    expect(page.locator("h1")).to_have_text(re.compile("decode$"))
+    expect(page.locator("#top")).to_contain_text("×4")
+    pool = page.locator('#graph .box[aria-label*="0–3 ×4"]')
+    expect(pool).to_have_attribute("aria-expanded", "true")
+    boxes = page.locator("#graph .box").count()
+    pool.click()
+    expect(pool).to_have_attribute("aria-expanded", "false")
+    assert page.locator("#graph .box").count() < boxes
+    # Selecting a layer elsewhere unfolds the way to it.
+    page.locator("#top button", has_text="×4").first.click()
+    expect(page.locator("#graph .selected")).to_have_attribute(
+        "aria-label", re.compile("in 4 blocks")
+    )
+    expect(page.locator("#graph .explanation")).to_contain_text("Speed")
+    page.get_by_label("Repeated blocks once").uncheck()
+    expect(pool).to_have_count(0)
+    expect(page.locator("#graph .selected")).to_have_count(1)
+
+
+def test_the_graph_has_the_models_edges_fusions_and_inserted_steps(show, path, file):
+    net = Net(x=[1, 16, 32, 32])
+    stem = net.op("Relu", "relu", net.conv("stem", "x", 16, 16, 3))
+    branches = [net.op(kind, kind, net.op("Identity", "", stem)) for kind in ("Sin", "Cos")]
+    net.op("Mul", "join", *branches)
+    result = run(net.save(path), "-o", file, runs=10)
+    page = show("report", file)
+    expect(page.locator("#graph .edge:not(.dashed)")).to_have_count(4)
+    expect(box(page, "stem").locator(".fusion")).to_have_count(1)
+    inserted = sum(row["kind"] == "inserted" for row in result["rows"])
+    expect(page.locator("#graph .outline.dashed")).to_have_count(inserted)
+    heat = {
+        row["name"]: float(
+            box(page, row["name"] + ":").locator(".heat").get_attribute("fill-opacity")
+        )
+        for row in result["rows"]
+    }
+    assert max(heat, key=heat.get) == max(result["rows"], key=lambda row: row["typical_ns"])["name"]
+
+
+def test_a_long_flat_model_is_drawn_in_stretches(show, path):
+    page = show("run", chain(*(f"n{i}" for i in range(400))).save(path), "--runs", 3)
+    expect(box(page, "n0 … ").first).to_be_visible()
+    assert page.locator("#graph .box").count() <= 40
+
+
+def test_a_kind_has_one_colour_in_every_view(show, recording):
+    page = show("report", recording)
+    style = "(one, part) => getComputedStyle(one)[part]"
+    colours = {
+        page.locator(where).first.evaluate(style, part)
+        for where, part in [
+            ("#kinds .swatch", "backgroundColor"),
+            ('#top [data-row="0"] .mix i', "backgroundColor"),
+            ('#graph [data-row="0"] .convolution', "fill"),
+            ('#modules [data-row="0"]', "backgroundColor"),
+            ('#rows [data-row="0"] .swatch', "backgroundColor"),
+            ('#roofline [data-row="0"]', "fill"),
+            ('#memory [data-row="0"]', "fill"),
+        ]
+    }
+    assert len(colours) == 1
+
+
+def test_memory_and_loading_say_what_the_report_does(show, recording):
+    page, result = show("report", recording), report(recording)
+    expect(page.locator("#memory .note").first).to_contain_text(result["memory"]["peak_layer"])
+    expect(page.locator("#memory .step")).to_have_count(len(result["rows"]))
+    longest = max(result["load"]["phases"], key=lambda phase: phase["total_ns"])
+    expect(page.locator("#loading .ranked").first).to_contain_text(longest["name"])
 
 
 def test_the_timeline_zooms_and_shows_the_slowest_run(show, recording):
@@ -168,11 +266,15 @@ def test_the_keyboard_alone(show, recording):
     page.locator(".icicle button").first.focus()
     for key in ["ArrowDown"] * 3 + ["Enter"]:
         page.keyboard.press(key)
+    expect(page.locator(".icicle .selected")).to_be_focused()
+    page.locator('#graph [data-row="0"]').press("Enter")
+    page.keyboard.press("Escape")
+    page.locator('#graph [data-row="0"]').press(" ")
     expect(selected(page)).to_have_text(HEAVY)
     page.locator("canvas").press("]")
     expect(selected(page)).to_contain_text("/stem/Conv")
     page.get_by_role("button", name="Details").press("Enter")
-    expect(page.locator("[aria-expanded=true]")).to_be_focused()
+    expect(page.locator("#rows [aria-expanded=true]")).to_be_focused()
 
 
 def test_dark_and_narrow(show, recording):
@@ -211,7 +313,8 @@ def test_a_selected_row_is_found_on_its_page(show, path):
 def test_kernels_and_models(show, file):
     record(file, opencl_with_steps())
     page = show("report", file)
-    page.get_by_label("Model and phase").select_option("other")
+    expect(page.locator("#pipeline")).to_contain_text("other")
+    page.get_by_label("Model and phase").get_by_role("button", name="other").click()
     page.get_by_role("searchbox").fill("first")
     page.locator(NAMES).first.click()
     expect(page.locator(".detail")).to_contain_text("half_as_heavy")
@@ -254,6 +357,12 @@ def test_a_diff_goes_from_a_to_b(show, recording, path, file):
     expect(first.locator(".whisker")).to_have_count(1)
     first.click()
     expect(page.locator("#rows .selected .name")).to_have_text(HEAVY)
+    line = page.locator("#tree .selected")
+    expect(line).to_contain_text("conv2")
+    assert (
+        line.locator(".side-b").bounding_box()["width"]
+        > 2 * line.locator(".side-a").bounding_box()["width"]
+    )
 
 
 def test_it_is_not_written_to_a_terminal_or_over_the_recording(cnn, recording):

@@ -5,6 +5,7 @@ import {change, duration, growth, interval} from "../format";
 import {Selection, selectionBar} from "../selection";
 import {Column, Table} from "../table";
 
+import {diffTree} from "./diff_tree";
 import {waterfall} from "./waterfall";
 
 function columns({growth_ns}: Comparison): Column<DiffRow>[] {
@@ -58,6 +59,7 @@ export function diffView(comparison: Comparison, selection: Selection): Child {
       "div", {class: "overview"}, verdict,
       card("setup", "Set-up", facts([...header.slice(1), ...footer]))),
     waterfall(comparison, selection),
+    diffTree(comparison, selection),
     diff.rows.length > 0 && card("rows", "Layers", table.element),
     selectionBar(selection, describe, () => table.openSelected()),
   ];

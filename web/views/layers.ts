@@ -3,6 +3,7 @@ import {lineChart} from "../chart";
 import {divisor, Layer, Maybe, Report, ReportData, Row, Tensor, typical, typicalWall, Words} from "../data";
 import {Child, facts, html, note, plainTable} from "../dom";
 import {duration, percent, quantity, rate, shape} from "../format";
+import {swatch} from "../groups";
 import {Selection} from "../selection";
 import {Column, Table} from "../table";
 
@@ -34,7 +35,7 @@ function timeTitle({runs, rows}: Report): string {
   return runs.wall.median_ns === null || rows[0]?.typical_ns === null ? "Mean" : "Typical";
 }
 
-function columns({report, by}: ReportData): Column<Row>[] {
+function columns({report, by, parts}: ReportData): Column<Row>[] {
   const runs = divisor(report);
   const longest = report.rows.reduce((most, row) => Math.max(most, typical(report, row)), 1);
   const numeric = (
@@ -60,7 +61,7 @@ function columns({report, by}: ReportData): Column<Row>[] {
   const hasDevice = report.accounting.device_ns !== null;
   return [
     {title: "#", text: (row) => place(mainLayer(row)), number: index, isMinor: true},
-    {title: by, text: (row) => row.name, isName: true},
+    {title: by, text: (_, i) => parts[i].title, mark: (i) => swatch(parts[i].group), isName: true},
     {title: "Type", text: typeWithMembers, isMinor: true},
     {title: "Output", text: (row) => shape(mainLayer(row)?.outputs[0]), isMinor: true},
     {title: "Backend", text: (row) => isMixed ? row.backend ?? "" : "", isMinor: true},
@@ -134,12 +135,15 @@ function amounts({report}: ReportData, row: Row): Words {
 
 function detail(data: ReportData, row: Row, position: number): HTMLElement {
   const {by_run, kernels} = data.parts[position];
+  const explanation = data.explanations[position];
   const runs = divisor(data.report);
   const chart = {title: "Time in each run", points: by_run, spellX: String, spellY: duration};
   const title = data.report.runs.count === null ? "In all" : "In a run";
   return html(
     "div",
     {class: "parts"},
+    explanation !== undefined &&
+      html("div", {class: "wide"}, html("h3", {}, "Explained"), facts(explanation.slice(2))),
     html("div", {}, html("h3", {}, title), facts(amounts(data, row))),
     by_run.x.length > 1 && lineChart(chart),
     listed(
@@ -166,9 +170,11 @@ function detail(data: ReportData, row: Row, position: number): HTMLElement {
 }
 
 export function layerTable(data: ReportData, selection: Selection): Table<Row> {
-  const searched = (row: Row): string => [row, ...row.layers, ...row.steps]
-                                           .map(({name, type}) => `${name} ${type ?? ""}`)
-                                           .join(" ");
+  const searched =
+    (row: Row, position: number): string => [row, ...row.layers, ...row.steps]
+                                              .map(({name, type}) => `${name} ${type ?? ""}`)
+                                              .concat(data.parts[position].title)
+                                              .join(" ");
   const content = {rows: data.report.rows, columns: columns(data), searched};
   return new Table({...content, detail: (row, i) => detail(data, row, i)}, selection);
 }

@@ -1,13 +1,15 @@
 // One model's page, of the views that it has data for.
 import {lineChart} from "../chart";
 import {ReportData, typical, typicalWall} from "../data";
-import {card, Child, facts, html, note, plainTable, warnings} from "../dom";
+import {card, Child, facts, folded, html, note, plainTable, warnings} from "../dom";
 import {count, duration, instant, percent, quantity} from "../format";
 import {Selection, selectionBar} from "../selection";
 
+import {graphView} from "./graph";
 import {icicle} from "./icicle";
 import {layerTable} from "./layers";
 import {overview} from "./overview";
+import {resources} from "./resources";
 import {roofline} from "./roofline";
 import {timelineView} from "./timeline";
 
@@ -37,14 +39,6 @@ function overTime({latencies, series, report}: ReportData): Child {
     card("series", "Over time", scope, html("div", {class: "parts"}, charts));
 }
 
-// Filled when it is opened, as it can be long.
-function folded(summary: string, content: () => Child): HTMLElement {
-  const details = html("details", {}, html("summary", {}, summary));
-  details.addEventListener(
-    "toggle", () => details.append(html("div", {}, content())), {once: true});
-  return details;
-}
-
 function setUp({report, header, footer}: ReportData): HTMLElement {
   const scopes = report.scopes.map(
     ({name, calls, total_ns, self_ns}) =>
@@ -72,24 +66,29 @@ function setUp({report, header, footer}: ReportData): HTMLElement {
   );
 }
 
-export function reportView(data: ReportData, selection: Selection): Child {
+export function reportView(data: ReportData, selection: Selection, pipeline: Child): Child {
   const {report} = data;
   const table = layerTable(data, selection);
   const describe = (position: number): Child => {
     const row = report.rows[position];
     const time = typical(report, row);
-    return [html("b", {}, row.name), ` ${duration(time)}, ${percent(time, typicalWall(report))}`];
+    return [
+      html("b", {}, data.parts[position].title),
+      ` ${duration(time)}, ${percent(time, typicalWall(report))}`
+    ];
   };
-  const summary =
-    data.header.filter(([label]) => ["Runtime", "Inputs", "Tokens", "Runs"].includes(label));
+  const summary = data.header.filter(([label]) => ["Runtime", "Inputs", "Runs"].includes(label));
   return [
     note(summary.map(([label, text]) => `${label}: ${text}`).join(" · ")),
     warnings(report.warnings),
     overview(data, selection),
+    pipeline,
+    graphView(data, selection),
     icicle(data, selection),
     timelineView(data, selection),
     report.rows.length > 0 && card("rows", `${data.by}s`, table.element),
     roofline(data, selection),
+    resources(data, selection),
     overTime(data),
     setUp(data),
     selectionBar(selection, describe, () => table.openSelected()),

@@ -48,7 +48,7 @@ function roofLines(roof: Roof, x: Scale, y: Scale): Child {
 }
 
 function plot(data: ReportData, dots: Dot[], width: number, selection: Selection): SVGElement {
-  const {roof, rows} = data.report;
+  const {roof} = data.report;
   const peaks =
     roof ? [roof.flops_per_second, roof.int8_ops_per_second ?? roof.flops_per_second] : [];
   const ridges = roof?.bandwidth.map((level) => (1.5 * peaks[1]) / level.bytes_per_second) ?? [];
@@ -57,12 +57,12 @@ function plot(data: ReportData, dots: Dot[], width: number, selection: Selection
   const x = scaleLog().domain([across[0], across[across.length - 1]]).range([84, width - 16]);
   const y = scaleLog().domain([up[0], up[up.length - 1]]).range([HEIGHT - 40, 10]);
   const circles = dots.map((dot) => {
-    const {name} = rows[dot.row];
+    const {title: name, group} = data.parts[dot.row];
     const share = percent(dot.time, typicalWall(data.report));
     const text = `${name}\n${quantity(dot.y, "FLOP/s")}, ${rate(dot.x)} FLOP/B, ${share}`;
     const r = 3 + 10 * Math.sqrt(dot.time / dots[0].time);
     const click = (): void => selection.toggle(dot.row);
-    const circle = {cx: x(dot.x), cy: y(dot.y), r, "data-row": dot.row, click};
+    const circle = {cx: x(dot.x), cy: y(dot.y), r, class: group, "data-row": dot.row, click};
     return svg("circle", circle, svg("title", {}, text));
   });
   return svg(

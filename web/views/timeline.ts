@@ -3,9 +3,10 @@ import {Scale, scaleLinear} from "d3-scale";
 import {select} from "d3-selection";
 import {zoom, zoomIdentity, zoomTransform} from "d3-zoom";
 
-import {Maybe, ReportData, Slice, Timeline} from "../data";
+import {Label, Maybe, ReportData, Slice, Timeline} from "../data";
 import {button, card, Child, fill, html, note, onKeys, onWidth} from "../dom";
 import {count, duration, instant} from "../format";
+import {legend, swatch} from "../groups";
 import {Selection} from "../selection";
 import {onTheme} from "../theme";
 
@@ -13,14 +14,17 @@ import {TimelineCanvas} from "./timeline_canvas";
 
 const TALLEST = 520;
 const KINDS: Record<string, string> = {
-  layer: "layer",
-  inserted: "inserted",
-  unmapped: "no known layer",
   wait: "waiting",
   kernel: "kernel",
   job: "job",
   scope: "scope",
 };
+
+// A step has the colour of its row's group of operators.
+function colourOf({parts}: ReportData, {kind, row}: Label): string {
+  if (!["layer", "inserted", "unmapped"].includes(kind)) return kind;
+  return row === null ? "other" : parts[row].group;
+}
 
 class TimelineView {
   readonly controls: HTMLElement;
@@ -116,7 +120,9 @@ class TimelineView {
     for (const [role, shortcut] of this.shortcuts) {
       shortcut.setAttribute("aria-pressed", String(timeline.roles.includes(role)));
     }
-    const {height} = (this.painter = new TimelineCanvas(this.canvas, timeline, this.data.labels));
+    const {height} =
+      (this.painter = new TimelineCanvas(
+         this.canvas, timeline, this.data.labels, (label) => colourOf(this.data, label)));
     this.tall.style.height = `${height}px`;
     this.frame.style.height = this.canvas.style.height = `${Math.min(height, TALLEST)}px`;
     const names = timeline.tracks.map((track) => track.name).join("; ");
@@ -171,17 +177,15 @@ class TimelineView {
 export function timelineView(data: ReportData, selection: Selection): Child {
   if (!data.timelines.some((one) => one.tracks.length > 0)) return null;
   const {controls, frame, status} = new TimelineView(data, selection);
-  const kinds = new Set(data.labels.map((label) => label.kind));
-  const legend =
-    Object.entries(KINDS)
-      .filter(([kind]) => kinds.has(kind))
-      .map(([kind, text]) => html("span", {}, html("i", {class: `swatch ${kind}`}), text));
+  const colours = new Set(data.labels.map((label) => colourOf(data, label)));
+  const others = Object.entries(KINDS)
+                   .filter(([kind]) => colours.has(kind))
+                   .map(([kind, text]) => html("span", {}, swatch(kind), text));
   const runs = data.report.runs.count ?? 0;
   const help = note(
     "Drag to move; pinch or Ctrl+wheel to zoom. Keys: + − ← →, and [ ] to select.",
     data.timelines.length < runs &&
       ` This file holds ${data.timelines.length} of the ${runs} runs.`,
   );
-  const key = html("div", {class: "controls note"}, legend);
-  return card("timeline", "Timeline", help, controls, frame, status, key);
+  return card("timeline", "Timeline", help, controls, frame, status, legend(colours, others));
 }

@@ -30,6 +30,7 @@ export class TimelineCanvas {
     private readonly canvas: HTMLCanvasElement,
     private readonly timeline: Timeline,
     private readonly labels: Label[],
+    private readonly colourOf: (label: Label) => string,
   ) {
     this.pen = canvas.getContext("2d") as CanvasRenderingContext2D;
     let y = AXIS;
@@ -110,13 +111,13 @@ export class TimelineCanvas {
       const [left, right] = [Math.max(x(begin), -2), Math.min(x(begin + length), width + 2)];
       if (left > width) break;
       if (right < 0) continue;
-      const {kind, row} = this.labels[id];
+      const {row} = this.labels[id];
       const y = top + depth * LANE;
       if (row !== null && row === selected) outlines.push([left, y, Math.max(right - left, 1)]);
       if (right <= (reached[depth] ?? -1)) continue;
       const size = right - left > 3 ? right - left - 1 : Math.max(right - left, 1);
       reached[depth] = left + size;
-      pen.fillStyle = this.colour(kind);
+      pen.fillStyle = this.colour(this.colourOf(this.labels[id]));
       pen.fillRect(left, y, size, LANE - 1);
       if (size > 24) this.paintName(this.labels[id], left, y, size);
     }
@@ -136,7 +137,7 @@ export class TimelineCanvas {
     let kept = Math.floor(whole.length * Math.min(room / this.pen.measureText(whole).width, 1));
     while (kept > 0 && this.pen.measureText(shortened(kept)).width > room) kept--;
     if (kept > 2 || kept === whole.length) {
-      this.text(shortened(kept), Math.max(left, 0) + 4, y + LANE / 2, "ink");
+      this.text(shortened(kept), Math.max(left, 0) + 4, y + LANE / 2, "on-colour");
     }
   }
 

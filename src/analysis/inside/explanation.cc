@@ -118,6 +118,15 @@ Error NoSuchLayer(std::span<const Report> reports, std::string_view wanted) {
 
 }  // namespace
 
+std::vector<Explanation> ExplainRows(const Report& report, std::span<const std::size_t> positions) {
+  const Explainer explainer(report);
+  std::vector<Explanation> all;
+  all.reserve(positions.size());
+  for (const std::size_t position : positions)
+    all.push_back(explainer.Explain(report.rows[position]));
+  return all;
+}
+
 Result<std::vector<Explanation>> ExplainLayer(std::span<const Report> reports,
                                               std::string_view wanted) {
   constexpr std::size_t kMostExplained = 4, kMostNamed = 6;
@@ -149,10 +158,12 @@ Result<std::vector<Explanation>> ExplainLayer(std::span<const Report> reports,
   for (const Match& matches : from_strict_to_loose) {
     std::vector<Explanation> found;
     for (const Report& report : reports) {
-      const Explainer explainer(report);
-      for (const Row& row : report.rows) {
-        if (!wanted.empty() && matches(report, row)) found.push_back(explainer.Explain(row));
+      std::vector<std::size_t> positions;
+      for (std::size_t i = 0; i < report.rows.size(); ++i) {
+        if (!wanted.empty() && matches(report, report.rows[i])) positions.push_back(i);
       }
+      if (positions.empty()) continue;
+      for (Explanation& one : ExplainRows(report, positions)) found.push_back(std::move(one));
     }
     if (found.empty()) continue;
     if (found.size() <= kMostExplained) return found;

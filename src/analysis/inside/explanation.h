@@ -16,6 +16,8 @@ struct Explanation {
 // path, or else those whose names contain it.
 Result<std::vector<Explanation>> ExplainLayer(std::span<const Report> reports,
                                               std::string_view wanted);
+// Of the rows at these positions.
+std::vector<Explanation> ExplainRows(const Report& report, std::span<const std::size_t> positions);
 // The three with the most to gain. A layer of repeated blocks stands for all of them.
 Result<std::vector<Explanation>> ExplainMostPromising(std::span<const Report> reports);
 

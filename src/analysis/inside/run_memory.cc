@@ -9,6 +9,10 @@
 namespace opline {
 namespace {
 
+RowMemory LargerOfEach(const RowMemory& a, const RowMemory& b) {
+  return {std::max(a.held, b.held), std::max(a.output, b.output), std::max(a.scratch, b.scratch)};
+}
+
 // Runs come in order of their beginning, so the last that fits is the innermost.
 std::vector<std::optional<RunId>> RunsOfFootprints(const Profile& profile, ModelId model) {
   const std::vector<Footprint>& footprints = profile.models[model].footprints;
@@ -65,8 +69,7 @@ RunMemory Summarize(const Profile& profile, const Footprint& footprint) {
     if (i > 0) amounts[i].held += amounts[i - 1].held;
     if (amounts[i].held > amounts[peak].held) peak = i;
     RowMemory& most = memory.by_step[footprint.steps[i]];
-    most = {std::max(most.held, amounts[i].held), std::max(most.output, amounts[i].output),
-            std::max(most.scratch, amounts[i].scratch)};
+    most = LargerOfEach(most, amounts[i]);
   }
   memory.peak_step = footprint.steps[peak];
   if (memory.is_measured) memory.scratch = 0;
@@ -98,10 +101,7 @@ std::optional<RowMemory> RunMemory::Of(std::span<const StepId> steps) const {
   std::optional<RowMemory> all;
   for (const StepId step : steps) {
     const RowMemory* one = by_step.Find(step);
-    if (one == nullptr) continue;
-    const RowMemory before = all.value_or(RowMemory());
-    all = {std::max(before.held, one->held), std::max(before.output, one->output),
-           std::max(before.scratch, one->scratch)};
+    if (one != nullptr) all = LargerOfEach(all.value_or(RowMemory()), *one);
   }
   return all;
 }

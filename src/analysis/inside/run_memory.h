@@ -22,9 +22,9 @@ struct RunMemory {
   // At the peak. A plan does not know the scratch.
   std::uint64_t activations = 0;
   std::optional<std::uint64_t> scratch{};
-  std::vector<NamedBytes> at_peak{};  // By the layer that made them, the largest first.
-  std::optional<double> weights{};    // As the model stores them.
-  IdMap<StepId, RowMemory> by_step{};
+  std::vector<NamedBytes> at_peak{};   // By the layer that made them, the largest first.
+  std::optional<double> weights{};     // As the model stores them.
+  IdMap<StepId, RowMemory> by_step{};  // In the order of the run.
 };
 
 // Its main layer with that one's module, where it has any.

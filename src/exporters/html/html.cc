@@ -7,6 +7,7 @@
 
 #include "analysis/diff/waterfall.h"
 #include "exporters/comparison_pages.h"
+#include "exporters/html/model_tree.h"
 #include "exporters/html/report_data.h"
 #include "exporters/json/comparisons.h"
 
@@ -77,6 +78,7 @@ std::string HtmlOf(const Diff& diff, std::size_t top) {
     json.Key("comparison").Object([&] {
       json.Key("diff").Embed(JsonOf(diff, top));
       WriteWords(page.header, page.footer, json);
+      WriteModelTree(diff, top, json);
       json.Key("growth_ns").Array(diff.rows, [&](const DiffRow& row) {
         json.Value(row.growth_ns());
       });

@@ -2,8 +2,11 @@
 
 #include <algorithm>
 #include <map>
+#include <numeric>
 
 #include "analysis/row_parts.h"
+#include "exporters/explanation_page.h"
+#include "exporters/html/model_tree.h"
 #include "exporters/html/timeline_data.h"
 #include "exporters/json/json.h"
 #include "exporters/words.h"
@@ -15,6 +18,12 @@ namespace {
 constexpr std::size_t kMostRowPoints = 120'000;  // Of all rows together.
 constexpr std::size_t kFewestPoints = 8, kMostPoints = 1000;
 
+void WriteLines(std::string_view key, const Labelled& lines, CompactJsonWriter& json) {
+  json.Key(key).Array(lines, [&](const auto& words) {
+    json.Value(std::vector{words.first, words.second});
+  });
+}
+
 class ReportData {
  public:
   ReportData(const Report& report, const PageEvents& events, CompactJsonWriter& json)
@@ -24,12 +33,15 @@ class ReportData {
     json_.Key("report").Embed(JsonForPage(report_));
     WriteWords(HeaderLines(report_), FooterLines(report_), json_);
     json_.Field("title", report_.model.name);
-    json_.KnownText("phase", report_.profile.names[report_.selection.phase.value_or(kNoName)]);
+    json_.KnownText("phase", PhaseOf(report_.profile, report_.selection));
     json_.Field("by", GroupingName(report_.by));
     WriteLatencies();
     WriteRowParts();
     WriteFindings();
-    WriteModules();
+    WriteExplanations();
+    WriteMemoryCourse();
+    WriteModelTree(report_, json_);
+    json_.Field("repeats_blocks", report_.model.repeats_blocks);
     Nanos origin = Nanos::max();
     for (const DrawnSeries& one : events_.series)
       origin = std::min(origin, one.points.front().time);
@@ -72,6 +84,9 @@ class ReportData {
     auto of_row = kernels.begin();
     json_.Key("parts").Objects(report_.rows, [&](const Row& row) {
       const std::size_t runs = report_.by == Grouping::kThread ? 0 : runs_.size();
+      json_.Field("title",
+                  report_.by == Grouping::kLayer ? TitleOf(row, report_.model.graph) : row.name);
+      json_.Field("group", ColourGroupOf(KindAsExecuted(report_.profile, row)));
       WriteByRun("by_run", row.by_run.Thinned(runs, most));
       json_.Key("kernels").Objects(*of_row++, [&](const Row* kernel) {
         json_.Field("name", kernel->kernel);
@@ -95,38 +110,38 @@ class ReportData {
     });
   }
 
-  // A parent comes before what is in it, and the leaves are rows.
-  void WriteModules() {
-    struct Part {
-      std::string name;
-      std::optional<std::size_t> parent;
-      std::optional<std::size_t> row;
-      double typical_ns = 0;
-    };
-    std::vector<Part> parts = {{report_.model.name, std::nullopt, std::nullopt}};
-    std::map<std::string, std::size_t> by_id;
-    std::map<std::string_view, std::size_t> rows;
-    for (std::size_t i = 0; i < report_.rows.size(); ++i) rows[report_.rows[i].id] = i;
-    for (const Leaf& leaf : report_.leaves) {
-      std::size_t parent = 0;
-      for (const Leaf::Module& module : leaf.modules) {
-        const auto [entry, is_new] = by_id.try_emplace(module.id, parts.size());
-        if (is_new) parts.push_back({module.label, parent, std::nullopt});
-        parent = entry->second;
-      }
-      const auto row = rows.find(leaf.row_id);
-      parts.push_back(
-          {leaf.name, parent, row == rows.end() ? std::nullopt : std::optional(row->second),
-           (static_cast<double>(leaf.total.count()) - leaf.lost_ns) / report_.selection.divisor()});
+  // What `explain` says of the costliest rows. It compares a layer with those of the other blocks,
+  // so it needs all of them.
+  void WriteExplanations() {
+    constexpr std::size_t kMostExplained = 500;
+    const bool is_possible = report_.by == Grouping::kLayer && report_.hidden_rows == 0;
+    std::vector<std::size_t> positions(is_possible ? report_.rows.size() : 0);
+    std::iota(positions.begin(), positions.end(), 0);
+    std::ranges::stable_sort(positions, std::greater<>(),
+                             [&](std::size_t i) { return report_.rows[i].typical_ns; });
+    positions.resize(std::min(positions.size(), kMostExplained));
+    json_.Key("explanations").Object([&] {
+      for (const Explanation& explanation : ExplainRows(report_, positions))
+        WriteLines(std::to_string(explanation.row - report_.rows.data()),
+                   PageOf(explanation).header, json_);
+    });
+  }
+
+  // What the run that needs the most holds during each of its steps.
+  void WriteMemoryCourse() {
+    IdMap<StepId, std::size_t> rows;
+    for (std::size_t i = 0; i < report_.rows.size(); ++i) {
+      for (const StepId step : report_.rows[i].steps) rows[step] = i;
     }
-    for (std::size_t i = parts.size(); i-- > 1;)
-      parts[parts[i].parent.value_or(0)].typical_ns += parts[i].typical_ns;
-    if (by_id.empty()) parts.clear();
-    json_.Key("modules").Objects(parts, [&](const Part& part) {
-      json_.Field("name", part.name);
-      json_.Field("parent", part.parent);
-      json_.Field("row", part.row);
-      json_.Field("typical_ns", part.typical_ns);
+    json_.Key("memory_course").Array([&] {
+      if (!report_.run_memory) return;
+      for (const auto& [step, memory] : report_.run_memory->by_step) {
+        const std::size_t* row = rows.Find(step);
+        json_.Object([&, held = memory.held] {
+          json_.Field("row", row != nullptr ? std::optional(*row) : std::nullopt);
+          json_.Field("bytes", held);
+        });
+      }
     });
   }
 
@@ -143,9 +158,8 @@ void WriteReportData(const Report& report, const PageEvents& events, CompactJson
 }
 
 void WriteWords(const Labelled& header, const Labelled& footer, CompactJsonWriter& json) {
-  const auto line = [&](const auto& words) { json.Value(std::vector{words.first, words.second}); };
-  json.Key("header").Array(header, line);
-  json.Key("footer").Array(footer, line);
+  WriteLines("header", header, json);
+  WriteLines("footer", footer, json);
 }
 
 }  // namespace opline
