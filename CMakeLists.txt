@@ -3,10 +3,11 @@ project(opline VERSION 0.2.0 LANGUAGES C CXX)
 
 option(OPLINE_BUILD_TESTS "Build the tests and benchmarks" OFF)
 option(OPLINE_SDK_ONLY "Build libopline alone, which needs only zstd, xxHash and protozero" OFF)
-option(OPLINE_PYTHON "Build the Python module, which needs nanobind" OFF)
+option(OPLINE_PYTHON "Build the library behind the Python package" OFF)
 option(OPLINE_UNITY "Compile each folder as one unit, which is quicker from cold" ON)
 option(OPLINE_WERROR "Treat warnings as errors" OFF)
 set(OPLINE_SANITIZERS "" CACHE STRING "What to pass to -fsanitize")
+set(OPLINE_PORTABLE "" CACHE STRING "x86_64 or aarch64, with cmake/portable-toolchain.cmake")
 
 include(cmake/Settings.cmake)
 include(cmake/Dependencies.cmake)

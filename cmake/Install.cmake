@@ -17,25 +17,16 @@ get_property(helpers GLOBAL PROPERTY OPLINE_HELPERS)
 install(TARGETS ${helpers} DESTINATION libexec/opline)
 install(FILES LICENSE NOTICE DESTINATION share/doc/opline)
 # The texts that go with NOTICE, from the packages that the build took them from.
-foreach(package libboost-math-dev libcli11-dev node-d3 node-dagre-layout node-graphlibrary node-lodash
-                libflatbuffers-dev libfmt-dev libprotozero-dev
-                libminizip-dev libpugixml-dev rapidjson-dev libre2-dev libsimdjson-dev libutf8proc-dev libxxhash-dev libzstd-dev
-                libbz2-1.0 libdw-dev liblzma5 libzydis-dev)
+foreach(package libboost-dev libbz2-1.0 libcli11-dev libdw-dev libflatbuffers-dev libfmt-dev liblzma5
+                libminizip-dev libprotozero-dev libpugixml-dev libre2-dev libsimdjson-dev libutf8proc-dev
+                libxxhash-dev libzstd-dev libzydis-dev node-d3 node-dagre-layout node-graphlibrary
+                node-lodash rapidjson-dev zlib1g-dev)
   file(REAL_PATH /usr/share/doc/${package}/copyright licence)
   install(FILES "${licence}" RENAME ${package} DESTINATION share/doc/opline/licences OPTIONAL)
 endforeach()
-
-# The command takes along the libraries that a bare system lacks. For a wheel, auditwheel does that.
-if(SKBUILD)
-  install(TARGETS opline_cli DESTINATION bin)
-else()
-  set_target_properties(opline_cli PROPERTIES INSTALL_RPATH "$ORIGIN/../lib/opline")
-  # Unlike RUNPATH, RPATH also serves the libraries that those need.
-  target_link_options(opline_cli PRIVATE LINKER:--disable-new-dtags)
-  install(TARGETS opline_cli RUNTIME_DEPENDENCY_SET libraries DESTINATION bin)
-  install(RUNTIME_DEPENDENCY_SET libraries DESTINATION lib/opline
-          PRE_EXCLUDE_REGEXES "^ld-" "^lib(c|m|gcc_s|stdc\\+\\+|z|asan|ubsan)\\.")
-endif()
+install(FILES /usr/share/common-licenses/LGPL-3 /usr/share/common-licenses/GPL-3
+        DESTINATION share/doc/opline/licences OPTIONAL)
+install(TARGETS opline_cli DESTINATION bin)
 
 if(NOT CMAKE_CROSSCOMPILING AND NOT OPLINE_SANITIZERS)
   add_custom_command(OUTPUT opline.1 opline.bash COMMAND opline_cli manual > opline.1
@@ -45,7 +36,3 @@ if(NOT CMAKE_CROSSCOMPILING AND NOT OPLINE_SANITIZERS)
   install(FILES "${PROJECT_BINARY_DIR}/opline.bash" RENAME opline
           DESTINATION share/bash-completion/completions)
 endif()
-
-set(CPACK_GENERATOR TGZ)
-set(CPACK_PACKAGE_FILE_NAME "opline-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR}")
-include(CPack)

@@ -1,12 +1,5 @@
-// The module opline._core. It hands Python what the exporters write, so both say the same.
-#include <nanobind/nanobind.h>
-#include <nanobind/stl/filesystem.h>
-#include <nanobind/stl/optional.h>
-#include <nanobind/stl/pair.h>
-#include <nanobind/stl/shared_ptr.h>
-#include <nanobind/stl/string.h>
-#include <nanobind/stl/vector.h>
-
+// The C functions behind opline/_core.py. They hand Python what the exporters write, so both say
+// the same.
 #include "analysis/model_hash.h"
 #include "app/exporters.h"
 #include "app/load.h"
@@ -14,205 +7,247 @@
 #include "base/strings.h"
 #include "base/text.h"
 #include "collector/output_file.h"
+#include "exporters/json/json_writer.h"
 #include "exporters/opline/recording.h"
 #include "exporters/words.h"
 
-namespace opline {
+namespace opline::python {
+
+// A failure has two parts: its cause and its remedy.
+struct Reply {
+  bool has_failed = false;
+  std::vector<std::string> parts;
+};
+
+using Loaded = std::shared_ptr<const Profile>;
+
+// As _core.Selection. A text may be null, and a negative number is none.
+struct Chosen {
+  const char* model;
+  const char* phase;
+  std::int64_t warmup;
+  std::int64_t process;
+  const char* const* dims;  // Until a null.
+};
+
 namespace {
 
-namespace nb = nanobind;
-namespace fs = std::filesystem;
-using Text = std::optional<std::string>;
+using Parts = std::vector<std::string>;
 
-[[noreturn]] void Raise(const Error& error) {
-  const nb::object type = nb::module_::import_("opline._error").attr("Error");
-  PyErr_SetObject(type.ptr(), type(ValidUtf8(error.what), ValidUtf8(error.hint)).ptr());
-  throw nb::python_error();
-}
-
-// Other threads may run meanwhile.
-template <typename Work>
-auto Unlocked(const Work& work) {
-  std::optional<decltype(work())> result;
-  {
-    const nb::gil_scoped_release released;
-    result.emplace(work());
+Reply* Answer(const std::function<Result<Parts>()>& work) {
+  Result<Parts> parts = Error{"out of memory"};
+  try {
+    parts = work();
+  } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): the error is ready.
+  } catch (const std::exception& error) {
+    parts = Error{error.what()};
   }
-  if (!*result) Raise(result->error());
-  return std::move(**result);
+  if (parts) return new Reply{false, std::move(*parts)};
+  return new Reply{true, {ValidUtf8(parts.error().what), ValidUtf8(parts.error().hint)}};
 }
 
-Grouping GroupingNamed(const std::string& name) {
+SelectionOptions OptionsOf(const Chosen& chosen) {
+  SelectionOptions options;
+  if (chosen.model != nullptr) options.model = chosen.model;
+  if (chosen.phase != nullptr) options.phase = chosen.phase;
+  if (chosen.warmup >= 0) options.warmup = chosen.warmup;
+  if (chosen.process >= 0) options.process = chosen.process;
+  for (const char* const* dim = chosen.dims; *dim != nullptr; ++dim)
+    options.dims.emplace_back(*dim);
+  return options;
+}
+
+Result<Grouping> GroupingNamed(const std::string& name) {
   std::vector<std::string> names;
   for (int i = 0; i <= static_cast<int>(Grouping::kPattern); ++i) {
     const auto grouping = static_cast<Grouping>(i);
     if (names.emplace_back(AsciiLower(GroupingName(grouping))) == name) return grouping;
   }
-  Raise({"by cannot be '" + name + "'", "choose one of " + Join(names, ", ")});
+  return Error{"by cannot be '" + name + "'", "choose one of " + Join(names, ", ")};
 }
 
-struct Loaded {
-  std::shared_ptr<const Profile> profile;
-};
-
-Loaded Load(const fs::path& path, const fs::path& model, const fs::path& optimized,
-            const fs::path& layer_info) {
-  return {std::make_shared<Profile>(Unlocked([&]() -> Result<Profile> {
-    OPLINE_LET(input, ByteStream::Open(path));
-    return LoadProfile(input, path, {model, optimized, layer_info, std::nullopt});
-  }))};
+void AppendNumbers(const std::vector<double>& values, std::string& bytes) {
+  bytes.append(reinterpret_cast<const char*>(values.data()), values.size() * sizeof(double));
 }
 
-std::string ReportOf(const Loaded& self, const std::string& format, const Text& by, int depth,
-                     const SelectionOptions& selection) {
-  const ReportOptions options{.selection = selection,
-                              .by = by ? std::optional(GroupingNamed(*by)) : std::nullopt,
-                              .depth = depth};
-  std::string text;
-  Sink sink = Sink::ToString(text);
-  Unlocked(
-      [&] { return Render(*self.profile, FindExporter(format), options, std::nullopt, {}, sink); });
-  return text;
-}
-
-void Save(const Loaded& self, const fs::path& path) {
-  Unlocked([&]() -> Result<bool> {
-    OPLINE_LET(file, OutputFile::Create(path.string(), OutputFile::Replaces::kRecordings));
-    OPLINE_TRY(WriteRecording(*self.profile, file.fd()));
-    OPLINE_TRY(file.Keep());
-    OPLINE_TRY(file.Finish());
-    return true;
+std::string DescribeTimes(const Report& report) {
+  const Profile& profile = report.profile;
+  const Selection& selection = report.selection;
+  std::vector<std::string> inputs(std::max<std::size_t>(selection.runs.size(), 1),
+                                  InputsText(report.model, {}));
+  for (std::size_t i = 0; i < selection.runs.size(); ++i) {
+    const Run& run = profile.runs[selection.runs[i]];
+    if (run.items > 0) inputs[i] = ItemsText(report.model, run.items, run.items);
+    if (run.inputs && run.items == 0)
+      inputs[i] = InputsText(report.model, {{profile.InputsOf(run)}});
+  }
+  Properties properties = report.model.properties;
+  properties.insert(profile.properties.begin(), profile.properties.end());
+  return JsonText([&](JsonWriter& json) {
+    json.Object([&] {
+      json.Field("model", report.model.name);
+      json.Field("model_hash", ModelHash(profile, selection.model.value_or(ModelId())));
+      json.Field("phase", profile.names[selection.phase.value_or(kNoName)]);
+      json.Field("runtime", report.model.runtime);
+      json.Field("runtime_version", report.model.runtime_version);
+      json.Field("complete", profile.complete);
+      json.Key("properties").Members(properties, [&](const std::string& value) {
+        json.Value(value);
+      });
+      json.Field("inputs", inputs);
+      json.Key("rows").Array(report.rows, [&](const Row& row) {
+        json.Value(std::vector<std::string_view>{row.id, row.name, row.type,
+                                                 KindName(row.kind.value_or(StepKind::kUnmapped)),
+                                                 row.backend});
+      });
+    });
   });
 }
 
-nb::bytes AsBytes(const std::vector<double>& values) {
-  return nb::bytes(values.data(), values.size() * sizeof(double));
-}
-
-// Each row's time in every run, as float64. A source without runs has one value: its mean or total.
-nb::dict TimesOf(const Report& report) {
+// JSON; then as float64 each run's latency; then each row's time in every run. A source without
+// runs has one value for each row: its mean or total.
+void AddTimes(const Report& report, Parts& parts) {
   const Selection& selection = report.selection;
   std::vector<double> wall;
   for (const RunId run : selection.runs)
     wall.push_back(static_cast<double>(report.profile.runs[run].latency().count()));
-  nb::list rows;
+  parts.push_back(DescribeTimes(report));
+  AppendNumbers(wall, parts.emplace_back());
+  parts.emplace_back();
   for (const Row& row : report.rows) {
     std::vector<double> times(wall.size());
     if (selection.has_runs) row.by_run.AddTo(times);
     if (!selection.has_runs)
       times = {static_cast<double>(row.total().count()) / selection.divisor()};
-    rows.append(nb::make_tuple(ValidUtf8(row.id), ValidUtf8(row.name), ValidUtf8(row.type),
-                               std::string(KindName(row.kind.value_or(StepKind::kUnmapped))),
-                               ValidUtf8(row.backend), AsBytes(times)));
+    AppendNumbers(times, parts.back());
   }
-  std::vector<std::string> inputs(std::max<std::size_t>(wall.size(), 1),
-                                  ValidUtf8(InputsText(report.model, {})));
-  for (std::size_t i = 0; i < selection.runs.size(); ++i) {
-    const Run& run = report.profile.runs[selection.runs[i]];
-    if (run.items > 0) inputs[i] = ValidUtf8(ItemsText(report.model, run.items, run.items));
-    if (run.inputs && run.items == 0)
-      inputs[i] = ValidUtf8(InputsText(report.model, {{report.profile.InputsOf(run)}}));
-  }
-  nb::dict properties;
-  for (const Properties* some : {&report.profile.properties, &report.model.properties}) {
-    for (const auto& [key, value] : *some) properties[nb::cast(ValidUtf8(key))] = ValidUtf8(value);
-  }
-  nb::dict times;
-  times["model"] = ValidUtf8(report.model.name);
-  times["model_hash"] = ModelHash(report.profile, selection.model.value_or(ModelId()));
-  times["phase"] = ValidUtf8(report.profile.names[selection.phase.value_or(kNoName)]);
-  times["runtime"] = ValidUtf8(report.model.runtime);
-  times["runtime_version"] = ValidUtf8(report.model.runtime_version);
-  times["complete"] = report.profile.complete;
-  times["properties"] = properties;
-  times["wall"] = AsBytes(wall);
-  times["inputs"] = inputs;
-  times["rows"] = rows;
-  return times;
 }
 
-nb::list Times(const Loaded& self, const SelectionOptions& selection) {
-  const ReportOptions options{.selection = selection,
-                              .sort = SortKey::kTotal,
-                              .for_people = true,
-                              .run_detail = RunDetail::kEveryRun};
-  nb::list all;
-  for (const Report& report : Unlocked([&] { return BuildReports(*self.profile, options); })) {
-    if (!report.rows.empty()) all.append(TimesOf(report));
-  }
-  return all;
-}
-
-DiffOptions OptionsOfDiff(std::optional<double> fail_on, const std::string& by) {
+Result<Parts> ViewsOfDiff(const std::function<Result<Compared>()>& compare, const double* fail_on,
+                          const std::string& by) {
   if (IsOneOf(by, {"step", "kernel", "thread"}))
-    Raise({"a diff cannot be by " + by, "choose layer, pattern, role, module, type or backend"});
-  return {.fail_on = fail_on, .by = GroupingNamed(by)};
-}
-
-Result<std::vector<std::string>> ViewsOf(const Compared& compared, const DiffOptions& options) {
-  if (options.fail_on) OPLINE_TRY(CheckEqualWork(compared));
-  return EveryViewOf(Compare(compared, options));
-}
-
-std::vector<std::string> Diffs(const Loaded& a, const SelectionOptions& of_a, const Loaded& b,
-                               const SelectionOptions& of_b, std::optional<double> fail_on,
-                               const std::string& by) {
-  const DiffOptions options = OptionsOfDiff(fail_on, by);
-  return Unlocked([&]() -> Result<std::vector<std::string>> {
-    OPLINE_LET(before, CountedRuns::Of(a.profile, of_a));
-    OPLINE_LET(after, CountedRuns::Of(b.profile, of_b));
-    OPLINE_LET(compared, PairParts(std::move(before), std::move(after)));
-    return ViewsOf(compared, options);
-  });
-}
-
-// Each round has a recording of either side, whose first run only refilled the caches.
-std::vector<std::string> DiffsOfTurns(const std::vector<std::pair<Loaded, Loaded>>& rounds,
-                                      std::optional<double> fail_on, const std::string& by) {
-  const DiffOptions options = OptionsOfDiff(fail_on, by);
-  return Unlocked([&]() -> Result<std::vector<std::string>> {
-    Compared compared{.parts = std::vector<Part>(1), .interleaved = true};
-    for (const auto& [a, b] : rounds) {
-      for (const int side : {0, 1}) {
-        OPLINE_LET(runs, CountedRuns::Of((side == 0 ? a : b).profile, {.warmup = 1}, {},
-                                         TeamTime::kSteadiest));
-        compared.parts.front()[side].push_back(std::move(runs.front()));
-      }
-    }
-    return ViewsOf(compared, options);
-  });
-}
-
-std::vector<std::string> SequenceInputs(const fs::path& path) {
-  const Result<ModelFile> file = ModelFile::Identify(path, KnownFormats());
-  if (!file) return {};
-  std::vector<std::string> names;
-  for (const auto& [name, container] : file->ContainerInputs()) {
-    if (container.is_sequence) names.push_back(ValidUtf8(name));
-  }
-  return names;
+    return Error{"a diff cannot be by " + by,
+                 "choose layer, pattern, role, module, type or backend"};
+  OPLINE_LET(grouping, GroupingNamed(by));
+  OPLINE_LET(compared, compare());
+  if (fail_on != nullptr) OPLINE_TRY(CheckEqualWork(compared));
+  return EveryViewOf(Compare(
+      compared,
+      {.fail_on = fail_on != nullptr ? std::optional(*fail_on) : std::nullopt, .by = grouping}));
 }
 
 }  // namespace
-}  // namespace opline
 
-// NOLINTNEXTLINE(performance-unnecessary-value-param): the macro's own.
-NB_MODULE(_core, module) {
-  using namespace opline;
-  using namespace nb::literals;
-  module.attr("version") = OPLINE_VERSION;
-  nb::class_<SelectionOptions>(module, "Selection")
-      .def(nb::init<Text, Text, std::optional<std::size_t>, std::optional<std::size_t>,
-                    std::vector<std::string>>(),
-           "model"_a.none(), "phase"_a.none(), "warmup"_a.none(), "process"_a.none(), "dims"_a);
-  nb::class_<Loaded>(module, "Loaded")
-      .def("report", ReportOf, "format"_a, "by"_a.none(), "depth"_a, "selection"_a)
-      .def("times", Times)
-      .def("save", Save);
-  module.def("load", Load);
-  module.def("diff", Diffs, "a"_a, "of_a"_a, "b"_a, "of_b"_a, "fail_on"_a.none(), "by"_a);
-  module.def("diff_of_turns", DiffsOfTurns, "rounds"_a, "fail_on"_a.none(), "by"_a);
-  module.def("sequence_inputs", SequenceInputs);
-  module.def("is_model",
-             [](const fs::path& path) { return FormatOfModel(path, KnownFormats()) != nullptr; });
+#pragma GCC visibility push(default)
+extern "C" {
+
+const char* opline_python_version() { return OPLINE_VERSION; }
+
+bool opline_python_has_failed(const Reply* reply) { return reply->has_failed; }
+// Null after the last.
+const char* opline_python_part(const Reply* reply, std::size_t position, std::size_t* size) {
+  if (position >= reply->parts.size()) return nullptr;
+  *size = reply->parts[position].size();
+  return reply->parts[position].data();
 }
+void opline_python_free_reply(Reply* reply) { delete reply; }
+void opline_python_free_profile(Loaded* loaded) { delete loaded; }
+
+Reply* opline_python_load(const char* path, const char* model, const char* optimized,
+                          const char* layer_info, Loaded** loaded) {
+  return Answer([&]() -> Result<Parts> {
+    OPLINE_LET(input, ByteStream::Open(path));
+    OPLINE_LET(profile, LoadProfile(input, path, {model, optimized, layer_info, std::nullopt}));
+    *loaded = new Loaded(std::make_shared<Profile>(std::move(profile)));
+    return Parts();
+  });
+}
+
+Reply* opline_python_report(const Loaded* loaded, const Chosen* chosen, const char* format,
+                            const char* by, int depth) {
+  return Answer([&]() -> Result<Parts> {
+    ReportOptions options{.selection = OptionsOf(*chosen), .depth = depth};
+    if (by != nullptr) {
+      OPLINE_LET(grouping, GroupingNamed(by));
+      options.by = grouping;
+    }
+    Parts text(1);
+    Sink sink = Sink::ToString(text.front());
+    OPLINE_TRY(Render(**loaded, FindExporter(format), options, std::nullopt, {}, sink));
+    return text;
+  });
+}
+
+// Three parts for each model and phase.
+Reply* opline_python_times(const Loaded* loaded) {
+  return Answer([&]() -> Result<Parts> {
+    OPLINE_LET(reports, BuildReports(**loaded, {.sort = SortKey::kTotal,
+                                                .for_people = true,
+                                                .run_detail = RunDetail::kEveryRun}));
+    Parts parts;
+    for (const Report& report : reports) {
+      if (!report.rows.empty()) AddTimes(report, parts);
+    }
+    return parts;
+  });
+}
+
+Reply* opline_python_save(const Loaded* loaded, const char* path) {
+  return Answer([&]() -> Result<Parts> {
+    OPLINE_LET(file, OutputFile::Create(path, OutputFile::Replaces::kRecordings));
+    OPLINE_TRY(WriteRecording(**loaded, file.fd()));
+    OPLINE_TRY(file.Keep());
+    OPLINE_TRY(file.Finish());
+    return Parts();
+  });
+}
+
+Reply* opline_python_diff(const Loaded* a, const Chosen* of_a, const Loaded* b, const Chosen* of_b,
+                          const double* fail_on, const char* by) {
+  const auto compare = [&]() -> Result<Compared> {
+    OPLINE_LET(before, CountedRuns::Of(*a, OptionsOf(*of_a)));
+    OPLINE_LET(after, CountedRuns::Of(*b, OptionsOf(*of_b)));
+    return PairParts(std::move(before), std::move(after));
+  };
+  return Answer([&] { return ViewsOfDiff(compare, fail_on, by); });
+}
+
+// The recordings are of A and B in turn, until a null. The first run of each only refilled the
+// caches.
+Reply* opline_python_diff_of_turns(const Loaded* const* turns, const double* fail_on,
+                                   const char* by) {
+  const auto compare = [&]() -> Result<Compared> {
+    Compared compared{.parts = std::vector<Part>(1), .interleaved = true};
+    for (std::size_t turn = 0; turns[turn] != nullptr; ++turn) {
+      OPLINE_LET(runs, CountedRuns::Of(*turns[turn], {.warmup = 1}, {}, TeamTime::kSteadiest));
+      compared.parts.front()[turn % 2].push_back(std::move(runs.front()));
+    }
+    return compared;
+  };
+  return Answer([&] { return ViewsOfDiff(compare, fail_on, by); });
+}
+
+Reply* opline_python_sequence_inputs(const char* path) {
+  return Answer([&]() -> Result<Parts> {
+    const Result<ModelFile> file = ModelFile::Identify(path, KnownFormats());
+    Parts names;
+    if (!file) return names;
+    for (const auto& [name, container] : file->ContainerInputs()) {
+      if (container.is_sequence) names.push_back(ValidUtf8(name));
+    }
+    return names;
+  });
+}
+
+// The name of its format, if it is a model.
+Reply* opline_python_model_format(const char* path) {
+  return Answer([&]() -> Result<Parts> {
+    const ModelFormat* format = FormatOfModel(path, KnownFormats());
+    return format != nullptr ? Parts{std::string(format->name)} : Parts();
+  });
+}
+
+}  // extern "C"
+#pragma GCC visibility pop
+
+}  // namespace opline::python

@@ -35,7 +35,7 @@ need_requirements() {
 
 # need_peer NAME PACKAGE...: installs a program to compare with from conda-forge, if micromamba is there.
 need_peer() {
-  if [[ ! -d .peers/$1/include ]] && command -v micromamba >/dev/null; then
+  if [[ ! -s .peers/$1/conda-meta/history ]] && command -v micromamba >/dev/null; then
     micromamba create -q -y -p "$PWD/.peers/$1" -c conda-forge --override-channels "${@:2}" >&2 ||
       echo "Could not install $2 from conda-forge" >&2
   fi
@@ -129,58 +129,93 @@ need_newest_pytorch() {
     ruamel.yaml six tabulate
 }
 
-# need_debian SUITE ARCHITECTURE PACKAGE...: unpacks Debian's packages under .peers, without what they
-# depend on. That leaves the system's own suite and architectures alone.
-need_debian() {
-  local suite=$1 architecture=$2 root=$PWD/.peers/debian/$1-$2 mirror package
-  shift 2
-  [[ $(cat "$root/unpacked" 2>/dev/null) == "$*" ]] && return
+# apt_in FOLDER SUITE ARCHITECTURE WORD...: runs apt-get in the folder, with lists of its own. That
+# leaves the system's own suite and architectures alone.
+apt_in() {
+  local root=$1 suite=$2 architecture=$3 mirror kind
+  shift 3
   need_packages debian-archive-keyring
   # shellcheck disable=SC2016  # It is apt's variable.
   mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | sed -n 1p)
-  rm -rf "$root"
   mkdir -p "$root"/{lists/partial,cache,none}
-  echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg]" \
+  [[ $1 == source ]] && kind=deb-src || kind=deb
+  echo "$kind [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg]" \
     "${mirror:-http://deb.debian.org/debian} $suite main" >"$root/sources.list"
   local apt=(apt-get -qq -o "APT::Architecture=$architecture" -o "APT::Architectures=$architecture"
     -o "APT::Sandbox::User=$(id -un)" -o "Dir::State::Lists=$root/lists" -o "Dir::Cache=$root/cache"
     -o Dir::State::status=/dev/null -o "Dir::Etc::SourceList=$root/sources.list"
     -o "Dir::Etc::SourceParts=$root/none")
+  "${apt[@]}" update >&2 && (cd "$root" && "${apt[@]}" "$@" >&2) && rm -r "${root:?}"/{lists,cache}
+}
+
+# need_debian NAME SUITE ARCHITECTURE PACKAGE...: unpacks Debian's packages into
+# .peers/debian/NAME-ARCHITECTURE, without what they depend on.
+need_debian() {
+  local root=$PWD/.peers/debian/$1-$3 suite=$2 architecture=$3 package
+  shift 3
+  [[ $(cat "$root/unpacked" 2>/dev/null) == "$*" ]] && return
+  rm -rf "$root"
   echo "Unpacking packages of Debian $suite for $architecture" >&2
-  if "${apt[@]}" update >&2 && (cd "$root" && "${apt[@]}" download "$@" >&2); then
+  if apt_in "$root" "$suite" "$architecture" download "$@"; then
     for package in "$root"/*.deb; do dpkg -x "$package" "$root"; done
-    rm -r "${root:?}"/{*.deb,lists,cache}
+    rm "${root:?}"/*.deb
     echo "$*" >"$root/unpacked"
   else
     echo "Could not fetch them" >&2
   fi
 }
 
+# What cmake/portable-toolchain.cmake builds with.
+need_portable() {
+  if [[ $(uname -m) != x86_64 ]] || ! command -v micromamba >/dev/null; then
+    echo "Portable builds need an x86-64 machine with micromamba, for conda-forge's compilers." >&2
+    exit 1
+  fi
+  need_peer portable gxx_impl_linux-{64,aarch64}=14 sysroot_linux-{64,aarch64}=2.28
+  # All that these add is a search path into the compiler's own folder, in every program.
+  rm -f .peers/portable/lib/gcc/*/*/specs
+  local static=(lib{bz2,dw,elf,lzma,minizip,pugixml,re2,utf8proc,xxhash,zstd}-dev zlib1g-dev) name
+  need_debian static bookworm arm64 "${static[@]}"
+  need_debian static bookworm amd64 "${static[@]}" lib{boost1.74,cli11,flatbuffers,protozero,zycore}-dev \
+    opencl-c-headers rapidjson-dev
+  local sources=$PWD/.peers/debian/static-amd64/src
+  [[ ! -e $sources/unpacked ]] || return 0
+  apt_in "$sources" bookworm amd64 source --download-only fmtlib simdjson zydis
+  for name in fmtlib simdjson zydis; do
+    mkdir -p "$sources/$name"
+    tar -xf "$sources/$name"_*.orig.tar.?z --strip-components 1 -C "$sources/$name"
+  done
+  touch "$sources/unpacked"
+}
+
 # Arm NN 23.08 and Compute Library 24.11, with the newer C library that they need.
 NEWER_ARM_PACKAGES=(libc6 libgcc-s1 libstdc++6 libflatbuffers23.5.26 libarm-compute43 libarm-compute-dev
   libarmnn33t64 libarmnn-dev libarmnn-cpuref-backend33 libarmnntfliteparser24t64 libarmnntfliteparser-dev)
 
-# What opline is cross-built with, and version 20.08 of Arm's two runtimes.
+# What the tests' programs are cross-built with, and version 20.08 of Arm's two runtimes.
 need_arm64() {
   need_packages g++-aarch64-linux-gnu qemu-user
-  need_debian bookworm arm64 libfmt9 libfmt-dev libre2-9 libre2-dev libsimdjson14 libsimdjson-dev \
-    libutf8proc2 libutf8proc-dev libminizip-dev libpugixml-dev libxxhash-dev libzstd-dev zlib1g-dev \
-    libbz2-1.0 libdw1 libdw-dev libelf1 libelf-dev liblzma5 zlib1g \
-    libarm-compute20 libarm-compute-dev libflatbuffers2 libarmnn22 libarmnn-dev libarmnnaclcommon22 \
-    libarmnn-cpuacc-backend22 libarmnn-cpuref-backend22 libarmnntfliteparser22 libarmnntfliteparser-dev
+  need_debian bookworm bookworm arm64 libarm-compute20 libarm-compute-dev libflatbuffers2 libarmnn22 \
+    libarmnn-dev libarmnnaclcommon22 libarmnn-cpuacc-backend22 libarmnn-cpuref-backend22 \
+    libarmnntfliteparser22 libarmnntfliteparser-dev
 }
 
 # Prometheus with promtool, and Go's pprof. Unpacked, Prometheus starts no service.
 need_monitoring() {
   need_packages tmux
-  need_debian bookworm "$(dpkg --print-architecture)" prometheus golang-1.19-go
+  need_debian monitoring bookworm "$(dpkg --print-architecture)" prometheus golang-1.19-go
+}
+
+# Debian's Python for aarch64, with what it needs to start and to load ctypes.
+need_arm64_python() {
+  need_debian python bookworm arm64 {,lib}python3.11-minimal libpython3.11-stdlib libc6 libexpat1 libffi8 zlib1g
 }
 
 # What the programs that test the hooks are built with.
 need_hosts() {
   need_packages clang libarmnn-cpuref-backend22 libarmnn-dev libarmnntfliteparser-dev libomp-dev \
     libopencv-dnn-dev libpthreadpool-dev ocl-icd-opencl-dev pocl-opencl-icd
-  need_debian trixie amd64 "${NEWER_ARM_PACKAGES[@]}"
+  need_debian trixie trixie amd64 "${NEWER_ARM_PACKAGES[@]}"
   # A second build of ONNX Runtime, and its headers. The tests that need it skip without it.
   need_peer onnxruntime 'onnxruntime-cpp=1.24.2=*cpu'
   need_llama
@@ -190,8 +225,8 @@ need_hosts() {
 build() {
   need_packages ccache cmake g++ ninja-build pkg-config python3 python3-venv libcli11-dev libfmt-dev \
     libgtest-dev libprotozero-dev libre2-dev libutf8proc-dev libxxhash-dev libzstd-dev \
-    libboost-dev libboost-math-dev libflatbuffers-dev libsimdjson-dev opencl-c-headers rapidjson-dev zlib1g-dev \
-    libdw-dev libminizip-dev libpugixml-dev esbuild node-d3 node-dagre-layout python3-dev
+    libboost-dev libflatbuffers-dev libsimdjson-dev opencl-c-headers rapidjson-dev zlib1g-dev \
+    libdw-dev libminizip-dev libpugixml-dev esbuild node-d3 node-dagre-layout
   [[ $(uname -m) != x86_64 ]] || need_packages libzydis-dev
   need_requirements requirements.txt
   local preset=$1

@@ -1,7 +1,4 @@
 # Bundles the page's script and its style, each as a C++ string literal.
-find_program(ESBUILD esbuild REQUIRED)
-find_path(DAGRE_MODULES dagre/package.json PATHS /usr/share/nodejs /usr/lib/nodejs REQUIRED)
-find_path(D3_MODULES d3-zoom/package.json PATHS /usr/share/nodejs /usr/lib/nodejs REQUIRED)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.ts *.css)
 set(notice "/* Includes parts of D3, copyright 2010-2020 Mike Bostock, under the BSD 3-Clause licence; and, under the MIT licence, dagre and graphlib, copyright 2012-2014 Chris Pettitt, and Lodash, copyright OpenJS Foundation and other contributors. */")
 

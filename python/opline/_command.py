@@ -43,10 +43,12 @@ def call(arguments: list[str]) -> str:
 @contextmanager
 def file_of(model: FileName | bytes) -> Iterator[str]:
     """Bytes are the model itself, unless they name a file."""
-    if isinstance(model, str | os.PathLike) or (isinstance(model, bytes) and os.path.exists(model)):
+    if isinstance(model, (str, os.PathLike)) or (
+        isinstance(model, bytes) and os.path.exists(model)
+    ):
         yield os.fsdecode(model)
         return
-    if not isinstance(model, bytes | bytearray | memoryview):
+    if not isinstance(model, (bytes, bytearray, memoryview)):
         raise Error(
             f"a model cannot be a {type(model).__name__}",
             "give its file's name or its bytes, such as an ONNX model's SerializeToString()",
@@ -58,16 +60,16 @@ def file_of(model: FileName | bytes) -> Iterator[str]:
 
 
 def libraries(given: FileName | Sequence[FileName] | None) -> list[str]:
-    several = [given] if isinstance(given, str | os.PathLike) else given or []
+    several = [given] if isinstance(given, (str, os.PathLike)) else given or []
     return [os.fspath(one) for one in several]
 
 
 def tensors_in(inputs: Mapping[str, Any], models: Sequence[str]) -> Iterator[tuple[str, Any]]:
     """A list is one tensor, unless the model takes a sequence there."""
-    has_lists = any(isinstance(values, list | tuple) for values in inputs.values())
+    has_lists = any(isinstance(values, (list, tuple)) for values in inputs.values())
     sequences = {name for model in models if has_lists for name in _core.sequence_inputs(model)}
     for name, values in inputs.items():
-        if name in sequences and isinstance(values, list | tuple):
+        if name in sequences and isinstance(values, (list, tuple)):
             if not values:
                 raise Error(f"the sequence '{name}' is empty", "give it at least one array")
             yield from ((f"{name}[{position}]", one) for position, one in enumerate(values))

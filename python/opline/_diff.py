@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, TypeGuard
+from typing import TYPE_CHECKING, Any
 
 from opline import _core
 from opline._command import call, file_of, flags_for, libraries
@@ -12,13 +12,16 @@ from opline._error import Error
 from opline._modules import record_in_turn
 from opline._profile import Diff, Profile, load
 
-Side = Profile | str | os.PathLike[str] | bytes | Callable[..., Any]
+if TYPE_CHECKING:
+    from typing import TypeGuard
+
+    Side = Profile | str | os.PathLike[str] | bytes | Callable[..., Any]
 
 
 def is_model_file(side: Side) -> TypeGuard[str | os.PathLike[str] | bytes]:
     if isinstance(side, bytes):
         return not os.path.exists(side) or _core.is_model(os.fsdecode(side))
-    return isinstance(side, str | os.PathLike) and _core.is_model(side)
+    return isinstance(side, (str, os.PathLike)) and _core.is_model(side)
 
 
 def profile_of(side: Side) -> Profile:

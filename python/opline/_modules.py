@@ -37,7 +37,7 @@ def bound(module: Callable[..., Any], inputs: Any) -> Callable[[], Any]:
         else:
             module(*(inputs if isinstance(inputs, tuple) else (inputs,)))
         # The model may have changed them in place.
-        for tensor, original, version in zip(tensors, originals, versions, strict=True):
+        for tensor, original, version in zip(tensors, originals, versions):
             if tensor._version != version:
                 tensor.copy_(original)
 

@@ -34,7 +34,7 @@ class Profile:
 
     def __init__(self, loaded: _core.Loaded, selection: _core.Selection | None = None) -> None:
         self._loaded = loaded
-        self._selection = selection or _core.Selection(None, None, None, None, [])
+        self._selection = _core.Selection() if selection is None else selection
 
     def select(
         self,
@@ -131,4 +131,4 @@ def load(
     path: Path, *, model: Path = "", optimized_model: Path = "", layer_info: Path = ""
 ) -> Profile:
     """Reads whatever `opline report` does."""
-    return Profile(_core.load(path, model, optimized_model, layer_info))
+    return Profile(_core.Loaded(path, model, optimized_model, layer_info))

@@ -53,11 +53,21 @@ Result<Pipe> OpenPipe() {
   _exit(write(failure_fd, &failure, sizeof(failure)) < 0 ? 126 : 127);
 }
 
+// Null for an unusual one. Linux numbers these alike on x86-64 and aarch64.
+const char* NameOfSignal(int signal) {
+  constexpr std::array kNames = {
+      "HUP",  "INT",  "QUIT", "ILL",    "TRAP",   "ABRT",  "BUS",  "FPE",  "KILL", "USR1", "SEGV",
+      "USR2", "PIPE", "ALRM", "TERM",   "STKFLT", "CHLD",  "CONT", "STOP", "TSTP", "TTIN", "TTOU",
+      "URG",  "XCPU", "XFSZ", "VTALRM", "PROF",   "WINCH", "POLL", "PWR",  "SYS"};
+  static_assert(SIGUSR1 == 10 && SIGSYS == kNames.size());
+  return signal >= 1 && signal <= SIGSYS ? kNames[static_cast<std::size_t>(signal - 1)] : nullptr;
+}
+
 }  // namespace
 
 std::string Exit::Text() const {
   if (!signal) return fmt::format("exited with status {}", code);
-  const char* name = sigabbrev_np(*signal);
+  const char* name = NameOfSignal(*signal);
   return name != nullptr ? fmt::format("was killed by SIG{}", name)
                          : fmt::format("was killed by signal {}", *signal);
 }

@@ -7,6 +7,7 @@
 #include <bit>
 #include <cerrno>
 
+#include "base/linux.h"
 #include "recorder/sealed_memory.h"
 
 namespace opline::recorder {
@@ -59,7 +60,7 @@ Result<std::shared_ptr<Ring>> Ring::Map(int fd, std::uint64_t records) {
 
 void RingWriter::Attach(const Ring& ring) {
   header_ = &ring.header();
-  header_->thread.store(static_cast<std::uint32_t>(gettid()), std::memory_order_relaxed);
+  header_->thread.store(ThreadId(), std::memory_order_relaxed);
   clock_ = header_->clock;
   dropping_ = false;
   const std::uint64_t head = std::atomic_ref(header_->head).load();

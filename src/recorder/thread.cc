@@ -7,6 +7,7 @@
 #include <atomic>
 #include <tuple>
 
+#include "base/linux.h"
 #include "base/thread_meter.h"
 #include "recorder/guarded.h"
 #include "recorder/process.h"
@@ -103,7 +104,7 @@ void WatchForExit() {
   state.ring_generation = settings.ring_generation;
   state.sample_every = settings.sample_every;
   if (!state.writer.attached()) return;
-  state.writer.Write(Tag(EventKind::kThread), static_cast<std::uint32_t>(gettid()));
+  state.writer.Write(Tag(EventKind::kThread), ThreadId());
   if (settings.switched_late) state.writer.Write(Tag(EventKind::kResume, missed_events ? 1 : 0), 0);
   state.AllowInlineIfPlain();
 }

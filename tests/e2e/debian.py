@@ -60,8 +60,6 @@ class Debian:
         """The words to put before a program. Libraries are sought in `first` before its own."""
         path = ":".join(map(str, [*first, self.libraries]))
         if self.is_emulated:
-            # Bookworm has some of what libdw needs outside usr.
-            path += f":{self.root / 'lib' / self.triplet}"
             system = self.root / "usr" if self.is_newer else CROSS_ROOT
             return [
                 "qemu-aarch64",

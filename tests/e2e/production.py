@@ -19,7 +19,7 @@ SAMPLE = re.compile(r"(\w+)(?:\{(.*)\})? (\S+)")
 
 
 def debian_tool(pattern):
-    found = list(ROOT.glob(f".peers/debian/bookworm-*/{pattern}"))
+    found = list(ROOT.glob(f".peers/debian/monitoring-*/{pattern}"))
     if not found:
         pytest.skip(f"scripts/test could not fetch Debian's {pattern}")
     return found[0]

@@ -3,6 +3,8 @@
 #include <atomic>
 #include <csignal>
 
+#include <sys/syscall.h>
+
 #include "scenario.h"
 
 SCENARIO(plain) {
@@ -221,7 +223,7 @@ SCENARIO(jobs_with_given_times) {
       one.end_ns = begin + one.busy_ns;
       return one;
     };
-    const opline_worker workers[] = {worker(gettid(), first_ms), worker(1, second_ms)};
+    const opline_worker workers[] = {worker(syscall(SYS_gettid), first_ms), worker(1, second_ms)};
     opline_report_job(opline_name("pool"), opline_name(name), begin, 2, workers, 2);
   };
   report("even", 5, 5);

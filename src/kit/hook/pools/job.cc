@@ -1,4 +1,5 @@
 #include "kit/hook/pools/job.h"
+#include "base/linux.h"
 
 #include <pthread.h>
 #include <unistd.h>
@@ -15,7 +16,7 @@ namespace {
 }
 
 std::uint32_t IdOf(JobThread& thread) {
-  if (thread.id == 0) thread.id = static_cast<std::uint32_t>(gettid());
+  if (thread.id == 0) thread.id = ThreadId();
   return thread.id;
 }
 

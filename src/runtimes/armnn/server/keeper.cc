@@ -11,6 +11,7 @@
 #include <span>
 #include <vector>
 
+#include "base/linux.h"
 #include "base/message_socket.h"
 #include "runtimes/armnn/abi/packets.h"
 
@@ -33,7 +34,7 @@ void TellToStop(int connection) {
   std::signal(SIGTERM, SIG_DFL);
   // Whoever waits for our parent's output to end must not wait for us.
   dup2(control, kControlFd);
-  closefrom(kControlFd + 1);
+  CloseDescriptorsFrom(kControlFd + 1);
   for (int fd = 0; fd < kControlFd; ++fd) close(fd);
 
   std::vector<pollfd> watched = {{kControlFd, POLLIN, 0}};

@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/linux.h"
 #include "kit/hook/lock.h"
 
 namespace opline::llama {
@@ -68,7 +69,7 @@ void JoinTeam(const Worker& worker) {
   if (worker.count > kMostThreads || worker.position < 0 || worker.position >= worker.count) return;
   member.team = TeamOf(worker.pool);
   if (member.team == nullptr) return;
-  if (member.thread == 0) member.thread = static_cast<std::uint32_t>(gettid());
+  if (member.thread == 0) member.thread = ThreadId();
   member.seat = &member.team->seats[worker.position];
   member.seat->thread = member.thread;
   member.serial = member.seat->serial.load(std::memory_order_relaxed);
