@@ -17,8 +17,14 @@ inline void AddMonitorOptions(CLI::App& verb, RecordArguments& arguments) {
   verb.get_option("--snapshot-over")->needs("--keep-last");
   for (const char* flag : {"--max-snapshots", "--max-snapshot-size"})
     verb.get_option(flag)->needs("--snapshot-over");
-  AddText(verb, "--metrics", arguments.metrics, "[ADDRESS:]PORT",
-          "Serve metrics for Prometheus; a bare port is on loopback only");
+  const auto serve = [&arguments](const std::string& given) {
+    const Result<live::Address> address = live::Address::Parse(given);
+    if (!address) throw CLI::ValidationError(address.error().what + "; " + address.error().hint);
+    arguments.metrics = *address;
+  };
+  verb.add_option_function<std::string>(
+          "--metrics", serve, "Serve metrics for Prometheus; a bare port is on loopback only")
+      ->type_name("[ADDRESS:]PORT");
 }
 
 inline CLI::App* AddSnapshot(CLI::App& app, SnapshotArguments& arguments) {

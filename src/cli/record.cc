@@ -74,7 +74,8 @@ std::vector<std::string> FilesOfProgram(const RecordArguments& arguments) {
 Result<std::optional<Companion>> StartMonitor(const RecordArguments& arguments,
                                               const OutputFile& file) {
   const recorder::Settings& settings = arguments.record.settings;
-  live::MonitorOptions options{.snapshots = arguments.snapshots,
+  live::MonitorOptions options{.metrics = arguments.metrics,
+                               .snapshots = arguments.snapshots,
                                .recording = file.path(),
                                .sample_every = settings.sample_every,
                                .link = LinkerOfLiveRuns(arguments.model_files),
@@ -84,12 +85,8 @@ Result<std::optional<Companion>> StartMonitor(const RecordArguments& arguments,
   if (takes_snapshots && file.path().empty())
     return Error{"snapshots are saved beside the recording, and -o names no file",
                  "give -o a file"};
-  if (arguments.metrics) {
-    OPLINE_LET(address, live::Address::Parse(*arguments.metrics));
-    options.metrics = address;
-    if (!settings.window())
-      Say("the recording grows for as long as the program runs; --keep-last 30s bounds it");
-  }
+  if (options.metrics && !settings.window())
+    Say("the recording grows for as long as the program runs; --keep-last 30s bounds it");
   if (!options.metrics && !takes_snapshots) return std::optional<Companion>();
   OPLINE_LET(monitor, live::StartMonitor(options));
   return std::optional(std::move(monitor));

@@ -2,6 +2,7 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
+#include <cmath>
 #include <csignal>
 #include <ctime>
 
@@ -21,13 +22,14 @@ using FeedState = live::Follower::State;
 // The runs of the last seconds.
 class RecentRuns {
  public:
-  RecentRuns(live::LiveRuns& live, Nanos window) : live_(live), window_(window) {}
+  RecentRuns(live::LiveRuns& live, Nanos window, Nanos interval)
+      : live_(live), window_(window), interval_(interval) {}
 
   Status Renew() {
     for (const replay::EndedRun& run : live_.TakeDue()) runs_.push_back(run);
     const Nanos until = live_.taken_until();
     // Before this, runs may have gone unseen, and would be missing from the rate.
-    const Nanos from = std::max(until - window_, first_seen_);
+    const Nanos from = first_seen_ = std::max(until - AffordableWindow(), first_seen_);
     period_ = std::max(until - from, Nanos(0));
     std::erase_if(runs_, [&](const replay::EndedRun& run) { return run.end <= from; });
     Nanos earliest = from;
@@ -44,8 +46,22 @@ class RecentRuns {
   Nanos period() const { return period_; }
 
  private:
+  // All of the window is read for each table. Where a program makes millions of steps a second, a
+  // shorter window is better than a late table.
+  Nanos AffordableWindow() const {
+    constexpr double kBytesInASecond = 12e6;
+    const format::History& history = live_.recording().history();
+    const double held =
+        std::chrono::duration<double>(history.flushed_at() - history.kept_from()).count();
+    const double intervals =
+        kBytesInASecond * held / static_cast<double>(history.event_bytes() + 1);
+    const double window = std::max(intervals, 0.25) * static_cast<double>(interval_.count());
+    return window < static_cast<double>(window_.count()) ? Nanos(std::llround(window)) : window_;
+  }
+
   live::LiveRuns& live_;
   Nanos window_;
+  Nanos interval_;
   Nanos first_seen_ = live_.recording().history().kept_from();
   std::vector<replay::EndedRun> runs_;
   Nanos period_{};
@@ -57,7 +73,7 @@ class TopSession {
   TopSession(const TopArguments& arguments, live::LiveRuns& live)
       : interval_(std::chrono::milliseconds(arguments.interval_ms)),
         live_(live),
-        recent_(live, std::chrono::milliseconds(arguments.window_ms)),
+        recent_(live, std::chrono::milliseconds(arguments.window_ms), interval_),
         view_(arguments.view) {}
 
   // Returns the signal that ended it, or 0.
@@ -73,10 +89,10 @@ class TopSession {
         OPLINE_TRY(recent_.Renew());
         if (has_ended) screen_.reset();
         OPLINE_TRY(Draw());
-        // It shares the machine with the program, so it takes a tenth of a processor at most.
+        // It shares the machine with the program, so it takes a fifth of a processor at most.
         due = std::max(
             due + interval_,
-            MonotonicNow() + std::max<Nanos>(9 * std::chrono::microseconds(std::clock() - before),
+            MonotonicNow() + std::max<Nanos>(4 * std::chrono::microseconds(std::clock() - before),
                                              interval_ / 2));
       }
       if (has_ended) return 0;

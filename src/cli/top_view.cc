@@ -63,7 +63,8 @@ Result<std::vector<Report>> TopView::Reports(const Profile* profile, std::size_t
   return with_runs;
 }
 
-// It starts with the costliest. The others follow by name, as their costs keep changing.
+// It shows the costliest until another is chosen. The others follow by name, as their costs keep
+// changing.
 const Report& TopView::Choose(std::span<const Report> reports, std::size_t& position) {
   std::vector<const Report*> sorted;
   for (const Report& report : reports) sorted.push_back(&report);
@@ -81,25 +82,27 @@ const Report& TopView::Choose(std::span<const Report> reports, std::size_t& posi
   position =
       copies > 0 ? first_of(wanted) + std::min(shown_copy_, copies - 1) : first_of(costliest);
   // One that is idle for a while is shown again when it is back.
-  if (steps_on_ == 0 && shown_) return *sorted[position];
+  if (steps_on_ == 0) return *sorted[position];
   position = (position + std::exchange(steps_on_, 0)) % sorted.size();
   shown_ = subject(sorted[position]);
   shown_copy_ = position - first_of(*shown_);
   return *sorted[position];
 }
 
-std::string TopView::NoRunsText(Nanos period) const {
-  const SelectionOptions& chosen = options_.selection;
-  return fmt::format("none{}{} in the last {:.3g} s",
-                     chosen.model ? " of '" + *chosen.model + "'" : "",
-                     chosen.phase ? " in the phase '" + *chosen.phase + "'" : "",
-                     std::chrono::duration<double>(period).count());
+std::string TopView::NoRunsText(const Profile* profile, Nanos period) const {
+  const std::string text =
+      fmt::format("none in the last {:.3g} s", std::chrono::duration<double>(period).count());
+  if (profile == nullptr) return text;
+  const auto selected = Select(*profile, options_.selection, true, 1);
+  return selected
+             ? text
+             : fmt::format("{}, as {}; {}", text, selected.error().what, selected.error().hint);
 }
 
 Result<std::string> TopView::OnScreen(const Profile* profile, Nanos period, const Screen& screen,
                                       std::size_t lines) {
   OPLINE_LET(reports, Reports(profile, top_.value_or(lines)));
-  Page page{.header = {{"Runs", NoRunsText(period)}}};
+  Page page{.header = {{"Runs", NoRunsText(profile, period)}}};
   std::size_t position = 0;
   if (!reports.empty()) {
     const Report& report = Choose(reports, position);
@@ -127,7 +130,7 @@ Result<std::string> TopView::AsText(const Profile* profile, Nanos period,
   OPLINE_LET(reports, Reports(profile, top_.value_or(kUsualRows)));
   std::vector<Page> pages;
   for (const Report& report : reports) pages.push_back(LivePageOf(report, period));
-  if (pages.empty()) pages.push_back({.header = {{"Runs", NoRunsText(period)}}});
+  if (pages.empty()) pages.push_back({.header = {{"Runs", NoRunsText(profile, period)}}});
   pages.front().header.emplace(pages.front().header.begin(), "Time", UtcText(SinceEpoch()));
   return WriteTable(pages, screen) + "\n";
 }

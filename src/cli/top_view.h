@@ -33,7 +33,7 @@ class TopView {
  private:
   Result<std::vector<Report>> Reports(const Profile* profile, std::size_t rows) const;
   const Report& Choose(std::span<const Report> reports, std::size_t& position);
-  std::string NoRunsText(Nanos period) const;
+  std::string NoRunsText(const Profile* profile, Nanos period) const;
 
   ReportOptions options_;
   std::optional<std::size_t> top_;

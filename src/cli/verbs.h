@@ -12,6 +12,7 @@
 #include "collector/record_program.h"
 #include "driver/run_model.h"
 #include "driver/tune.h"
+#include "live/http/address.h"
 #include "live/slow_run_snapshots.h"
 
 // Each verb returns the exit status.
@@ -35,7 +36,7 @@ struct RecordArguments {
   RecordOptions record;
   std::string hooks = "all";
   bool serves_protocol = false;
-  std::optional<std::string> metrics;
+  std::optional<live::Address> metrics;
   live::SnapshotOptions snapshots;
   ModelFiles model_files;
   std::optional<std::string> output;

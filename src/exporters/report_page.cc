@@ -94,10 +94,10 @@ void AddAmounts(const Report& report, const Row& row, double runs, GridBuilder& 
   const auto per_run = [&](std::optional<Nanos> time) {
     return time > Nanos(0) ? DurationText(static_cast<double>(time->count()) / runs) : "";
   };
-  grid.Cell("Calls", Role::kCalls,
-            report.by == Grouping::kPattern
-                ? ""
-                : fmt::format("{:.6g}", static_cast<double>(row.calls) / runs));
+  const double calls = static_cast<double>(row.calls) / runs;
+  grid.Cell(
+      "Calls", Role::kCalls,
+      report.by == Grouping::kPattern ? "" : fmt::format("{:.{}g}", calls, calls < 1 ? 2 : 6));
   for (std::size_t i = 0; i < row.counters.size(); ++i) {
     const CounterSummary& summary = report.counters.summaries[i];
     const bool absolute = summary.counter->absolute;

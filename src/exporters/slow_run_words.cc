@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <set>
+
 #include "base/amounts.h"
 #include "base/strings.h"
 #include "profile/snapshot.h"
@@ -23,13 +25,30 @@ std::string SlowRowsText(const SlowRun& slow) {
   return Join(parts, "; ");
 }
 
+std::string DimensionsText(const SlowRun& slow) {
+  constexpr std::size_t kMostNamed = 3;
+  std::vector<std::string> parts;
+  for (const auto& [name, size, usual] : slow.dimensions) {
+    if (parts.size() < kMostNamed)
+      parts.push_back(fmt::format("{} was {}, not {}", name, size, usual));
+  }
+  return Join(parts, "; ");
+}
+
+// Equal for runs of which one line can speak.
+std::string Diagnosis(const SlowRun& slow) {
+  std::string text(CauseName(slow.cause()));
+  if (slow.cause() == SlowRun::kLayers && !slow.rows.empty()) text += slow.rows.front().id;
+  if (slow.cause() != SlowRun::kInputs) return text;
+  for (const SlowRun::Dimension& dimension : slow.dimensions) text += " " + dimension.name;
+  return text;
+}
+
 std::string CauseText(const SlowRun& slow, SlowRun::Cause cause) {
   const std::string time = DurationText(slow.extra_ns[cause]);
   switch (cause) {
-    case SlowRun::kInputs: {
-      const auto [name, size, usual] = slow.dimension.value_or(SlowRun::Dimension());
-      return fmt::format("Larger inputs added {}: {} was {}, not {}.", time, name, size, usual);
-    }
+    case SlowRun::kInputs:
+      return fmt::format("Larger inputs added {}: {}.", time, DimensionsText(slow));
     case SlowRun::kThrottling:
       return fmt::format("Throttling added {}: the process ran out of its CPU quota.", time);
     case SlowRun::kOverlap:
@@ -63,7 +82,8 @@ std::string SlowRunText(const Report& report, const SlowRun& slow, std::size_t a
     if (cause != slow.cause() && slow.extra_ns[cause] > (latency - slow.usual_ns) / 4)
       text += " " + CauseText(slow, cause);
   }
-  return alike > 1 ? fmt::format("{} So for {} more of the slowest.", text, alike - 1) : text;
+  return alike > 1 ? fmt::format("{} {} more of the slowest had that cause.", text, alike - 1)
+                   : text;
 }
 
 }  // namespace
@@ -81,10 +101,11 @@ std::string TimeOfDay(const Profile& profile, Nanos time) {
 }
 
 void AddSlowRunLines(const Report& report, Labelled& lines) {
-  std::array<bool, SlowRun::kCauses> is_told{};
+  constexpr std::size_t kMostLines = 5;
+  std::set<std::string> told;
   for (const SlowRun& slow : report.slow_runs) {
-    if (std::exchange(is_told[slow.cause()], true)) continue;
-    const auto alike = std::ranges::count(report.slow_runs, slow.cause(), &SlowRun::cause);
+    if (told.size() == kMostLines || !told.insert(Diagnosis(slow)).second) continue;
+    const auto alike = std::ranges::count(report.slow_runs, Diagnosis(slow), Diagnosis);
     lines.emplace_back("Slow run", SlowRunText(report, slow, static_cast<std::size_t>(alike)));
   }
 }

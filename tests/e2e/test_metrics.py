@@ -229,9 +229,7 @@ def test_a_port_in_use_is_waited_for(file):
     "address", [":9464", "localhost", "http://a:1", "::1:80", "70000", "a.b:80"]
 )
 def test_an_unclear_address_is_refused(file, address):
-    assert "such as 9464" in refused(
-        "record", "-o", file, "--metrics", address, "--", "true", status=125
-    )
+    assert "such as 9464" in refused("record", "-o", file, "--metrics", address, "--", "true")
 
 
 def test_the_example_unit_has_a_command_that_works(tmp_path):

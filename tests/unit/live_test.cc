@@ -12,7 +12,7 @@ using HistoryChange = format::History::Change;
 class FedRecording {
  public:
   FedRecording() {
-    Give(format::ChunkKind::kDescriptions, proto::Encode(ServedRuns::Describe()), 0);
+    Give(format::ChunkKind::kDescriptions, proto::Encode(ServedRuns().Describe()), 0);
   }
 
   // What each stream has from before the time, with the arguments that follow that.

@@ -7,7 +7,7 @@
 
 namespace opline {
 
-// Writes the events of a model with four steps, on threads of one process. Times are microseconds.
+// Writes the events of a model, on threads of one process. Times are microseconds.
 class ServedRuns {
  public:
   static constexpr std::uint32_t kModel = 100, kInputs = 200;
@@ -22,11 +22,11 @@ class ServedRuns {
     std::int64_t before_steps = 0;
   };
 
-  static format::Descriptions Describe() {
+  format::Descriptions Describe() const {
     format::Descriptions all{.models = {{kModel, "served"}},
                              .inputs = {{kInputs, {{"x", {"float32", Shape{1, -2}}}}}}};
-    for (std::uint32_t id = 1; id <= 4; ++id) {
-      const std::string name = "op" + std::to_string(id);
+    for (std::uint32_t id = 1; id <= steps; ++id) {
+      const std::string name = (id > 4 ? "loop/op" : "op") + std::to_string(id);
       all.layers.push_back({.id = 50 + id, .model = kModel, .index = id, .name = name});
       all.steps.push_back({.id = id, .model = kModel, .name = name, .layers = {50 + id}});
     }
@@ -67,6 +67,7 @@ class ServedRuns {
     });
   }
 
+  std::uint32_t steps = 4;
   std::map<std::uint32_t, std::vector<format::Event>> streams;
 };
 

@@ -70,12 +70,37 @@ TEST_F(SlowRuns, LargerInputsExplainWhatRunsOfThatSizeTake) {
   EXPECT_EQ(std::pair(slow[0].extra_ns[SlowRun::kInputs], slow[0].extra_ns[SlowRun::kLayers]),
             std::pair(3e6, 9e6));
   EXPECT_EQ(slow[1].cause(), SlowRun::kInputs);
-  EXPECT_EQ(slow[1].dimension.value_or(SlowRun::Dimension()).size, 32);
+  EXPECT_EQ(slow[1].dimensions.at(0).size, 32);
 }
 
 TEST_F(SlowRuns, ASlightlyLargerInputDoesNotExplainASpike) {
   served_.Add({kLater, {125, 250, 30'000, 500}, 10});
   EXPECT_EQ(Explained().at(0).cause(), SlowRun::kLayers);
+}
+
+TEST_F(SlowRuns, InputsGetNoTimeThatALayerSpentBeyondAnySize) {
+  served_.Add({kLater, {400, 800, 1200, 120'000}, 35});
+  const SlowRun slow = Explained().at(0);
+  // 36 elements and 9, with the one that is always added: the layer may take 16 times as long.
+  EXPECT_NEAR(slow.extra_ns[SlowRun::kInputs], 1e3 * (2400 + 16 * 400 - 1000), 1);
+  EXPECT_EQ(slow.rows.at(0).title, "op4");
+}
+
+TEST_F(SlowRuns, ALongRunIsNotPreemptedMoreForBeingLong) {
+  served_ = {};
+  for (std::int64_t i = 1; i <= 40; ++i) served_.Add({.begin = 2000 * i, .preempted = 600});
+  served_.Add(
+      {.begin = kLater, .steps = {3000, 6000, 9000, 12'000}, .length = 240, .preempted = 18'000});
+  EXPECT_NEAR(Explained().at(0).extra_ns[SlowRun::kInputs], 29e6, 1);
+}
+
+TEST_F(SlowRuns, ManySmallExtraStepsStandAsTheirModule) {
+  served_.steps = 104;
+  std::vector<std::int64_t> steps = {100, 200, 300, 400};
+  steps.resize(104, 50);
+  served_.Add({kLater, steps});
+  const SlowRun::SlowRow row = Explained().at(0).rows.at(0);
+  EXPECT_EQ(std::tuple(row.title, row.extra_ns), std::tuple("loop (100 layers)", 5e6));
 }
 
 TEST_F(SlowRuns, ARunThatHoldsOthersUpIsTheirCauseAndNotTheReverse) {

@@ -1,8 +1,10 @@
 #include "analysis/slow_runs/slow_runs.h"
 
+#include <fmt/core.h>
 #include <algorithm>
 
 #include "analysis/dimensions.h"
+#include "analysis/row_keys.h"
 #include "profile/snapshot.h"
 
 namespace opline {
@@ -18,46 +20,83 @@ double AtMostIn(const Run& run, float Scheduling::Load::*processors) {
          Amount(std::max(run.duration, kLoadPeriod));
 }
 
+// A row's time in the slow run, and in its peers.
+struct ComparedRow {
+  double extra_ns() const { return ns - usual_ns; }
+  double ratio() const { return ns / std::max(usual_ns, 1.0); }
+
+  const Row* row;
+  double ns;
+  double usual_ns;
+};
+
 // Those that slowed down far more than most, if they account for most of the extra time.
-std::vector<SlowRun::SlowRow> Culprits(std::vector<SlowRun::SlowRow> rows) {
-  constexpr double kFarMore = 1.5, kLeastShare = 0.02;
-  const auto ratio = [](const SlowRun::SlowRow& row) {
-    return 1 + row.extra_ns / std::max(row.usual_ns, 1.0);
-  };
+std::vector<ComparedRow> Culprits(std::vector<ComparedRow> rows) {
+  constexpr double kFarMore = 1.5;
   std::vector<double> ratios;
   double extra = 0;
-  for (const SlowRun::SlowRow& row : rows) {
-    if (row.usual_ns > 0) ratios.push_back(ratio(row));
-    extra += std::max(row.extra_ns, 0.0);
+  for (const ComparedRow& row : rows) {
+    if (row.usual_ns > 0) ratios.push_back(row.ratio());
+    extra += std::max(row.extra_ns(), 0.0);
   }
   std::ranges::sort(ratios);
   const double common = ratios.size() < 2 ? 1 : std::max(ratios[(ratios.size() - 1) / 2], 1.0);
-  std::erase_if(rows, [&](const SlowRun::SlowRow& row) { return ratio(row) < kFarMore * common; });
+  std::erase_if(rows, [&](const ComparedRow& row) { return row.ratio() < kFarMore * common; });
   double theirs = 0;
-  for (const SlowRun::SlowRow& row : rows) theirs += row.extra_ns;
-  if (theirs <= extra / 2) return {};
-  std::ranges::stable_sort(rows, std::greater<>(), &SlowRun::SlowRow::extra_ns);
-  const double least = std::min(kLeastShare * extra, rows.front().extra_ns);
-  std::erase_if(rows, [&](const SlowRun::SlowRow& row) { return row.extra_ns < least; });
-  return rows;
+  for (const ComparedRow& row : rows) theirs += row.extra_ns();
+  return theirs > extra / 2 ? rows : std::vector<ComparedRow>();
 }
 
-std::optional<SlowRun::Dimension> LargestDimension(const Profile& profile, const Run& run,
-                                                   const Run& usual) {
-  Dimensions dimensions(profile);
-  std::optional<SlowRun::Dimension> largest;
-  double most = 1;
-  for (const std::string& name : dimensions.NamesIn(run)) {
-    const auto size = dimensions.SizeIn(run, name), typical = dimensions.SizeIn(usual, name);
-    if (!size || !typical) continue;
-    const double ratio = static_cast<double>(*size) / std::max(static_cast<double>(*typical), 1.0);
-    if (ratio <= most) continue;
-    most = ratio;
-    largest = {name, *size, *typical};
-    // A prompt's length counts for more than its context's.
-    if (name == kTokensDimension) break;
+// The worst first. Many small ones, as from a loop, stand as their module.
+std::vector<SlowRun::SlowRow> Named(const Profile& profile, const Selection& selection,
+                                    const std::vector<ComparedRow>& culprits) {
+  constexpr double kLeastShare = 0.05;
+  double least = 0;
+  for (const ComparedRow& one : culprits) least += kLeastShare * one.extra_ns();
+  const Graph& graph = profile.models[selection.model.value_or(ModelId())].graph;
+  std::vector<SlowRun::SlowRow> named;
+  std::map<std::pair<std::string, std::string>, std::vector<ComparedRow>> small;
+  for (const ComparedRow& one : culprits) {
+    if (one.extra_ns() >= least) {
+      named.push_back({one.row->id, TitleOf(*one.row, graph), one.usual_ns, one.extra_ns()});
+    } else {
+      const Row module = GroupOf(profile, selection, *one.row, Grouping::kModule);
+      small[{module.id, module.name}].push_back(one);
+    }
   }
-  return largest;
+  for (const auto& [module, members] : small) {
+    SlowRun::SlowRow& sum = named.emplace_back(SlowRun::SlowRow{
+        module.first, fmt::format("{} ({} layers)", module.second, members.size()), 0, 0});
+    if (members.size() == 1)
+      sum.id = members.front().row->id, sum.title = TitleOf(*members.front().row, graph);
+    for (const ComparedRow& one : members)
+      sum.usual_ns += one.usual_ns, sum.extra_ns += one.extra_ns();
+  }
+  std::ranges::stable_sort(named, std::greater<>(), &SlowRun::SlowRow::extra_ns);
+  if (!named.empty()) least = std::min(least, named.front().extra_ns / 2);
+  std::erase_if(named, [&](const SlowRun::SlowRow& row) { return row.extra_ns < least; });
+  return named;
+}
+
+std::vector<SlowRun::Dimension> LargerDimensions(const Profile& profile, const Run& run,
+                                                 const Run& usual) {
+  Dimensions dimensions(profile);
+  std::vector<SlowRun::Dimension> larger;
+  for (const std::string& name : dimensions.NamesIn(run)) {
+    const std::int64_t size = dimensions.SizeIn(run, name).value_or(-1);
+    const std::int64_t typical = dimensions.SizeIn(usual, name).value_or(-1);
+    // One size comes under its symbol first, and then as an axis of each input.
+    const bool is_repeated = std::ranges::any_of(larger, [&](const SlowRun::Dimension& one) {
+      return one.size == size && one.usual == typical;
+    });
+    if (typical >= 0 && size > typical && !is_repeated) larger.push_back({name, size, typical});
+  }
+  // A language model's tokens and their context say it all.
+  if (run.items > 0)
+    std::erase_if(larger, [](const SlowRun::Dimension& one) {
+      return one.name != kTokensDimension && one.name != kContextDimension;
+    });
+  return larger;
 }
 
 }  // namespace
@@ -65,37 +104,39 @@ std::optional<SlowRun::Dimension> LargestDimension(const Profile& profile, const
 // Hands out one run's extra time to the causes, first to those that were measured.
 class SlowRunFinder::Inquiry {
  public:
-  Inquiry(const SlowRunFinder& finder, const SuspectRun& suspect, const Contention& contention)
+  Inquiry(const SlowRunFinder& finder, const SuspectRun& suspect, const Selection& selection,
+          const Contention& contention)
       : finder_(finder),
         profile_(finder.profile_),
         suspect_(suspect),
+        selection_(selection),
         contention_(contention),
         run_(profile_.runs[suspect.run]),
         slow_{suspect.run, run_.begin == SlowRunBegin(profile_)} {}
 
-  SlowRun Explain(const std::vector<Row>& rows, const Graph& graph) && {
+  SlowRun Explain(const std::vector<Row>& rows) && {
     const double latency = Amount(run_.latency());
-    const double own_wait = std::max(
-        MoreThanPeers([&](RunId id) { return Amount(profile_.runs[id].scheduling.preempted()); }),
-        0.0);
-    // No layer's work grows faster than the square of its input.
-    const double at_its_size = suspect_.peers_ns * suspect_.times_larger * suspect_.times_larger;
-    const double expected =
-        std::min({at_its_size, std::max(latency - own_wait, suspect_.peers_ns), latency});
-    slow_.usual_ns = std::min(expected, suspect_.median_ns);
-    slow_.dimension = LargestDimension(profile_, run_, profile_.runs[suspect_.median_run]);
-    if (!slow_.dimension) slow_.usual_ns = std::min(suspect_.peers_ns, suspect_.median_ns);
+    std::vector<ComparedRow> compared = Compare(rows);
+    slow_.dimensions = LargerDimensions(profile_, run_, profile_.runs[suspect_.median_run]);
+    const double expected = std::min(
+        slow_.dimensions.empty() ? suspect_.peers_ns : ExpectedAtItsSize(compared), latency);
+    const double scale = expected / std::max(suspect_.peers_ns, 1.0);
+    slow_.usual_ns = slow_.dimensions.empty() ? expected : std::min(expected, suspect_.median_ns);
     left_ = latency - slow_.usual_ns;
-    if (slow_.dimension) Give(SlowRun::kInputs, expected - slow_.usual_ns);
+    Give(SlowRun::kInputs, expected - slow_.usual_ns);
 
-    Give(SlowRun::kPreemption, own_wait);
+    Give(SlowRun::kPreemption, Preempted(suspect_.run) - scale * PreemptedInPeers());
+    const double unplaced = slow_.extra_ns[SlowRun::kPreemption] - Amount(run_.scheduling.placed);
     if (contention_.has_team) AddWaitOfWorkers();
     const double waited = slow_.extra_ns[SlowRun::kPreemption];
     if (waited > 0 && AtMostIn(run_, &Scheduling::Load::throttled) > waited / 3)
       Move(SlowRun::kPreemption, SlowRun::kThrottling, waited);
 
-    ShareAmongSteps(rows, graph, (latency - waited - left_) / std::max(suspect_.peers_ns, 1.0),
-                    std::max(own_wait - Amount(run_.scheduling.placed), 0.0));
+    double in_steps = -std::max(unplaced, 0.0);
+    for (ComparedRow& row : compared) row.usual_ns *= scale, in_steps += row.extra_ns();
+    slow_.rows = Named(profile_, selection_, Culprits(std::move(compared)));
+    Give(slow_.rows.empty() ? SlowRun::kAllLayers : SlowRun::kLayers, in_steps);
+    Give(SlowRun::kOutsideSteps, left_);
     BlameOtherRuns();
     if (slow_.extra_ns[SlowRun::kLayers] < (latency - slow_.usual_ns) / 10) slow_.rows.clear();
     return std::move(slow_);
@@ -135,12 +176,13 @@ class SlowRunFinder::Inquiry {
     if (waited > left_ / 2) Give(SlowRun::kPreemption, waited);
   }
 
-  // `scale` is how much longer its steps should take than its peers'. `unplaced_ns` of their time
-  // is preemption.
-  void ShareAmongSteps(const std::vector<Row>& rows, const Graph& graph, double scale,
-                       double unplaced_ns) {
-    std::vector<SlowRun::SlowRow> compared;
-    double extra = -unplaced_ns;
+  double Preempted(RunId id) const { return Amount(profile_.runs[id].scheduling.preempted()); }
+  double PreemptedInPeers() const {
+    return MeanOfPeers([&](RunId id) { return Preempted(id); });
+  }
+
+  std::vector<ComparedRow> Compare(const std::vector<Row>& rows) const {
+    std::vector<ComparedRow> compared;
     for (const Row& row : rows) {
       const auto time = [&](RunId id) {
         double sum = 0;
@@ -149,13 +191,23 @@ class SlowRunFinder::Inquiry {
         }
         return sum;
       };
-      const double usual = scale * MeanOfPeers(time);
-      compared.push_back({row.id, TitleOf(row, graph), usual, time(suspect_.run) - usual});
-      extra += compared.back().extra_ns;
+      compared.push_back({&row, time(suspect_.run), MeanOfPeers(time)});
     }
-    slow_.rows = Culprits(std::move(compared));
-    Give(slow_.rows.empty() ? SlowRun::kAllLayers : SlowRun::kLayers, extra);
-    Give(SlowRun::kOutsideSteps, left_);
+    return compared;
+  }
+
+  // Without peers of its size, it is the run's own time, as far as a size can explain that: no
+  // layer's work grows faster than the square of its input. It would be preempted as much as they.
+  double ExpectedAtItsSize(const std::vector<ComparedRow>& rows) const {
+    const double most = suspect_.times_larger * suspect_.times_larger;
+    double working = Amount(run_.latency()) - Preempted(suspect_.run);
+    for (const ComparedRow& row : rows) {
+      // A larger input may take other kernels, which the peers never ran.
+      if (row.usual_ns > 0) working -= std::max(row.ns - most * row.usual_ns, 0.0);
+    }
+    const double share_running =
+        std::max(1 - PreemptedInPeers() / std::max(suspect_.peers_ns, 1.0), 0.05);
+    return std::clamp(working / share_running, suspect_.peers_ns, most * suspect_.peers_ns);
   }
 
   // Other runs can have cost it no more than the time that they took meanwhile.
@@ -175,13 +227,14 @@ class SlowRunFinder::Inquiry {
     ahead -= Move(SlowRun::kOutsideSteps, SlowRun::kOverlap, ahead);
     Move(SlowRun::kLayers, SlowRun::kOverlap, std::min(ahead, slept));
     // It shared processors and memory with them.
-    work -= Move(SlowRun::kPreemption, SlowRun::kOverlap, work);
-    Move(SlowRun::kAllLayers, SlowRun::kOverlap, work);
+    for (const auto cause : {SlowRun::kPreemption, SlowRun::kAllLayers, SlowRun::kOutsideSteps})
+      work -= Move(cause, SlowRun::kOverlap, work);
   }
 
   const SlowRunFinder& finder_;
   const Profile& profile_;
   const SuspectRun& suspect_;
+  const Selection& selection_;
   const Contention& contention_;
   const Run run_;
   SlowRun slow_;
@@ -258,10 +311,9 @@ void SlowRunFinder::Add(const Window& window) {
 std::vector<SlowRun> SlowRunFinder::Of(const Selection& selection, const Contention& contention,
                                        const std::vector<Row>& rows) const {
   std::vector<SlowRun> slow;
-  for (const SuspectRun& suspect : suspects_[selection.index]) {
-    const Graph& graph = profile_.models[profile_.runs[suspect.run].model].graph;
-    slow.push_back(Inquiry(*this, suspect, contention).Explain(rows, graph));
-  }
+  slow.reserve(suspects_[selection.index].size());
+  for (const SuspectRun& suspect : suspects_[selection.index])
+    slow.push_back(Inquiry(*this, suspect, selection, contention).Explain(rows));
   return slow;
 }
 

@@ -45,7 +45,7 @@ struct SlowRun {
   double usual_ns = 0;
   std::array<double, kCauses> extra_ns{};  // With `usual_ns`, they add up to its latency.
   std::vector<SlowRow> rows{};             // Those that kLayers is about, the worst first.
-  std::optional<Dimension> dimension{};    // The one that most exceeds a typical run's.
+  std::vector<Dimension> dimensions{};     // Those that exceed a typical run's.
   // How many other runs were under way, on average.
   double overlapping = 0;
   double usual_overlapping = 0;

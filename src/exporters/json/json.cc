@@ -336,8 +336,7 @@ class ReportWriter {
     });
     json_.Field("overlapping", slow.overlapping);
     json_.Field("usual_overlapping", slow.usual_overlapping);
-    if (!slow.dimension) return json_.Field("dimension", std::nullopt);
-    json_.Key("dimension").Object([&, &dimension = *slow.dimension] {
+    json_.Key("dimensions").Objects(slow.dimensions, [&](const SlowRun::Dimension& dimension) {
       json_.Field("name", dimension.name);
       json_.Field("size", dimension.size);
       json_.Field("usual", dimension.usual);

@@ -21,7 +21,7 @@ Result<Address> Address::Parse(const std::string& text) {
   std::string_view host =
       colon == std::string::npos ? "127.0.0.1" : std::string_view(text).substr(0, colon);
   const std::string port = text.substr(colon + 1);
-  if (!ParseNumber<std::uint16_t>(port)) return refuse("it does not end in a port");
+  if (!ParseNumber<std::uint16_t>(port)) return refuse("it does not end in a port from 0 to 65535");
   // To some programs that means every interface, and to others loopback.
   if (host.empty()) return refuse("it does not say at which address");
   if (host == "localhost") host = "127.0.0.1";
