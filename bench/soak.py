@@ -4,11 +4,14 @@ Usage: soak.py OPLINE DIRECTORY MODEL [MINUTES]
 
 The model's inputs have their length as their second axis. Two clients send the same requests to
 each server in turn. The recorded one is scraped every second, and gives a snapshot every minute.
+Its collector is stopped during the other's turns, or both would pay for that.
 """
 
 import json
+import os
 import random
 import re
+import signal
 import socket
 import statistics
 import subprocess
@@ -22,7 +25,7 @@ from pathlib import Path
 
 SERVER = Path(__file__).parents[1] / "tests/programs/prefork_server.py"
 TURN_SECONDS = 6
-# opline reads a run 1.5 s after it, so a turn's first seconds have the work of the turn before.
+# opline reads a run 1.5 s after it, so only later in a turn does it work as it always would.
 UNCOUNTED_SECONDS = 2
 CLIENTS = 2
 MEAN_PAUSE = 0.004
@@ -122,22 +125,27 @@ def main(opline: str, folder: Path, model: str, minutes: float) -> None:
         memory.append({name: resident_megabytes(pids) for name, pids in groups.items()})
 
     def snapshot() -> None:
+        time.sleep(UNCOUNTED_SECONDS + 1)
         words = [opline, "snapshot", str(file), "-o", str(folder / "snapshot.opline")]
         subprocess.run(words, check=True, capture_output=True)
 
     done = threading.Event()
     with ThreadPoolExecutor(2) as pool:
-        # A minute and a bit, so that snapshots fall in every part of a turn.
-        chores = [pool.submit(repeat, 1, done, scrape), pool.submit(repeat, 60.7, done, snapshot)]
+        chores = [pool.submit(repeat, 1, done, scrape)]
         try:
             for number in range(round(minutes * 60 / TURN_SECONDS / 2)):
                 for one in (recorded, plain) if number % 2 else (plain, recorded):
+                    os.kill(collector, signal.SIGCONT if one is recorded else signal.SIGSTOP)
+                    if one is recorded and 2 * TURN_SECONDS * (number + 1) % 60 == 0:
+                        chores.append(pool.submit(snapshot))
                     before = processor_seconds([collector, monitor])
                     one.take_turn(number)
                     one.opline_seconds += processor_seconds([collector, monitor]) - before
+            os.kill(collector, signal.SIGCONT)
             time.sleep(3)
             metrics = get(port, "metrics")
         finally:
+            os.kill(collector, signal.SIGCONT)
             done.set()
             for one in (recorded, plain):
                 one.process.terminate()

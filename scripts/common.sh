@@ -177,7 +177,7 @@ need_portable() {
   local static=(lib{bz2,dw,elf,lzma,minizip,pugixml,re2,utf8proc,xxhash,zstd}-dev zlib1g-dev) name
   need_debian static bookworm arm64 "${static[@]}"
   need_debian static bookworm amd64 "${static[@]}" lib{boost1.74,cli11,flatbuffers,protozero,zycore}-dev \
-    opencl-c-headers rapidjson-dev
+    opencl-c-headers
   local sources=$PWD/.peers/debian/static-amd64/src
   [[ ! -e $sources/unpacked ]] || return 0
   apt_in "$sources" bookworm amd64 source --download-only fmtlib simdjson zydis
@@ -185,6 +185,9 @@ need_portable() {
     mkdir -p "$sources/$name"
     tar -xf "$sources/$name"_*.orig.tar.?z --strip-components 1 -C "$sources/$name"
   done
+  # GCC 14 refuses the RapidJSON of Debian 12.
+  apt_in "$sources" trixie amd64 download rapidjson-dev
+  dpkg -x "$sources"/rapidjson-dev_*.deb "$sources/.."
   touch "$sources/unpacked"
 }
 
