@@ -1,8 +1,8 @@
-# In a portable build every library is static. Debian has these three only as shared libraries, so
-# they are compiled from its source packages.
+# In a portable build every library is static. Four are compiled from Debian's source packages: it
+# has three of them only as shared libraries, and its static RE2 cannot go into one.
 set(CMAKE_FIND_LIBRARY_SUFFIXES .a)
 set(ZLIB_USE_STATIC_LIBS ON)
-add_link_options(-static-libstdc++ -static-libgcc -pthread)
+add_link_options(-static-libstdc++ -static-libgcc -pthread LINKER:--enable-new-dtags)
 set(CMAKE_CXX_STANDARD_LIBRARIES "-ldl -lrt")
 set(sources "${PROJECT_SOURCE_DIR}/.peers/debian/static-amd64/src")
 
@@ -16,6 +16,11 @@ library_from_source(fmt "${sources}/fmtlib/include" "${sources}/fmtlib/src/forma
 add_library(fmt::fmt ALIAS fmt)
 library_from_source(simdjson "${sources}/simdjson/singleheader" "${sources}/simdjson/singleheader/simdjson.cpp")
 add_library(simdjson::simdjson ALIAS simdjson)
+file(GLOB re2_sources "${sources}/re2/re2/*.cc")
+add_library(re2 STATIC EXCLUDE_FROM_ALL ${re2_sources} "${sources}/re2/util/rune.cc" "${sources}/re2/util/strutil.cc")
+target_include_directories(re2 PRIVATE "${sources}/re2")
+target_compile_options(re2 PRIVATE -w)
+set(RE2_LIBRARY re2)
 if(OPLINE_PORTABLE STREQUAL x86_64)
   file(GLOB zydis_sources "${sources}/zydis/src/*.c")
   library_from_source(zydis "${sources}/zydis/include;${CMAKE_FIND_ROOT_PATH}/usr/include" ${zydis_sources})

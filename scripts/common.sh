@@ -180,8 +180,8 @@ need_portable() {
     opencl-c-headers
   local sources=$PWD/.peers/debian/static-amd64/src
   [[ ! -e $sources/unpacked ]] || return 0
-  apt_in "$sources" bookworm amd64 source --download-only fmtlib simdjson zydis
-  for name in fmtlib simdjson zydis; do
+  apt_in "$sources" bookworm amd64 source --download-only fmtlib re2 simdjson zydis
+  for name in fmtlib re2 simdjson zydis; do
     mkdir -p "$sources/$name"
     tar -xf "$sources/$name"_*.orig.tar.?z --strip-components 1 -C "$sources/$name"
   done
