@@ -1,5 +1,5 @@
-# In a portable build every library is static. Four are compiled from Debian's source packages: it
-# has three of them only as shared libraries, and its static RE2 cannot go into one.
+# In a portable build every library is static. Debian has fmt, simdjson and Zydis only as shared
+# libraries, so they are compiled from its source packages.
 set(CMAKE_FIND_LIBRARY_SUFFIXES .a)
 set(ZLIB_USE_STATIC_LIBS ON)
 add_link_options(-static-libstdc++ -static-libgcc -pthread LINKER:--enable-new-dtags)
@@ -16,8 +16,10 @@ library_from_source(fmt "${sources}/fmtlib/include" "${sources}/fmtlib/src/forma
 add_library(fmt::fmt ALIAS fmt)
 library_from_source(simdjson "${sources}/simdjson/singleheader" "${sources}/simdjson/singleheader/simdjson.cpp")
 add_library(simdjson::simdjson ALIAS simdjson)
-file(GLOB re2_sources "${sources}/re2/re2/*.cc")
-add_library(re2 STATIC EXCLUDE_FROM_ALL ${re2_sources} "${sources}/re2/util/rune.cc" "${sources}/re2/util/strutil.cc")
+# In Debian's archive, this one file's thread-local variable cannot go into a shared library.
+add_library(re2 STATIC EXCLUDE_FROM_ALL "${sources}/re2/re2/re2.cc")
+find_library(RE2_ARCHIVE re2 REQUIRED)
+target_link_libraries(re2 PRIVATE ${RE2_ARCHIVE})
 target_include_directories(re2 PRIVATE "${sources}/re2")
 target_compile_options(re2 PRIVATE -w)
 set(RE2_LIBRARY re2)

@@ -41,13 +41,13 @@ void AddSetupOptions(CLI::App& verb, ModelSetup& setup) {
   AddList(verb, "--input", setup.inputs.values, "INPUT=FILE.npy",
           "Its values; or a list such as 0.5,1,2, or one number or text for all");
   AddText(verb, "--signature", setup.signature, "NAME",
-          "Which of a TFLite model's signatures to run (default: that of its first subgraph)");
+          "Which signature of a TFLite model, or method of a .pte, to run (default: the first)");
   AddList(verb, "--custom-ops", setup.operator_libraries, "FILE",
-          "A library of custom operators, for ONNX Runtime or PyTorch");
+          "A library of custom operators, for ONNX Runtime, ExecuTorch or PyTorch");
   AddText(verb, "--backend", setup.backend, "NAME",
           "The provider or delegate (default: cpu, or xnnpack for TFLite)");
   AddCount(verb, "--prompt-tokens", setup.prompt_tokens, 0, kMostTokens,
-           "For a GGUF model (default: 128)");
+           "For a language model (default: 128)");
   AddCount(verb, "--decode-tokens", setup.decode_tokens, 0, kMostTokens,
            "To generate after the prompt (default: 32)");
   AddLibraryOption(verb, setup.runtime_library);
