@@ -16,8 +16,10 @@ library_from_source(fmt "${sources}/fmtlib/include" "${sources}/fmtlib/src/forma
 add_library(fmt::fmt ALIAS fmt)
 library_from_source(simdjson "${sources}/simdjson/singleheader" "${sources}/simdjson/singleheader/simdjson.cpp")
 add_library(simdjson::simdjson ALIAS simdjson)
-# In Debian's archive, this one file's thread-local variable cannot go into a shared library.
-add_library(re2 STATIC EXCLUDE_FROM_ALL "${sources}/re2/re2/re2.cc")
+# Debian's static RE2 cannot go into a shared library. It gives only the generated tables, which
+# the source package lacks.
+file(GLOB re2_sources "${sources}/re2/re2/*.cc")
+add_library(re2 STATIC EXCLUDE_FROM_ALL ${re2_sources} "${sources}/re2/util/rune.cc" "${sources}/re2/util/strutil.cc")
 find_library(RE2_ARCHIVE re2 REQUIRED)
 target_link_libraries(re2 PRIVATE ${RE2_ARCHIVE})
 target_include_directories(re2 PRIVATE "${sources}/re2")
