@@ -186,8 +186,8 @@ enum { OPLINE_GRAPH_ORIGINAL = 0, OPLINE_GRAPH_EXECUTED = 1 };
 
 /* The alternative to opline_add_layer, for a runtime that has lost track of the layers: hand over
  * the model file and the optimized one, and opline links steps to layers by their dataflow. Steps
- * then bear the names of the executed graph's nodes. The format is "onnx". The bytes are stored in
- * the recording as they are, so leave out the weights. */
+ * then bear the names of the executed graph's nodes. The format is "onnx"; opline's own hooks use
+ * others too. The bytes are stored in the recording as they are, so leave out the weights. */
 OPLINE_API void opline_attach_graph(opline_id model, uint32_t role, const char* format,
                                     const void* bytes, size_t size) OPLINE_OR();
 

@@ -33,9 +33,10 @@ void ShapePatterns::Describe(opline_id model, Known& known) {
   known.id = opline_add_shapes(model, steps.data(), steps.size());
 }
 
-void ShapePatterns::Record(opline_id model, const StepShapes& run) {
+void ShapePatterns::Record(opline_id model, const StepShapes& run,
+                           std::optional<std::uint64_t> inputs) {
   // These take about 10 MB.
-  constexpr std::size_t kMostLayouts = 256, kMostTensors = 200'000;
+  constexpr std::size_t kMostLayouts = 256, kMostTensors = 200'000, kMostInputs = 2048;
   std::vector<std::int64_t> sizes;
   sizes.reserve(OPLINE_MOST_SIZES);
   const Lock<ShapePatterns> lock;
@@ -50,6 +51,20 @@ void ShapePatterns::Record(opline_id model, const StepShapes& run) {
     Describe(model, *known);
   }
   opline_run_shapes(known->id, sizes.data(), sizes.size());
+  if (!inputs) return;
+  if (by_inputs_.size() == kMostInputs) by_inputs_.clear();
+  by_inputs_[*inputs] = {known->id, sizes};
+}
+
+bool ShapePatterns::Remembers(std::uint64_t inputs) const {
+  const Lock<ShapePatterns> lock;
+  return by_inputs_.contains(inputs);
+}
+
+void ShapePatterns::RecordAgain(std::uint64_t inputs) const {
+  const Lock<ShapePatterns> lock;
+  if (const auto found = by_inputs_.find(inputs); found != by_inputs_.end())
+    opline_run_shapes(found->second.id, found->second.sizes.data(), found->second.sizes.size());
 }
 
 }  // namespace opline::hook

@@ -4,6 +4,7 @@
 
 #include <optional>
 #include <span>
+#include <unordered_map>
 #include <vector>
 
 #include "kit/hook/size_pattern.h"
@@ -54,7 +55,11 @@ class StepShapes {
 class ShapePatterns {
  public:
   // For the run that this thread has just ended. New patterns are dropped once there are too many.
-  void Record(opline_id model, const StepShapes& run);
+  // Given a hash of the run's inputs, it remembers the shapes for them.
+  void Record(opline_id model, const StepShapes& run, std::optional<std::uint64_t> inputs = {});
+  bool Remembers(std::uint64_t inputs) const;
+  // As Record, for a run that did not read its shapes.
+  void RecordAgain(std::uint64_t inputs) const;
 
  private:
   struct Known {
@@ -63,9 +68,15 @@ class ShapePatterns {
     opline_id id = 0;
   };
 
+  struct Recorded {
+    opline_id id;
+    std::vector<std::int64_t> sizes;
+  };
+
   void Describe(opline_id model, Known& known);
 
   std::vector<Known> known_;
+  std::unordered_map<std::uint64_t, Recorded> by_inputs_;
   std::size_t described_tensors_ = 0;
 };
 

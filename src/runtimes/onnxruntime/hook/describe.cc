@@ -38,12 +38,12 @@ void DescribeStep(opline_id model, opline_id id, const TraceNode& node, opline_i
 }
 
 void DescribeShapes(SessionSteps& session, ShapeReading& reading, ShapeUse use,
-                    opline_id inputs) noexcept try {
+                    const hook::GivenInputs& inputs) noexcept try {
   // Without inputs it is a runner's run, and all of those are alike.
-  if (inputs != 0) session.RecordShapes(reading);
+  if (inputs.id != 0) session.RecordShapes(reading, inputs.Hash());
   if (use != ShapeUse::kForSteps) return;
   for (const SeenStep& step : session.StepsIn(reading))
-    DescribeStep(session.model(), step.id, step.node, inputs);
+    DescribeStep(session.model(), step.id, step.node, inputs.id);
 } catch (const std::bad_alloc&) {
   return;  // The shapes stay unknown.
 }

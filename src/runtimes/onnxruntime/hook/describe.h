@@ -2,6 +2,7 @@
 
 #include <opline/opline.h>
 
+#include "kit/hook/input_shapes.h"
 #include "runtimes/onnxruntime/abi/trace/trace.h"
 #include "runtimes/onnxruntime/hook/shape_reading.h"
 
@@ -15,6 +16,6 @@ void DescribeStep(opline_id model, opline_id id, const TraceNode& node, opline_i
 
 // Records what the run that has just ended has read.
 void DescribeShapes(SessionSteps& session, ShapeReading& reading, ShapeUse use,
-                    opline_id inputs) noexcept;
+                    const hook::GivenInputs& inputs) noexcept;
 
 }  // namespace opline::onnxruntime

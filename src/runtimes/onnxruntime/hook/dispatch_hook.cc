@@ -155,9 +155,10 @@ Watch::~Watch() {
 }
 
 void Watch::BeginRun(std::uint32_t flags, ShapeUse use, bool steps_run_here) {
-  if (use != ShapeUse::kNone) reading_ = session_.BeginReading(!steps_run_here);
+  const bool would_read = use >= ShapeUse::kForRun;
+  if (would_read) reading_ = session_.BeginReading(!steps_run_here);
   reads_shapes_ = reading_ != nullptr;
-  use_ = reads_shapes_ ? use : ShapeUse::kNone;
+  use_ = reads_shapes_ == would_read ? use : ShapeUse::kNone;
   pending_flags_ = flags;
   if (session_.has_run() || !steps_run_here) BeginPendingRun();
   ChoosePath();
@@ -176,7 +177,8 @@ void Watch::EndRun(bool succeeded, const hook::GivenInputs& inputs) {
   inputs.Record();
   const bool has_read = std::exchange(reads_shapes_, false) && succeeded;
   (succeeded ? opline_run_end : opline_run_fail)(session_.model());
-  if (has_read) DescribeShapes(session_, *reading_, use_, inputs.id);
+  if (has_read) DescribeShapes(session_, *reading_, use_, inputs);
+  if (succeeded && use_ == ShapeUse::kAsBefore) session_.patterns().RecordAgain(inputs.Hash());
   // Another provider has allocators of its own.
   if (const auto ledger = std::move(ledger_); ledger && succeeded && session_.runs_only_on_cpu())
     ledger->Describe(session_.model());

@@ -312,7 +312,7 @@ std::vector<SeenStep> SessionSteps::StepsIn(ShapeReading& reading) {
   return seen;
 }
 
-void SessionSteps::RecordShapes(ShapeReading& reading) {
+void SessionSteps::RecordShapes(ShapeReading& reading, std::uint64_t inputs) {
   reading.for_sdk.Clear();
   {
     const AllSessions lock;
@@ -330,7 +330,7 @@ void SessionSteps::RecordShapes(ShapeReading& reading) {
       }
     }
   }
-  patterns_.Record(model(), reading.for_sdk);
+  patterns_.Record(model(), reading.for_sdk, inputs);
 }
 
 StepTable SessionSteps::TakeTable() {

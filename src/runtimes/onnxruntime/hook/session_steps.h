@@ -83,7 +83,8 @@ class SessionSteps {
                      hook::MemoryLedger* ledger = nullptr) noexcept;
   std::vector<SeenStep> StepsIn(ShapeReading& reading);
   // For the run that this thread has just ended.
-  void RecordShapes(ShapeReading& reading);
+  void RecordShapes(ShapeReading& reading, std::uint64_t inputs);
+  const hook::ShapePatterns& patterns() const { return patterns_; }
 
   // ---- A table for each run in progress, kept for later ones. ----
 

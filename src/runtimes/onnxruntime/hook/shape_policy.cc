@@ -41,6 +41,10 @@ ShapeUse ShapePolicy::Choose(const hook::GivenInputs& inputs, const SessionSteps
   }
   const Nanos now = MonotonicNow();
   const bool is_wanted = IsNew(hash, now) || values_matter;
+  if (is_wanted && !values_matter && steps.patterns().Remembers(hash)) {
+    has_read_last_ = true;
+    return ShapeUse::kAsBefore;
+  }
   const bool reads = is_wanted && CanAfford(kCostOfStep * steps.count(), now);
   if (is_wanted && !reads) read_[(hash >> 32) % read_.size()] = 0;
   has_read_last_ = reads || !is_wanted;

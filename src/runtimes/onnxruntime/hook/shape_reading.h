@@ -11,6 +11,7 @@ namespace opline::onnxruntime {
 // Whether a run reads its steps' shapes, which takes about half a microsecond a step.
 enum class ShapeUse {
   kNone,
+  kAsBefore,  // It reads none, and records those of an earlier run with the same inputs.
   kForRun,
   kForSteps,  // They also become part of the steps' descriptions.
 };
