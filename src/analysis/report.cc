@@ -321,6 +321,8 @@ class ReportBuilder {
     report.gpu_roof = GpuRoof::Of(profile_, device_.devices());
     AddCosts(rows, report);
     LookInside(rows, report);
+    // Work outside a program's runs is set-up, which advice on inference does not fit.
+    if (selection_.model == profile_.loose_model && !profile_.runs.empty()) return;
     report.findings =
         MakeFindings({profile_, selection_, report.model, report.layer_costs->flow(), rows,
                       report.accounting, report.contention, report.typical_wall_ns,

@@ -155,7 +155,12 @@ Page PageOf(const Diff& diff, std::size_t top) {
              {"A", SideText(diff, 0)},
              {"B", SideText(diff, 1)},
              {"Machine", MachineText(diff)}}};
+  const bool runtimes_differ =
+      diff.sample(0).Property("runtime") != diff.sample(1).Property("runtime");
   for (const auto& [key, values] : diff.setup) {
+    // The lines above have the versions, and the rest follows from the runtime.
+    if (runtimes_differ && (key.starts_with("runtime_") || values[0].empty() || values[1].empty()))
+      continue;
     const auto known = [](const std::string& value) {
       return value.empty() ? "unknown" : WithSeriesPooled(value);
     };
@@ -181,7 +186,7 @@ Page PageOf(const Diff& diff, std::size_t top) {
     grid.Row(0, std::abs(growth));
     grid.Cell(GroupingName(diff.by), Role::kName, diff.TitleOf(row));
     grid.Cell("Type", Role::kType, row.type());
-    grid.Cell("Rows", Role::kMedian,
+    grid.Cell("Rows", Role::kNumber,
               std::max(sizes[0], sizes[1]) > 1 ? fmt::format("{}:{}", sizes[0], sizes[1]) : "");
     grid.Cell("A", Role::kNumber, TimeText(row.change.a_ns));
     grid.Cell("B", Role::kNumber, TimeText(row.change.b_ns));

@@ -1,9 +1,13 @@
 """Costs are for the shapes of the runs that count, whatever the file or the warm-up says."""
 
+import sys
+
 import onnx
 import pytest
 from builder import BOOL, INT64, Net, value
-from harness import row_named, run
+from harness import report, row_named, run
+from hosts import record
+from python_host import PRELUDE
 
 CONVOLUTION = 2 * 16 * 32 * 32 * 16 * 9
 SESSION = "session = ort.InferenceSession(path, options)\n"
@@ -61,6 +65,23 @@ def test_a_warm_up_of_another_size(python, path):
     script = "for n in 1, 512, 512, 512: session.run(None, {'x': np.ones((n, 64), 'f')})"
     result = python(net.save(path), SESSION + script)
     assert sum(row["flops"] for row in result["rows"]) == 512 * 64 * (2 * 64 + 2)
+
+
+@pytest.mark.asan
+def test_the_last_seconds_have_the_shapes_that_were_read_before_them(file, path):
+    net = Net(x=["n", 8])
+    net.op("MatMul", "head", "x", net.weight(8, 4))
+    script = """
+def run(sizes):
+    for n in sizes: session.run(None, {'x': np.ones((n, 8), 'f')})
+run(range(1, 50))
+import time; time.sleep(4)
+run([37, 12, 44])"""
+    command = [sys.executable, "-c", PRELUDE + SESSION + script, net.save(path)]
+    record(file, *command, flags=["--keep-last", "2s"])
+    result = report(file, "--warmup", 0)
+    assert result["runs"]["count"] == 3
+    assert row_named(result, "head")["flops"] == 2 * (37 + 12 + 44) / 3 * 8 * 4
 
 
 def loop(path, grows=False, declared=None):

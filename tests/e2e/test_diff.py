@@ -9,6 +9,7 @@ import pytest
 from builder import Net, chain, residual_cnn, value
 from harness import conda_onnxruntime, opline, refused, run, shared
 from hosts import opencv_dnn, record, unsanitized_only
+from onnxruntime.quantization import quantize_dynamic
 
 QUICK = ("--rounds", 3, "--threads", 1)
 
@@ -196,3 +197,14 @@ def test_outputs_in_bfloat16_are_compared(tmp_path):
     model = net.save(tmp_path / "m.onnx", value(result, [1, 8], onnx.TensorProto.BFLOAT16))
     flags = ["--rounds", 2, "--threads", 1, "--format", "json"]
     assert json.loads(opline("diff", model, model, *flags).stdout)["outputs"]["cosine"] == 1
+
+
+def test_modules_that_share_a_step_do_not_pass_for_one(path):
+    net = Net(x=[16, 64])
+    parts = [net.linear(f"/attention/{name}", "x", 64, 64) for name in ("query", "key", "value")]
+    net.linear("/output/dense", net.op("Sum", "/mix/sum/Sum", *parts), 64, 64)
+    quantized = path.with_name("int8.onnx")
+    quantize_dynamic(net.save(path), quantized)
+    found = names(diff(path, quantized, "--by", "pattern", *QUICK)["rows"])
+    assert [name.split(" ", 1)[1] for name in found if "/attention/" in name] == ["and 2 more"]
+    assert "/output/dense" in found

@@ -1,5 +1,7 @@
 #include "analysis/diff/pooling.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <map>
 
@@ -30,18 +32,26 @@ class Pooler {
     }
   }
 
-  // Each is named after its costliest part.
+  // Each is named after its costliest part, and says how many others it holds.
   std::vector<RowGroup> Finish() {
     std::vector<std::size_t> order(pools_.size());
     for (std::size_t i = 0; i < order.size(); ++i) order[i] = i;
     std::ranges::stable_sort(order, std::greater(), [&](std::size_t i) { return pools_[i].ns; });
     std::vector<RowGroup> groups;
+    std::vector<Naming> namings;
     std::map<std::size_t, std::size_t> positions;
     for (const std::size_t i : order) {
       const RowGroup& part = pools_[i].group;
       const auto [position, is_new] = positions.try_emplace(Root(i), groups.size());
-      if (is_new) groups.push_back({.pool_id = part.pool_id, .pool_name = part.pool_name});
+      if (is_new) {
+        groups.push_back({.pool_id = part.pool_id, .pool_name = part.pool_name});
+        namings.push_back({.name = part.pool_name, .side = part.rows[0].empty() ? 1 : 0});
+      }
       RowGroup& group = groups[position->second];
+      // A pool that only the other side has is another name for the same layers.
+      Naming& naming = namings[position->second];
+      if (!is_new && !part.rows[naming.side].empty())
+        group.pool_name = fmt::format("{} and {} more", naming.name, ++naming.others);
       for (const int side : {0, 1})
         group.rows[side].insert(group.rows[side].end(), part.rows[side].begin(),
                                 part.rows[side].end());
@@ -60,6 +70,12 @@ class Pooler {
     RowGroup group;
     std::size_t parent;
     double ns = 0;
+  };
+
+  struct Naming {
+    std::string_view name;
+    int side;
+    int others = 0;
   };
 
   std::size_t Root(std::size_t i) {
