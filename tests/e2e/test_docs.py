@@ -22,7 +22,8 @@ from hosts import host
 from openvino_host import wheel
 from tflite_builder import Net as TfLiteNet
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+# The worked examples need published models, and have tests of their own.
+PAGES = [ROOT / "README.md", *sorted(set(ROOT.glob("docs/*.md")) - {ROOT / "docs/examples.md"})]
 # They set up the very tests, or need a service, a GPU or PyTorch.
 NOT_RUN = re.compile(
     r"scripts/|source \.venv|pip install|git worktree|gh pr|-- trtexec|\.pt[2e]|\.etrecord|webgpu"
@@ -131,6 +132,20 @@ def test_the_examples_of(page, files, network, tmp_path):
             [*network.enter, *command], cwd=home, env=env, capture_output=True, timeout=280
         )
         assert result.returncode == 0, result.stderr.decode(errors="replace")[-2000:]
+
+
+def test_links_lead_somewhere():
+    def anchors(page):
+        titles = re.findall(r"^#+ (.*)", page.read_text(), re.M)
+        return {re.sub(r"[^\w\- ]", "", title.lower()).replace(" ", "-") for title in titles}
+
+    broken = []
+    for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]:
+        for file, anchor in re.findall(r"\]\((?!https?:)([^)#\s]*)#?([^)\s]*)\)", page.read_text()):
+            target = page.parent / file if file else page
+            if not target.exists() or (anchor and anchor not in anchors(target)):
+                broken.append(f"{page.name}: {file}#{anchor}")
+    assert broken == []
 
 
 def test_completion_knows_verbs_flags_and_choices():
