@@ -207,4 +207,4 @@ def test_modules_that_share_a_step_do_not_pass_for_one(path):
     quantize_dynamic(net.save(path), quantized)
     found = names(diff(path, quantized, "--by", "pattern", *QUICK)["rows"])
     assert [name.split(" ", 1)[1] for name in found if "/attention/" in name] == ["and 2 more"]
-    assert "/output/dense" in found
+    assert [name.endswith(" more") for name in found if "/output/dense" in name] == [False]
