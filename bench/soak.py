@@ -177,4 +177,4 @@ def main(opline: str, folder: Path, model: str, minutes: float) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1], Path(sys.argv[2]), sys.argv[3], float((sys.argv[4:] or [20])[0]))
+    main(sys.argv[1], Path(sys.argv[2]), sys.argv[3], float((sys.argv[4:] or ["20"])[0]))
