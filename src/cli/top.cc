@@ -13,6 +13,7 @@
 #include "cli/verbs.h"
 #include "live/live_runs.h"
 #include "live/monitor.h"
+#include "base/job_control.h"
 
 namespace opline::cli {
 namespace {
@@ -155,12 +156,7 @@ class TopSession {
 
   void Suspend() {
     screen_.reset();
-    sigset_t stop;
-    sigemptyset(&stop);
-    sigaddset(&stop, SIGTSTP);
-    raise(SIGTSTP);
-    sigprocmask(SIG_UNBLOCK, &stop, nullptr);
-    sigprocmask(SIG_BLOCK, &stop, nullptr);
+    StopUntilContinued();
     screen_.emplace();
   }
 

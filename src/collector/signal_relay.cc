@@ -9,6 +9,7 @@
 #include <array>
 
 #include "collector/installation.h"
+#include "base/job_control.h"
 
 namespace opline {
 
@@ -118,12 +119,7 @@ void SignalRelay::FollowIntoStop() {
       waitid(P_PID, program_, &info, WSTOPPED | WNOHANG) != 0 || info.si_pid == 0)
     return;
   was_asked_to_stop_ = false;
-  sigset_t stop;
-  sigemptyset(&stop);
-  sigaddset(&stop, SIGTSTP);
-  raise(SIGTSTP);
-  sigprocmask(SIG_UNBLOCK, &stop, nullptr);
-  sigprocmask(SIG_BLOCK, &stop, nullptr);
+  StopUntilContinued();
 }
 
 }  // namespace opline

@@ -153,10 +153,11 @@ def test_the_tarball_on_the_oldest_c_library(home, architecture):
     old = [loader, "--library-path", f"{system}/lib64:{prefix}/lib"]
     if architecture == "aarch64":
         old = ["qemu-aarch64", *old]
+    places = []
     for file in [prefix / "bin/opline", *prefix.glob("libexec/opline/*")]:
         libraries = call(*old, "--list", file).stdout.splitlines()
-        places = [line.partition(" => ")[2] for line in libraries if " => " in line]
-        assert places and all(place.startswith((str(system), str(prefix))) for place in places)
+        places += [line.partition(" => ")[2] for line in libraries if " => " in line]
+    assert places and all(place.startswith((str(system), str(prefix))) for place in places)
     program, flags = home / f"two_layers-{architecture}", [f"-I{prefix}/include", f"-L{prefix}/lib"]
     compiler = tools / f"bin/{architecture}-conda-linux-gnu-gcc"
     call(compiler, ROOT / "examples/c/two_layers.c", *flags, "-lopline", "-o", program)

@@ -5,6 +5,7 @@
 // Boost 1.74's Asio uses std::exchange without it.
 #include <utility>
 
+#define BOOST_ASIO_NO_DEPRECATED
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/ip/tcp.hpp>
 #include <boost/asio/posix/stream_descriptor.hpp>
