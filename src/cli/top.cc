@@ -6,6 +6,7 @@
 #include <csignal>
 #include <ctime>
 
+#include "base/job_control.h"
 #include "base/strings.h"
 #include "cli/console.h"
 #include "cli/full_screen.h"
@@ -13,7 +14,6 @@
 #include "cli/verbs.h"
 #include "live/live_runs.h"
 #include "live/monitor.h"
-#include "base/job_control.h"
 
 namespace opline::cli {
 namespace {

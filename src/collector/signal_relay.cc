@@ -8,8 +8,8 @@
 #include <algorithm>
 #include <array>
 
-#include "collector/installation.h"
 #include "base/job_control.h"
+#include "collector/installation.h"
 
 namespace opline {
 

@@ -17,6 +17,9 @@ def test_virtual_calls(debian, tmp_path, binding):
     call(compiler, "-shared", binding, library, "-o", tmp_path / "libshape.so")
     program = debian.compile(source, tmp_path / "main.o", f"-I{ROOT}/src", f"-I{ROOT}/include")
     kit = [build / "src/kit/libopline_kit_hook.a", build / "src/libopline_base.a"]
+    if ARM64_BUILD:  # That build has a newer compiler than Debian's.
+        portable = ROOT / ".peers/portable/bin/aarch64-conda-linux-gnu-g++"
+        kit.append(call(portable, "-print-file-name=libstdc++.a").stdout.strip())
     shared = [build / "lib/libopline.so", build / "libexec/opline/libopline-hook-state.so"]
     paths = f"-Wl,-rpath,{build}/lib:{build}/libexec/opline"
     call(compiler, program, *kit, *shared, tmp_path / "libshape.so", paths, "-o", tmp_path / "main")
