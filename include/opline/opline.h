@@ -163,7 +163,7 @@ OPLINE_API opline_id opline_add_inputs(const opline_tensor* inputs, size_t count
 /* For shapes that change from run to run: an extent that is OPLINE_SIZE(i) stands for the i-th of
  * the sizes that each run gives. So one description serves any number of shapes. */
 #define OPLINE_SIZE(i) (-2 - (i))
-enum { OPLINE_MOST_SIZES = 48 };
+enum { OPLINE_MAX_SIZES = 48 };
 
 typedef struct opline_step_shapes {
   opline_id step;
@@ -315,7 +315,7 @@ typedef struct opline_launch {
 OPLINE_API opline_token opline_expect_launch(void) OPLINE_OR(0);
 OPLINE_API void opline_report_launch(const opline_launch* launch) OPLINE_OR();
 /* No more launches will be reported. Later runs of the models that had any are left out. */
-OPLINE_API void opline_lose_device(void) OPLINE_OR();
+OPLINE_API void opline_report_device_lost(void) OPLINE_OR();
 
 /* One thread's part in a job, in nanoseconds of CLOCK_MONOTONIC. */
 typedef struct opline_worker {
@@ -477,7 +477,7 @@ OPLINE_API void opline_add_instrument(const opline_instrument* instrument) OPLIN
 typedef struct opline_meter opline_meter;
 OPLINE_API opline_meter* opline_current_meter(void) OPLINE_OR(NULL);
 /* What the stock instruments count on a worker between these two calls is added to that step. */
-OPLINE_API void opline_meter_join(opline_meter* meter) OPLINE_OR();
+OPLINE_API void opline_meter_enter(opline_meter* meter) OPLINE_OR();
 OPLINE_API void opline_meter_leave(opline_meter* meter) OPLINE_OR();
 
 /* ---- Backends. A backend needs only this header, not the library. ---- */

@@ -9,7 +9,8 @@ opline_library(analysis
           inside/run_memory.cc inside/start_up.cc
           first_runs.cc inputs.cc kernel_totals.cc latencies.cc leaves.cc memory.cc model_hash.cc
           outline.cc overhead.cc pass.cc preemption/contention.cc preemption/estimator.cc
-          preemption/spikes.cc preemption/typical.cc report.cc row_keys.cc row_order.cc row_parts.cc
+          preemption/spikes.cc preemption/typical.cc report.cc report_warnings.cc row_keys.cc
+          row_order.cc row_parts.cc
           rows.cc run_totals.cc scopes.cc selection.cc series.cc slow_runs/slow_runs.cc
           slow_runs/suspects.cc statistics.cc step_rows.cc
           threads.cc timeline.cc tokens.cc

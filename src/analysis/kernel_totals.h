@@ -21,6 +21,9 @@ struct LaunchTotals {
   std::uint64_t bytes = 0;
 };
 
+// Sharing out less than this among threads would not pay.
+inline constexpr double kWorthSharingNs = 50'000;
+
 class JobTotals {
  public:
   // Returns its workers' busy time.

@@ -192,14 +192,9 @@ const Choices<std::string> kPageFormats = {
     {"table", "table"}, {"json", "json"}, {"markdown", "markdown"}};
 
 void AddPoolingOption(CLI::App& verb, Grouping& by) {
-  AddChoice(verb, "--by", by,
-            {{"layer", Grouping::kLayer},
-             {"pattern", Grouping::kPattern},
-             {"role", Grouping::kRole},
-             {"module", Grouping::kModule},
-             {"type", Grouping::kType},
-             {"backend", Grouping::kBackend}},
-            "What a row is");
+  AddGroupingOption(verb, by, [](Grouping one) {
+    return one != Grouping::kStep && one != Grouping::kKernel && one != Grouping::kThread;
+  });
 }
 
 void AddRoundsAndTop(CLI::App& verb, std::optional<std::size_t>& rounds, std::uint32_t& longest_ms,

@@ -40,6 +40,8 @@ void ExplainNothing(const RecordArguments& arguments, const Hooks& hooks,
   if (program.exit.code != 0) return;
   Say("a runtime that is linked statically (as in many Python wheels) cannot be hooked: use a "
       "shared build, mark its steps with the SDK, or profile the model's file with 'opline run'");
+  Say("a process that is started without opline's environment, as by sudo or 'env -i', is not "
+      "seen either: put 'opline record' after those");
 }
 
 Status ReportOn(const RecordArguments& arguments, const OutputFile& file) try {

@@ -38,18 +38,21 @@ inline void AddSortOption(CLI::App& verb, ReportOptions& options) {
       ->type_name("CHOICE");
 }
 
+template <typename Target>
+void AddGroupingOption(CLI::App& verb, Target& by, bool (*is_offered)(Grouping)) {
+  using enum Grouping;
+  const Choices<Grouping> all = {{"layer", kLayer}, {"step", kStep},       {"kernel", kKernel},
+                                 {"type", kType},   {"module", kModule},   {"pattern", kPattern},
+                                 {"role", kRole},   {"backend", kBackend}, {"thread", kThread}};
+  Choices<Target> offered;
+  for (const auto& [name, grouping] : all) {
+    if (is_offered(grouping)) offered.emplace_back(name, grouping);
+  }
+  AddChoice(verb, "--by", by, offered, "What a row is");
+}
+
 inline void AddRowOptions(CLI::App& verb, View& view) {
-  AddChoice<std::optional<Grouping>>(verb, "--by", view.report.by,
-                                     {{"layer", Grouping::kLayer},
-                                      {"step", Grouping::kStep},
-                                      {"kernel", Grouping::kKernel},
-                                      {"type", Grouping::kType},
-                                      {"module", Grouping::kModule},
-                                      {"pattern", Grouping::kPattern},
-                                      {"role", Grouping::kRole},
-                                      {"backend", Grouping::kBackend},
-                                      {"thread", Grouping::kThread}},
-                                     "What a row is");
+  AddGroupingOption(verb, view.report.by, [](Grouping /*by*/) { return true; });
   AddCount(verb, "--depth", view.report.depth, 1, 64, "Levels of the tree, with --by module");
   AddCount(verb, "--top", view.top, 0, kMostCount, "Rows to show; 0 for all (tables show 25)");
   AddText(verb, "--filter", view.report.filter, "REGEX",

@@ -16,7 +16,7 @@ Result<OutputFile> CreateSnapshot(const SnapshotArguments& arguments) {
   if (!arguments.output) {
     return OutputFile::Create(
         fmt::format("{}-{}.opline", std::filesystem::path(arguments.file).stem().string(),
-                    UtcText(SinceEpoch(), "%Y%m%dT%H%M%SZ")),
+                    UtcText(SinceEpoch(), kTimeInFileName)),
         OutputFile::Replaces::kNothing);
   }
   if (const auto ours = FeedAddressOf(*arguments.output), its = FeedAddressOf(arguments.file);

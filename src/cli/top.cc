@@ -4,9 +4,9 @@
 
 #include <cmath>
 #include <csignal>
-#include <ctime>
 
 #include "base/job_control.h"
+#include "base/processor_time.h"
 #include "base/strings.h"
 #include "cli/console.h"
 #include "cli/full_screen.h"
@@ -86,15 +86,14 @@ class TopSession {
       OPLINE_TRY(live_.Receive());
       const bool has_ended = live_.follower().state() != FeedState::kRunning;
       if (MonotonicNow() >= due || has_ended) {
-        const std::clock_t before = std::clock();
+        const Nanos before = OwnProcessorTime();
         OPLINE_TRY(recent_.Renew());
         if (has_ended) screen_.reset();
         OPLINE_TRY(Draw());
         // It shares the machine with the program, so it takes a fifth of a processor at most.
         due = std::max(
             due + interval_,
-            MonotonicNow() + std::max<Nanos>(4 * std::chrono::microseconds(std::clock() - before),
-                                             interval_ / 2));
+            MonotonicNow() + std::max<Nanos>(4 * (OwnProcessorTime() - before), interval_ / 2));
       }
       if (has_ended) return 0;
       OPLINE_LET(ending, Wait(due));

@@ -295,7 +295,7 @@ class Teller {
       advice.emplace_back("It only moves data. Choose a layout that makes it needless.");
     if (IsMostly(CodeKind::kSpin))
       advice.emplace_back("Its threads mostly wait for each other. Use fewer.");
-    if (constexpr double kWorthSharingNs = 50'000; is_serial() && typical() > kWorthSharingNs)
+    if (is_serial() && typical() > kWorthSharingNs)
       advice.emplace_back(
           "More threads will not speed it up. Run several inferences at once, with fewer threads "
           "each.");

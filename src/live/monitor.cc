@@ -9,8 +9,8 @@
 
 #include <cerrno>
 #include <csignal>
-#include <ctime>
 
+#include "base/processor_time.h"
 #include "collector/inherited.h"
 #include "live/exposition.h"
 #include "live/http/server.h"
@@ -19,8 +19,6 @@ namespace opline::live {
 namespace {
 
 using std::chrono::milliseconds;
-
-Nanos OwnProcessorTime() { return std::chrono::microseconds(std::clock()); }
 
 class Monitor {
  public:

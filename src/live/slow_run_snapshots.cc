@@ -47,7 +47,7 @@ Result<std::string> SlowRunSnapshots::Save(const format::History& history) {
     return failure(fmt::format(
         "its snapshot of {} is over --max-snapshot-size; raise that, or shorten --keep-last",
         RateText(static_cast<double>(bytes), "B")));
-  const std::string when = UtcText(run.begin + SinceEpoch() - MonotonicNow(), "%Y%m%dT%H%M%SZ");
+  const std::string when = UtcText(run.begin + EpochOffset(), kTimeInFileName);
   const std::filesystem::path path =
       recording_.parent_path() / fmt::format("{}-slow-{}.opline", recording_.stem().string(), when);
   Result<OutputFile> file = OutputFile::Create(path, OutputFile::Replaces::kNothing);

@@ -9,7 +9,7 @@ namespace opline::live {
 Status WriteSnapshot(const format::History& history, std::optional<Nanos> slow_run,
                      OutputFile& file) {
   // The time of day may have been set since the recording began.
-  const Nanos offset = SinceEpoch() - MonotonicNow();
+  const Nanos offset = EpochOffset();
   format::Descriptions more{
       .properties = {{0, kSnapshotAtKey, UtcText(history.flushed_at() + offset)},
                      {0, kEpochOffsetKey, std::to_string(offset.count())}},

@@ -72,7 +72,7 @@
   X(void, stats_reset_id, (opline_stats* a, opline_id b), (a, b))                                 \
   X(void, run_discard, (opline_id a), (a))                                                         \
   X(opline_id, current_model, (), ())                                                              \
-  X(void, lose_device, (), ())                                                                     \
+  X(void, report_device_lost, (), ())                                                                     \
   X(void, report_device_run,                                                                       \
     (opline_id a, opline_id b, uint32_t c, int64_t d, int64_t e, const opline_timed_step* f,       \
      size_t g, const opline_timed_kernel* h, size_t i), (a, b, c, d, e, f, g, h, i))              \
@@ -83,7 +83,7 @@
     (a, b, c, d))                                                                                  \
   X(void, describe_footprint, (opline_id a, const opline_footprint* b), (a, b))                    \
   X(opline_meter*, current_meter, (), ())                                                          \
-  X(void, meter_join, (opline_meter* a), (a))                                                      \
+  X(void, meter_enter, (opline_meter* a), (a))                                                      \
   X(void, meter_leave, (opline_meter* a), (a))
 // clang-format on
 

@@ -14,7 +14,7 @@ using format::Tag;
 std::uint64_t Bits(std::int64_t value) { return static_cast<std::uint64_t>(value); }
 std::uint64_t Bits(const void* address) { return reinterpret_cast<std::uintptr_t>(address); }
 
-static_assert(OPLINE_MOST_SIZES == format::kMostArguments);
+static_assert(OPLINE_MAX_SIZES == format::kMostArguments);
 
 void WriteSizes(EventKind kind, opline_id id, std::span<const std::int64_t> sizes) {
   const std::size_t count = std::min(sizes.size(), format::kMostArguments);
@@ -160,7 +160,7 @@ void report_launch(const opline_launch* given) noexcept {
                 launch.name, arguments);
 }
 
-void lose_device() noexcept { thread::Write(EventKind::kDeviceLost, 0); }
+void report_device_lost() noexcept { thread::Write(EventKind::kDeviceLost, 0); }
 
 void report_job(opline_id pool, opline_id name, int64_t begin_ns, uint32_t threads,
                 const opline_worker* workers, size_t count) noexcept {
@@ -177,7 +177,7 @@ void report_job(opline_id pool, opline_id name, int64_t begin_ns, uint32_t threa
 opline_meter* current_meter() noexcept {
   return reinterpret_cast<opline_meter*>(thread::CurrentMeter());
 }
-void meter_join(opline_meter* meter) noexcept {
+void meter_enter(opline_meter* meter) noexcept {
   if (meter != nullptr) thread::JoinMeter(*reinterpret_cast<InstrumentStack*>(meter));
 }
 void meter_leave(opline_meter* meter) noexcept {

@@ -45,7 +45,7 @@ std::vector<format::Property> DescribeMachine(const Command& command) {
       {0, "command_kept", command.is_kept_whole ? "whole" : "files"},
       {0, "opline_version", OPLINE_VERSION},
       {0, "recorded_at", UtcText(SinceEpoch())},
-      {0, kEpochOffsetKey, std::to_string((SinceEpoch() - MonotonicNow()).count())},
+      {0, kEpochOffsetKey, std::to_string(EpochOffset().count())},
       {0, "host", system.nodename},
       {0, "system", Join(std::array{system.sysname, system.release, system.machine}, " ")},
       {0, "cpu", ProcessorName()},

@@ -58,8 +58,8 @@ def test_kernels_have_their_sizes_and_a_roof(file):
     peak = 100 * 1.5e9 * 2048
     assert result["nominal_gpu_roof"] == {
         "name": "Simulated GPU",
-        "float32_flops": peak / 16,
-        "float16_flops": peak,
+        "float32_flops_per_second": peak / 16,
+        "float16_flops_per_second": peak,
         "bytes_per_second": 2e12,
     }
     short = row_named(result, "short")

@@ -220,7 +220,10 @@ def test_a_last_step_that_takes_no_time_is_in_its_run(file):
 def test_a_real_gpu_trace_has_a_roof_and_the_causes_of_idle_time():
     result = report(shared("data/profiles/kineto/tracelens_bert_small_h100.stripped.json.gz"))
     roof, use = result["nominal_gpu_roof"], result["device_use"]
-    assert (roof["name"], roof["float32_flops"]) == ("NVIDIA H100 80GB HBM3", 132 * 1.98e9 * 256)
+    assert (roof["name"], roof["float32_flops_per_second"]) == (
+        "NVIDIA H100 80GB HBM3",
+        132 * 1.98e9 * 256,
+    )
     assert use["computing_ns"] == result["accounting"]["device_ns"]
     assert sum(use.values()) == result["accounting"]["wall_ns"]
     assert [finding["id"] for finding in result["findings"]] == ["launch-bound"]

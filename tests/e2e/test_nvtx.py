@@ -57,3 +57,16 @@ def test_tensorrts_ranges_are_steps_with_their_layers(file, cnn):
 def test_each_engine_is_a_model(file):
     result = recorded(file, nvtx_ranges(13), "two engines", "first", "second")
     assert sorted(model["name"] for model in result["models"]) == ["engine", "engine #2"]
+
+
+@pytest.mark.parametrize("scene", ["same start", "same start in turn"])
+def test_engines_that_begin_alike_are_told_apart(file, scene):
+    recorded(file, nvtx_ranges(13), scene, "a", "b", "c")
+    steps = set()
+    for name in "engine", "engine #2":
+        result = report(file, "--select-model", name, "--warmup", 0)
+        runs = result["runs"]["count"]
+        assert 8 <= runs <= 10 and {row["calls"] for row in result["rows"]} == {runs}
+        assert runs == 10 or any("another engine" in one for one in result["warnings"])
+        steps.add("".join(sorted(row["name"] for row in result["rows"])))
+    assert steps == {"ab", "abc"}

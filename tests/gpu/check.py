@@ -77,7 +77,7 @@ def check_idle_time_has_its_cause():
 
 def check_the_gpu_has_a_roof():
     roof = scene("layers")[0]["nominal_gpu_roof"]
-    assert roof["float32_flops"] > 1e12 and roof["bytes_per_second"] > 1e10
+    assert roof["float32_flops_per_second"] > 1e12 and roof["bytes_per_second"] > 1e10
     print(roof)
 
 

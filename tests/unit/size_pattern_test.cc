@@ -14,7 +14,7 @@ namespace {
 TEST(SizePattern, GivesBackEveryExtentOrLeavesItUnknown) {
   std::mt19937 random(1);
   for (int trial = 0; trial < 200; ++trial) {
-    std::vector<std::int64_t> lengths(1 + random() % (2 * OPLINE_MOST_SIZES)), extents(300), sizes;
+    std::vector<std::int64_t> lengths(1 + random() % (2 * OPLINE_MAX_SIZES)), extents(300), sizes;
     std::vector<std::size_t> follows(extents.size());
     for (std::size_t& length : follows) length = random() % (2 * lengths.size());
     const auto draw = [&] {
@@ -28,10 +28,10 @@ TEST(SizePattern, GivesBackEveryExtentOrLeavesItUnknown) {
       draw();
       if (!pattern.Fit(extents, sizes)) pattern.Widen(extents);
       ASSERT_TRUE(pattern.Fit(extents, sizes));
-      ASSERT_LE(sizes.size(), std::min<std::size_t>(lengths.size(), OPLINE_MOST_SIZES));
+      ASSERT_LE(sizes.size(), std::min<std::size_t>(lengths.size(), OPLINE_MAX_SIZES));
       for (std::size_t i = 0; i < extents.size(); ++i) {
         const std::int64_t extent = WithSizes(pattern.extents()[i], sizes);
-        ASSERT_TRUE(extent == extents[i] || (extent < 0 && lengths.size() > OPLINE_MOST_SIZES));
+        ASSERT_TRUE(extent == extents[i] || (extent < 0 && lengths.size() > OPLINE_MAX_SIZES));
       }
     }
   }

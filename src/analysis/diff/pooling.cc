@@ -32,11 +32,13 @@ class Pooler {
     }
   }
 
-  // Each is named after its costliest part, and says how many others it holds.
+  // Each is named after A's costliest part, and says how many others it holds.
   std::vector<RowGroup> Finish() {
     std::vector<std::size_t> order(pools_.size());
     for (std::size_t i = 0; i < order.size(); ++i) order[i] = i;
-    std::ranges::stable_sort(order, std::greater(), [&](std::size_t i) { return pools_[i].ns; });
+    std::ranges::stable_sort(order, std::greater(), [&](std::size_t i) {
+      return std::pair(!pools_[i].group.rows[0].empty(), pools_[i].ns);
+    });
     std::vector<RowGroup> groups;
     std::vector<Naming> namings;
     std::map<std::size_t, std::size_t> positions;

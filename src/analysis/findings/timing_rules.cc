@@ -71,11 +71,9 @@ std::optional<Finding> IdleThreads(const Context& context) {
   // Then the steps have the threads, though no row has a job.
   if (context.accounting.has_steps_in_jobs) return std::nullopt;
   const std::uint32_t threads = context.accounting.job_threads;
-  // Sharing out less than this would not pay.
-  constexpr double kLeastWorthNs = 50'000;
   const Suspects serial = context.Where([&](const Row& row) {
     return row.jobs.count == 0 && !row.device && !row.launch_only &&
-           context.HostTimeOfCall(row) > kLeastWorthNs;
+           context.HostTimeOfCall(row) > kWorthSharingNs;
   });
   if (threads < 2 || serial.rows.empty() || context.contention.is_oversubscribed)
     return std::nullopt;

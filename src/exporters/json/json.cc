@@ -206,8 +206,8 @@ class ReportWriter {
     if (!roof) return json_.Field("nominal_gpu_roof", std::nullopt);
     json_.Key("nominal_gpu_roof").Object([&] {
       json_.Field("name", roof->name);
-      json_.Field("float32_flops", roof->float32_flops);
-      json_.Field("float16_flops", roof->float16_flops);
+      json_.Field("float32_flops_per_second", roof->float32_flops);
+      json_.Field("float16_flops_per_second", roof->float16_flops);
       json_.Field("bytes_per_second", roof->bytes_per_second);
     });
   }

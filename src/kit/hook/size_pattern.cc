@@ -30,7 +30,7 @@ void SizePattern::Widen(std::span<const std::int64_t> extents) {
     if (extents_[i] == extents[i] || extents_[i] == kUnknownExtent) continue;
     const std::int64_t size =
         sizes.try_emplace({extents_[i], extents[i]}, std::ssize(sizes)).first->second;
-    extents_[i] = size < OPLINE_MOST_SIZES ? OPLINE_SIZE(size) : kUnknownExtent;
+    extents_[i] = size < OPLINE_MAX_SIZES ? OPLINE_SIZE(size) : kUnknownExtent;
   }
 }
 

@@ -16,7 +16,7 @@ class SizePattern {
 
   // Finds the sizes that give these extents, and returns false if there are none.
   bool Fit(std::span<const std::int64_t> extents, std::vector<std::int64_t>& sizes) const;
-  // Makes it fit these too. Past OPLINE_MOST_SIZES, extents become unknown.
+  // Makes it fit these too. Past OPLINE_MAX_SIZES, extents become unknown.
   void Widen(std::span<const std::int64_t> extents);
 
   std::span<const std::int64_t> extents() const { return extents_; }

@@ -38,7 +38,7 @@ void ShapePatterns::Record(opline_id model, const StepShapes& run,
   // These take about 10 MB.
   constexpr std::size_t kMostLayouts = 256, kMostTensors = 200'000, kMostInputs = 2048;
   std::vector<std::int64_t> sizes;
-  sizes.reserve(OPLINE_MOST_SIZES);
+  sizes.reserve(OPLINE_MAX_SIZES);
   const Lock<ShapePatterns> lock;
   auto known = std::ranges::find(known_, run.layout_, &Known::layout);
   if (known == known_.end() || !known->pattern.Fit(run.extents_, sizes)) {

@@ -41,11 +41,11 @@ void Counters() {
 }
 
 // The names and kinds of its ranges are those in Nsight's reports of TensorRT.
-void Engine(std::span<char*> steps) {
+void Engine(std::span<char*> steps, int runs = 4) {
   nvtxDomainHandle_t domain = nvtxDomainCreateA("TensorRT"),
                      myelin = nvtxDomainCreateA("myelin-exec");
   const nvtxEventAttributes_t inner = Registered(myelin, "myelinGraphExecute");
-  for (int i = 0; i < 4; ++i) {
+  for (int i = 0; i < runs; ++i) {
     Push(domain, "ExecutionContext::enqueue");
     for (const char* step : steps) {
       Push(domain, step);
@@ -65,4 +65,7 @@ int main(int count, char** arguments) {
   if (scene == "counters") Counters();
   if (scene == "engine") Engine(steps);
   if (scene == "two engines") Engine(steps), Engine(steps.subspan(1));
+  if (scene == "same start") Engine(steps, 10), Engine(steps.first(2), 10);
+  for (int i = 0; scene == "same start in turn" && i < 10; ++i)
+    Engine(steps.first(2), 1), Engine(steps, 1);
 }

@@ -1,5 +1,4 @@
 #include "kit/hook/pools/job.h"
-#include "base/linux.h"
 
 #include <pthread.h>
 #include <unistd.h>
@@ -7,6 +6,8 @@
 #include <memory_resource>
 #include <utility>
 #include <vector>
+
+#include "base/linux.h"
 
 namespace opline::hook {
 namespace {
@@ -73,7 +74,7 @@ Job::Piece::Piece(Job& job, bool back_to_back)
       meter_(thread_.works ? nullptr : job.meter_),
       outer_(std::exchange(thread_.job, &job)),
       outer_works_(std::exchange(thread_.works, true)) {
-  if (meter_ != nullptr) opline_meter_join(meter_);
+  if (meter_ != nullptr) opline_meter_enter(meter_);
   if (thread_.seated_in != job.serial_) {
     thread_.seated_in = job.serial_;
     thread_.seat = job.AddWorker();

@@ -57,7 +57,7 @@ void GiveWay() {
   if (g_is_own_call) return;
   g_has_other_tool = true;
   if (!Stop(true)) return;
-  opline_lose_device();
+  opline_report_device_lost();
   opline_warn(
       0,
       (std::string("CUDA's kernels were recorded only for a while, since ") + kOtherTool).c_str());

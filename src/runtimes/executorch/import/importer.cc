@@ -139,7 +139,9 @@ class DumpReader {
     });
     if (found == methods_.end()) {
       flat::File::Require(methods_.size() < kMostMethods);
-      Model model{.runtime = kRuntime};
+      // The file does not state its unit, and on a microcontroller that is cycles.
+      Model model{.runtime = kRuntime,
+                  .properties = {{"timer", "event tracer, its ticks taken as nanoseconds"}}};
       model.backends[kXnnpackBackend] = {BackendClass::kCpu, std::chrono::microseconds(1)};
       found = methods_.insert(found, {profile_.models.Add(std::move(model))});
     }

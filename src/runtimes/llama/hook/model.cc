@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <bit>
-#include "kit/hook/lock.h"
-
 #include <deque>
 #include <utility>
+
+#include "kit/hook/lock.h"
 
 namespace opline::llama {
 namespace {

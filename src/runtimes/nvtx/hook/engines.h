@@ -2,29 +2,33 @@
 
 #include <opline/opline.h>
 
-#include <map>
-#include <string>
 #include <string_view>
 
 namespace opline::nvtx {
 
-// A TensorRT engine, as far as its ranges show it. Any thread may call it.
-class Engine {
+struct Engine;
+struct Sequence;
+
+// One inference of a TensorRT engine, as its ranges show it. Nothing names the engine, so the
+// sequence of its steps stands for it. A run must begin before that is known: it begins as a run of
+// the likeliest engine, and is left out if it was another's.
+class Inference {
  public:
-  static bool IsInference(std::string_view domain, std::string_view range) {
+  static bool IsOne(std::string_view domain, std::string_view range) {
     return domain == "TensorRT" && (range.starts_with("ExecutionContext::enqueue") ||
                                     range.starts_with("ExecutionContext::execute"));
   }
-  // Of a range inside such a one.
-  static bool IsLayer(std::string_view range) { return !range.starts_with("ExecutionContext::"); }
-  static Engine& BeginningWith(std::string_view first_layer);
+  // Of a range inside one.
+  static bool IsStep(std::string_view range) { return !range.starts_with("ExecutionContext::"); }
 
-  opline_id model() const { return model_; }
-  opline_id StepNamed(std::string_view name);
+  // Returns 0 for a step that the run's engine does not have.
+  opline_id BeginStep(std::string_view name);
+  void End();
 
  private:
-  opline_id model_ = 0;
-  std::map<std::string, opline_id, std::less<>> steps_;
+  Engine* engine_ = nullptr;
+  Sequence* first_ = nullptr;
+  Sequence* so_far_ = nullptr;  // Null once there is no room for more.
 };
 
 }  // namespace opline::nvtx

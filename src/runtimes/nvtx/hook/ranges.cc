@@ -30,8 +30,8 @@ struct Range {
   opline_id scope;
   std::uint64_t span;
   opline_id step;
-  bool is_inference;  // Its children are an engine's layers.
-  Engine* engine;
+  bool is_inference;  // Its children are an engine's steps.
+  Inference inference;
 };
 
 struct Stack {
@@ -71,17 +71,6 @@ Range* InnermostOf(const Domain* domain) {
   return found != open.rend() ? &*found : nullptr;
 }
 
-// Nothing names the engine, so its run begins with its first layer, which tells which it is.
-opline_id BeginLayer(Range& inference, std::string_view name) {
-  if (inference.engine == nullptr) {
-    inference.engine = &Engine::BeginningWith(name);
-    opline_run_begin(inference.engine->model(), 0, 0);
-  }
-  const opline_id step = inference.engine->StepNamed(name);
-  opline_step_begin(step);
-  return step;
-}
-
 }  // namespace
 
 const Domain* DomainNamed(std::string_view name) {
@@ -108,14 +97,14 @@ void PushRange(const Domain* domain, std::string_view text) {
   // Scopes must nest, and only the ranges of one domain surely do.
   const bool nests = std::ranges::none_of(
       stack.open(), [&](const Range& one) { return one.scope != 0 && one.domain != domain; });
-  if (parent != nullptr && parent->is_inference && Engine::IsLayer(text)) {
-    range.step = BeginLayer(*parent, text);
+  if (parent != nullptr && parent->is_inference && Inference::IsStep(text)) {
+    range.step = parent->inference.BeginStep(text);
   } else if (nests) {
     opline_scope_begin(range.scope = NameOf(domain, text));
   } else {
     range.span = StartRange(domain, text);
   }
-  range.is_inference = domain != nullptr && Engine::IsInference(domain->name, text);
+  range.is_inference = domain != nullptr && Inference::IsOne(domain->name, text);
   stack.ranges[stack.size++] = range;
 }
 
@@ -129,7 +118,7 @@ void PopRange(const Domain* domain) {
   Range* const range = InnermostOf(domain);
   if (range == nullptr) return;
   if (range->step != 0) opline_step_end(range->step);
-  if (range->engine != nullptr) opline_run_end(range->engine->model());
+  range->inference.End();
   if (range->scope != 0) opline_scope_end(range->scope);
   EndRange(range->span);
   std::copy(range + 1, stack.ranges.data() + stack.size--, range);
