@@ -144,6 +144,20 @@ TEST(Teams, HaveTheTimeOfTheirFullStrength) {
   for (const Row& row : side.front().rows()) EXPECT_NEAR(Milliseconds(row), 0.2, 0.004);
 }
 
+TEST(Teams, AWaitForAnAbsentWorkerIsNotTheCostOfTheTinyStepThatItLandsIn) {
+  const auto typical_of_tiny_step = [](double now_and_then_ms) {
+    const auto work = [&](int run, std::uint32_t step) {
+      return step != 3 ? 0.4 : (run % 3 == 0 ? now_and_then_ms : 0.001);
+    };
+    const auto profile =
+        BusyMachine{.properties = {{BusyMachine::kModel, "threads", "2"}}}.Record(6, work);
+    return Milliseconds(ReportOf(*profile).rows[3]);
+  };
+  EXPECT_NEAR(typical_of_tiny_step(4), 0.001, 0.0002);
+  // No stall is that long, so it is the step's own.
+  EXPECT_NEAR(typical_of_tiny_step(60), 20, 2);
+}
+
 TEST(Teams, AreComparedByTheirWorkButCannotLoseTheirWorkersUnseen) {
   const auto gate = [](double together, double alone) {
     return Compare({{{TeamInTurn(0.2, 0.38), TeamInTurn(together, alone)}}, true}, {0.05}).gate;

@@ -45,6 +45,12 @@ void LossEstimator::AddExecutions(std::span<const Execution> executions, std::ui
   }
 }
 
+void LossEstimator::AddJob(const Job& job, std::uint32_t /*run*/) {
+  if (!contention_.is_busy()) return;
+  if (job.place.step) steps_with_jobs_.insert(*job.place.step);
+  has_steps_in_jobs_ = has_steps_in_jobs_ || (job.caller && !job.place.step);
+}
+
 Losses LossEstimator::Finish() {
   FinishBatch(std::nullopt);
   samples_ = std::vector<StepSample>();
@@ -183,7 +189,11 @@ void LossEstimator::Estimate(const std::vector<BatchRun>& runs) {
                            contention_.waiting_share() > kMostlyAbsent ? kAlone : 0.5);
   }
   if (!must_guess) return;
-  const Spikes spikes = is_busy_team ? Spikes::OfTeam(samples_, likes) : Spikes(samples_, likes);
+  const auto is_serial = [&](StepId step) {
+    return !has_steps_in_jobs_ && !steps_with_jobs_.empty() && !steps_with_jobs_.contains(step);
+  };
+  const Spikes spikes =
+      is_busy_team ? Spikes::OfTeam(samples_, likes, is_serial) : Spikes(samples_, likes);
   for (const BatchRun& run : runs) {
     for (std::size_t i = run.first; is_unmeasured(run) && i < run.end; ++i) {
       const double inflation = spikes.Inflation(i);

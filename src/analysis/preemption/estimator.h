@@ -44,6 +44,7 @@ class LossEstimator final : public Accumulator {
                 OnLoss on_loss = nullptr);
 
   void AddExecutions(std::span<const Execution> executions, std::uint32_t run) override;
+  void AddJob(const Job& job, std::uint32_t run) override;
   Losses Finish();
 
  private:
@@ -70,6 +71,8 @@ class LossEstimator final : public Accumulator {
   std::size_t batch_size_;
   std::vector<StepSample> samples_;
   std::set<std::uint32_t> split_runs_;  // They are in more than one batch.
+  std::set<StepId> steps_with_jobs_;
+  bool has_steps_in_jobs_ = false;
   Losses losses_;
 };
 

@@ -22,18 +22,22 @@ constexpr double kSpikeRisk = 0.02;
 }  // namespace
 
 Spikes::Spikes(std::span<const StepSample> samples, std::span<const std::uint32_t> likes)
-    : Spikes(samples, likes, false) {}
+    : Spikes(samples, likes, false) {
+  JudgeByRate();
+}
 
-Spikes Spikes::OfTeam(std::span<const StepSample> samples, std::span<const std::uint32_t> likes) {
-  return {samples, likes, true};
+Spikes Spikes::OfTeam(std::span<const StepSample> samples, std::span<const std::uint32_t> likes,
+                      const std::function<bool(StepId)>& is_serial) {
+  Spikes spikes(samples, likes, true);
+  spikes.JudgeByInflation(is_serial);
+  return spikes;
 }
 
 Spikes::Spikes(std::span<const StepSample> samples, std::span<const std::uint32_t> likes,
                bool is_team)
     : samples_(samples), like_of_(likes), is_team_(is_team) {
   FindUsualTimes();
-  const std::uint32_t runs_with_spikes = CountSpikes();
-  is_team ? JudgeByInflation() : JudgeByRate(runs_with_spikes);
+  CountSpikes();
 }
 
 // While a team's caller is away the others go on, so what is left of its time may be too short.
@@ -63,14 +67,14 @@ void Spikes::FindUsualTimes() {
   }
 }
 
-// Returns how many runs have any.
-std::uint32_t Spikes::CountSpikes() {
-  std::uint32_t runs = 0, last_run = UINT32_MAX;
+void Spikes::CountSpikes() {
+  std::uint32_t last_run = UINT32_MAX;
   for (std::size_t i = 0; i < samples_.size(); ++i) {
     const StepSample& sample = samples_[i];
     const Like& like = likes_[like_of_[i]];
     StepSpikes& step = steps_[like.step];
     const double excess = sample.net > like.limit ? sample.net - like.usual : 0;
+    step.id = sample.step;
     step.base += sample.net - excess;
     if (excess == 0) continue;
     step.excess += excess;
@@ -79,9 +83,8 @@ std::uint32_t Spikes::CountSpikes() {
     step.has_few_samples = step.has_few_samples || like.count < kFewestSamples;
     ++step.spikes;
     if (std::exchange(step.last_run, sample.run) != sample.run) ++step.runs_with_spikes;
-    if (std::exchange(last_run, sample.run) != sample.run) ++runs;
+    if (std::exchange(last_run, sample.run) != sample.run) ++runs_with_spikes_;
   }
-  return runs;
 }
 
 // Even its fastest sample may hold a stall, and it is as unsteady as that would make it.
@@ -89,7 +92,7 @@ bool Spikes::IsLong(const Like& like) const {
   return like.least > stall_ns_ && like.most - like.least > stall_ns_ / 2;
 }
 
-void Spikes::JudgeByRate(std::uint32_t runs_with_spikes) {
+void Spikes::JudgeByRate() {
   std::vector<double> sizes;
   double all_base = 0;
   for (const StepSpikes& step : steps_) {
@@ -109,7 +112,7 @@ void Spikes::JudgeByRate(std::uint32_t runs_with_spikes) {
   std::vector<StepSpikes*> suspects;
   for (StepSpikes& step : steps_) {
     step.varies = true;
-    if (step.spikes < 2 || step.runs_with_spikes < 0.9 * runs_with_spikes)
+    if (step.spikes < 2 || step.runs_with_spikes < 0.9 * runs_with_spikes_)
       suspects.push_back(&step);
   }
   // From the calmest on, each is cleared that fits those cleared before it.
@@ -139,8 +142,9 @@ void Spikes::JudgeByRate(std::uint32_t runs_with_spikes) {
 }
 
 // Steps on one thread suffer less than those on several, so no common rate holds. A step varies by
-// itself if it is slowed far more than the costly ones are as a rule.
-void Spikes::JudgeByInflation() {
+// itself if it is slowed far more than the costly ones are as a rule. But a short step that
+// waits for an absent worker is slowed like that too, so there its spikes must outlast a stall.
+void Spikes::JudgeByInflation(const std::function<bool(StepId)>& is_serial) {
   constexpr double kLeastOwnInflation = 3, kFarMore = 2;
   const auto inflation = [](const StepSpikes& step) {
     return 1 + (step.excess - step.largest) / std::max(step.base, 1.0);
@@ -154,8 +158,18 @@ void Spikes::JudgeByInflation() {
     rate_ = inflation(step) - 1;
     rest -= step.base;
   }
-  for (StepSpikes& step : steps_)
+  double squares = 0, excess = 0;
+  for (StepSpikes& step : steps_) {
     step.varies = inflation(step) > std::max(kLeastOwnInflation, kFarMore * (1 + rate_));
+    if (!step.varies) squares += step.squares, excess += step.excess;
+  }
+  // The scheduler's slices are a few milliseconds, even if no other step shows one.
+  constexpr double kShortestStallNs = 3e6, kMostStallsInARow = 3;
+  const double stall_ns = std::max(squares / std::max(excess, 1.0), kShortestStallNs);
+  for (StepSpikes& step : steps_) {
+    if (step.varies && !is_serial(step.id))
+      step.varies = step.squares / step.excess > kMostStallsInARow * stall_ns;
+  }
 }
 
 bool Spikes::IsDisturbed(std::size_t i) const {

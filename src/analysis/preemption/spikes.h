@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <cstdint>
+#include <functional>
 #include <span>
 #include <vector>
 
@@ -31,7 +32,9 @@ class Spikes {
   Spikes(std::span<const StepSample> samples, std::span<const std::uint32_t> likes);
   // The same for steps on several threads of a busy machine. There a step is slowed whenever a
   // worker is absent, and only the fastest of the samples that lost nothing show its own time.
-  static Spikes OfTeam(std::span<const StepSample> samples, std::span<const std::uint32_t> likes);
+  // `is_serial` tells the steps that are known to wait for no worker.
+  static Spikes OfTeam(std::span<const StepSample> samples, std::span<const std::uint32_t> likes,
+                       const std::function<bool(StepId)>& is_serial);
 
   // These take a sample's position.
   double Usual(std::size_t i) const { return likes_[like_of_[i]].usual; }
@@ -55,6 +58,7 @@ class Spikes {
     double usual = 0;
   };
   struct StepSpikes {
+    StepId id{};
     double base = 0;  // Its time without the spikes' excess.
     double excess = 0;
     double largest = 0;
@@ -71,15 +75,16 @@ class Spikes {
   bool IsWitness(const StepSample& sample) const;
   bool IsLong(const Like& like) const;
   void FindUsualTimes();
-  std::uint32_t CountSpikes();
-  void JudgeByRate(std::uint32_t runs_with_spikes);
-  void JudgeByInflation();
+  void CountSpikes();
+  void JudgeByRate();
+  void JudgeByInflation(const std::function<bool(StepId)>& is_serial);
 
   std::span<const StepSample> samples_;
   std::span<const std::uint32_t> like_of_;
   bool is_team_;
   std::vector<Like> likes_;
   std::vector<StepSpikes> steps_;
+  std::uint32_t runs_with_spikes_ = 0;
   double stall_ns_ = INFINITY;  // The usual length of one.
   double rate_ = 0;
 };
