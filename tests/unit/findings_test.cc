@@ -109,6 +109,16 @@ TEST(Findings, AFirstRunUnderAnotherProfilerIsNotCalledSlow) {
   EXPECT_EQ(IdsOf(profile), Ids());
 }
 
+TEST(Findings, PageFaultsAreNotBlamedOnTheMachine) {
+  const auto with = [](std::uint32_t faults) {
+    auto profile = MakeUpProfile(kTwoLayers, 40, [](int run, std::size_t) { return 1 + run % 2; });
+    for (const RunId run : profile->runs.ids()) profile->runs[run].scheduling.page_faults = faults;
+    return profile;
+  };
+  EXPECT_EQ(IdsOf(with(500)), Ids{"page-faults"});
+  EXPECT_EQ(IdsOf(with(20)), Ids{"noisy-machine"});
+}
+
 TEST(Findings, NoisyMachine) {
   const auto every = [](int nth) {
     return MakeUpProfile(kTwoLayers, 40,

@@ -93,6 +93,7 @@ std::vector<Finding> MakeFindings(const Evidence& evidence) {
                      DeviceIsDrained,
                      DeviceCopies,
                      SlowFirstRun,
+                     PageFaults,
                      NoisyMachine,
                      FarBelowPeak,
                      LogitsForEveryPosition,

@@ -43,7 +43,8 @@ using Rule = std::optional<Finding>(const Context& context);
 // Of the graph, and what the runtime made of it.
 Rule InitializersAsInputs, LayoutChurn, BackendFallback, FloatIslands, UnfusedPattern;
 // Of how it ran.
-Rule UnevenThreads, IdleThreads, LaunchBound, FarBelowPeak, SlowLoad, SlowFirstRun, NoisyMachine;
+Rule UnevenThreads, IdleThreads, LaunchBound, FarBelowPeak, SlowLoad, SlowFirstRun, PageFaults,
+    NoisyMachine;
 // Of the code under the layers, and of the types that it computes in.
 Rule ScalarCode, NarrowVectors, Spinning, FloatMatmuls;
 // Of transformers, and of generating tokens.

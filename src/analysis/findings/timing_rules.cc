@@ -190,11 +190,35 @@ std::optional<Finding> SlowFirstRun(const Context& context) {
   return finding;
 }
 
+std::optional<Finding> PageFaults(const Context& context) {
+  // One takes 0.5 to 3 us, with zeroing its page. That is too uncertain to state a gain.
+  constexpr Nanos kOneFault = std::chrono::microseconds(1);
+  constexpr std::size_t kFewestRuns = 5, kFewestFaults = 100;
+  const auto& runs = context.selection.runs;
+  std::size_t struck = 0;
+  double faults = 0;
+  for (const RunId id : runs) {
+    const Run& run = context.profile.runs[id];
+    const std::uint32_t own = run.scheduling.page_faults;
+    if (own < kFewestFaults || 20 * own * kOneFault < run.duration - run.scheduling.preempted())
+      continue;
+    ++struck, faults += own;
+  }
+  if (struck < kFewestRuns || 2 * struck < runs.size()) return std::nullopt;
+  return Finding{
+      "page-faults",
+      fmt::format("{} of {} runs had about {} page faults each: they keep touching fresh memory.",
+                  struck, runs.size(), QuantityText(faults / static_cast<double>(struck), "")),
+      "Usually malloc hands large tensors back to the system after each use. With glibc, set "
+      "MALLOC_MMAP_MAX_=0 MALLOC_TRIM_THRESHOLD_=1000000000; or preload jemalloc or tcmalloc. "
+      "'--instruments page_faults' shows the layers."};
+}
+
 std::optional<Finding> NoisyMachine(const Context& context) {
   if (context.contention.waiting_share() > 2 * Contention::kBusyShare) return Starved(context);
   if (context.selection.runs.size() < 20 || !RunsAreAlike(context)) return std::nullopt;
   const double low = context.latencies.lower_quartile, high = context.latencies.upper_quartile;
-  if (high <= 1.2 * low) return std::nullopt;
+  if (high <= 1.2 * low || PageFaults(context)) return std::nullopt;
   return Finding{
       "noisy-machine",
       fmt::format("Runs of the same steps differ widely: the middle half spans {} to {}. Unless "
