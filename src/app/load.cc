@@ -38,6 +38,9 @@ constexpr Importer kRecordingImporter{
 // A profile may come far down in a log, after whole tensors that the program printed.
 constexpr std::array<std::size_t, 2> kSniffBytes = {1 << 18, 64 << 20};
 
+constexpr std::string_view kWrappedHint =
+    "if a terminal has wrapped its lines, send the program's output to a file instead";
+
 // Of those whose sign is no surer than `surest`. Null if there is none.
 const Importer* ImporterOf(std::string_view bytes, Sign surest) {
   std::optional<std::string> plain;
@@ -185,7 +188,13 @@ Result<Profile> LoadProfile(ByteStream& given, const std::string& name, const Mo
   }
   if (importer == nullptr) return Unrecognised(first_bytes, name);
 
+  const bool looks_wrapped = importer->sign >= Sign::kJsonKeys &&
+                             LooksWrapped(PlainText(first_bytes.substr(0, kSniffBytes.front())));
   Result<Profile> profile = Import(*importer, input, files.layer_info, options.process);
+  if (!profile && looks_wrapped) {
+    return cannot_read(
+        {profile.error().what, std::string(kWrappedHint) + "; otherwise " + profile.error().hint});
+  }
   if (!profile) return cannot_read(profile.error());
   // A checksum comes only at the very end.
   while (&input != &given && !input.Peek(1).empty()) input.Skip(input.Peek(1).size());
@@ -194,6 +203,7 @@ Result<Profile> LoadProfile(ByteStream& given, const std::string& name, const Mo
     return cannot_read(
         {"its times add up to over a century", "check their unit, or make it again"});
   if (unpacked.is_cut_off && profile->complete) profile->NoteLoss("its gzip data is cut off");
+  if (looks_wrapped && !profile->complete) profile->warnings.emplace_back(kWrappedHint);
   if (profile->format.empty()) profile->format = importer->name;
   for (Model& model : profile->models) {
     if (model.name.empty()) model.name = NameOfModelIn(name);

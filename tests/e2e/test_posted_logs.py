@@ -189,3 +189,20 @@ def test_an_error_with_quotes_leaves_a_benchmark_readable(file):
 def test_a_neighbouring_file_gets_the_name_of_the_right_one(file, text, remedy):
     file.write_text(text)
     assert remedy in refused("report", file)
+
+
+def wrapped(text, width):
+    lines = text.splitlines()
+    return "".join(
+        line[at : at + width] + "\n" for line in lines for at in range(0, len(line), width)
+    )
+
+
+def test_lines_that_a_terminal_wrapped_are_named_as_the_cause(file):
+    file.write_text(wrapped(foreign.openvino_pc(), 100))
+    assert "wrapped its lines" in refused("report", file)
+    file.write_text(
+        wrapped(foreign.trtexec_log("stem + relu" * 8).replace("head", "head" * 9), 110)
+    )
+    result = report(file)
+    assert not result["complete"] and "wrapped its lines" in result["warnings"][-1]

@@ -162,6 +162,18 @@ std::string PlainText(std::string_view text) {
   return plain;
 }
 
+bool LooksWrapped(std::string_view text) {
+  constexpr std::size_t kNarrowest = 60;
+  std::size_t widest = 0, previous = 0, broken = 0;
+  for (std::string_view line : Split(text, "\n")) {
+    RemoveSuffix(line, "\r");
+    if (line.size() > widest) widest = line.size(), broken = 0;
+    broken += previous == widest && !line.empty() && line.size() < widest ? 1 : 0;
+    previous = line.size();
+  }
+  return widest >= kNarrowest && broken >= 2;
+}
+
 ByteStream CleanLog(ByteStream& input, const RE2& line_start) {
   return ByteStream::FromSource(LogCleaner(input, line_start));
 }

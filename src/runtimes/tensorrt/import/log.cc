@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <filesystem>
+#include <utility>
 
 #include "base/strings.h"
 #include "kit/import/table_text.h"
@@ -52,10 +53,16 @@ class LogReader {
       has_median_ = Contains(line, "Median");
     } else if (Contains(line, "&&&&") && RE2::PartialMatch(line, model, &file)) {
       model_ = std::filesystem::path(file).filename();
-    } else if (is_open && !AddRow(line)) {
+    } else if (is_open && AddRow(line)) {
+      // Between two rows, a line without a level may be the rest of a name.
+      const std::size_t bare_lines = std::exchange(bare_lines_, 0);
+      if (tables_.back().steps.size() > 1) tables_.back().unread_rows += bare_lines;
+    } else if (is_open) {
       // Other messages may land in a table.
       static const RE2 times(R"(\d\.\d+\s+\d+\.\d|^\.\.\.)", RE2::Latin1);
-      tables_.back().unread_rows += RE2::PartialMatch(line, times) ? 1 : 0;
+      const bool has_times = RE2::PartialMatch(line, times);
+      tables_.back().unread_rows += has_times ? 1 : 0;
+      bare_lines_ += !has_times && !Contains(line, "] [") && !line.empty() ? 1 : 0;
     }
   }
 
@@ -102,6 +109,7 @@ class LogReader {
   // As since TensorRT 8.6, until a header says otherwise.
   bool is_name_last_ = true;
   bool has_median_ = true;
+  std::size_t bare_lines_ = 0;
   Nanos sum_{};
   Nanos rounding_{};
 };
