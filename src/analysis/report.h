@@ -112,9 +112,10 @@ struct Report {
   // If they were asked for. Both are of all the rows, whatever the report shows of them.
   std::vector<Leaf> leaves;
   std::vector<Row> kernel_rows;
-  std::size_t hidden_rows = 0;  // By the filter or the limit.
-  double hidden_ns = 0;         // Their typical time.
-  Nanos hidden_launching{};     // What the host spent on those that ran on a device.
+  std::optional<Row> costliest{};  // Of all rows, if blocks were pooled unasked.
+  std::size_t hidden_rows = 0;     // By the filter or the limit.
+  double hidden_ns = 0;            // Their typical time.
+  Nanos hidden_launching{};        // What the host spent on those that ran on a device.
   bool cut_by_top = false;
   std::size_t hidden_scopes = 0;
   std::vector<std::string> warnings;

@@ -109,6 +109,8 @@ void AddWarnings(const std::vector<Row>& rows, bool for_people, Report& report) 
         "memory may be miscounted: {} of an unknown address, and {} of an address in use",
         Count(memory->unknown_releases, "release"), Count(memory->missed_releases, "allocation")));
   }
+  if (rows.empty() && report.by == Grouping::kKernel && !report.selection.has_runs)
+    warnings.emplace_back("this profile has no times of kernels; leave out --by kernel");
   if (!report.selection.has_runs) return;
   if (const std::size_t loose = report.selection.summary.executions_outside_runs;
       loose > 0 && !profile.is_excerpt) {

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <map>
 #include <set>
 
@@ -63,6 +64,23 @@ void Sort(std::vector<Row>& rows, SortKey key, std::string_view counter_name, co
   sorted.reserve(rows.size());
   for (const auto& entry : order) sorted.push_back(std::move(*entry.second));
   rows = std::move(sorted);
+}
+
+// Null if any row has what the order goes by.
+const char* WhatIsLacking(SortKey key, const std::vector<Row>& rows) {
+  const auto none_has = [&](const auto& value) {
+    return !rows.empty() && std::ranges::none_of(rows, [&](const Row& row) {
+      return std::invoke(value, row).has_value();
+    });
+  };
+  if (key == SortKey::kHeadroom && none_has(&Row::headroom_ns))
+    return "none has a headroom: that needs costs, and the peak that 'opline run' measures";
+  if (key == SortKey::kFlops && none_has([](const Row& row) { return row.cost.flops; }))
+    return "the FLOPs of none are known";
+  if (key == SortKey::kMemory && none_has(&Row::memory)) return "the memory of none is known";
+  if (key == SortKey::kFirstRun && none_has(&Row::first_run))
+    return "the steps of the first run are not known";
+  return nullptr;
 }
 
 using Children = std::map<std::optional<std::string>, std::vector<Row>>;
@@ -127,8 +145,14 @@ void ArrangeRows(std::vector<Row> rows, const ReportOptions& options, Report& re
   const Graph& graph = report.model.graph;
   const bool as_tree = options.for_people && options.by == Grouping::kModule;
   const bool ranks_by_typical = options.for_people && options.by != Grouping::kThread;
-  Sort(rows, options.sort.value_or(ranks_by_typical ? SortKey::kTypical : SortKey::kTotal),
-       options.sort_counter, report, as_tree);
+  const SortKey by_time = ranks_by_typical ? SortKey::kTypical : SortKey::kTotal;
+  if (const char* lacking = WhatIsLacking(options.sort.value_or(by_time), rows)) {
+    report.warnings.push_back(fmt::format("rows are in order of time, since {}", lacking));
+    report.sort.reset();
+  }
+  Sort(rows, report.sort.value_or(by_time), options.sort_counter, report, as_tree);
+  if (report.pools_unasked && !rows.empty())
+    report.costliest = *std::ranges::max_element(rows, {}, &Row::typical_ns);
   report.hidden_rows = rows.size();
   const auto hide = [&](const Row& row, int sign) {
     report.hidden_ns += sign * row.typical_ns.value_or(0);

@@ -23,6 +23,8 @@ Status DeclareFacts(const link::ModelSteps& subject) {
   for (const auto& [finding, text] :
        runtime != nullptr ? runtime->remedies : std::span<const KnownRemedy>())
     model.remedies[finding] = text;
+  model.can_be_tuned =
+      runtime != nullptr && runtime->run != nullptr && runtime->run->remedies != nullptr;
   DeclareFacts(model.graph);
   link::DeclarePatterns(subject);
   for (const ModelFormat* format : KnownFormats()) {

@@ -203,7 +203,7 @@ void AddRoundsAndTop(CLI::App& verb, std::optional<std::size_t>& rounds, std::ui
   AddCount(verb, "--rounds", rounds, 2, 10'000,
            "Fresh processes for each side (default: 8, or more until it can decide)");
   AddDuration(verb, "--max-time", longest_ms, 1000, "s",
-              "Begin no round of a comparison after this (default: 60s)");
+              "After 8 rounds of a comparison, begin no more past this time (default: 60s)");
 }
 
 CLI::App* AddDiff(CLI::App& app, DiffArguments& arguments) {

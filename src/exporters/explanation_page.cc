@@ -301,12 +301,12 @@ class Teller {
           "each.");
     if (advice.empty() && row_.cost.bound == Bound::kMemory)
       advice.emplace_back("Fuse it with its neighbours, or store its tensors in fewer bits.");
-    if (advice.empty())
-      advice.push_back(
-          fmt::format("{} 'opline tune MODEL' tries other settings and runtimes.",
-                      headroom > 0.75 * typical()
-                          ? "It is far from the peak, so the kernel may not suit these shapes."
-                          : "Nothing stands out."));
+    if (!advice.empty()) return advice;
+    advice.emplace_back(headroom > 0.75 * typical()
+                            ? "It is far from the peak, so the kernel may not suit these shapes."
+                            : "Nothing stands out.");
+    if (report_.model.can_be_tuned)
+      advice.back() += " 'opline tune MODEL' tries other settings and runtimes.";
     return advice;
   }
 

@@ -96,8 +96,8 @@ std::string TokensLine(const Report& report, const TokenRate& rate) {
 
 // A narrow table would shorten its name.
 std::string CostliestLine(const Report& report) {
-  if (!report.pools_unasked || report.rows.empty() || report.typical_wall_ns <= 0) return "";
-  const Row& row = *std::ranges::max_element(report.rows, {}, &Row::typical_ns);
+  if (!report.costliest || report.typical_wall_ns <= 0) return "";
+  const Row& row = *report.costliest;
   const std::size_t blocks = row.blocks.value_or(PooledBlocks()).count;
   return List({row.name, PercentText(row.typical_ns.value_or(0) / report.typical_wall_ns) +
                              (blocks > 1 ? " in " + Count(blocks, "block") : "")});

@@ -137,6 +137,7 @@ struct Model {
   std::vector<Footprint> footprints{};
   // By a finding's id: its remedy in the terms of this model's runtime.
   std::map<std::string_view, std::string_view> remedies{};
+  bool can_be_tuned = false;  // `opline tune` takes the models of its runtime.
   std::vector<RemovedLayer> removed;
   std::vector<std::string> warnings;
 };

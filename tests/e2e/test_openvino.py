@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 import foreign
 import pytest
 from builder import Net, residual_cnn
-from harness import members, refused, report, row_named
+from harness import members, opline, refused, report, row_named
 from openvino_host import WHEEL
 
 pytestmark = pytest.mark.asan
@@ -135,3 +135,22 @@ def test_names_that_are_cut_alike_stay_rows_of_their_own(file):
     result = report(file)
     assert [row["total_ns"] for row in result["rows"]] == [900_000, 100_000]
     assert "cut 2 names short" in result["warnings"][0]
+
+
+def test_a_kernel_in_another_type_does_not_have_the_bytes_of_the_models(path, file):
+    net = Net(x=[8, 64])
+    net.linear("head", "x", 64, 64)
+    name, model = net.nodes[0].name, net.save(path)
+    for kernel, has_bytes in ("gemm_f32", True), ("gemm_bf16", False):
+        file.write_text(
+            foreign.openvino(name).replace("Convolution;jit_avx2_FP32", f"FullyConnected;{kernel}")
+        )
+        row = row_named(report(file, "--model", model), name)
+        assert row["flops"] > 0 and (row["bytes"] is not None) == has_bytes
+    assert "no times of kernels" in opline("report", file, "--by", "kernel").stdout
+
+
+def test_an_order_by_what_no_row_has_is_by_time_and_says_so(file):
+    file.write_text(foreign.openvino())
+    result = report(file, "--sort", "headroom")
+    assert result["rows"] == report(file)["rows"] and "order of time" in result["warnings"][-1]

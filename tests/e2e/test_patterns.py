@@ -1,6 +1,7 @@
 """Repeated blocks and roles."""
 
 import json
+import re
 
 import pytest
 from decoder_builder import Decoder
@@ -19,7 +20,10 @@ def test_blocks_are_pooled_in_the_default_table(path, file):
     text = table(Decoder(blocks=30), path, file)
     assert "\nCostliest  /layers.*/" in text and " in 30 blocks\n" in text
     assert "/layers.7" not in text.split("\nFinding")[0].replace("block 7", "")
-    assert len(text.splitlines()) <= 40
+    about_a_busy_machine = 4 * ("\nPreempted" in text)
+    assert len(text.splitlines()) <= 40 + about_a_busy_machine
+    one_row = opline("report", file, "--sort", "name", "--top", 1).stdout
+    assert re.findall("Costliest.*", one_row) == re.findall("Costliest.*", text)
     assert "/layers.7/" in opline("report", file, "--by", "layer", "--top", 0).stdout
     layers, patterns = report(file), report(file, "--by", "pattern")
     up = row_named(patterns, "/layers.*/mlp/up")

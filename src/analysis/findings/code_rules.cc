@@ -44,6 +44,11 @@ std::string RewritesOf(const Suspects& suspects) {
          (has("Resize") ? " A resize can be nearest, or a transposed convolution." : "");
 }
 
+std::string OtherRuntimes(const Context& context) {
+  return context.model.can_be_tuned ? "let 'opline tune' try other runtimes."
+                                    : "try another runtime.";
+}
+
 int VectorBitsOf(const Context& context) {
   return ParseNumber<int>(PropertyOf(context.profile.properties, "vector_bits")).value_or(0);
 }
@@ -62,8 +67,8 @@ std::optional<Finding> ScalarCode(const Context& context) {
                   Count(scalar.rows.size(), "row"), TypesOf(scalar), VectorBitsOf(context),
                   scalar.TimeText()),
       "The runtime has no vector kernel for these types or settings. Write them with other "
-      "operators, or let 'opline tune' try other runtimes." +
-          RewritesOf(scalar),
+      "operators, or " +
+          OtherRuntimes(context) + RewritesOf(scalar),
       gain, scalar.layers()};
 }
 
@@ -85,8 +90,7 @@ std::optional<Finding> NarrowVectors(const Context& context) {
       fmt::format(
           "{} ({}) computed with 128-bit vectors on a processor with {}-bit ones, taking {}.",
           Count(narrow.rows.size(), "row"), TypesOf(narrow), bits, narrow.TimeText()),
-      "Use a build of the runtime for this processor (-march=native), or let 'opline tune' try "
-      "other runtimes.",
+      "Use a build of the runtime for this processor (-march=native), or " + OtherRuntimes(context),
       gain, narrow.layers()};
 }
 

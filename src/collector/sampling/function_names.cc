@@ -22,11 +22,12 @@ std::string Readable(const std::string& symbol) {
                                : nullptr,
       std::free);
   if (full == nullptr) return symbol.substr(0, kLongest);
-  if (const std::string_view text = full.get(); text.starts_with("operator"))
-    return std::string(text.substr(0, text.find('(')));
+  std::string_view text = full.get();
+  text = text.substr(0, text.find(" [clone "));
+  if (text.starts_with("operator")) return std::string(text.substr(0, text.find('(')));
   std::string name;
   int depth = 0;
-  for (const char letter : std::string_view(full.get())) {
+  for (const char letter : text) {
     if (letter == '(' || letter == '<') ++depth;
     if (depth == 0) name += letter;
     if ((letter == ')' || letter == '>') && depth > 0) --depth;

@@ -12,14 +12,16 @@ constexpr std::array<std::string_view, 3> kAliases = {kRuntime, "ggml", "whisper
 constexpr HookInfo kHook{.name = "ggml", .title = "llama.cpp and ggml"};
 
 constexpr std::array kFormats = {FormatScore{&gguf::kFormat, FormatScore::kNative}};
-constexpr RunSupport kRun{.formats = kFormats,
-                          .library = {.file = "libllama.so",
-                                      .variable = "LLAMA_CPP_LIB_PATH",
-                                      .program = "llama-bench",
-                                      .package = "llama_cpp",
-                                      .how_to_install = "install llama.cpp with shared libraries"},
-                          .backends = {.automatic = "auto"},
-                          .generates = true};
+constexpr RunSupport kRun{
+    .formats = kFormats,
+    .library = {.file = "libllama.so",
+                .variable = "LLAMA_CPP_LIB_PATH",
+                .program = "llama-bench",
+                .package = "llama_cpp",
+                .how_to_install = "'conda install -c conda-forge llama.cpp', or 'pip install "
+                                  "llama-cpp-python', which compiles it"},
+    .backends = {.automatic = "auto"},
+    .generates = true};
 
 using enum BackendClass;
 constexpr std::array kBackends = {KnownBackend{"CPU", {kCpu}},

@@ -10,6 +10,7 @@
 #include "base/strings.h"
 #include "kit/import/averages.h"
 #include "kit/import/stated_total.h"
+#include "models/ir/format.h"
 #include "runtimes/openvino/import/counters.h"
 #include "runtimes/openvino/resolve/linker.h"
 
@@ -67,6 +68,8 @@ Status AddBenchmark(std::span<const CounterTable> requests, Profile& profile) {
       continue;
     }
     Step step{.name = row.name, .type = row.type, .names_its_row = true};
+    // As in "jit_avx512_bf16", it ends in the type that it computes in.
+    step.precision = ir::DataTypeNamed(row.kernel.substr(row.kernel.rfind('_') + 1));
     if (row.type == "Reorder") {
       step.kind = StepKind::kInserted;
     } else if (row.name != "<Extra>") {
