@@ -14,7 +14,6 @@ pytestmark = pytest.mark.asan
 PINNED = ROOT / "tests/pinned"
 RECORDINGS = sorted(PINNED.glob("format-*/*.opline"))
 WORDING = {"message", "remedy", "warnings"}  # It may improve.
-LATER_FINDINGS = {"device-copies", "device-sync"}
 unsanitized = not_when(SANITIZED, "needs a build without sanitizers")
 
 
@@ -41,7 +40,9 @@ def test_the_comparison_lets_only_new_keys_pass():
 
 
 def test_every_kind_of_recording_is_pinned():
-    kinds = "armnn converted killed last-seconds litert llama onnxruntime opencl opencv sdk"
+    kinds = """acl armnn armnn-hook converted converted-in-windows cuda decoder executorch killed
+        last-seconds litert llama onert onnxruntime opencl opencv openvino pytorch pytorch-compiled
+        sampled sdk snapshot tensorrt webgpu"""
     assert {file.stem for file in RECORDINGS} >= set(kinds.split())
 
 
@@ -52,9 +53,8 @@ def test_a_released_recording_gives_the_same_reports(file):
         words = [file if word == "FILE" else word for word in command.split()]
         given = json.loads(opline(*words, "--format", "json").stdout)
         if "findings" in expected:
-            given["findings"] = [
-                one for one in given["findings"] if one["id"] not in LATER_FINDINGS
-            ]
+            known = {one["id"] for one in expected["findings"]}  # A release may add others.
+            given["findings"] = [one for one in given["findings"] if one["id"] in known]
         assert list(differences(expected, given)) == [], command
         assert len(given["warnings"]) == len(expected["warnings"]), command
 
