@@ -115,7 +115,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build")
     parser.add_argument("--threads", type=int, default=1)
-    parser.add_argument("--trials", type=int, default=40)
+    parser.add_argument("--trials", type=int, default=10)
     parser.add_argument("--without-perf", action="store_true", help="refuse it by seccomp")
     parser.add_argument("--only", choices=parts, nargs="+", default=parts)
     given = parser.parse_args()

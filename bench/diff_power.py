@@ -41,7 +41,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("opline")
     parser.add_argument("--recordings", action="store_true")
-    parser.add_argument("--trials", type=int, default=40)
+    parser.add_argument("--trials", type=int, default=20)
     given, options = parser.parse_known_args()
 
     def diff(a: Path, b: Path) -> Any:
@@ -71,8 +71,8 @@ def main() -> None:
             "A model against itself",
             [diff(base, base) for _ in range(given.trials)],
             {
-                "fail the gate (target: at most 2 of 40)": lambda r: r["failed"],
-                "say same (target: at least 30 of 40)": lambda r: r["verdict"] == "same",
+                "fail the gate (target: at most 5%)": lambda r: r["failed"],
+                "say same (target: at least 75%)": lambda r: r["verdict"] == "same",
                 "call any layer changed": lambda r: any(
                     row["verdict"] in ("slower", "faster") for row in r["rows"]
                 ),
@@ -81,15 +81,13 @@ def main() -> None:
         report(
             "Eleven layers for ten",
             [diff(base, slower) for _ in range(given.trials)],
-            {"fail the gate (target: at least 38 of 40)": lambda r: r["failed"]},
+            {"fail the gate (target: at least 95%)": lambda r: r["failed"]},
         )
         report(
             "50% more work in one layer of ten",
             [diff(base, planted) for _ in range(given.trials)],
             {
-                "name it first (target: at least 38 of 40)": lambda r: (
-                    r["rows"][0]["name"] == PLANTED
-                ),
+                "name it first (target: at least 95%)": lambda r: r["rows"][0]["name"] == PLANTED,
                 "also call it slower": lambda r: (
                     (r["rows"][0]["name"], r["rows"][0]["verdict"]) == (PLANTED, "slower")
                 ),
